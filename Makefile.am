@@ -1,0 +1,39 @@
+# One Makefile builds everything; each folder lists its own files in a local.mk.
+AM_CPPFLAGS = -include config.h -I$(srcdir)/daemon -I$(srcdir)/tests \
+	$(CORE_CFLAGS) $(HTTP_CFLAGS) $(DEFLATE_CFLAGS) $(SYSTEMD_CFLAGS) $(PQ_CFLAGS) $(CHECK_CFLAGS)
+# Hidden, or our names would replace those of shared libraries: Kerberos too has a profile_init().
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNINGS)
+LDADD = daemon/libfleetprof.a $(CORE_LIBS) $(DEFLATE_LIBS) $(PQ_LIBS) -lm
+TEST_LIBS = tests/libsupport.a $(LDADD) $(CHECK_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+TESTS =
+EXTRA_DIST = README.md docs
+CLEANFILES =
+
+noinst_LIBRARIES = daemon/libfleetprof.a
+daemon_libfleetprof_a_SOURCES =
+nodist_daemon_libfleetprof_a_SOURCES =
+
+include daemon/base/local.mk
+include daemon/config/local.mk
+include daemon/format/local.mk
+include daemon/http/local.mk
+include daemon/http/web/local.mk
+include daemon/merge/local.mk
+include daemon/store/local.mk
+include daemon/ingest/local.mk
+include daemon/jobs/local.mk
+include daemon/query/local.mk
+include schema/local.mk
+include daemon/local.mk
+include daemon/tool/local.mk
+include client/local.mk
+include contrib/local.mk
+include docs/local.mk
+include etc/local.mk
+include tests/local.mk
+
+install-data-local: install-completion install-configuration install-docs
+uninstall-local: uninstall-completion uninstall-configuration uninstall-docs

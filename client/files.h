@@ -1,0 +1,39 @@
+/* Whole files, and their paths. A failure ends the program with a message that names the file. */
+#ifndef FLEETPROF_CLIENT_FILES_H
+#define FLEETPROF_CLIENT_FILES_H
+
+#include "text.h"
+
+enum {
+    FILE_MAX_BYTES = 256 << 20, /* of one that is held in memory */
+};
+
+struct new_file {
+    const char *path;
+    struct text content;
+};
+
+struct new_files {
+    LIST_FIELDS(struct new_file);
+};
+
+struct text file_read(const char *path);
+/* Reads to the end. Does not exit, but sets errno and is false. */
+bool file_read_from(int descriptor, struct text *content);
+
+/*
+ * Writes each file under a temporary name beside its place, making folders as needed, and renames
+ * them once all are on disk. A file that is replaced keeps its permissions, and links to it stay.
+ */
+void files_replace(const struct new_files *files);
+
+bool is_folder(const char *path);
+bool is_file(const char *path);
+const char *base_name(const char *path);
+/* "." for a bare name. */
+const char *folder_of(const char *path);
+char *path_join(const char *folder, const char *name);
+/* A path that may be absolute, or else starts at `folder`. */
+const char *path_from(const char *folder, const char *path);
+
+#endif

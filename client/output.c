@@ -1,0 +1,158 @@
+#include "output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static bool use_json;
+static bool progress_shown;
+
+void output_use_json(bool json)
+{
+    use_json = json;
+}
+
+static void clear_progress(void)
+{
+    if (progress_shown) {
+        fputs("\r\033[K", stderr);
+        progress_shown = false;
+    }
+}
+
+/* These make a terminal show the rest of a line in another order. */
+static bool is_direction_override(uint32_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+/* Writes and releases a line. If it is JSON, it stays JSON. */
+static void put_line(FILE *stream, char *line, bool json)
+{
+    clear_progress();
+    for (const char *at = line; *at;) {
+        uint32_t character = 0;
+        size_t size = utf8_decode(at, &character);
+        if (!size && json) {
+            fputs("\\ufffd", stream);
+        } else if (!size) {
+            fprintf(stream, "\\x%02x", (uint8_t)*at);
+        } else if (is_control(character) || is_direction_override(character)) {
+            fprintf(stream, json || size > 1 ? "\\u%04x" : "\\x%02x", character);
+        } else {
+            fwrite(at, 1, size, stream);
+        }
+        at += size ? size : 1;
+    }
+    fputc('\n', stream);
+    release(line);
+}
+
+void output_json(const cJSON *document)
+{
+    if (use_json) {
+        put_line(stdout, cJSON_PrintUnformatted(document), true);
+    }
+}
+
+void say(const char *pattern, ...)
+{
+    if (!use_json) {
+        va_list arguments;
+        va_start(arguments, pattern);
+        put_line(stdout, format_list(pattern, arguments), false);
+        va_end(arguments);
+    }
+}
+
+void say_blank_line(void)
+{
+    say("%s", "");
+}
+
+void complain(const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *message = format_list(pattern, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    put_line(stderr, format("fleetprof: %s", message), false);
+    release(message);
+}
+
+void show_progress(size_t done, size_t total)
+{
+    if (total > 1 && isatty(STDERR_FILENO)) {
+        fprintf(stderr, "\r%zu of %zu files", done, total);
+        fflush(stderr);
+        progress_shown = true;
+    }
+}
+
+bool confirm(const char *question)
+{
+    if (use_json || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+        return false;
+    }
+    printf("%s [y/N] ", question);
+    fflush(stdout);
+    char line[64];
+    const char *answer = fgets(line, sizeof line, stdin) ? trimmed(line) : "";
+    return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0;
+}
+
+void failure_add_to(cJSON *object, const struct failure *failure)
+{
+    cJSON *error = cJSON_AddObjectToObject(object, "error");
+    cJSON_AddStringToObject(error, "code", failure->code);
+    cJSON_AddStringToObject(error, "message", failure->message);
+}
+
+void fail_with(const struct failure *failure)
+{
+    cJSON *document = cJSON_CreateObject();
+    failure_add_to(document, failure);
+    complain("%s", failure->message);
+    output_json(document);
+    exit((int)failure->status);
+}
+
+void fail(const char *code, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    struct failure failure = {STATUS_FAILED, code, format_list(pattern, arguments)};
+    va_end(arguments);
+    fail_with(&failure);
+}
+
+void fail_usage(const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    struct failure failure = {STATUS_USAGE, "usage", format_list(pattern, arguments)};
+    va_end(arguments);
+    fail_with(&failure);
+}
+
+void fail_on_file(const char *path)
+{
+    fail("file", "%s: %s", path, strerror(errno));
+}
+
+void output_document(struct text *document)
+{
+    text_add(document, "");
+    for (char *line = document->at, *end; *line; line = end + 1) {
+        end = line + strcspn(line, "\n");
+        bool last = !*end;
+        *end = '\0';
+        say("%s", line);
+        end -= last;
+    }
+}

@@ -1,0 +1,53 @@
+/*
+ * All that a command prints goes through here, where control characters are made visible.
+ *
+ * A command both say()s its lines for people and calls output_json() once. --json decides which of
+ * the two reaches standard output. Standard error is for people either way.
+ */
+#ifndef FLEETPROF_CLIENT_OUTPUT_H
+#define FLEETPROF_CLIENT_OUTPUT_H
+
+#include "text.h"
+
+#include <cJSON.h>
+#include <stdnoreturn.h>
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_TRY_LATER = 75,
+};
+
+/* How something ended. Zeroed, it went well. */
+struct failure {
+    enum status status;
+    const char *code; /* the daemon's, or one of those in docs/client.md */
+    const char *message;
+};
+
+void output_use_json(bool json);
+void output_json(const cJSON *document);
+/* Text of many lines from the daemon, in place of both. */
+void output_document(struct text *document);
+/* One line on standard output. */
+void say(const char *pattern, ...) PRINTF_LIKE(1);
+void say_blank_line(void);
+/* One line on standard error. */
+void complain(const char *pattern, ...) PRINTF_LIKE(1);
+/* On a terminal, shows a line that the next output replaces. */
+void show_progress(size_t done, size_t total);
+/* Asks for a yes. False without asking if there is no terminal, or with --json. */
+bool confirm(const char *question);
+
+/* Adds the member "error", shaped like the daemon's. */
+void failure_add_to(cJSON *object, const struct failure *failure);
+
+/* These print the error and exit. */
+noreturn void fail_with(const struct failure *failure);
+noreturn void fail(const char *code, const char *pattern, ...) PRINTF_LIKE(2);
+noreturn void fail_usage(const char *pattern, ...) PRINTF_LIKE(1);
+/* Describes errno. */
+noreturn void fail_on_file(const char *path);
+
+#endif

@@ -1,0 +1,170 @@
+#include "text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void text_append(struct text *text, const char *bytes, size_t size)
+{
+    text->at = grow(text->at, &text->capacity, text->count + size + 1, 1);
+    memcpy(text->at + text->count, bytes, size);
+    text->count += size;
+    text->at[text->count] = '\0';
+}
+
+void text_add(struct text *text, const char *string)
+{
+    text_append(text, string, strlen(string));
+}
+
+char *format_list(const char *pattern, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, pattern, again);
+    va_end(again);
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *string = allocate(size);
+    vsnprintf(string, size, pattern, arguments);
+    return string;
+}
+
+char *format(const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *string = format_list(pattern, arguments);
+    va_end(arguments);
+    return string;
+}
+
+char *counted(size_t count, const char *noun)
+{
+    return format("%zu %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *copy(const char *bytes, size_t size)
+{
+    return memcpy(allocate(size + 1), bytes, size);
+}
+
+static bool is_blank(uint32_t character)
+{
+    enum {
+        NO_BREAK_SPACE = 0xa0,
+        ZERO_WIDTH_SPACE = 0x200b,
+        ZERO_WIDTH_NO_BREAK_SPACE = 0xfeff,
+    };
+    return character == ' ' || (character >= '\t' && character <= '\r') ||
+           character == NO_BREAK_SPACE || character == ZERO_WIDTH_SPACE ||
+           character == ZERO_WIDTH_NO_BREAK_SPACE;
+}
+
+char *trimmed(const char *string)
+{
+    const char *start = NULL;
+    const char *end = string;
+    for (const char *at = string; *at;) {
+        uint32_t character = 0;
+        size_t size = utf8_decode(at, &character);
+        const char *next = at + (size ? size : 1);
+        if (!size || !is_blank(character)) {
+            start = start ? start : at;
+            end = next;
+        }
+        at = next;
+    }
+    return start ? copy(start, (size_t)(end - start)) : copy("", 0);
+}
+
+struct strings split(const char *string, const char *separators)
+{
+    struct strings parts = {0};
+    char *rest = NULL;
+    for (char *part = strtok_r(copy(string, strlen(string)), separators, &rest); part;
+         part = strtok_r(NULL, separators, &rest)) {
+        list_push(&parts, part);
+    }
+    return parts;
+}
+
+char *base64(const struct text *bytes)
+{
+    static const char letters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "+/";
+    char *encoded = allocate((bytes->count + 2) / 3 * 4 + 1);
+    char *out = encoded;
+    for (size_t at = 0; at < bytes->count; at += 3) {
+        size_t left = bytes->count - at;
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++) {
+            group = group << 8 | (i < left ? (uint8_t)bytes->at[at + i] : 0);
+        }
+        for (size_t i = 0; i < 4; i++) {
+            *out++ = (char)(i <= left ? letters[group >> (18 - 6 * i) & 63] : '=');
+        }
+    }
+    return encoded;
+}
+
+bool same(const char *left, const char *right)
+{
+    return strcmp(left, right) == 0;
+}
+
+bool starts_with(const char *string, const char *start)
+{
+    return strncmp(string, start, strlen(start)) == 0;
+}
+
+bool ends_with(const char *string, const char *end)
+{
+    size_t length = strlen(string);
+    return length >= strlen(end) && same(string + length - strlen(end), end);
+}
+
+bool is_digits(const char *string)
+{
+    return *string && !string[strspn(string, DIGITS)];
+}
+
+static int compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void strings_sort(struct strings *strings)
+{
+    if (strings->count > 1) {
+        qsort(strings->at, strings->count, sizeof *strings->at, compare_strings);
+    }
+}
+
+size_t utf8_decode(const char *string, uint32_t *character)
+{
+    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)string;
+    if (bytes[0] < 0x80) {
+        *character = bytes[0];
+        return 1;
+    }
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) {
+        return 0;
+    }
+    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t value = bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    *character = value;
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    return value < lowest[size] || value > 0x10ffff || surrogate ? 0 : size;
+}
+
+bool is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f);
+}

@@ -1,0 +1,48 @@
+/* Strings. What these functions make lives in the pool of pool.h. */
+#ifndef FLEETPROF_CLIENT_TEXT_H
+#define FLEETPROF_CLIENT_TEXT_H
+
+#include "pool.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define DIGITS "0123456789"
+
+/* Any bytes. Once something was appended, even nothing, a zero follows them. */
+struct text {
+    LIST_FIELDS(char);
+};
+
+struct strings {
+    LIST_FIELDS(const char *);
+};
+
+void text_append(struct text *text, const char *bytes, size_t size);
+void text_add(struct text *text, const char *string);
+
+char *format(const char *pattern, ...) PRINTF_LIKE(1);
+char *format_list(const char *pattern, va_list arguments) __attribute__((format(printf, 1, 0)));
+/* "1 file", "2 files". */
+char *counted(size_t count, const char *noun);
+char *copy(const char *bytes, size_t size);
+/* A copy without the blanks, line ends and invisible spaces at either end. */
+char *trimmed(const char *string);
+/* The parts between any of the separators, without the empty ones. */
+struct strings split(const char *string, const char *separators);
+char *base64(const struct text *bytes);
+
+bool same(const char *left, const char *right);
+bool starts_with(const char *string, const char *start);
+bool ends_with(const char *string, const char *end);
+bool is_digits(const char *string);
+void strings_sort(struct strings *strings);
+
+/* Reads one character of a zero-terminated string, and gives its bytes' count: 0 if not UTF-8. */
+size_t utf8_decode(const char *string, uint32_t *character);
+bool is_control(uint32_t character);
+
+#endif

@@ -1,0 +1,38 @@
+/* One try at a request, through libcurl, and what its end means. http.c decides when to try. */
+#ifndef FLEETPROF_CLIENT_TRANSFER_H
+#define FLEETPROF_CLIENT_TRANSFER_H
+
+#include "http.h"
+#include "server.h"
+
+#include <curl/curl.h>
+
+enum ending {
+    ENDING_ANSWERED,    /* well or not, and for good */
+    ENDING_DEFERRED,    /* the daemon did nothing, and named a time to come back */
+    ENDING_UNCERTAIN,   /* the daemon may or may not have acted */
+    ENDING_UNREACHABLE, /* nothing was sent */
+};
+
+struct transfer {
+    struct request request;
+    CURL *handle;
+    struct curl_slist *headers;
+    int descriptor; /* of a body that is streamed, or -1 */
+    curl_off_t body_size;
+    curl_off_t body_sent;
+    const char *own_fault; /* why a callback ended the transfer */
+    char curl_message[CURL_ERROR_SIZE];
+    curl_off_t retry_after_seconds;
+};
+
+/* Prepares `request`. False, with its failure set, if the body cannot be read. Fini either way. */
+bool transfer_init(struct transfer *transfer, const struct server *server);
+/* Call before each try. */
+void transfer_rewind(struct transfer *transfer);
+/* Fills in the request's outcome after a try. */
+enum ending transfer_conclude(struct transfer *transfer, const struct server *server,
+                              CURLcode code);
+void transfer_fini(struct transfer *transfer);
+
+#endif

@@ -1,0 +1,108 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/vec.h"
+
+/* Blocks grow with the arena, so that small arenas stay small and large ones allocate seldom. */
+enum {
+    SMALLEST_BLOCK = 1 << 10,
+    LARGEST_BLOCK = 1 << 18
+};
+
+struct arena_block {
+    struct arena_block *next;
+    size_t used;
+    size_t size;
+    alignas(max_align_t) uint8_t data[];
+};
+
+void arena_fini(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
+    arena->total = 0;
+}
+
+static struct arena_block *add_block(struct arena *arena, size_t needed)
+{
+    size_t usual = MIN(MAX(arena->total, SMALLEST_BLOCK), LARGEST_BLOCK);
+    bool alone = needed > usual / 4;
+    size_t size = alone ? needed : usual;
+    struct arena_block *block = malloc(sizeof *block + size);
+    if (!block) {
+        return NULL;
+    }
+    /* A block for one large allocation goes second, leaving the current block in use. */
+    struct arena_block **place = alone && arena->blocks ? &arena->blocks->next : &arena->blocks;
+    *block = (struct arena_block){.next = *place, .size = size};
+    *place = block;
+    return block;
+}
+
+static void *allocate(struct arena *arena, size_t size)
+{
+    if (size > SIZE_MAX / 2) {
+        return NULL;
+    }
+    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    struct arena_block *block = arena->blocks;
+    if (!block || size > block->size - block->used) {
+        block = add_block(arena, size);
+    }
+    if (!block) {
+        return NULL;
+    }
+    block->used += size;
+    arena->total += size;
+    return block->data + block->used - size;
+}
+
+void *arena_array(struct arena *arena, size_t count, size_t size)
+{
+    size_t total;
+    void *memory = __builtin_mul_overflow(count, size, &total) ? NULL : allocate(arena, total);
+    return memory ? memset(memory, 0, total) : NULL;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+    uint8_t *copy = allocate(arena, size + 1);
+    if (!copy) {
+        return NULL;
+    }
+    copy[size] = '\0';
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_text(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+
+    char *text = allocate(arena, size);
+    if (text) {
+        va_start(arguments, format);
+        vsnprintf(text, size, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+bool arena_keep(struct arena *arena, struct span *bytes, struct error *error)
+{
+    bytes->data = arena_copy(arena, bytes->data, bytes->size);
+    return bytes->data || error_no_memory(error);
+}

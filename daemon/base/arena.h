@@ -1,0 +1,25 @@
+/*
+ * Owns many allocations that die together. A zeroed arena is empty. Each function returns NULL
+ * when memory runs out. An arena belongs to one thread at a time.
+ */
+#ifndef FLEETPROF_BASE_ARENA_H
+#define FLEETPROF_BASE_ARENA_H
+
+#include "base/buffer.h"
+
+struct arena {
+    struct arena_block *blocks;
+    size_t total; /* bytes handed out */
+};
+
+void arena_fini(struct arena *arena);
+/* `count` zeroed elements, aligned for any type. */
+void *arena_array(struct arena *arena, size_t count, size_t size);
+/* A copy with a NUL after it. */
+void *arena_copy(struct arena *arena, const void *data, size_t size);
+char *arena_text(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+/* Points `*bytes` at a copy of itself. */
+bool arena_keep(struct arena *arena, struct span *bytes, struct error *error);
+
+#endif

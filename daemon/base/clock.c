@@ -1,0 +1,60 @@
+#include "base/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/vec.h"
+
+enum {
+    MAX_DURATION_DIGITS = 8
+};
+
+int64_t clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
+}
+
+bool duration_parse(const char *text, int64_t *duration, struct error *error)
+{
+    static const char letters[] = "smhd";
+    static const int64_t units[] = {SECOND, MINUTE, HOUR, DAY};
+    size_t digits = strspn(text, "0123456789");
+    const char *letter = strlen(text + digits) == 1 ? strchr(letters, text[digits]) : NULL;
+
+    *duration = letter && digits <= MAX_DURATION_DIGITS
+                    ? strtoll(text, NULL, 10) * units[letter - letters]
+                    : 0;
+    return *duration > 0 ||
+           error_set(error, ERROR_INVALID,
+                     "\"%s\" is no duration: give a whole number above zero and s, m, h or d, "
+                     "such as 24h",
+                     text);
+}
+
+static bool parse_utc(const char *text, const char *layout, int64_t *moment)
+{
+    struct tm fields = {0};
+    const char *end = strptime(text, layout, &fields);
+    int day = fields.tm_mday;
+
+    *moment = timegm(&fields) * SECOND;
+    /* timegm() would take February 30 for a day in March. */
+    return end && *end == '\0' && fields.tm_mday == day && *moment > 0;
+}
+
+bool moment_parse(const char *text, int64_t now, int64_t *moment, struct error *error)
+{
+    int64_t duration;
+
+    if (duration_parse(text, &duration, error)) {
+        *moment = MAX(now - duration, 1);
+        return true;
+    }
+    return parse_utc(text, "%Y-%m-%d", moment) || parse_utc(text, "%Y-%m-%dT%H:%M:%SZ", moment) ||
+           error_set(error, ERROR_INVALID,
+                     "\"%s\" is no time: give one like 7d, 2026-01-31 or 2026-01-31T02:00:00Z",
+                     text);
+}

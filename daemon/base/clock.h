@@ -1,0 +1,23 @@
+/* Times and durations, both in milliseconds. Any thread. */
+#ifndef FLEETPROF_BASE_CLOCK_H
+#define FLEETPROF_BASE_CLOCK_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define SECOND INT64_C(1000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+/* Since 1970. */
+int64_t clock_now(void);
+
+/* Takes a positive whole number and one of s, m, h and d. */
+bool duration_parse(const char *text, int64_t *duration, struct error *error);
+
+/* Takes a duration before `now`, a date, or a date and time in UTC. */
+bool moment_parse(const char *text, int64_t now, int64_t *moment, struct error *error);
+
+#endif

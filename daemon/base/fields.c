@@ -1,0 +1,287 @@
+#include "base/fields.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/utf8.h"
+
+static bool expected(struct error *error, const char *what)
+{
+    return error_set(error, ERROR_INVALID, "must be %s", what);
+}
+
+static bool read_bool(const struct field *field, const cJSON *value, struct arena *arena,
+                      void *target, struct error *error)
+{
+    (void)field, (void)arena;
+    *(bool *)target = cJSON_IsTrue(value);
+    return cJSON_IsBool(value) || expected(error, "true or false");
+}
+
+static bool set_integer(const struct field *field, double number, int64_t *target,
+                        struct error *error)
+{
+    if (!(number >= (double)field->least && number <= (double)field->most) ||
+        number != floor(number)) {
+        return error_set(error, ERROR_INVALID, "must be a whole number from %lld to %lld",
+                         (long long)field->least, (long long)field->most);
+    }
+    *target = (int64_t)number;
+    return true;
+}
+
+static bool read_integer(const struct field *field, const cJSON *value, struct arena *arena,
+                         void *target, struct error *error)
+{
+    (void)arena;
+    return set_integer(field, cJSON_GetNumberValue(value), target, error);
+}
+
+static bool read_share(const struct field *field, const cJSON *value, struct arena *arena,
+                       void *target, struct error *error)
+{
+    double percent = cJSON_GetNumberValue(value);
+    double share = percent * (double)SHARE_PERCENT;
+
+    (void)arena;
+    if (!(percent >= 0 && percent <= (double)field->most) || fabs(share - round(share)) > 1e-4) {
+        return error_set(error, ERROR_INVALID,
+                         "must be a percentage from 0 to %lld, with at most four decimals",
+                         (long long)field->most);
+    }
+    *(int64_t *)target = llround(share);
+    return true;
+}
+
+static bool read_size(const struct field *field, const cJSON *value, struct arena *arena,
+                      void *target, struct error *error)
+{
+    static const char letters[] = "KMGT";
+
+    if (!cJSON_IsString(value)) {
+        return read_integer(field, value, arena, target, error);
+    }
+    char *unit;
+    double number = strtod(value->valuestring, &unit);
+    const char *letter = strlen(unit) == 1 ? strchr(letters, *unit) : NULL;
+    if (!letter || unit == value->valuestring) {
+        return expected(error, "a number of bytes, or text like \"128M\" with K, M, G or T");
+    }
+    return set_integer(field, floor(ldexp(number, 10 * (int)(letter - letters + 1))), target,
+                       error);
+}
+
+static bool read_duration(const struct field *field, const cJSON *value, struct arena *arena,
+                          void *target, struct error *error)
+{
+    (void)field, (void)arena;
+    return cJSON_IsString(value) ? duration_parse(value->valuestring, target, error)
+                                 : expected(error, "text like \"24h\", with s, m, h or d");
+}
+
+static bool read_choice(const struct field *field, const cJSON *value, struct arena *arena,
+                        void *target, struct error *error)
+{
+    const char *const *words = field->detail;
+    const char *listed = "one of";
+
+    for (int64_t i = 0; listed && words[i]; i++) {
+        if (cJSON_IsString(value) && strcmp(words[i], value->valuestring) == 0) {
+            *(int64_t *)target = i;
+            return true;
+        }
+        listed = arena_printf(arena, "%s%s \"%s\"", listed, i ? "," : "", words[i]);
+    }
+    return listed ? expected(error, listed) : error_no_memory(error);
+}
+
+static bool read_text(const struct field *field, const cJSON *value, struct arena *arena,
+                      void *target, struct error *error)
+{
+    (void)field;
+    if (!cJSON_IsString(value) || !*value->valuestring) {
+        return expected(error, "text in quotes, and not empty");
+    }
+    /* Anything else would be escaped when it is written, and then read back as other text. */
+    return printable_check(value->valuestring, error) &&
+           ((*(const char **)target = arena_text(arena, value->valuestring)) ||
+            error_no_memory(error));
+}
+
+static bool read_label(const struct field *field, const cJSON *value, struct arena *arena,
+                       void *target, struct error *error)
+{
+    return read_text(field, value, arena, target, error) &&
+           label_check("name", value->valuestring, error);
+}
+
+bool fields_read_list(const struct field_type *type, size_t element_size, const cJSON *value,
+                      struct arena *arena, void **elements, size_t *count, struct error *error)
+{
+    const cJSON *element = cJSON_IsArray(value) ? value->child : value;
+
+    *count = cJSON_IsArray(value) ? (size_t)cJSON_GetArraySize(value) : 1;
+    *elements = arena_array(arena, *count, element_size);
+    bool ok = *elements || error_no_memory(error);
+    for (size_t i = 0; ok && i < *count; i++, element = element->next) {
+        ok = type->read(NULL, element, arena, (char *)*elements + i * element_size, error);
+    }
+    return ok;
+}
+
+static bool read_texts(const struct field *field, const cJSON *value, struct arena *arena,
+                       void *target, struct error *error)
+{
+    struct strings *texts = target;
+    void *elements;
+
+    (void)field;
+    bool ok = fields_read_list(&field_text, sizeof *texts->at, value, arena, &elements,
+                               &texts->count, error);
+    texts->at = elements;
+    return ok;
+}
+
+static bool read_object(const struct field *field, const cJSON *value, struct arena *arena,
+                        void *target, struct error *error)
+{
+    return fields_read(field->detail, value, arena, target, error);
+}
+
+static bool read_json(const struct field *field, const cJSON *value, struct arena *arena,
+                      void *target, struct error *error)
+{
+    (void)field, (void)arena, (void)error;
+    *(const cJSON **)target = value;
+    return true;
+}
+
+static void write_bool(const struct field *field, const void *source, cJSON *object)
+{
+    json_bool(object, field->name, *(const bool *)source);
+}
+
+/* A number below its range stands for "not set". */
+static void write_scaled(const struct field *field, int64_t value, int64_t unit, cJSON *object)
+{
+    if (value < field->least) {
+        json_text(object, field->name, NULL);
+    } else {
+        json_number(object, field->name, (double)value / (double)unit);
+    }
+}
+
+static void write_integer(const struct field *field, const void *source, cJSON *object)
+{
+    write_scaled(field, *(const int64_t *)source, 1, object);
+}
+
+static void write_share(const struct field *field, const void *source, cJSON *object)
+{
+    write_scaled(field, *(const int64_t *)source, SHARE_PERCENT, object);
+}
+
+static void write_text(const struct field *field, const void *source, cJSON *object)
+{
+    json_text(object, field->name, *(const char *const *)source);
+}
+
+static void write_texts(const struct field *field, const void *source, cJSON *object)
+{
+    const struct strings *texts = source;
+    cJSON *array = json_array(object, field->name);
+    for (size_t i = 0; i < texts->count; i++) {
+        json_text(array, NULL, texts->at[i]);
+    }
+}
+
+static void write_inline(const struct field *field, const void *source, cJSON *object)
+{
+    fields_write(field->detail, source, object);
+}
+
+const struct field_type field_bool = {read_bool, write_bool};
+const struct field_type field_integer = {read_integer, write_integer};
+const struct field_type field_share = {read_share, write_share};
+const struct field_type field_size = {read_size, write_integer};
+const struct field_type field_duration = {read_duration, NULL};
+const struct field_type field_choice = {read_choice, NULL};
+const struct field_type field_text = {read_text, write_text};
+const struct field_type field_label = {read_label, write_text};
+const struct field_type field_texts = {read_texts, write_texts};
+const struct field_type field_object = {read_object, NULL};
+const struct field_type field_json = {read_json, NULL};
+const struct field_type field_inline = {NULL, write_inline};
+
+static int compare_loosely(const char *name, const char *key)
+{
+    key += strspn(key, "- ");
+    for (; *name && (*key == '-' ? *name == '_' : strncasecmp(name, key, 1) == 0); name++) {
+        key++;
+    }
+    return *name || key[strspn(key, "s ")];
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables */
+static const struct field *find_field(const struct field *table, const char *key,
+                                      int (*compare)(const char *, const char *), size_t *offset)
+{
+    for (const struct field *field = table; field->name; field++) {
+        const struct field *found = NULL;
+        if (field->type == &field_inline) {
+            found = find_field(field->detail, key, compare, offset);
+        } else if (compare(field->name, key) == 0) {
+            found = field;
+        }
+        if (found) {
+            *offset += field->offset;
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static bool unknown_key(const struct field *table, const char *key, struct error *error)
+{
+    size_t offset = 0;
+    const struct field *near = find_field(table, key, compare_loosely, &offset);
+    if (near) {
+        return error_set(error, ERROR_INVALID, "unknown key \"%s\"; did you mean \"%s\"?", key,
+                         near->name);
+    }
+    return error_set(error, ERROR_INVALID, "unknown key \"%s\"", key);
+}
+
+bool fields_read(const struct field *table, const cJSON *object, struct arena *arena, void *target,
+                 struct error *error)
+{
+    if (!cJSON_IsObject(object)) {
+        return expected(error, "an object, in { and }");
+    }
+    const cJSON *value;
+    cJSON_ArrayForEach (value, object) {
+        size_t offset = 0;
+        const struct field *field = find_field(table, value->string, strcmp, &offset);
+        if (!field) {
+            return unknown_key(table, value->string, error);
+        }
+        if (cJSON_GetObjectItemCaseSensitive(object, field->name) != value) {
+            return error_set(error, ERROR_INVALID, "the key \"%s\" appears twice", field->name);
+        }
+        if (!cJSON_IsNull(value) &&
+            !field->type->read(field, value, arena, (char *)target + offset, error)) {
+            return error_wrap(error, "%s", field->name);
+        }
+    }
+    return true;
+}
+
+void fields_write(const struct field *table, const void *source, cJSON *object)
+{
+    for (const struct field *field = table; field->name; field++) {
+        if (field->type->write) {
+            field->type->write(field, (const char *)source + field->offset, object);
+        }
+    }
+}

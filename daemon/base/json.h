@@ -1,0 +1,39 @@
+/*
+ * Builds and parses cJSON documents.
+ *
+ * The builders accept a NULL parent and note a failed allocation for their thread, so that a
+ * document is built without checks and json_render() refuses one with holes in it. So a document
+ * is built and rendered on one thread. In each builder, `key` is NULL when the parent is an array.
+ */
+#ifndef FLEETPROF_BASE_JSON_H
+#define FLEETPROF_BASE_JSON_H
+
+#include <cJSON.h>
+
+#include "base/buffer.h"
+
+/* An empty object, which the caller deletes with cJSON_Delete(). */
+cJSON *json_new(void);
+
+/* Gives `item` to `parent` and returns it; or deletes it and returns NULL. */
+cJSON *json_add(cJSON *parent, const char *key, cJSON *item);
+cJSON *json_object(cJSON *parent, const char *key);
+cJSON *json_array(cJSON *parent, const char *key);
+/* Bytes that are not printable UTF-8 become \xNN. A NULL text is null. */
+void json_text(cJSON *parent, const char *key, const char *text);
+void json_printf(cJSON *parent, const char *key, const char *format, ...) PRINTF_LIKE(3);
+void json_number(cJSON *parent, const char *key, double value);
+void json_integer(cJSON *parent, const char *key, int64_t value);
+void json_bool(cJSON *parent, const char *key, bool value);
+/* Milliseconds since 1970, written as RFC 3339 in UTC. Zero is null. */
+void json_time(cJSON *parent, const char *key, int64_t time);
+
+/* Appends the document and a newline. Fails if a builder did since the last json_forget(). */
+bool json_render(const cJSON *document, bool indented, struct buffer *out, struct error *error);
+/* Forgets this thread's failures; for the start of a new piece of work. */
+void json_forget(void);
+
+/* Allows a byte order mark. A fault is named by line and column. The caller deletes `*document`. */
+bool json_parse(struct span text, cJSON **document, struct error *error);
+
+#endif

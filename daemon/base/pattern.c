@@ -1,0 +1,19 @@
+#include "base/pattern.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+bool pattern_matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+bool patterns_match(const struct strings *patterns, const char *name)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (pattern_matches(patterns->at[i], name)) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,11 @@
+/* Matches names against the globs that people give for builds, jars and packages. Any thread. */
+#ifndef FLEETPROF_BASE_PATTERN_H
+#define FLEETPROF_BASE_PATTERN_H
+
+#include "base/vec.h"
+
+/* As the shell would, except that "*" crosses "/". A name always matches itself. */
+bool pattern_matches(const char *pattern, const char *name);
+bool patterns_match(const struct strings *patterns, const char *name);
+
+#endif

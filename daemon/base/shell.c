@@ -1,0 +1,21 @@
+#include "base/shell.h"
+
+#include <ctype.h>
+
+void shell_append(struct buffer *out, struct span word)
+{
+    bool plain = word.size > 0;
+
+    for (size_t i = 0; plain && i < word.size; i++) {
+        plain = word.data[i] && (isalnum(word.data[i]) || strchr("_-+=.,:/@%", word.data[i]));
+    }
+    buffer_text(out, plain ? "" : "'");
+    for (size_t i = 0; i < word.size; i++) {
+        if (word.data[i] == '\'') {
+            buffer_text(out, "'\\''");
+        } else {
+            buffer_u8(out, word.data[i]);
+        }
+    }
+    buffer_text(out, plain ? "" : "'");
+}

@@ -1,0 +1,73 @@
+#include "base/utf8.h"
+
+size_t utf8_printable_size(const char *text)
+{
+    /* By size. The least two-byte value is past the C1 controls. */
+    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+
+    if (bytes[0] < 0x80) {
+        return bytes[0] >= 0x20 && bytes[0] != 0x7f;
+    }
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return 0;
+    }
+    size_t size = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t value = bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    return value >= least[size] && value <= 0x10ffff && !surrogate ? size : 0;
+}
+
+void utf8_append_printable(struct buffer *out, const char *text)
+{
+    while (*text) {
+        const char *end = text;
+        for (size_t size; (size = utf8_printable_size(end)) > 0;) {
+            end += size;
+        }
+        buffer_append(out, text, (size_t)(end - text));
+        if (*end) {
+            buffer_printf(out, "\\x%02x", (uint8_t)*end++);
+        }
+        text = end;
+    }
+}
+
+bool printable_check(const char *text, struct error *error)
+{
+    for (size_t size; *text; text += size) {
+        size = utf8_printable_size(text);
+        if (size == 0) {
+            return error_set(error, ERROR_INVALID, "has a control character or invalid UTF-8");
+        }
+    }
+    return true;
+}
+
+bool label_check(const char *what, const char *label, struct error *error)
+{
+    size_t length = label ? strlen(label) : 0;
+
+    if (length == 0) {
+        return error_set(error, ERROR_INVALID, "the %s is missing or empty", what);
+    }
+    if (length > LABEL_MAX_BYTES) {
+        return error_set(error, ERROR_INVALID, "the %s has %zu bytes; the limit is %d", what,
+                         length, LABEL_MAX_BYTES);
+    }
+    for (size_t at = 0, size; at < length; at += size) {
+        size = utf8_printable_size(label + at);
+        if (size == 0) {
+            return error_set(error, ERROR_INVALID,
+                             "the %s has a control character or invalid UTF-8 at byte %zu", what,
+                             at + 1);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* Tells text from bytes. Any thread. */
+#ifndef FLEETPROF_BASE_UTF8_H
+#define FLEETPROF_BASE_UTF8_H
+
+#include "base/buffer.h"
+
+enum {
+    LABEL_MAX_BYTES = 255
+};
+
+/* The size of the well-formed, non-control character that `text` starts with; 0 if none. */
+size_t utf8_printable_size(const char *text);
+
+/* Appends `text` with each control character and ill-formed byte written as \xNN. */
+void utf8_append_printable(struct buffer *out, const char *text);
+
+/* Checks the name of a device, build or the like: 1 to 255 bytes of printable UTF-8. */
+bool label_check(const char *what, const char *label, struct error *error);
+/* ERROR_INVALID unless each character is printable. */
+bool printable_check(const char *text, struct error *error);
+
+#endif

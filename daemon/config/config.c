@@ -1,0 +1,235 @@
+#include "config/config.h"
+
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/fields.h"
+#include "base/file.h"
+#include "base/log.h"
+
+#define KIB (INT64_C(1) << 10)
+#define MIB (INT64_C(1) << 20)
+#define GIB (INT64_C(1) << 30)
+#define TIB (INT64_C(1) << 40)
+#define MANY INT32_MAX
+#define AT(member) .offset = offsetof(struct config, member)
+
+enum {
+    MAX_WORKERS = 256
+};
+
+/* A section has no struct of its own: its keys lead straight into struct config. */
+static const struct field tls_fields[] = {
+    {"certificate", &field_text, AT(tls.certificate)},
+    {"key", &field_text, AT(tls.key)},
+    {"client_ca", &field_text, AT(tls.client_ca)},
+    {"client_crl", &field_text, AT(tls.client_crl)},
+    {0},
+};
+
+static const struct field limit_fields[] = {
+    {"upload_bytes", &field_size, AT(limits.upload_bytes), 1, GIB},
+    {"inflated_bytes", &field_size, AT(limits.inflated_bytes), 1, GIB},
+    {"groups", &field_integer, AT(limits.groups), 1, UINT16_MAX},
+    {"items", &field_integer, AT(limits.items), 1, MANY},
+    {"jar_bytes", &field_size, AT(limits.jar_bytes), 1, TIB},
+    {"request_bytes", &field_size, AT(limits.request_bytes), KIB, GIB},
+    {"bytes_in_flight", &field_size, AT(limits.bytes_in_flight), 1, TIB},
+    {"connections", &field_integer, AT(limits.connections), 1, 1000000},
+    {"idle_timeout", &field_duration, AT(limits.idle_timeout)},
+    {"min_bytes_per_second", &field_size, AT(limits.min_bytes_per_second), 1, GIB},
+    {"min_free_disk", &field_size, AT(limits.min_free_disk), 0, 1024 * TIB},
+    {"device_uploads", &field_integer, AT(limits.device_uploads), 0, 1000000},
+    {"device_period", &field_duration, AT(limits.device_period)},
+    {0},
+};
+
+static const struct field quota_fields[] = {
+    {"builds", &field_integer, AT(policy.quota.builds), 0, MANY},
+    {"devices", &field_integer, AT(policy.quota.devices), 0, MANY},
+    {"keys", &field_integer, AT(policy.quota.keys), 0, MANY},
+    {0},
+};
+
+static const struct field package_fields[] = {
+    {"allow", &field_texts, AT(policy.allowed_packages)},
+    {"deny", &field_texts, AT(policy.denied_packages)},
+    {"min_devices", &field_integer, AT(jobs.min_package_devices), 0, MANY},
+    {0},
+};
+
+static const struct field retention_fields[] = {
+    {"silent_devices", &field_duration, AT(jobs.retention.silent_devices)},
+    {"idle_builds", &field_duration, AT(jobs.retention.idle_builds)},
+    {"old_results", &field_duration, AT(jobs.retention.old_results)},
+    {"results_per_job", &field_integer, AT(jobs.retention.results_per_job), 0, MANY},
+    {0},
+};
+
+static const struct field config_fields[] = {
+    {"data_dir", &field_text, AT(data_dir)},
+    {"database", &field_text, AT(database)},
+    {"listen", &field_texts, AT(listen)},
+    {"allow_plain_tcp", &field_bool, AT(allow_plain_tcp)},
+    {"log_level", &field_choice, AT(log_level), .detail = log_level_names},
+    {"workers", &field_integer, AT(workers), 1, MAX_WORKERS},
+    {"tls", &field_object, .detail = tls_fields},
+    {"limits", &field_object, .detail = limit_fields},
+    {"token_quota", &field_object, .detail = quota_fields},
+    {"packages", &field_object, .detail = package_fields},
+    {"retention", &field_object, .detail = retention_fields},
+    {"jobs", &field_json, AT(jobs.scheduled)},
+    {0},
+};
+
+static struct config defaults(void)
+{
+    static const char *listen[] = {DEFAULT_LISTEN};
+    const struct profile_limits profile = PROFILE_LIMITS_DEFAULT;
+    int64_t cores = uv_available_parallelism();
+
+    return (struct config){
+        .references = 1,
+        .data_dir = DEFAULT_DATA_DIR,
+        .listen = {.at = listen, .count = COUNT_OF(listen)},
+        .log_level = LOG_LEVEL_INFO,
+        .workers = MIN(cores, MAX_WORKERS),
+        .limits =
+            {
+                .upload_bytes = (int64_t)profile.inflated_bytes,
+                .inflated_bytes = (int64_t)profile.inflated_bytes,
+                .groups = (int64_t)profile.groups,
+                .items = (int64_t)profile.items,
+                .jar_bytes = 2 * GIB,
+                .request_bytes = 64 * MIB,
+                .bytes_in_flight = 256 * MIB,
+                .connections = 16000,
+                .idle_timeout = MINUTE,
+                .min_bytes_per_second = 4 * KIB,
+                .min_free_disk = 256 * MIB,
+                .device_period = HOUR,
+            },
+    };
+}
+
+static bool read_file(struct config *config, const char *path, struct error *error)
+{
+    struct buffer text = {0};
+
+    bool ok = file_read(path, 16 * MIB, &text, error) &&
+              ((json_parse(buffer_span(&text), &config->document, error) &&
+                fields_read(config_fields, config->document, &config->arena, config, error)) ||
+               error_wrap(error, "%s", path));
+    buffer_fini(&text);
+    return ok;
+}
+
+static bool read_address(struct config *config, const char *text, struct address *address,
+                         struct error *error)
+{
+    if (!address_parse(text, address, error)) {
+        return false;
+    }
+    if (address->tls) {
+        return config->tls.certificate ||
+               error_set(error, ERROR_INVALID,
+                         "%s needs \"tls\": {\"certificate\": FILE, \"key\": FILE} in the "
+                         "configuration",
+                         text);
+    }
+    return address_is_local(address) || config->allow_plain_tcp ||
+           error_set(error, ERROR_INVALID,
+                     "%s would carry tokens over the network in the clear; write tls:%s, or set "
+                     "\"allow_plain_tcp\": true in the configuration",
+                     text, text);
+}
+
+static bool read_addresses(struct config *config, struct error *error)
+{
+    if (config->listen.count == 0) {
+        return error_set(error, ERROR_INVALID, "must name an address");
+    }
+    config->addresses = arena_array(&config->arena, config->listen.count, sizeof(struct address));
+    bool ok = config->addresses || error_no_memory(error);
+    for (size_t i = 0; ok && i < config->listen.count; i++) {
+        ok = read_address(config, config->listen.at[i], &config->addresses[i], error);
+    }
+    return ok;
+}
+
+static bool complete(struct config *config, const struct config_source *source, struct error *error)
+{
+    if (source->data_dir) {
+        config->data_dir = source->data_dir;
+    }
+    if (source->database) {
+        config->database = source->database;
+    }
+    if (config->database && !store_is_url(config->database)) {
+        return error_set(error, ERROR_INVALID,
+                         "\"database\" must start with postgresql://; leave it out for SQLite");
+    }
+    if (strstr(config->data_dir, "://")) { /* messages quote a folder, and a URL has a password */
+        return error_set(error, ERROR_INVALID,
+                         "\"data_dir\" must be a folder; a URL belongs in \"database\"");
+    }
+    if (source->listen.count > 0) {
+        config->listen = source->listen;
+    }
+    config->policy.limits = (struct profile_limits){
+        .inflated_bytes = (size_t)config->limits.inflated_bytes,
+        .groups = (size_t)config->limits.groups,
+        .items = (size_t)config->limits.items,
+    };
+    return (read_addresses(config, error) || error_wrap(error, "listen")) &&
+           (tls_load(&config->tls, error) || error_wrap(error, "tls"));
+}
+
+bool config_load(const struct config_source *source, struct config **config, struct error *error)
+{
+    struct config *made = malloc(sizeof *made);
+    if (!made) {
+        return error_no_memory(error);
+    }
+    *made = defaults();
+    if ((source->file && !read_file(made, source->file, error)) || !complete(made, source, error)) {
+        config_release(made);
+        return false;
+    }
+    *config = made;
+    return true;
+}
+
+bool config_check_reload(const struct config *current, const struct config *next,
+                         struct error *error)
+{
+    bool same_addresses = current->listen.count == next->listen.count;
+    for (size_t i = 0; same_addresses && i < next->listen.count; i++) {
+        same_addresses = strcmp(current->listen.at[i], next->listen.at[i]) == 0;
+    }
+    bool same_database = current->database && next->database
+                             ? strcmp(current->database, next->database) == 0
+                             : current->database == next->database;
+    const char *changed = !same_database                                   ? "database"
+                          : !same_addresses                                ? "listen"
+                          : strcmp(current->data_dir, next->data_dir) != 0 ? "data_dir"
+                          : current->workers != next->workers              ? "workers"
+                                                                           : NULL;
+    return !changed || error_set(error, ERROR_INVALID, "changing \"%s\" takes a restart", changed);
+}
+
+struct config *config_retain(struct config *config)
+{
+    config->references++;
+    return config;
+}
+
+void config_release(struct config *config)
+{
+    if (config && --config->references == 0) {
+        tls_fini(&config->tls);
+        cJSON_Delete(config->document);
+        arena_fini(&config->arena);
+        free(config);
+    }
+}

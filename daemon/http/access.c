@@ -1,0 +1,100 @@
+#include "http/access.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Lets secret scanners know a leaked token. */
+#define TOKEN_PREFIX "fp_"
+
+static const char *const role_names[] = {"anyone", "submit", "read", "admin"};
+
+const char *access_name(enum access role)
+{
+    return role_names[role];
+}
+
+bool access_parse(const char *name, enum access *role, struct error *error)
+{
+    for (*role = ACCESS_SUBMIT; *role <= ACCESS_ADMIN; ++*role) {
+        if (strcmp(role_names[*role], name) == 0) {
+            return true;
+        }
+    }
+    *role = ACCESS_ANYONE;
+    return error_set(error, ERROR_INVALID, "the role must be submit, read or admin");
+}
+
+bool access_check(const struct caller *caller, enum access needed, struct error *error)
+{
+    return needed == ACCESS_ANYONE || caller->role == needed || caller->role == ACCESS_ADMIN ||
+           error_set(error, ERROR_FORBIDDEN, "this needs the role %s, and the token has %s",
+                     role_names[needed], role_names[caller->role]);
+}
+
+bool access_new_token(struct secret *token, struct digest *digest, struct error *error)
+{
+    uint8_t bytes[(sizeof token->text - sizeof TOKEN_PREFIX) / 2];
+
+    if (getentropy(bytes, sizeof bytes) != 0) {
+        return error_system(error, "random bytes");
+    }
+    *token = (struct secret){TOKEN_PREFIX};
+    hex_write(bytes, sizeof bytes, token->text + strlen(TOKEN_PREFIX));
+    *digest = digest_of(span_of_text(token->text));
+    return true;
+}
+
+bool access_read_header(const char *header, struct digest *digest, struct error *error)
+{
+    static const char scheme[] = "Bearer ";
+
+    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0) {
+        return error_set(error, ERROR_UNAUTHENTICATED,
+                         "this needs the header \"Authorization: Bearer TOKEN\"");
+    }
+    const char *start = header + strlen(scheme);
+    struct span token = span_of_text(start + strspn(start, " "));
+    while (token.size > 0 && strchr(" \t", token.data[token.size - 1])) {
+        token.size--;
+    }
+    *digest = digest_of(token);
+    return true;
+}
+
+struct lookup {
+    const struct digest *digest;
+    struct arena *arena;
+    struct token_row token;
+};
+
+static bool look_up(struct tx *tx, void *context, struct error *error)
+{
+    struct lookup *lookup = context;
+    return store_find_token(tx, lookup->digest->hex, lookup->arena, &lookup->token, error);
+}
+
+bool access_identify(struct store *store, const struct digest *digest, struct arena *arena,
+                     struct caller *caller, struct error *error)
+{
+    struct lookup lookup = {.digest = digest, .arena = arena};
+    const struct token_row *token = &lookup.token;
+
+    if (!store_read(store, look_up, &lookup, error)) {
+        return false;
+    }
+    if (token->id == 0) {
+        return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
+    }
+    if (token->expires != 0 && token->expires <= clock_now()) {
+        return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);
+    }
+    if (!access_parse(token->role, &caller->role, error)) {
+        return error_set(error, ERROR_CORRUPT, "the token \"%s\" has an unknown role", token->name);
+    }
+    caller->token = token->id;
+    caller->device = *token->device ? token->device : NULL;
+    caller->actor = arena_printf(arena, "token %s", token->name);
+    return caller->actor || error_no_memory(error);
+}

@@ -1,0 +1,158 @@
+/* Decides from its headers whether a request may go on, before any of its body is taken. */
+#include <strings.h>
+
+#include "http/request.h"
+
+enum {
+    MAX_QUESTIONS = 16
+};
+
+struct framing {
+    int headers;
+    bool unknown_coding;
+    int64_t length;
+};
+
+static enum MHD_Result note_framing(void *context, enum MHD_ValueKind kind, const char *key,
+                                    const char *value)
+{
+    struct framing *framing = context;
+
+    (void)kind;
+    if (strcasecmp(key, MHD_HTTP_HEADER_CONTENT_LENGTH) == 0) {
+        /* The library has refused all but digits. */
+        unsigned long long length = strtoull(value, NULL, 10);
+        framing->headers++;
+        framing->length = (int64_t)MIN(length, INT64_MAX);
+    } else if (strcasecmp(key, MHD_HTTP_HEADER_TRANSFER_ENCODING) == 0) {
+        framing->headers++;
+        framing->unknown_coding |= strcasecmp(value, "chunked") != 0;
+        framing->length = LENGTH_UNKNOWN;
+    }
+    return MHD_YES;
+}
+
+bool admit_headers(struct request *request, const char *method, const char *path,
+                   struct error *error)
+{
+    struct framing framing = {0};
+
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, note_framing, &framing);
+    /* A proxy in front of us might see such a body end elsewhere. */
+    bool ambiguous = framing.headers > 1 || framing.unknown_coding;
+    request->length = ambiguous ? LENGTH_UNKNOWN : framing.length;
+
+    if (!route_find(method, path, &request->call.arena, &request->route, &request->allowed,
+                    error)) {
+        return false;
+    }
+    request->call.path_rest =
+        arena_text(&request->call.arena, path + strcspn(request->route->path, "*"));
+    if (!request->call.path_rest) {
+        return error_no_memory(error);
+    }
+    if (ambiguous) {
+        return error_set(error, ERROR_INVALID,
+                         "a body needs either one Content-Length or Transfer-Encoding: chunked");
+    }
+    if (request->server->stopping) {
+        return error_set(error, ERROR_BUSY, "the daemon is stopping");
+    }
+    return !request->peer->excess ||
+           error_set(error, ERROR_BUSY, "too many connections are open (limits.connections)");
+}
+
+static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                     size_t key_size, const char *value, size_t value_size)
+{
+    struct request *request = context;
+
+    (void)kind;
+    return query_add(&request->call.query, (struct span){(const uint8_t *)key, key_size},
+                     (struct span){(const uint8_t *)value, value_size}, &request->call.arena,
+                     &request->error)
+               ? MHD_YES
+               : MHD_NO;
+}
+
+static bool read_query(struct request *request, struct error *error)
+{
+    request->call.query.declared = request->route->parameters;
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, request);
+    return !request_failed(request) && query_check(&request->call.query, error);
+}
+
+static struct allowance allowance_of(const struct request *request)
+{
+    const struct limits *limits = &request->config->limits;
+    return (struct allowance){limits->device_uploads, limits->device_period};
+}
+
+static bool check_bound(const char *credential, const char *bound, const char *device,
+                        struct error *error)
+{
+    return !bound || strcmp(bound, device) == 0 ||
+           error_set(error, ERROR_FORBIDDEN, "the %s is for the device \"%s\", not \"%s\"",
+                     credential, bound, device);
+}
+
+static bool admit_device(struct request *request, struct error *error)
+{
+    struct server *server = request->server;
+    const char *device = query_text(&request->call.query, "device");
+    const char *certified;
+
+    if (!check_bound("token", request->call.caller.device, device, error) ||
+        !peer_device(request->peer, &certified, error) ||
+        !check_bound("client certificate", certified, device, error)) {
+        return false;
+    }
+    if (allowance_of(request).count == 0) {
+        return true;
+    }
+    request->rate_taken = rates_take(&server->rates, device, allowance_of(request),
+                                     (int64_t)uv_now(server->loop), &request->wait, error);
+    return request->rate_taken;
+}
+
+/* Copies what the loop may change or free while the route runs. */
+static bool furnish(struct request *request, struct error *error)
+{
+    struct call *call = &request->call;
+    const char *tags = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
+                                                   MHD_HTTP_HEADER_IF_NONE_MATCH);
+
+    call->vitals = arena_copy(&call->arena, &request->server->vitals, sizeof *call->vitals);
+    call->if_none_match = tags ? arena_text(&call->arena, tags) : NULL;
+    return (call->vitals && (!tags || call->if_none_match)) || error_no_memory(error);
+}
+
+/* Each holds its body while it waits, and perhaps a file while it is answered. */
+static bool admit_question(struct request *request, struct error *error)
+{
+    if (request->server->questions == MAX_QUESTIONS) {
+        return error_set(error, ERROR_BUSY, "%d questions are under way already", MAX_QUESTIONS);
+    }
+    request->server->questions++;
+    request->is_question = true;
+    return true;
+}
+
+bool admit_call(struct request *request, struct error *error)
+{
+    const struct route *route = request->route;
+
+    return access_check(&request->call.caller, route->role, error) && read_query(request, error) &&
+           (route->run == RUN_UPLOAD ? admit_device(request, error) : furnish(request, error)) &&
+           (route->run != RUN_QUESTION || admit_question(request, error)) &&
+           body_prepare(request, error);
+}
+
+void admit_fini(struct request *request)
+{
+    request->server->questions -= request->is_question;
+    if (request->rate_taken) {
+        rates_give_back(&request->server->rates, query_text(&request->call.query, "device"),
+                        allowance_of(request));
+    }
+}

@@ -1,0 +1,134 @@
+/* Tokens, stored files and the audit trail. */
+#include "base/clock.h"
+#include "http/handlers.h"
+
+enum {
+    DEFAULT_AUDIT_ROWS = 100
+};
+
+bool api_add_token(struct call *call, struct error *error)
+{
+    const char *device = query_text(&call->query, "device");
+    int64_t lifetime = query_number(&call->query, "expires", 0);
+    int64_t now = clock_now();
+    const struct token_row token = {
+        .name = query_text(&call->query, "name"),
+        .role = query_text(&call->query, "role"),
+        .device = device ? device : "",
+        .created = now,
+        .expires = lifetime ? now + lifetime : 0,
+    };
+    enum access role;
+    struct secret secret;
+    struct digest digest;
+
+    if (!access_parse(token.role, &role, error)) {
+        return false;
+    }
+    if (device && role != ACCESS_SUBMIT) {
+        return error_set(error, ERROR_INVALID, "only a submit token can be bound to a device");
+    }
+    if (!access_new_token(&secret, &digest, error)) {
+        return false;
+    }
+    json_text(call->json, "name", token.name);
+    json_text(call->json, "token", secret.text);
+    return store_add_token(call->tx, &token, digest.hex, error) &&
+           call_audit(call, "token add",
+                      arena_printf(&call->arena, "%s (%s%s%s)", token.name, token.role,
+                                   device ? ", device " : "", token.device),
+                      error);
+}
+
+bool api_list_tokens(struct call *call, struct error *error)
+{
+    struct token_rows tokens;
+
+    if (!store_list_tokens(call->tx, &call->arena, &tokens, error)) {
+        return false;
+    }
+    cJSON *list = json_array(call->json, "tokens");
+    for (size_t i = 0; i < tokens.count; i++) {
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "name", tokens.at[i].name);
+        json_text(entry, "role", tokens.at[i].role);
+        json_text(entry, "device", text_or_null(tokens.at[i].device));
+        json_time(entry, "created", tokens.at[i].created);
+        json_time(entry, "expires", tokens.at[i].expires);
+    }
+    return true;
+}
+
+bool api_revoke_token(struct call *call, struct error *error)
+{
+    const char *name = query_text(&call->query, "name");
+
+    json_text(call->json, "revoked", name);
+    return store_remove_token(call->tx, name, error) &&
+           call_audit(call, "token revoke", name, error);
+}
+
+static void describe_file(const struct file_row *file, cJSON *entry)
+{
+    json_text(entry, "name", file->name);
+    json_integer(entry, "version", file->version);
+    json_integer(entry, "size", file->size);
+    json_text(entry, "sha256", file->sha256);
+    json_time(entry, "stored", file->stored);
+}
+
+bool api_put_file(struct call *call, struct error *error)
+{
+    const char *name = query_text(&call->query, "name");
+    struct file_row file;
+
+    if (!store_put_file(call->tx, name, buffer_span(&call->body), clock_now(), error) ||
+        !store_get_file(call->tx, name, &call->arena, &file, error)) {
+        return false;
+    }
+    describe_file(&file, call->json);
+    return call_audit(call, "file put", name, error);
+}
+
+bool api_list_files(struct call *call, struct error *error)
+{
+    struct file_rows files;
+
+    if (!store_list_files(call->tx, &call->arena, &files, error)) {
+        return false;
+    }
+    cJSON *list = json_array(call->json, "files");
+    for (size_t i = 0; i < files.count; i++) {
+        describe_file(&files.at[i], json_object(list, NULL));
+    }
+    return true;
+}
+
+bool api_remove_file(struct call *call, struct error *error)
+{
+    const char *name = query_text(&call->query, "name");
+
+    json_text(call->json, "removed", name);
+    return store_remove_file(call->tx, name, error) && call_audit(call, "file remove", name, error);
+}
+
+bool api_audit(struct call *call, struct error *error)
+{
+    struct audit_rows actions;
+
+    if (!store_list_audit(call->tx, query_number(&call->query, "before", INT64_MAX),
+                          query_number(&call->query, "limit", DEFAULT_AUDIT_ROWS), &call->arena,
+                          &actions, error)) {
+        return false;
+    }
+    cJSON *list = json_array(call->json, "actions");
+    for (size_t i = 0; i < actions.count; i++) {
+        cJSON *entry = json_object(list, NULL);
+        json_integer(entry, "id", actions.at[i].id);
+        json_time(entry, "time", actions.at[i].time);
+        json_text(entry, "actor", actions.at[i].actor);
+        json_text(entry, "action", actions.at[i].action);
+        json_text(entry, "subject", actions.at[i].subject);
+    }
+    return true;
+}

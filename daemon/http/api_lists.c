@@ -1,0 +1,156 @@
+/* Lists builds, devices, refusals, uploads over time, and jobs. */
+#include "base/clock.h"
+#include "http/asking.h"
+#include "http/handlers.h"
+#include "http/schedules.h"
+
+bool api_list_builds(struct call *call, struct error *error)
+{
+    struct page page = call_page(call);
+    struct build_rows builds;
+    cJSON *list = json_array(call->json, "builds");
+
+    bool ok = store_list_builds(call->tx, &call->arena, &builds, error);
+    for (size_t i = 0; ok && i < builds.count; i++) {
+        if (name_contains(builds.at[i].name, call_filter(call, "match")) && page_takes(&page)) {
+            ok = describe_build(call, &builds.at[i], json_object(list, NULL), error);
+        }
+    }
+    page_describe(&page, call->json);
+    return ok;
+}
+
+static bool describe_device(struct call *call, const struct device_row *device, cJSON *entry,
+                            struct error *error)
+{
+    struct text_rows builds;
+    struct label_rows labels;
+
+    if (!store_describe_device(call->tx, device->id, &call->arena, &builds, &labels, error)) {
+        return false;
+    }
+    json_text(entry, "name", device->name);
+    json_time(entry, "first_seen", device->first_seen);
+    json_time(entry, "last_upload", device->last_upload);
+    json_integer(entry, "refusals", device->refusals);
+    cJSON *list = json_array(entry, "builds");
+    for (size_t i = 0; i < builds.count; i++) {
+        json_text(list, NULL, builds.at[i]);
+    }
+    cJSON *object = json_object(entry, "labels");
+    for (size_t i = 0; i < labels.count; i++) {
+        json_text(object, labels.at[i].name, labels.at[i].value);
+    }
+    return true;
+}
+
+bool api_list_devices(struct call *call, struct error *error)
+{
+    const struct labels *labels = &call->query.labels;
+    int64_t quiet = query_number(&call->query, "quiet", 0);
+    struct device_filter filter = {
+        .match = call_filter(call, "match"),
+        .build = call_filter(call, "build"),
+        .label = labels->count ? labels->at[0] : (struct label){"", ""},
+        .silent_since = quiet ? MAX(clock_now() - quiet, 1) : 0,
+    };
+    struct page page = call_page(call);
+    struct device_rows devices;
+    cJSON *list = json_array(call->json, "devices");
+
+    if (labels->count > 1) {
+        return error_set(error, ERROR_INVALID, "parameter \"label\": this route takes only one");
+    }
+    bool ok = call_check_build(call, error) &&
+              store_list_devices(call->tx, &filter, &page, &call->arena, &devices, error);
+    for (size_t i = 0; ok && i < devices.count; i++) {
+        ok = describe_device(call, &devices.at[i], json_object(list, NULL), error);
+    }
+    page_describe(&page, call->json);
+    return ok;
+}
+
+bool api_list_refusals(struct call *call, struct error *error)
+{
+    struct device_filter filter = {.match = call_filter(call, "match"),
+                                   .build = call_filter(call, "build")};
+    struct page page = call_page(call);
+    struct refusal_rows refusals;
+    cJSON *list = json_array(call->json, "refusals");
+
+    if (!store_list_refusals(call->tx, &filter, &page, &call->arena, &refusals, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < refusals.count; i++) {
+        const struct refusal_row *refusal = &refusals.at[i];
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "device", text_or_null(refusal->device));
+        json_text(entry, "build", text_or_null(refusal->build));
+        json_text(entry, "code", refusal->code);
+        json_text(entry, "message",
+                  call_min_package_devices(call) > 1 ? "for admins only, as it may name a package"
+                                                     : refusal->message);
+        json_integer(entry, "count", refusal->count);
+        json_time(entry, "last", refusal->last);
+    }
+    page_describe(&page, call->json);
+    return true;
+}
+
+bool api_activity(struct call *call, struct error *error)
+{
+    int64_t last = clock_now() / HOUR * HOUR;
+    int64_t first = last - (query_number(&call->query, "hours", 48) - 1) * HOUR;
+    struct activity_rows rows;
+    cJSON *list = json_array(call->json, "hours");
+    size_t next = 0;
+
+    if (!store_list_activity(call->tx, first, &call->arena, &rows, error)) {
+        return false;
+    }
+    for (int64_t hour = first; hour <= last; hour += HOUR) {
+        bool busy = next < rows.count && rows.at[next].hour == hour;
+        struct activity_row row = busy ? rows.at[next++] : (struct activity_row){0};
+        cJSON *entry = json_object(list, NULL);
+        json_time(entry, "hour", hour);
+        json_integer(entry, "accepted", row.accepted);
+        json_integer(entry, "refused", row.refused);
+    }
+    return true;
+}
+
+static int64_t next_run_of(const struct schedules *schedules, const char *job)
+{
+    for (size_t i = 0; i < schedules->count; i++) {
+        if (strcmp(schedules->at[i].job, job) == 0) {
+            return schedules->at[i].next_run;
+        }
+    }
+    return 0;
+}
+
+bool api_list_jobs(struct call *call, struct error *error)
+{
+    const char *build = query_text(&call->query, "build");
+    struct page page = call_page(call);
+    struct schedules schedules;
+    struct job_rows jobs;
+    cJSON *list = json_array(call->json, "jobs");
+
+    if (!call_check_build(call, error) || !schedules_list(call, &schedules, error) ||
+        !call_list_jobs(call, &jobs, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct job_row *job = &jobs.at[i];
+        if ((!build || strcmp(job->key.build, build) == 0) &&
+            name_contains(job->key.name, call_filter(call, "match")) && page_takes(&page)) {
+            cJSON *entry = json_object(list, NULL);
+            describe_job(job, entry);
+            json_time(entry, "next_run", next_run_of(&schedules, job->key.name));
+        }
+    }
+    schedules_describe(&schedules, call->json);
+    page_describe(&page, call->json);
+    return true;
+}

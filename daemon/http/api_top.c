@@ -1,0 +1,102 @@
+/* Ranks methods by what simpleperf measured. */
+#include "http/handlers.h"
+
+#include "base/clock.h"
+#include "http/asking.h"
+#include "jobs/measure.h"
+
+static bool read_request(struct call *call, struct measure_request *request, enum weight_column *by,
+                         struct error *error)
+{
+    const struct query *query = &call->query;
+    const char *order = query_text(query, "by");
+
+    *request = (struct measure_request){
+        .build = query_text(query, "build"),
+        .package = query_text(query, "package"),
+        .event = query_text(query, "event"),
+        .since = query_text(query, "since"),
+        .labels.at = arena_array(&call->arena, query->labels.count, sizeof(const char *)),
+        .now = clock_now(),
+        .min_package_devices = call_min_package_devices(call),
+    };
+    bool ok = request->labels.at != NULL;
+    for (size_t i = 0; ok && i < query->labels.count; i++) {
+        struct label label = query->labels.at[i];
+        ok = (request->labels.at[request->labels.count++] =
+                  arena_printf(&call->arena, "%s=%s", label.name, label.value));
+    }
+    *by = order && strcmp(order, "inclusive") == 0 ? WEIGHT_INCLUSIVE : WEIGHT_SELF;
+    return (ok || error_no_memory(error)) &&
+           (!order || *by == WEIGHT_INCLUSIVE || strcmp(order, "self") == 0 ||
+            error_set(error, ERROR_INVALID, "by: must be self or inclusive"));
+}
+
+static void describe_choices(struct call *call, const struct measure_request *request,
+                             const struct census *census)
+{
+    cJSON *events = json_array(call->json, "events");
+    cJSON *packages = json_array(call->json, "packages");
+
+    for (size_t i = 0; i < census->columns.count; i++) {
+        const struct column *column = &census->columns.at[i];
+        if (timing_is_of(census, column, request->package)) {
+            cJSON *event = json_object(events, NULL);
+            json_printf(event, "name", "%.*s", (int)key_base_size(column->key), column->key);
+            json_integer(event, "devices", column->samples);
+        }
+    }
+    for (size_t i = 0; i < census->packages.count; i++) {
+        const struct package *package = &census->packages.at[i];
+        if (*package->name && package->devices >= request->min_package_devices) {
+            cJSON *entry = json_object(packages, NULL);
+            json_text(entry, "name", package->name);
+            json_integer(entry, "devices", package->devices);
+        }
+    }
+}
+
+static void list_methods(struct call *call, const struct timing *timing, enum weight_column by)
+{
+    const char *match = query_text(&call->query, "match");
+    struct page page = call_page(call);
+    cJSON *methods = json_array(call->json, "methods");
+
+    for (size_t i = 0; i < timing->methods.count; i++) {
+        const struct timed *method = &timing->methods.at[i];
+        if (method->weights[by + 1] > 0 && name_contains(method->name, match) &&
+            page_takes(&page)) {
+            cJSON *entry = json_object(methods, NULL);
+            json_text(entry, "name", method->name);
+            json_number(entry, "weight", (double)method->weights[by]);
+            json_number(entry, "samples", (double)method->weights[by + 1]);
+            json_number(entry, "percent", timing_percent(timing, method->weights[by]));
+            measure_describe_method(timing, method, entry);
+        }
+    }
+    page_describe(&page, call->json);
+}
+
+bool api_top(struct call *call, struct error *error)
+{
+    struct measure_request request;
+    struct measurement measurement = {0};
+    struct timing *timing = &measurement.timing;
+    enum weight_column by;
+    bool ok = read_request(call, &request, &by, error) && call_check_build(call, error) &&
+              measure(&measurement, call->tx, &request, error) &&
+              (timing->event || measure_explain_absence(&measurement, &request, error));
+
+    if (ok) {
+        json_text(call->json, "build", request.build);
+        json_text(call->json, "package", request.package);
+        json_text(call->json, "by", by == WEIGHT_SELF ? "self" : "inclusive");
+        measure_describe(timing, call->json);
+        describe_choices(call, &request, &measurement.census);
+        timing_withhold(timing, request.min_package_devices);
+        timing_rank(timing, by);
+        list_methods(call, timing, by);
+    }
+    measurement_fini(&measurement);
+    return ok;
+}

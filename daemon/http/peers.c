@@ -1,0 +1,252 @@
+/*
+ * A peer lives as long as its connection. One that misses its deadline has its socket shut down,
+ * which libmicrohttpd takes for a hang-up.
+ *
+ * Closing a socket that has unread input resets it, and a client that is still sending would never
+ * see its refusal. So when the library is done with a connection that the other side has not yet
+ * closed, the peer lingers: it discards input, on a copy of the descriptor, until that ends or time
+ * is up. Without memory or a descriptor for that, it just closes.
+ */
+#include "http/peers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "http/server.h"
+
+#define EXCESS_PATIENCE (2 * SECOND)
+#define LINGER_SILENCE (5 * SECOND)
+#define LINGER_TOTAL (30 * SECOND)
+
+enum {
+    EXCESS_PEERS = 64,     /* on TCP; as many again on Unix sockets */
+    OWN_DESCRIPTORS = 128, /* for the database, spooled bodies and the loop */
+    EVENTS_PER_TURN = 32
+};
+
+static double now(const struct server *server)
+{
+    return (double)uv_now(server->loop);
+}
+
+static int64_t limit_of(const struct server *server)
+{
+    return MIN(server->config->limits.connections, server->peers.most);
+}
+
+bool peers_have_room(const struct server *server, bool on_unix_socket)
+{
+    return server->vitals.connections < limit_of(server) + EXCESS_PEERS * (1 + on_unix_socket);
+}
+
+void peer_expect(struct peer *peer)
+{
+    int64_t patience = peer->excess ? EXCESS_PATIENCE : peer->server->config->limits.idle_timeout;
+    peer->deadline = now(peer->server) + (double)patience;
+}
+
+void peer_progress(struct peer *peer, size_t bytes)
+{
+    double rate = (double)peer->server->config->limits.min_bytes_per_second;
+    double earned = peer->deadline + (double)bytes * SECOND / rate;
+
+    peer_expect(peer);
+    peer->deadline = MIN(peer->deadline, earned);
+}
+
+void peer_excuse(struct peer *peer)
+{
+    peer->deadline = 0;
+}
+
+bool peer_device(struct peer *peer, const char **device, struct error *error)
+{
+    char name[LABEL_MAX_BYTES + 1];
+
+    if (peer->session && peer->config->tls.client_ca && !peer->device) {
+        if (!tls_client_name(peer->session, name, error)) {
+            return false;
+        }
+        peer->device = strdup(name);
+        if (!peer->device) {
+            return error_no_memory(error);
+        }
+    }
+    *device = peer->device;
+    return true;
+}
+
+static void free_peer(struct peer *peer)
+{
+    if (peer->linger_until != 0) {
+        epoll_ctl(peer->server->peers.lingering, EPOLL_CTL_DEL, peer->socket, NULL);
+        close(peer->socket);
+    }
+    peer->server->vitals.connections--;
+    LIST_REMOVE(peer, link);
+    config_release(peer->config);
+    free(peer->device);
+    free(peer);
+}
+
+/* False once the other side has closed. */
+static bool discard_input(int socket)
+{
+    char scrap[64 << 10];
+    ssize_t size = recv(socket, scrap, sizeof scrap, MSG_DONTWAIT);
+    return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+static void on_lingering_input(uv_poll_t *poll, int status, int flags)
+{
+    struct server *server = CONTAINER_OF(poll, struct server, peers.poll);
+    struct epoll_event events[EVENTS_PER_TURN];
+
+    (void)status, (void)flags;
+    int count = epoll_wait(server->peers.lingering, events, EVENTS_PER_TURN, 0);
+    for (int i = 0; i < count; i++) {
+        struct peer *peer = events[i].data.ptr;
+        if (discard_input(peer->socket)) {
+            peer->deadline = MIN(now(server) + LINGER_SILENCE, peer->linger_until);
+        } else {
+            free_peer(peer);
+        }
+    }
+}
+
+/* In an epoll set of our own, since libuv aborts if it cannot grow its table of descriptors. */
+static bool linger(struct peer *peer)
+{
+    struct server *server = peer->server;
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = peer};
+
+    if (peer->cut || server->peers.closed || !discard_input(peer->socket)) {
+        return false;
+    }
+    peer->socket = fcntl(peer->socket, F_DUPFD_CLOEXEC, 0);
+    if (peer->socket < 0) {
+        return false;
+    }
+    peer->linger_until = now(server) + (double)(peer->excess ? EXCESS_PATIENCE : LINGER_TOTAL);
+    peer->deadline = MIN(now(server) + LINGER_SILENCE, peer->linger_until);
+    return epoll_ctl(server->peers.lingering, EPOLL_CTL_ADD, peer->socket, &event) == 0;
+}
+
+static void identify(struct peer *peer, struct MHD_Connection *connection)
+{
+    struct ucred credentials;
+    socklen_t size = sizeof credentials;
+    const struct sockaddr *from =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+
+    if (from && from->sa_family == AF_UNIX &&
+        getsockopt(peer->socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0) {
+        peer->user = credentials.uid;
+        peer->trusted = credentials.uid == 0 || credentials.uid == geteuid();
+    }
+}
+
+static struct peer *new_peer(struct server *server, struct MHD_Connection *connection)
+{
+    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    const union MHD_ConnectionInfo *secure =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION);
+    gnutls_session_t session = secure ? secure->tls_session : NULL;
+    struct peer *peer = malloc(sizeof *peer);
+
+    if (!peer || (session && !tls_attach(&server->config->tls, session))) {
+        free(peer);
+        shutdown(socket, SHUT_RDWR);
+        return NULL;
+    }
+    *peer = (struct peer){
+        .server = server,
+        .socket = socket,
+        .session = session,
+        .config = session ? config_retain(server->config) : NULL,
+    };
+    identify(peer, connection);
+    peer->excess = !peer->trusted && server->vitals.connections >= limit_of(server);
+    peer_expect(peer);
+    server->vitals.connections++;
+    LIST_INSERT_HEAD(&server->peers.all, peer, link);
+    return peer;
+}
+
+void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
+                         enum MHD_ConnectionNotificationCode code)
+{
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        *socket_context = new_peer(context, connection);
+    } else if (*socket_context && !linger(*socket_context)) {
+        free_peer(*socket_context);
+    }
+}
+
+void peers_sweep(struct server *server)
+{
+    double time = now(server);
+    bool overdue = server->stopping && uv_now(server->loop) >= server->stop_deadline;
+
+    for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {
+        struct peer *peer = next;
+        next = LIST_NEXT(peer, link);
+        if (peer->cut || peer->deadline == 0 || (peer->deadline > time && !overdue)) {
+            continue;
+        }
+        if (peer->linger_until != 0) {
+            free_peer(peer);
+        } else {
+            peer->cut = true;
+            server->vitals.timeouts++;
+            shutdown(peer->socket, SHUT_RDWR);
+        }
+    }
+}
+
+static int64_t descriptors_allowed(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    rlim_t allowed = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur;
+    return (int64_t)MIN(allowed, INT32_MAX);
+}
+
+bool peers_start(struct server *server, struct error *error)
+{
+    struct peers *peers = &server->peers;
+    int64_t allowed = descriptors_allowed();
+
+    peers->most = MAX(allowed - OWN_DESCRIPTORS - 2 * EXCESS_PEERS, allowed / 4);
+    if (peers->most < server->config->limits.connections) {
+        log_warning("the limit of %" PRId64 " open files allows only %" PRId64 " connections",
+                    allowed, peers->most);
+    }
+    peers->lingering = epoll_create1(EPOLL_CLOEXEC);
+    return (peers->lingering >= 0 || error_system(error, "epoll")) &&
+           loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error) &&
+           loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
+}
+
+void peers_fini(struct server *server)
+{
+    server->peers.closed = true;
+    for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {
+        struct peer *peer = next;
+        next = LIST_NEXT(peer, link);
+        if (peer->linger_until != 0) {
+            free_peer(peer);
+        }
+    }
+    if (server->peers.lingering > 0) {
+        close(server->peers.lingering);
+    }
+}

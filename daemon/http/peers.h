@@ -1,0 +1,58 @@
+/* The open connections: who each is, and how long it may take. Loop thread only. */
+#ifndef FLEETPROF_HTTP_PEERS_H
+#define FLEETPROF_HTTP_PEERS_H
+
+#include <microhttpd.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "config/config.h"
+
+struct server;
+
+struct peer {
+    LIST_ENTRY(peer) link;
+    struct server *server;
+    int socket;
+    bool trusted; /* root or our own user, on a Unix socket */
+    uid_t user;
+    bool excess;              /* past the limit, and kept only to be told so */
+    gnutls_session_t session; /* NULL without TLS */
+    struct config *config;    /* whose certificates the session uses */
+    char *device;             /* that its certificate names, once verified */
+    double deadline;          /* in the loop's milliseconds; 0 while it waits for us */
+    bool cut;
+    double linger_until; /* 0 while libmicrohttpd has it */
+};
+
+struct peers {
+    LIST_HEAD(, peer) all;
+    int64_t most;  /* that the limit on descriptors allows */
+    int lingering; /* an epoll set, or 0 */
+    uv_poll_t poll;
+    bool closed;
+};
+
+/* Raises the process's limit on descriptors as far as it may. */
+bool peers_start(struct server *server, struct error *error);
+/* After the loop has closed its handles, and before the pumps end. */
+void peers_fini(struct server *server);
+
+/* Whether to accept another connection. A Unix socket has more room, so that admins get in. */
+bool peers_have_room(const struct server *server, bool on_unix_socket);
+/* Disconnects those that are late. */
+void peers_sweep(struct server *server);
+void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
+                         enum MHD_ConnectionNotificationCode code);
+
+/* It is the peer's turn, for limits.idle_timeout. */
+void peer_expect(struct peer *peer);
+/* Bytes buy time at limits.min_bytes_per_second, but never more than the idle timeout from now. */
+void peer_progress(struct peer *peer, size_t bytes);
+/* It is our turn. */
+void peer_excuse(struct peer *peer);
+
+/* The device that its certificate names; NULL if it need not have one. The peer owns the text. */
+bool peer_device(struct peer *peer, const char **device, struct error *error);
+
+#endif

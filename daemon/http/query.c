@@ -1,0 +1,170 @@
+#include "http/query.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/utf8.h"
+
+enum {
+    MAX_DIGITS = 18
+};
+
+/* MAX_PARAMETERS if there is none. */
+static size_t find(const struct query *query, const char *name)
+{
+    for (size_t i = 0; i < MAX_PARAMETERS && query->declared[i].name; i++) {
+        if (strcmp(query->declared[i].name, name) == 0) {
+            return i;
+        }
+    }
+    return MAX_PARAMETERS;
+}
+
+static bool unknown(const struct query *query, const char *name, struct arena *arena,
+                    struct error *error)
+{
+    const char *known = query->declared[0].name ? query->declared[0].name : "none";
+    for (size_t i = 1; known && i < MAX_PARAMETERS && query->declared[i].name; i++) {
+        known = arena_printf(arena, "%s, %s", known, query->declared[i].name);
+    }
+    return known ? error_set(error, ERROR_INVALID,
+                             "unknown parameter \"%.64s\"; this route takes %s", name, known)
+                 : error_no_memory(error);
+}
+
+static bool read_switch(const char *text, int64_t *on, struct error *error)
+{
+    *on = strcmp(text, "1") == 0 || strcmp(text, "true") == 0;
+    return *on || strcmp(text, "0") == 0 || strcmp(text, "false") == 0 ||
+           error_set(error, ERROR_INVALID, "must be 1, true, 0 or false");
+}
+
+static bool read_number(const char *text, int64_t most, int64_t *number, struct error *error)
+{
+    size_t digits = strspn(text, "0123456789");
+    if (digits == 0 || digits > MAX_DIGITS || text[digits]) {
+        return error_set(error, ERROR_INVALID, "must be a whole number");
+    }
+    *number = strtoll(text, NULL, 10);
+    return most == 0 || *number <= most ||
+           error_set(error, ERROR_INVALID, "must be at most %" PRId64, most);
+}
+
+static bool read_label(struct labels *labels, char *text, struct arena *arena, struct error *error)
+{
+    char *value = strchr(text, '=');
+    if (!value) {
+        return error_set(error, ERROR_INVALID, "must be KEY=VALUE");
+    }
+    *value++ = '\0';
+    if (!label_check("key", text, error) || (*value && !label_check("value", value, error))) {
+        return false;
+    }
+    for (size_t i = 0; i < labels->count; i++) {
+        if (strcmp(labels->at[i].name, text) == 0) {
+            return error_set(error, ERROR_INVALID, "the key \"%s\" appears twice", text);
+        }
+    }
+    if (labels->count == MAX_LABELS) {
+        return error_set(error, ERROR_INVALID, "appears more than %d times", MAX_LABELS);
+    }
+    if (!labels->at) {
+        labels->at = arena_array(arena, MAX_LABELS, sizeof *labels->at);
+    }
+    if (!labels->at) {
+        return error_no_memory(error);
+    }
+    labels->at[labels->count++] = (struct label){text, value};
+    return true;
+}
+
+static bool read_value(struct query *query, size_t at, char *text, struct arena *arena,
+                       struct error *error)
+{
+    const struct parameter *parameter = &query->declared[at];
+
+    query->texts[at] = text;
+    switch (parameter->type) {
+    case PARAMETER_NAME:
+        return label_check(parameter->name, text, error);
+    case PARAMETER_TEXT:
+        return printable_check(text, error);
+    case PARAMETER_SWITCH:
+        return read_switch(text, &query->numbers[at], error);
+    case PARAMETER_NUMBER:
+        return read_number(text, parameter->most, &query->numbers[at], error);
+    case PARAMETER_DURATION:
+        return duration_parse(text, &query->numbers[at], error);
+    default:
+        return read_label(&query->labels, text, arena, error);
+    }
+}
+
+bool query_add(struct query *query, struct span key, struct span value, struct arena *arena,
+               struct error *error)
+{
+    if (key.size == 0 && !value.data) {
+        return true; /* a stray "&" */
+    }
+    const char *name = arena_copy(arena, key.data, key.size);
+    if (!name) {
+        return error_no_memory(error);
+    }
+    if (strlen(name) != key.size) {
+        return error_set(error, ERROR_INVALID, "the name of parameter \"%.64s\" has a NUL byte",
+                         name);
+    }
+    size_t at = find(query, name);
+    if (at == MAX_PARAMETERS) {
+        return unknown(query, name, arena, error);
+    }
+    enum parameter_type type = query->declared[at].type;
+    if (query->texts[at] && type != PARAMETER_LABELS) {
+        return error_set(error, ERROR_INVALID, "the parameter \"%s\" appears twice", name);
+    }
+    if (!value.data && type == PARAMETER_SWITCH) {
+        value = span_of_text("1");
+    }
+    char *text = arena_copy(arena, value.data, value.size);
+    if (!text) {
+        return error_no_memory(error);
+    }
+    bool ok = strlen(text) == value.size ? read_value(query, at, text, arena, error)
+                                         : error_set(error, ERROR_INVALID, "has a NUL byte");
+    return ok || error_wrap(error, "parameter \"%s\"", name);
+}
+
+bool query_check(const struct query *query, struct error *error)
+{
+    for (size_t i = 0; i < MAX_PARAMETERS && query->declared[i].name; i++) {
+        if (query->declared[i].required && !query->texts[i]) {
+            return error_set(error, ERROR_INVALID, "the parameter \"%s\" is missing",
+                             query->declared[i].name);
+        }
+    }
+    return true;
+}
+
+static size_t place_of(const struct query *query, const char *name)
+{
+    size_t at = find(query, name);
+    assert(at < MAX_PARAMETERS);
+    return at;
+}
+
+const char *query_text(const struct query *query, const char *name)
+{
+    return query->texts[place_of(query, name)];
+}
+
+bool query_switch(const struct query *query, const char *name)
+{
+    return query->numbers[place_of(query, name)] != 0;
+}
+
+int64_t query_number(const struct query *query, const char *name, int64_t otherwise)
+{
+    size_t at = place_of(query, name);
+    return query->texts[at] ? query->numbers[at] : otherwise;
+}

@@ -1,0 +1,48 @@
+/* A request's query parameters, checked against its route's. One thread at a time. */
+#ifndef FLEETPROF_HTTP_QUERY_H
+#define FLEETPROF_HTTP_QUERY_H
+
+#include "base/arena.h"
+#include "store/rows.h"
+
+enum {
+    MAX_PARAMETERS = 16,
+    MAX_LABELS = 32
+};
+
+enum parameter_type {
+    PARAMETER_NAME,     /* as label_check() allows */
+    PARAMETER_TEXT,     /* any printable text */
+    PARAMETER_SWITCH,   /* 1, true or no value; 0 or false */
+    PARAMETER_NUMBER,   /* from 0 to `most` */
+    PARAMETER_DURATION, /* such as 90d */
+    PARAMETER_LABELS,   /* KEY=VALUE, repeatable; one of these to a route */
+};
+
+struct parameter {
+    const char *name; /* NULL ends a list that is shorter than MAX_PARAMETERS */
+    enum parameter_type type;
+    bool required;
+    int64_t most; /* 0 for no limit */
+};
+
+/* Starts zeroed but for `declared`. What it keeps lives in the arena given to query_add(). */
+struct query {
+    const struct parameter *declared;
+    const char *texts[MAX_PARAMETERS];
+    int64_t numbers[MAX_PARAMETERS];
+    struct labels labels;
+};
+
+/* Takes one decoded parameter. `value.data` is NULL if it had no "=". */
+bool query_add(struct query *query, struct span key, struct span value, struct arena *arena,
+               struct error *error);
+/* Fails if a required parameter is missing. */
+bool query_check(const struct query *query, struct error *error);
+
+/* These take the name of a declared parameter. Text that was not given is NULL. */
+const char *query_text(const struct query *query, const char *name);
+bool query_switch(const struct query *query, const char *name);
+int64_t query_number(const struct query *query, const char *name, int64_t otherwise);
+
+#endif

@@ -1,0 +1,64 @@
+/*
+ * Serves the API from a libuv loop. All of it belongs to the loop's thread, except that a request
+ * belongs to a lane, to ingest or to the store's writer while its connection is suspended.
+ *
+ * The owner starts a zeroed server and runs the loop. Whether or not that worked, it then calls
+ * server_stop(), runs the loop while server_is_busy(), closes the loop's handles and calls
+ * server_fini().
+ */
+#ifndef FLEETPROF_HTTP_SERVER_H
+#define FLEETPROF_HTTP_SERVER_H
+
+#include "http/arrivals.h"
+#include "http/listener.h"
+#include "http/mailbox.h"
+#include "http/peers.h"
+#include "http/rates.h"
+#include "http/route.h"
+
+enum server_lane {
+    LANE_TOKENS, /* apart, since every upload passes through */
+    LANE_QUICK,
+    LANE_QUESTIONS,
+    LANE_MERGES,
+    LANE_SLOW,
+    LANE_COUNT
+};
+
+struct server {
+    uv_loop_t *loop;
+    struct config *config;
+    struct services services;
+    struct vitals vitals;
+    struct rates rates;
+    struct arrivals arrivals;
+
+    struct mailbox mailbox;
+    struct lane *lanes[LANE_COUNT];
+    struct pump plain;
+    struct pump secure;
+    struct listener *listeners;
+    size_t listener_count;
+    struct peers peers;
+    struct MHD_Response *no_memory; /* made in advance */
+
+    size_t requests;
+    size_t questions; /* among them */
+    _Atomic bool stopping;
+    uint64_t stop_deadline; /* for peers that are still sending or receiving */
+};
+
+/* Takes its own reference to `config`. The services outlive the server. */
+bool server_start(struct server *server, uv_loop_t *loop, struct config *config,
+                  const struct services *services, struct error *error);
+/* New requests get `config`, and those in hand keep theirs. */
+void server_configure(struct server *server, struct config *config);
+/* For a timer, a few times a second. */
+void server_tick(struct server *server);
+
+/* Stops listening and refuses new requests. Those in hand go on. */
+void server_stop(struct server *server);
+bool server_is_busy(const struct server *server);
+void server_fini(struct server *server);
+
+#endif

@@ -1,0 +1,60 @@
+// What differs between the kinds of stream.
+
+/**
+ * @typedef {object} Kind
+ * @property {(app: string | null) => string} label
+ * @property {string} [format] the merge option that chooses it
+ * @property {string} [code] a file to register, if only that gives its methods their names
+ * @property {Array<keyof Totals>} figures what its selections count
+ * @property {string} [unit] what holds its methods, if it has selections to explore and compare
+ * @property {string} [group] what names a group of them within that
+ * @property {string} [example] of what to search for
+ */
+
+const ART = { unit: "Jar", group: "Java package", example: "String.length or Ljava/lang/" };
+
+/** @type {Record<string, Kind>} */
+export const KINDS = {
+  boot: {
+    ...ART,
+    label: (app) => (app ? `boot image: ${app}` : "boot image"),
+    code: "boot.zip",
+    figures: ["methods", "classes", "preloaded_classes", "code_bytes"],
+  },
+  regular: {
+    ...ART,
+    label: (app) => app || "unnamed app",
+    code: "APK",
+    figures: ["methods", "classes", "code_bytes"],
+  },
+  mono: {
+    label: (app) => `Mono: ${app || "unnamed app"}`,
+    format: "aprof",
+    figures: ["methods"],
+    unit: "Assembly",
+    group: "Namespace",
+    example: "String:Concat",
+  },
+  simpleperf: {
+    label: (app) => (app ? `simpleperf: ${app}` : "simpleperf"),
+    format: "simpleperf",
+    figures: ["methods"],
+  },
+};
+
+/** @param {StreamKey} stream */
+export const streamName = (stream) => KINDS[stream.kind].label(stream.package);
+
+/** @param {StreamKey} stream */
+export const hasClasses = (stream) => KINDS[stream.kind].figures.includes("classes");
+
+/**
+ * The options by which the API names a stream.
+ * @param {string} build
+ * @param {StreamKey} stream
+ */
+export function streamOptions(build, { kind, package: app }) {
+  const { format } = KINDS[kind];
+  const sort = format ? { format } : { boot_image_merge: kind === "boot" };
+  return { build, package: app || undefined, ...sort };
+}

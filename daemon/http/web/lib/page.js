@@ -1,0 +1,49 @@
+// A view's URL is "#/PATH?PARAMETERS", and holds all that is needed to show the view again.
+import { queryString } from "./api.js";
+import { visible } from "./dom.js";
+
+/** @typedef {import("./api.js").Query} Query */
+
+/**
+ * @param {string} path
+ * @param {Query} query
+ */
+export const href = (path, query = {}) => `#/${path}${queryString(query)}`;
+
+/** One visit to a view. Sends "change" after set(). */
+export class Page extends EventTarget {
+  /** @param {AbortSignal} signal aborts when the user leaves */
+  constructor(signal) {
+    super();
+    const [path, ...rest] = location.hash.replace(/^#\/?/, "").split("?");
+    this.path = path;
+    /** @type {Record<string, string | undefined>} */
+    this.query = Object.fromEntries(new URLSearchParams(rest.join("?")));
+    this.signal = signal;
+  }
+
+  /**
+   * This view's URL with some parameters changed; null removes one.
+   * @param {Query} changes
+   */
+  link(changes) {
+    return href(this.path, { ...this.query, ...changes });
+  }
+
+  /**
+   * Notes in the URL what the view has changed in place.
+   * @param {Query} changes
+   */
+  set(changes) {
+    if (!this.signal.aborted) {
+      history.replaceState(null, "", this.link(changes));
+      this.query = new Page(this.signal).query;
+      this.dispatchEvent(new Event("change"));
+    }
+  }
+
+  /** @param {string[]} parts */
+  title(...parts) {
+    document.title = visible([...parts, "fleetprof"].join(" · "));
+  }
+}

@@ -1,0 +1,163 @@
+/* Dex entries are stored as they come, to bound memory. The jars follow in one transaction. */
+#include "ingest/register.h"
+
+#include "base/clock.h"
+#include "base/compress.h"
+#include "base/digest.h"
+#include "base/utf8.h"
+
+struct scanned_jar {
+    struct new_jar jar;
+    struct dex_id *ids; /* of its files */
+    enum jar_change change;
+};
+
+struct scan {
+    struct store *store;
+    const struct registration *registration;
+    struct arena arena;
+    VEC(struct scanned_jar) jars;
+    struct dex_entry_row entry; /* on its way to the store */
+};
+
+static bool write_entry(struct tx *tx, void *context, struct error *error)
+{
+    return store_put_dex_entry(tx, &((struct scan *)context)->entry, clock_now(), error);
+}
+
+static bool keep_entry(struct scan *scan, struct span bytes, const char **sha256,
+                       struct error *error)
+{
+    struct digest digest = digest_of(bytes);
+    struct buffer deflated = {0};
+
+    *sha256 = arena_text(&scan->arena, digest.hex);
+    bool ok = (*sha256 || error_no_memory(error)) && compress_append(bytes, &deflated, error);
+    scan->entry = (struct dex_entry_row){*sha256, (int64_t)bytes.size, buffer_span(&deflated)};
+    ok = ok && store_write(scan->store, write_entry, scan, error);
+    buffer_fini(&deflated);
+    return ok;
+}
+
+static bool keep_files(struct scan *scan, const struct jar *jar, struct scanned_jar *scanned,
+                       struct error *error)
+{
+    struct dex_file_row *files = scanned->jar.files.at;
+    struct buffer summary = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < jar->dex_files.count; i++) {
+        const struct jar_dex *dex = &jar->dex_files.at[i];
+        files[i] = (struct dex_file_row){.header_offset = (int64_t)dex->offset,
+                                         .checksum = dex->dex.id.checksum,
+                                         .other_checksum = dex->dex.other_checksum};
+        scanned->ids[i] = dex->dex.id;
+        if (i > 0 && dex->offset > 0) {
+            files[i].entry = files[i - 1].entry;
+        } else {
+            ok = keep_entry(scan, dex->entry, &files[i].entry, error);
+        }
+        buffer_printf(&summary, "%s %08x\n", ok ? files[i].entry : "", dex->dex.id.checksum);
+    }
+    struct digest digest = digest_of(buffer_span(&summary));
+    scanned->jar.digest = arena_text(&scan->arena, digest.hex);
+    ok = ok && buffer_check(&summary, error) && (scanned->jar.digest || error_no_memory(error));
+    buffer_fini(&summary);
+    return ok;
+}
+
+static const char *role_of(const struct registration *registration, const struct jar *jar)
+{
+    if (registration->package) {
+        return ROLE_APP;
+    }
+    return registration->system_server || jar->system_server ? ROLE_SYSTEM_SERVER : ROLE_BOOT;
+}
+
+static bool visit_jar(void *context, const struct jar *jar, struct error *error)
+{
+    struct scan *scan = context;
+    const struct registration *registration = scan->registration;
+    size_t count = jar->dex_files.count;
+    struct scanned_jar scanned = {
+        .jar = {.package = registration->package ? registration->package : "",
+                .name = arena_text(&scan->arena, jar->name),
+                .role = role_of(registration, jar),
+                .is_update = registration->update,
+                .files = {arena_array(&scan->arena, count, sizeof(struct dex_file_row)), count}},
+        .ids = arena_array(&scan->arena, count, sizeof(struct dex_id)),
+    };
+
+    if (!scanned.jar.name || !scanned.jar.files.at || !scanned.ids) {
+        return error_no_memory(error);
+    }
+    /* A result's file is named after it. */
+    if (strpbrk(jar->name, "/\\") || jar->name[0] == '.') {
+        return error_set(error, ERROR_INVALID,
+                         "the jar name \"%s\" has a slash or starts with a dot", jar->name);
+    }
+    return label_check("a jar's name", jar->name, error) &&
+           keep_files(scan, jar, &scanned, error) &&
+           (vec_push(&scan->jars, scanned) || error_no_memory(error));
+}
+
+static bool write_jars(struct tx *tx, void *context, struct error *error)
+{
+    struct scan *scan = context;
+    const struct registration *registration = scan->registration;
+    const char *subject =
+        arena_printf(&scan->arena, "%s: %s", registration->build, registration->name);
+    bool changed = false;
+    int64_t build;
+
+    bool ok = (subject || error_no_memory(error)) &&
+              store_touch_build(tx, registration->build, clock_now(), &build, NULL, error);
+    for (size_t i = 0; ok && i < scan->jars.count; i++) {
+        struct scanned_jar *scanned = &scan->jars.at[i];
+        if (scanned->jar.files.count > 0) {
+            ok = store_add_jar(tx, build, &scanned->jar, &scanned->change, error);
+            changed |= scanned->change != JAR_UNCHANGED;
+        }
+    }
+    return ok && (!changed || store_audit(tx, registration->actor, "build add", subject, error));
+}
+
+static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
+{
+    static const char *const changes[] = {
+        [JAR_ADDED] = "added", [JAR_REPLACED] = "replaced", [JAR_UNCHANGED] = "unchanged"};
+    const struct new_jar *jar = &scanned->jar;
+
+    json_text(object, "name", jar->name);
+    json_text(object, "role", jar->role);
+    json_bool(object, "update", jar->is_update);
+    json_text(object, "status", jar->files.count ? changes[scanned->change] : "no-dex");
+    cJSON *files = json_array(object, "dex_files");
+    for (size_t i = 0; i < jar->files.count; i++) {
+        cJSON *file = json_object(files, NULL);
+        json_printf(file, "checksum", "%08x", scanned->ids[i].checksum);
+        json_integer(file, "methods", scanned->ids[i].method_ids);
+        json_integer(file, "types", scanned->ids[i].type_ids);
+    }
+}
+
+bool register_jars(struct store *store, const struct registration *registration, FILE *file,
+                   cJSON *answer, struct error *error)
+{
+    struct scan scan = {.store = store, .registration = registration};
+
+    if (registration->package && registration->system_server) {
+        return error_set(error, ERROR_INVALID,
+                         "a file is an app's or system server's; give only one of --package and "
+                         "--system-server");
+    }
+    bool ok = jars_scan(file, registration->name, &registration->limits, visit_jar, &scan, error) &&
+              store_write(store, write_jars, &scan, error);
+    cJSON *jars = ok ? json_array(answer, "jars") : NULL;
+    for (size_t i = 0; ok && i < scan.jars.count; i++) {
+        describe_jar(&scan.jars.at[i], json_object(jars, NULL));
+    }
+    vec_free(&scan.jars);
+    arena_fini(&scan.arena);
+    return ok;
+}

@@ -1,0 +1,23 @@
+/* Registers a build's code. It blocks; any thread but the loop's. */
+#ifndef FLEETPROF_INGEST_REGISTER_H
+#define FLEETPROF_INGEST_REGISTER_H
+
+#include "base/json.h"
+#include "format/jars.h"
+#include "store/store.h"
+
+struct registration {
+    const char *build;
+    const char *package; /* may be NULL */
+    const char *name;    /* of the file */
+    bool system_server;
+    bool update;
+    struct jar_limits limits;
+    const char *actor; /* for the audit trail */
+};
+
+/* Registers all the jars of the seekable `file` or none, and lists them in the object `answer`. */
+bool register_jars(struct store *store, const struct registration *registration, FILE *file,
+                   cJSON *answer, struct error *error);
+
+#endif

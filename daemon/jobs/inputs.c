@@ -1,0 +1,335 @@
+#include "jobs/inputs.h"
+
+#include "base/pattern.h"
+
+void inputs_fini(struct inputs *inputs)
+{
+    vec_free(&inputs->sources);
+    code_fini(&inputs->code);
+    arena_fini(&inputs->arena);
+    *inputs = (struct inputs){.options = inputs->options};
+}
+
+const char *inputs_code_package(const struct inputs *inputs)
+{
+    return inputs->options->kind->spans_packages ? "" : inputs->key.package;
+}
+
+bool output_covers(const struct output_options *output, const char *jar)
+{
+    return (output->jars.count == 0 || patterns_match(&output->jars, jar)) &&
+           !patterns_match(&output->skip_jars, jar);
+}
+
+bool output_covers_role(const struct inputs *inputs, const struct output_options *output,
+                        const char *role)
+{
+    for (size_t i = 0; i < inputs->own_files; i++) {
+        const struct dex_file_row *file = &inputs->code.files.at[i];
+        if (strcmp(file->role, role) == 0 && output_covers(output, file->jar)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name)
+{
+    for (size_t i = 0; i < inputs->last_files.count; i++) {
+        if (strcmp(inputs->last_files.at[i].name, name) == 0) {
+            return &inputs->last_files.at[i];
+        }
+    }
+    return NULL;
+}
+
+bool inputs_lack_code(const struct inputs *inputs, const char *build, const char *need,
+                      struct error *error)
+{
+    const char *package = inputs_code_package(inputs);
+    return error_set(error, ERROR_INVALID,
+                     "build \"%s\" has no registered jars, which %s needs; run `fleetprof build "
+                     "add %s%s%s JAR...`",
+                     build, need, build, *package ? " --package " : "", package);
+}
+
+static bool add_other_packages(struct inputs *inputs, struct tx *tx, int64_t build,
+                               const char *name, struct error *error)
+{
+    struct stream_rows streams;
+    bool ok = store_list_streams(tx, build, &inputs->arena, &streams, error);
+
+    for (size_t i = 0; ok && i < streams.count; i++) {
+        const struct stream_row *stream = &streams.at[i];
+        if (strcmp(stream->kind, inputs->key.kind) == 0 &&
+            strcmp(stream->package, inputs->key.package) != 0 &&
+            patterns_match(&inputs->options->also_packages, stream->package)) {
+            ok = vec_push(&inputs->sources, (struct source){.build = name, .stream = *stream}) ||
+                 error_no_memory(error);
+        }
+    }
+    return ok;
+}
+
+static bool check_other_packages(const struct inputs *inputs, struct error *error)
+{
+    const struct strings *patterns = &inputs->options->also_packages;
+
+    for (size_t i = 0; i < patterns->count; i++) {
+        bool found = false;
+        for (size_t j = 0; !found && j < inputs->sources.count; j++) {
+            const struct stream_row *stream = &inputs->sources.at[j].stream;
+            found = stream->id && pattern_matches(patterns->at[i], stream->package);
+        }
+        if (!found) {
+            return error_set(error, ERROR_NOT_FOUND,
+                             "--also-package: no package with %s profiles matches \"%s\"",
+                             inputs->key.kind, patterns->at[i]);
+        }
+    }
+    return true;
+}
+
+static bool add_source(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
+                       struct error *error)
+{
+    const char *package = inputs_code_package(inputs);
+    struct source source = {.build = name};
+
+    return store_find_stream(tx, build, inputs->key.kind, package, &inputs->arena, &source.stream,
+                             error) &&
+           (inputs->options->kind->bears_names ||
+            store_list_dex_files(tx, build, package, &inputs->arena, &source.files, error)) &&
+           (vec_push(&inputs->sources, source) || error_no_memory(error)) &&
+           (inputs->options->also_packages.count == 0 ||
+            add_other_packages(inputs, tx, build, name, error));
+}
+
+static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    const struct strings *patterns = &inputs->options->also_builds;
+    struct build_rows builds;
+
+    if (!store_list_builds(tx, &inputs->arena, &builds, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < patterns->count; i++) {
+        size_t at = 0;
+        while (at < builds.count && !pattern_matches(patterns->at[i], builds.at[at].name)) {
+            at++;
+        }
+        if (at == builds.count) {
+            return error_set(error, ERROR_NOT_FOUND, "--also-build: no build matches \"%s\"",
+                             patterns->at[i]);
+        }
+    }
+    for (size_t i = 0; i < builds.count; i++) {
+        const struct build_row *build = &builds.at[i];
+        if (!patterns_match(patterns, build->name) || strcmp(build->name, inputs->key.build) == 0) {
+            continue;
+        }
+        if (!add_source(inputs, tx, build->id, build->name, error)) {
+            return false;
+        }
+        const struct source *source = vec_last(&inputs->sources);
+        bool named = strings_contain(patterns, build->name);
+        if (!inputs->options->kind->bears_names && source->files.count == 0 &&
+            (named || source->stream.devices > 0)) {
+            return inputs_lack_code(inputs, build->name, "pooling", error);
+        }
+    }
+    return true;
+}
+
+static bool is_listed(struct dex_file_rows files, const struct dex_file_row *wanted)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.at[i].checksum == wanted->checksum &&
+            files.at[i].header_offset == wanted->header_offset &&
+            strcmp(files.at[i].entry, wanted->entry) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Builds share most of their dex files, so each is listed once. */
+static bool list_code(struct inputs *inputs, struct error *error)
+{
+    struct dex_file_rows *files = &inputs->code.files;
+    size_t most = 0;
+
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        most += inputs->sources.at[i].files.count;
+    }
+    files->at = arena_array(&inputs->arena, most, sizeof *files->at);
+    if (!files->at) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        const struct source *source = &inputs->sources.at[i];
+        for (size_t j = 0; j < source->files.count; j++) {
+            struct dex_file_row file = source->files.at[j];
+            file.is_update |= i > 0;
+            if (!file.is_update || (source->stream.id && !is_listed(*files, &file))) {
+                files->at[files->count++] = file;
+                inputs->own_files += !file.is_update;
+            }
+        }
+    }
+    if (inputs->own_files == 0 && inputs->options->also_builds.count > 0) {
+        return inputs_lack_code(inputs, inputs->key.build, "pooling", error);
+    }
+    return inputs->own_files > 0 || inputs->sources.at[0].files.count == 0 ||
+           inputs_lack_code(inputs, inputs->key.build, "a jar added with --update", error);
+}
+
+const char *option_needing_code(const struct output_options *output)
+{
+    if (output->jars.count > 0 || output->skip_jars.count > 0) {
+        return "--jars";
+    }
+    if (output->include.count > 0 || output->exclude.count > 0) {
+        return "a rule file";
+    }
+    if (output->criteria.margin > 0 || output->criteria.entry_margin > 0) {
+        return "a margin";
+    }
+    if (output->baseline.source != FILE_ABSENT ||
+        output->preloaded_baseline.source != FILE_ABSENT) {
+        return "a baseline";
+    }
+    if (output->criteria.costly_share > 0) {
+        return "--admit-costly";
+    }
+    return output->name ? "a named output" : NULL;
+}
+
+static bool check_globs(const struct inputs *inputs, const struct strings *globs,
+                        const char *option, struct error *error)
+{
+    for (size_t i = 0; i < globs->count; i++) {
+        size_t at = 0;
+        while (at < inputs->own_files &&
+               !pattern_matches(globs->at[i], inputs->code.files.at[at].jar)) {
+            at++;
+        }
+        if (at == inputs->own_files) {
+            return error_set(error, ERROR_INVALID, "%s: no jar of build \"%s\" matches \"%s\"",
+                             option, inputs->key.build, globs->at[i]);
+        }
+    }
+    return true;
+}
+
+static bool settle_output(const struct inputs *inputs, struct output_options *output,
+                          struct error *error)
+{
+    struct criteria *criteria = &output->criteria;
+    bool boot = output_covers_role(inputs, output, ROLE_BOOT);
+    bool server = output_covers_role(inputs, output, ROLE_SYSTEM_SERVER);
+    bool only_server = inputs->options->boot_image_merge && server && !boot;
+
+    if (criteria->method_threshold == NOT_SET) {
+        criteria->method_threshold = only_server ? 0 : default_criteria.method_threshold;
+    }
+    if (criteria->class_threshold == NOT_SET) {
+        criteria->class_threshold = only_server ? 0 : default_criteria.class_threshold;
+    }
+    if (inputs->own_files == 0) {
+        return !option_needing_code(output) ||
+               inputs_lack_code(inputs, inputs->key.build, option_needing_code(output), error);
+    }
+    return check_globs(inputs, &output->jars, "--jars", error) &&
+           check_globs(inputs, &output->skip_jars, "--skip-jars", error) &&
+           (boot || server || output_covers_role(inputs, output, ROLE_APP) ||
+            error_set(error, ERROR_INVALID, "--skip-jars leaves no jar to select over"));
+}
+
+static void stamp_stream(const struct stream_row *stream, struct buffer *text)
+{
+    buffer_varint(text, (uint64_t)stream->id);
+    buffer_varint(text, (uint64_t)stream->revision);
+}
+
+static bool stamp_recordings(struct inputs *inputs, struct tx *tx, const char *name,
+                             struct buffer *text, struct error *error)
+{
+    struct stream_row stream;
+    int64_t build;
+
+    if (!store_find_build(tx, name, &build, error) ||
+        !store_find_stream(tx, build, kind_simpleperf.name, "", &inputs->arena, &stream, error)) {
+        return false;
+    }
+    stamp_stream(&stream, text);
+    return true;
+}
+
+static bool take_digests(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
+                         struct error *error)
+{
+    cJSON *options = json_new();
+    struct buffer text = {0};
+
+    options_write(inputs->options, options);
+    bool ok = json_render(options, false, &text, error);
+    cJSON_Delete(options);
+    buffer_printf(&text, "%lld\n", (long long)min_package_devices);
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        const struct source *source = &inputs->sources.at[i];
+        buffer_printf(&text, "%s\n", source->build);
+        for (size_t j = 0; j < source->files.count; j++) {
+            const struct dex_file_row *file = &source->files.at[j];
+            buffer_printf(&text, "\t%s %s %d %s\n", file->jar_digest, file->role,
+                          (int)file->is_update, file->jar);
+        }
+    }
+    inputs->fingerprint = digest_of(buffer_span(&text));
+
+    buffer_u8(&text, inputs->options->force_merge);
+    for (size_t i = 0; ok && i < inputs->sources.count; i++) {
+        stamp_stream(&inputs->sources.at[i].stream, &text);
+        ok = !options_admit_costly(inputs->options) ||
+             stamp_recordings(inputs, tx, inputs->sources.at[i].build, &text, error);
+    }
+    inputs->stamp = digest_of(buffer_span(&text));
+    ok = ok && buffer_check(&text, error);
+    buffer_fini(&text);
+    return ok;
+}
+
+bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    const struct merge_options *options = inputs->options;
+
+    inputs->key = (struct job_key){options->job, options->build, options->kind->name,
+                                   options->package ? options->package : ""};
+    return store_find_build(tx, options->build, &inputs->build, error) &&
+           add_source(inputs, tx, inputs->build, options->build, error) &&
+           (options->also_builds.count == 0 || add_other_builds(inputs, tx, error)) &&
+           check_other_packages(inputs, error) &&
+           (options->kind->bears_names || list_code(inputs, error));
+}
+
+bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    bool ok = options_load_files(inputs->options, tx, error);
+
+    for (size_t i = 0; ok && i < inputs->options->output_count; i++) {
+        ok = settle_output(inputs, &inputs->options->outputs[i], error);
+    }
+    return ok;
+}
+
+bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
+                 struct error *error)
+{
+    struct arena *arena = &inputs->arena;
+    bool ok = inputs_read_sources(inputs, tx, error) && inputs_settle(inputs, tx, error);
+
+    return ok && store_find_job(tx, &inputs->key, arena, &inputs->job, error) &&
+           store_find_result(tx, &inputs->key, false, arena, &inputs->last, error) &&
+           store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error) &&
+           take_digests(inputs, tx, min_package_devices, error);
+}

@@ -1,0 +1,134 @@
+#include "query/invocation.h"
+
+#include "base/shell.h"
+#include "jobs/options.h"
+
+static bool write_defaults(cJSON *defaults, struct error *error)
+{
+    struct merge_options options;
+    cJSON *least = json_new();
+
+    json_text(least, "build", "*");
+    bool ok = options_read(&options, least, false, error);
+    if (ok) {
+        options_write(&options, defaults);
+        json_bool(defaults, "force_merge", false);
+    }
+    options_fini(&options);
+    cJSON_Delete(least);
+    return ok;
+}
+
+/* A file that was sent along is known by its name. */
+static void add_value(const cJSON *value, cJSON *parent, const char *key)
+{
+    const cJSON *name = cJSON_GetObjectItemCaseSensitive(value, "name");
+
+    if (cJSON_IsObject(value) && cJSON_HasObjectItem(value, "version")) {
+        json_printf(parent, key, "stored:%s", cJSON_IsString(name) ? name->valuestring : "");
+    } else {
+        json_add(parent, key, cJSON_Duplicate(name ? name : value, true));
+    }
+}
+
+static void add_options(const cJSON *options, const cJSON *defaults, cJSON *job)
+{
+    const cJSON *option;
+    const cJSON *element;
+
+    cJSON_ArrayForEach (option, options) {
+        const char *key = option->string;
+        if (cJSON_IsNull(option) || strcmp(key, "outputs") == 0 || strcmp(key, "job") == 0 ||
+            cJSON_HasObjectItem(job, key) ||
+            cJSON_Compare(option, cJSON_GetObjectItemCaseSensitive(defaults, key), true)) {
+            continue;
+        }
+        if (!cJSON_IsArray(option)) {
+            add_value(option, job, key);
+        }
+        if (!cJSON_IsArray(option) || (defaults && !option->child)) {
+            continue;
+        }
+        cJSON *list = json_array(job, key);
+        cJSON_ArrayForEach (element, option) {
+            add_value(element, list, NULL);
+        }
+    }
+}
+
+/* What names the stream comes first, wherever it was given. */
+static void add_leading_options(const cJSON *options, cJSON *job)
+{
+    static const char *const keys[] = {"build", "package", "boot_image_merge"};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const cJSON *value = cJSON_GetObjectItemCaseSensitive(options, keys[i]);
+        if (cJSON_IsString(value) || cJSON_IsTrue(value)) {
+            add_value(value, job, keys[i]);
+        }
+    }
+}
+
+static void append_option(struct buffer *command, const char *key, const cJSON *value)
+{
+    buffer_text(command, " --");
+    for (; *key; key++) {
+        buffer_u8(command, (uint8_t)(*key == '_' ? '-' : *key));
+    }
+    if (cJSON_IsFalse(value)) {
+        buffer_text(command, "=false");
+    } else if (cJSON_IsNumber(value)) {
+        buffer_printf(command, " %.10g", value->valuedouble);
+    } else if (cJSON_IsString(value)) {
+        buffer_u8(command, value->valuestring[0] == '-' ? '=' : ' ');
+        shell_append(command, span_of_text(value->valuestring));
+    }
+}
+
+static void write_command(const cJSON *first_option, struct buffer *command)
+{
+    const cJSON *element;
+
+    buffer_text(command, "fleetprof merge");
+    for (const cJSON *option = first_option; option; option = option->next) {
+        if (!cJSON_IsArray(option)) {
+            append_option(command, option->string, option);
+        }
+        cJSON_ArrayForEach (element, option) {
+            append_option(command, option->string, element);
+        }
+    }
+}
+
+bool invocation_write(const cJSON *options, cJSON *answer, struct error *error)
+{
+    const cJSON *name = cJSON_GetObjectItemCaseSensitive(options, "job");
+    const cJSON *outputs = cJSON_GetObjectItemCaseSensitive(options, "outputs");
+    const cJSON *output;
+    cJSON *defaults = json_new();
+    cJSON *job = json_object(answer, "job");
+    struct buffer command = {0};
+    bool ok = write_defaults(defaults, error);
+
+    json_text(job, "name", cJSON_IsString(name) ? name->valuestring : "nightly");
+    const cJSON *every = json_add(job, "every", cJSON_CreateString("24h"));
+    add_leading_options(options, job);
+    add_options(options, defaults, job);
+    write_command(every ? every->next : NULL, &command);
+    if (cJSON_IsString(name)) {
+        append_option(&command, "job", name);
+    }
+    if (cJSON_IsArray(outputs)) {
+        cJSON *list = json_array(job, "outputs");
+        buffer_text(&command, " --outputs outputs.json");
+        /* An output's defaults are the job's options, so none may be left out. */
+        cJSON_ArrayForEach (output, outputs) {
+            add_options(output, NULL, json_object(list, NULL));
+        }
+    }
+    json_text(answer, "command", buffer_string(&command));
+    ok = ok && buffer_check(&command, error);
+    buffer_fini(&command);
+    cJSON_Delete(defaults);
+    return ok;
+}

@@ -1,0 +1,106 @@
+/* What admins keep: tokens, stored files, and the trail of their actions. */
+#include "base/clock.h"
+#include "base/digest.h"
+#include "store/suggest.h"
+
+#define TOKEN_COLUMNS "id, name, role, device, created, expires"
+#define TOKEN_SHAPE "itttii"
+#define FILE_COLUMNS "name, version, length(content), sha256, stored"
+#define FILE_SHAPE "tiiti"
+
+bool store_add_token(struct tx *tx, const struct token_row *token, const char *sha256,
+                     struct error *error)
+{
+    return sql_run(tx,
+                   SQL("INSERT INTO tokens (name, sha256, role, device, created, expires)"
+                       " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO NOTHING",
+                       TEXT(token->name), TEXT(sha256), TEXT(token->role), TEXT(token->device),
+                       INT(token->created), INT(token->expires)),
+                   error) &&
+           (sql_changes(tx) == 1 ||
+            error_set(error, ERROR_CONFLICT,
+                      "there is a token \"%s\" already; revoke it, or choose another name",
+                      token->name));
+}
+
+bool store_find_token(struct tx *tx, const char *sha256, struct arena *arena,
+                      struct token_row *token, struct error *error)
+{
+    return sql_row(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = ?1", TEXT(sha256)),
+                   TOKEN_SHAPE, arena, token, error);
+}
+
+bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
+                       struct error *error)
+{
+    return sql_rows(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens ORDER BY name"), TOKEN_SHAPE,
+                    arena, tokens, error);
+}
+
+bool store_remove_token(struct tx *tx, const char *name, struct error *error)
+{
+    return sql_run(tx, SQL("DELETE FROM tokens WHERE name = ?1", TEXT(name)), error) &&
+           (sql_changes(tx) == 1 ||
+            no_such_name(tx, "token", name, SQL("SELECT name FROM tokens ORDER BY name"),
+                         "`fleetprof token list` lists them", error));
+}
+
+static bool no_such_file(struct tx *tx, const char *name, struct error *error)
+{
+    return no_such_name(tx, "stored file", name, SQL("SELECT name FROM files ORDER BY name"),
+                        "store it with `fleetprof file put`", error);
+}
+
+bool store_put_file(struct tx *tx, const char *name, struct span content, int64_t now,
+                    struct error *error)
+{
+    struct digest digest = digest_of(content);
+
+    return sql_run(tx,
+                   SQL("INSERT INTO files VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (name) DO UPDATE"
+                       " SET version = files.version + 1, sha256 = ?2, stored = ?3, content = ?4"
+                       " WHERE files.sha256 <> ?2",
+                       TEXT(name), TEXT(digest.hex), INT(now), BLOB(content)),
+                   error);
+}
+
+bool store_get_file(struct tx *tx, const char *name, struct arena *arena, struct file_row *file,
+                    struct error *error)
+{
+    return sql_row(tx,
+                   SQL("SELECT " FILE_COLUMNS ", content FROM files WHERE name = ?1", TEXT(name)),
+                   FILE_SHAPE "b", arena, file, error) &&
+           (file->name || no_such_file(tx, name, error));
+}
+
+bool store_list_files(struct tx *tx, struct arena *arena, struct file_rows *files,
+                      struct error *error)
+{
+    return sql_rows(tx, SQL("SELECT " FILE_COLUMNS " FROM files ORDER BY name"), FILE_SHAPE, arena,
+                    files, error);
+}
+
+bool store_remove_file(struct tx *tx, const char *name, struct error *error)
+{
+    return sql_run(tx, SQL("DELETE FROM files WHERE name = ?1", TEXT(name)), error) &&
+           (sql_changes(tx) == 1 || no_such_file(tx, name, error));
+}
+
+bool store_audit(struct tx *tx, const char *actor, const char *action, const char *subject,
+                 struct error *error)
+{
+    return sql_run(tx,
+                   SQL("INSERT INTO audit (time, actor, action, subject) VALUES (?1, ?2, ?3, ?4)",
+                       INT(clock_now()), TEXT(actor), TEXT(action), TEXT(subject)),
+                   error);
+}
+
+bool store_list_audit(struct tx *tx, int64_t before, int64_t limit, struct arena *arena,
+                      struct audit_rows *actions, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT id, time, actor, action, subject FROM audit WHERE id < ?1"
+                        " ORDER BY id DESC LIMIT ?2",
+                        INT(before), INT(limit)),
+                    "iittt", arena, actions, error);
+}

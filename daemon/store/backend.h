@@ -1,0 +1,84 @@
+/*
+ * All that differs between databases. The statements themselves are shared.
+ *
+ * A connection serves as its transaction too, and belongs to one thread at a time. A back end may
+ * send a statement without waiting for it. A failure then fails all that follows, until settle().
+ */
+#ifndef FLEETPROF_STORE_BACKEND_H
+#define FLEETPROF_STORE_BACKEND_H
+
+#include "store/sql.h"
+
+/* A back end's own connection starts with this. */
+struct tx {
+    const struct backend *backend;
+    struct tx *next_idle;
+};
+
+enum connect_mode {
+    CONNECT_READER,
+    CONNECT_BACKUP, /* reads a database of this release or an older one */
+    CONNECT_WRITER, /* creates or migrates the database */
+    CONNECT_COPY,   /* fills a new file, which is thrown away after any failure */
+};
+
+/* What becomes of a statement that nobody waits for. */
+enum sending {
+    SEND_AND_FORGET,
+    SEND_CHANGING_ONE_ROW, /* any other number is ERROR_CONFLICT */
+    SEND_AHEAD,            /* for the open() of the same statement to find */
+};
+
+struct backend {
+    /* Refuses a database of another program, or of a newer release, without changing it. */
+    bool (*connect)(const char *address, enum connect_mode mode, struct tx **tx,
+                    struct error *error);
+    void (*disconnect)(struct tx *tx);
+    /* False if the server has hung up, as far as is known without asking it. */
+    bool (*is_alive)(struct tx *tx);
+
+    /* A reader gets a snapshot. A writer waits until no other writes, in any process. */
+    bool (*begin)(struct tx *tx, bool writing, struct error *error);
+    /* False also after a failure that ended the transaction. */
+    bool (*in_transaction)(struct tx *tx);
+    /* Waits for what was sent, and reports and forgets its first failure. */
+    bool (*settle)(struct tx *tx, struct error *error);
+
+    bool (*send)(struct tx *tx, struct sql sql, enum sending sending, struct error *error);
+    int64_t (*changes)(struct tx *tx);
+    void (*open)(struct query *query, struct sql sql);
+    bool (*step)(struct query *query);
+    struct sql_value (*column)(struct query *query, int column, char type);
+    void (*close)(struct query *query);
+
+    /* Fills the sizes in bytes. */
+    bool (*measure)(struct tx *tx, struct usage *usage, struct error *error);
+    /* These are NULL where the database looks after itself. */
+    bool (*compact)(struct tx *tx, bool *more, struct error *error);
+    bool (*check)(struct tx *tx, struct error *error);
+    /* For the writer, between transactions. Without `empty` it acts only on a long log. */
+    bool (*checkpoint)(struct tx *tx, bool empty, struct error *error);
+
+    /* Statements. The first two take a name, and are NULL where there is only one daemon. */
+    const char *try_claim; /* gives 1 or 0. A claim ends with its connection */
+    const char *give_up_claim;
+    const char *get_last_id; /* of the table ?1 */
+    const char *set_last_id; /* to ?2, while the table is empty */
+    bool needs_cursors;      /* since a query's rows all arrive at once */
+};
+
+extern const struct backend sqlite_backend;
+extern const struct backend postgresql_backend;
+
+/* Checks the schema's version against what the mode allows. */
+bool schema_check_version(int64_t version, enum connect_mode mode, struct error *error);
+
+/* Accepts NULL. */
+void tx_disconnect(struct tx *tx);
+/* Runs the work and settles it. */
+bool tx_run(struct tx *tx, store_work *work, void *context, struct error *error);
+bool tx_commit(struct tx *tx, struct error *error);
+/* Ends the transaction, if there is one. False if the connection is of no more use. */
+bool tx_roll_back(struct tx *tx);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * The code that is registered for one stream, opened. A zeroed struct code is empty. It owns all
+ * that it points to; once open, threads may share it.
+ */
+#ifndef FLEETPROF_STORE_CODE_H
+#define FLEETPROF_STORE_CODE_H
+
+#include "format/dex_set.h"
+#include "store/store.h"
+
+struct code {
+    struct dex_file_rows files; /* those of `own`, and then those of `updates`, in their order */
+    struct dex_set own;
+    struct dex_set updates;
+    struct arena arena;
+};
+
+void code_fini(struct code *code);
+
+/* Fills `files` only, which is cheap. */
+bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
+               struct error *error);
+/* Inflates one dex entry into `arena`. */
+bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,
+                     struct error *error);
+/* Opens the listed files. */
+bool code_open(struct tx *tx, struct code *code, struct error *error);
+
+#endif

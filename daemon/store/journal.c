@@ -1,0 +1,146 @@
+/* An entry is three varints (the slot, the change in samples + 1, a size) and then a blob. */
+#include "store/journal.h"
+
+#include "base/cursor.h"
+#include "store/sql.h"
+
+static bool put_entry(void *entries, const struct blob_row *change, struct error *error)
+{
+    buffer_varint(entries, (uint64_t)change->slot);
+    buffer_varint(entries, (uint64_t)(change->samples + 1));
+    buffer_varint(entries, change->blob.size);
+    buffer_append(entries, change->blob.data, change->blob.size);
+    return buffer_check(entries, error);
+}
+
+static bool flush(struct journal_writer *writer, struct error *error)
+{
+    struct span entries = buffer_span(&writer->entries);
+    int64_t first =
+        writer->new_member ? slot_id(writer->new_member, writer->shard * SHARD_SLOTS) : 0;
+    size_t size = writer->size;
+
+    writer->size = writer->entries.size = 0;
+    return size == 0 ||
+           sql_run(writer->tx,
+                   SQL("INSERT INTO journal (stream, shard, size, first_sample, entries)"
+                       " VALUES (?1, ?2, ?3, nullif(?4, 0), ?5)",
+                       INT(writer->stream), INT(writer->shard), INT(size), INT(first),
+                       BLOB(entries)),
+                   error);
+}
+
+bool journal_append(void *context, const struct blob_row *change, struct error *error)
+{
+    struct journal_writer *writer = context;
+    int64_t shard = change->slot / SHARD_SLOTS;
+
+    if (shard != writer->shard && !flush(writer, error)) {
+        return false;
+    }
+    writer->shard = shard;
+    writer->size += change->blob.size;
+    return writer->new_member || put_entry(&writer->entries, change, error);
+}
+
+bool journal_finish(struct journal_writer *writer, bool ok, struct error *error)
+{
+    ok = ok && flush(writer, error);
+    buffer_fini(&writer->entries);
+    return ok;
+}
+
+struct pointing_row {
+    int64_t id;
+    int64_t shard;
+};
+ROWS_OF(pointing_rows, struct pointing_row);
+
+bool journal_detach(struct tx *tx, int64_t member, struct error *error)
+{
+    struct arena arena = {0};
+    struct buffer entries = {0};
+    struct pointing_rows rows;
+    bool ok =
+        sql_rows(tx,
+                 SQL("SELECT id, shard FROM journal WHERE first_sample >= ?1 AND first_sample < ?2",
+                     INT(slot_id(member, 0)), INT(slot_id(member + 1, 0))),
+                 "ii", &arena, &rows, error);
+
+    for (size_t i = 0; ok && i < rows.count; i++) {
+        entries.size = 0;
+        ok = each_sample_in(tx, member, rows.at[i].shard, put_entry, &entries, error) &&
+             sql_run(tx,
+                     SQL("UPDATE journal SET first_sample = NULL, entries = ?2 WHERE id = ?1",
+                         INT(rows.at[i].id), BLOB(buffer_span(&entries))),
+                     error);
+    }
+    buffer_fini(&entries);
+    arena_fini(&arena);
+    return ok;
+}
+
+/* A row with its entries, or with one of the samples that it points at. */
+struct journal_row {
+    int64_t id;
+    struct span entries;
+    int64_t sample;
+    struct span items;
+};
+
+static bool visit_entries(struct span entries, int64_t shard, blob_visitor *visit, void *context,
+                          struct error *error)
+{
+    struct cursor in = cursor_over(entries);
+    bool ok = true;
+
+    while (ok && cursor_left(&in) > 0) {
+        uint64_t slot = cursor_varint(&in);
+        uint64_t samples = cursor_varint(&in);
+        struct span blob = cursor_take(&in, cursor_varint(&in));
+        if (in.overrun || slot / SHARD_SLOTS != (uint64_t)shard || samples > 2) {
+            return error_set(error, ERROR_CORRUPT,
+                             "the journal is damaged; run `fleetprof-tool verify --rebuild`");
+        }
+        ok =
+            visit(context, &(struct blob_row){(int64_t)slot, (int64_t)samples - 1, 0, blob}, error);
+    }
+    return ok;
+}
+
+bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
+                       blob_visitor *visit, void *context, struct ids *rows, struct error *error)
+{
+    struct query query =
+        sql_open(tx,
+                 SQL("SELECT journal.id, entries, samples.id, items FROM journal LEFT JOIN samples"
+                     " ON samples.id >= first_sample AND samples.id < first_sample + ?3"
+                     " WHERE stream = ?1 AND shard = ?2 AND journal.id <= (SELECT max(id) FROM"
+                     " (SELECT id, sum(size) OVER (ORDER BY id) - size AS before_it FROM journal"
+                     " WHERE stream = ?1 AND shard = ?2) AS running WHERE before_it <= ?4)"
+                     " ORDER BY journal.id",
+                     INT(stream), INT(shard), INT(SHARD_SLOTS), INT(MIN(max_bytes, INT64_MAX))),
+                 error);
+    struct journal_row row;
+    bool ok = true;
+
+    while (ok && sql_next(&query, "ibib", &row, NULL)) {
+        bool next_row = rows->count == 0 || *vec_last(rows) != row.id;
+        struct blob_row sample = {row.sample % SLOT_LIMIT, 1, 0, row.items};
+        ok = (!next_row || vec_push(rows, row.id) || error_no_memory(error)) &&
+             (row.sample ? visit(context, &sample, error)
+                         : visit_entries(row.entries, shard, visit, context, error));
+    }
+    return sql_close(&query) && ok;
+}
+
+bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
+                        struct backlog_rows *backlog, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT stream, (SELECT kind FROM streams WHERE id = stream), shard,"
+                        " sum(size) FROM journal WHERE stream BETWEEN ?1 AND ?2"
+                        " GROUP BY stream, shard ORDER BY stream, shard",
+                        INT(stream), INT(stream ? stream : INT64_MAX)),
+                    "itii", arena, backlog, error);
+}

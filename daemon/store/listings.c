@@ -1,0 +1,62 @@
+/* Lists devices. */
+#include "store/listings.h"
+
+#include "store/sql.h"
+
+#define NAME_MATCHES SQL_CONTAINS_FIRST("name")
+#define DEVICES                                                                                    \
+    " FROM devices WHERE " NAME_MATCHES " AND (?2 = '' OR EXISTS (SELECT 1 FROM members"           \
+    " JOIN streams ON stream = streams.id JOIN builds ON build = builds.id"                        \
+    " WHERE device = devices.id AND builds.name = ?2))"                                            \
+    " AND (?3 = '' OR EXISTS (SELECT 1 FROM labels WHERE device = devices.id"                      \
+    " AND labels.name = ?3 AND value = ?4)) AND (?5 = 0 OR last_upload < ?5)"
+#define DEVICE_FILTER(filter)                                                                      \
+    TEXT((filter)->match), TEXT((filter)->build), TEXT((filter)->label.name),                      \
+        TEXT((filter)->label.value), INT((filter)->silent_since)
+
+bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
+                        struct arena *arena, struct device_rows *devices, struct error *error)
+{
+    return sql_integer(tx, SQL("SELECT count(*)" DEVICES, DEVICE_FILTER(filter)), &page->total,
+                       error) &&
+           sql_rows(tx,
+                    SQL("SELECT id, name, first_seen, last_upload,"
+                        " (SELECT sum(times) FROM refusals WHERE device = devices.name)" DEVICES
+                        " ORDER BY name LIMIT ?6 OFFSET ?7",
+                        DEVICE_FILTER(filter), INT(page->limit), INT(page->offset)),
+                    "itiii", arena, devices, error);
+}
+
+bool store_describe_device(struct tx *tx, int64_t device, struct arena *arena,
+                           struct text_rows *builds, struct label_rows *labels, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT DISTINCT name FROM members JOIN streams ON stream = streams.id"
+                        " JOIN builds ON build = builds.id WHERE device = ?1 AND name IS NOT NULL"
+                        " ORDER BY name",
+                        INT(device)),
+                    "t", arena, builds, error) &&
+           sql_rows(
+               tx,
+               SQL("SELECT name, value FROM labels WHERE device = ?1 ORDER BY name", INT(device)),
+               "tt", arena, labels, error);
+}
+
+bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor *visit,
+                             void *context, struct error *error)
+{
+    /* CROSS JOIN keeps the devices outermost, so that the rosters need no sorting. */
+    struct query query =
+        sql_open(tx,
+                 SQL("SELECT name, members.id, version, roster FROM devices CROSS JOIN members"
+                     " WHERE device = devices.id AND stream = ?1 ORDER BY name",
+                     INT(stream)),
+                 error);
+    struct named_member row;
+    bool ok = true;
+
+    while (ok && sql_next(&query, "tiib", &row, NULL)) {
+        ok = visit(context, &row, error);
+    }
+    return sql_close(&query) && ok;
+}

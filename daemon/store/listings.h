@@ -1,0 +1,131 @@
+/*
+ * The part of the store that answers people's questions: lists, a page at a time, and the record of
+ * uploads and refusals. The rules of store.h apply.
+ */
+#ifndef FLEETPROF_STORE_LISTINGS_H
+#define FLEETPROF_STORE_LISTINGS_H
+
+#include "store/store.h"
+
+/* The lister fills `total`. */
+struct page {
+    int64_t offset;
+    int64_t limit;
+    int64_t total;
+};
+
+/* For a list that is paged in memory: counts one more row, and says whether it is on the page. */
+static inline bool page_takes(struct page *page)
+{
+    int64_t place = page->total++ - page->offset;
+    return place >= 0 && place < page->limit;
+}
+
+/* In a filter, empty text and zero let every row through. */
+struct device_filter {
+    const char *match; /* part of a name, in any case */
+    const char *build;
+    struct label label;
+    int64_t silent_since;
+};
+
+struct device_row {
+    int64_t id;
+    const char *name;
+    int64_t first_seen;
+    int64_t last_upload;
+    int64_t refusals;
+};
+ROWS_OF(device_rows, struct device_row);
+ROWS_OF(text_rows, const char *);
+ROWS_OF(label_rows, struct label);
+
+/* By name. */
+bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
+                        struct arena *arena, struct device_rows *devices, struct error *error);
+bool store_describe_device(struct tx *tx, int64_t device, struct arena *arena,
+                           struct text_rows *builds, struct label_rows *labels,
+                           struct error *error);
+
+struct named_member {
+    const char *device;
+    int64_t id;
+    int64_t version;
+    struct span roster;
+};
+
+typedef bool named_member_visitor(void *context, const struct named_member *member,
+                                  struct error *error);
+/* By the device's name. */
+bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor *visit,
+                             void *context, struct error *error);
+
+enum {
+    MAX_STORED_REFUSALS = 1000,
+    MAX_ACTIVITY_HOURS = 90 * 24
+};
+
+/* All refusals of one device and build with one code. The message is a recent one's. */
+struct refusal_row {
+    const char *device;
+    const char *build;
+    const char *code;
+    const char *message;
+    int64_t count;
+    int64_t last;
+};
+ROWS_OF(refusal_rows, struct refusal_row);
+
+struct activity_row {
+    int64_t hour; /* its start */
+    int64_t accepted;
+    int64_t refused;
+};
+ROWS_OF(activity_rows, struct activity_row);
+
+/* Adds to the record, and drops what is past its limits. */
+bool store_add_arrivals(struct tx *tx, struct activity_row activity, struct refusal_rows refusals,
+                        struct error *error);
+/* The newest first. It heeds the filter's `match` and `build`. */
+bool store_list_refusals(struct tx *tx, const struct device_filter *filter, struct page *page,
+                         struct arena *arena, struct refusal_rows *refusals, struct error *error);
+/* The hours from `since` on that had uploads, in order. */
+bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
+                         struct activity_rows *hours, struct error *error);
+
+struct result_filter {
+    int64_t id;
+    struct job_key key; /* its kind does not count */
+    bool only_pinned;
+};
+
+struct listed_result {
+    int64_t id;
+    int64_t created;
+    struct job_key key;
+    int64_t held;
+    int64_t pinned;
+    int64_t current;
+    int64_t devices;
+    const char *main_file;
+    int64_t methods;
+    int64_t classes;
+};
+ROWS_OF(listed_results, struct listed_result);
+
+/* The newest first. */
+bool store_page_results(struct tx *tx, const struct result_filter *filter, struct page *page,
+                        struct arena *arena, struct listed_results *results, struct error *error);
+/* ERROR_NOT_FOUND if there is none. */
+bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct listed_result *result,
+                      struct error *error);
+/* A job has one pin at most. */
+bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *error);
+
+/* What a result was made from. */
+bool store_read_figures(struct tx *tx, int64_t result, struct arena *arena,
+                        struct figures_row *figures, struct error *error);
+bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
+                            struct dex_file_rows *files, struct error *error);
+
+#endif

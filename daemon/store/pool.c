@@ -1,0 +1,84 @@
+#include "store/pool.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+/* A server that does not answer takes seconds to tell. Those who queued meanwhile need not ask. */
+#define OUTAGE_MEMORY (SECOND / 5)
+
+void pool_init(struct pool *pool, const struct backend *backend, const char *address,
+               enum connect_mode mode)
+{
+    *pool = (struct pool){.backend = backend, .address = address, .mode = mode};
+    pthread_mutex_init(&pool->mutex, NULL);
+}
+
+void pool_fini(struct pool *pool)
+{
+    for (struct tx *tx = pool->idle, *next; tx; tx = next) {
+        next = tx->next_idle;
+        tx_disconnect(tx);
+    }
+    pthread_mutex_destroy(&pool->mutex);
+}
+
+static struct tx *take_idle(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    struct tx *tx = pool->idle;
+    pool->idle = tx ? tx->next_idle : NULL;
+    pthread_mutex_unlock(&pool->mutex);
+    return tx;
+}
+
+static bool check_no_outage(struct pool *pool, struct error *error)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool recent = pool->outage.code && llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
+    if (recent) {
+        *error = pool->outage;
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    return !recent;
+}
+
+static void note_attempt(struct pool *pool, bool ok, struct error *error)
+{
+    pthread_mutex_lock(&pool->mutex);
+    /* As after a newer release's migration. The caller's input is not at fault. */
+    if (!ok && pool->has_connected && error->code == ERROR_INVALID) {
+        error->code = ERROR_UNAVAILABLE;
+    }
+    pool->has_connected |= ok;
+    if (ok && pool->outage.code && pool->mode == CONNECT_READER) {
+        log_info("the database is back");
+    }
+    pool->outage = !ok && error->code == ERROR_UNAVAILABLE ? *error : (struct error){0};
+    pool->outage_time = clock_now();
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+bool pool_take(struct pool *pool, struct tx **tx, struct error *error)
+{
+    while ((*tx = take_idle(pool)) && !pool->backend->is_alive(*tx)) {
+        tx_disconnect(*tx);
+    }
+    if (*tx || !check_no_outage(pool, error)) {
+        return *tx != NULL;
+    }
+    bool ok = pool->backend->connect(pool->address, pool->mode, tx, error);
+    note_attempt(pool, ok, error);
+    return ok;
+}
+
+void pool_give_back(struct pool *pool, struct tx *tx)
+{
+    if (!tx_roll_back(tx)) {
+        tx_disconnect(tx);
+        return;
+    }
+    pthread_mutex_lock(&pool->mutex);
+    tx->next_idle = pool->idle;
+    pool->idle = tx;
+    pthread_mutex_unlock(&pool->mutex);
+}

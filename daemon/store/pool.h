@@ -1,0 +1,30 @@
+/* A database's address, and the idle connections to it. Any thread. */
+#ifndef FLEETPROF_STORE_POOL_H
+#define FLEETPROF_STORE_POOL_H
+
+#include <pthread.h>
+
+#include "store/backend.h"
+
+struct pool {
+    const struct backend *backend;
+    const char *address;
+    enum connect_mode mode;
+
+    pthread_mutex_t mutex; /* for the rest */
+    struct tx *idle;       /* as many as were ever in use at once */
+    bool has_connected;
+    struct error outage; /* why the last connection failed, until one succeeds */
+    int64_t outage_time;
+};
+
+/* Borrows the address. */
+void pool_init(struct pool *pool, const struct backend *backend, const char *address,
+               enum connect_mode mode);
+void pool_fini(struct pool *pool);
+
+bool pool_take(struct pool *pool, struct tx **tx, struct error *error);
+/* Rolls back whatever is still open. */
+void pool_give_back(struct pool *pool, struct tx *tx);
+
+#endif

@@ -1,0 +1,211 @@
+/* Jobs, their results and their schedules. */
+#include "store/packed.h"
+#include "store/sql.h"
+
+#define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
+#define JOB_COLUMNS                                                                                \
+    "jobs.id, jobs.name, builds.name, kind, package, last_run, outcome, message, stamp,"           \
+    " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT
+#define JOB_SHAPE "ittttitttii"
+#define JOBS " FROM builds JOIN jobs ON build = builds.id"
+#define JOB_IS " WHERE jobs.name = ?1 AND builds.name = ?2 AND kind = ?3 AND package = ?4"
+#define JOB_KEY(key) TEXT((key)->name), TEXT((key)->build), TEXT((key)->kind), TEXT((key)->package)
+
+bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
+                    struct job_row *job, struct error *error)
+{
+    return sql_row(tx, SQL("SELECT " JOB_COLUMNS JOBS JOB_IS, JOB_KEY(key)), JOB_SHAPE, arena, job,
+                   error);
+}
+
+bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs, struct error *error)
+{
+    return sql_rows(
+        tx, SQL("SELECT " JOB_COLUMNS JOBS " ORDER BY jobs.name, builds.name, kind, package"),
+        JOB_SHAPE, arena, jobs, error);
+}
+
+static bool insert_figures(struct tx *tx, int64_t result, const struct run_record *run,
+                           struct error *error)
+{
+    const struct figures_row *figures = &run->figures;
+    bool ok = sql_run(tx,
+                      SQL("INSERT INTO result_figures VALUES (?1, ?2, ?3, ?4, ?5)", INT(result),
+                          BLOB(figures->voters), INT(figures->setting_size), BLOB(figures->setting),
+                          BLOB(figures->census)),
+                      error);
+
+    for (size_t i = 0; ok && i < run->code.count; i++) {
+        const struct dex_file_row *file = &run->code.at[i];
+        ok = sql_run(tx,
+                     SQL("INSERT INTO result_code VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                         INT(result), INT(i), TEXT(file->entry), INT(file->header_offset),
+                         INT(file->checksum), INT(file->other_checksum), INT(file->position),
+                         TEXT(file->jar), TEXT(file->role)),
+                     error);
+    }
+    return ok;
+}
+
+static bool insert_result(struct tx *tx, int64_t job, const struct run_record *run, int64_t *result,
+                          struct error *error)
+{
+    int64_t newest;
+    bool ok =
+        sql_integer(tx, SQL("SELECT" NEWEST_RESULT " FROM jobs WHERE id = ?1", INT(job)), &newest,
+                    error) &&
+        (newest == run->newest_result ||
+         error_set(error, ERROR_CONFLICT,
+                   "another daemon published a result of this job meanwhile")) &&
+        sql_run(tx, SQL("DELETE FROM results WHERE job = ?1 AND held = 1", INT(job)), error) &&
+        sql_integer(tx,
+                    SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file)"
+                        " VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
+                        INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
+                        INT(run->devices), TEXT(run->main_file ? run->main_file : "")),
+                    result, error) &&
+        insert_figures(tx, *result, run, error);
+
+    for (size_t i = 0; ok && i < run->files.count; i++) {
+        const struct result_file_row *file = &run->files.at[i];
+        ok = sql_run(tx,
+                     SQL("INSERT INTO result_files VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+                         INT(*result), TEXT(file->name), INT(file->size), TEXT(file->sha256),
+                         INT(file->methods), INT(file->classes), BLOB(file->stored)),
+                     error);
+    }
+    return ok;
+}
+
+bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *result,
+                      struct error *error)
+{
+    int64_t build;
+    int64_t job;
+
+    *result = 0;
+    return store_find_build(tx, run->key.build, &build, error) &&
+           (run->files.count == 0 || build == run->build ||
+            error_set(error, ERROR_CONFLICT, "the build was removed meanwhile")) &&
+           sql_integer(tx,
+                       SQL("INSERT INTO jobs (build, kind, package, name, last_run, outcome,"
+                           " message, stamp) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+                           " ON CONFLICT (build, kind, package, name) DO UPDATE SET last_run = ?5,"
+                           " outcome = ?6, message = ?7, stamp = ?8 RETURNING id",
+                           INT(build), TEXT(run->key.kind), TEXT(run->key.package),
+                           TEXT(run->key.name), INT(run->time), TEXT(run->outcome),
+                           TEXT(run->message), TEXT(run->stamp)),
+                       &job, error) &&
+           (run->files.count == 0 || insert_result(tx, job, run, result, error));
+}
+
+bool store_find_result(struct tx *tx, const struct job_key *key, bool held, struct arena *arena,
+                       struct result_row *result, struct error *error)
+{
+    return sql_row(tx,
+                   SQL("SELECT id, created, held, fingerprint, pinned FROM results WHERE held = ?5"
+                       " AND job = (SELECT jobs.id" JOBS JOB_IS ") ORDER BY id DESC LIMIT 1",
+                       JOB_KEY(key), INT(held)),
+                   "iiiti", arena, result, error);
+}
+
+bool store_find_current_result(struct tx *tx, const struct job_key *key, struct arena *arena,
+                               struct result_row *result, struct error *error)
+{
+    return sql_row(tx,
+                   SQL("SELECT id, created, held, fingerprint, pinned FROM results WHERE held = 0"
+                       " AND job = (SELECT jobs.id" JOBS JOB_IS ")"
+                       " ORDER BY pinned DESC, id DESC LIMIT 1",
+                       JOB_KEY(key)),
+                   "iiiti", arena, result, error);
+}
+
+bool store_release_result(struct tx *tx, int64_t result, struct error *error)
+{
+    return sql_run(tx, SQL("UPDATE results SET held = 0 WHERE id = ?1", INT(result)), error) &&
+           sql_run(tx,
+                   SQL("UPDATE jobs SET outcome = 'published', message = ''"
+                       " WHERE outcome = 'held' AND id = (SELECT job FROM results WHERE id = ?1)",
+                       INT(result)),
+                   error);
+}
+
+bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
+                             struct result_file_rows *files, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT name, size, sha256, methods, classes FROM result_files"
+                        " WHERE result = ?1 ORDER BY name",
+                        INT(result)),
+                    "titii", arena, files, error);
+}
+
+struct stored_content {
+    int64_t size;
+    struct span bytes;
+};
+
+static bool append_content(struct stored_content content, struct buffer *out, struct error *error)
+{
+    size_t size = (size_t)content.size;
+
+    if (content.bytes.size == size) {
+        buffer_append(out, content.bytes.data, size);
+        return buffer_check(out, error);
+    }
+    if (!packed_check_size(content.bytes, content.size, error)) {
+        return false;
+    }
+    uint8_t *room = buffer_reserve(out, size);
+    if (!room) {
+        return error_no_memory(error);
+    }
+    out->size += size;
+    return packed_inflate(content.bytes, room, size, error);
+}
+
+bool store_read_result_file(struct tx *tx, int64_t result, const char *name, struct buffer *out,
+                            struct error *error)
+{
+    struct query query =
+        sql_open(tx,
+                 SQL("SELECT size, content FROM result_files WHERE result = ?1 AND name = ?2",
+                     INT(result), TEXT(name)),
+                 error);
+    struct stored_content content;
+    bool found = sql_next(&query, "ib", &content, NULL);
+    bool ok = found && append_content(content, out, error);
+
+    return sql_close(&query) &&
+           (found ? ok
+                  : error_set(error, ERROR_NOT_FOUND, "result %lld has no file \"%s\"",
+                              (long long)result, name));
+}
+
+bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("DELETE FROM results WHERE pinned = 0 AND id IN (SELECT id FROM"
+                       " (SELECT id, created,"
+                       " row_number() OVER (PARTITION BY job ORDER BY id DESC) AS place"
+                       " FROM results WHERE held = 0) AS ranked"
+                       " WHERE place > 1 AND (created < ?1 OR place > ?2))",
+                       INT(time), INT(keep)),
+                   error);
+}
+
+bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
+                          struct error *error)
+{
+    return sql_rows(tx, SQL("SELECT job, last_due, error FROM schedules ORDER BY job"), "tit",
+                    arena, schedules, error);
+}
+
+bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("INSERT INTO schedules VALUES (?1, ?2, ?3)"
+                       " ON CONFLICT (job) DO UPDATE SET last_due = ?2, error = ?3",
+                       TEXT(schedule->job), INT(schedule->last_due), TEXT(schedule->error)),
+                   error);
+}

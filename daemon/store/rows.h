@@ -1,0 +1,325 @@
+/*
+ * What goes in and out of store.h. A row holds only int64_t, text and spans, in the order of its
+ * query's columns. A record is a change that the caller has prepared, and owns.
+ */
+#ifndef FLEETPROF_STORE_ROWS_H
+#define FLEETPROF_STORE_ROWS_H
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "base/vec.h"
+#include "format/dex_id.h"
+
+#define ROWS_OF(name, type)                                                                        \
+    struct name {                                                                                  \
+        type *at;                                                                                  \
+        size_t count;                                                                              \
+    }
+
+/* A stream numbers its keys' dex files as slots. A fold takes one shard of them at a time. */
+enum {
+    SLOT_BITS = 24,
+    SLOT_LIMIT = 1 << SLOT_BITS,
+    SHARD_SLOTS = 128,
+    ALL_SHARDS = -1
+};
+
+ROWS_OF(id_rows, int64_t);
+
+struct ids {
+    VEC_FIELDS(int64_t);
+};
+
+static inline int ids_compare(const void *left, const void *right)
+{
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+struct usage {
+    int64_t newest_journal_row;
+    int64_t journal_rows;
+    int64_t journal_bytes;
+    int64_t database_bytes;
+    int64_t log_bytes; /* of the write-ahead log */
+};
+
+struct build_row {
+    int64_t id;
+    const char *name;
+    int64_t created;
+    int64_t last_active;
+    int64_t jars;
+};
+ROWS_OF(build_rows, struct build_row);
+
+#define ROLE_BOOT "boot"
+#define ROLE_SYSTEM_SERVER "system-server"
+#define ROLE_APP "app"
+
+struct dex_entry_row {
+    const char *sha256;
+    int64_t size;
+    struct span deflated;
+};
+
+struct dex_entry_use {
+    const char *sha256;
+    const char *jar; /* one of those that have it */
+};
+ROWS_OF(dex_entry_uses, struct dex_entry_use);
+
+struct dex_file_row {
+    const char *entry; /* its SHA-256 */
+    int64_t header_offset;
+    int64_t checksum;
+    int64_t other_checksum;
+    /* The rest is not read from a new jar's files. */
+    int64_t position;
+    const char *jar;
+    const char *role;
+    int64_t is_update;
+    const char *jar_digest;
+};
+ROWS_OF(dex_file_rows, struct dex_file_row);
+
+struct new_jar {
+    const char *package;
+    const char *name;
+    const char *role;
+    bool is_update;
+    const char *digest;
+    struct dex_file_rows files;
+};
+
+enum jar_change {
+    JAR_ADDED,
+    JAR_REPLACED,
+    JAR_UNCHANGED
+};
+
+struct stream_row {
+    int64_t id;
+    const char *kind;
+    const char *package;
+    int64_t revision;
+    int64_t devices;
+    int64_t last_upload;
+};
+ROWS_OF(stream_rows, struct stream_row);
+
+struct slot_row {
+    int64_t number;
+    const char *key;
+    int64_t checksum;
+    int64_t method_ids;
+    int64_t type_ids;
+};
+ROWS_OF(slot_rows, struct slot_row);
+
+/* A device in a stream. */
+struct member_row {
+    int64_t id;
+    int64_t device;
+    int64_t version;
+    int64_t last_upload;
+};
+
+/* A roster lists the slots that a member has samples in: rising, as varint differences. */
+struct roster_reader {
+    struct cursor in;
+    int64_t slot;
+};
+
+static inline struct roster_reader roster_open(struct span roster)
+{
+    return (struct roster_reader){cursor_over(roster), 0};
+}
+
+/* Moves `slot` on. False at the end. */
+static inline bool roster_next(struct roster_reader *reader)
+{
+    bool more = cursor_left(&reader->in) > 0;
+    reader->slot += more ? (int64_t)(cursor_varint(&reader->in) % SLOT_LIMIT) : 0;
+    return more;
+}
+
+/* A sample, a tally, or a change in the journal. */
+struct blob_row {
+    int64_t slot;
+    int64_t samples;  /* how many it stands for; of a change, 1, 0 or -1 */
+    int64_t revision; /* of a tally, as it was read; 0 for a new one */
+    struct span blob;
+};
+
+struct backlog_row {
+    int64_t stream;
+    const char *kind;
+    int64_t shard;
+    int64_t bytes;
+};
+ROWS_OF(backlog_rows, struct backlog_row);
+
+struct fold_record {
+    int64_t stream;
+    int64_t shard;
+    struct ids journal_rows;
+    VEC(struct blob_row) tallies;
+};
+
+enum {
+    MAX_DEVICE_LABELS = 64
+};
+
+struct label {
+    const char *name;
+    const char *value; /* in an upload, empty to remove the label */
+};
+
+struct labels {
+    VEC_FIELDS(struct label);
+};
+
+/* How many of each one token may create; 0 for any number. */
+struct quota {
+    int64_t builds;
+    int64_t devices;
+    int64_t keys;
+};
+
+struct sample_change {
+    const char *key;
+    struct dex_id dex;
+    int64_t digest; /* of those two; the store sets it */
+    bool is_new;
+    int64_t slot;      /* unless it is new */
+    struct span whole; /* no bytes if the stored sample stays as it is */
+    struct span added;
+};
+
+struct upload_record {
+    const char *build;
+    const char *device;
+    const char *package; /* as sent */
+    struct labels labels;
+    int64_t time;
+    int64_t token; /* 0 for none */
+    struct quota quota;
+    const char *digest; /* for a receipt; NULL if the same bytes may mean more next time */
+
+    const char *kind; /* NULL if the upload belongs to no stream */
+    const char *stream_package;
+    int64_t version;
+    int64_t member; /* 0 for a new one */
+    int64_t revision;
+    bool is_repeat;
+    VEC(struct sample_change) changes;
+};
+
+struct receipt {
+    int64_t member;
+    const char *kind;
+    const char *stream_package;
+    int64_t version;
+    int64_t samples;
+};
+
+struct job_key {
+    const char *name;
+    const char *build;
+    const char *kind;
+    const char *package;
+};
+
+struct job_row {
+    int64_t id;
+    struct job_key key;
+    int64_t last_run;
+    const char *outcome;
+    const char *message;
+    const char *stamp;
+    int64_t last_result;   /* its time, or 0 */
+    int64_t newest_result; /* its id, held or not */
+};
+ROWS_OF(job_rows, struct job_row);
+
+struct result_row {
+    int64_t id;
+    int64_t created;
+    int64_t held;
+    const char *fingerprint;
+    int64_t pinned;
+};
+
+struct result_file_row {
+    const char *name;
+    int64_t size;
+    const char *sha256;
+    int64_t methods;
+    int64_t classes;
+    struct span stored; /* deflated if shorter than `size`; no bytes in a listing */
+};
+ROWS_OF(result_file_rows, struct result_file_row);
+
+/* What a result was made from, as jobs/figures.h packs it. */
+struct figures_row {
+    struct span voters;
+    int64_t setting_size;
+    struct span setting;
+    struct span census;
+};
+
+struct run_record {
+    struct job_key key;
+    int64_t time;
+    const char *outcome;
+    const char *message;
+    const char *stamp;
+    bool held;
+    const char *fingerprint;
+    /* What the run read: its build, which a namesake may replace, and the job's newest result. */
+    int64_t build;
+    int64_t newest_result;
+    struct result_file_rows files; /* none if there is no result */
+    const char *main_file;
+    int64_t devices;
+    struct dex_file_rows code;
+    struct figures_row figures;
+};
+
+struct schedule_row {
+    const char *job;
+    int64_t last_due;
+    const char *error; /* or empty */
+};
+ROWS_OF(schedule_rows, struct schedule_row);
+
+struct token_row {
+    int64_t id;
+    const char *name;
+    const char *role;
+    const char *device; /* empty for any */
+    int64_t created;
+    int64_t expires; /* 0 for never */
+};
+ROWS_OF(token_rows, struct token_row);
+
+struct file_row {
+    const char *name;
+    int64_t version;
+    int64_t size;
+    const char *sha256;
+    int64_t stored;
+    struct span content;
+};
+ROWS_OF(file_rows, struct file_row);
+
+struct audit_row {
+    int64_t id;
+    int64_t time;
+    const char *actor;
+    const char *action;
+    const char *subject;
+};
+ROWS_OF(audit_rows, struct audit_row);
+
+#endif

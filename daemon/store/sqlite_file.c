@@ -1,0 +1,274 @@
+/* The SQLite file itself: its settings, its migrations, its log and its free space. */
+#include "store/sqlite.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "store/schema.h"
+
+enum {
+    APPLICATION_ID = 0x46507266, /* "FPrf" */
+    PAGE_BYTES = 16384,
+    LONG_LOG_PAGES = (32 << 20) / PAGE_BYTES,
+    BUSY_MILLISECONDS = 5000,
+    CHECKPOINT_PATIENCE_MILLISECONDS = 100,
+};
+
+/* On an old file these would change nothing, but still write: a full disk would prevent a start. */
+static const char new_file_settings[] = "PRAGMA page_size = 16384;"
+                                        "PRAGMA auto_vacuum = INCREMENTAL;";
+static const char writer_settings[] = "PRAGMA journal_mode = WAL;"
+                                      "PRAGMA synchronous = FULL;"
+                                      "PRAGMA foreign_keys = ON;"
+                                      "PRAGMA secure_delete = FAST;"
+                                      "PRAGMA journal_size_limit = 134217728;"
+                                      "PRAGMA cache_size = -8192;";
+
+static bool run_script(struct tx *tx, const char *script, struct error *error)
+{
+    return sqlite3_exec(sqlite_of(tx)->db, script, NULL, NULL, NULL) == SQLITE_OK ||
+           sqlite_failed(tx, error);
+}
+
+static bool read_version(struct tx *tx, int64_t *version, struct error *error)
+{
+    int64_t application;
+    int64_t tables;
+
+    if (!sql_integer(tx, SQL("PRAGMA user_version"), version, error) ||
+        !sql_integer(tx, SQL("PRAGMA application_id"), &application, error) ||
+        !sql_integer(tx, SQL("SELECT count(*) FROM sqlite_schema"), &tables, error)) {
+        return false;
+    }
+    if (*version < 0 || (application != APPLICATION_ID && (tables > 0 || *version != 0))) {
+        return error_set(error, ERROR_INVALID, "it is not a fleetprof database");
+    }
+    return true;
+}
+
+static bool migrate(struct tx *tx, int64_t version, struct error *error)
+{
+    char mark[96];
+    bool ok = run_script(tx, "BEGIN IMMEDIATE", error);
+
+    for (; ok && version < schema_version; version++) {
+        ok = run_script(tx, schema_sqlite_migrations[version], error);
+    }
+    (void)snprintf(mark, sizeof mark,
+                   "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", APPLICATION_ID,
+                   schema_version);
+    return ok && run_script(tx, mark, error);
+}
+
+/* This replaces SQLite's own checkpoints, which would come between a commit and its answer. */
+static int note_log_size(void *context, sqlite3 *db, const char *name, int pages)
+{
+    struct sqlite *sqlite = context;
+
+    (void)db;
+    (void)name;
+    if (pages < sqlite->log_pages) {
+        sqlite->checkpointed_pages = 0;
+    }
+    sqlite->log_pages = pages;
+    return SQLITE_OK;
+}
+
+static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *error)
+{
+    struct tx *tx = &sqlite->tx;
+    int64_t version;
+
+    sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
+    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    if (!read_version(tx, &version, error) || !schema_check_version(version, mode, error) ||
+        !run_script(tx, "PRAGMA temp_store = MEMORY", error)) {
+        return false;
+    }
+    if (mode == CONNECT_COPY) {
+        /* Without a log, the one file is all of it, and is written only once. */
+        return run_script(tx, new_file_settings, error) &&
+               run_script(tx, "PRAGMA journal_mode = OFF", error) && migrate(tx, 0, error);
+    }
+    if (mode != CONNECT_WRITER) {
+        return true;
+    }
+    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_wal_hook(sqlite->db, note_log_size, sqlite);
+    return (version > 0 || run_script(tx, new_file_settings, error)) &&
+           run_script(tx, writer_settings, error) &&
+           (version == schema_version || migrate(tx, version, error));
+}
+
+static void disconnect(struct tx *tx)
+{
+    struct sqlite *sqlite = sqlite_of(tx);
+
+    for (size_t i = 0; i < sqlite->statements.count; i++) {
+        sqlite3_finalize(sqlite->statements.at[i].statement);
+    }
+    vec_free(&sqlite->statements);
+    sqlite3_close(sqlite->db);
+    free(sqlite);
+}
+
+/* Its statistics would put a lock around every allocation. */
+static void configure_library(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+static bool connect_to(const char *path, enum connect_mode mode, struct tx **tx,
+                       struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int flags = mode == CONNECT_WRITER || mode == CONNECT_COPY ? SQLITE_OPEN_READWRITE
+                                                               : SQLITE_OPEN_READONLY;
+    struct sqlite *sqlite = calloc(1, sizeof *sqlite);
+
+    *tx = NULL;
+    if (!sqlite) {
+        return error_no_memory(error);
+    }
+    pthread_once(&once, configure_library);
+    if (mode == CONNECT_WRITER) {
+        /* SQLite would let everyone read a new file. Its log gets the same mode. */
+        mknod(path, S_IFREG | S_IRUSR | S_IWUSR, 0);
+        flags |= SQLITE_OPEN_CREATE;
+    }
+    sqlite->tx.backend = &sqlite_backend;
+    bool opened =
+        sqlite3_open_v2(path, &sqlite->db, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
+    if (opened ? set_up(sqlite, mode, error) : sqlite_failed(&sqlite->tx, error)) {
+        *tx = &sqlite->tx;
+        return true;
+    }
+    disconnect(&sqlite->tx);
+    return error_wrap(error, "%s", path);
+}
+
+static bool is_alive(struct tx *tx)
+{
+    (void)tx;
+    return true;
+}
+
+static bool begin(struct tx *tx, bool writing, struct error *error)
+{
+    return sql_run(tx, writing ? SQL("BEGIN IMMEDIATE") : SQL("BEGIN"), error);
+}
+
+static bool in_transaction(struct tx *tx)
+{
+    return !sqlite3_get_autocommit(sqlite_of(tx)->db);
+}
+
+static bool settle(struct tx *tx, struct error *error)
+{
+    (void)tx, (void)error;
+    return true;
+}
+
+static bool checkpoint(struct tx *tx, bool empty, struct error *error)
+{
+    struct sqlite *sqlite = sqlite_of(tx);
+
+    if (!empty && sqlite->log_pages - sqlite->checkpointed_pages < LONG_LOG_PAGES) {
+        return true;
+    }
+    /* Readers that overlap keep the log from starting over, unless the writer waits for them. */
+    int mode =
+        sqlite->checkpointed_pages > 0 ? SQLITE_CHECKPOINT_RESTART : SQLITE_CHECKPOINT_PASSIVE;
+    sqlite->checkpointed_pages = sqlite->log_pages;
+
+    sqlite3_busy_timeout(sqlite->db, CHECKPOINT_PATIENCE_MILLISECONDS);
+    int status = sqlite3_wal_checkpoint_v2(sqlite->db, NULL,
+                                           empty ? SQLITE_CHECKPOINT_TRUNCATE : mode, NULL, NULL);
+    bool ok = status == SQLITE_OK || status == SQLITE_BUSY || sqlite_failed(tx, error);
+    sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
+    return ok;
+}
+
+static bool measure(struct tx *tx, struct usage *usage, struct error *error)
+{
+    struct stat log;
+
+    if (stat(sqlite3_filename_wal(sqlite3_db_filename(sqlite_of(tx)->db, "main")), &log) == 0) {
+        usage->log_bytes = log.st_size;
+    }
+    return sql_integer(
+        tx, SQL("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"),
+        &usage->database_bytes, error);
+}
+
+#define REWRITE(table)                                                                             \
+    "CREATE TEMP TABLE kept AS SELECT * FROM " table "; DELETE FROM " table ";"                    \
+    "INSERT INTO " table " SELECT * FROM kept; DROP TABLE kept;"
+
+/*
+ * SQLite zeroes a deleted row, but not the copies that it left behind when it moved between pages.
+ * So the tables with packages' names get new pages. Receipts only save time, and can simply go.
+ */
+static bool erase_stale_names(struct tx *tx, struct error *error)
+{
+    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 0, NULL);
+    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    bool ok = run_script(
+        tx, REWRITE("slots") REWRITE("streams") "DELETE FROM receipts; DELETE FROM stale_names",
+        error);
+    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
+    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    return ok;
+}
+
+static bool compact(struct tx *tx, bool *more, struct error *error)
+{
+    int64_t free_pages = 0;
+    int64_t stale;
+    bool ok = sql_integer(tx, SQL("SELECT count(*) FROM stale_names"), &stale, error) &&
+              (!stale || erase_stale_names(tx, error)) &&
+              sql_run(tx, SQL("PRAGMA incremental_vacuum(512)"), error) &&
+              sql_integer(tx, SQL("PRAGMA freelist_count"), &free_pages, error);
+    *more = free_pages > 0;
+    return ok;
+}
+
+static bool check(struct tx *tx, struct error *error)
+{
+    struct arena arena = {0};
+    const char *verdict;
+    const char *table;
+    bool ok = sql_row(tx, SQL("PRAGMA integrity_check(1)"), "t", &arena, &verdict, error);
+
+    if (ok && strcmp(verdict, "ok") != 0) {
+        ok = error_set(error, ERROR_CORRUPT, "the database is damaged: %s", verdict);
+    }
+    ok = ok && sql_row(tx, SQL("PRAGMA foreign_key_check"), "t", &arena, &table, error);
+    if (ok && table) {
+        ok = error_set(error, ERROR_CORRUPT, "a row of %s refers to one that is gone", table);
+    }
+    arena_fini(&arena);
+    return ok;
+}
+
+const struct backend sqlite_backend = {
+    .connect = connect_to,
+    .disconnect = disconnect,
+    .is_alive = is_alive,
+    .begin = begin,
+    .in_transaction = in_transaction,
+    .settle = settle,
+    .send = sqlite_send,
+    .changes = sqlite_changes,
+    .open = sqlite_open,
+    .step = sqlite_step,
+    .column = sqlite_column,
+    .close = sqlite_close,
+    .measure = measure,
+    .compact = compact,
+    .check = check,
+    .checkpoint = checkpoint,
+    .get_last_id = "SELECT seq FROM sqlite_sequence WHERE name = ?1",
+    .set_last_id = "INSERT INTO sqlite_sequence VALUES (?1, ?2)",
+};

@@ -1,0 +1,249 @@
+/*
+ * All of the daemon's state, and the only way to it.
+ *
+ * Work is a function that runs in one transaction. Readers see a snapshot and never wait. Writes
+ * queue for one thread, which commits those that arrived together at once. Any thread may use a
+ * store; a transaction belongs to the work that it was given to.
+ *
+ * Rows and their text live in the arena that the caller passes. What a visitor is shown lasts until
+ * it returns. Times are milliseconds since 1970, and an empty package means none.
+ */
+#ifndef FLEETPROF_STORE_STORE_H
+#define FLEETPROF_STORE_STORE_H
+
+#include "store/rows.h"
+
+struct store;
+struct tx;
+
+enum store_access {
+    STORE_OWNER,    /* creates or migrates the database. A data folder has one owner at a time */
+    STORE_ONLOOKER, /* only reads, beside an owner or without one */
+};
+
+/* A place is a data folder, which holds a SQLite file, or the URL of a PostgreSQL database. */
+bool store_is_url(const char *place);
+
+bool store_open(const char *place, enum store_access access, struct store **store,
+                struct error *error);
+/* For the owner of a URL: creates and locks its data folder as store_open() would. */
+bool store_claim_folder(struct store *store, const char *folder, struct error *error);
+/* Finishes the queued writes. Accepts NULL. */
+void store_close(struct store *store);
+
+/* Transactions */
+
+typedef bool store_work(struct tx *tx, void *context, struct error *error);
+
+bool store_read(struct store *store, store_work *work, void *context, struct error *error);
+/* True once the change is durable. Work that fails changes nothing. It runs on another thread. */
+bool store_write(struct store *store, store_work *work, void *context, struct error *error);
+
+/* A write that is not waited for. `done` runs on the writer's thread, and must not block. */
+struct write {
+    store_work *work;
+    void (*done)(struct write *write);
+    void *context;
+    bool repeatable;    /* the work changes only the store, so it may be undone and run again */
+    bool has_followers; /* many more are on their way, and may as well share its commit */
+    bool ok;
+    struct error error;
+    struct write *next;
+};
+
+void store_write_later(struct store *store, struct write *write);
+/* Rises with each of this process's commits, before anyone is told of it. */
+int64_t store_write_count(struct store *store);
+
+typedef bool store_chore(void *context, struct error *error);
+/* Does the chore, unless another daemon is doing one of that name. This only spares double work. */
+bool store_alone(struct store *store, const char *name, store_chore *chore, void *context,
+                 struct error *error);
+
+/* The database as a whole */
+
+bool store_ping(struct tx *tx, struct error *error);
+bool store_usage(struct tx *tx, struct usage *usage, struct error *error);
+bool store_count_devices(struct tx *tx, int64_t *count, struct error *error);
+/* Erases what is left of deleted keys, gives some free space back, and says if there is more. */
+bool store_compact(struct store *store, bool *more, struct error *error);
+/* Moves the write-ahead log into the database and empties it, unless a reader still needs it. */
+bool store_checkpoint(struct store *store, struct error *error);
+/* Checks pages, indexes and references. ERROR_CORRUPT names the first fault. */
+bool store_check(struct tx *tx, struct error *error);
+/* Writes a consistent copy to a new file. Uploads go on meanwhile. */
+bool store_backup(const char *place, const char *file, struct error *error);
+/* Checks a backup, and fills a folder without a database, or an empty database, from it. */
+bool store_restore(const char *file, const char *place, struct error *error);
+/* Does that from the database of a data folder that no daemon is using. */
+bool store_move(const char *folder, const char *url, struct error *error);
+
+/* For a verification */
+
+/* Strays are samples of no member, and tallies of no stream. */
+bool store_count_strays(struct tx *tx, int64_t *count, struct error *error);
+bool store_remove_strays(struct tx *tx, struct error *error);
+/* NULL if the device was removed. */
+bool store_name_device(struct tx *tx, int64_t device, struct arena *arena, const char **name,
+                       struct error *error);
+bool store_write_roster(struct tx *tx, int64_t member, struct span roster, struct error *error);
+bool store_list_dex_entries(struct tx *tx, struct arena *arena, struct dex_entry_uses *entries,
+                            struct error *error);
+bool store_list_results(struct tx *tx, int64_t job, struct arena *arena, struct id_rows *results,
+                        struct error *error);
+
+/* Builds and their code */
+
+/* Sorted by name. */
+bool store_list_builds(struct tx *tx, struct arena *arena, struct build_rows *builds,
+                       struct error *error);
+/* ERROR_NOT_FOUND if there is none. */
+bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct error *error);
+/* Notes activity, and creates the build if it is new. `made` may be NULL. */
+bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build, bool *made,
+                       struct error *error);
+/* Hides the build at once. Its rows go with store_purge(). */
+bool store_remove_build(struct tx *tx, int64_t build, struct error *error);
+/* Deletes a slice of what removed builds left, and says whether there is more. */
+bool store_purge(struct tx *tx, bool *more, struct error *error);
+
+/* Keeps a dex entry for a jar that store_add_jar() will soon name it in. */
+bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
+                         struct error *error);
+bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
+                         struct dex_entry_row *entry, struct error *error);
+/* A jar replaces the one of its name, unless either is an update. */
+bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
+                   struct error *error);
+/* The build's own jars before its updates, each by name and then position. */
+bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
+                          struct dex_file_rows *files, struct error *error);
+
+/* Uploads and removals */
+
+/* Fills the rest of `receipt` if this was its device's last such upload; else `member` is 0. */
+bool store_find_receipt(struct tx *tx, const struct upload_record *upload, struct arena *arena,
+                        struct receipt *receipt, struct error *error);
+
+typedef bool old_sample_visitor(void *context, struct sample_change *change, struct span old,
+                                struct error *error);
+/* Prepares the upload for its commit, and visits the changes that have a stored sample. */
+bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sample_visitor *visit,
+                            void *context, struct error *error);
+/* ERROR_CONFLICT if the member changed since it was read, and ERROR_QUOTA past the token's. */
+bool store_commit_upload(struct tx *tx, const struct upload_record *upload, struct error *error);
+
+/* Deletes the device, and journals the withdrawal of its samples. ERROR_NOT_FOUND if unknown. */
+bool store_remove_device(struct tx *tx, const char *name, struct error *error);
+/* Does that for a slice of the devices silent since `time`, and counts them. */
+bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, struct error *error);
+/* Deletes the streams and dex entries that nothing needs any more. */
+bool store_sweep(struct tx *tx, int64_t now, struct error *error);
+
+/* Streams */
+
+/* By kind and package. */
+bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
+                        struct stream_rows *streams, struct error *error);
+/* `stream->id` is 0 if there is none. */
+bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const char *package,
+                       struct arena *arena, struct stream_row *stream, struct error *error);
+/* By number. */
+bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
+                      struct error *error);
+/* Sorted. */
+bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
+                                 struct id_rows *devices, struct error *error);
+
+typedef bool member_visitor(void *context, const struct member_row *member, struct error *error);
+bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
+                       struct error *error);
+
+typedef bool roster_visitor(void *context, size_t number, struct span roster, struct error *error);
+/* Visits each member's, with its number in the list. */
+bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
+                       void *context, struct error *error);
+
+/* Samples and tallies come in the order of their slots. */
+typedef bool blob_visitor(void *context, const struct blob_row *row, struct error *error);
+bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void *context,
+                       struct error *error);
+bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
+                      void *context, struct error *error);
+/* Stops after the row that passes `max_bytes`. Appends the ids of the rows that it read. */
+bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
+                       blob_visitor *visit, void *context, struct ids *rows, struct error *error);
+
+/* The shards with rows in the journal: of one stream, or of all for 0. */
+bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
+                        struct backlog_rows *backlog, struct error *error);
+/* Deletes the journal rows and writes the tallies. ERROR_CONFLICT if another fold came first. */
+bool store_commit_fold(struct tx *tx, const struct fold_record *fold, struct error *error);
+/* Empties the stream's tallies and journal, and writes these tallies in their place. */
+bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row *tallies,
+                           size_t count, struct error *error);
+
+/* Jobs and results */
+
+/* `job->id` is 0 if it has never run. */
+bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
+                    struct job_row *job, struct error *error);
+/* The name, build, kind and package of each are filled in too. */
+bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs,
+                     struct error *error);
+/*
+ * Notes a run and keeps its result, if it has one. A held result lasts until the next of either.
+ * ERROR_CONFLICT if the job has gained a result since the run read, which may be of later samples.
+ */
+bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *result,
+                      struct error *error);
+/* The job's newest result, or the held one. `result->id` is 0 if there is none. */
+bool store_find_result(struct tx *tx, const struct job_key *key, bool held, struct arena *arena,
+                       struct result_row *result, struct error *error);
+/* What a fetch gets: the pinned result, or else the newest. */
+bool store_find_current_result(struct tx *tx, const struct job_key *key, struct arena *arena,
+                               struct result_row *result, struct error *error);
+/* Makes a held result the newest one. */
+bool store_release_result(struct tx *tx, int64_t result, struct error *error);
+/* By name. */
+bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
+                             struct result_file_rows *files, struct error *error);
+/* Appends the file. ERROR_NOT_FOUND if there is none. */
+bool store_read_result_file(struct tx *tx, int64_t result, const char *name, struct buffer *out,
+                            struct error *error);
+/* Deletes results from before `time` or past each job's last `keep`, but no newest or pinned. */
+bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct error *error);
+
+bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
+                          struct error *error);
+bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, struct error *error);
+
+/* Tokens, stored files and the audit trail */
+
+/* ERROR_CONFLICT if the name is taken. */
+bool store_add_token(struct tx *tx, const struct token_row *token, const char *sha256,
+                     struct error *error);
+/* `token->id` is 0 if there is none. */
+bool store_find_token(struct tx *tx, const char *sha256, struct arena *arena,
+                      struct token_row *token, struct error *error);
+bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
+                       struct error *error);
+/* This and the others that take a name give ERROR_NOT_FOUND for an unknown one. */
+bool store_remove_token(struct tx *tx, const char *name, struct error *error);
+
+bool store_put_file(struct tx *tx, const char *name, struct span content, int64_t now,
+                    struct error *error);
+bool store_get_file(struct tx *tx, const char *name, struct arena *arena, struct file_row *file,
+                    struct error *error);
+/* Without their content. */
+bool store_list_files(struct tx *tx, struct arena *arena, struct file_rows *files,
+                      struct error *error);
+bool store_remove_file(struct tx *tx, const char *name, struct error *error);
+
+bool store_audit(struct tx *tx, const char *actor, const char *action, const char *subject,
+                 struct error *error);
+/* The newest first, with ids below `before`. */
+bool store_list_audit(struct tx *tx, int64_t before, int64_t limit, struct arena *arena,
+                      struct audit_rows *actions, struct error *error);
+
+#endif

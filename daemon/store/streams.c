@@ -1,0 +1,95 @@
+/* Reads streams, their slots, their members and those members' samples. */
+#include "store/sql.h"
+
+#define STREAM_COLUMNS "id, kind, package, revision, devices, last_upload"
+#define STREAM_SHAPE "ittiii"
+
+bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
+                        struct stream_rows *streams, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT " STREAM_COLUMNS " FROM streams WHERE build = ?1"
+                        " ORDER BY kind, package",
+                        INT(build)),
+                    STREAM_SHAPE, arena, streams, error);
+}
+
+bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const char *package,
+                       struct arena *arena, struct stream_row *stream, struct error *error)
+{
+    return sql_row(tx,
+                   SQL("SELECT " STREAM_COLUMNS " FROM streams"
+                       " WHERE build = ?1 AND kind = ?2 AND package = ?3",
+                       INT(build), TEXT(kind), TEXT(package)),
+                   STREAM_SHAPE, arena, stream, error);
+}
+
+bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
+                      struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT number, key, checksum, method_ids, type_ids FROM slots"
+                        " WHERE stream = ?1 ORDER BY number",
+                        INT(stream)),
+                    "itiii", arena, slots, error);
+}
+
+bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
+                                 struct id_rows *devices, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT device FROM labels WHERE name = ?1 AND value = ?2 ORDER BY device",
+                        TEXT(label.name), TEXT(label.value)),
+                    "i", arena, devices, error);
+}
+
+bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
+                       struct error *error)
+{
+    struct query query = sql_open(
+        tx,
+        SQL("SELECT id, device, version, last_upload FROM members WHERE stream = ?1", INT(stream)),
+        error);
+    struct member_row row;
+    bool ok = true;
+
+    while (ok && sql_next(&query, "iiii", &row, NULL)) {
+        ok = visit(context, &row, error);
+    }
+    return sql_close(&query) && ok;
+}
+
+bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
+                       void *context, struct error *error)
+{
+    static const char select[] = "SELECT roster FROM members WHERE id = ?1";
+    bool ok = true;
+
+    for (size_t i = 0, sent = 0; ok && i < count; i++) {
+        for (; ok && i % SQL_AHEAD == 0 && sent < MIN(count, i + SQL_AHEAD); sent++) {
+            ok = sql_send_ahead(tx, SQL(select, INT(members[sent])), error);
+        }
+        struct query query = sql_open(tx, SQL(select, INT(members[i])), error);
+        struct span roster;
+        ok = !sql_next(&query, "b", &roster, NULL) || visit(context, i, roster, error);
+        ok = sql_close(&query) && ok;
+    }
+    return ok;
+}
+
+bool each_sample_in(struct tx *tx, int64_t member, int64_t shard, blob_visitor *visit,
+                    void *context, struct error *error)
+{
+    struct query query = sql_open(tx,
+                                  SQL("SELECT id - ?1, 1, 0, items FROM samples"
+                                      " WHERE id >= ?2 AND id < ?3 ORDER BY id",
+                                      SHARD_RANGE(member, shard)),
+                                  error);
+    return sql_visit_blobs(&query, visit, context);
+}
+
+bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void *context,
+                       struct error *error)
+{
+    return each_sample_in(tx, member, ALL_SHARDS, visit, context, error);
+}

@@ -1,0 +1,112 @@
+#include "tool/costs.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/utf8.h"
+
+static int compare_groups(const struct cost *a, const struct cost *b)
+{
+    int order = strcmp(a->event, b->event);
+    return order ? order : strcmp(a->package ? a->package : "", b->package ? b->package : "");
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    int order = compare_groups(left, right);
+    return order
+               ? order
+               : strcmp(((const struct cost *)left)->method, ((const struct cost *)right)->method);
+}
+
+/* A group's total is at least its heaviest method, and has the first name. */
+static int compare_weights(const void *left, const void *right)
+{
+    const struct cost *a = left;
+    const struct cost *b = right;
+    int order = compare_groups(a, b);
+
+    order = order ? order : COMPARE(b->weights[WEIGHT_SELF], a->weights[WEIGHT_SELF]);
+    return order ? order : strcmp(a->method, b->method);
+}
+
+static void add_up_processes(struct recording *recording)
+{
+    struct cost *costs = recording->costs.at;
+    size_t kept = 0;
+
+    vec_sort(&recording->costs, compare_names);
+    for (size_t i = 0; i < recording->costs.count; i++) {
+        if (kept == 0 || compare_names(&costs[kept - 1], &costs[i]) != 0) {
+            costs[kept++] = costs[i];
+            continue;
+        }
+        for (int column = 0; column < WEIGHT_COUNT; column++) {
+            costs[kept - 1].weights[column] += costs[i].weights[column];
+        }
+    }
+    recording->costs.count = kept;
+    vec_sort(&recording->costs, compare_weights);
+}
+
+static void put_line(const struct cost *cost, struct buffer *out)
+{
+    const uint64_t *weights = cost->weights;
+
+    if (!*cost->method) {
+        buffer_printf(out, "event %s, package %s: %" PRIu64 " of %" PRIu64 " samples are in Java\n",
+                      cost->event, cost->package ? cost->package : "unknown",
+                      weights[WEIGHT_SELF_SAMPLES], weights[WEIGHT_INCLUSIVE_SAMPLES]);
+        buffer_printf(out, "%14s %8s %14s %8s  method\n", "self", "samples", "inclusive",
+                      "samples");
+        return;
+    }
+    buffer_printf(out, "%14" PRIu64 " %8" PRIu64 " %14" PRIu64 " %8" PRIu64 "  ", weights[0],
+                  weights[1], weights[2], weights[3]);
+    utf8_append_printable(out, cost->method);
+    buffer_u8(out, '\n');
+}
+
+static void put_weights(const struct cost *cost, const char *const *keys, cJSON *entry)
+{
+    for (int column = 0; column < WEIGHT_COUNT; column++) {
+        json_number(entry, keys[column], (double)cost->weights[column]);
+    }
+}
+
+static bool put_json(const struct recording *recording, struct buffer *out, struct error *error)
+{
+    static const char *const totals[] = {"java_weight", "java_samples", "all_weight",
+                                         "all_samples"};
+    static const char *const parts[] = {"self", "self_samples", "inclusive", "inclusive_samples"};
+    cJSON *document = json_new();
+    cJSON *methods = NULL;
+
+    json_text(document, "kind", "simpleperf");
+    cJSON *groups = json_array(document, "groups");
+    for (size_t i = 0; i < recording->costs.count; i++) {
+        const struct cost *cost = &recording->costs.at[i];
+        cJSON *entry = json_object(*cost->method ? methods : groups, NULL);
+        if (*cost->method) {
+            json_text(entry, "name", cost->method);
+            put_weights(cost, parts, entry);
+        } else {
+            json_text(entry, "event", cost->event);
+            json_text(entry, "package", cost->package);
+            put_weights(cost, totals, entry);
+            methods = json_array(entry, "methods");
+        }
+    }
+    bool ok = json_render(document, false, out, error);
+    cJSON_Delete(document);
+    return ok;
+}
+
+bool costs_dump(struct recording *recording, bool json, struct buffer *out, struct error *error)
+{
+    add_up_processes(recording);
+    for (size_t i = 0; !json && i < recording->costs.count; i++) {
+        put_line(&recording->costs.at[i], out);
+    }
+    return json ? put_json(recording, out, error) : buffer_check(out, error);
+}

@@ -1,0 +1,36 @@
+/* Loads what convert and dump work on: a profile of any kind, and the dex files that name it. */
+#ifndef FLEETPROF_TOOL_INPUTS_H
+#define FLEETPROF_TOOL_INPUTS_H
+
+#include "format/recording.h"
+#include "format/rules.h"
+#include "format/unwrap.h"
+#include "tool/mono.h"
+
+#define INPUTS_HELP                                                                                \
+    "IN is a binary or text profile, a .dm, an APK with a baseline profile, a Mono\n"              \
+    "profile, a simpleperf recording, or one of these compressed; - is standard input.\n\n"        \
+    "  --apk PATH         a jar, APK, dex file, boot.zip or folder of jars; repeatable\n"
+
+/* Starts zeroed. The caller fills `apks` and `mono_choice`, and ends with inputs_fini(). */
+struct inputs {
+    struct strings apks;
+    struct mono_choice mono_choice;
+    struct dex_set code;
+    struct profile profile; /* without a version if it comes from text */
+    struct rules *rules;    /* NULL unless it does */
+    struct mono_profile mono;
+    struct recording recording;
+    struct buffer file;
+    struct content content;
+};
+
+void inputs_fini(struct inputs *inputs);
+
+/* Reads and checks everything. Text is resolved only if there are `apks`. */
+bool inputs_load(struct inputs *inputs, const char *path, struct error *error);
+
+/* Says on standard error how many lines of a text matched nothing and, if asked, which. */
+void inputs_note_unmatched(const struct inputs *inputs, bool list);
+
+#endif

@@ -1,0 +1,231 @@
+/* fleetprof-tool simulate: reads the options, and writes the jars and the devices' profiles. */
+#include "tool/simulate.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "format/profile_write.h"
+#include "tool/commands.h"
+
+static const char usage[] =
+    "Usage: fleetprof-tool simulate --out DIR [OPTION]...\n"
+    "Writes a simulated platform to DIR/jars, and its devices' profiles to DIR/uploads.\n"
+    "The same options give the same bytes.\n\n"
+    "  --seed N      another platform and fleet (1)\n"
+    "  --devices N   how many devices (10)\n"
+    "  --first N     the first device's number (0)\n"
+    "  --packages N  packages in the fleet; a device has about two thirds (12)\n"
+    "  --methods N   methods in all jars; a real platform has about 360000 (30000)\n"
+    "  --day N       the same devices, with partly other samples (0)\n"
+    "  --release N   other indexes and checksums, with the same usage by name (1)\n"
+    "  --format V    016 or 012; with --app, 015, 010, 009, 005 or 001 (the first of them)\n"
+    "  --app         one app's base.apk and its regular profiles\n"
+    "  --jars-only   no profiles\n";
+
+enum {
+    DEFAULT_BOOT_VERSION = 16,
+    DEFAULT_APP_VERSION = 15,
+};
+
+struct request {
+    struct simulation simulation;
+    const char *out;
+    uint32_t devices;
+    uint32_t first;
+    bool jars_only;
+    bool help;
+};
+
+/* The files being written. */
+struct output {
+    const char *folder;
+    struct buffer path;
+    struct buffer content;
+};
+
+static const char *make_path(struct output *output, const char *folder, const char *name)
+{
+    output->path.size = 0;
+    buffer_printf(&output->path, "%s/%s/%s", output->folder, folder, name);
+    return buffer_string(&output->path);
+}
+
+/* With its parents. */
+static bool make_folder(struct output *output, const char *folder, struct error *error)
+{
+    if (!make_path(output, folder, "")) {
+        return error_no_memory(error);
+    }
+    char *path = (char *)output->path.data;
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST) {
+            return error_system(error, path);
+        }
+    }
+    return true;
+}
+
+static bool save(struct output *output, const char *folder, const char *name, struct error *error)
+{
+    const char *path = make_path(output, folder, name);
+    return path ? file_write(path, buffer_span(&output->content), error) : error_no_memory(error);
+}
+
+static bool write_jars(const struct simulation *simulation, struct output *output,
+                       struct dex_set *code, struct error *error)
+{
+    bool ok = make_folder(output, "jars", error);
+    for (size_t jar = 0; ok && jar < simulated_jar_count(simulation); jar++) {
+        output->content.size = 0;
+        ok = simulated_jar_build(simulation, jar, &output->content, code, error) &&
+             save(output, "jars", simulated_jar_name(simulation, jar), error);
+    }
+    return ok;
+}
+
+static bool write_device(const struct fleet *fleet, uint32_t device, const struct dex_set *code,
+                         struct output *output, struct error *error)
+{
+    struct profile profile = {0};
+    struct write_summary summary;
+    char name[32];
+    snprintf(name, sizeof name, "device-%04" PRIu32 ".prof", device);
+    output->content.size = 0;
+    bool ok = fleet_profile(fleet, device, &profile, error) &&
+              profile_write(&profile, profile.version, code, SIZE_MAX, &output->content, &summary,
+                            error) &&
+              save(output, "uploads", name, error);
+    profile_fini(&profile);
+    return ok;
+}
+
+static bool write_uploads(const struct request *request, struct output *output,
+                          const struct dex_set *code, struct error *error)
+{
+    struct fleet *fleet = NULL;
+    bool ok = make_folder(output, "uploads", error) &&
+              fleet_new(&request->simulation, code, &fleet, error);
+    for (uint32_t i = 0; ok && i < request->devices; i++) {
+        ok = write_device(fleet, request->first + i, code, output, error);
+    }
+    fleet_free(fleet);
+    return ok;
+}
+
+static int run(const struct request *request)
+{
+    struct error error;
+    struct dex_set code = {0};
+    struct output output = {.folder = request->out};
+    bool ok = write_jars(&request->simulation, &output, &code, &error) &&
+              (request->jars_only || write_uploads(request, &output, &code, &error));
+    dex_set_fini(&code);
+    buffer_fini(&output.path);
+    buffer_fini(&output.content);
+    return ok ? TOOL_OK : tool_failed(&error);
+}
+
+static bool take_number(const char *name, uint32_t least, uint32_t most, uint32_t *number,
+                        struct error *error)
+{
+    char *end;
+    unsigned long long value = strtoull(optarg, &end, 10);
+    *number = (uint32_t)value;
+    return (*optarg >= '0' && *optarg <= '9' && *end == '\0' && value >= least && value <= most) ||
+           error_set(error, ERROR_INVALID,
+                     "--%s takes a number from %" PRIu32 " to %" PRIu32 ", not \"%s\"", name, least,
+                     most, optarg);
+}
+
+static bool take_option(struct request *request, const struct option *option, struct error *error)
+{
+    struct simulation *simulation = &request->simulation;
+    switch (option->val) {
+    case 's':
+        return take_number(option->name, 0, UINT32_MAX, &simulation->seed, error);
+    case 'n':
+        return take_number(option->name, 0, 10000000, &request->devices, error);
+    case '1':
+        return take_number(option->name, 0, 1000000000, &request->first, error);
+    case 'p':
+        return take_number(option->name, 1, 2000, &simulation->packages, error);
+    case 'm':
+        return take_number(option->name, 1, 1000000, &simulation->methods, error);
+    case 'd':
+        return take_number(option->name, 0, UINT32_MAX, &simulation->day, error);
+    case 'r':
+        return take_number(option->name, 1, UINT32_MAX, &simulation->release, error);
+    case 'f':
+        return profile_version_parse(optarg, &simulation->version, error);
+    case 'o':
+        request->out = optarg;
+        return true;
+    default:
+        simulation->app |= option->val == 'a';
+        request->jars_only |= option->val == 'j';
+        request->help |= option->val == 'h';
+        return true;
+    }
+}
+
+static int check_and_run(struct request *request)
+{
+    struct simulation *simulation = &request->simulation;
+    if (request->help) {
+        fputs(usage, stdout);
+        return TOOL_OK;
+    }
+    if (!request->out || *request->out == '\0') {
+        return tool_wrong_usage("simulate needs --out DIR");
+    }
+    if (simulation->version == PROFILE_VERSION_NONE) {
+        simulation->version = simulation->app ? DEFAULT_APP_VERSION : DEFAULT_BOOT_VERSION;
+    }
+    if (profile_version_is_boot(simulation->version) == simulation->app) {
+        return tool_wrong_usage("--format %03d is for %s", simulation->version,
+                                simulation->app ? "boot profiles; leave out --app"
+                                                : "regular profiles; add --app");
+    }
+    return run(request);
+}
+
+int simulate_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"out", required_argument, NULL, 'o'},
+        {"seed", required_argument, NULL, 's'},
+        {"devices", required_argument, NULL, 'n'},
+        {"first", required_argument, NULL, '1'},
+        {"packages", required_argument, NULL, 'p'},
+        {"methods", required_argument, NULL, 'm'},
+        {"day", required_argument, NULL, 'd'},
+        {"release", required_argument, NULL, 'r'},
+        {"format", required_argument, NULL, 'f'},
+        {"app", no_argument, NULL, 'a'},
+        {"jars-only", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct request request = {
+        .simulation = {.seed = 1, .packages = 12, .methods = 30000, .release = 1},
+        .devices = 10,
+    };
+    struct error error;
+    for (int option, which; (option = getopt_long(argc, argv, ":", options, &which)) != -1;) {
+        if (option == '?' || option == ':') {
+            return tool_wrong_option(option, argv);
+        }
+        if (!take_option(&request, &options[which], &error)) {
+            return tool_wrong_usage("%s", error.message);
+        }
+    }
+    if (optind < argc) {
+        return tool_wrong_usage("simulate takes only options, not \"%s\"", argv[optind]);
+    }
+    return check_and_run(&request);
+}

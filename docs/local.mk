@@ -1,0 +1,10 @@
+man_MANS = docs/man/fleetprof.1 docs/man/fleetprof-adb.1 docs/man/fleetprof-tool.1 \
+	docs/man/fleetprofd.8
+MANUAL = $(srcdir)/docs/*.md $(srcdir)/docs/openapi.json $(srcdir)/docs/web.png
+
+install-docs:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	$(INSTALL_DATA) $(MANUAL) "$(DESTDIR)$(docdir)"
+
+uninstall-docs:
+	for page in $(MANUAL); do rm -f "$(DESTDIR)$(docdir)/$${page##*/}"; done

@@ -1,0 +1,26 @@
+#!/bin/sh
+# embed.sh FOLDER MIGRATION...: writes C that holds those SQL files of the folder, in that order.
+set -eu
+
+folder=$1
+shift
+
+as_c_string() {
+    sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' "$@"
+}
+
+echo '#include "store/schema.h"'
+echo 'const char *const schema_sqlite_migrations[] = {'
+for migration; do
+    as_c_string "$folder/$migration"
+    echo ,
+done
+echo '};'
+echo 'const char *const schema_postgresql_migrations[] = {'
+for migration; do
+    sed -f "$folder/postgresql/translate.sed" "$folder/$migration" | as_c_string
+    as_c_string "$folder/postgresql/$migration"
+    echo ,
+done
+echo '};'
+echo "const int schema_version = $#;"

@@ -1,0 +1,12 @@
+# A released migration never changes. Add the next number to both lists.
+MIGRATIONS = 001-initial.sql
+schema_sources = schema/embed.sh schema/postgresql/translate.sed \
+	schema/001-initial.sql schema/postgresql/001-initial.sql
+
+schema/migrations.c: $(schema_sources)
+	$(AM_V_GEN)$(MKDIR_P) schema && \
+	$(SHELL) $(srcdir)/schema/embed.sh $(srcdir)/schema $(MIGRATIONS) >$@.tmp && mv $@.tmp $@
+
+nodist_daemon_libfleetprof_a_SOURCES += schema/migrations.c
+CLEANFILES += schema/migrations.c
+EXTRA_DIST += $(schema_sources)

@@ -1,0 +1,3 @@
+contrib_tests = tests/contrib/devices_test.py tests/contrib/manual_test.py
+TESTS += $(contrib_tests)
+EXTRA_DIST += $(contrib_tests) tests/contrib/stand-in

@@ -1,0 +1,105 @@
+"""Holds the man pages and the shell completion against each program's --help."""
+
+import re
+import shutil
+import subprocess
+import unittest
+
+from client.mock import BUILD, SOURCE
+
+PROGRAMS = {
+    "fleetprof.1": BUILD / "client/fleetprof",
+    "fleetprof-tool.1": BUILD / "daemon/tool/fleetprof-tool",
+    "fleetprofd.8": BUILD / "daemon/fleetprofd",
+}
+CLIENT = PROGRAMS["fleetprof.1"]
+EVERYWHERE = {"--help", "--version"}
+OPTION = r"--[a-z][a-z-]*"
+
+
+def output(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def options_in_help(program):
+    """By command; "" has those of the program itself."""
+    overview = output(program, "--help")
+    commands = re.findall(r"(?m)^  ([a-z][a-z-]*(?: [a-z]+)?)  ", overview)
+    options = {}
+    for command in "", *commands:
+        text = output(program, *command.split(), "--help")
+        lines = [line for line in text.splitlines() if re.match(" +-|Usage:", line)]
+        names = " ".join(line.strip().split("  ")[0] for line in lines)
+        options[command] = set(re.findall(OPTION, names)) - EVERYWHERE
+    return options
+
+
+def options_in_manual(page):
+    text = (SOURCE / "docs/man" / page).read_text().replace("\\-", "-")
+    options = {}
+    for command, body in re.findall(r"(?ms)^\.S(?:H OPTIONS|S ([a-z -]+))(.*?)(?=^\.S[HS])", text):
+        tags = " ".join(re.findall(r"(?m)^\.TP\n(.*)", body))
+        options[command.strip()] = set(re.findall(OPTION, tags)) - EVERYWHERE
+        if "Takes the options of merge." in body:
+            options[command.strip()] |= options["merge"] - {"--out"}
+    return options
+
+
+def complete(program, *words):
+    script = """source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _fleetprof "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """
+    completion = SOURCE / "contrib/completion.bash"
+    return set(output("bash", "-c", script, completion, program, *words).split())
+
+
+class Manual(unittest.TestCase):
+    maxDiff = None
+
+    def test_pages_have_the_commands_and_options_of_help(self):
+        for page, program in PROGRAMS.items():
+            with self.subTest(page):
+                manual = options_in_manual(page)
+                for command, options in options_in_help(program).items():
+                    self.assertEqual(manual.get(command), options, command)
+
+    @unittest.skipUnless(shutil.which("groff"), "needs groff")
+    def test_pages_format_without_warnings(self):
+        for page in SOURCE.glob("docs/man/*.[18]"):
+            done = subprocess.run(
+                ["groff", "-man", "-Tutf8", "-ww", "-z", page], capture_output=True
+            )
+            self.assertEqual((done.returncode, done.stderr), (0, b""))
+
+    def test_the_client_has_the_documented_merge_options(self):
+        documented = re.findall(rf"(?m)^\| `({OPTION})", (SOURCE / "docs/merging.md").read_text())
+        self.assertEqual(options_in_help(CLIENT)["merge"] - {"--out"}, set(documented))
+
+
+class Completion(unittest.TestCase):
+    def test_offers_every_command_and_its_options(self):
+        for program in PROGRAMS.values():
+            options = options_in_help(program)
+            for command in options:
+                with self.subTest(program=program.name, command=command):
+                    words = command.split()
+                    for at, word in enumerate(words):
+                        self.assertIn(word, complete(program, *words[:at], word[:2]))
+                    offered = complete(program, *words, "--") - EVERYWHERE
+                    self.assertEqual(offered, options[""] | options[command])
+
+    def test_offers_what_fits_the_place(self):
+        places = {
+            ("--server", "unix:s", "--json", "token", ""): {"add", "list", "revoke"},
+            ("token", "add", "n", "--role", ""): {"submit", "read", "admin"},
+            ("token", "add", "n", "--role", "=", "r"): {"read"},
+            ("merge", "--job", "status", "--force"): {"--force-merge"},
+            ("--token-file", ""): set(),
+            ("submit", ""): set(),
+        }
+        for words, wanted in places.items():
+            with self.subTest(words):
+                self.assertEqual(complete(CLIENT, *words), wanted)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,57 @@
+"""All that the end-to-end tests know of databases. Each function takes a daemon of the harness."""
+
+import contextlib
+import sqlite3
+
+LOG_NAME = "fleetprof.db-wal"
+
+
+def file_of(daemon):
+    return daemon.data / "fleetprof.db"
+
+
+def file_bytes(daemon):
+    if daemon.url:
+        return daemon.json("status")["database_bytes"]
+    return file_of(daemon).stat().st_size
+
+
+def log_bytes(daemon):
+    return 0 if daemon.url else (daemon.data / LOG_NAME).stat().st_size
+
+
+def raw_content(daemon):
+    """Every byte of the database and its log, free space included."""
+    return b"".join(path.read_bytes() for path in daemon.data.glob("fleetprof.db*"))
+
+
+def connect_to_server(url):
+    import psycopg2  # only the tests of PostgreSQL need it
+
+    connection = psycopg2.connect(url)
+    connection.autocommit = True
+    return connection
+
+
+def execute(daemon, statement, *values):
+    """Goes behind the daemon's back, and returns the rows."""
+    if not daemon.url:
+        with contextlib.closing(sqlite3.connect(file_of(daemon), isolation_level=None)) as file:
+            return file.execute(statement, values).fetchall()
+    with contextlib.closing(connect_to_server(daemon.url)) as server, server.cursor() as cursor:
+        cursor.execute(statement.replace("%", "%%").replace("?", "%s"), values)
+        return cursor.fetchall() if cursor.description else []
+
+
+def mark_as_newer(daemon):
+    mark = "INSERT INTO fleetprof_schema DEFAULT VALUES"
+    execute(daemon, mark if daemon.url else "PRAGMA user_version = 1000")
+
+
+def damage_page(daemon, table):
+    """Overwrites the start of the table's first page. The daemon must be stopped."""
+    [(page,)] = execute(daemon, "SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+    [(size,)] = execute(daemon, "PRAGMA page_size")
+    with file_of(daemon).open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xff" * 64)

@@ -1,0 +1,128 @@
+"""Small files that claim to be as huge as the default limits admit. FLEETPROF_FULL=1 runs all."""
+
+import concurrent.futures
+import gzip
+import json
+import os
+import struct
+import time
+import unittest
+
+from e2e import crafted
+from e2e.crafted import DESCRIPTORS, METHODS, first_classes, methods
+from e2e.harness import DaemonTest, tool
+
+slow = unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes up to a minute")
+
+INFLATED_BYTES = 128 << 20
+ITEMS = 40 << 20
+MOST_MB = 1200
+MERGE = json.dumps({"build": "b", "boot_image_merge": True}).encode()
+WORKERS = 4
+HOT, STARTUP, ALL_FLAGS = 1, 2, 0xFFFF
+MEGAMORPHIC = 7
+
+
+def profile(groups, *words, **options):
+    return crafted.profile([b"a.jar:%05d" % n for n in range(groups)], *words, **options)
+
+
+def empty_bitmaps():
+    record = methods(ALL_FLAGS, bytes(15 << 17))
+    return profile(INFLATED_BYTES // len(record[METHODS]), 1 << 20, record)
+
+
+def full_bitmaps():
+    bitmaps = b"\xff" * (1 << 17) + b"\x55" * (14 << 17)
+    return profile(ITEMS >> 20, 1 << 20, methods(ALL_FLAGS, bitmaps))
+
+
+def call_sites(items=ITEMS, per_group=(6 << 20) * 95 // 100):
+    sites = b"".join(struct.pack("<HB", pc, MEGAMORPHIC) for pc in range(1023))
+    count = per_group >> 10
+    record = methods(HOT, (struct.pack("<HH", 1, 1023) + sites) * count)
+    return profile(items // (count << 10), 65535, record)
+
+
+def classes(items=ITEMS):
+    return profile(items // 65535, 9, first_classes(65535))
+
+
+def many_groups():
+    return profile(65534, 640, methods(STARTUP, b"\xff" * 80))
+
+
+def long_names():
+    names = [b"L%s%03d;" % (b"a" * 994, n) for n in range(1000)]
+    listed = struct.pack("<H", 1000) + b"".join(struct.pack("<H", len(n)) + n for n in names)
+    sections = {DESCRIPTORS: listed} | first_classes(1000, start=1)
+    return profile(ITEMS // 1000000, 9, sections, type_ids=1)
+
+
+def gzipped_text():
+    return gzip.compress(b"La;\n" * (INFLATED_BYTES // 4))
+
+
+class MemoryTest(DaemonTest):
+    def peak_through_all_steps(self, body, status=200):
+        """Each worker gets the file twice, and then it is folded, merged and removed."""
+        daemon = self.start(workers=WORKERS)
+        began = time.monotonic()
+
+        def upload(number):
+            # With `boot`, a repeat is not noticed, but united with the stored samples.
+            return daemon.upload(body, f"d{number % WORKERS}", boot=1).status
+
+        with concurrent.futures.ThreadPoolExecutor(WORKERS) as pool:
+            self.assertEqual(set(pool.map(upload, range(2 * WORKERS))), {status})
+        if status == 200:
+            self.assertEqual(daemon.request("POST", "/v1/merges", MERGE).status, 200)
+            self.assertEqual(daemon.request("DELETE", "/v1/devices", device="d0").status, 200)
+        peak, seconds = daemon.peak_megabytes(), time.monotonic() - began
+        print(f"{self.id()}: {len(body) // 1000} kB, peak {peak:.0f} MB, {seconds:.0f} s")
+        return 0 if daemon.is_sanitized() else peak
+
+    def test_empty_bitmaps(self):
+        self.assertLess(self.peak_through_all_steps(empty_bitmaps()), 200)
+
+    def test_a_heavy_upload_is_stored_like_any_other(self):
+        daemon = self.start()
+        for groups, changed in (40, 40), (41, 1):
+            answer = daemon.upload(classes(groups * 65535)).json
+            self.assertEqual((answer["samples"], answer["changed_samples"]), (groups, changed))
+        tool("verify", daemon.place)
+
+    def test_a_light_upload_is_united_with_a_heavy_sample(self):
+        daemon = self.start()
+        self.assertEqual(daemon.upload(call_sites(1 << 20, per_group=1 << 20)).status, 200)
+        light = profile(1, 65535, first_classes(1))
+        self.assertEqual(daemon.upload(light).json["changed_samples"], 1)
+        tool("verify", daemon.place)
+
+    @slow
+    def test_full_bitmaps(self):
+        self.assertLess(self.peak_through_all_steps(full_bitmaps()), MOST_MB)
+
+    @slow
+    def test_call_sites(self):
+        self.assertLess(self.peak_through_all_steps(call_sites()), MOST_MB)
+
+    @slow
+    def test_classes(self):
+        self.assertLess(self.peak_through_all_steps(classes()), MOST_MB)
+
+    @slow
+    def test_many_groups(self):
+        self.assertLess(self.peak_through_all_steps(many_groups()), MOST_MB)
+
+    @slow
+    def test_long_names(self):
+        self.assertLess(self.peak_through_all_steps(long_names()), MOST_MB)
+
+    @slow
+    def test_gzipped_text(self):
+        self.assertLess(self.peak_through_all_steps(gzipped_text(), 413), MOST_MB)
+
+
+if __name__ == "__main__":
+    unittest.main()

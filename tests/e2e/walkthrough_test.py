@@ -1,0 +1,131 @@
+"""Runs the manual's commands, and the ready jobs, against the real daemon."""
+
+import json
+import re
+import unittest
+import zipfile
+
+from e2e.harness import CLIENT, ENVIRONMENT, SOURCE, TOOL, run, simulate
+from e2e.merging import MergeTest
+
+FINGERPRINT = "acme/phone/phone:16/AB1.2/34:userdebug/dev-keys"
+# What needs a device or a checkout. `place` would ask on a terminal.
+STAND_INS = f"""
+m() {{ :; }}
+adb() {{ echo '{FINGERPRINT}'; }}
+fleetprof-adb() {{
+    [[ $1 != collect ]] || fleetprof submit --build "$build" --device-from-name ~/sim/uploads
+}}
+fleetprof() {{
+    [[ $1 != place ]] || set -- "$@" --yes
+    command fleetprof "$@"
+}}
+"""
+BREAK = "-- the next block --"
+
+
+def blocks_of(page):
+    """Each fenced block's language and text."""
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (SOURCE / "docs" / page).read_text())
+
+
+def commands_of(page):
+    return [text for language, text in blocks_of(page) if language == "sh"]
+
+
+class WalkthroughTest(MergeTest):
+    def setUp(self):
+        super().setUp()
+        self.start()
+
+    def bash(self, *blocks):
+        """Runs them in one shell, and returns each one's output."""
+        script = f"echo '{BREAK}'\n".join(blocks)
+        script = script.replace("/usr/share/fleetprof", '"$ETC"')
+        env = {
+            "PATH": f"{CLIENT.parent}:{TOOL.parent}:{ENVIRONMENT['PATH']}",
+            "FLEETPROF_SERVER": f"unix:{self.daemon.socket}",
+            "HOME": str(self.folder),
+            "ETC": str(SOURCE / "etc"),
+            "ANDROID_PRODUCT_OUT": str(self.folder),
+        }
+        return run("bash", "-euc", script, env=env, cwd=self.folder).stdout.split(BREAK)
+
+    def follow(self, page):
+        """Each line of a text block must be in the output of the commands before it."""
+        outputs = iter(self.bash(*commands_of(page)))
+        for language, text in blocks_of(page):
+            if language == "sh":
+                output = next(outputs)
+            elif language == "text":
+                for line in text.splitlines():
+                    self.assertRegex(output, re.escape(line) + r"(?!\w)")
+
+    def test_the_questions(self):
+        self.follow("queries.md")
+
+    def test_a_release_cycle(self):
+        self.follow("releases.md")
+        self.run_jobs(json.loads(blocks_of("releases.md")[-1][1]))
+        outcomes = {job["build"]: job["outcome"] for job in self.jobs("release")}
+        self.assertEqual(outcomes, {"R1": "published", "R2": "published"})
+
+    def make_platform(self):
+        jars, _ = simulate(self.folder / "sim")
+        other, _ = simulate(self.folder / "other", "--seed=2", "--jars-only")
+        with zipfile.ZipFile(self.folder / "boot.zip", "w") as archive:
+            for jar in jars:
+                place = "system/framework" if jar.stem == "services" else "dex_bootjars_input"
+                archive.write(jar, f"{place}/{jar.name}")
+            archive.write(other[0], "dex_bootjars_input/apache-xml.jar")
+        with zipfile.ZipFile(self.folder / "system_server.zip", "w") as archive:
+            archive.write(other[1], "apex/com.android.wifi/javalib/service-wifi.jar")
+        for place in "frameworks/base/config", "frameworks/base/services", "art/build/boot":
+            (self.folder / "aosp" / place).mkdir(parents=True)
+        self.file("aosp/frameworks/base/config/preloaded-classes-denylist", "java.lang.String\n")
+
+    def placed(self):
+        """The texts that are in the checkout, which loses them."""
+        paths = [p for p in self.folder.glob("aosp/*/*/*/*") if "denylist" not in p.name]
+        texts = {str(p.relative_to(self.folder / "aosp")): p.read_text() for p in paths}
+        for path in paths:
+            path.unlink()
+        return texts
+
+    def test_the_ready_jobs_place_what_the_commands_by_hand_do(self):
+        self.make_platform()
+        register, collect, *merges, place, nightly = commands_of("android.md")
+        files = ["frameworks/base/services/art-profile"]
+        layouts = {"before": "frameworks/base/config", "since": "art/build/boot"}
+        for (layout, folder), merge in zip(layouts.items(), merges, strict=True):
+            self.bash(STAND_INS, register, collect, "rm -rf result\n", merge, place)
+            by_hand = self.placed()
+            files += [f"{folder}/boot-image-profile.txt", f"{folder}/preloaded-classes"]
+            self.assertEqual(by_hand.keys(), set(files))
+            self.assertTrue(all(by_hand.values()))
+            self.assertEqual("+]" in by_hand[files[1]], layout == "since")
+
+            ready = json.loads((SOURCE / f"etc/jobs/{layout}-android-16.json").read_text())
+            self.daemon.stop()
+            self.daemon = self.new_daemon(layout).start()
+            self.bash(STAND_INS, register, collect)
+            self.run_jobs(ready)
+            self.assertEqual(self.daemon.json("status")["problems"], [])
+            self.bash(STAND_INS, register, "rm -rf result\n", nightly)
+            self.assertEqual(self.placed(), by_hand)
+
+    def test_registering_builds(self):
+        self.make_platform()
+        for name, seed in ("base.apk", 1), ("split_camera.apk", 2):
+            (apk,), _ = simulate(self.folder / f"app-{seed}", "--app", f"--seed={seed}")
+            apk.rename(self.folder / name)
+        self.bash("build=b\n", *commands_of("builds.md"))
+        roles = {jar["name"]: jar["role"] for jar in self.boot().report["builds"][0]["jars"]}
+        servers = {name for name, role in roles.items() if role == "system-server"}
+        self.assertEqual((len(roles), servers), (10, {"services.jar", "service-wifi.jar"}))
+        app = self.app(package="com.example.app").report["builds"][0]["jars"]
+        self.assertEqual([jar["name"] for jar in app], ["base.apk", "split_camera.apk"])
+
+
+if __name__ == "__main__":
+    unittest.main()

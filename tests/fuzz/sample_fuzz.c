@@ -1,0 +1,79 @@
+/* A damaged sample is refused or read, and is safe to unite and count; a sound one round-trips. */
+#include "fuzz/require.h"
+#include "merge/kind.h"
+
+/* Appends the blob's items in normal form, as an upload would give them. False if it is damaged. */
+static bool repair(struct span blob, struct buffer *out)
+{
+    struct items items = {0};
+    struct error error;
+    bool ok = sample_decode(blob, &items, &error);
+
+    REQUIRE(ok || error.code == ERROR_CORRUPT);
+    for (size_t i = 0; i < items.methods.count; i++) {
+        uint32_t *flags = &items.methods.at[i].flags;
+        *flags = (uint16_t)*flags ? (uint16_t)*flags : METHOD_HOT;
+    }
+    REQUIRE(!ok || (items_normalize(&items, &error) && sample_encode(&items, out, &error)));
+    items_fini(&items);
+    return ok;
+}
+
+static void use_as_stored(struct scratch *scratch, struct span a, struct span b)
+{
+    const struct term terms[] = {{TERM_ADD_SAMPLE, a}, {TERM_SUBTRACT_SAMPLE, b}};
+    struct buffer united = {0};
+    struct buffer other = {0};
+    struct error error;
+
+    REQUIRE(kind_boot.unite(scratch, a, b, &united, &other, &error) || error.code == ERROR_CORRUPT);
+    REQUIRE(kind_boot.fold(scratch, terms, COUNT_OF(terms), &other, &error) ||
+            error.code == ERROR_CORRUPT);
+    buffer_fini(&united);
+    buffer_fini(&other);
+}
+
+/* The old sample and what was added to it must count as the union does. */
+static void check_union(struct scratch *scratch, struct span old, struct span more)
+{
+    struct buffer united = {0};
+    struct buffer added = {0};
+    struct buffer in_steps = {0};
+    struct buffer at_once = {0};
+    struct error error;
+
+    REQUIRE(kind_boot.unite(scratch, old, more, &united, &added, &error));
+    if (united.size > 0) {
+        const struct term steps[] = {{TERM_ADD_SAMPLE, old},
+                                     {TERM_ADD_SAMPLE, buffer_span(&added)}};
+        const struct term whole = {TERM_ADD_SAMPLE, buffer_span(&united)};
+        REQUIRE(kind_boot.fold(scratch, steps, COUNT_OF(steps), &in_steps, &error));
+        REQUIRE(kind_boot.fold(scratch, &whole, 1, &at_once, &error));
+        REQUIRE(span_equal(buffer_span(&in_steps), buffer_span(&at_once)));
+    }
+    buffer_fini(&united);
+    buffer_fini(&added);
+    buffer_fini(&in_steps);
+    buffer_fini(&at_once);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct scratch scratch;
+    struct span first = {data, size / 2};
+    struct span second = {data + size / 2, size - size / 2};
+    struct buffer a = {0};
+    struct buffer b = {0};
+    struct buffer again = {0};
+
+    use_as_stored(&scratch, first, second);
+    if (repair(first, &a) && repair(second, &b)) {
+        REQUIRE(repair(buffer_span(&a), &again));
+        REQUIRE(span_equal(buffer_span(&a), buffer_span(&again)));
+        check_union(&scratch, buffer_span(&a), buffer_span(&b));
+    }
+    buffer_fini(&a);
+    buffer_fini(&b);
+    buffer_fini(&again);
+    return 0;
+}
