@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import os
 import random
 import shutil
 import signal
@@ -154,6 +155,8 @@ class SeveralDaemonsTest(ClusterTest):
             upload = self.pool.submit(frozen.upload, self.profiles[0], "d0")
             wait_for_stall()
             frozen.process.send_signal(signal.SIGSTOP)
+            # Its threads run on, and could commit, until one of them takes the signal.
+            os.waitid(os.P_PID, frozen.process.pid, os.WSTOPPED)
         try:
             wait_for(lambda: other.upload(self.profiles[1], "d1").status == 200, "an upload")
         finally:
