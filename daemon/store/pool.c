@@ -7,9 +7,10 @@
 #define OUTAGE_MEMORY (SECOND / 5)
 
 void pool_init(struct pool *pool, const struct backend *backend, const char *address,
-               enum connect_mode mode)
+               enum connect_mode mode, atomic_uint *connects)
 {
-    *pool = (struct pool){.backend = backend, .address = address, .mode = mode};
+    *pool =
+        (struct pool){.backend = backend, .address = address, .mode = mode, .connects = connects};
     pthread_mutex_init(&pool->mutex, NULL);
 }
 
@@ -31,10 +32,13 @@ static struct tx *take_idle(struct pool *pool)
     return tx;
 }
 
+/* Any connection made since disproves it. Else /readyz could say ready while uploads fail. */
 static bool check_no_outage(struct pool *pool, struct error *error)
 {
     pthread_mutex_lock(&pool->mutex);
-    bool recent = pool->outage.code && llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
+    bool recent = pool->outage.code &&
+                  pool->connects_before_outage == atomic_load(pool->connects) &&
+                  llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
     if (recent) {
         *error = pool->outage;
     }
@@ -42,7 +46,7 @@ static bool check_no_outage(struct pool *pool, struct error *error)
     return !recent;
 }
 
-static void note_attempt(struct pool *pool, bool ok, struct error *error)
+static void note_attempt(struct pool *pool, unsigned connects_before, bool ok, struct error *error)
 {
     pthread_mutex_lock(&pool->mutex);
     /* As after a newer release's migration. The caller's input is not at fault. */
@@ -55,6 +59,8 @@ static void note_attempt(struct pool *pool, bool ok, struct error *error)
     }
     pool->outage = !ok && error->code == ERROR_UNAVAILABLE ? *error : (struct error){0};
     pool->outage_time = clock_now();
+    pool->connects_before_outage = connects_before;
+    atomic_fetch_add(pool->connects, ok);
     pthread_mutex_unlock(&pool->mutex);
 }
 
@@ -66,8 +72,9 @@ bool pool_take(struct pool *pool, struct tx **tx, struct error *error)
     if (*tx || !check_no_outage(pool, error)) {
         return *tx != NULL;
     }
+    unsigned connects_before = atomic_load(pool->connects);
     bool ok = pool->backend->connect(pool->address, pool->mode, tx, error);
-    note_attempt(pool, ok, error);
+    note_attempt(pool, connects_before, ok, error);
     return ok;
 }
 

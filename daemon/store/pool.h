@@ -3,6 +3,7 @@
 #define FLEETPROF_STORE_POOL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "store/backend.h"
 
@@ -10,17 +11,19 @@ struct pool {
     const struct backend *backend;
     const char *address;
     enum connect_mode mode;
+    atomic_uint *connects; /* that succeeded, in all pools of this database */
 
     pthread_mutex_t mutex; /* for the rest */
     struct tx *idle;       /* as many as were ever in use at once */
     bool has_connected;
     struct error outage; /* why the last connection failed, until one succeeds */
     int64_t outage_time;
+    unsigned connects_before_outage;
 };
 
-/* Borrows the address. */
+/* Borrows the address and the count. */
 void pool_init(struct pool *pool, const struct backend *backend, const char *address,
-               enum connect_mode mode);
+               enum connect_mode mode, atomic_uint *connects);
 void pool_fini(struct pool *pool);
 
 bool pool_take(struct pool *pool, struct tx **tx, struct error *error);

@@ -13,6 +13,7 @@
 struct store {
     struct arena arena;
     int lock; /* of the data folder */
+    atomic_uint connects;
     struct pool readers;
     struct pool writing; /* has one connection at most */
     struct writer *writer;
@@ -41,8 +42,8 @@ bool store_open(const char *place, enum store_access access, struct store **stor
     }
     made->lock = -1;
     bool ok = locate(place, &made->arena, &location, error);
-    pool_init(&made->readers, location.backend, location.address, CONNECT_READER);
-    pool_init(&made->writing, location.backend, location.address, CONNECT_WRITER);
+    pool_init(&made->readers, location.backend, location.address, CONNECT_READER, &made->connects);
+    pool_init(&made->writing, location.backend, location.address, CONNECT_WRITER, &made->connects);
     if (ok && access == STORE_OWNER) {
         ok = (store_is_url(place) || folder_claim(place, &made->lock, error)) &&
              try_connection(&made->writing, error) &&
