@@ -1,5 +1,5 @@
 # One Makefile builds everything; each folder lists its own files in a local.mk.
-AM_CPPFLAGS = -include config.h -I$(srcdir)/daemon -I$(srcdir)/tests \
+AM_CPPFLAGS = -include config.h -I$(srcdir)/daemon -I$(srcdir)/lib -I$(srcdir)/tests \
 	$(CORE_CFLAGS) $(HTTP_CFLAGS) $(DEFLATE_CFLAGS) $(SYSTEMD_CFLAGS) $(PQ_CFLAGS) $(CHECK_CFLAGS)
 # Hidden, or our names would replace those of shared libraries: Kerberos too has a profile_init().
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNINGS)
@@ -16,6 +16,7 @@ noinst_LIBRARIES = daemon/libfleetprof.a
 daemon_libfleetprof_a_SOURCES =
 nodist_daemon_libfleetprof_a_SOURCES =
 
+include lib/local.mk
 include daemon/base/local.mk
 include daemon/config/local.mk
 include daemon/format/local.mk

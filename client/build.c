@@ -1,7 +1,9 @@
 #include "build.h"
 
 #include "files.h"
+#include "http.h"
 #include "json.h"
+#include "roles.h"
 #include "sender.h"
 #include "walk.h"
 
@@ -9,9 +11,16 @@
 #include <string.h>
 
 const struct option build_add_options[] = {
-    {"package", "P", OPTION_TEXT, 0, "the files are this app's code"},
+    {"package", "P", OPTION_TEXT, 0, "the files are this app's code (each APK's own)"},
+    {"boot", NULL, OPTION_SWITCH, 0, "the files are the boot image's jars"},
+    {"mainline", NULL, OPTION_SWITCH, 0, "the files are mainline modules' boot jars"},
     {"system-server", NULL, OPTION_SWITCH, 0, "the files are system server's jars"},
     {"update", NULL, OPTION_SWITCH, 0, "keep the jars' other versions too"},
+    {0},
+};
+
+const struct option build_unregister_options[] = {
+    {"package", "P", OPTION_TEXT, 0, "the app, if several have a file of that name"},
     {0},
 };
 
@@ -19,6 +28,21 @@ static const struct column jar_columns[] = {
     {"NAME", "name", COLUMN_TEXT},         {"ROLE", "role", COLUMN_TEXT},
     {"STATUS", "status", COLUMN_TEXT},     {"DEX FILES", "dex_count", COLUMN_NUMBER},
     {"METHODS", "methods", COLUMN_NUMBER}, {0},
+};
+
+/* The parameter that gives each role. */
+static const char *const role_switches[] = {
+    [JAR_ROLE_BOOT] = "boot",
+    [JAR_ROLE_MAINLINE] = "mainline",
+    [JAR_ROLE_SYSTEM_SERVER] = "system_server",
+};
+
+/* What the operands come to. */
+struct plan {
+    const cJSON *parameters;
+    struct uploads uploads;
+    size_t not_code;
+    struct strings off_classpath; /* jars, by name */
 };
 
 static bool starts_as_zip_or_dex(const char *path)
@@ -33,44 +57,74 @@ static bool starts_as_zip_or_dex(const char *path)
     return size == 4 && (same(magic, "PK\3\4") || same(magic, "PK\5\6") || same(magic, "dex\n"));
 }
 
-static void add_upload(struct uploads *uploads, const cJSON *parameters, const char *path)
+/* A .dm is a zip too, and lies beside its APK. */
+static bool looks_like_code(const char *path)
 {
-    struct upload upload = {path, cJSON_Duplicate(parameters, true)};
-    cJSON_AddStringToObject(upload.query, "name", base_name(path));
-    list_push(uploads, upload);
+    return !ends_with(path, ".dm") && starts_as_zip_or_dex(path);
 }
 
-/* Returns how many of the folder's files are not code. */
-static size_t add_folder(struct uploads *uploads, const cJSON *parameters, const char *folder)
+static bool role_is_given(const cJSON *parameters)
+{
+    bool given = json_get(parameters, "package");
+    for (size_t i = 0; i < sizeof role_switches / sizeof *role_switches; i++) {
+        given = given || json_flag(parameters, role_switches[i]);
+    }
+    return given;
+}
+
+static void plan_file(struct plan *plan, const struct jar_layout *layout, const char *path)
+{
+    const char *name = base_name(path);
+    enum jar_role role = jar_role_by_name(name);
+
+    if (ends_with(name, ".jar") && !role_is_given(plan->parameters)) {
+        if (!roles_find(layout, path, &role)) {
+            list_push(&plan->off_classpath, name);
+            return;
+        }
+    }
+    struct upload upload = {path, cJSON_Duplicate(plan->parameters, true)};
+    cJSON_AddStringToObject(upload.query, "name", name);
+    if (role != jar_role_by_name(name)) {
+        json_set(upload.query, role_switches[role], cJSON_CreateTrue());
+    }
+    list_push(&plan->uploads, upload);
+}
+
+static void plan_folder(struct plan *plan, const char *folder)
 {
     struct passed_over passed = {0};
     struct strings files = walk(folder, &passed);
+    struct jar_layout layout = roles_layout_of(&files);
     size_t taken = 0;
+
     for (size_t i = 0; i < files.count; i++) {
-        if (starts_as_zip_or_dex(files.at[i])) {
-            add_upload(uploads, parameters, files.at[i]);
+        if (looks_like_code(files.at[i])) {
+            plan_file(plan, &layout, files.at[i]);
             taken++;
         }
     }
     if (!taken) {
         fail("file", "%s holds no jar, APK, zip or dex file", folder);
     }
-    return files.count - taken + passed.hidden + passed.locks + passed.empty + passed.special;
+    plan->not_code += files.count - taken;
+    plan->not_code += passed.hidden + passed.locks + passed.empty + passed.special;
 }
 
-/* The daemon knows a file by its name, so the second of two would replace the first. */
-static void warn_of_shared_names(const struct uploads *uploads)
+/* The daemon knows a file by its name and its app, so the second of two has replaced the first. */
+static void warn_of_shared_names(const cJSON *jars)
 {
     struct strings names = {0};
-    for (size_t i = 0; i < uploads->count; i++) {
-        list_push(&names, base_name(uploads->at[i].path));
-    }
-    strings_sort(&names);
-    for (size_t i = 1; i < names.count; i++) {
-        if (same(names.at[i - 1], names.at[i]) && (i < 2 || !same(names.at[i - 2], names.at[i]))) {
+    const cJSON *jar = NULL;
+    cJSON_ArrayForEach (jar, jars) {
+        const char *name = json_string(jar, "name", "?");
+        const char *package = json_string(jar, "package", NULL);
+        const char *whole = package ? format("%s of %s", name, package) : name;
+        if (same(json_string(jar, "status", ""), "replaced") && is_among(&names, whole)) {
             complain("warning: several files are named %s, and the last replaces the others",
-                     names.at[i]);
+                     whole);
         }
+        list_push(&names, whole);
     }
 }
 
@@ -83,9 +137,12 @@ static cJSON *jar_row(const cJSON *jar)
         methods += json_count(dex, "methods", 0);
     }
     cJSON *row = json_pick(jar, (const char *[]){"name", "status", NULL});
-    cJSON_AddStringToObject(
-        row, "role",
-        format("%s%s", json_string(jar, "role", "-"), json_flag(jar, "update") ? " (update)" : ""));
+    const char *role = json_string(jar, "role", "-");
+    if (json_string(jar, "package", NULL)) {
+        role = format("%s %s", role, json_string(jar, "package", NULL));
+    }
+    cJSON_AddStringToObject(row, "role",
+                            format("%s%s", role, json_flag(jar, "update") ? " (update)" : ""));
     cJSON_AddNumberToObject(row, "dex_count", cJSON_GetArraySize(dex_files));
     cJSON_AddNumberToObject(row, "methods", (double)methods);
     return row;
@@ -94,12 +151,11 @@ static cJSON *jar_row(const cJSON *jar)
 static void say_jars(const cJSON *jars, const struct sending *sending, const char *build)
 {
     cJSON *rows = cJSON_CreateArray();
-    struct text without_dex = {0};
+    struct strings without_dex = {0};
     const cJSON *jar = NULL;
     cJSON_ArrayForEach (jar, jars) {
         if (same(json_string(jar, "status", ""), "no-dex")) {
-            text_add(&without_dex, without_dex.count ? ", " : "");
-            text_add(&without_dex, json_string(jar, "name", "?"));
+            list_push(&without_dex, json_string(jar, "name", "?"));
         } else {
             cJSON_AddItemToArray(rows, jar_row(jar));
         }
@@ -108,7 +164,7 @@ static void say_jars(const cJSON *jars, const struct sending *sending, const cha
     say("Registered %s for build %s%s.", counted((size_t)cJSON_GetArraySize(rows), "file"), build,
         sending_shortfall(sending));
     if (without_dex.count) {
-        say("Left out, for holding no dex: %s.", without_dex.at);
+        say("Left out, for holding no dex: %s.", joined(&without_dex, ", "));
     }
 }
 
@@ -126,29 +182,47 @@ static void gather_jars(const cJSON *files, cJSON *jars)
 
 enum status build_add_run(const struct call *call)
 {
-    /* One at a time, since the order decides between files of one name. */
-    struct sending sending = {.route = "/v1/builds/jars", .parallel = 1, .takes_long = true};
-    size_t passed_over = 0;
+    struct plan plan = {.parameters = call->parameters};
     for (size_t i = 1; i < call->operands.count; i++) {
         if (is_folder(call->operands.at[i])) {
-            passed_over += add_folder(&sending.uploads, call->parameters, call->operands.at[i]);
+            plan_folder(&plan, call->operands.at[i]);
         } else {
-            add_upload(&sending.uploads, call->parameters, call->operands.at[i]);
+            plan_file(&plan, &(struct jar_layout){0}, call->operands.at[i]);
         }
     }
-    if (!json_flag(call->parameters, "update")) {
-        warn_of_shared_names(&sending.uploads);
+    /* One at a time, since the order decides between files of one name. */
+    struct sending sending = {
+        .route = "/v1/builds/jars", .parallel = 1, .takes_long = true, .uploads = plan.uploads};
+    if (!plan.uploads.count) {
+        fail("file", "the firmware's classpaths do not list %s; --boot or --system-server adds it",
+             joined(&plan.off_classpath, ", "));
     }
     send_all(&sending);
 
     cJSON *document = sending_document(&sending);
     cJSON *jars = cJSON_AddArrayToObject(document, "jars");
     gather_jars(sending.files, jars);
-    cJSON_AddNumberToObject(document, "passed_over", (double)passed_over);
+    warn_of_shared_names(jars);
+    cJSON_AddNumberToObject(document, "passed_over",
+                            (double)(plan.not_code + plan.off_classpath.count));
     output_json(document);
     say_jars(jars, &sending, call->operands.at[0]);
-    if (passed_over) {
-        say("Passed over %s.", counted(passed_over, "other file"));
+    if (plan.off_classpath.count) {
+        say("Left out, for being on none of the firmware's classpaths: %s.",
+            joined(&plan.off_classpath, ", "));
+    }
+    if (plan.not_code) {
+        say("Passed over %s.", counted(plan.not_code, "other file"));
     }
     return sending.failure.status;
+}
+
+enum status build_unregister_run(const struct call *call)
+{
+    const char *name = base_name(call->operands.at[1]);
+    cJSON_AddStringToObject(call->parameters, "name", name);
+    output_json(http_ask((struct request){
+        .method = "DELETE", .route = "/v1/builds/jars", .query = call->parameters}));
+    say("Unregistered %s from build %s.", name, call->operands.at[0]);
+    return STATUS_OK;
 }

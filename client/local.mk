@@ -1,8 +1,8 @@
 bin_PROGRAMS += client/fleetprof
 # Its own flags keep the daemon's headers and libraries out.
-client_fleetprof_CPPFLAGS = -include config.h $(CLIENT_CFLAGS)
+client_fleetprof_CPPFLAGS = -include config.h -I$(srcdir)/lib $(CLIENT_CFLAGS)
 client_fleetprof_LDADD = $(CLIENT_LIBS)
-client_fleetprof_SOURCES = client/main.c client/commands.c \
+client_fleetprof_SOURCES = client/main.c client/commands.c $(LIB_FILES) \
 	client/answers.c client/answers.h \
 	client/attachment.c client/attachment.h \
 	client/build.c client/build.h \
@@ -25,6 +25,7 @@ client_fleetprof_SOURCES = client/main.c client/commands.c \
 	client/pool.c client/pool.h \
 	client/pull.c client/pull.h \
 	client/questions.c client/questions.h \
+	client/roles.c client/roles.h \
 	client/sender.c client/sender.h \
 	client/server.c client/server.h \
 	client/status.c client/status.h \

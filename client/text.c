@@ -88,6 +88,27 @@ struct strings split(const char *string, const char *separators)
     return parts;
 }
 
+char *joined(const struct strings *strings, const char *separator)
+{
+    struct text text = {0};
+    text_add(&text, "");
+    for (size_t i = 0; i < strings->count; i++) {
+        text_add(&text, i ? separator : "");
+        text_add(&text, strings->at[i]);
+    }
+    return text.at;
+}
+
+bool is_among(const struct strings *strings, const char *wanted)
+{
+    for (size_t i = 0; i < strings->count; i++) {
+        if (same(strings->at[i], wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 char *base64(const struct text *bytes)
 {
     static const char letters[] =

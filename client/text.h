@@ -33,12 +33,16 @@ char *copy(const char *bytes, size_t size);
 char *trimmed(const char *string);
 /* The parts between any of the separators, without the empty ones. */
 struct strings split(const char *string, const char *separators);
+/* The strings, with the separator between them. */
+char *joined(const struct strings *strings, const char *separator);
 char *base64(const struct text *bytes);
 
 bool same(const char *left, const char *right);
 bool starts_with(const char *string, const char *start);
 bool ends_with(const char *string, const char *end);
 bool is_digits(const char *string);
+/* Works on unsorted strings, in linear time. */
+bool is_among(const struct strings *strings, const char *wanted);
 void strings_sort(struct strings *strings);
 
 /* Reads one character of a zero-terminated string, and gives its bytes' count: 0 if not UTF-8. */

@@ -1,7 +1,8 @@
 # A released migration never changes. Add the next number to both lists.
-MIGRATIONS = 001-initial.sql
+MIGRATIONS = 001-initial.sql 002-apps.sql
 schema_sources = schema/embed.sh schema/postgresql/translate.sed \
-	schema/001-initial.sql schema/postgresql/001-initial.sql
+	schema/001-initial.sql schema/postgresql/001-initial.sql \
+	schema/002-apps.sql schema/postgresql/002-apps.sql
 
 schema/migrations.c: $(schema_sources)
 	$(AM_V_GEN)$(MKDIR_P) schema && \

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "android/jar_role.h"
 #include "base/vec.h"
 
 #define SUBMIT "send profiles with `fleetprof submit`"
@@ -111,32 +112,4 @@ bool jar_path_is_member(const char *path)
 {
     return (matches("*.jar", path) || matches("*.apk", path)) && !matches("assets/*", path) &&
            !matches("._*", jar_path_name(path));
-}
-
-bool jar_path_is_boot(const char *path)
-{
-    const char *name = jar_path_name(path);
-    for (const char *at = path; at < name; at += strcspn(at, "/\\") + 1) {
-        if (strncmp(at, "dex_", strlen("dex_")) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A zip that someone made of a few loose jars is no platform archive, and says nothing of roles. */
-bool jar_path_is_system_server(const char *path, bool archive_has_boot_jars)
-{
-    return matches("*.jar", path) && !jar_path_is_boot(path) &&
-           (archive_has_boot_jars || strstr(path, "system/framework/") ||
-            strstr(path, "system_ext/framework/") || strstr(path, "/javalib/"));
-}
-
-const char *jar_path_name(const char *path)
-{
-    const char *name = path + strlen(path);
-    while (name > path && name[-1] != '/' && name[-1] != '\\') {
-        name--;
-    }
-    return name;
 }

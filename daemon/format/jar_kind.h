@@ -16,11 +16,5 @@ bool jar_kind_of_zip(const struct zip_reader *zip, enum jar_kind *kind, struct e
 
 /* Whether the entry of an archive is one of its jars or APKs. */
 bool jar_path_is_member(const char *path);
-/* Whether it lies in one of a boot.zip's dex_* folders. */
-bool jar_path_is_boot(const char *path);
-/* Whether it lies where a platform archive keeps system server's jars. */
-bool jar_path_is_system_server(const char *path, bool archive_has_boot_jars);
-/* What follows the last slash or backslash. */
-const char *jar_path_name(const char *path);
 
 #endif

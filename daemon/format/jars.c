@@ -26,7 +26,7 @@ struct loaded_jar {
 struct member {
     const char *path;
     const char *name;
-    bool system_server;
+    enum jar_role role;
     size_t entry;
 };
 
@@ -109,6 +109,35 @@ static struct buffer *new_entry(struct scan *scan, struct loaded_jar *loaded)
     return vec_last(&loaded->entries);
 }
 
+static bool has_extension(const char *name, const char *extension)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+/* Some libraries' jars have a manifest too, and a download may have lost its extension. */
+static bool load_manifest(struct scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
+{
+    static const char name[] = "AndroidManifest.xml";
+    struct jar *jar = &loaded->jar;
+    size_t entry;
+
+    if (has_extension(jar->name, ".jar") || !zip_reader_find(zip, name, &entry)) {
+        return true;
+    }
+    jar->is_apk = true;
+    if (jar->dex_files.count == 0) {
+        return true;
+    }
+    struct buffer *bytes = new_entry(scan, loaded);
+    if (!bytes || !inflate_entry(scan, zip, entry, &loaded->bytes, bytes)) {
+        return error_wrap(scan->error, "%s", name);
+    }
+    jar->has_manifest = true;
+    jar->manifest = buffer_span(bytes);
+    return true;
+}
+
 static bool load_zip(struct scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
 {
     char name[40] = "classes.dex";
@@ -120,7 +149,7 @@ static bool load_zip(struct scan *scan, struct zip_reader *zip, struct loaded_ja
         }
         snprintf(name, sizeof name, "classes%zu.dex", next);
     }
-    return true;
+    return load_manifest(scan, zip, loaded);
 }
 
 static bool read_whole(struct scan *scan, FILE *file, uint64_t *spent, struct buffer *out)
@@ -211,11 +240,12 @@ static bool load_member(struct scan *scan, struct zip_reader *zip, const struct 
     return ok || error_wrap(scan->error, "%.300s", member->path);
 }
 
-static bool visit_jar(struct scan *scan, struct jar *jar, const char *name, bool system_server)
+/* Nothing of it is loaded yet. */
+static struct loaded_jar jar_named(const char *name, enum jar_role role)
 {
-    jar->name = name;
-    jar->system_server = system_server || strcmp(name, "services.jar") == 0;
-    return scan->visit(scan->context, jar, scan->error);
+    return (struct loaded_jar){
+        .jar = {.name = name, .role = role, .is_apk = has_extension(name, ".apk")},
+    };
 }
 
 /* Equal for two jars with the same code, however each was zipped. */
@@ -234,42 +264,46 @@ static int compare_members(const void *left, const void *right)
     const struct member *a = left;
     const struct member *b = right;
     int order = strcmp(a->name, b->name);
-    order = order ? order : COMPARE(a->system_server, b->system_server);
+    order = order ? order : COMPARE(a->role, b->role);
     return order ? order : COMPARE(a->entry, b->entry);
 }
 
-static bool list_members(const struct zip_reader *zip, struct members *members, struct error *error)
+static bool list_members(const struct zip_reader *zip, const char *archive, struct members *members,
+                         struct error *error)
 {
-    bool has_boot_jars = false;
+    struct jar_layout layout = {.archive = archive};
+
     for (size_t i = 0; i < zip->count; i++) {
         const char *path = zip_reader_name(zip, i);
-        if (jar_path_is_member(path)) {
-            has_boot_jars |= jar_path_is_boot(path);
-            if (!vec_push(members, (struct member){path, jar_path_name(path), false, i})) {
-                return error_no_memory(error);
-            }
+        if (!jar_path_is_member(path)) {
+            continue;
+        }
+        jar_layout_add(&layout, path);
+        if (!vec_push(members, (struct member){path, jar_path_name(path), .entry = i})) {
+            return error_no_memory(error);
         }
     }
     for (size_t i = 0; i < members->count; i++) {
-        struct member *member = &members->at[i];
-        member->system_server = jar_path_is_system_server(member->path, has_boot_jars);
+        members->at[i].role = jar_role_in(&layout, members->at[i].path);
     }
     vec_sort(members, compare_members);
     return true;
 }
 
-static bool scan_archive(struct scan *scan, struct zip_reader *zip)
+static bool scan_archive(struct scan *scan, struct zip_reader *zip, const char *name)
 {
     struct members members = {0};
     uint32_t last_code = 0;
-    bool ok = list_members(zip, &members, scan->error);
+    bool ok = list_members(zip, name, &members, scan->error);
     for (size_t i = 0; ok && i < members.count; i++) {
         const struct member *member = &members.at[i];
-        struct loaded_jar loaded = {0};
+        struct loaded_jar loaded = jar_named(member->name, member->role);
         ok = load_member(scan, zip, member, &loaded);
-        if (ok && (i == 0 || strcmp(member[-1].name, member->name) != 0)) {
+        bool is_repeat = i > 0 && strcmp(member[-1].name, member->name) == 0;
+        /* Every app has a base.apk, and only its manifest says whose it is. */
+        if (ok && (!is_repeat || loaded.jar.has_manifest)) {
             last_code = fingerprint(&loaded.jar);
-            ok = visit_jar(scan, &loaded.jar, member->name, member->system_server);
+            ok = scan->visit(scan->context, &loaded.jar, scan->error);
         } else if (ok && fingerprint(&loaded.jar) != last_code) {
             ok = error_set(scan->error, ERROR_BAD_FILE,
                            "%.300s and %.300s have one name and different code; unpack the "
@@ -287,12 +321,16 @@ bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, ja
 {
     struct scan scan = {.limits = limits, .visit = visit, .context = context, .error = error};
     struct zip_reader zip = {0};
-    struct loaded_jar loaded = {0};
+    const char *own_name = jar_path_name(name);
+    struct loaded_jar loaded = jar_named(own_name, jar_role_by_name(own_name));
     enum jar_kind kind;
-    bool ok =
-        load_file(&scan, file, &zip, &kind, &loaded) &&
-        (kind == JAR_KIND_ARCHIVE ? scan_archive(&scan, &zip)
-                                  : visit_jar(&scan, &loaded.jar, jar_path_name(name), false));
+
+    bool ok = load_file(&scan, file, &zip, &kind, &loaded);
+    if (ok && kind == JAR_KIND_ARCHIVE) {
+        ok = scan_archive(&scan, &zip, own_name);
+    } else if (ok) {
+        ok = visit(context, &loaded.jar, error);
+    }
     unload(&loaded);
     zip_reader_close(&zip);
     return ok;

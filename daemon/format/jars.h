@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "android/jar_role.h"
 #include "format/dex_set.h"
 
 struct jar_limits {
@@ -28,7 +29,10 @@ struct jar_dex {
 
 struct jar {
     const char *name;   /* without folders */
-    bool system_server; /* by its place in a platform archive, or by being services.jar */
+    enum jar_role role; /* by its name and its place in an archive, were it a platform's jar */
+    bool is_apk;
+    bool has_manifest; /* only that of an APK with code is read */
+    struct span manifest;
     VEC(struct jar_dex) dex_files; /* in order; none if the jar was stripped */
 };
 
@@ -40,7 +44,8 @@ typedef bool jar_visitor(void *context, const struct jar *jar, struct error *err
  * itself a jar or a dex file. A profile or another near miss is refused with the cure.
  *
  * An archive's jars come sorted by name, each name once: a repeat with the same code is passed
- * over, and one with other code is refused. Archives do not nest. A failure can follow visits.
+ * over, and one with other code is refused. Only APKs with a manifest may share a name. Archives do
+ * not nest. A failure can follow visits.
  */
 bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, jar_visitor *visit,
                void *context, struct error *error);

@@ -2,11 +2,13 @@
 daemon_libfleetprof_a_SOURCES += \
 	daemon/format/bitmap.c daemon/format/bitmap.h \
 	daemon/format/descriptor.c daemon/format/descriptor.h \
+	daemon/format/dm.c daemon/format/dm.h \
 	daemon/format/items.c daemon/format/items.h \
 	daemon/format/layout.c daemon/format/layout.h \
 	daemon/format/near_miss.c daemon/format/near_miss.h \
 	daemon/format/profile.c daemon/format/profile.h \
 	daemon/format/profile_read.c daemon/format/profile_read.h \
+	daemon/format/profile_view.c daemon/format/profile_view.h \
 	daemon/format/profile_write.c daemon/format/profile_write.h \
 	daemon/format/read_flat.c daemon/format/read_flat.h \
 	daemon/format/read_group.c daemon/format/read_group.h \
@@ -23,6 +25,7 @@ daemon_libfleetprof_a_SOURCES += \
 
 # Dex files and their containers.
 daemon_libfleetprof_a_SOURCES += \
+	daemon/format/apk_manifest.c daemon/format/apk_manifest.h \
 	daemon/format/dex.c daemon/format/dex.h daemon/format/dex_code.c daemon/format/dex_open.c \
 	daemon/format/dex_classes.c daemon/format/dex_reader.h \
 	daemon/format/dex_id.h daemon/format/dex_tables.h \

@@ -121,6 +121,15 @@ size_t key_container_size(const char *key)
     return mark ? (size_t)(mark - key) : base;
 }
 
+struct span key_container(const char *key)
+{
+    size_t size = key_container_size(key);
+    const char *slash = memrchr(key, '/', size);
+    const char *start = slash ? slash + 1 : key;
+
+    return (struct span){(const uint8_t *)start, size - (size_t)(start - key)};
+}
+
 /* A key, split so that "a.jar!classes10.dex" and a build tool's "classes10.dex" sort alike. */
 struct key_order {
     struct span container;
@@ -140,6 +149,18 @@ static struct key_order key_order(const char *key)
         order.container.size = entry == key ? strlen("classes") : container;
     }
     return order;
+}
+
+bool key_is_build_tools(const char *key)
+{
+    struct span base = {(const uint8_t *)key, key_base_size(key)};
+    return key_container_size(key) == base.size && span_has_prefix(base, "classes") &&
+           span_has_suffix(base, ".dex");
+}
+
+size_t key_position(const char *key)
+{
+    return MAX(key_order(key).number, 1) - 1;
 }
 
 int key_compare(const char *a, const char *b)
@@ -191,4 +212,9 @@ int profile_fitting_version(const struct profile *profile, int newest)
         }
     }
     return version;
+}
+
+int profile_regular_version(int boot_version)
+{
+    return boot_version == 12 ? 10 : 15;
 }

@@ -47,6 +47,8 @@ bool profile_add(struct profile *profile, const char *key, struct dex_id dex, st
                  struct error *error);
 
 bool profile_version_is_boot(int version);
+/* The regular version of the Android that wrote this boot version. */
+int profile_regular_version(int boot_version);
 /* The newest version, up to `newest`, that needs no id count which a group lacks. */
 int profile_fitting_version(const struct profile *profile, int newest);
 /* Takes "016" and the like. */
@@ -61,6 +63,12 @@ const char *key_package(const char *key);
 size_t key_base_size(const char *key);
 /* The size of the container's name: a key without "!classesN.dex" and its annotation. */
 size_t key_container_size(const char *key);
+/* That name without folders. Devices give a jar's path in some versions, and not in others. */
+struct span key_container(const char *key);
+/* Whether an app's build made the key, which then has no container: "classes2.dex". */
+bool key_is_build_tools(const char *key);
+/* The dex file's position in its container, from 0. */
+size_t key_position(const char *key);
 /* By container, then dex number (classes2 before classes10), then annotation. A total order. */
 int key_compare(const char *a, const char *b);
 

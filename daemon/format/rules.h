@@ -37,7 +37,8 @@ bool rules_check_pace(const struct rules *rules, struct error *error);
 
 /*
  * Makes the profile that profman makes of the text: a group for each dex file and annotation that
- * a line reaches, in the order of `code`. `package`, if not NULL, annotates lines that have no
+ * a line reaches, in the order of `code`; a boot `version` also gets one for every other dex file.
+ * `package`, if not NULL, annotates lines that have no
  * annotation. The profile borrows from `rules` and `code`; profile_fini() it even after a failure.
  * ERROR_TOO_LARGE past `max_items` methods, classes and receivers, or a limit on steps.
  */

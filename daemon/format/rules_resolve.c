@@ -46,9 +46,12 @@ static bool list_packages(struct resolver *resolver, const struct rules *rules, 
 {
     struct strings *packages = &resolver->packages;
 
+    if (!vec_push(packages, resolver->default_package)) {
+        return error_no_memory(error);
+    }
     for (size_t i = 0; i < rules->count; i++) {
         const char *package = package_of(resolver, &rules->at[i]);
-        if ((i == 0 || strcmp(*vec_last(packages), package) != 0) && !vec_push(packages, package)) {
+        if (strcmp(*vec_last(packages), package) != 0 && !vec_push(packages, package)) {
             return error_no_memory(error);
         }
     }
@@ -91,15 +94,10 @@ static bool check_limits(struct resolver *resolver, struct error *error)
            (resolver->items <= resolver->next_count || count_items(resolver, error));
 }
 
-/* The group that is to get one more item from `rule`. */
-static bool open_group(struct resolver *resolver, struct rule *rule, const struct named_dex *dex,
+/* Adds the group if it is new. */
+static bool find_group(struct resolver *resolver, const struct named_dex *dex, const char *package,
                        struct items **items, struct error *error)
 {
-    /* What adding an item and dropping it as a repeat costs, against comparing a byte. */
-    enum {
-        STEPS_PER_ITEM = 16
-    };
-    const char *package = package_of(resolver, rule);
     const char **listed = vec_find(&resolver->packages, &package, strings_compare);
     size_t row = (size_t)(dex - resolver->code->at) * resolver->packages.count;
     uint32_t *group = &resolver->group_of.at[row + (size_t)(listed - resolver->packages.at)];
@@ -115,6 +113,21 @@ static bool open_group(struct resolver *resolver, struct rule *rule, const struc
         *group = (uint32_t)resolver->groups.count;
     }
     *items = &resolver->groups.at[*group - 1];
+    return true;
+}
+
+/* The group that is to get one more item from `rule`. */
+static bool open_group(struct resolver *resolver, struct rule *rule, const struct named_dex *dex,
+                       struct items **items, struct error *error)
+{
+    /* What adding an item and dropping it as a repeat costs, against comparing a byte. */
+    enum {
+        STEPS_PER_ITEM = 16
+    };
+
+    if (!find_group(resolver, dex, package_of(resolver, rule), items, error)) {
+        return false;
+    }
     rule->matched = true;
     resolver->items++;
     resolver->wildcards.steps += STEPS_PER_ITEM;
@@ -239,6 +252,20 @@ static bool resolve_all(struct resolver *resolver, struct rules *rules, struct e
     return ok && count_items(resolver, error);
 }
 
+/* Zygote learns from a boot profile's groups which dex files belong in the boot image. */
+static bool add_every_dex(struct resolver *resolver, struct error *error)
+{
+    struct items *items;
+
+    for (size_t i = 0; i < resolver->code->count; i++) {
+        if (!find_group(resolver, &resolver->code->at[i], resolver->default_package, &items,
+                        error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool hand_over_groups(struct resolver *resolver, struct profile *profile,
                              struct error *error)
 {
@@ -289,9 +316,14 @@ bool rules_resolve(struct rules *rules, const struct dex_set *code, int version,
         .max_items = max_items,
         .caches.code = code,
     };
-    bool ok = profile_init(profile, version, error) && list_packages(&resolver, rules, error) &&
-              resolve_all(&resolver, rules, error) && hand_over_groups(&resolver, profile, error) &&
-              check_keys_differ(profile, error);
+    bool ok = profile_init(profile, version, error) && list_packages(&resolver, rules, error);
+
+    if (ok && profile_version_is_boot(version)) {
+        ok = add_every_dex(&resolver, error);
+    }
+    ok = ok && resolve_all(&resolver, rules, error);
+    ok = ok && hand_over_groups(&resolver, profile, error);
+    ok = ok && check_keys_differ(profile, error);
     resolver_fini(&resolver);
     return ok;
 }

@@ -6,8 +6,7 @@
 enum rank {
     RANK_MISSING_TYPES,
     RANK_MEGAMORPHIC,
-    RANK_OWN_TYPE,
-    RANK_OTHER_TYPE
+    RANK_TYPE
 };
 
 struct seen_type {
@@ -33,6 +32,14 @@ static int compare_seen(const void *left, const void *right)
     return order ? order : strcmp(a->text, b->text);
 }
 
+static bool is_defined(const struct dex_set *code, const char *descriptor)
+{
+    const char *element = descriptor + strspn(descriptor, "[");
+    uint32_t type;
+
+    return *element != 'L' || dex_set_find_class(code, element, &type);
+}
+
 static bool collect_site(struct text_caches *caches, const struct named_items *source,
                          const struct call_site *site)
 {
@@ -47,12 +54,9 @@ static bool collect_site(struct text_caches *caches, const struct named_items *s
     bool ok = site->state == CALL_TYPES ||
               vec_push(caches, site->state == CALL_MEGAMORPHIC ? megamorphic : missing);
     for (size_t i = 0; ok && i < site->count; i++) {
-        struct seen_type seen = {declared, RANK_OWN_TYPE, named_type(source, site->types[i])};
-        if (seen.text && type_is_named(site->types[i]) &&
-            dex_find_type(source->dex, seen.text) == DEX_NO_INDEX) {
-            seen.rank = RANK_OTHER_TYPE;
-        }
-        ok = vec_push(caches, seen.text ? seen : missing);
+        struct seen_type seen = {declared, RANK_TYPE, named_type(source, site->types[i])};
+        bool has_name = seen.text && (!caches->only_defined || is_defined(source->code, seen.text));
+        ok = vec_push(caches, has_name ? seen : missing);
     }
     return ok;
 }
@@ -69,7 +73,7 @@ static void append_sorted(const struct text_caches *caches, const struct dex *de
             buffer_text(out, dex_type(dex, seen->declared));
             buffer_text(out, seen->text);
             first = seen;
-        } else if (first->rank >= RANK_OWN_TYPE && compare_seen(seen - 1, seen) != 0) {
+        } else if (first->rank == RANK_TYPE && compare_seen(seen - 1, seen) != 0) {
             buffer_u8(out, ',');
             buffer_text(out, seen->text);
         }

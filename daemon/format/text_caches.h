@@ -18,7 +18,8 @@ const char *named_type(const struct named_items *source, uint32_t type);
 /* Starts zeroed. It belongs to one thread, and its owner calls vec_free(). */
 struct text_caches {
     VEC_FIELDS(struct seen_type);
-    size_t next; /* the first call fact not yet passed; zero it for new items */
+    bool only_defined; /* a receiver that the code does not define counts as missing */
+    size_t next;       /* the first call fact not yet passed; zero it for new items */
 };
 
 /* Appends "+]Ldeclared;Lseen;…", or nothing. Takes the methods in the order of their indexes. */

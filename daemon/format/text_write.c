@@ -17,6 +17,7 @@ struct writer {
     struct text_caches caches;
     struct line_list classes;
     struct line_list methods;
+    size_t methods_with_caches;
 };
 
 static void writer_fini(struct writer *writer)
@@ -84,6 +85,7 @@ static bool add_method(struct writer *writer, const struct named_items *source,
         !text_caches_append(&writer->caches, source, method.index, &list->text, error)) {
         return false;
     }
+    writer->methods_with_caches += list->text.size > name_end;
     line.key_end = line.end = list->text.size;
     if (is_in_boot_order(writer->form)) {
         line.key = name;
@@ -194,6 +196,8 @@ bool text_write(const struct profile *profile, const struct dex_set *code, enum 
     struct writer writer = {
         .profile = profile, .code = code, .form = form, .inline_caches = inline_caches};
 
+    /* The platform's files are public, and the classes of people's apps must not be named there. */
+    writer.caches.only_defined = is_in_boot_order(form);
     *summary = (struct text_summary){0};
     bool ok = match_groups(&writer, &summary->unnamed_groups, error) && add_all(&writer, error) &&
               line_list_sort(&writer.classes, error) && line_list_sort(&writer.methods, error);
@@ -201,6 +205,7 @@ bool text_write(const struct profile *profile, const struct dex_set *code, enum 
         line_lists_write(&writer.classes, &writer.methods, !is_in_boot_order(form), out);
         summary->classes = writer.classes.count;
         summary->methods = writer.methods.count;
+        summary->methods_with_caches = writer.methods_with_caches;
     }
     writer_fini(&writer);
     return ok && buffer_check(out, error);

@@ -8,7 +8,8 @@
 enum text_form {
     /*
      * boot-image-profile.txt: the classes, then the methods sorted without their letters, which
-     * may be none. A name in several groups is written once, from the first of them.
+     * may be none. A name in several groups is written once, from the first of them. A
+     * receiver that the code does not define is written as missing types.
      */
     TEXT_BOOT_IMAGE,
     /* preloaded-classes: the classes by their dotted names. */
@@ -26,6 +27,7 @@ enum text_form {
 struct text_summary {
     size_t methods;
     size_t classes;
+    size_t methods_with_caches;
     size_t unnamed_groups; /* groups with items, left out for matching nothing in `code` */
 };
 

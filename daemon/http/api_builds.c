@@ -1,23 +1,62 @@
-/* Registers code, and removes builds and devices. */
+/* Registers code, and removes code, builds and devices. */
 #include "http/handlers.h"
 #include "ingest/register.h"
 
-bool api_add_jars(struct call *call, struct error *error)
+/* Leaves `role` NULL if no switch gives one. */
+static bool read_role(const struct query *query, const char **role, struct error *error)
 {
-    const struct registration registration = {
+    static const struct {
+        const char *parameter;
+        const char *role;
+    } switches[] = {
+        {"boot", ROLE_BOOT},
+        {"mainline", ROLE_MAINLINE},
+        {"system_server", ROLE_SYSTEM_SERVER},
+    };
+    int given = query_text(query, "package") != NULL;
+
+    for (size_t i = 0; i < COUNT_OF(switches); i++) {
+        if (query_switch(query, switches[i].parameter)) {
+            *role = switches[i].role;
+            given++;
+        }
+    }
+    return given <= 1 || error_set(error, ERROR_INVALID,
+                                   "a file has one role; give only one of --package, --boot, "
+                                   "--mainline and --system-server");
+}
+
+static struct registration registration_of(const struct call *call)
+{
+    return (struct registration){
         .build = query_text(&call->query, "build"),
         .package = query_text(&call->query, "package"),
         .name = query_text(&call->query, "name"),
-        .system_server = query_switch(&call->query, "system_server"),
-        .update = query_switch(&call->query, "update"),
         .limits = JAR_LIMITS_DEFAULT,
         .actor = call->caller.actor,
     };
+}
 
+bool api_add_jars(struct call *call, struct error *error)
+{
+    struct registration registration = registration_of(call);
+
+    registration.update = query_switch(&call->query, "update");
     if (strchr(registration.name, '/')) {
         return error_set(error, ERROR_INVALID, "parameter \"name\": must be without folders");
     }
+    if (!read_role(&call->query, &registration.role, error)) {
+        return false;
+    }
     return register_jars(call->services->store, &registration, call->file, call->json, error);
+}
+
+bool api_remove_jar(struct call *call, struct error *error)
+{
+    const struct registration registration = registration_of(call);
+
+    json_text(call->json, "removed", registration.name);
+    return unregister_jar(call->services->store, &registration, error);
 }
 
 bool api_remove_build(struct call *call, struct error *error)

@@ -20,7 +20,10 @@ const struct route routes[] = {
       SWITCH("boot"), SWITCH("list_unmatched")}},
 
     {"POST", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, api_add_jars, BODY_SPOOLED,
-     {NEEDS("build"), NEEDS("name"), TAKES("package"), SWITCH("system_server"), SWITCH("update")}},
+     {NEEDS("build"), NEEDS("name"), TAKES("package"), SWITCH("boot"), SWITCH("mainline"),
+      SWITCH("system_server"), SWITCH("update")}},
+    {"DELETE", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, api_remove_jar, BODY_NONE,
+     {NEEDS("build"), NEEDS("name"), TAKES("package")}},
     {"DELETE", "/v1/builds", ACCESS_ADMIN, RUN_SLOW, api_remove_build, BODY_NONE,
      {NEEDS("build")}},
     {"DELETE", "/v1/devices", ACCESS_ADMIN, RUN_SLOW, api_remove_device, BODY_NONE,

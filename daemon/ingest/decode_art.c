@@ -77,7 +77,7 @@ static bool read_code(struct tx *tx, void *context, struct error *error)
     if (!store_find_build(tx, upload->build, &build, error) && error->code != ERROR_NOT_FOUND) {
         return false;
     }
-    if (!code_list(tx, build, package, &request->code, error) ||
+    if (!code_list(tx, build, upload->boot ? NULL : package, &request->code, error) ||
         !code_open(tx, &request->code, error)) {
         return false;
     }

@@ -5,6 +5,7 @@
 #include "base/compress.h"
 #include "base/digest.h"
 #include "base/utf8.h"
+#include "format/apk_manifest.h"
 
 struct scanned_jar {
     struct new_jar jar;
@@ -68,10 +69,55 @@ static bool keep_files(struct scan *scan, const struct jar *jar, struct scanned_
 
 static const char *role_of(const struct registration *registration, const struct jar *jar)
 {
-    if (registration->package) {
-        return ROLE_APP;
+    static const char *const names[] = {
+        [JAR_ROLE_BOOT] = ROLE_BOOT,
+        [JAR_ROLE_MAINLINE] = ROLE_MAINLINE,
+        [JAR_ROLE_SYSTEM_SERVER] = ROLE_SYSTEM_SERVER,
+    };
+    const char *given = registration->role;
+
+    /* System server runs a few APKs, but none is ever on the boot classpath. */
+    if (given && (!jar->is_apk || strcmp(given, ROLE_SYSTEM_SERVER) == 0)) {
+        return given;
     }
-    return registration->system_server || jar->system_server ? ROLE_SYSTEM_SERVER : ROLE_BOOT;
+    return registration->package || jar->is_apk ? ROLE_APP : names[jar->role];
+}
+
+/* It stays empty for the platform's code, and for an app that nothing names. */
+static bool find_package(struct scan *scan, const struct jar *jar, struct new_jar *found,
+                         struct error *error)
+{
+    const char *given = scan->registration->package;
+    struct package_name named;
+
+    found->package = given ? given : "";
+    if (given || !jar->has_manifest || strcmp(found->role, ROLE_APP) != 0) {
+        return true;
+    }
+    if (!apk_manifest_package(jar->manifest, &named, error)) {
+        return error_wrap(error, "%s needs --package, as its AndroidManifest.xml cannot be read",
+                          jar->name);
+    }
+    found->package = arena_text(&scan->arena, named.text);
+    return found->package || error_no_memory(error);
+}
+
+/* The second would replace the first. An archive's namesakes come together. */
+static bool check_no_rival(const struct scan *scan, const struct new_jar *jar, struct error *error)
+{
+    for (size_t i = scan->jars.count; i-- > 0;) {
+        const struct new_jar *other = &scan->jars.at[i].jar;
+        if (strcmp(other->name, jar->name) != 0) {
+            break;
+        }
+        if (strcmp(other->package, jar->package) == 0 && strcmp(other->digest, jar->digest) != 0) {
+            return error_set(error, ERROR_BAD_FILE,
+                             "two files named %s have different code for one app; unpack the "
+                             "archive and add the one that devices run",
+                             jar->name);
+        }
+    }
+    return true;
 }
 
 static bool visit_jar(void *context, const struct jar *jar, struct error *error)
@@ -80,8 +126,7 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
     const struct registration *registration = scan->registration;
     size_t count = jar->dex_files.count;
     struct scanned_jar scanned = {
-        .jar = {.package = registration->package ? registration->package : "",
-                .name = arena_text(&scan->arena, jar->name),
+        .jar = {.name = arena_text(&scan->arena, jar->name),
                 .role = role_of(registration, jar),
                 .is_update = registration->update,
                 .files = {arena_array(&scan->arena, count, sizeof(struct dex_file_row)), count}},
@@ -96,9 +141,14 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
         return error_set(error, ERROR_INVALID,
                          "the jar name \"%s\" has a slash or starts with a dot", jar->name);
     }
-    return label_check("a jar's name", jar->name, error) &&
-           keep_files(scan, jar, &scanned, error) &&
-           (vec_push(&scan->jars, scanned) || error_no_memory(error));
+    if (!label_check("a jar's name", jar->name, error) ||
+        !find_package(scan, jar, &scanned.jar, error)) {
+        return false;
+    }
+    if (!keep_files(scan, jar, &scanned, error) || !check_no_rival(scan, &scanned.jar, error)) {
+        return false;
+    }
+    return vec_push(&scan->jars, scanned) || error_no_memory(error);
 }
 
 static bool write_jars(struct tx *tx, void *context, struct error *error)
@@ -130,6 +180,7 @@ static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
 
     json_text(object, "name", jar->name);
     json_text(object, "role", jar->role);
+    json_text(object, "package", *jar->package ? jar->package : NULL);
     json_bool(object, "update", jar->is_update);
     json_text(object, "status", jar->files.count ? changes[scanned->change] : "no-dex");
     cJSON *files = json_array(object, "dex_files");
@@ -146,11 +197,6 @@ bool register_jars(struct store *store, const struct registration *registration,
 {
     struct scan scan = {.store = store, .registration = registration};
 
-    if (registration->package && registration->system_server) {
-        return error_set(error, ERROR_INVALID,
-                         "a file is an app's or system server's; give only one of --package and "
-                         "--system-server");
-    }
     bool ok = jars_scan(file, registration->name, &registration->limits, visit_jar, &scan, error) &&
               store_write(store, write_jars, &scan, error);
     cJSON *jars = ok ? json_array(answer, "jars") : NULL;
@@ -160,4 +206,26 @@ bool register_jars(struct store *store, const struct registration *registration,
     vec_free(&scan.jars);
     arena_fini(&scan.arena);
     return ok;
+}
+
+static bool delete_jar(struct tx *tx, void *context, struct error *error)
+{
+    const struct registration *registration = context;
+    char subject[2 * LABEL_MAX_BYTES + sizeof ": "];
+    int64_t build;
+
+    snprintf(subject, sizeof subject, "%s: %s", registration->build, registration->name);
+    if (!store_find_build(tx, registration->build, &build, error)) {
+        return false;
+    }
+    if (!store_remove_jar(tx, build, registration->package, registration->name, error)) {
+        return false;
+    }
+    return store_audit(tx, registration->actor, "build unregister", subject, error);
+}
+
+bool unregister_jar(struct store *store, const struct registration *registration,
+                    struct error *error)
+{
+    return store_write(store, delete_jar, (void *)registration, error);
 }

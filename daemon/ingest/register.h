@@ -1,4 +1,4 @@
-/* Registers a build's code. It blocks; any thread but the loop's. */
+/* Registers and unregisters a build's code. It blocks; any thread but the loop's. */
 #ifndef FLEETPROF_INGEST_REGISTER_H
 #define FLEETPROF_INGEST_REGISTER_H
 
@@ -10,7 +10,7 @@ struct registration {
     const char *build;
     const char *package; /* may be NULL */
     const char *name;    /* of the file */
-    bool system_server;
+    const char *role;    /* of each jar in it; NULL to go by their names and places */
     bool update;
     struct jar_limits limits;
     const char *actor; /* for the audit trail */
@@ -19,5 +19,9 @@ struct registration {
 /* Registers all the jars of the seekable `file` or none, and lists them in the object `answer`. */
 bool register_jars(struct store *store, const struct registration *registration, FILE *file,
                    cJSON *answer, struct error *error);
+
+/* Removes every version of the file `name`. Without a package, the name must be of one file. */
+bool unregister_jar(struct store *store, const struct registration *registration,
+                    struct error *error);
 
 #endif

@@ -1,11 +1,21 @@
 #include "jobs/art_binary.h"
 
-#include "format/profile_write.h"
+#include "format/dm.h"
 
 enum {
     FRAME_BYTES = 256,              /* what a file needs beyond its groups */
     MAX_APP_PLAIN_BYTES = 128 << 20 /* far past what any ART loads */
 };
+
+/* An app's build writes 010 for every Android, so only a device's version says which one it runs.
+ */
+static int dm_version(const struct merge *merge)
+{
+    if (merge->inputs.options->version) {
+        return merge->inputs.options->version;
+    }
+    return merge->census.has_device_keys ? merge->census.version : DM_CURRENT_VERSION;
+}
 
 static int choose_version(struct merge *merge, const struct profile *profile)
 {
@@ -14,6 +24,10 @@ static int choose_version(struct merge *merge, const struct profile *profile)
 
     if (merge->inputs.options->version) {
         return merge->inputs.options->version;
+    }
+    /* Registered code supplies the id counts. */
+    if (merge->inputs.options->dm && merge->inputs.own_files > 0) {
+        return dm_version(merge);
     }
     if (version != newest) {
         merge_warn(merge,
@@ -45,7 +59,8 @@ static void report_writing(struct merge *merge, const char *name, int version,
         merge_warn(merge,
                    "%s is too large for ART, which refuses version %03d above %zu uncompressed "
                    "bytes%s; it has %zu. Make it smaller with --min-device-share.",
-                   name, version, limit, version == 15 ? " (ten times that from Android 16)" : "",
+                   name, version, limit,
+                   version == 15 ? " (ten times that from Android 15 QPR1)" : "",
                    summary->plain_bytes);
     }
 }
@@ -67,36 +82,94 @@ static bool add_profile(struct merge *merge, const char *name, const struct prof
     return merge_add_file(merge, file, error);
 }
 
+static bool has_rival_versions(const struct census *census)
+{
+    for (size_t i = 0; i < census->strays.count; i++) {
+        if (census->strays.at[i].fate == FATE_OUTVOTED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Fails as dm_write() does. */
+static bool write_dm(const struct merge *merge, const struct dm_part *part,
+                     struct result_file *file, struct error *error)
+{
+    const struct dex_set *code = &merge->inputs.code.own;
+    struct write_summary summary;
+
+    /* Each key went to the checksum of most devices, and those need not be of one version. */
+    if (code->count == 0 && part->profile.groups.count > 1 && has_rival_versions(&merge->census)) {
+        return error_set(error, ERROR_INVALID,
+                         "devices run several versions of %s, and only the APK shows which dex "
+                         "files belong together; register it with `fleetprof build add`",
+                         part->apk);
+    }
+    if (!dm_write(part, dm_version(merge), code, &file->content, &summary, error)) {
+        return false;
+    }
+    file->methods = (int64_t)summary.hot_methods;
+    file->classes = (int64_t)summary.classes;
+    return true;
+}
+
+/* Without its .dm an APK still installs, so one that would be refused is left out. */
+static bool add_dm(struct merge *merge, const char *folder, const struct dm_part *part,
+                   struct error *error)
+{
+    const char *extension = strrchr(part->apk, '.');
+    int stem = (int)(extension ? (size_t)(extension - part->apk) : strlen(part->apk));
+    struct result_file file = {
+        .name = arena_printf(&merge->arena, "%s%.*s.dm", folder, stem, part->apk),
+        .compressed = true,
+    };
+
+    if (!file.name) {
+        return error_no_memory(error);
+    }
+    if (write_dm(merge, part, &file, error)) {
+        return merge_add_file(merge, file, error);
+    }
+    buffer_fini(&file.content);
+    if (error->code != ERROR_INVALID && error->code != ERROR_TOO_LARGE) {
+        return false;
+    }
+    merge_warn(merge, "There is no %s: %s%s.", file.name, error->message,
+               error->code == ERROR_TOO_LARGE ? "; make it smaller with --min-device-share" : "");
+    return true;
+}
+
+static bool add_dms(struct merge *merge, const char *folder, const struct profile *profile,
+                    struct error *error)
+{
+    struct dm_parts parts = {0};
+    bool ok = dm_split(profile, &merge->inputs.code.own, &parts, error);
+
+    if (ok && parts.count == 0) {
+        merge_warn(merge, "There is no .dm, as no sample names an APK. Register the APK with "
+                          "`fleetprof build add`.");
+    }
+    for (size_t i = 0; ok && i < parts.count; i++) {
+        ok = add_dm(merge, folder, &parts.at[i], error);
+    }
+    dm_parts_fini(&parts);
+    return ok;
+}
+
 bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
                      struct error *error)
 {
-    const struct dex_set *code = &merge->inputs.code.own;
     const char *name = arena_printf(&merge->arena, "%sprimary.prof", folder);
 
-    if (!(name || error_no_memory(error)) ||
-        !add_profile(merge, name, profile, choose_version(merge, profile), MAX_APP_PLAIN_BYTES,
-                     error)) {
+    if (!name) {
+        return error_no_memory(error);
+    }
+    int version = choose_version(merge, profile);
+    if (!add_profile(merge, name, profile, version, MAX_APP_PLAIN_BYTES, error)) {
         return false;
     }
-    if (!merge->inputs.options->dm) {
-        return true;
-    }
-    /* The installer pairs a .dm with the APK of the same name. */
-    bool one_file = code->count > 0 && strcmp(code->at[0].jar, vec_last(code)->jar) == 0;
-    const char *apk = one_file && strrchr(code->at[0].jar, '.') ? code->at[0].jar : "base.apk";
-    const struct result_file *inner = vec_last(&merge->files);
-    struct result_file dm = {
-        .name =
-            arena_printf(&merge->arena, "%s%.*s.dm", folder, (int)(strrchr(apk, '.') - apk), apk),
-        .methods = inner->methods,
-        .classes = inner->classes,
-        .compressed = true,
-    };
-    if (!profile_write_dm(buffer_span(&inner->content), &dm.content, error)) {
-        buffer_fini(&dm.content);
-        return false;
-    }
-    return merge_add_file(merge, dm, error);
+    return !merge->inputs.options->dm || add_dms(merge, folder, profile, error);
 }
 
 struct claim {

@@ -1,5 +1,7 @@
 #include "jobs/art_files.h"
 
+#include "android/jar_role.h"
+#include "format/profile_view.h"
 #include "format/text_write.h"
 #include "jobs/art_binary.h"
 #include "merge/select.h"
@@ -22,26 +24,98 @@ static size_t baseline_lines(const struct criteria *criteria, enum text_form for
     return criteria->baseline ? rules_count(criteria->baseline) : 0;
 }
 
-static bool add_text(struct merge *merge, const struct choice *choice, const char *name,
-                     const struct profile *profile, enum text_form form, struct error *error)
+/* Fills in the rest of `file`. */
+static bool write_text(struct merge *merge, struct result_file file, const struct profile *profile,
+                       enum text_form form, struct error *error)
 {
-    bool boot = merge->inputs.options->boot_image_merge;
-    struct result_file file = {
-        .name = name,
-        .baseline_lines = (int64_t)baseline_lines(&choice->criteria, form),
-        .selected = form != TEXT_STARTUP,
-        .compare = boot ? compare_texts : NULL,
-    };
+    /* The app's build drops a line that has inline caches, and only it reads a startup profile. */
+    bool inline_caches = merge->inputs.options->inline_caches && form != TEXT_STARTUP;
     struct text_summary summary;
 
-    if (!text_write(profile, &merge->inputs.code.own, form, merge->inputs.options->inline_caches,
-                    &file.content, &summary, error)) {
+    if (!text_write(profile, &merge->inputs.code.own, form, inline_caches, &file.content, &summary,
+                    error)) {
         buffer_fini(&file.content);
         return false;
+    }
+    if (form == TEXT_BASELINE && summary.methods_with_caches > 0 && file.name) {
+        merge_warn(merge,
+                   "%s has lines with inline caches (%zu). The platform's build reads them, but "
+                   "Gradle drops such lines; for Gradle, merge without --inline-caches.",
+                   file.name, summary.methods_with_caches);
     }
     file.methods = (int64_t)summary.methods;
     file.classes = (int64_t)summary.classes;
     return merge_add_file(merge, file, error);
+}
+
+static bool add_text(struct merge *merge, const struct choice *choice, const char *name,
+                     const struct profile *profile, enum text_form form, struct error *error)
+{
+    struct result_file file = {
+        .name = name,
+        .baseline_lines = (int64_t)baseline_lines(&choice->criteria, form),
+        .selected = form != TEXT_STARTUP,
+        .compare = merge->inputs.options->boot_image_merge ? compare_texts : NULL,
+    };
+
+    return write_text(merge, file, profile, form, error);
+}
+
+static bool covers_art_and_more(const struct dex_set *code, const struct choice *choice)
+{
+    bool art = false;
+    bool more = false;
+
+    for (size_t i = 0; i < code->count; i++) {
+        if (choice->in_scope[i]) {
+            *(jar_belongs_to_art(code->at[i].jar) ? &art : &more) = true;
+        }
+    }
+    return art && more;
+}
+
+/* The lines of a boot text file that are for ART's jars. That file has the say in publishing. */
+static bool add_arts_share(struct merge *merge, const struct choice *choice, const char *name,
+                           const struct profile *whole, enum text_form form, struct error *error)
+{
+    struct result_file file = {.name = arena_printf(&merge->arena, "%s%s", choice->folder, name)};
+    struct profile share;
+    bool ok = profile_view_init(&share, whole, error);
+
+    for (size_t i = 0; ok && i < whole->groups.count; i++) {
+        const struct group *group = &whole->groups.at[i];
+        const struct named_dex *dex = dex_set_find(&merge->inputs.code.own, group->dex);
+        if (dex && jar_belongs_to_art(dex->jar)) {
+            ok = profile_view_add(&share, i, dex->key, error);
+        }
+    }
+    ok = ok && write_text(merge, file, &share, form, error);
+    profile_fini(&share);
+    return ok;
+}
+
+static bool add_boot_files(struct merge *merge, const struct choice *choice,
+                           const struct selection *selection, struct error *error)
+{
+    const struct profile *chosen = &selection->chosen;
+    const struct profile *preloaded = &selection->preloaded;
+
+    if (!add_text(merge, choice, choice->text_file, chosen, TEXT_BOOT_IMAGE, error)) {
+        return false;
+    }
+    if (!choice->preloaded_file) {
+        return true;
+    }
+    if (!add_text(merge, choice, choice->preloaded_file, preloaded, TEXT_PRELOADED, error)) {
+        return false;
+    }
+    /* Since Android 12, ART's project has both files once more, for its own jars. */
+    if (!covers_art_and_more(&merge->inputs.code.own, choice)) {
+        return true;
+    }
+    return add_arts_share(merge, choice, "art.boot-image-profile.txt", chosen, TEXT_BOOT_IMAGE,
+                          error) &&
+           add_arts_share(merge, choice, "art.preloaded-classes", preloaded, TEXT_PRELOADED, error);
 }
 
 static bool app_keeps_everything(const struct choice *choice)
@@ -94,10 +168,7 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
     if (ok && choice->criteria.for_app) {
         ok = add_app_files(merge, choice, &selection.chosen, error);
     } else if (ok) {
-        ok =
-            add_text(merge, choice, choice->text_file, &selection.chosen, TEXT_BOOT_IMAGE, error) &&
-            (!choice->preloaded_file || add_text(merge, choice, choice->preloaded_file,
-                                                 &selection.preloaded, TEXT_PRELOADED, error));
+        ok = add_boot_files(merge, choice, &selection, error);
     }
     if (ok) {
         report_selection(merge, choice, &survey, &selection);
@@ -230,6 +301,20 @@ static void report_measurement(struct merge *merge)
     }
 }
 
+static void warn_of_no_denylist(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->choices.count; i++) {
+        const struct choice *choice = &merge->choices.at[i];
+        if (choice->preloaded_file && choice->output->denylist.source == FILE_ABSENT) {
+            merge_warn(merge,
+                       "No denylist applied, so %s may name a class that stops the boot. Store the "
+                       "tree's with `fleetprof file put denylist FILE`.",
+                       choice->preloaded_file);
+            return;
+        }
+    }
+}
+
 static bool add_all(struct merge *merge, struct error *error)
 {
     const struct choices *choices = &merge->choices;
@@ -240,6 +325,7 @@ static bool add_all(struct merge *merge, struct error *error)
         merge_warn(merge, "No jars are registered, so there are no text files. Register them with "
                           "`fleetprof build add`.");
     }
+    warn_of_no_denylist(merge);
     if (choices->measured) {
         report_measurement(merge);
     }

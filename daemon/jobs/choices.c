@@ -155,8 +155,8 @@ static bool add_choice(struct choices *choices, const struct inputs *inputs, str
     }
     for (size_t i = 0; i < inputs->own_files; i++) {
         const struct dex_file_row *file = &inputs->code.files.at[i];
-        choice.in_scope[i] = output_covers(choice.output, file->jar) &&
-                             (!role || strcmp(file->role, role) == 0) &&
+        const char *selected_as = output_role_of(choice.output, file);
+        choice.in_scope[i] = selected_as && (!role || strcmp(selected_as, role) == 0) &&
                              (!jar || strcmp(file->jar, jar) == 0);
     }
     return vec_push(choices, choice);
@@ -195,7 +195,7 @@ static bool add_boot_choices(struct choices *choices, const struct inputs *input
     for (size_t i = 0; ok && i < inputs->own_files; i++) {
         const struct dex_file_row *file = &inputs->code.files.at[i];
         if (file->position == 0 && strcmp(file->role, ROLE_SYSTEM_SERVER) == 0 &&
-            output_covers(server.output, file->jar)) {
+            output_role_of(server.output, file)) {
             server.text_file = name_server_file(&choices->arena, server.folder, file->jar);
             ok = add_choice(choices, inputs, server, NULL, file->jar);
         }

@@ -1,15 +1,7 @@
 #include "jobs/cure.h"
 
+#include "android/jar_role.h"
 #include "base/shell.h"
-
-static struct span jar_of(const char *key)
-{
-    size_t size = key_container_size(key);
-    const char *slash = memrchr(key, '/', size);
-    const char *start = slash ? slash + 1 : key;
-
-    return (struct span){(const uint8_t *)start, size - (size_t)(start - key)};
-}
 
 static const struct dex_file_row *find_namesake(struct dex_file_rows files, struct span jar)
 {
@@ -33,10 +25,16 @@ static bool follows_a_rival(const struct stray *strays, size_t at)
     return false;
 }
 
-/* The platform names its mainline services' jars so. */
-static bool looks_like_a_service(struct span jar)
+/* What keeps a jar's role, where its name alone would give it another. */
+static const char *role_switch(const struct dex_file_row *namesake)
 {
-    return span_has_prefix(jar, "service-") || span_has_suffix(jar, "-service.jar");
+    if (strcmp(namesake->role, ROLE_SYSTEM_SERVER) == 0) {
+        return "--system-server ";
+    }
+    if (strcmp(namesake->role, ROLE_MAINLINE) == 0) {
+        return "--mainline ";
+    }
+    return jar_role_by_name(namesake->jar) == JAR_ROLE_BOOT ? "" : "--boot ";
 }
 
 bool cure_write(const struct inputs *inputs, const struct census *census, size_t at,
@@ -44,11 +42,11 @@ bool cure_write(const struct inputs *inputs, const struct census *census, size_t
 {
     const struct source *source = &inputs->sources.at[census->strays.at[at].source];
     const char *package = inputs_code_package(inputs);
-    struct span jar = jar_of(census->strays.at[at].key);
+    struct span jar = key_container(census->strays.at[at].key);
     const struct dex_file_row *namesake = find_namesake(source->files, jar);
     bool boot = inputs->options->boot_image_merge;
 
-    /* Apps record their own code in boot profiles too. Registered, it would be preloaded. */
+    /* Apps record their own code in boot profiles too. That is for the app's merge. */
     if (boot && !namesake && span_has_suffix(jar, ".apk")) {
         return false;
     }
@@ -58,9 +56,8 @@ bool cure_write(const struct inputs *inputs, const struct census *census, size_t
         shell_append(command, span_of_text(package));
         buffer_u8(command, ' ');
     }
-    if (boot &&
-        (namesake ? strcmp(namesake->role, ROLE_SYSTEM_SERVER) == 0 : looks_like_a_service(jar))) {
-        buffer_text(command, "--system-server ");
+    if (boot && namesake) {
+        buffer_text(command, role_switch(namesake));
     }
     /* Devices rename an app's main APK, so any file of the app may be the one that they mean. */
     bool renamed = *package && source->files.count > 0 && !span_has_prefix(jar, "split_");

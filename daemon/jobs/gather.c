@@ -1,27 +1,12 @@
 #include "jobs/gather.h"
 
 #include "jobs/fold.h"
+#include "store/app_code.h"
 
-static bool has_checksum(struct dex_file_rows files, uint32_t checksum)
-{
-    for (size_t i = 0; i < files.count; i++) {
-        if (files.at[i].checksum == checksum || files.at[i].other_checksum == checksum) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Devices name a jar by its path in some versions, and without it in others. */
 static bool bears_boot_name(struct dex_file_rows files, const char *key)
 {
-    size_t size = key_container_size(key);
-    const char *slash = memrchr(key, '/', size);
-    struct span name = {(const uint8_t *)key, size};
+    struct span name = key_container(key);
 
-    if (slash) {
-        name = (struct span){(const uint8_t *)slash + 1, size - (size_t)(slash + 1 - key)};
-    }
     for (size_t i = 0; i < files.count; i++) {
         if (files.at[i].position == 0 && !files.at[i].is_update &&
             span_equal(span_of_text(files.at[i].jar), name) &&
@@ -32,31 +17,61 @@ static bool bears_boot_name(struct dex_file_rows files, const char *key)
     return false;
 }
 
-static bool add_origin(struct gathering *gathering, size_t source, const struct slot_row *slot)
+static bool reads_slot(const struct merge_options *options, const struct source *source,
+                       const struct slot_row *slot)
 {
-    const struct inputs *inputs = gathering->inputs;
-    const struct merge_options *options = inputs->options;
-    struct dex_file_rows files = inputs->sources.at[source].files;
     const char *package = key_package(slot->key);
+
+    if (source->is_boot_format) {
+        return app_owns_boot_slot(options->package, source->files, slot);
+    }
+    if (options->kind->spans_packages && options->package) {
+        return package && strcmp(package, options->package) == 0;
+    }
+    return true;
+}
+
+/* Takes the slots in rising order. */
+static bool add_to_runs(struct slot_runs *runs, int64_t slot)
+{
+    if (runs->count > 0 && vec_last(runs)->end == slot) {
+        vec_last(runs)->end++;
+        return true;
+    }
+    return vec_push(runs, (struct slot_run){slot, slot + 1});
+}
+
+/* False if memory runs out. */
+static bool add_origin(struct gathering *gathering, size_t number, const struct slot_row *slot)
+{
+    struct inputs *inputs = gathering->inputs;
+    const struct source *source = &inputs->sources.at[number];
+
+    if (!reads_slot(inputs->options, source, slot)) {
+        return true;
+    }
     struct origin origin = {
-        .source = source,
+        .source = number,
         .slot = slot->number,
         .key = slot->key,
         .dex = {(uint32_t)slot->checksum, slot->method_ids, slot->type_ids},
-        .bears_boot_name = bears_boot_name(files, slot->key),
+        .bears_boot_name = bears_boot_name(source->files, slot->key),
+        .needs_match = source->is_boot_format,
     };
-
-    if (options->kind->spans_packages && options->package &&
-        (!package || strcmp(package, options->package) != 0)) {
-        return true;
-    }
-    if (has_checksum(files, origin.dex.checksum)) {
+    if (code_has_checksum(source->files, slot->checksum)) {
         origin.match = dex_set_find(&inputs->code.own, origin.dex);
         origin.carried = !origin.match && dex_set_find(&inputs->code.updates, origin.dex);
         origin.match =
             origin.carried ? dex_set_find(&inputs->code.updates, origin.dex) : origin.match;
     }
-    return vec_push(&gathering->lineup.origins, origin);
+    /* The installer takes one group for each dex file, whichever processes ran it. */
+    if (inputs->options->kind == &kind_regular && (origin.match || source->is_boot_format)) {
+        origin.key = arena_copy(&inputs->arena, slot->key, key_base_size(slot->key));
+    }
+    if (!origin.key || !vec_push(&gathering->lineup.origins, origin)) {
+        return false;
+    }
+    return add_to_runs(&gathering->origins.at[number].runs, slot->number);
 }
 
 /* Files added without a package are the unnamed app's, unless they are plainly a platform's. */
@@ -76,31 +91,6 @@ static bool code_is_beside_the_point(const struct gathering *gathering)
         beside = !origin->match && !origin->bears_boot_name;
     }
     return beside;
-}
-
-/* A share of the devices must count a device once, though it sent a dex file under two keys. */
-static bool must_pool_keys(const struct gathering *gathering)
-{
-    const struct merge_options *options = gathering->inputs->options;
-    const struct lineup *lineup = &gathering->lineup;
-    bool by_devices = false;
-
-    for (size_t i = 0; i < options->output_count; i++) {
-        by_devices |= options->outputs[i].criteria.min_device_share > 0;
-    }
-    for (size_t place = 0; by_devices && place < lineup->own->count; place++) {
-        const char *key = NULL;
-        for (size_t i = 0; i < lineup->origins.count; i++) {
-            const struct origin *origin = &lineup->origins.at[i];
-            if (origin->match == &lineup->own->at[place]) {
-                if (key && strcmp(key, origin->key) != 0) {
-                    return true;
-                }
-                key = origin->key;
-            }
-        }
-    }
-    return false;
 }
 
 static bool read_origins(struct gathering *gathering, struct error *error)
@@ -126,7 +116,6 @@ static bool read_origins(struct gathering *gathering, struct error *error)
         code_fini(&inputs->code);
         inputs->own_files = 0;
     }
-    gathering->lineup.pooled |= must_pool_keys(gathering);
     if (!(ok || error_no_memory(error)) || !lineup_variants(&gathering->lineup, error)) {
         return false;
     }
@@ -175,6 +164,19 @@ static void count_variant(struct gathering *gathering, struct roll *roll, const 
     count_head(&roll->seen, voter->device);
 }
 
+static void note_version(struct gathering *gathering, const struct voter *voter,
+                         const struct origin *origin)
+{
+    struct census *census = gathering->census;
+    int version = voter->version;
+
+    if (gathering->inputs->sources.at[voter->source].is_boot_format) {
+        version = profile_regular_version(version);
+    }
+    census->version = MAX(census->version, version);
+    census->has_device_keys |= !key_is_build_tools(origin->key);
+}
+
 static void count_outcome(struct gathering *gathering, struct roll *roll, const struct voter *voter,
                           size_t variant)
 {
@@ -191,7 +193,7 @@ static void count_outcome(struct gathering *gathering, struct roll *roll, const 
         count_head(&roll->taking_part, voter->device);
         gathering->census->voters.count = (size_t)roll->taking_part.devices;
         *vec_last(&gathering->census->voters) = voter->device;
-        gathering->census->version = MAX(gathering->census->version, voter->version);
+        note_version(gathering, voter, of->first);
     }
 }
 
@@ -261,6 +263,9 @@ static bool make_lineup(struct gathering *gathering, struct roll *roll, struct e
         const struct variant *variant = &lineup->variants.at[i];
         if (variant->fate == FATE_COUNTED) {
             census->packages.at[variant->package].samples += variant->devices;
+            /* A boot tally has votes for flags that an app's profile cannot hold. */
+            census->recounted |=
+                gathering->inputs->sources.at[variant->first->source].is_boot_format;
         }
     }
     for (size_t i = 0; i < census->packages.count; i++) {
@@ -320,7 +325,7 @@ static bool read_tallies(struct gathering *gathering, struct error *error)
     bool ok = true;
 
     for (size_t i = 0; ok && i < gathering->inputs->sources.count; i++) {
-        ok = !gathering->inputs->sources.at[i].stream.id || read_source(gathering, i, error);
+        ok = !has_tallies(&gathering->inputs->sources.at[i]) || read_source(gathering, i, error);
     }
     return ok;
 }
@@ -358,7 +363,8 @@ bool gather_census(struct census *census, struct tx *tx, struct inputs *inputs, 
         .census = census,
         .lineup = {.census = census,
                    .own = &inputs->code.own,
-                   .pooled = inputs->sources.count > 1 && !bears_names,
+                   .pooled = inputs->builds > 1 && !bears_names,
+                   .is_app = inputs->options->kind == &kind_regular,
                    .bears_names = bears_names},
         .carrier = {.own = &inputs->code.own, .others = &inputs->code.updates},
     };
@@ -375,6 +381,7 @@ bool gather_census(struct census *census, struct tx *tx, struct inputs *inputs, 
     vec_free(&roll.packages);
     vec_free(&roll.strays);
     for (size_t i = 0; i < gathering.origins.count; i++) {
+        vec_free(&gathering.origins.at[i].runs);
         vec_free(&gathering.origins.at[i]);
     }
     vec_free(&gathering.origins);

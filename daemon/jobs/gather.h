@@ -16,8 +16,18 @@ bool gather_census(struct census *census, struct tx *tx, struct inputs *inputs, 
 
 /* The rest is shared with recount.c and pool_tallies.c. */
 
+struct slot_run {
+    int64_t first;
+    int64_t end;
+};
+
+struct slot_runs {
+    VEC_FIELDS(struct slot_run);
+};
+
 struct slot_map {
-    VEC_FIELDS(size_t); /* by slot: an origin, or NOWHERE */
+    VEC_FIELDS(size_t);    /* by slot: an origin, or NOWHERE */
+    struct slot_runs runs; /* of the slots that have an origin */
 };
 
 struct gathering {
@@ -38,6 +48,12 @@ static inline const struct origin *origin_at(const struct gathering *gathering, 
     return (size_t)slot < map->count && map->at[slot] != NOWHERE
                ? &gathering->lineup.origins.at[map->at[slot]]
                : NULL;
+}
+
+/* An app's samples in boot format are always counted anew. */
+static inline bool has_tallies(const struct source *source)
+{
+    return source->stream.id && !source->is_boot_format;
 }
 
 bool gather_add_tally(const struct gathering *gathering, size_t column, struct span tally,

@@ -1,6 +1,10 @@
 #include "jobs/inputs.h"
 
+#include "android/jar_role.h"
 #include "base/pattern.h"
+#include "store/app_code.h"
+
+#define DEFAULT_DENYLIST "denylist"
 
 void inputs_fini(struct inputs *inputs)
 {
@@ -15,18 +19,26 @@ const char *inputs_code_package(const struct inputs *inputs)
     return inputs->options->kind->spans_packages ? "" : inputs->key.package;
 }
 
-bool output_covers(const struct output_options *output, const char *jar)
+const char *output_role_of(const struct output_options *output, const struct dex_file_row *file)
 {
-    return (output->jars.count == 0 || patterns_match(&output->jars, jar)) &&
-           !patterns_match(&output->skip_jars, jar);
+    bool is_named = patterns_match(&output->jars, file->jar);
+
+    if ((output->jars.count > 0 && !is_named) || patterns_match(&output->skip_jars, file->jar)) {
+        return NULL;
+    }
+    /* The platform's script never selects from a mainline jar, since an update replaces it. */
+    if (strcmp(file->role, ROLE_MAINLINE) == 0) {
+        return is_named ? ROLE_BOOT : NULL;
+    }
+    return file->role;
 }
 
 bool output_covers_role(const struct inputs *inputs, const struct output_options *output,
                         const char *role)
 {
     for (size_t i = 0; i < inputs->own_files; i++) {
-        const struct dex_file_row *file = &inputs->code.files.at[i];
-        if (strcmp(file->role, role) == 0 && output_covers(output, file->jar)) {
+        const char *selected_as = output_role_of(output, &inputs->code.files.at[i]);
+        if (selected_as && strcmp(selected_as, role) == 0) {
             return true;
         }
     }
@@ -90,19 +102,55 @@ static bool check_other_packages(const struct inputs *inputs, struct error *erro
     return true;
 }
 
-static bool add_source(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
-                       struct error *error)
+static bool push_source(struct inputs *inputs, struct source source, struct error *error)
 {
-    const char *package = inputs_code_package(inputs);
+    return vec_push(&inputs->sources, source) || error_no_memory(error);
+}
+
+/* While boot profiling is on, an app saves its own samples in boot profiles. */
+static bool add_app_sources(struct inputs *inputs, struct tx *tx, int64_t build,
+                            struct source source, struct error *error)
+{
+    struct app_code code;
+
+    if (!app_code_find(tx, build, inputs->key.package, &inputs->arena, &code, error)) {
+        return false;
+    }
+    source.files = code.files;
+    if (!push_source(inputs, source, error)) {
+        return false;
+    }
+    if (!code.in_boot_profiles) {
+        return true;
+    }
+    source.is_boot_format = true;
+    return store_find_stream(tx, build, kind_boot.name, "", &inputs->arena, &source.stream,
+                             error) &&
+           push_source(inputs, source, error);
+}
+
+static bool add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
+                      struct error *error)
+{
+    const struct merge_options *options = inputs->options;
     struct source source = {.build = name};
 
-    return store_find_stream(tx, build, inputs->key.kind, package, &inputs->arena, &source.stream,
-                             error) &&
-           (inputs->options->kind->bears_names ||
-            store_list_dex_files(tx, build, package, &inputs->arena, &source.files, error)) &&
-           (vec_push(&inputs->sources, source) || error_no_memory(error)) &&
-           (inputs->options->also_packages.count == 0 ||
-            add_other_packages(inputs, tx, build, name, error));
+    inputs->builds++;
+    if (!store_find_stream(tx, build, inputs->key.kind, inputs_code_package(inputs), &inputs->arena,
+                           &source.stream, error)) {
+        return false;
+    }
+    if (options->kind == &kind_regular) {
+        return add_app_sources(inputs, tx, build, source, error);
+    }
+    if (options->kind == &kind_boot &&
+        !code_list_platform(tx, build, &inputs->arena, &source.files, error)) {
+        return false;
+    }
+    if (!push_source(inputs, source, error)) {
+        return false;
+    }
+    return options->also_packages.count == 0 || add_other_packages(inputs, tx, build, name, error);
 }
 
 static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error *error)
@@ -128,10 +176,11 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
         if (!patterns_match(patterns, build->name) || strcmp(build->name, inputs->key.build) == 0) {
             continue;
         }
-        if (!add_source(inputs, tx, build->id, build->name, error)) {
+        size_t first = inputs->sources.count;
+        if (!add_build(inputs, tx, build->id, build->name, error)) {
             return false;
         }
-        const struct source *source = vec_last(&inputs->sources);
+        const struct source *source = &inputs->sources.at[first];
         bool named = strings_contain(patterns, build->name);
         if (!inputs->options->kind->bears_names && source->files.count == 0 &&
             (named || source->stream.devices > 0)) {
@@ -209,6 +258,10 @@ static bool check_globs(const struct inputs *inputs, const struct strings *globs
                         const char *option, struct error *error)
 {
     for (size_t i = 0; i < globs->count; i++) {
+        /* This looks for slips. A job may name all of ART's jars where only some are registered. */
+        if (jar_belongs_to_art(globs->at[i])) {
+            continue;
+        }
         size_t at = 0;
         while (at < inputs->own_files &&
                !pattern_matches(globs->at[i], inputs->code.files.at[at].jar)) {
@@ -240,10 +293,41 @@ static bool settle_output(const struct inputs *inputs, struct output_options *ou
         return !option_needing_code(output) ||
                inputs_lack_code(inputs, inputs->key.build, option_needing_code(output), error);
     }
-    return check_globs(inputs, &output->jars, "--jars", error) &&
-           check_globs(inputs, &output->skip_jars, "--skip-jars", error) &&
-           (boot || server || output_covers_role(inputs, output, ROLE_APP) ||
-            error_set(error, ERROR_INVALID, "--skip-jars leaves no jar to select over"));
+    if (!check_globs(inputs, &output->jars, "--jars", error) ||
+        !check_globs(inputs, &output->skip_jars, "--skip-jars", error)) {
+        return false;
+    }
+    if (boot || server || output_covers_role(inputs, output, ROLE_APP)) {
+        return true;
+    }
+    if (output->jars.count > 0 || output->skip_jars.count > 0) {
+        return error_set(error, ERROR_INVALID, "%s leaves no jar of build \"%s\" to select over",
+                         output->skip_jars.count > 0 ? "--skip-jars" : "--jars", inputs->key.build);
+    }
+    return error_set(error, ERROR_INVALID,
+                     "build \"%s\" has only mainline jars; register its boot.zip, or name them "
+                     "with --jars",
+                     inputs->key.build);
+}
+
+/* A preloaded class whose initialiser throws stops the boot, so nobody should have to ask. */
+static bool apply_stored_denylist(struct merge_options *options, struct tx *tx, struct error *error)
+{
+    bool is_stored = false;
+
+    if (!options->boot_image_merge) {
+        return true;
+    }
+    if (!store_has_file(tx, DEFAULT_DENYLIST, &is_stored, error)) {
+        return false;
+    }
+    for (size_t i = 0; is_stored && i < options->output_count; i++) {
+        struct option_file *denylist = &options->outputs[i].denylist;
+        if (denylist->source == FILE_ABSENT) {
+            *denylist = (struct option_file){FILE_STORED, DEFAULT_DENYLIST, {0}, 0};
+        }
+    }
+    return true;
 }
 
 static void stamp_stream(const struct stream_row *stream, struct buffer *text)
@@ -306,7 +390,7 @@ bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *err
     inputs->key = (struct job_key){options->job, options->build, options->kind->name,
                                    options->package ? options->package : ""};
     return store_find_build(tx, options->build, &inputs->build, error) &&
-           add_source(inputs, tx, inputs->build, options->build, error) &&
+           add_build(inputs, tx, inputs->build, options->build, error) &&
            (options->also_builds.count == 0 || add_other_builds(inputs, tx, error)) &&
            check_other_packages(inputs, error) &&
            (options->kind->bears_names || list_code(inputs, error));
@@ -326,7 +410,8 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
                  struct error *error)
 {
     struct arena *arena = &inputs->arena;
-    bool ok = inputs_read_sources(inputs, tx, error) && inputs_settle(inputs, tx, error);
+    bool ok = inputs_read_sources(inputs, tx, error) &&
+              apply_stored_denylist(inputs->options, tx, error) && inputs_settle(inputs, tx, error);
 
     return ok && store_find_job(tx, &inputs->key, arena, &inputs->job, error) &&
            store_find_result(tx, &inputs->key, false, arena, &inputs->last, error) &&

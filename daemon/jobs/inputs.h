@@ -13,6 +13,7 @@ struct source {
     const char *build;
     struct stream_row stream; /* its id is 0 if nothing was uploaded */
     struct dex_file_rows files;
+    bool is_boot_format; /* the build's boot stream, for what it has of the merge's app */
 };
 
 struct inputs {
@@ -23,6 +24,7 @@ struct inputs {
     struct job_key key;
     int64_t build;
     VEC(struct source) sources; /* the merge's own build first */
+    size_t builds;              /* that they come from */
     /* The build's code. What only the other builds have is among its updates. */
     struct code code;
     size_t own_files;
@@ -51,7 +53,8 @@ bool inputs_lack_code(const struct inputs *inputs, const char *build, const char
                       struct error *error);
 /* In words; NULL if the output can do without registered code. */
 const char *option_needing_code(const struct output_options *output);
-bool output_covers(const struct output_options *output, const char *jar);
+/* The role in which the output selects over the file; NULL if it does not. */
+const char *output_role_of(const struct output_options *output, const struct dex_file_row *file);
 bool output_covers_role(const struct inputs *inputs, const struct output_options *output,
                         const char *role);
 /* NULL if the last result has no such file. */

@@ -110,12 +110,13 @@ static bool add_landed(struct pooler *pooler, size_t package, struct error *erro
 static bool read_lone_voters(struct pooler *pooler, size_t source, struct error *error)
 {
     const struct gathering *gathering = pooler->gathering;
-    int64_t stream = gathering->inputs->sources.at[source].stream.id;
+    const struct source *from = &gathering->inputs->sources.at[source];
 
     pooler->source = (struct ledger){.kind = gathering->inputs->options->kind};
     return gathering->census->recounted
                ? recount_lone(gathering, source, &pooler->source, error)
-               : !stream || fold_in_memory(gathering->tx, stream, &pooler->source, error);
+               : !has_tallies(from) ||
+                     fold_in_memory(gathering->tx, from->stream.id, &pooler->source, error);
 }
 
 static bool pool_source(struct pooler *pooler, size_t source, struct error *error)

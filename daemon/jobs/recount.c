@@ -23,6 +23,60 @@ struct recounter {
     struct arena ballot_bytes;
 };
 
+/* Passes on what a boot profile says of an app, as a regular profile would have said it. */
+struct boot_format_reader {
+    blob_visitor *visit;
+    void *context;
+    struct items items;
+    struct buffer sample;
+};
+
+static bool drop_boot_flags(void *context, const struct blob_row *sample, struct error *error)
+{
+    struct boot_format_reader *reader = context;
+    struct items *items = &reader->items;
+    size_t kept = 0;
+
+    if (!sample_decode(sample->blob, items, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < items->methods.count; i++) {
+        struct method method = items->methods.at[i];
+        method.flags &= METHOD_LETTERS;
+        if (method.flags) {
+            items->methods.at[kept++] = method;
+        }
+    }
+    items->methods.count = kept;
+    reader->sample.size = 0;
+    if (!sample_encode(items, &reader->sample, error)) {
+        return false;
+    }
+    struct blob_row regular = *sample;
+    regular.blob = buffer_span(&reader->sample);
+    return reader->visit(reader->context, &regular, error);
+}
+
+/* An app has a few of a boot stream's many slots, so only their runs are read. */
+static bool each_sample_of(const struct gathering *gathering, const struct voter *voter,
+                           blob_visitor *visit, void *context, struct error *error)
+{
+    const struct slot_runs *runs = &gathering->origins.at[voter->source].runs;
+    struct boot_format_reader reader = {.visit = visit, .context = context};
+    bool ok = true;
+
+    if (!gathering->inputs->sources.at[voter->source].is_boot_format) {
+        return store_each_sample(gathering->tx, voter->member, visit, context, error);
+    }
+    for (size_t i = 0; ok && i < runs->count; i++) {
+        ok = store_each_sample_between(gathering->tx, voter->member, runs->at[i].first,
+                                       runs->at[i].end, drop_boot_flags, &reader, error);
+    }
+    items_fini(&reader.items);
+    buffer_fini(&reader.sample);
+    return ok;
+}
+
 static bool mark_ballot(struct recounter *recounter, size_t column, struct span sample,
                         struct error *error)
 {
@@ -162,7 +216,7 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
         const struct voter *voter = recounter.voter = &voters->at[i];
         bool device_goes_on = i + 1 < voters->count && voter[1].device == voter->device;
         ok = (skip_lone && voter->is_alone) ||
-             (store_each_sample(gathering->tx, voter->member, take_sample, &recounter, error) &&
+             (each_sample_of(gathering, voter, take_sample, &recounter, error) &&
               (device_goes_on || cast_ballots(&recounter, error)));
     }
     ok = ok && hand_over(&recounter, error);
@@ -202,7 +256,7 @@ bool recount_lone(const struct gathering *gathering, size_t source, struct ledge
     for (size_t i = 0; ok && i < gathering->electorate.count; i++) {
         const struct voter *voter = &gathering->electorate.at[i];
         ok = voter->source != source || !voter->is_alone ||
-             store_each_sample(gathering->tx, voter->member, post_lone_sample, &count, error);
+             each_sample_of(gathering, voter, post_lone_sample, &count, error);
     }
     return ok && ledger_settle(ledger, error);
 }

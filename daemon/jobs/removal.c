@@ -80,8 +80,10 @@ static bool hide_idle_builds(struct tx *tx, int64_t time, struct error *error)
     bool ok = store_list_builds(tx, &arena, &builds, error);
 
     for (size_t i = 0; ok && i < builds.count; i++) {
-        if (builds.at[i].last_active < time) {
-            ok = hide_build(tx, &(struct removal){builds.at[i].name, RETENTION_ACTOR}, error);
+        const struct build_row *build = &builds.at[i];
+        if (build->last_active < time) {
+            ok = store_expire_build(tx, build->id, error) &&
+                 store_audit(tx, RETENTION_ACTOR, "build remove", build->name, error);
         }
     }
     arena_fini(&arena);

@@ -53,11 +53,13 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
     struct buffer cure = {0};
     int64_t samples = 0;
     size_t listed = 0;
+    bool outvoted = false;
 
     vec_sort(&census->strays, compare_strays);
     for (size_t i = 0; i < census->strays.count; i++) {
         const struct stray *stray = &census->strays.at[i];
         samples += stray->fate != FATE_COUNTED ? stray->samples : 0;
+        outvoted |= stray->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
         /* An app's own dex file can give the app away as well as its name does. */
         if (listed == MAX_LISTED_STRAYS || stray->devices < merge->min_package_devices) {
             continue;
@@ -79,8 +81,8 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
     if (samples > 0) {
         merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
                    (long long)samples,
-                   merge->inputs.own_files ? "they match no registered dex file"
-                                           : "more devices have another checksum for their key");
+                   !outvoted ? "they match no registered dex file"
+                             : "more devices have another checksum for their key");
     }
     bool ok = buffer_check(&cure, error);
     buffer_fini(&cure);
@@ -103,6 +105,10 @@ static void describe_sources(const struct merge *merge, cJSON *report)
         }
         json_integer(build, "devices", source->stream.devices);
         cJSON *jars = json_array(build, "jars");
+        if (source->is_boot_format) { /* the entry before it has the same files */
+            json_text(build, "kind", kind_boot.name);
+            continue;
+        }
         for (size_t j = 0; j < source->files.count; j++) {
             const struct dex_file_row *file = &source->files.at[j];
             if (file->position == 0) {

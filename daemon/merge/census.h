@@ -57,6 +57,7 @@ struct census {
     VEC(struct package) packages; /* by name; some may have no devices */
     VEC(struct stray) strays;
     int version;          /* the newest among the devices that take part */
+    bool has_device_keys; /* not all of the samples were made by an app's build */
     int64_t devices;      /* that take part */
     VEC(int64_t) voters;  /* their numbers in the store, rising */
     int64_t devices_seen; /* also those whose samples were all left out */

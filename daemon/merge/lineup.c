@@ -22,14 +22,19 @@ static int compare_names(const struct origin *a, const struct origin *b)
 }
 
 /* As unsigned, an unknown count comes after those that it might equal. */
+static int compare_counts(struct dex_id a, struct dex_id b)
+{
+    int order = COMPARE((uint64_t)a.method_ids, (uint64_t)b.method_ids);
+    return order ? order : COMPARE((uint64_t)a.type_ids, (uint64_t)b.type_ids);
+}
+
 static int compare_origins(const void *left, const void *right)
 {
     const struct origin *a = left;
     const struct origin *b = right;
     int order = compare_names(a, b);
 
-    order = order ? order : COMPARE((uint64_t)a->dex.method_ids, (uint64_t)b->dex.method_ids);
-    return order ? order : COMPARE((uint64_t)a->dex.type_ids, (uint64_t)b->dex.type_ids);
+    return order ? order : compare_counts(a->dex, b->dex);
 }
 
 static size_t find_variant(const struct lineup *lineup, size_t from, const struct origin *origin)
@@ -119,20 +124,64 @@ static size_t place_of(const struct lineup *lineup, const struct origin *origin)
     return origin->match ? (size_t)(origin->match - lineup->own->at) : NOWHERE;
 }
 
+/* Brings a package's variants of one dex file together, with the fullest id counts first. */
+static int compare_dex_files(const void *left, const void *right)
+{
+    const struct origin *a = VARIANT(left)->first;
+    const struct origin *b = VARIANT(right)->first;
+    int order = COMPARE(VARIANT(left)->package, VARIANT(right)->package);
+
+    order = order ? order : COMPARE((uintptr_t)a->match, (uintptr_t)b->match);
+    order = order ? order : COMPARE(a->dex.checksum, b->dex.checksum);
+    order = order ? order : compare_counts(a->dex, b->dex);
+    return order ? order : COMPARE(a, b);
+}
+
+static bool is_same_dex(const struct variant *a, const struct variant *b)
+{
+    if (a->package != b->package || a->first->match != b->first->match) {
+        return false;
+    }
+    return a->first->match || dex_ids_agree(a->first->dex, b->first->dex);
+}
+
+/* What devices call a dex file goes before what the app's build called it. */
+static bool has_better_key(const struct variant *a, const struct variant *b)
+{
+    int order = COMPARE(key_is_build_tools(a->first->key), key_is_build_tools(b->first->key));
+    return (order ? order : compare_claims(&a, &b)) < 0;
+}
+
+/* A device and package vote once for a dex file, so all of its keys must lead to one column. */
+static void unite_keys(struct variant_list *variants)
+{
+    vec_sort(variants, compare_dex_files);
+    for (size_t first = 0, end; first < variants->count; first = end) {
+        const struct variant *leader = variants->at[first];
+        const struct variant *best = leader;
+        for (end = first; end < variants->count && is_same_dex(leader, variants->at[end]); end++) {
+            best = has_better_key(variants->at[end], best) ? variants->at[end] : best;
+        }
+        for (size_t i = first; i < end; i++) {
+            variants->at[i]->dex = leader->first;
+            variants->at[i]->column_key = best->first->key;
+        }
+    }
+}
+
 /* Two registered dex files may arrive under one key. The rarer then takes its registered key. */
 static bool rename_losers(struct lineup *lineup, struct variant_list *variants)
 {
-    const struct origin *owner = NULL;
+    const struct variant *owner = NULL;
 
     vec_sort(variants, compare_claims_by_key);
     for (size_t i = 0; i < variants->count; i++) {
         struct variant *variant = variants->at[i];
-        const struct origin *origin = variant->first;
-        if (!owner || strcmp(owner->key, origin->key) != 0) {
-            owner = origin;
-        } else if (origin->match != owner->match) {
-            variant->column_key =
-                annotate(&lineup->census->arena, origin->match->key, package_of(variant));
+        const struct named_dex *match = variant->first->match;
+        if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
+            owner = variant;
+        } else if (match != owner->first->match) {
+            variant->column_key = annotate(&lineup->census->arena, match->key, package_of(variant));
         }
         if (!variant->column_key) {
             return false;
@@ -141,30 +190,41 @@ static bool rename_losers(struct lineup *lineup, struct variant_list *variants)
     return true;
 }
 
+static struct column column_for(const struct lineup *lineup, const struct variant *variant)
+{
+    const struct origin *origin = variant->first;
+    struct column column = {
+        .key = variant->column_key,
+        .dex = origin->match ? origin->match->dex.id : variant->dex->dex,
+        .place = place_of(lineup, origin),
+        .package = variant->package,
+    };
+
+    /* A bare dex file has two checksums, and devices must find the one that they know. */
+    column.dex.checksum = origin->dex.checksum;
+    return column;
+}
+
 static bool give_columns_by_key(struct lineup *lineup, struct variant_list *variants)
 {
     struct census *census = lineup->census;
+    const struct variant *owner = NULL;
 
+    if (lineup->is_app || lineup->own->count > 0) {
+        unite_keys(variants);
+    }
     if (!rename_losers(lineup, variants)) {
         return false;
     }
     vec_sort(variants, compare_claims_by_key);
     for (size_t i = 0; i < variants->count; i++) {
         struct variant *variant = variants->at[i];
-        const struct origin *origin = variant->first;
-        struct column column = {variant->column_key,
-                                origin->match ? origin->match->dex.id : origin->dex,
-                                place_of(lineup, origin),
-                                variant->package,
-                                0,
-                                {0}};
-        column.dex.checksum = origin->dex.checksum;
-        if (i == 0 || strcmp(variants->at[i - 1]->column_key, column.key) != 0) {
-            if (!vec_push(&census->columns, column)) {
+        if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
+            owner = variant;
+            if (!vec_push(&census->columns, column_for(lineup, variant))) {
                 return false;
             }
-        } else if (!lineup->bears_names &&
-                   (!origin->match || vec_last(&census->columns)->place != column.place)) {
+        } else if (!lineup->bears_names && variant->dex != owner->dex) {
             variant->fate = FATE_OUTVOTED;
             continue;
         }
@@ -323,7 +383,8 @@ static enum fate first_fate(const struct lineup *lineup, const struct variant *v
     if (variant->devices == 0) {
         return FATE_ABSENT;
     }
-    return lineup->own->count > 0 && !variant->first->match ? FATE_NO_JAR : FATE_COUNTED;
+    bool needs_match = lineup->own->count > 0 || variant->first->needs_match;
+    return needs_match && !variant->first->match ? FATE_NO_JAR : FATE_COUNTED;
 }
 
 bool lineup_columns(struct lineup *lineup, struct error *error)
@@ -335,6 +396,7 @@ bool lineup_columns(struct lineup *lineup, struct error *error)
         struct variant *variant = &lineup->variants.at[i];
         const struct origin *origin = variant->first;
         variant->column_key = origin->key;
+        variant->dex = origin;
         variant->fate = first_fate(lineup, variant);
         lineup->pooled |= origin->carried && variant->devices > 0;
         census->named_samples += origin->bears_boot_name ? variant->devices : 0;

@@ -19,6 +19,7 @@ struct origin {
     const struct named_dex *match; /* the registered dex file, if any */
     bool carried;                  /* which is not one of the build's own */
     bool bears_boot_name;
+    bool needs_match; /* to count, even where no code is registered */
     size_t variant;
 };
 
@@ -31,12 +32,14 @@ struct variant {
     size_t stray;  /* or NOWHERE */
     enum fate fate;
     const char *column_key;
+    const struct origin *dex; /* stands for its dex file and package, under whatever key */
 };
 
 struct lineup {
     struct census *census;
     const struct dex_set *own; /* may be empty */
     bool pooled;               /* a column is then a dex file and a package, under whatever key */
+    bool is_app;               /* its dex files are known under any key, even if not registered */
     bool bears_names;          /* as the kind does: a column is then a key, from whatever source */
 
     VEC(struct origin) origins;

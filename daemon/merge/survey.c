@@ -6,7 +6,7 @@
 
 enum {
     MAX_INCLUDED_ITEMS = 40 << 20,
-    RULES_VERSION = 16
+    RULES_VERSION = 15
 };
 
 struct surveyor {

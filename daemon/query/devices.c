@@ -31,7 +31,8 @@ static bool open_stream(struct stream_view *view, struct stream_choice choice, s
            store_find_stream(tx, build, choice.boot ? kind_boot.name : kind_regular.name, package,
                              question->arena, &view->stream, error) &&
            store_list_slots(tx, view->stream.id, question->arena, &view->slots, error) &&
-           code_list(tx, build, package, &view->code, error) && code_open(tx, &view->code, error);
+           code_list(tx, build, choice.boot ? NULL : package, &view->code, error) &&
+           code_open(tx, &view->code, error);
 }
 
 /* NULL if the stream has none of that number. */
@@ -53,10 +54,7 @@ struct inspection {
 static void describe_example(const struct stream_view *view, const struct slot_row *slot,
                              cJSON *example)
 {
-    size_t size = key_container_size(slot->key);
-    const char *slash = memrchr(slot->key, '/', size);
-    const char *start = slash ? slash + 1 : slot->key;
-    struct span jar = {(const uint8_t *)start, size - (size_t)(start - slot->key)};
+    struct span jar = key_container(slot->key);
     bool known = false;
 
     for (size_t i = 0; i < view->code.files.count; i++) {

@@ -64,6 +64,16 @@ bool store_put_file(struct tx *tx, const char *name, struct span content, int64_
                    error);
 }
 
+bool store_has_file(struct tx *tx, const char *name, bool *found, struct error *error)
+{
+    int64_t version = 0;
+    bool ok = sql_integer(tx, SQL("SELECT version FROM files WHERE name = ?1", TEXT(name)),
+                          &version, error);
+
+    *found = version > 0;
+    return ok;
+}
+
 bool store_get_file(struct tx *tx, const char *name, struct arena *arena, struct file_row *file,
                     struct error *error)
 {

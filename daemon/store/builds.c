@@ -50,16 +50,42 @@ bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *bu
                        build, error);
 }
 
-bool store_remove_build(struct tx *tx, int64_t build, struct error *error)
+static bool hide_build(struct tx *tx, int64_t build, struct error *error)
 {
     return sql_run(tx, SQL("UPDATE builds SET name = NULL WHERE id = ?1", INT(build)), error) &&
-           sql_run(tx, SQL("DELETE FROM jobs WHERE build = ?1", INT(build)), error) &&
-           sql_run(tx,
-                   SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
-                       " (SELECT entry FROM jars JOIN dex_files ON jar = id WHERE build = ?1)",
-                       INT(build)),
-                   error) &&
-           sql_run(tx, SQL("DELETE FROM jars WHERE build = ?1", INT(build)), error);
+           sql_run(tx, SQL("DELETE FROM jobs WHERE build = ?1", INT(build)), error);
+}
+
+/* Of the removed builds' jars, an app's stays while a build that is left has one of its checksums.
+ */
+#define UNWANTED_JARS                                                                              \
+    "SELECT jars.id FROM jars JOIN builds ON build = builds.id WHERE builds.name IS NULL"          \
+    " AND (build = ?1 OR role <> '" ROLE_APP "' OR jars.id NOT IN"                                 \
+    " (SELECT jar FROM dex_files WHERE checksum IN"                                                \
+    "  (SELECT slots.checksum FROM slots JOIN streams ON stream = streams.id"                      \
+    "   JOIN builds ON streams.build = builds.id WHERE builds.name IS NOT NULL)))"
+
+/* Those of the build `wholly` go in any case. */
+static bool delete_unwanted_jars(struct tx *tx, int64_t wholly, struct error *error)
+{
+    bool ok = sql_run(tx,
+                      SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
+                          " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS "))",
+                          INT(wholly)),
+                      error);
+
+    return ok &&
+           sql_run(tx, SQL("DELETE FROM jars WHERE id IN (" UNWANTED_JARS ")", INT(wholly)), error);
+}
+
+bool store_remove_build(struct tx *tx, int64_t build, struct error *error)
+{
+    return hide_build(tx, build, error) && delete_unwanted_jars(tx, build, error);
+}
+
+bool store_expire_build(struct tx *tx, int64_t build, struct error *error)
+{
+    return hide_build(tx, build, error) && delete_unwanted_jars(tx, 0, error);
 }
 
 bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
@@ -131,16 +157,74 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     return known || insert_jar(tx, build, jar, error);
 }
 
+bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
+                      struct error *error)
+{
+    int64_t any_package = package == NULL;
+    const char *wanted = package ? package : "";
+    int64_t owners;
+
+    if (!sql_integer(tx,
+                     SQL("SELECT count(DISTINCT package) FROM jars"
+                         " WHERE build = ?1 AND name = ?2 AND (?3 = 1 OR package = ?4)",
+                         INT(build), TEXT(name), INT(any_package), TEXT(wanted)),
+                     &owners, error)) {
+        return false;
+    }
+    if (owners == 0) {
+        return no_such_name(tx, "registered file", name,
+                            SQL("SELECT DISTINCT name FROM jars"
+                                " WHERE build = ?1 AND (?2 = 1 OR package = ?3) ORDER BY name",
+                                INT(build), INT(any_package), TEXT(wanted)),
+                            "a merge's report lists them", error);
+    }
+    if (owners > 1) {
+        return error_set(error, ERROR_INVALID,
+                         "%lld apps have a file named \"%s\"; choose one with --package",
+                         (long long)owners, name);
+    }
+    return sql_run(tx,
+                   SQL("DELETE FROM jars WHERE build = ?1 AND name = ?2"
+                       " AND (?3 = 1 OR package = ?4)",
+                       INT(build), TEXT(name), INT(any_package), TEXT(wanted)),
+                   error);
+}
+
+#define SELECT_DEX_FILES                                                                           \
+    "SELECT entry, header_offset, checksum, other_checksum, position, name, role, is_update,"      \
+    " digest FROM jars JOIN dex_files ON jar = id"
+#define DEX_FILE_SHAPE "tiiiittit"
+
 bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                           struct dex_file_rows *files, struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT entry, header_offset, checksum, other_checksum, position, name,"
-                        " role, is_update, digest FROM jars JOIN dex_files ON jar = id"
-                        " WHERE build = ?1 AND package = ?2"
-                        " ORDER BY is_update, name, digest, position",
+                    SQL(SELECT_DEX_FILES " WHERE build = ?1 AND package = ?2"
+                                         " ORDER BY is_update, name, digest, position",
                         INT(build), TEXT(package)),
-                    "tiiiittit", arena, files, error);
+                    DEX_FILE_SHAPE, arena, files, error);
+}
+
+/* Of build ?1: the stream of package ?2, and for a named app also the boot profiles. */
+#define APP_CHECKSUMS                                                                              \
+    "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id WHERE streams.build = "  \
+    "?1"                                                                                           \
+    " AND ((kind = 'regular' AND streams.package = ?2) OR (kind = 'boot' AND ?2 <> ''))"
+
+#define USED_APP_FILES(of_app)                                                                     \
+    SELECT_DEX_FILES " WHERE " of_app " role = '" ROLE_APP "' AND EXISTS"                          \
+                     " (SELECT 1 FROM dex_files AS own WHERE own.jar = jars.id"                    \
+                     "  AND (own.checksum IN (" APP_CHECKSUMS ")"                                  \
+                     "   OR own.other_checksum IN (" APP_CHECKSUMS ")))"                           \
+                     " ORDER BY id DESC, position"
+
+bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package,
+                               struct arena *arena, struct dex_file_rows *files,
+                               struct error *error)
+{
+    const char *text = *package ? USED_APP_FILES("package = ?2 AND") : USED_APP_FILES("");
+
+    return sql_rows(tx, SQL(text, INT(build), TEXT(package)), DEX_FILE_SHAPE, arena, files, error);
 }
 
 bool store_sweep(struct tx *tx, int64_t now, struct error *error)

@@ -1,5 +1,6 @@
 #include "store/code.h"
 
+#include "store/app_code.h"
 #include "store/packed.h"
 
 void code_fini(struct code *code)
@@ -10,10 +11,46 @@ void code_fini(struct code *code)
     *code = (struct code){0};
 }
 
+bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
+                        struct dex_file_rows *files, struct error *error)
+{
+    size_t kept = 0;
+
+    if (!store_list_dex_files(tx, build, "", arena, files, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        if (strcmp(files->at[i].role, ROLE_APP) != 0) {
+            files->at[kept++] = files->at[i];
+        }
+    }
+    files->count = kept;
+    return true;
+}
+
 bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
                struct error *error)
 {
-    return store_list_dex_files(tx, build, package, &code->arena, &code->files, error);
+    struct app_code app;
+
+    if (!package) {
+        return code_list_platform(tx, build, &code->arena, &code->files, error);
+    }
+    if (!app_code_find(tx, build, package, &code->arena, &app, error)) {
+        return false;
+    }
+    code->files = app.files;
+    return true;
+}
+
+bool code_has_checksum(struct dex_file_rows files, int64_t checksum)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.at[i].checksum == checksum || files.at[i].other_checksum == checksum) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,

@@ -1,5 +1,6 @@
 daemon_libfleetprof_a_SOURCES += \
 	daemon/store/admin.c \
+	daemon/store/app_code.c daemon/store/app_code.h \
 	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \

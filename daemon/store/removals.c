@@ -134,7 +134,10 @@ bool store_purge(struct tx *tx, bool *more, struct error *error)
         }
         if (!stream) {
             *more = false;
-            return sql_run(tx, SQL("DELETE FROM builds WHERE name IS NULL"), error);
+            return sql_run(tx,
+                           SQL("DELETE FROM builds WHERE name IS NULL"
+                               " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"),
+                           error);
         }
         if (!purge_stream(tx, stream, &rows, error)) {
             return false;

@@ -53,6 +53,7 @@ struct build_row {
 ROWS_OF(build_rows, struct build_row);
 
 #define ROLE_BOOT "boot"
+#define ROLE_MAINLINE "mainline"
 #define ROLE_SYSTEM_SERVER "system-server"
 #define ROLE_APP "app"
 

@@ -104,6 +104,8 @@ bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *bu
                        struct error *error);
 /* Hides the build at once. Its rows go with store_purge(). */
 bool store_remove_build(struct tx *tx, int64_t build, struct error *error);
+/* The same, but its apps' code stays for as long as another build has samples of it. */
+bool store_expire_build(struct tx *tx, int64_t build, struct error *error);
 /* Deletes a slice of what removed builds left, and says whether there is more. */
 bool store_purge(struct tx *tx, bool *more, struct error *error);
 
@@ -115,9 +117,19 @@ bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
 /* A jar replaces the one of its name, unless either is an update. */
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
+/* Removes its every version. With a NULL package, the name must be of only one package's file. */
+bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
+                      struct error *error);
 /* The build's own jars before its updates, each by name and then position. */
 bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                           struct dex_file_rows *files, struct error *error);
+/*
+ * The app's files from any build that have a checksum of this build's samples for it; for the
+ * unnamed app, any app's. The newest comes first, and each by position.
+ */
+bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package,
+                               struct arena *arena, struct dex_file_rows *files,
+                               struct error *error);
 
 /* Uploads and removals */
 
@@ -168,6 +180,9 @@ bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, rost
 typedef bool blob_visitor(void *context, const struct blob_row *row, struct error *error);
 bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void *context,
                        struct error *error);
+/* Only those in the slots from `first` up to `end`. */
+bool store_each_sample_between(struct tx *tx, int64_t member, int64_t first, int64_t end,
+                               blob_visitor *visit, void *context, struct error *error);
 bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
                       void *context, struct error *error);
 /* Stops after the row that passes `max_bytes`. Appends the ids of the rows that it read. */
@@ -233,6 +248,7 @@ bool store_remove_token(struct tx *tx, const char *name, struct error *error);
 
 bool store_put_file(struct tx *tx, const char *name, struct span content, int64_t now,
                     struct error *error);
+bool store_has_file(struct tx *tx, const char *name, bool *found, struct error *error);
 bool store_get_file(struct tx *tx, const char *name, struct arena *arena, struct file_row *file,
                     struct error *error);
 /* Without their content. */

@@ -77,19 +77,27 @@ bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, rost
     return ok;
 }
 
-bool each_sample_in(struct tx *tx, int64_t member, int64_t shard, blob_visitor *visit,
-                    void *context, struct error *error)
+bool store_each_sample_between(struct tx *tx, int64_t member, int64_t first, int64_t end,
+                               blob_visitor *visit, void *context, struct error *error)
 {
     struct query query = sql_open(tx,
                                   SQL("SELECT id - ?1, 1, 0, items FROM samples"
                                       " WHERE id >= ?2 AND id < ?3 ORDER BY id",
-                                      SHARD_RANGE(member, shard)),
+                                      INT(slot_id(member, 0)), INT(slot_id(member, first)),
+                                      INT(slot_id(member, end))),
                                   error);
     return sql_visit_blobs(&query, visit, context);
+}
+
+bool each_sample_in(struct tx *tx, int64_t member, int64_t shard, blob_visitor *visit,
+                    void *context, struct error *error)
+{
+    int64_t first = shard * SHARD_SLOTS;
+    return store_each_sample_between(tx, member, first, first + SHARD_SLOTS, visit, context, error);
 }
 
 bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void *context,
                        struct error *error)
 {
-    return each_sample_in(tx, member, ALL_SHARDS, visit, context, error);
+    return store_each_sample_between(tx, member, 0, SLOT_LIMIT, visit, context, error);
 }

@@ -312,6 +312,7 @@ static int read_options(struct conversion *conversion, int argc, char **argv)
     }
     conversion->in = argv[optind];
     status = choose_target(conversion, format, dm_version);
+    conversion->inputs.text_version = conversion->version;
     return status == TOOL_OK ? check_files(conversion, argc - optind) : status;
 }
 

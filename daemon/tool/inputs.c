@@ -117,7 +117,7 @@ static bool decode(struct inputs *inputs, const struct profile_limits *limits, s
     }
     return rules_parse(content->bytes, &inputs->rules, error) &&
            (inputs->code.count == 0 ||
-            rules_resolve(inputs->rules, &inputs->code, PROFILE_VERSION_NONE, NULL, limits->items,
+            rules_resolve(inputs->rules, &inputs->code, inputs->text_version, NULL, limits->items,
                           &inputs->profile, error));
 }
 

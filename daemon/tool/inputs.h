@@ -12,13 +12,14 @@
     "profile, a simpleperf recording, or one of these compressed; - is standard input.\n\n"        \
     "  --apk PATH         a jar, APK, dex file, boot.zip or folder of jars; repeatable\n"
 
-/* Starts zeroed. The caller fills `apks` and `mono_choice`, and ends with inputs_fini(). */
+/* Starts zeroed. The caller fills the fields before `code`, and ends with inputs_fini(). */
 struct inputs {
     struct strings apks;
     struct mono_choice mono_choice;
+    int text_version; /* that a text is to become, or none */
     struct dex_set code;
-    struct profile profile; /* without a version if it comes from text */
-    struct rules *rules;    /* NULL unless it does */
+    struct profile profile;
+    struct rules *rules; /* NULL unless the profile comes from text */
     struct mono_profile mono;
     struct recording recording;
     struct buffer file;

@@ -151,6 +151,8 @@ class Answers(MergeTest):
         jars, profiles = self.simulate()
         for jar in jars:
             self.call("POST /v1/builds/jars", jar.read_bytes(), build="b", name=jar.name)
+        self.call("POST /v1/builds/jars", jar.read_bytes(), build="b", name="x.jar", mainline=1)
+        self.call("DELETE /v1/builds/jars", build="b", name="x.jar")
         for path in profiles:
             self.upload(path.read_bytes(), path.stem, label="ram=low")
         self.upload(b"La/Unknown;", boot=1, list_unmatched=1)

@@ -40,11 +40,14 @@ static bool scan(struct span bytes, const struct jar_limits *limits, jar_visitor
     return ok;
 }
 
-/* "name(La;Lb;)" with the first type of each dex file, and a star for system server. */
+/* "name(La;Lb;)" with the first type of each dex file, and * for system server or + for mainline.
+ */
 static bool note_jar(void *context, const struct jar *jar, struct error *error)
 {
     struct buffer *out = context;
-    buffer_printf(out, "%s%s%s(", out->size ? " " : "", jar->name, jar->system_server ? "*" : "");
+    static const char *const marks[] = {
+        [JAR_ROLE_BOOT] = "", [JAR_ROLE_MAINLINE] = "+", [JAR_ROLE_SYSTEM_SERVER] = "*"};
+    buffer_printf(out, "%s%s%s(", out->size ? " " : "", jar->name, marks[jar->role]);
     for (size_t i = 0; i < jar->dex_files.count; i++) {
         buffer_text(out, dex_type(&jar->dex_files.at[i].dex, 0));
     }
@@ -133,7 +136,7 @@ TEST(roles_in_boot_zip)
             ENTRY("system/framework/services.jar", jar_of("Lg;")),
             ENTRY("system_ext/framework/acme.jar", jar_of("La;")),
             ENTRY("system/framework/arm64/boot.art", BYTES(0)), ENTRY("METADATA.txt", BYTES(0)));
-    ck_assert_str_eq(found_in(zip), "acme.jar*(La;) core-oj.jar(Lc;) framework-wifi.jar(Le;) "
+    ck_assert_str_eq(found_in(zip), "acme.jar*(La;) core-oj.jar(Lc;) framework-wifi.jar+(Le;) "
                                     "framework.jar(Lf;) services.jar*(Lg;)");
 }
 
@@ -142,6 +145,39 @@ TEST(roles_in_system_server_zip)
     struct span zip = ZIP(ENTRY("apex/com.android.art/javalib/service-art.jar", jar_of("La;")),
                           ENTRY("system/framework/ethernet.jar", jar_of("Le;")));
     ck_assert_str_eq(found_in(zip), "ethernet.jar*(Le;) service-art.jar*(La;)");
+}
+
+TEST(mainline_folders_of_android_12_and_13)
+{
+    struct span zip = ZIP(ENTRY("updatable_bootjars/a.jar", jar_of("La;")),
+                          ENTRY("apex_bootjars/b.jar", jar_of("Lb;")),
+                          ENTRY("dex_bootjars_input/framework-nfc.jar", jar_of("Ln;")));
+    ck_assert_str_eq(found_in(zip), "a.jar+(La;) b.jar+(Lb;) framework-nfc.jar(Ln;)");
+}
+
+TEST(a_flat_system_server_zip_under_any_name)
+{
+    struct span zip = ZIP(ENTRY("acme.jar", jar_of("La;")), ENTRY("services.jar", jar_of("Ls;")));
+    ck_assert_str_eq(found_in(zip), "acme.jar*(La;) services.jar*(Ls;)");
+}
+
+TEST(a_flat_zip_with_a_boot_jar_is_not_system_servers)
+{
+    struct span zip = ZIP(ENTRY("acme.jar", jar_of("La;")), ENTRY("core-oj.jar", jar_of("Lc;")),
+                          ENTRY("services.jar", jar_of("Ls;")));
+    ck_assert_str_eq(found_in(zip), "acme.jar(La;) core-oj.jar(Lc;) services.jar*(Ls;)");
+}
+
+TEST(roles_in_a_zipped_firmware)
+{
+    struct span zip = ZIP(ENTRY("apex/com.android.art/javalib/core-oj.jar", jar_of("Lc;")),
+                          ENTRY("apex/com.android.art/javalib/service-art.jar", jar_of("La;")),
+                          ENTRY("apex/com.acme/javalib/framework-acme.jar", jar_of("Lm;")),
+                          ENTRY("system/framework/framework.jar", jar_of("Lf;")),
+                          ENTRY("system/framework/framework-graphics.jar", jar_of("Lg;")));
+    ck_assert_str_eq(found_in(zip),
+                     "core-oj.jar(Lc;) framework-acme.jar+(Lm;) framework-graphics.jar(Lg;) "
+                     "framework.jar(Lf;) service-art.jar*(La;)");
 }
 
 TEST(among_loose_jars_only_services_is_system_servers)
