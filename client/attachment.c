@@ -47,23 +47,47 @@ static void load_paths(cJSON *output, const char *key, const char *folder)
     }
 }
 
+static void load_files_of(cJSON *selection, const char *folder)
+{
+    for (const struct option *option = merge_selection_options; option->name; option++) {
+        if (option->type == OPTION_FILE) {
+            load_paths(selection, option_key(option), folder);
+        }
+    }
+}
+
+/* A job without named outputs is one selection, which has no name. */
+static cJSON *selection_of(const cJSON *job)
+{
+    cJSON *selection = cJSON_CreateObject();
+
+    for (const struct option *option = merge_selection_options; option->name; option++) {
+        const cJSON *value = json_get(job, option_key(option));
+        if (value) {
+            json_set(selection, option_key(option), cJSON_Duplicate(value, true));
+        }
+    }
+    return selection;
+}
+
 cJSON *attachment_load_outputs(const char *path)
 {
     cJSON *outputs = read_json(path);
     const cJSON *jobs = json_get(outputs, "jobs");
+    if (cJSON_GetArraySize(jobs) == 1 && !json_get(jobs->child, "outputs")) {
+        cJSON *selection = selection_of(jobs->child);
+        load_files_of(selection, folder_of(path));
+        return selection;
+    }
     if (cJSON_GetArraySize(jobs) == 1) {
         outputs = cJSON_Duplicate(json_get(jobs->child, "outputs"), true);
     }
     if (!cJSON_IsArray(outputs)) {
-        fail("file", "%s: must hold a JSON array, or one job that has \"outputs\"", path);
+        fail("file", "%s: must hold a JSON array, or a configuration with one job", path);
     }
     cJSON *output = NULL;
     cJSON_ArrayForEach (output, outputs) {
-        for (const struct option *option = merge_selection_options; option->name; option++) {
-            if (option->type == OPTION_FILE) {
-                load_paths(output, option_key(option), folder_of(path));
-            }
-        }
+        load_files_of(output, folder_of(path));
     }
     return outputs;
 }

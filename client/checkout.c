@@ -1,6 +1,7 @@
 #include "checkout.h"
 
 #include "files.h"
+#include "json.h"
 #include "walk.h"
 
 #include <fnmatch.h>
@@ -25,13 +26,26 @@ struct known_place {
 #define FRAMEWORK_PRELOADED                                                                        \
     "frameworks/base/config/preloaded-classes", "frameworks/base/boot/preloaded-classes"
 
+#define ART_PROFILE "art/build/boot/boot-image-profile.txt"
+#define ART_PRELOADED "art/build/boot/preloaded-classes"
+
+const char *const checkout_denylists[] = {
+    "frameworks/base/config/preloaded-classes-denylist",
+    "frameworks/base/config/preloaded-classes-blacklist", /* Android 11 */
+    NULL,
+};
+
 static const struct known_place known_places[] = {
     {"framework/boot-image-profile.txt", {FRAMEWORK_PROFILE}, false},
     {"framework/preloaded-classes", {FRAMEWORK_PRELOADED}, false},
     {"boot-image-profile.txt", {FRAMEWORK_PROFILE}, false},
     {"preloaded-classes", {FRAMEWORK_PRELOADED}, false},
-    {"art/boot-image-profile.txt", {"art/build/boot/boot-image-profile.txt"}, false},
-    {"art/preloaded-classes", {"art/build/boot/preloaded-classes"}, false},
+    {"art/boot-image-profile.txt", {ART_PROFILE}, false},
+    {"art/preloaded-classes", {ART_PRELOADED}, false},
+    {"framework/art.boot-image-profile.txt", {ART_PROFILE}, false},
+    {"framework/art.preloaded-classes", {ART_PRELOADED}, false},
+    {"art.boot-image-profile.txt", {ART_PROFILE}, false},
+    {"art.preloaded-classes", {ART_PRELOADED}, false},
     {"art-profile", {"frameworks/base/services/art-profile"}, false},
     {"*/art-profile", {"frameworks/base/services/art-profile"}, false},
     {"*service-art.art-profile", {"art/libartservice/service/art-profile"}, true},
@@ -63,14 +77,24 @@ static const char *owner_of(const struct placements *placements, const char *pat
     return NULL;
 }
 
+static void refuse(struct placements *placements, const char *file, const char *reason)
+{
+    list_push(placements, (struct placement){.file = file, .reason = reason});
+}
+
 static void claim(struct placements *placements, const char *file, const char *path)
 {
     const char *owner = owner_of(placements, path);
-    struct placement placement = {file, path, NULL};
     if (owner) {
-        placement = (struct placement){file, NULL, format("%s goes to %s", owner, path)};
+        refuse(placements, file, format("%s goes to %s", owner, path));
+    } else {
+        list_push(placements, (struct placement){.file = file, .path = path});
     }
-    list_push(placements, placement);
+}
+
+static bool leaves_the_tree(const char *path)
+{
+    return *path == '/' || strstr(format("/%s/", path), "/../");
 }
 
 static void assign_mapped(struct placements *placements, const char *tree, const char *result,
@@ -82,7 +106,7 @@ static void assign_mapped(struct placements *placements, const char *tree, const
     }
     const char *file = copy(map, (size_t)(equals - map));
     const char *path = equals + 1;
-    if (*path == '/' || strstr(format("/%s/", path), "/../")) {
+    if (leaves_the_tree(path)) {
         fail_usage("--map %s: the path must start at the top of the checkout, and stay in it", map);
     }
     if (is_folder(path_join(tree, path))) {
@@ -114,13 +138,61 @@ static void assign_known(struct placements *placements, const char *tree, const 
         }
     }
     if (!has_file(placements, file)) {
-        const char *reason = format("the checkout has no %s", known->paths[0]);
-        list_push(placements, (struct placement){file, NULL, reason});
+        refuse(placements, file, format("the checkout has no %s", known->paths[0]));
     }
 }
 
-/* By their paths within the result. */
-static struct strings text_files_of(const char *result)
+/* The base APK's name without ".apk", which in a platform's build is its module's; or NULL. */
+static const char *module_of(const char *report_path)
+{
+    const cJSON *report = is_file(report_path) ? cJSON_Parse(file_read(report_path).at) : NULL;
+    const cJSON *build = cJSON_GetArrayItem(json_get(report, "builds"), 0);
+    const cJSON *jar = NULL;
+
+    cJSON_ArrayForEach (jar, json_get(build, "jars")) {
+        const char *name = base_name(json_string(jar, "name", ""));
+        if (json_flag(jar, "update") || starts_with(name, "split_") || !ends_with(name, ".apk")) {
+            continue;
+        }
+        return same(name, "base.apk") ? NULL : copy(name, strlen(name) - strlen(".apk"));
+    }
+    return NULL;
+}
+
+/* The build looks for MODULE.prof in the product's folder of profiles. */
+static void assign_app(struct placements *placements, const struct checkout *checkout,
+                       const char *file)
+{
+    const char *folder = path_join(checkout->result, folder_of(file));
+    const char *module = module_of(path_join(folder, "report.json"));
+
+    if (!checkout->profile_dir) {
+        refuse(
+            placements, file,
+            "an app's profile needs --profile-dir, the product's PRODUCT_DEX_PREOPT_PROFILE_DIR");
+    } else if (!module) {
+        refuse(placements, file,
+               format("no registered APK names its module; use --map %s=%s", file,
+                      path_join(checkout->profile_dir, "MODULE.prof")));
+    } else {
+        claim(placements, file, path_join(checkout->profile_dir, format("%s.prof", module)));
+    }
+}
+
+static void check_profile_dir(const struct checkout *checkout)
+{
+    const char *folder = checkout->profile_dir;
+
+    if (folder && leaves_the_tree(folder)) {
+        fail_usage("--profile-dir must start at the top of the checkout, and stay in it");
+    }
+    if (folder && !is_folder(path_join(checkout->tree, folder))) {
+        fail("file", "--profile-dir: %s has no folder %s", checkout->tree, folder);
+    }
+}
+
+/* Those that a checkout takes, by their paths within the result. */
+static struct strings files_of(const char *result)
 {
     struct passed_over passed = {0};
     struct strings paths = walk(result, &passed);
@@ -131,34 +203,56 @@ static struct strings text_files_of(const char *result)
     size_t prefix = strlen(path_join(result, ""));
     for (size_t i = 0; i < paths.count; i++) {
         const char *name = base_name(paths.at[i]);
-        if (same(name, "boot-image-profile.txt") || same(name, "preloaded-classes") ||
-            ends_with(name, "art-profile")) {
+        if (ends_with(name, "boot-image-profile.txt") || ends_with(name, "preloaded-classes") ||
+            ends_with(name, "art-profile") || same(name, "primary.prof")) {
             list_push(&files, paths.at[i] + prefix);
         }
     }
     return files;
 }
 
-struct placements checkout_assign(const char *tree, const char *result, const cJSON *maps)
+static void mark_zygotes(struct placement *placement, const struct strings *files)
+{
+    static const char half[] = "art/preloaded-classes";
+
+    placement->is_zygotes = placement->path && starts_with(placement->path, "frameworks/base/") &&
+                            ends_with(placement->path, "/preloaded-classes");
+    if (placement->is_zygotes && is_among(files, half)) {
+        placement->arts_half = half;
+    }
+}
+
+struct placements checkout_assign(const struct checkout *checkout)
 {
     struct placements placements = {0};
     const cJSON *map = NULL;
-    cJSON_ArrayForEach (map, maps) {
-        assign_mapped(&placements, tree, result, map->valuestring);
+
+    check_profile_dir(checkout);
+    cJSON_ArrayForEach (map, checkout->maps) {
+        assign_mapped(&placements, checkout->tree, checkout->result, map->valuestring);
     }
-    struct strings files = text_files_of(result);
+    size_t mapped = placements.count;
+    struct strings files = files_of(checkout->result);
     for (const struct known_place *known = known_places; known->pattern; known++) {
         for (size_t i = 0; i < files.count; i++) {
             if (fnmatch(known->pattern, files.at[i], 0) == 0 &&
                 !has_file(&placements, files.at[i])) {
-                assign_known(&placements, tree, files.at[i], known);
+                assign_known(&placements, checkout->tree, files.at[i], known);
             }
         }
     }
+    for (size_t i = mapped; i < placements.count; i++) {
+        mark_zygotes(&placements.at[i], &files);
+    }
     for (size_t i = 0; i < files.count; i++) {
-        if (!has_file(&placements, files.at[i])) {
-            const char *reason = format("its place is unknown; use --map %s=PATH", files.at[i]);
-            list_push(&placements, (struct placement){files.at[i], NULL, reason});
+        const char *file = files.at[i];
+        if (has_file(&placements, file)) {
+            continue;
+        }
+        if (same(base_name(file), "primary.prof")) {
+            assign_app(&placements, checkout, file);
+        } else {
+            refuse(&placements, file, format("its place is unknown; use --map %s=PATH", file));
         }
     }
     return placements;

@@ -181,6 +181,21 @@ static void parse_arguments(struct parser *parser)
     }
 }
 
+/* A job file without named outputs gave its own selection. What the command line says wins. */
+static void spread_selection(cJSON *parameters)
+{
+    if (!cJSON_IsObject(json_get(parameters, "outputs"))) {
+        return;
+    }
+    const cJSON *selection = cJSON_DetachItemFromObjectCaseSensitive(parameters, "outputs");
+    const cJSON *value = NULL;
+    cJSON_ArrayForEach (value, selection) {
+        if (!json_get(parameters, value->string)) {
+            json_set(parameters, value->string, cJSON_Duplicate(value, true));
+        }
+    }
+}
+
 static void check_required(const struct parser *parser, const struct option *option)
 {
     for (; option && option->name; option++) {
@@ -231,6 +246,7 @@ struct call command_parse(int argc, char **argv)
     struct call *call = &parser.call;
     output_use_json(wants_json(parser.rest));
     parse_arguments(&parser);
+    spread_selection(parser.call.parameters);
     output_use_json(json_flag(call->settings, "json"));
     if (json_flag(call->settings, "version")) {
         help_exit_with_version();

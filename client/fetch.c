@@ -1,5 +1,6 @@
 #include "fetch.h"
 
+#include "apps.h"
 #include "files.h"
 #include "http.h"
 #include "json.h"
@@ -12,7 +13,7 @@ enum {
 
 const struct option job_options[] = {
     {"build", "B", OPTION_TEXT, OPTION_REQUIRED, "the build"},
-    {"package", "P", OPTION_TEXT, 0, "the app; for a boot merge, only its samples"},
+    {"package", "P", OPTION_TEXT, 0, "the app, or a glob; for a boot merge, only its samples"},
     {"boot-image-merge", NULL, OPTION_SWITCH, 0, "boot profiles, not regular ones"},
     {"format", "V", OPTION_TEXT, 0, "aprof, simpleperf, or an ART version (newest uploaded)"},
     {"job", "NAME", OPTION_TEXT, 0, "each job has its own last result (manual)"},
@@ -34,8 +35,7 @@ const struct column result_file_columns[] = {
     {0},
 };
 
-/* FILE or FOLDER/FILE, so that it stays inside the user's folder, and in plain sight. */
-static bool is_safe_name(const char *name)
+bool is_safe_result_name(const char *name)
 {
     for (const char *at = name; *at;) {
         uint32_t character = 0;
@@ -59,7 +59,7 @@ static void check_description(const cJSON *result)
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, files) {
         const char *name = json_string(file, "name", "");
-        if (!is_safe_name(name)) {
+        if (!is_safe_result_name(name)) {
             fail("bad_answer", "the result has a file with the unsafe name '%s'", name);
         }
     }
@@ -164,11 +164,31 @@ void say_fetched(const cJSON *result, const char *folder)
         json_flag(result, "pinned") ? ", which is pinned" : "");
 }
 
+static enum status fetch_apps(const cJSON *selectors, const char *folder)
+{
+    struct strings packages = apps_with_jobs(selectors);
+    cJSON *document = cJSON_CreateObject();
+    cJSON *results = apps_fetch(selectors, &packages, folder);
+
+    if (!results->child) {
+        fail("not_found", "no app of build %s that matches '%s' has %s result of the job %s",
+             json_string(selectors, "build", "?"), json_string(selectors, "package", "?"),
+             json_flag(selectors, "held") ? "a held" : "a",
+             json_string(selectors, "job", "manual"));
+    }
+    cJSON_AddItemToObject(document, "results", results);
+    output_json(document);
+    return STATUS_OK;
+}
+
 enum status fetch_run(const struct call *call)
 {
     const char *folder = json_string(call->settings, "out", NULL);
     struct failure absence = {0};
     const cJSON *result = fetch_result(call->parameters, folder, &absence);
+    if (!result && apps_are_many(call->parameters)) {
+        return fetch_apps(call->parameters, folder);
+    }
     if (!result) {
         fail_with(&absence);
     }

@@ -9,6 +9,9 @@ extern const struct option job_options[];
 extern const struct option fetch_options[];
 extern const struct column result_file_columns[];
 
+/* FILE or FOLDER/FILE, so that it stays inside the user's folder, and in plain sight. */
+bool is_safe_result_name(const char *name);
+
 /*
  * Writes the result that `selectors` choose into a folder, and returns its description. If there
  * is none, gives NULL and fills `absence`. Exits on any other failure.

@@ -4,9 +4,11 @@ client_fleetprof_CPPFLAGS = -include config.h -I$(srcdir)/lib $(CLIENT_CFLAGS)
 client_fleetprof_LDADD = $(CLIENT_LIBS)
 client_fleetprof_SOURCES = client/main.c client/commands.c $(LIB_FILES) \
 	client/answers.c client/answers.h \
+	client/apps.c client/apps.h \
 	client/attachment.c client/attachment.h \
 	client/build.c client/build.h \
 	client/checkout.c client/checkout.h \
+	client/class_list.c client/class_list.h \
 	client/command.c client/command.h \
 	client/csv.c client/csv.h \
 	client/diff.c client/diff.h \

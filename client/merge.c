@@ -1,5 +1,6 @@
 #include "merge.h"
 
+#include "apps.h"
 #include "http.h"
 #include "json.h"
 
@@ -14,7 +15,7 @@ const struct option merge_input_options[] = {
 
 const struct option merge_output_options[] = {
     {"inline-caches", NULL, OPTION_SWITCH, 0, "add inline caches to the text files"},
-    {"dm", NULL, OPTION_SWITCH, 0, "for an app, also write a .dm"},
+    {"dm", NULL, OPTION_SWITCH, 0, "for an app, also write a .dm for each APK"},
     {"outputs", "FILE", OPTION_OUTPUTS, 0, "named selections: a JSON array, or a job file"},
     {0},
 };
@@ -26,7 +27,7 @@ const struct option merge_selection_options[] = {
     {"preloaded-class-threshold", "T", OPTION_WHOLE, 0, "the same for preloaded-classes (10)"},
     {"special-package", "NAME:T", OPTION_TEXT, OPTION_REPEATS,
      "a lower threshold for what this package used"},
-    {"preloaded-classes-denylist", "FILE", OPTION_FILE, 0, "never preload these; or stored:NAME"},
+    {"preloaded-classes-denylist", "FILE", OPTION_FILE, 0, "never preload these (stored:denylist)"},
     {"upgrade-startup-to-hot", "true|false", OPTION_BOOLEAN, 0,
      "a startup method also gets H (true)"},
     {"jars", "GLOB", OPTION_TEXT, OPTION_REPEATS, "select over these jars only"},
@@ -90,17 +91,58 @@ static void say_report(const cJSON *report)
     }
 }
 
-static void fetch_last_result(const cJSON *parameters, const char *folder)
+static cJSON *job_selectors(const cJSON *parameters)
 {
     static const char *const keys[] = {"build",  "package", "boot_image_merge",
                                        "format", "job",     NULL};
+    return json_pick(parameters, keys);
+}
+
+static void fetch_last_result(const cJSON *parameters, const char *folder)
+{
     struct failure absence = {0};
-    const cJSON *result = fetch_result(json_pick(parameters, keys), folder, &absence);
+    const cJSON *result = fetch_result(job_selectors(parameters), folder, &absence);
     if (result) {
         say_fetched(result, folder);
     } else {
         say("The job has no result, so nothing is written to %s.", folder);
     }
+}
+
+/* For the answer to a glob of apps. `folder` may be NULL. */
+static enum status finish_apps(const cJSON *parameters, const cJSON *answer, const char *folder)
+{
+    static const struct column columns[] = {
+        {"PACKAGE", "package", COLUMN_TEXT},
+        {"OUTCOME", "outcome", COLUMN_TEXT},
+        {"DEVICES", "devices", COLUMN_NUMBER},
+        {"REASON", "reason", COLUMN_TEXT},
+        {0},
+    };
+    const cJSON *reports = json_get(answer, "merges");
+    struct strings packages = {0};
+    size_t in_trouble = 0;
+    const cJSON *report = NULL;
+
+    say_table(reports, columns);
+    cJSON_ArrayForEach (report, reports) {
+        const char *package = json_string(report, "package", "?");
+        const char *outcome = json_string(report, "outcome", "");
+        const cJSON *warning = NULL;
+        cJSON_ArrayForEach (warning, json_get(report, "warnings")) {
+            say("Warning for %s: %s", package, json_show(warning));
+        }
+        list_push(&packages, package);
+        in_trouble += same(outcome, "held") || same(outcome, "failed");
+    }
+    if (folder) {
+        apps_fetch(job_selectors(parameters), &packages, folder);
+    }
+    output_json(answer);
+    if (in_trouble) {
+        complain("%zu of %s failed or were held", in_trouble, counted(packages.count, "merge"));
+    }
+    return in_trouble ? STATUS_FAILED : STATUS_OK;
 }
 
 enum status merge_run(const struct call *call)
@@ -109,9 +151,12 @@ enum status merge_run(const struct call *call)
     struct request request = {.method = "POST", .route = "/v1/merges", .takes_long = true};
     text_add(&request.body, cJSON_PrintUnformatted(call->parameters));
     const cJSON *report = http_ask(request);
-    say_report(report);
-
     const char *folder = json_string(call->settings, "out", NULL);
+
+    if (json_get(report, "merges")) {
+        return finish_apps(call->parameters, report, folder);
+    }
+    say_report(report);
     if (folder) {
         fetch_last_result(call->parameters, folder);
     }

@@ -1,6 +1,7 @@
 #include "place.h"
 
 #include "checkout.h"
+#include "class_list.h"
 #include "files.h"
 #include "json.h"
 
@@ -14,14 +15,15 @@ const struct option place_options[] = {
     {"tree", "DIR", OPTION_TEXT, OPTION_REQUIRED | OPTION_LOCAL, "the top of the checkout"},
     {"map", "FILE=PATH", OPTION_TEXT, OPTION_REPEATS | OPTION_LOCAL,
      "put a result's file at this path in the tree"},
+    {"profile-dir", "PATH", OPTION_TEXT, OPTION_LOCAL,
+     "for apps: the tree's PRODUCT_DEX_PREOPT_PROFILE_DIR"},
     {"all-lines", NULL, OPTION_SWITCH, OPTION_LOCAL, "show every added and removed line"},
     {"yes", NULL, OPTION_SWITCH, OPTION_LOCAL, "write without asking"},
     {0},
 };
 
 struct work {
-    const char *tree;
-    const char *result;
+    struct checkout checkout;
     size_t lines_shown;
     struct new_files changed;
     cJSON *placed;
@@ -58,22 +60,6 @@ static struct strings sorted_lines(const char *text)
     return lines;
 }
 
-/* The lines of `these` that `those` lack. Both are sorted. */
-static struct strings lines_only_in(const struct strings *these, const struct strings *those)
-{
-    struct strings only = {0};
-    size_t other = 0;
-    for (size_t i = 0; i < these->count; i++) {
-        while (other < those->count && strcmp(those->at[other], these->at[i]) < 0) {
-            other++;
-        }
-        if (other == those->count || !same(those->at[other], these->at[i])) {
-            list_push(&only, these->at[i]);
-        }
-    }
-    return only;
-}
-
 static void say_lines(char sign, const struct strings *lines, size_t limit)
 {
     for (size_t i = 0; i < lines->count && i < limit; i++) {
@@ -93,63 +79,168 @@ static const char *read_text(const char *path)
     return content.at;
 }
 
-static void prepare(struct work *work, const struct placement *placement)
+/* Empty if there is none. */
+static const char *read_from_tree(const struct work *work, const char *path)
 {
-    const char *target = path_join(work->tree, placement->path);
+    const char *whole = path_join(work->checkout.tree, path);
+    return is_file(whole) ? read_text(whole) : "";
+}
+
+static const char *read_from_result(const struct work *work, const char *file)
+{
+    return read_text(path_join(work->checkout.result, file));
+}
+
+static void note_not_placed(struct work *work, const char *file, const char *reason)
+{
+    say("%s is not placed: %s", file, reason);
+    cJSON *record = cJSON_CreateObject();
+    cJSON_AddStringToObject(record, "file", file);
+    cJSON_AddStringToObject(record, "reason", reason);
+    cJSON_AddItemToArray(work->not_placed, record);
+}
+
+/* Says `change` unless the file stays as it is. Returns the file's record. */
+static cJSON *note_placed(struct work *work, const struct placement *placement, struct text content,
+                          const char *change)
+{
+    const char *target = path_join(work->checkout.tree, placement->path);
     bool exists = is_file(target);
-    const char *old = exists ? read_text(target) : "";
-    struct text content = with_header_of(old, read_text(path_join(work->result, placement->file)));
-    bool changed = !exists || !same(old, content.at);
+    struct text old = exists ? file_read(target) : (struct text){0};
+    bool changed =
+        !exists || old.count != content.count || memcmp(old.at, content.at, old.count) != 0;
+
     if (changed) {
         list_push(&work->changed, (struct new_file){target, content});
     }
-
-    struct strings before = sorted_lines(old);
-    struct strings after = sorted_lines(content.at);
-    struct strings added = lines_only_in(&after, &before);
-    struct strings removed = lines_only_in(&before, &after);
     say("%s -> %s%s: %s", placement->file, placement->path, exists ? "" : " (new)",
-        changed ? format("%s added, %zu removed", counted(added.count, "line"), removed.count)
-                : "unchanged");
-    say_lines('+', &added, work->lines_shown);
-    say_lines('-', &removed, work->lines_shown);
-
+        changed ? change : "unchanged");
     cJSON *record = cJSON_CreateObject();
     cJSON_AddStringToObject(record, "file", placement->file);
     cJSON_AddStringToObject(record, "path", placement->path);
     cJSON_AddBoolToObject(record, "changed", changed);
+    cJSON_AddItemToArray(work->placed, record);
+    return record;
+}
+
+static cJSON *prepare_text(struct work *work, const struct placement *placement, const char *fresh)
+{
+    const char *old = read_from_tree(work, placement->path);
+    struct text content = with_header_of(old, fresh);
+    struct strings before = sorted_lines(old);
+    struct strings after = sorted_lines(content.at);
+    struct strings added = lines_only_in(&after, &before);
+    struct strings removed = lines_only_in(&before, &after);
+
+    const char *change =
+        format("%s added, %zu removed", counted(added.count, "line"), removed.count);
+    cJSON *record = note_placed(work, placement, content, change);
+    say_lines('+', &added, work->lines_shown);
+    say_lines('-', &removed, work->lines_shown);
     cJSON_AddNumberToObject(record, "added", (double)added.count);
     cJSON_AddNumberToObject(record, "removed", (double)removed.count);
-    cJSON_AddItemToArray(work->placed, record);
+    return record;
 }
 
-static void note_not_placed(struct work *work, const struct placement *placement)
+static struct strings read_denylist(const struct work *work)
 {
-    say("%s is not placed: %s", placement->file, placement->reason);
-    cJSON *record = cJSON_CreateObject();
-    cJSON_AddStringToObject(record, "file", placement->file);
-    cJSON_AddStringToObject(record, "reason", placement->reason);
-    cJSON_AddItemToArray(work->not_placed, record);
-}
+    struct text all = {0};
 
-static void prepare_all(struct work *work, const cJSON *maps)
-{
-    if (!is_folder(work->tree) || !is_folder(work->result)) {
-        fail("file", "%s is not a folder", is_folder(work->tree) ? work->result : work->tree);
+    for (const char *const *path = checkout_denylists; *path; path++) {
+        text_add(&all, format("%s\n", read_from_tree(work, *path)));
     }
-    struct placements placements = checkout_assign(work->tree, work->result, maps);
+    return class_list_parse(all.at);
+}
+
+/* NULL if the classes can stand in for zygote's list, which must cover the whole boot image. */
+static const char *fault_for_zygote(const struct work *work, const struct placement *placement,
+                                    const struct strings *classes)
+{
+    struct strings old = class_list_parse(read_from_tree(work, placement->path));
+
+    if (class_list_has_core(&old) && !class_list_has_core(classes)) {
+        return format(
+            "it lacks the classes of ART's jars, which %s needs; select over all boot jars",
+            placement->path);
+    }
+    if (class_list_has_framework(&old) && !class_list_has_framework(classes)) {
+        return format("it lacks the framework's classes, which %s needs; select over all boot jars",
+                      placement->path);
+    }
+    return NULL;
+}
+
+static void prepare_preloaded(struct work *work, const struct placement *placement)
+{
+    const char *fresh = read_from_result(work, placement->file);
+    const char *header = copy(fresh, header_size(fresh));
+    struct strings classes = class_list_parse(fresh);
+
+    /* A job for Android 16 selects over ART's jars apart, but zygote still has only one list. */
+    bool joins = placement->arts_half && !class_list_has_core(&classes);
+    if (joins) {
+        const char *half = read_from_result(work, placement->arts_half);
+        classes = class_list_parse(format("%s\n%s", fresh, half));
+    }
+    const char *fault = placement->is_zygotes ? fault_for_zygote(work, placement, &classes) : NULL;
+    if (fault) {
+        note_not_placed(work, placement->file, fault);
+        return;
+    }
+    struct strings denylist = read_denylist(work);
+    struct strings allowed = lines_only_in(&classes, &denylist);
+    size_t denied = classes.count - allowed.count;
+    if (joins || denied) {
+        fresh = format("%s%s%s", header, joined(&allowed, "\n"), allowed.count ? "\n" : "");
+    }
+    cJSON *record = prepare_text(work, placement, fresh);
+    cJSON_AddNumberToObject(record, "denied", (double)denied);
+    if (joins) {
+        say("  It includes %s.", placement->arts_half);
+    }
+    if (denied) {
+        say("  It lacks %s of the result that the checkout's denylist names.",
+            counted(denied, "line"));
+    }
+}
+
+static void prepare(struct work *work, const struct placement *placement)
+{
+    if (!placement->path) {
+        note_not_placed(work, placement->file, placement->reason);
+    } else if (ends_with(placement->file, ".prof") || ends_with(placement->file, ".dm")) {
+        struct text content = file_read(path_join(work->checkout.result, placement->file));
+        note_placed(work, placement, content, counted(content.count, "byte"));
+    } else if (ends_with(placement->file, "preloaded-classes") ||
+               ends_with(placement->path, "preloaded-classes")) {
+        prepare_preloaded(work, placement);
+    } else {
+        prepare_text(work, placement, read_from_result(work, placement->file));
+    }
+}
+
+static void prepare_all(struct work *work)
+{
+    const char *tree = work->checkout.tree;
+    const char *result = work->checkout.result;
+
+    if (!is_folder(tree) || !is_folder(result)) {
+        fail("file", "%s is not a folder", is_folder(tree) ? result : tree);
+    }
+    struct placements placements = checkout_assign(&work->checkout);
     if (!placements.count) {
         fail("file",
-             "%s has no boot-image-profile.txt, preloaded-classes or art-profile; a boot merge "
-             "writes them once 'fleetprof build add' has registered the jars",
-             work->result);
+             "%s has no boot-image-profile.txt, preloaded-classes, art-profile or primary.prof; a "
+             "boot merge writes its text files once 'fleetprof build add' has registered the jars",
+             result);
     }
     for (size_t i = 0; i < placements.count; i++) {
-        (placements.at[i].path ? prepare : note_not_placed)(work, &placements.at[i]);
+        prepare(work, &placements.at[i]);
     }
     if (!work->placed->child) {
-        fail("file", "no file has a place in %s; is it the top of an Android checkout?",
-             work->tree);
+        const cJSON *first = work->not_placed->child;
+        fail("file", "no file has a place in %s; is it the top of an Android checkout? For %s, %s",
+             tree, json_string(first, "file", "?"), json_string(first, "reason", "?"));
     }
 }
 
@@ -157,13 +248,15 @@ enum status place_run(const struct call *call)
 {
     cJSON *document = cJSON_CreateObject();
     struct work work = {
-        .tree = json_string(call->settings, "tree", NULL),
-        .result = call->operands.at[0],
+        .checkout = {.tree = json_string(call->settings, "tree", NULL),
+                     .result = call->operands.at[0],
+                     .maps = json_get(call->settings, "map"),
+                     .profile_dir = json_string(call->settings, "profile_dir", NULL)},
         .lines_shown = json_flag(call->settings, "all_lines") ? SIZE_MAX : LINES_SHOWN,
         .placed = cJSON_AddArrayToObject(document, "files"),
         .not_placed = cJSON_AddArrayToObject(document, "not_placed"),
     };
-    prepare_all(&work, json_get(call->settings, "map"));
+    prepare_all(&work);
 
     const char *files = counted(work.changed.count, "file");
     bool writes = work.changed.count &&

@@ -1,6 +1,7 @@
 /* An ART profile, binary or text, has a sample for each group. */
 #include "ingest/decode.h"
 
+#include "format/profile_view.h"
 #include "format/rules.h"
 #include "store/code.h"
 
@@ -105,6 +106,37 @@ static void describe_unmatched(const struct decoding *decoding, const struct rul
     json_integer(decoding->answer, "unmatched_lines", count);
 }
 
+static const char *package_or_empty(const char *package)
+{
+    return package ? package : "";
+}
+
+/*
+ * A boot profile lists every dex file under the upload's package. If no line was that package's,
+ * the list would only make up a voter.
+ */
+static bool add_text_profile(const struct decoding *decoding, const struct profile *profile,
+                             struct error *error)
+{
+    const char *own = package_or_empty(decoding->upload->package);
+    struct items *items = &decoding->bench->items;
+    struct profile others;
+    bool own_has_items = false;
+    bool ok = profile_view_init(&others, profile, error);
+
+    for (size_t i = 0; ok && i < profile->groups.count; i++) {
+        const char *key = profile->groups.at[i].key;
+        ok = profile_load(profile, i, items, error);
+        if (ok && !items_are_empty(items)) {
+            own_has_items |= strcmp(package_or_empty(key_package(key)), own) == 0;
+            ok = profile_view_add(&others, i, key, error);
+        }
+    }
+    ok = ok && add_profile(decoding, own_has_items ? profile : &others, error);
+    profile_fini(&others);
+    return ok;
+}
+
 bool decode_art_text(const struct decoding *decoding, struct span text, struct error *error)
 {
     const struct upload *upload = decoding->upload;
@@ -124,7 +156,7 @@ bool decode_art_text(const struct decoding *decoding, struct span text, struct e
               (profile.groups.count <= limits->groups ||
                error_set(error, ERROR_TOO_LARGE, "the text makes %zu groups; the limit is %zu",
                          profile.groups.count, limits->groups)) &&
-              add_profile(decoding, &profile, error);
+              add_text_profile(decoding, &profile, error);
     if (ok) {
         describe_unmatched(decoding, rules);
     }

@@ -181,7 +181,8 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
             return false;
         }
         const struct source *source = &inputs->sources.at[first];
-        bool named = strings_contain(patterns, build->name);
+        /* Not every build has every app. */
+        bool named = strings_contain(patterns, build->name) && inputs->options->boot_image_merge;
         if (!inputs->options->kind->bears_names && source->files.count == 0 &&
             (named || source->stream.devices > 0)) {
             return inputs_lack_code(inputs, build->name, "pooling", error);

@@ -13,6 +13,7 @@
 #include "jobs/choices.h"
 #include "jobs/run.h"
 #include "jobs/schedule.h"
+#include "jobs/targets.h"
 #include "jobs/upkeep.h"
 
 struct chore {
@@ -161,13 +162,15 @@ bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, str
     return true;
 }
 
-bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
-                struct error *error)
+/* A run settles its options' defaults, so each reads its own. `package` replaces theirs. */
+static bool merge_one(struct jobs *jobs, const cJSON *options, const char *package,
+                      const char *actor, struct buffer *report, struct error *error)
 {
     struct merge_options read;
     bool ok = options_read(&read, options, false, error);
 
     if (ok) {
+        read.package = package;
         pthread_mutex_lock(&jobs->mutex);
         struct run_request request = {&read, jobs->min_package_devices, actor};
         pthread_mutex_unlock(&jobs->mutex);
@@ -177,6 +180,80 @@ bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, stru
                                           : job_run(jobs->store, &request, report, error);
         finish_merging(jobs);
     }
+    options_fini(&read);
+    return ok;
+}
+
+static bool is_fault_of_input(const struct error *error)
+{
+    return error->code == ERROR_INVALID || error->code == ERROR_BAD_FILE ||
+           error->code == ERROR_TOO_LARGE || error->code == ERROR_NOT_FOUND;
+}
+
+/* In place of a report. */
+static bool render_failure(const char *package, struct buffer *out, struct error *error)
+{
+    json_forget();
+    cJSON *entry = json_new();
+    json_text(entry, "outcome", "failed");
+    json_text(entry, "reason", error->message);
+    json_text(entry, "package", package);
+    bool ok = json_render(entry, true, out, error);
+    cJSON_Delete(entry);
+    return ok;
+}
+
+/* One app's fault does not keep the others from their results. The daemon's own ends them all. */
+static bool merge_each(struct jobs *jobs, const cJSON *options, const struct targets *apps,
+                       const char *actor, struct buffer *answer, struct error *error)
+{
+    struct buffer report = {0};
+    bool ok = true;
+
+    buffer_text(answer, "{\"merges\": [\n");
+    for (size_t i = 0; ok && i < apps->count; i++) {
+        const char *package = apps->at[i].package;
+        report.size = 0;
+        ok = merge_one(jobs, options, package, actor, &report, error);
+        if (!ok && is_fault_of_input(error)) {
+            report.size = 0;
+            ok = render_failure(package, &report, error);
+        }
+        buffer_text(answer, i > 0 ? ",\n" : "");
+        buffer_append(answer, report.data, report.size);
+    }
+    buffer_text(answer, "]}\n");
+    buffer_fini(&report);
+    return ok && buffer_check(answer, error);
+}
+
+static bool has_app_named(const struct targets *apps, const char *name)
+{
+    for (size_t i = 0; i < apps->count; i++) {
+        if (strcmp(apps->at[i].package, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
+                struct error *error)
+{
+    struct merge_options read;
+    struct targets apps = {.options = &read};
+    bool ok = options_read(&read, options, false, error);
+
+    if (ok && options_take_many_apps(&read)) {
+        ok = store_read(jobs->store, targets_list_apps, &apps, error);
+    }
+    /* A package's own name stands for it alone, whatever characters it has. */
+    if (ok && apps.count > 0 && !has_app_named(&apps, read.package)) {
+        ok = merge_each(jobs, options, &apps, actor, report, error);
+    } else if (ok) {
+        ok = merge_one(jobs, options, read.package, actor, report, error);
+    }
+    targets_fini(&apps);
     options_fini(&read);
     return ok;
 }

@@ -36,7 +36,10 @@ bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, str
 /* Starts whatever is due, without blocking. For the loop's timer. */
 void jobs_tick(struct jobs *jobs);
 
-/* Waits its turn, runs the merge and appends its report. `actor` is for the audit trail. */
+/*
+ * Waits its turn, runs the merge and appends its report. For a glob of apps it runs one merge for
+ * each, and appends {"merges": [...]}. `actor` is for the audit trail.
+ */
 bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
                 struct error *error);
 

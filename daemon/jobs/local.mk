@@ -22,6 +22,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/jobs/report.c daemon/jobs/report.h \
 	daemon/jobs/run.c daemon/jobs/run.h \
 	daemon/jobs/schedule.c daemon/jobs/schedule.h \
+	daemon/jobs/targets.c daemon/jobs/targets.h \
 	daemon/jobs/timing_files.c daemon/jobs/timing_files.h \
 	daemon/jobs/upkeep.c daemon/jobs/upkeep.h \
 	daemon/jobs/verify.c daemon/jobs/verify.h \

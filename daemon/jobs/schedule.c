@@ -2,15 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/pattern.h"
 #include "jobs/run.h"
+#include "jobs/targets.h"
 
 #define RETRY_AFTER_FAILURE (5 * SECOND)
-
-struct target {
-    const char *build;
-    const char *package;
-};
 
 struct round {
     const struct schedule *schedule;
@@ -18,7 +13,7 @@ struct round {
     struct merge_options options;
     struct schedule_row row;
     int64_t next;
-    VEC(struct target) targets;
+    struct targets targets;
     struct arena arena;
 };
 
@@ -50,65 +45,6 @@ static bool write_last_due(struct tx *tx, void *context, struct error *error)
     return store_put_schedule(tx, &((struct round *)context)->row, error);
 }
 
-static bool is_glob(const char *name)
-{
-    return name && strpbrk(name, "*?[");
-}
-
-/* A glob stands only for the streams that exist, unless pooling can fill one that does not. */
-static bool add_targets(struct round *round, struct tx *tx, const struct build_row *build,
-                        struct error *error)
-{
-    const struct merge_options *options = &round->options;
-    bool each_package = is_glob(options->package) && !options->kind->spans_packages;
-    const char *wanted = options->package && !options->kind->spans_packages ? options->package : "";
-    struct target target = {build->name, options->package};
-    struct stream_rows streams;
-
-    if (!each_package &&
-        (!is_glob(options->build) || (options->also_builds.count && build->jars))) {
-        return vec_push(&round->targets, target) || error_no_memory(error);
-    }
-    if (!store_list_streams(tx, build->id, &round->arena, &streams, error)) {
-        return false;
-    }
-    for (const struct stream_row *stream = streams.at; stream < streams.at + streams.count;
-         stream++) {
-        if (each_package) {
-            target.package = *stream->package ? stream->package : NULL;
-        }
-        bool fits = strcmp(stream->kind, options->kind->name) == 0 &&
-                    (pattern_matches(wanted, stream->package) ||
-                     (!each_package && patterns_match(&options->also_packages, stream->package)));
-        if (fits && !vec_push(&round->targets, target)) {
-            return error_no_memory(error);
-        }
-        if (fits && !each_package) {
-            break;
-        }
-    }
-    return true;
-}
-
-static bool list_targets(struct tx *tx, void *context, struct error *error)
-{
-    struct round *round = context;
-    const char *wanted = round->options.build;
-    struct build_rows builds;
-    int64_t named;
-    bool ok = (is_glob(wanted) || store_find_build(tx, wanted, &named, error)) &&
-              store_list_builds(tx, &round->arena, &builds, error);
-    bool matched = strcmp(wanted, "*") == 0; /* a daemon without builds has no fault */
-
-    for (size_t i = 0; ok && i < builds.count; i++) {
-        if (pattern_matches(wanted, builds.at[i].name)) {
-            matched = true;
-            ok = add_targets(round, tx, &builds.at[i], error);
-        }
-    }
-    return ok && (matched || error_set(error, ERROR_NOT_FOUND, "no build matches \"%s\"", wanted));
-}
-
 static bool will_pass(const struct error *error)
 {
     return error->code == ERROR_UNAVAILABLE || error->code == ERROR_BUSY;
@@ -138,8 +74,9 @@ static bool run_round(struct round *round, struct error *error)
 {
     const struct schedule *schedule = round->schedule;
     struct error failure;
-    bool ran = store_read(schedule->store, list_targets, round, &failure);
 
+    round->targets.options = &round->options;
+    bool ran = store_read(schedule->store, targets_list_scheduled, &round->targets, &failure);
     for (size_t i = 0; ran && i < round->targets.count; i++) {
         if (atomic_load(schedule->stopping)) {
             return true;
@@ -184,7 +121,7 @@ static int64_t run_if_due(const struct schedule *schedule, const cJSON *job)
         log_warning("schedule: %s", error.message);
         round.next = clock_now() + RETRY_AFTER_FAILURE;
     }
-    vec_free(&round.targets);
+    targets_fini(&round.targets);
     arena_fini(&round.arena);
     options_fini(&round.options);
     return round.next;

@@ -25,6 +25,7 @@ enum {
 };
 
 ROWS_OF(id_rows, int64_t);
+ROWS_OF(name_rows, const char *);
 
 struct ids {
     VEC_FIELDS(int64_t);

@@ -160,6 +160,9 @@ bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
 /* `stream->id` is 0 if there is none. */
 bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const char *package,
                        struct arena *arena, struct stream_row *stream, struct error *error);
+/* The apps whose code the build's boot profiles have samples of, and on request all of its own. */
+bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, struct arena *arena,
+                                struct name_rows *packages, struct error *error);
 /* By number. */
 bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
                       struct error *error);

@@ -95,6 +95,8 @@ class BuildAdd(ClientTest):
 
     def test_warns_of_two_files_with_one_name(self):
         jars = [self.write(f"{folder}/x.jar", b"PK\3\4") for folder in "ab"]
+        statuses = "added", "replaced"
+        self.server.answer(*(Answer({"jars": [{"name": "x.jar", "status": s}]}) for s in statuses))
         self.assertIn("named x.jar", self.client("build", "add", "b", *jars).stderr)
 
 

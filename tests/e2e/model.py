@@ -19,6 +19,7 @@ from e2e.harness import tool
 LETTERS = {"H": "hot", "S": "startup", "P": "post_startup"}
 PERCENT = 10_000  # shares have four decimals, and are compared as whole numbers
 WHOLE = 100 * PERCENT
+ART_JARS = {"core-oj.jar", "core-libart.jar", "okhttp.jar", "bouncycastle.jar", "apache-xml.jar"}
 FINAL, NATIVE = 0x10, 0x100
 
 
@@ -243,6 +244,14 @@ class Election:
         return {("call", *site, receiver) for site, seen in sites.items() for receiver in seen}
 
 
+def arts_share(files, code):
+    names = {name for name, jar in code.jar_of.items() if jar in ART_JARS}
+    classes = set(map(dotted, names))
+    profile = [line for line in files["boot-image-profile.txt"] if split_line(line)[1] in names]
+    preloaded = [line for line in files["preloaded-classes"] if line in classes]
+    return {"art.boot-image-profile.txt": profile, "art.preloaded-classes": preloaded}
+
+
 def boot_files(ballots, code, options):
     """The text files of a boot merge, as lists of lines. System server's jar is services.jar."""
 
@@ -255,6 +264,8 @@ def boot_files(ballots, code, options):
     if jars != {"services.jar"}:
         boot = Election(ballots, code, jars - {"services.jar"}, options)
         files = {"boot-image-profile.txt": boot.lines(), "preloaded-classes": boot.preloaded()}
+        if jars & ART_JARS and jars - ART_JARS - {"services.jar"}:
+            files |= arts_share(files, code)
         options = {key: options[key] for key in options.keys() & {"include", "exclude"}}
     if "services.jar" in jars:
         options = {"method_threshold": 0, "class_threshold": 0} | options

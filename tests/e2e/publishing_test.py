@@ -178,7 +178,7 @@ class PlatformTest(MergeTest):
         self.assertEqual(
             {stray["key"]: stray["cure"] for stray in self.boot().report["unregistered"]},
             {
-                "service-wifi.jar": "fleetprof build add --system-server b service-wifi.jar",
+                "service-wifi.jar": "fleetprof build add b service-wifi.jar",
                 "base.apk": None,
                 "core-new.jar": "fleetprof build add b core-new.jar",
             },

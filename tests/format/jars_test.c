@@ -151,32 +151,32 @@ TEST(mainline_folders_of_android_12_and_13)
 {
     struct span zip = ZIP(ENTRY("updatable_bootjars/a.jar", jar_of("La;")),
                           ENTRY("apex_bootjars/b.jar", jar_of("Lb;")),
-                          ENTRY("dex_bootjars_input/framework-nfc.jar", jar_of("Ln;")));
-    ck_assert_str_eq(found_in(zip), "a.jar+(La;) b.jar+(Lb;) framework-nfc.jar(Ln;)");
+                          ENTRY("dex_bootjars_input/framework-nfc.jar", jar_of("Ld;")));
+    ck_assert_str_eq(found_in(zip), "a.jar+(La;) b.jar+(Lb;) framework-nfc.jar(Ld;)");
 }
 
 TEST(a_flat_system_server_zip_under_any_name)
 {
-    struct span zip = ZIP(ENTRY("acme.jar", jar_of("La;")), ENTRY("services.jar", jar_of("Ls;")));
-    ck_assert_str_eq(found_in(zip), "acme.jar*(La;) services.jar*(Ls;)");
+    struct span zip = ZIP(ENTRY("acme.jar", jar_of("La;")), ENTRY("services.jar", jar_of("Le;")));
+    ck_assert_str_eq(found_in(zip), "acme.jar*(La;) services.jar*(Le;)");
 }
 
 TEST(a_flat_zip_with_a_boot_jar_is_not_system_servers)
 {
     struct span zip = ZIP(ENTRY("acme.jar", jar_of("La;")), ENTRY("core-oj.jar", jar_of("Lc;")),
-                          ENTRY("services.jar", jar_of("Ls;")));
-    ck_assert_str_eq(found_in(zip), "acme.jar(La;) core-oj.jar(Lc;) services.jar*(Ls;)");
+                          ENTRY("services.jar", jar_of("Le;")));
+    ck_assert_str_eq(found_in(zip), "acme.jar(La;) core-oj.jar(Lc;) services.jar*(Le;)");
 }
 
 TEST(roles_in_a_zipped_firmware)
 {
     struct span zip = ZIP(ENTRY("apex/com.android.art/javalib/core-oj.jar", jar_of("Lc;")),
                           ENTRY("apex/com.android.art/javalib/service-art.jar", jar_of("La;")),
-                          ENTRY("apex/com.acme/javalib/framework-acme.jar", jar_of("Lm;")),
+                          ENTRY("apex/com.acme/javalib/framework-acme.jar", jar_of("Lb;")),
                           ENTRY("system/framework/framework.jar", jar_of("Lf;")),
                           ENTRY("system/framework/framework-graphics.jar", jar_of("Lg;")));
     ck_assert_str_eq(found_in(zip),
-                     "core-oj.jar(Lc;) framework-acme.jar+(Lm;) framework-graphics.jar(Lg;) "
+                     "core-oj.jar(Lc;) framework-acme.jar+(Lb;) framework-graphics.jar(Lg;) "
                      "framework.jar(Lf;) service-art.jar*(La;)");
 }
 

@@ -107,7 +107,7 @@ TEST(too_many_annotations_are_refused)
     resolved_prepare(&resolved, buffer_string(&text));
     ASSERT_FAILS(rules_resolve(resolved.rules, &resolved.code, 16, NULL, SIZE_MAX,
                                &resolved.profile, &error),
-                 ERROR_TOO_LARGE, "65536 annotations");
+                 ERROR_TOO_LARGE, "annotations; the limit is 65535");
     resolved_fini(&resolved);
     buffer_fini(&text);
 }

@@ -4,7 +4,7 @@ import random
 import sys
 from pathlib import Path
 
-from e2e import aot, recordings
+from e2e import aot, apks, recordings
 
 samples = [
     recordings.Sample((("[JIT app cache]", "a.B.c"), "a.B.d"), pid=100),
@@ -14,6 +14,8 @@ words = samples, None, ("cpu-clock", "faults"), {100: "a.b:c", 200: "b"}
 chance = random.Random(0)
 for name, content in {
     "mono.aprof": aot.profile(aot.random_method(chance) for _ in range(4)),
+    "manifest-8.xml": apks.manifest("a.b", utf8=True),
+    "manifest-16.xml": apks.manifest("a.b"),
     "report.trace": recordings.report(*words),
     "report.trace.zst": recordings.zstd(recordings.report(*words)),
     "old.data": recordings.perf_data(*words),

@@ -31,9 +31,9 @@ static const struct {
      "a=2; outvoted a=1 (3); counted a=2 (4); "},
     {{{"a", 0, {1, 8, 9}, 1}, {"a", 0, {1, 9, 9}, 2}}, "a=1; counted a=1 (2); outvoted a=1 (1); "},
     {{{"a", 0, {1, 9, 9}, 0}, {"a", 0, {2, 9, 9}, 1}}, "a=2; counted a=2 (1); "},
-    /* A registered dex file beats any majority, and is known under any key. */
+    /* A registered dex file beats any majority, and is one column under any keys. */
     {{{"a.jar", 0, {1, 9, 9}, 99}, {"a.jar", JAR_A, {0}, 1}, {"other", JAR_A, {0}, 1}},
-     "a.jar=a.jar; other=a.jar; no jar a.jar=1 (99); "},
+     "a.jar=a.jar; no jar a.jar=1 (99); "},
     {{{"x:p", JAR_A, {0}, 1}, {"x:p", JAR_B, {0}, 2}}, "a.jar:p=a.jar; x:p=b.jar; "},
     {{{"x", JAR_A, {0}, 1}, {"x", JAR_B, {0}, 2}, {"a.jar", JAR_A, {0}, 1}},
      "a.jar=a.jar; x=b.jar; "},

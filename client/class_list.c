@@ -1,0 +1,76 @@
+#include "class_list.h"
+
+#include <string.h>
+
+/* Empty for a line without a class. */
+static const char *class_on(const char *line)
+{
+    const char *slashes = strstr(line, "//");
+    const char *text = slashes ? copy(line, (size_t)(slashes - line)) : line;
+    char *name = trimmed(copy(text, strcspn(text, "#")));
+
+    /* No class has a blank in its name, so the rest is a remark. */
+    name[strcspn(name, " \t")] = '\0';
+    if (starts_with(name, "L") && ends_with(name, ";")) {
+        name[strlen(name) - 1] = '\0';
+        name++;
+    }
+    for (char *slash = name; (slash = strchr(slash, '/'));) {
+        *slash = '.';
+    }
+    return name;
+}
+
+struct strings class_list_parse(const char *text)
+{
+    struct strings lines = split(text, "\r\n");
+    struct strings classes = {0};
+
+    for (size_t i = 0; i < lines.count; i++) {
+        lines.at[i] = class_on(lines.at[i]);
+    }
+    strings_sort(&lines);
+    for (size_t i = 0; i < lines.count; i++) {
+        bool repeats = i > 0 && same(lines.at[i - 1], lines.at[i]);
+        if (*lines.at[i] && !repeats) {
+            list_push(&classes, lines.at[i]);
+        }
+    }
+    return classes;
+}
+
+struct strings lines_only_in(const struct strings *these, const struct strings *those)
+{
+    struct strings only = {0};
+    size_t other = 0;
+    for (size_t i = 0; i < these->count; i++) {
+        while (other < those->count && strcmp(those->at[other], these->at[i]) < 0) {
+            other++;
+        }
+        if (other == those->count || !same(those->at[other], these->at[i])) {
+            list_push(&only, these->at[i]);
+        }
+    }
+    return only;
+}
+
+static bool has_package(const struct strings *classes, const char *package)
+{
+    for (size_t i = 0; i < classes->count; i++) {
+        if (starts_with(classes->at[i], package)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool class_list_has_core(const struct strings *classes)
+{
+    return has_package(classes, "java.");
+}
+
+/* ART's jars have a few android.* packages of their own. */
+bool class_list_has_framework(const struct strings *classes)
+{
+    return has_package(classes, "android.app.") || has_package(classes, "android.os.");
+}
