@@ -6,28 +6,47 @@ import unittest
 from client.mock import CLIENT, HANG_UP, SOURCE, Answer, ClientTest, TcpServer, error
 
 BUILD = "acme/phone/x:14/UP1A+b&c/1:userdebug/dev-keys"
-STAND_INS = "adb", "getprop", "setprop", "device_config", "cmd", "id", "stop", "start"
-REAL_TOOLS = "sh awk cat cp curl find mktemp od printf rm sed tr truncate"
+STAND_IN = SOURCE / "tests/contrib/stand-in"
+HOST_TOOLS = "awk", "mktemp", "rm", "tr"
+# A device has mksh, toybox and Android's own commands.
+DEVICE_STAND_INS = "getprop", "setprop", "device_config", "cmd", "id", "stop", "start", "tr"
+TOYBOX_TOOLS = "find", "od", "printf", "sed", "truncate"
 PROFILE = "data/misc/profiles/cur/0/com.mail/primary.prof"
+FLAGS = "profilebootclasspath", "profilesystemserver"
+# What "cmd package snapshot-profile" says.
+BOOTING = "cmd: Can't find service: package\n"
+PROFILING_IS_OFF = {
+    "Android 11 to 13": "Error: Runtime profiling is not enabled\n",
+    "Android 14 to 16": "\nException occurred:\nBoot image profiling not enabled\n\tat a.B.c\n",
+}
 
 
+@unittest.skipUnless(shutil.which("mksh") and shutil.which("toybox"), "needs mksh and toybox")
 class DeviceTest(ClientTest):
     def setUp(self):
         super().setUp()
-        self.bin = self.folder / "bin"
-        self.bin.mkdir()
-        for name in STAND_INS:
-            (self.bin / name).symlink_to(SOURCE / "tests/contrib/stand-in")
-        for name in filter(shutil.which, REAL_TOOLS.split()):
-            (self.bin / name).symlink_to(shutil.which(name))
-        (self.bin / "fleetprof").symlink_to(CLIENT)
-        # Nothing else is on the PATH, so a real adb is out of reach.
-        self.environment.update(PATH=str(self.bin), DEVICES=str(self.folder / "devices"))
+        host = {name: shutil.which(name) for name in HOST_TOOLS}
+        self.bin = self.link("bin", host | {"adb": STAND_IN, "fleetprof": CLIENT})
+        device = dict.fromkeys(DEVICE_STAND_INS, STAND_IN) | {"sh": shutil.which("mksh")}
+        device |= dict.fromkeys(TOYBOX_TOOLS, shutil.which("toybox"))
+        self.device_bin = self.link("device-bin", device)
+        # Nothing else is on either PATH, so a real adb is out of reach.
+        self.environment.update(
+            PATH=str(self.bin),
+            DEVICE_PATH=str(self.device_bin),
+            DEVICES=str(self.folder / "devices"),
+        )
+
+    def link(self, folder, programs):
+        (self.folder / folder).mkdir()
+        for name, target in programs.items():
+            (self.folder / folder / name).symlink_to(target)
+        return self.folder / folder
 
     def attach(self, serial, changes=None):
         files = {
             "state": "device",
-            "ro.build.type": "userdebug",
+            "ro.debuggable": "1",
             "ro.build.fingerprint": BUILD,
             "ro.serialno": f"SN of {serial}",
             "snapshot": serial,
@@ -44,29 +63,36 @@ class OverAdb(DeviceTest):
     def script(self, *arguments, status=0):
         return self.run_program(SOURCE / "contrib/fleetprof-adb", *arguments, status=status)
 
-    def test_switches_profiling_and_empties_the_profiles(self):
-        for command, value in ("enable", "true"), ("disable", "false"):
-            devices = self.attach("a"), self.attach("b")
-            self.script(command)
-            for device in devices:
-                self.assertEqual(
-                    (device / "log").read_text().splitlines(),
-                    [
-                        f"device_config put runtime_native_boot profilebootclasspath {value}",
-                        f"setprop dalvik.vm.profilebootclasspath {value}",
-                        f"device_config put runtime_native_boot profilesystemserver {value}",
-                        f"setprop dalvik.vm.profilesystemserver {value}",
-                        "stop",
-                        "start",
-                    ],
-                )
-                self.assertEqual((device / PROFILE).read_text(), "")
+    def assert_restarts_afresh(self, command, changes):
+        devices = self.attach("a"), self.attach("b")
+        self.script(command)
+        steps = [change.format(flag) for flag in FLAGS for change in changes]
+        for device in devices:
+            self.assertEqual((device / "log").read_text().splitlines(), [*steps, "stop", "start"])
+            self.assertEqual((device / PROFILE).read_text(), "")
+
+    def test_enable_sets_both_flags(self):
+        changes = "device_config put runtime_native_boot {} true", "setprop dalvik.vm.{} true"
+        self.assert_restarts_afresh("enable", changes)
+
+    def test_disable_deletes_what_enable_set(self):
+        changes = (
+            "device_config delete runtime_native_boot {}",
+            "setprop persist.device_config.runtime_native_boot.{} ",
+            "setprop dalvik.vm.{} ",
+        )
+        self.assert_restarts_afresh("disable", changes)
+
+    def test_disable_fails_if_the_setting_stays(self):
+        device = self.attach("a", {"no-device_config": ""})
+        self.assertIn("cannot delete", self.script("disable", status=1).stderr)
+        self.assertEqual((device / PROFILE).read_text(), "old")
 
     def test_leaves_alone_a_device_that_cannot_profile_or_is_not_named(self):
-        untouched = [self.attach("a", {"ro.build.type": "user"}), self.attach("b", {"no-root": ""})]
+        untouched = [self.attach("a", {"ro.debuggable": "0"}), self.attach("b", {"no-root": ""})]
         untouched.append(self.attach("c"))
         done = self.script("-s", "a", "-s", "b", "enable", status=1)
-        self.assertRegex(done.stderr, "a: .*userdebug.*\n.* b: 'adb root'")
+        self.assertRegex(done.stderr, "a: .*ro.debuggable=1.*\n.* b: 'adb root'")
         for device in untouched:
             self.assertEqual(
                 [(device / name).read_text() for name in ("log", PROFILE)], ["", "old"]
@@ -74,7 +100,7 @@ class OverAdb(DeviceTest):
 
     def test_starts_the_runtime_again_after_a_failure(self):
         device = self.attach("a", {"no-device_config": ""})
-        (self.bin / "truncate").unlink()
+        (self.device_bin / "find").unlink()
         self.assertRegex(self.script("enable", status=1).stderr, "(?s)reboot.*cannot empty")
         self.assertTrue((device / "log").read_text().endswith("stop\nstart\n"))
 
@@ -99,6 +125,16 @@ class OverAdb(DeviceTest):
         self.assertRegex(done.stderr, "(?s)a: it is not ready.* b: cannot take.* c: .* is empty")
         self.assertEqual(list(self.uploads()), ["d"])
 
+    def test_only_a_device_that_is_booting_is_worth_another_try(self):
+        self.attach("a", {"no-cmd": BOOTING})
+        self.assertIn("find service", self.script("collect", status=75).stderr)
+        for release, said in PROFILING_IS_OFF.items():
+            self.attach("a", {"no-cmd": said})
+            self.assertIn("profiling is off", self.script("collect", status=1).stderr, release)
+        self.attach("b", {"ro.debuggable": "0"})
+        self.assertIn("ro.debuggable=1", self.script("-s", "b", "collect", status=1).stderr)
+        self.assertEqual(self.server.requests, [])
+
     def test_exit_statuses(self):
         self.assertIn("no device", self.script("collect", status=1).stderr)
         self.attach("a")
@@ -114,16 +150,17 @@ class OnDeviceWithClient(DeviceTest):
         self.server = self.serve(TcpServer(("127.0.0.1", 0)))
         self.device = self.attach("a", {"snapshot": b"pro\0\r\n\xff"})
         self.write("token", "secret\r\n")
-        (self.bin / "script").symlink_to(SOURCE / "contrib/fleetprof-device")
+        (self.folder / "script").symlink_to(SOURCE / "contrib/fleetprof-device")
+        (self.device_bin / "fleetprof").symlink_to(CLIENT)
 
     def script(self, *labels, status=0):
-        shell = shutil.which("mksh") or "sh"  # Android's own, where it is installed
         url = f"http://127.0.0.1:{self.server.server_address[1]}"
-        command = shell, "bin/script", url, "token", *labels
+        command = "sh", "script", url, "token", *labels
         return self.run_program(self.bin / "adb", "-s", "a", "shell", *command, status=status)
 
     def test_uploads_a_fresh_snapshot(self):
-        self.script("ram=low", "'site=Zoë & co'")
+        done = self.script("ram=low", "'site=Zoë & co'")
+        self.assertEqual((done.stdout[:9], done.stderr), ("Submitted", ""))
         (request,) = self.server.requests
         wanted = {"build": BUILD, "device": "SN of a", "label": ["ram=low", "site=Zoë & co"]}
         self.assertEqual((request.route, request.query), ("/v1/uploads", wanted))
@@ -145,8 +182,19 @@ class OnDeviceWithClient(DeviceTest):
             self.assertNotIn("\x1b", said)
 
     def test_sends_no_stale_snapshot(self):
-        (self.device / "no-cmd").touch()
-        self.script(status=75)
+        (self.device / "no-cmd").write_text(BOOTING)
+        self.assertIn("find service", self.script(status=75).stderr)
+        self.assertEqual(self.server.requests, [])
+
+    def test_trying_later_does_not_switch_profiling_on(self):
+        for release, said in PROFILING_IS_OFF.items():
+            (self.device / "no-cmd").write_text(said)
+            self.assertIn("profiling is off", self.script(status=1).stderr, release)
+        self.assertEqual(self.server.requests, [])
+
+    def test_a_build_that_is_not_debuggable_fails(self):
+        (self.device / "ro.debuggable").write_text("0")
+        self.assertIn("ro.debuggable=1", self.script(status=1).stderr)
         self.assertEqual(self.server.requests, [])
 
 
@@ -154,7 +202,8 @@ class OnDeviceWithClient(DeviceTest):
 class OnDeviceWithCurl(OnDeviceWithClient):
     def setUp(self):
         super().setUp()
-        (self.bin / "fleetprof").unlink()
+        (self.device_bin / "fleetprof").unlink()
+        (self.device_bin / "curl").symlink_to(shutil.which("curl"))
 
     def test_a_broken_connection_means_try_later(self):
         self.server.answer(HANG_UP)
