@@ -51,12 +51,23 @@ static struct span take_line(struct cursor *rest)
     return line;
 }
 
+/* Elsewhere than at the start or after a blank or ";", two slashes are a slip in a class's name. */
+static bool starts_comment(struct span line, size_t at)
+{
+    struct span before = {line.data, at};
+
+    if (line.data[at] != '/' || at + 1 == line.size || line.data[at + 1] != '/') {
+        return line.data[at] == '#';
+    }
+    return at == 0 || blank_size(before, true) > 0 || span_has_suffix(before, ";");
+}
+
 bool lines_next(struct lines *lines, struct span *line)
 {
     while (cursor_left(&lines->rest) > 0) {
         lines->number++;
         *line = trim(take_line(&lines->rest));
-        if (line->size > 0 && line->data[0] != '#') {
+        if (line->size > 0 && !starts_comment(*line, 0)) {
             return true;
         }
     }
@@ -65,8 +76,12 @@ bool lines_next(struct lines *lines, struct span *line)
 
 struct span line_without_comment(struct span line)
 {
-    const uint8_t *mark = memchr(line.data, '#', line.size);
-    return trim((struct span){line.data, mark ? (size_t)(mark - line.data) : line.size});
+    size_t size = 0;
+
+    while (size < line.size && !starts_comment(line, size)) {
+        size++;
+    }
+    return trim((struct span){line.data, size});
 }
 
 /* Text in a wide encoding starts with its byte order mark, or has zero bytes between letters. */

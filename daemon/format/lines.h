@@ -1,6 +1,6 @@
 /*
  * Walks a text file as people save it: with or without a byte order mark, CRLF, blank lines,
- * stray blanks, "#" comment lines or a last newline.
+ * stray blanks, "#" or "//" comment lines or a last newline.
  */
 #ifndef FLEETPROF_FORMAT_LINES_H
 #define FLEETPROF_FORMAT_LINES_H
@@ -26,7 +26,7 @@ bool lines_init(struct lines *lines, struct span text, struct error *error);
 /* The next line with content, trimmed. False at the end. */
 bool lines_next(struct lines *lines, struct span *line);
 
-/* Part of a line, trimmed, and without a "#" comment at its end. */
+/* Part of a line, trimmed, and without a comment at its end. */
 struct span line_without_comment(struct span line);
 
 /* A copy with a NUL after it, in modified UTF-8 as dex files spell names. NULL without memory. */

@@ -132,9 +132,12 @@ static bool check_binary(struct span file, struct error *error)
 static bool check_complaint(struct span file, struct error *error)
 {
     char first[QUOTE_BYTES];
+    char uncommented[QUOTE_BYTES];
+
     quote(file, first);
-    for (size_t i = 0; first[0] != '#' && i < COUNT_OF(complaints); i++) {
-        if (fnmatch(complaints[i], first, FNM_CASEFOLD) == 0) {
+    quote(line_without_comment(span_of_text(first)), uncommented);
+    for (size_t i = 0; i < COUNT_OF(complaints); i++) {
+        if (fnmatch(complaints[i], uncommented, FNM_CASEFOLD) == 0) {
             return error_set(error, ERROR_BAD_FILE,
                              "this is not a profile but a message from adb or the device's shell "
                              "(\"%s\"); put that right, and " PULL,
@@ -163,7 +166,7 @@ static bool check_lines(struct lines *lines, struct error *error)
     struct span line;
 
     for (size_t i = 0; i < LINES_SEARCHED && lines_next(lines, &line); i++) {
-        if (looks_like_rule(line)) {
+        if (looks_like_rule(line) || looks_like_rule(line_without_comment(line))) {
             return true;
         }
         if (i == 0) {

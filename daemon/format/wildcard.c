@@ -56,9 +56,21 @@ static void settle(struct places *places)
     }
 }
 
+/* As in profgen, which makes an app's profile of the same rules. */
+static bool star_takes(char byte)
+{
+    return byte != '/' && byte != ';';
+}
+
+static bool question_mark_takes(char byte)
+{
+    return star_takes(byte) && byte != '$' && byte != '-';
+}
+
 static void advance(struct places *places, char byte, bool inside_character)
 {
     const char *pattern = places->pattern;
+    bool fits_question_mark = !inside_character && question_mark_takes(byte);
 
     places->live[places->end] = false;
     for (size_t i = places->end++; i-- > places->first;) {
@@ -66,10 +78,10 @@ static void advance(struct places *places, char byte, bool inside_character)
             continue;
         }
         if (pattern[i] == '*') {
-            places->live[i] = byte != '/' || pattern[i + 1] == '*';
+            places->live[i] = star_takes(byte) || pattern[i + 1] == '*';
             continue;
         }
-        places->live[i + 1] |= pattern[i] == '?' ? !inside_character : pattern[i] == byte;
+        places->live[i + 1] |= pattern[i] == '?' ? fits_question_mark : pattern[i] == byte;
         places->live[i] = inside_character && i > 0 && pattern[i - 1] == '?';
     }
 }

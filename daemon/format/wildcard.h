@@ -1,6 +1,7 @@
 /*
- * Patterns over names: "?" is one character, "*" any run without a slash, "**" any run.
- * A sorted list of them finds those that match a name without trying the rest. Any thread.
+ * Patterns over names: "**" is any run, "*" any run without "/" or ";", and "?" one character other
+ * than these two, "$" and "-". A sorted list of them finds those that match a name without trying
+ * the rest. Any thread.
  */
 #ifndef FLEETPROF_FORMAT_WILDCARD_H
 #define FLEETPROF_FORMAT_WILDCARD_H

@@ -178,7 +178,8 @@ static bool split_lines(struct span text, struct arena *arena, struct named_line
     bool ok = lines_init(&lines, text, error);
 
     for (struct span line; ok && lines_next(&lines, &line);) {
-        ok = add_line(named, line_copy(arena, line), arena) || error_no_memory(error);
+        const char *copy = line_copy(arena, line_without_comment(line));
+        ok = add_line(named, copy, arena) || error_no_memory(error);
     }
     vec_sort(named, strings_compare);
     return ok;

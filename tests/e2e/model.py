@@ -115,7 +115,7 @@ def split_line(line):
 
 @functools.cache
 def wildcard(rule):
-    meanings = {"**": "[^>]*", "*": "[^/>]*", "?": "[^>]"}
+    meanings = {"**": "[^>]*", "*": "[^/;>]*", "?": "[^/;$>-]"}
     pieces = re.findall(r"\*\*|.", rule)
     return re.compile("".join(meanings.get(piece, re.escape(piece)) for piece in pieces))
 

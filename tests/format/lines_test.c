@@ -108,7 +108,8 @@ TEST_EACH(however_a_file_is_saved_it_means_the_same, 50)
 {
     static const char *const names[] = {"z.Z", "a.é", "[La.B;"};
     static const char *const blanks[] = {"", " ", "\t", "\xc2\xa0", "\xef\xbb\xbf", "\xe2\x80\x8b"};
-    static const char *const ends[] = {"\n", "\r\n", "\r", "\n\n", "\r\n # x\r\n", " # y\n"};
+    static const char *const ends[] = {"\n",           "\r\n",   "\r",      "\n\n",
+                                       "\r\n # x\r\n", " # y\n", " // y\n", "\n// x\n"};
     uint64_t seed = (uint64_t)_i;
     struct buffer text = {0};
 
@@ -129,6 +130,7 @@ static const char *const bad_entries[][2] = {
     {"HLa/B;->f()V", "not methods"},
     {"a.B,a.C", "one to a line"},
     {"a..B", "not a class name"},
+    {"a//B", "not a class name"},
     {"a.B[]", "not a class name"},
 };
 

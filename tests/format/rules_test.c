@@ -26,6 +26,10 @@ static const struct {
     {"La/B;", "La/B;->f()V", false},
     {"S", "S", true},
     {"[[I # why", "[[I", true},
+    {"[[I // why", "[[I", true},
+    {"La/B;// see a/C.java #2", "La/B;", true},
+    {"HSPLa/B;->f()V\t// why -> this + that", "La/B;->f()V", true},
+    {"HSPLa/**->**(**)** // why", "La/B;->f()V", true},
     {"{p#q} HSPLa/B;->f(I[J)V", "La/B;->f(I[J)V", true},
     {"PSLa/B;->f()V+]La/C;La/D;,[I][Imissing_types", "La/B;->f()V", true},
     {"H[I->clone()Ljava/lang/Object;", "[I->clone()Ljava/lang/Object;", true},
@@ -41,6 +45,15 @@ static const struct {
     {"HSPLa/**->**(**)**", "La/b/C;-><init>()V", true},
     {"H**->on*(*)V", "La/B;->onStop(I)V", true},
     {"H**->on*(*)V", "La/B;->onStop(La/C;)V", false},
+    {"H**->on*(*)V", "La/B;->onStop(LC;)V", false},
+    {"H**->on*(L*;)V", "La/B;->onStop(LC;)V", true},
+    {"H**->on*(L*;)V", "La/B;->onStop(LC;LD;)V", false},
+    {"La/*", "La/B;", false},
+    {"La/B?", "La/B;", false},
+    {"La?B;", "La/B;", false},
+    {"La/B?1;", "La/B$1;", false},
+    {"La/B?1;", "La/B-1;", false},
+    {"La/B?1;", "La/B_1;", true},
     {"La/?;", "La/é;", true},
     {"La/??;", "La/é;", false},
     {"La/?;", "La/\xed\xa0\xbd\xed\xb8\x80;", true},
@@ -75,6 +88,7 @@ MALFORMED(a_dotted_pattern, "com.example.**", "has dots; write")
 MALFORMED(a_dotted_argument, "La/B;->f(Ljava.lang.String;)V", "has dots; write")
 MALFORMED(a_class_without_its_semicolon, "La/B", "not a type descriptor")
 MALFORMED(a_pattern_without_its_end, "La/*/B", "not a class pattern")
+MALFORMED(a_doubled_slash, "La//B;", "\"La//B;\" is not a type descriptor")
 MALFORMED(two_classes_on_a_line, "La/*; La/C;", "not a class pattern")
 MALFORMED(letters_on_a_class, "HSPLa/B;", "takes no letters")
 MALFORMED(an_unknown_letter, "HXLa/B;->f()V", "letters from HSP")
@@ -142,13 +156,14 @@ static bool matches_naively(const char *pattern, const char *name)
     rest[strlen(pattern)][strlen(name)] = true;
     for (size_t p = strlen(pattern); p-- > 0;) {
         for (size_t n = strlen(name) + 1; n-- > 0;) {
+            bool in_word = name[n] && name[n] != '/' && name[n] != ';';
             if (pattern[p] != '*') {
-                rest[p][n] =
-                    name[n] && (pattern[p] == '?' || pattern[p] == name[n]) && rest[p + 1][n + 1];
+                bool fits = pattern[p] == '?' ? in_word : pattern[p] == name[n];
+                rest[p][n] = fits && rest[p + 1][n + 1];
             } else if (pattern[p + 1] == '*') {
                 rest[p][n] = rest[p + 2][n] || (name[n] && rest[p][n + 1]);
             } else {
-                rest[p][n] = rest[p + 1][n] || (name[n] && name[n] != '/' && rest[p][n + 1]);
+                rest[p][n] = rest[p + 1][n] || (in_word && rest[p][n + 1]);
             }
         }
     }

@@ -81,8 +81,12 @@ TEST(members_of_a_gzip_file_are_joined)
 
 TEST(text_profiles_are_told_by_content)
 {
-    static const char *const texts[] = {"HSPLa;->b()V", "\xef\xbb\xbf# note\r\n\r\nLa/B;\r\n",
-                                        "{android}[I", "# error: only a comment\n"};
+    static const char *const texts[] = {"HSPLa;->b()V",
+                                        "\xef\xbb\xbf# note\r\n\r\nLa/B;\r\n",
+                                        "{android}[I",
+                                        "# error: only a comment\n",
+                                        "// refresh: weekly\n[I // why",
+                                        "La/B; # finish: soon"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         check_holds(span_of_text(texts[i]), CONTENT_TEXT_PROFILE, span_of_text(texts[i]));
     }
