@@ -36,13 +36,21 @@ static const char *above(const struct strings *names, size_t levels)
     return levels < names->count ? names->at[names->count - 1 - levels] : "";
 }
 
-static const char *without_extension(const char *name)
+static void cut_extension(char *name)
 {
-    char *stem = copy(name, strlen(name) - (ends_with(name, ".gz") ? strlen(".gz") : 0));
-    char *dot = strrchr(stem, '.');
-    if (dot && dot != stem) {
+    char *dot = strrchr(name, '.');
+    if (dot && dot != name) {
         *dot = '\0';
     }
+}
+
+static const char *without_extension(const char *name)
+{
+    char *stem = copy(name, strlen(name));
+    if (ends_with(stem, ".gz") || ends_with(stem, ".zst")) {
+        cut_extension(stem);
+    }
+    cut_extension(stem);
     return stem;
 }
 

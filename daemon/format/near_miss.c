@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "format/lines.h"
+#include "format/unzstd.h"
 
 #define BUILD_ADD "register code with `fleetprof build add`, and submit the profiles from devices"
 #define PULL "copy the profile from the device with `adb pull`"
@@ -30,7 +31,6 @@ static const struct sign magics[] = {
     {"\x1f\x8b\x08", "a file that was gzipped twice; unpack it once"},
     {"\3757zXZ", "an xz file; unpack it, or use gzip"},
     {"BZh", "a bzip2 file; unpack it, or use gzip"},
-    {"\x28\xb5\x2f\xfd", "a file that was compressed twice; unpack it once"},
 };
 
 /* Patterns for entries' names. The first that any entry matches decides. */
@@ -117,6 +117,9 @@ static bool check_binary(struct span file, struct error *error)
         if (span_has_prefix(file, magics[i].sign)) {
             return refuse(magics[i].refusal, error);
         }
+    }
+    if (is_zstd(file)) {
+        return refuse("a file that was compressed twice; unpack it once", error);
     }
     if (span_starts_with(file, widened, sizeof widened)) {
         return refuse("a profile that PowerShell's > has turned into UTF-16; " PULL, error);

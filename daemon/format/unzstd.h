@@ -11,14 +11,15 @@ struct unzstd {
     struct ZSTD_DCtx_s *context;
 };
 
-static inline bool is_zstd(struct span file)
-{
-    return span_starts_with(file, "\x28\xb5\x2f\xfd", 4);
-}
+/* Whether it starts with a frame of data, or with a skippable one, as pzstd's files do. */
+bool is_zstd(struct span file);
 
 void unzstd_fini(struct unzstd *stream);
 
-/* Appends all that the piece completes. `out` grows only as bytes arrive. */
+/*
+ * Appends all that the piece completes. `out` grows only as bytes arrive. A frame whose window is
+ * over 128 MiB is ERROR_TOO_LARGE, as is output past the limit.
+ */
 bool unzstd_feed(struct unzstd *stream, struct span piece, struct buffer *out, struct error *error);
 /* Fails if the last frame is unfinished. */
 bool unzstd_check_end(const struct unzstd *stream, struct error *error);

@@ -28,6 +28,7 @@ class Submit(ClientTest):
 
     def test_the_device_is_the_name_less_its_extension(self):
         devices = {"a.prof": "a", "b.prof.gz": "b", "10.0.0.7:55.prof": "10.0.0.7:55", "c": "c"}
+        devices["d.prof.zst"] = "d"
         for name in devices:
             self.write(f"in/{name}", name)
         self.client(*SUBMIT, "--device-from-name", "in")

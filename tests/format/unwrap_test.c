@@ -118,6 +118,34 @@ TEST(gzip_twice)
     check_refused(gzipped(gzipped(some_profile())), ERROR_BAD_FILE, "gzipped twice");
 }
 
+/* One stored block of under 32 bytes, after a window of 2 ^ `window_log` bytes. */
+static struct span zstd_frame(struct span plain, int window_log)
+{
+    struct span header = BYTES(0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3);
+    return joined(joined(header, BYTES(plain.size << 3 | 1, 0, 0)), plain);
+}
+
+/* Such a frame has 16 magic numbers. */
+TEST_EACH(zstd_may_have_a_skippable_frame_before_each_frame, 16)
+{
+    struct span skippable = BYTES(U32(0x184d2a50 + _i), U32(2), 1, 2);
+    struct span part = joined(skippable, zstd_frame(LITERAL("La;\n"), 17));
+    check_holds(joined(part, part), CONTENT_TEXT_PROFILE, LITERAL("La;\nLa;\n"));
+    check_refused(zstd_frame(part, 17), ERROR_BAD_FILE, "compressed twice");
+    check_refused((struct span){part.data, 9}, ERROR_BAD_FILE, "zstd: the data is cut short");
+}
+
+TEST(zstd_window_past_the_limit)
+{
+    check_holds(zstd_frame(LITERAL("La;"), 27), CONTENT_TEXT_PROFILE, LITERAL("La;"));
+    check_refused(zstd_frame(LITERAL("La;"), 28), ERROR_TOO_LARGE, "limit of 128 MiB");
+}
+
+TEST(zstd_that_needs_a_dictionary)
+{
+    check_refused(BYTES(0x28, 0xb5, 0x2f, 0xfd, 1, 0, 7, 1, 0, 0), ERROR_BAD_FILE, "a dictionary");
+}
+
 TEST(wrappers_hold_up_to_the_limit)
 {
     struct span most = patched(zeros(LIMIT), 0, LITERAL("pro"));
