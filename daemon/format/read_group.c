@@ -29,8 +29,7 @@ static bool read_record(struct load *load, const struct record *record)
 
     load->region = record->region;
     load->in = cursor_over(record->list);
-    load->own_types =
-        type_ids == COUNT_UNKNOWN ? TYPE_INDEX_LIMIT : (uint32_t)MIN(type_ids, TYPE_INDEX_LIMIT);
+    load->own_types = type_ids == COUNT_UNKNOWN ? TYPE_INDEX_LIMIT : (uint32_t)type_ids;
     load->type_limit =
         (uint32_t)MIN(load->own_types + record->region->descriptors, TYPE_INDEX_LIMIT);
     if (record->type == SECTION_METHODS) {

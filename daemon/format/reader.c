@@ -75,6 +75,12 @@ bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex
     if (!text || !vec_push(&reader->listed, (struct group){text, dex})) {
         return error_no_memory(error);
     }
+    /* ART verifies no dex file with more, and profman crashes as it merges such a group. */
+    if (dex.type_ids > TYPE_INDEX_LIMIT) {
+        error_format(error, ERROR_BAD_FILE, "it counts %jd type ids, and a dex file has %d at most",
+                     (intmax_t)dex.type_ids, TYPE_INDEX_LIMIT);
+        return error_in_group(error, text);
+    }
     for (char *colon = text; !reader->layout->packed && (colon = strchr(colon, ':'));) {
         *colon = '!';
     }

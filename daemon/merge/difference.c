@@ -131,14 +131,32 @@ struct change spans_change(struct spans *before, struct spans *after)
     return change_of((int64_t)before->count, (int64_t)after->count, shared);
 }
 
+/* For the files that we wrote ourselves. */
+static const struct profile_limits no_limits = {SIZE_MAX / 2, SIZE_MAX / 2, SIZE_MAX / 2};
+
+/*
+ * An earlier version may have published what the reader refuses, such as a group with too many type
+ * ids. That counts as empty, so that the next result replaces it.
+ */
+static bool read_earlier(struct profile *profile, struct span file, struct error *error)
+{
+    if (profile_read(profile, file, NULL, &no_limits, error)) {
+        return true;
+    }
+    if (error->code != ERROR_BAD_FILE) {
+        return false;
+    }
+    profile_fini(profile);
+    return profile_read(profile, (struct span){0}, NULL, &no_limits, error);
+}
+
 bool profile_difference(struct span before, struct span after, struct difference *difference,
                         struct error *error)
 {
-    /* We wrote both ourselves. */
-    static const struct profile_limits limits = {SIZE_MAX / 2, SIZE_MAX / 2, SIZE_MAX / 2};
     struct comparison all = {0};
-    bool ok = profile_read(&all.before, before, NULL, &limits, error) &&
-              profile_read(&all.after, after, NULL, &limits, error) && compare_groups(&all, error);
+    bool ok = read_earlier(&all.before, before, error) &&
+              profile_read(&all.after, after, NULL, &no_limits, error) &&
+              compare_groups(&all, error);
 
     *difference = (struct difference){
         change_of(all.before_size.methods, all.after_size.methods, all.shared.methods),

@@ -1,5 +1,6 @@
 /* Questions about single devices' samples. */
 #include "base/nearest.h"
+#include "format/layout.h"
 #include "format/profile_write.h"
 #include "merge/kind.h"
 #include "query/art.h"
@@ -141,6 +142,10 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
     const char *package = slot ? key_package(slot->key) : NULL;
 
     if (!slot || (extraction->package && (!package || strcmp(package, extraction->package) != 0))) {
+        return true;
+    }
+    /* Uploads with such a group are refused, but an earlier version stored them. */
+    if (slot->type_ids > TYPE_INDEX_LIMIT) {
         return true;
     }
     struct column column = {.key = slot->key, .dex = dex_of(slot), .samples = slot->number + 1};

@@ -114,6 +114,15 @@ TEST(a_package_annotates_only_bare_keys_of_a_boot_profile)
     profile_fini(&profile);
 }
 
+TEST(more_type_ids_than_a_dex_file_has)
+{
+    struct span most = with_groups(BYTES(U16(1), LISTING(7, 65535, 12, 'a')));
+
+    ck_assert_str_eq(list_file(most), "a:");
+    DAMAGED(with_groups(BYTES(U16(1), LISTING(7, 65536, 12, 'a'))), "65536 type ids");
+    DAMAGED(with_groups(BYTES(U16(1), LISTING(7, 0xffffffff, 12, 'a'))), "4294967295 type ids");
+}
+
 TEST(wrong_magic)
 {
     DAMAGED(LITERAL("PRO\000015\0"), "not an ART profile");
