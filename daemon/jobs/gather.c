@@ -1,5 +1,6 @@
 #include "jobs/gather.h"
 
+#include "format/layout.h"
 #include "jobs/fold.h"
 #include "store/app_code.h"
 
@@ -22,6 +23,10 @@ static bool reads_slot(const struct merge_options *options, const struct source 
 {
     const char *package = key_package(slot->key);
 
+    /* Uploads with such a group are refused, but an earlier version stored them. */
+    if (slot->type_ids > TYPE_INDEX_LIMIT) {
+        return false;
+    }
     if (source->is_boot_format) {
         return app_owns_boot_slot(options->package, source->files, slot);
     }

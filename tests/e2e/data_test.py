@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+import json
 import os
 import random
 import resource
@@ -280,6 +281,35 @@ class BackupTest(DataTest):
         ):
             self.assertIn("a newer release wrote it", done.stderr)
         self.assertEqual(file.read_bytes(), before)
+
+
+class EarlierVersionTest(DaemonTest):
+    def test_a_stored_group_with_too_many_type_ids_is_left_out(self):
+        def profile(key, type_ids):
+            return crafted.profile([key], 9, crafted.first_classes(60), type_ids)
+
+        def groups(content):
+            dump = tool("dump", "--json", self.file("dumped.prof", content)).stdout
+            return [group["key"] for group in json.loads(dump)["groups"]]
+
+        daemon = self.start()
+        self.assert_refused(daemon.upload(profile(b"bad.jar", 65536)), 400, "bad_file", "type ids")
+        daemon.upload(profile(b"bad.jar", 99), "both")
+        daemon.upload(profile(b"bad.jar", 99), "only-bad")
+        words = "merge", "--build=b", "--boot-image-merge", "--out", self.folder
+        self.assertEqual(daemon.json(*words)["devices"], 2)
+        # Now the store and its result are as a version without the check would have left them.
+        published = profile(b"bad.jar", 65536)
+        database.execute(daemon, "UPDATE slots SET type_ids = 65536")
+        replace = "UPDATE result_files SET content = ?, size = ? WHERE name = 'boot.prof'"
+        database.execute(daemon, replace, published, len(published))
+
+        daemon.upload(profile(b"good.jar", 99), "both")
+        report = daemon.json(*words)
+        self.assertEqual((report["outcome"], report["devices"]), ("published", 1))
+        self.assertEqual(groups((self.folder / "boot.prof").read_bytes()), ["good.jar"])
+        own = daemon.request("GET", "/v1/devices/profile", build="b", device="both")
+        self.assertEqual(groups(own.body), ["good.jar"])
 
 
 @sqlite_only
