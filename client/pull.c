@@ -16,6 +16,10 @@
 
 #define CURE "start the app with the profiler option aot:port=N, and run `adb forward tcp:N tcp:N`"
 
+enum {
+    HEADER_BYTES = 14 /* the magic and the version */
+};
+
 const struct option pull_options[] = {
     {"port", "N", OPTION_WHOLE, OPTION_LOCAL, "the profiler's port (9999)"},
     {"host", "HOST", OPTION_TEXT, OPTION_LOCAL, "where it listens (127.0.0.1)"},
@@ -84,6 +88,10 @@ static struct text ask_for_profile(const struct profiler *profiler)
     }
     if (cause == EFBIG || memcmp(reply.at + reply.count - sizeof end, end, sizeof end) != 0) {
         fail_to_pull(profiler, format("the reply stops short, after %zu bytes", reply.count));
+    }
+    if (reply.count <= HEADER_BYTES + sizeof end) {
+        fail_to_pull(profiler, "the profile has no methods, so nothing is written or uploaded; the "
+                               "app must run under the JIT while it is profiled");
     }
     return reply;
 }

@@ -91,6 +91,17 @@ class Merging(MonoTest):
         self.send(numbered(range(400)))
         self.assertEqual(self.merge("--max-growth=50", status=1)["outcome"], "held")
 
+    def test_a_profile_without_methods_is_no_device(self):
+        self.start()
+        self.send(numbered([1]), "good")
+        only_a_module = aot.HEADER + aot.image_record(0, "App") + aot.END
+        for device, body in ("x", aot.profile([])), ("y", only_a_module), ("good", aot.profile([])):
+            words = "submit", "--build=b", "--package=app", "--device", device
+            shown = self.daemon.client(*words, self.file("empty.aprof", body)).stdout
+            self.assertIn("warning: the profile has no methods", shown)
+        self.assertEqual(self.merged("--min-device-share=100"), numbered([1]))
+        self.assertEqual(self.merge()["devices"], 1)
+
     def test_several_packages_give_a_frameworks_profile(self):
         self.start()
         everywhere, common, rare = numbered(range(3), "Framework")
@@ -288,7 +299,7 @@ class BadInput(MonoTest):
         deepest = (
             aot.HEADER + b"".join([*nested(64, 1), aot.method_record(500, 129, "f")]) + aot.END
         )
-        for body in deepest + b"ignored", zstd(aot.HEADER + aot.END):
+        for body in deepest + b"ignored", zstd(deepest):
             self.assertEqual(self.daemon.upload(body, package="app").json["kind"], "mono")
         self.assertEqual(self.merged(), aot.parse(deepest)[0])
 
@@ -331,6 +342,7 @@ class Pull(MonoTest):
         closed.bind(("127.0.0.1", 0))
         for options, words in [
             ([self.profiler(b"")], "empty"),
+            ([self.profiler(aot.profile([]))], "has no methods"),
             ([self.profiler(whole[:-3])], "stops short"),
             ([self.profiler(b"HTTP/1.1 400")], "not a Mono profile"),
             ([f"--port={silent}", "--timeout=1"], "no reply in time"),
