@@ -1,6 +1,7 @@
 #include "jobs/electorate.h"
 
 #include "base/clock.h"
+#include "merge/sheet.h"
 
 /* The devices that have one label. */
 struct labelled {
@@ -12,6 +13,7 @@ struct roll_call {
     struct electorate *electorate;
     VEC(struct labelled) labels; /* by name */
     struct id_rows subset;
+    struct id_rows empty_members; /* of the current source */
     int64_t since;
     uint32_t source;
     struct arena arena;
@@ -60,6 +62,10 @@ static bool admit(void *context, const struct member_row *member, struct error *
     struct roll_call *call = context;
     struct voter voter = {member->device, member->id, call->source, (int)member->version, true};
 
+    /* It adds nothing to the tallies, so they still answer without it. */
+    if (vec_find(&call->empty_members, &member->id, ids_compare)) {
+        return true;
+    }
     if (member->last_upload < call->since ||
         (call->subset.at && !vec_find(&call->subset, &member->device, ids_compare)) ||
         !has_labels(call, member->device)) {
@@ -67,6 +73,20 @@ static bool admit(void *context, const struct member_row *member, struct error *
         return true;
     }
     return vec_push(call->electorate, voter) || error_no_memory(error);
+}
+
+static bool admit_members(struct roll_call *call, struct tx *tx, const struct inputs *inputs,
+                          struct error *error)
+{
+    int64_t stream = inputs->sources.at[call->source].stream.id;
+
+    /* An earlier version made a member of a device whose Mono profile was only a header. */
+    if (inputs->options->kind == &kind_mono &&
+        !store_list_small_members(tx, stream, SHEET_EMPTY_BYTES, &call->arena, &call->empty_members,
+                                  error)) {
+        return false;
+    }
+    return store_each_member(tx, stream, admit, call, error);
 }
 
 static void mark_overlaps(struct electorate *voters)
@@ -92,7 +112,7 @@ bool electorate_read(struct electorate *electorate, struct tx *tx, const struct 
     }
     vec_sort(&call.labels, strings_compare);
     for (; ok && call.source < inputs->sources.count; call.source++) {
-        ok = store_each_member(tx, inputs->sources.at[call.source].stream.id, admit, &call, error);
+        ok = admit_members(&call, tx, inputs, error);
     }
     vec_sort(electorate, compare_voters);
     mark_overlaps(electorate);

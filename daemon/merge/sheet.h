@@ -12,6 +12,7 @@
 #include "merge/counter.h"
 
 enum {
+    SHEET_EMPTY_BYTES = 2, /* of a sheet without rows or recordings */
     SHEET_MAX_WEIGHTS = 4,
     SHEET_MAX_KEY_BYTES = 1 << 17
 };

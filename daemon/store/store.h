@@ -170,6 +170,10 @@ bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct
 bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
                                  struct id_rows *devices, struct error *error);
 
+/* The stream's members that have no sample of more than `max_bytes`. Sorted. */
+bool store_list_small_members(struct tx *tx, int64_t stream, int64_t max_bytes, struct arena *arena,
+                              struct id_rows *members, struct error *error);
+
 typedef bool member_visitor(void *context, const struct member_row *member, struct error *error);
 bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
                        struct error *error);

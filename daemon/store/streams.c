@@ -55,6 +55,18 @@ bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena
                     "i", arena, devices, error);
 }
 
+bool store_list_small_members(struct tx *tx, int64_t stream, int64_t max_bytes, struct arena *arena,
+                              struct id_rows *members, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT id FROM members WHERE stream = ?1 AND NOT EXISTS"
+                        " (SELECT 1 FROM samples WHERE samples.id >= members.id * ?2"
+                        " AND samples.id < (members.id + 1) * ?2 AND length(items) > ?3)"
+                        " ORDER BY id",
+                        INT(stream), INT(SLOT_LIMIT), INT(max_bytes)),
+                    "i", arena, members, error);
+}
+
 bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
                        struct error *error)
 {

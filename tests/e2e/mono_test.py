@@ -8,7 +8,7 @@ import struct
 import threading
 import unittest
 
-from e2e import aot
+from e2e import aot, database
 from e2e.aot import INT, TEXT, Method, Type, numbered
 from e2e.harness import DaemonTest, tool, wait_for
 from e2e.recordings import zstd
@@ -101,6 +101,17 @@ class Merging(MonoTest):
             self.assertIn("warning: the profile has no methods", shown)
         self.assertEqual(self.merged("--min-device-share=100"), numbered([1]))
         self.assertEqual(self.merge()["devices"], 1)
+
+    def test_an_empty_sample_that_an_earlier_version_stored_is_no_device(self):
+        self.start()
+        for device in "x", "y":
+            self.send(numbered([1]), device)
+        database.execute(self.daemon, "UPDATE samples SET items = ?", bytes(2))
+        self.send(numbered([2]), "good")
+        self.assertIn(numbered([2])[0], self.merged("--min-device-share=100"))
+        self.assertEqual(self.merge()["devices"], 1)
+        self.send(numbered([2]), "x")
+        self.assertEqual(self.merge()["devices"], 2)
 
     def test_several_packages_give_a_frameworks_profile(self):
         self.start()
