@@ -53,6 +53,7 @@ daemon_libfleetprof_a_SOURCES += \
 # Mono and simpleperf.
 daemon_libfleetprof_a_SOURCES += \
 	daemon/format/address_space.c daemon/format/address_space.h \
+	daemon/format/app_name.c daemon/format/app_name.h \
 	daemon/format/dotnet_regex.c daemon/format/dotnet_regex.h \
 	daemon/format/mono.h daemon/format/mono_read.c daemon/format/mono_write.c \
 	daemon/format/mono_filter.c daemon/format/mono_filter.h \

@@ -83,10 +83,21 @@ static bool replay_map(struct replay *replay, struct record *record, struct erro
         cursor_take(in, MMAP2_FILE_ID_BYTES);
         mapping.is_jit = cursor_u64(in) & PROT_JIT;
     }
-    mapping.file = perf_symbols_file(&replay->symbols, cursor_string(in));
-    return record->in_kernel ||
-           (tracer_process(replay->tracer, pid, &process, error) &&
-            space_map(&replay->maps, &replay->tracer->processes.at[process].space, mapping, error));
+    const char *path = cursor_string(in);
+    if (record->in_kernel) {
+        return true;
+    }
+    if (!tracer_process(replay->tracer, pid, &process, error)) {
+        return false;
+    }
+    /* Any of an app's files tells its package, whether or not a sample falls in it. */
+    struct span package;
+    if (app_of_path(span_of_text(path), &package) &&
+        !tracer_note_app(replay->tracer, process, package, error)) {
+        return false;
+    }
+    mapping.file = perf_symbols_file(&replay->symbols, path);
+    return space_map(&replay->maps, &replay->tracer->processes.at[process].space, mapping, error);
 }
 
 static bool replay_name(struct replay *replay, struct cursor *in, struct error *error)
@@ -111,6 +122,7 @@ static bool replay_fork(struct replay *replay, struct cursor *in, struct error *
     if (child != parent) {
         space_fork(&tracer->processes.at[parent].space, &tracer->processes.at[child].space);
         tracer->processes.at[child].name = tracer->processes.at[parent].name;
+        tracer->processes.at[child].apps = tracer->processes.at[parent].apps;
     }
     return true;
 }
@@ -158,8 +170,7 @@ static bool replay_frame(struct replay *replay, uint64_t address, struct error *
         space_find(&replay->maps, &tracer->processes.at[tracer->sample.process].space, address);
     struct symbol *symbol = mapping ? perf_symbols_find(&replay->symbols, mapping, address) : NULL;
 
-    return !symbol ||
-           tracer_frame(tracer, replay->symbols.paths.words.at[mapping->file], symbol, error);
+    return !symbol || tracer_frame(tracer, symbol, error);
 }
 
 /* The chain may repeat the leaf, which is harmless, as a method counts once in a stack. */

@@ -18,6 +18,8 @@ enum { META_EVENT = 1, META_PACKAGE };
 struct report_file {
     struct span path;
     bool is_java;
+    bool is_of_app;
+    struct span package; /* of that app */
     size_t first_symbol;
     size_t symbols;
 };
@@ -48,6 +50,7 @@ static bool read_file(struct report *report, struct cursor in, struct error *err
     }
     file.symbols = report->symbols.count - file.first_symbol;
     file.is_java = path_is_java(file.path);
+    file.is_of_app = app_of_path(file.path, &file.package);
     return proto_check(&in, "File", error) &&
            (id == report->files.count ||
             error_set(error, ERROR_BAD_FILE, "file %llu stands where file %zu should",
@@ -129,6 +132,11 @@ static bool read_frame(struct report *report, struct cursor in, bool counts, str
         return dangling("file", file_id, error);
     }
     const struct report_file *file = &report->files.at[file_id];
+    struct tracer *tracer = report->tracer;
+    if (counts && file->is_of_app &&
+        !tracer_note_app(tracer, tracer->sample.process, file->package, error)) {
+        return false;
+    }
     if (symbol == -1) {
         return true;
     }
@@ -136,8 +144,7 @@ static bool read_frame(struct report *report, struct cursor in, bool counts, str
         return dangling("symbol", symbol, error);
     }
     return !counts || !file->is_java ||
-           tracer_frame(report->tracer, file->path,
-                        &report->symbols.at[file->first_symbol + (size_t)symbol], error);
+           tracer_frame(tracer, &report->symbols.at[file->first_symbol + (size_t)symbol], error);
 }
 
 static bool begin_sample(struct report *report, struct cursor in, bool *counts, struct error *error)

@@ -28,14 +28,21 @@ void recording_fini(struct recording *recording)
     arena_fini(&recording->arena);
 }
 
+static struct span package_of(const struct tracer *tracer, const struct process *process)
+{
+    if (!process->ran_java || process->name.size == 0) {
+        return span_of_text("");
+    }
+    return app_of_process(process->name, process->apps, tracer->apps);
+}
+
 static bool is_one_app(const struct tracer *tracer)
 {
     struct span first = {0};
 
     for (size_t i = 0; i < tracer->processes.count; i++) {
-        const struct process *process = &tracer->processes.at[i];
-        struct span name = process->installed.size ? process->installed : process->name;
-        if (process->ran_java && name.size > 0) {
+        struct span name = package_of(tracer, &tracer->processes.at[i]);
+        if (name.size > 0) {
             if (first.size > 0 && !span_equal(first, name)) {
                 return false;
             }
@@ -46,10 +53,9 @@ static bool is_one_app(const struct tracer *tracer)
 }
 
 /* `*package` stays as it is for a process without a usable name, or with the end of that one. */
-static bool guess_package(struct recording *recording, const struct process *process,
-                          const char **package, struct error *error)
+static bool guess_package(struct recording *recording, struct span name, const char **package,
+                          struct error *error)
 {
-    struct span name = process->installed.size ? process->installed : process->name;
     const char *text = arena_copy(&recording->arena, name.data, name.size);
     size_t given = *package ? strlen(*package) : 0;
     struct error ignored;
@@ -80,7 +86,8 @@ static bool name_packages(struct recording *recording, const struct tracer *trac
     for (size_t i = 0; ok && i < tracer->processes.count; i++) {
         packages->at[i] = package;
         ok = settled || !tracer->processes.at[i].ran_java ||
-             guess_package(recording, &tracer->processes.at[i], &packages->at[i], error);
+             guess_package(recording, package_of(tracer, &tracer->processes.at[i]),
+                           &packages->at[i], error);
     }
     return ok && (!package || label_check("package", package, error) ||
                   error_set(error, ERROR_BAD_FILE, "the app's name is too long, or is not text"));

@@ -5,10 +5,6 @@
 /* Thirteen days of CPU time. It keeps a fleet's sums within 64 bits. */
 #define MAX_WEIGHT (UINT64_C(1) << 50)
 
-enum {
-    PATH_MAX_BYTES = 4096
-};
-
 static bool contains(struct span text, const char *part)
 {
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
@@ -53,6 +49,7 @@ void tracer_fini(struct tracer *tracer)
     vec_free(&tracer->method_hashes);
     lexicon_fini(&tracer->pids);
     vec_free(&tracer->processes);
+    lexicon_fini(&tracer->app_names);
     lexicon_fini(&tracer->charge_keys);
     vec_free(&tracer->charges);
     arena_fini(&tracer->arena);
@@ -79,12 +76,10 @@ bool tracer_process(struct tracer *tracer, uint32_t pid, size_t *process, struct
             vec_push(&tracer->processes, (struct process){0}) || error_no_memory(error));
 }
 
-/* An app's further processes are called "PACKAGE:NAME". */
 bool tracer_name_process(struct tracer *tracer, uint32_t pid, struct span name, struct error *error)
 {
     size_t process;
 
-    name = before_first(name, ':');
     name.size = name.size <= LABEL_MAX_BYTES ? name.size : 0;
     if (!tracer_process(tracer, pid, &process, error) ||
         !arena_keep(&tracer->arena, &name, error)) {
@@ -92,6 +87,39 @@ bool tracer_name_process(struct tracer *tracer, uint32_t pid, struct span name, 
     }
     tracer->processes.at[process].name = name;
     return true;
+}
+
+static bool prepend_app(struct tracer *tracer, const struct app_list **list, struct span package,
+                        struct error *error)
+{
+    struct app_list *head = arena_array(&tracer->arena, 1, sizeof *head);
+
+    if (!head) {
+        return error_no_memory(error);
+    }
+    *head = (struct app_list){package, *list};
+    *list = head;
+    return true;
+}
+
+bool tracer_note_app(struct tracer *tracer, size_t process, struct span package,
+                     struct error *error)
+{
+    const struct app_list **own = &tracer->processes.at[process].apps;
+    size_t known = tracer->app_names.words.count;
+    size_t number;
+
+    if (*own && span_equal((*own)->package, package)) {
+        return true;
+    }
+    if (!lexicon_add(&tracer->app_names, package, &number, error)) {
+        return false;
+    }
+    struct span kept = tracer->app_names.words.at[number];
+    if (number == known && !prepend_app(tracer, &tracer->apps, kept, error)) {
+        return false;
+    }
+    return prepend_app(tracer, own, kept, error);
 }
 
 bool tracer_counts_event(const struct tracer *tracer, size_t event)
@@ -192,27 +220,7 @@ static bool name_method(struct tracer *tracer, struct symbol *symbol, struct err
                            RECORDING_MAX_NAME_BYTES);
 }
 
-/* A thread keeps only the end of a long name; "/data/app/[~~X/]PACKAGE-Y/" has it all. */
-static bool note_installed_package(struct tracer *tracer, struct span path, struct error *error)
-{
-    struct process *process = &tracer->processes.at[tracer->sample.process];
-
-    if (process->installed.size > 0 || process->name.size == 0 || path.size > PATH_MAX_BYTES ||
-        !span_has_prefix(path, "/data/app/")) {
-        return true;
-    }
-    path = skip(path, strlen("/data/app/"));
-    path = span_has_prefix(path, "~~") ? skip(path, before_first(path, '/').size + 1) : path;
-    path = before_first(before_first(path, '/'), '-');
-    if (!span_has_suffix(path, (const char *)process->name.data)) {
-        return true;
-    }
-    process->installed = path;
-    return arena_keep(&tracer->arena, &process->installed, error);
-}
-
-bool tracer_frame(struct tracer *tracer, struct span path, struct symbol *symbol,
-                  struct error *error)
+bool tracer_frame(struct tracer *tracer, struct symbol *symbol, struct error *error)
 {
     const struct trace_sample *sample = &tracer->sample;
     size_t charge;
@@ -237,5 +245,5 @@ bool tracer_frame(struct tracer *tracer, struct span path, struct symbol *symbol
         tracer->charges.at[charge].last_sample = tracer->samples;
         add_weight(tracer, charge, WEIGHT_INCLUSIVE);
     }
-    return note_installed_package(tracer, path, error);
+    return true;
 }

@@ -3,6 +3,7 @@
 #define FLEETPROF_FORMAT_TRACER_H
 
 #include "format/address_space.h"
+#include "format/app_name.h"
 #include "format/recording.h"
 
 /* A method is a number in `methods`. A zeroed symbol's is not looked up yet. */
@@ -15,8 +16,8 @@ struct symbol {
 };
 
 struct process {
-    struct span name;      /* of its main thread */
-    struct span installed; /* the package of the app that the name stands for, from its path */
+    struct span name; /* of its main thread */
+    const struct app_list *apps;
     struct address_space space;
     bool ran_java;
 };
@@ -47,6 +48,8 @@ struct tracer {
     VEC(uint64_t) method_hashes;
     struct lexicon pids;
     VEC(struct process) processes; /* beside them */
+    struct lexicon app_names;
+    const struct app_list *apps; /* of all processes, each once */
     struct lexicon charge_keys;
     VEC(struct charge) charges; /* beside them */
     struct arena arena;
@@ -67,12 +70,14 @@ bool tracer_event(struct tracer *tracer, struct span name, size_t *event, struct
 bool tracer_process(struct tracer *tracer, uint32_t pid, size_t *process, struct error *error);
 bool tracer_name_process(struct tracer *tracer, uint32_t pid, struct span name,
                          struct error *error);
+/* Notes that the process used a file of this app, as app_of_path() gives it. */
+bool tracer_note_app(struct tracer *tracer, size_t process, struct span package,
+                     struct error *error);
 
 /* False for the samples that only mark where a thread stopped running. */
 bool tracer_counts_event(const struct tracer *tracer, size_t event);
 bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct error *error);
 /* A frame of that sample in a Java file, from the leaf outwards. */
-bool tracer_frame(struct tracer *tracer, struct span path, struct symbol *symbol,
-                  struct error *error);
+bool tracer_frame(struct tracer *tracer, struct symbol *symbol, struct error *error);
 
 #endif

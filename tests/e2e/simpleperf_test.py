@@ -164,6 +164,43 @@ class Packages(RecordingTest):
         self.assertEqual(self.top(f"--package={APP}"), {"a.B.c": (100, 1, 1)})
         self.assertEqual(self.top(), {"a.B.c": (600, 3, 1)})
 
+    def test_a_name_that_was_cut_is_completed_from_the_maps(self):
+        self.start()
+        shop = "com.example.shopping"
+        old, new = f"/data/app/{shop}-1/base.apk", f"/data/app/~~a-b==/{shop}-c-d==/oat/base.odex"
+        webview = "/data/app/~~e==/com.android.webview-f==/base.apk"
+        preinstalled = "/system/priv-app/Shop/Shop.apk"
+        entries = rec.file_entry(FRAMEWORK, rec.DEX, {"a.B.c": 0})
+        for name, paths, package in [
+            (shop, [old], shop),
+            (shop, [webview, new, preinstalled], shop),
+            (shop, [f"/mnt/expand/0a-1b/app/{shop}-2/lib/arm64/libshop.so"], shop),
+            (f"{shop}:service", [new, webview], shop),
+            (f"{shop}:fourteen_bytes", [old, new], shop),
+            (f"{shop}:a_long_background_service", [new], shop),
+            # Where the maps do not settle it, the name stays.
+            (shop, [webview], "xample.shopping"),
+            (shop, [old, "/data/app/org.example.shopping-1/base.apk"], "xample.shopping"),
+            (f"{shop}:a_long_background_service", [preinstalled, webview], "kground_service"),
+            ("le.shopping", [old], "le.shopping"),
+        ]:
+            # No sample falls in the app's files, and simpleperf lists maps before names.
+            records = [
+                rec.map_record(100, number << 20, 0x1000, 0, path)
+                for number, path in enumerate([FRAMEWORK, *paths], 1)
+            ]
+            records.append(rec.record(3, struct.pack("<II", 100, 100) + rec.text(name[-15:])))
+            records.append(rec.sample_record(Sample(()), [1 << 20]))
+            answer = self.send(rec.perf_file(b"".join(records), entries))
+            self.assertEqual(answer["packages"], [package], (name, paths))
+
+    def test_a_service_that_ran_only_the_framework_joins_its_app(self):
+        self.start()
+        samples = [Sample(((APK, "a.B.c"),), pid=100), Sample(("a.B.d",), pid=200)]
+        names = {100: APP[-15:], 200: f"{APP}:sync"[-15:]}
+        for form in report, perf_data:
+            self.assertEqual(self.send(form(samples, processes=names))["packages"], [APP])
+
     def test_the_uploader_may_name_the_package(self):
         self.start()
         samples = [Sample(("a.B.c",))]

@@ -8,9 +8,11 @@ from e2e import aot, apks, recordings
 
 samples = [
     recordings.Sample((("[JIT app cache]", "a.B.c"), "a.B.d"), pid=100),
-    recordings.Sample((("/data/app/a.b-1/base.odex", "int a.B.e(int)"),), pid=200, event=1),
+    recordings.Sample(
+        (("/data/app/~~c/a.long.name.b-1/base.odex", "int a.B.e(int)"),), pid=200, event=1
+    ),
 ]
-words = samples, None, ("cpu-clock", "faults"), {100: "a.b:c", 200: "b"}
+words = samples, None, ("cpu-clock", "faults"), {100: "a.b:c", 200: "ong.name.b:sync"}
 chance = random.Random(0)
 for name, content in {
     "mono.aprof": aot.profile(aot.random_method(chance) for _ in range(4)),
