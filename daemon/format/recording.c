@@ -144,7 +144,8 @@ static bool list_costs(struct recording *recording, const struct tracer *tracer,
            error_set(error, ERROR_BAD_FILE,
                      "none of its %llu samples has a Java frame. On Android 9 or later, record "
                      "with `simpleperf record --app PACKAGE -g` and without --no-unwind; make a "
-                     "report with `report-sample --protobuf --show-callchain --remove-gaps 0`",
+                     "report with `report-sample --protobuf --show-callchain`, and add "
+                     "`--remove-gaps 0` if simpleperf is that of Android 15 or later",
                      (unsigned long long)tracer->samples);
 }
 

@@ -272,6 +272,7 @@ class BadInput(RecordingTest):
         name = rec.record(3, bytes(8) + b"name\0")
         for body, status, words in [
             (report([Sample(((LIBC, "read"),))], "p"), 400, "simpleperf record --app PACKAGE -g"),
+            (data(b""), 400, "`--remove-gaps 0` if simpleperf is that of Android 15 or later"),
             (data(b""), 400, "none of its 0 samples has a Java frame"),
             (rec.report_of(frame((2, 1)), file), 400, "refers to file 1"),
             (rec.report_of(frame((3, 1)), file), 400, "refers to symbol 1"),
