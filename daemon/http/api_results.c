@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "http/asking.h"
 #include "http/handlers.h"
+#include "jobs/other_streams.h"
 #include "jobs/recipe.h"
 
 bool api_merge(struct call *call, struct error *error)
@@ -47,7 +48,12 @@ static bool explain_absence(struct call *call, const struct job_key *key, bool h
     const char *shown = show_key(call, key);
     struct listed_results results;
     struct nearest nearest;
+    const char *advice;
 
+    if (!advise_on_other_streams(call->tx, key, call_min_package_devices(call), &call->arena,
+                                 &advice, error)) {
+        return false;
+    }
     if (!(shown || error_no_memory(error)) ||
         !store_page_results(call->tx, &filter, &(struct page){.limit = MAX_PAGE_ROWS}, &call->arena,
                             &results, error)) {
@@ -62,10 +68,14 @@ static bool explain_absence(struct call *call, const struct job_key *key, bool h
         if (strcmp(other->name, key->name) == 0) {
             return error_set(error, ERROR_NOT_FOUND,
                              "the %s has no %sresult; check --boot-image-merge, --package and "
-                             "--format against `fleetprof results`",
-                             shown, held ? "held " : "");
+                             "--format against `fleetprof results`%s%s",
+                             shown, held ? "held " : "", *advice ? "." : "", advice);
         }
         nearest_offer(&nearest, other->name);
+    }
+    if (*advice && nearest.count == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "the %s has no %sresult.%s", shown,
+                         held ? "held " : "", advice);
     }
     error_format(error, ERROR_NOT_FOUND, "the %s has no %sresult", shown, held ? "held " : "");
     return nearest_suggest(&nearest, error);

@@ -1,5 +1,7 @@
 #include "jobs/decide.h"
 
+#include "jobs/other_streams.h"
+
 /* As in profman. */
 enum {
     MIN_CHANGED_METHODS = 100,
@@ -21,6 +23,20 @@ static const char *why_empty(const struct merge_options *options, const struct c
                : "There are no samples to merge.";
 }
 
+static bool conclude_empty(struct tx *tx, void *context, struct error *error)
+{
+    struct merge *merge = context;
+    const char *advice = "";
+
+    if (merge->inputs.sources.count == 1 &&
+        !advise_on_other_streams(tx, &merge->inputs.key, merge->min_package_devices, &merge->arena,
+                                 &advice, error)) {
+        return false;
+    }
+    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s",
+                          why_empty(merge->inputs.options, &merge->census), advice);
+}
+
 bool decide_on_census(struct merge *merge, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
@@ -40,7 +56,7 @@ bool decide_on_census(struct merge *merge, struct error *error)
             (int)options->min_matched_percent);
     }
     if (census->columns.count == 0) {
-        return merge_conclude(merge, OUTCOME_EMPTY, error, "%s", why_empty(options, census));
+        return store_read(merge->store, conclude_empty, merge, error);
     }
     if (options->package && census->devices < merge->min_package_devices) {
         json_text(merge->details, "gate", "min_package_devices");

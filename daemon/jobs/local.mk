@@ -15,6 +15,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/jobs/mono_files.c daemon/jobs/mono_files.h \
 	daemon/jobs/option_file.c daemon/jobs/option_file.h \
 	daemon/jobs/options.c daemon/jobs/options.h \
+	daemon/jobs/other_streams.c daemon/jobs/other_streams.h \
 	daemon/jobs/pool_tallies.c \
 	daemon/jobs/recipe.c daemon/jobs/recipe.h \
 	daemon/jobs/recount.c \

@@ -21,10 +21,11 @@ static const char *const only_mono_keys[] = {ONLY_MONO_KEYS, NULL};
 static const char *const no_keys[] = {NULL};
 
 static const struct recipe recipes[] = {
-    {&kind_regular, NULL, NULL, options_check_art, add_art_files},
-    {&kind_boot, NULL, NULL, options_check_art, add_art_files},
-    {&kind_mono, "aprof", mono_keys, check_mono_options, add_mono_files},
-    {&kind_simpleperf, "simpleperf", no_keys, NULL, add_timing_files},
+    {&kind_regular, NULL, "leave out --boot-image-merge and --format", NULL, options_check_art,
+     add_art_files},
+    {&kind_boot, NULL, "give --boot-image-merge", NULL, options_check_art, add_art_files},
+    {&kind_mono, "aprof", "give --format aprof", mono_keys, check_mono_options, add_mono_files},
+    {&kind_simpleperf, "simpleperf", "give --format simpleperf", no_keys, NULL, add_timing_files},
 };
 
 const struct recipe *recipe_for(bool boot_image_merge, const char *format)

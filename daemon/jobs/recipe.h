@@ -10,6 +10,7 @@ struct merge_options;
 struct recipe {
     const struct kind *kind;
     const char *format; /* the --format that asks for this kind; NULL if that is a version */
+    const char *advice; /* how to ask for this kind, for whoever asked for another */
     /* The options that it takes beside the common ones, ending in NULL; NULL for ART's. */
     const char *const *keys;
     bool (*check)(struct merge_options *options, struct error *error); /* may be NULL */

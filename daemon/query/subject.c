@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "jobs/figures.h"
 #include "jobs/gather.h"
+#include "jobs/other_streams.h"
 #include "query/expert.h"
 
 static void set_member(cJSON *object, const char *key, const cJSON *value)
@@ -97,6 +98,24 @@ static bool check_samples(const struct subject *subject, struct error *error)
                          : "to select from; `fleetprof submit` sends some");
 }
 
+/* Where the question is about a stream that the build lacks, names those that it has. */
+static bool check_stream(const struct subject *subject, struct error *error)
+{
+    const struct question *question = subject->question;
+    const struct job_key *key = &subject->inputs.key;
+    const char *advice;
+
+    if (subject->census.columns.count > 0 || subject->inputs.sources.count > 1) {
+        return true;
+    }
+    if (!advise_on_other_streams(question->tx, key, question->min_package_devices, question->arena,
+                                 &advice, error)) {
+        return false;
+    }
+    return !*advice || error_set(error, ERROR_NOT_FOUND, "build \"%s\" has no such %s samples.%s",
+                                 key->build, key->kind, advice);
+}
+
 static bool read_live(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
@@ -109,7 +128,7 @@ static bool read_live(struct subject *subject, struct error *error)
               gather_census(&subject->census, question->tx, &subject->inputs, clock_now(), error);
 
     withhold_packages(&subject->census, question->min_package_devices);
-    return ok && check_samples(subject, error);
+    return ok && check_stream(subject, error) && check_samples(subject, error);
 }
 
 /* An option that is given replaces the result's, also in each of its named outputs. */

@@ -200,6 +200,8 @@ class Diffs(HistoryTest):
             f"These are 5 of {len(gone)}", self.text("diff", 1, 2, "--markdown", "--limit=5")
         )
         self.assertIn("No such line differs", self.text("diff", 2, new.folder / BOOT))
+        commented = (new.folder / BOOT).read_text().replace("\n", " // why\n")
+        self.assertIn("No such line differs", self.text("diff", 2, self.file(BOOT, commented)))
         one_jar = self.daemon.json("diff", 1, 2, "--jar=core-oj.jar")["changes"]
         self.assertEqual({change["jar"] for change in one_jar}, {"core-oj.jar"})
 

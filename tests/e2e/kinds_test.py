@@ -48,6 +48,25 @@ class Kinds(DaemonTest):
         heaviest = daemon.json("top", "--build=b", *options, "--match=All")["methods"]
         self.assertEqual([m["weight"] for m in heaviest], [sum(10**n for n in numbers)])
 
+    def test_whoever_asks_for_another_kind_learns_the_option(self):
+        mono, recording = uploads(0)
+        self.daemon.upload(mono, build="m", package="p")
+        self.daemon.upload(recording, build="s")
+        for which, advice in [
+            (["--build=m", "--package=p"], "mono samples, give --format aprof."),
+            (["--build=m"], "give --format aprof, and name the app with --package."),
+            (["--build=m", "--format=aprof"], "mono samples, name the app with --package."),
+            (["--build=s", "--package=p"], "simpleperf samples, give --format simpleperf."),
+        ]:
+            with self.subTest(which):
+                self.assertIn(advice, self.daemon.json("merge", *which, status=None)["reason"])
+                fetch = self.daemon.client("fetch", *which, "--out", self.folder, status=1)
+                self.assertIn(advice, fetch.stderr)
+        asked = self.daemon.client("search", "--build=s", "run", status=1)
+        self.assertIn("give --format simpleperf", asked.stderr)
+        other_app = self.daemon.json("merge", "--build=m", "--package=q", status=None)
+        self.assertNotIn("aprof", other_app["reason"])
+
     def test_labels_choose_devices(self):
         self.assert_holds([1, 3], "--label=odd=1")
 
