@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/nearest.h"
+#include "store/app_code.h"
 
 void page_describe(const struct page *page, cJSON *answer)
 {
@@ -87,6 +88,20 @@ bool guess_apps(const struct question *question, const char *build, const char *
     return true;
 }
 
+static bool is_app_in_boot_profiles(const struct question *question, const char *build,
+                                    const char *package, bool *found, struct error *error)
+{
+    struct app_code code;
+    int64_t id;
+
+    if (!store_find_build(question->tx, build, &id, error) ||
+        !app_code_find(question->tx, id, package, question->arena, &code, error)) {
+        return false;
+    }
+    *found = code.in_boot_profiles && code.files.count > 0;
+    return true;
+}
+
 bool guess_stream(const struct question *question, const char *build, const struct kind *apps_kind,
                   const char **package, bool *boot, struct error *error)
 {
@@ -98,6 +113,14 @@ bool guess_stream(const struct question *question, const char *build, const stru
 
     if (!list_streams(question, build, &streams, error)) {
         return false;
+    }
+    bool is_app = false;
+    if (!*boot && *package && apps_kind == &kind_regular &&
+        !is_app_in_boot_profiles(question, build, *package, &is_app, error)) {
+        return false;
+    }
+    if (is_app) {
+        return true;
     }
     nearest_init(&nearest, *package ? *package : "");
     for (size_t i = 0; !*boot && i < streams.count; i++) {

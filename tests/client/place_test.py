@@ -7,6 +7,8 @@ from client.mock import SOURCE, ClientTest
 
 PLACE = ("place", "--tree", "tree", "result")
 PROFILE = "frameworks/base/config/boot-image-profile.txt"
+PRELOADED = "frameworks/base/config/preloaded-classes"
+ART_PRELOADED = "art/build/boot/preloaded-classes"
 LICENCE = "#\n# Licence\n#\n"
 
 
@@ -49,17 +51,18 @@ class Place(ClientTest):
         wanted = {
             PROFILE: "framework/boot-image-profile.txt",
             "frameworks/base/boot/boot-image-profile.txt": "framework/boot-image-profile.txt",
-            "frameworks/base/config/preloaded-classes": "framework/preloaded-classes",
+            PRELOADED: "framework/preloaded-classes",
             "art/build/boot/boot-image-profile.txt": "art/boot-image-profile.txt",
-            "art/build/boot/preloaded-classes": "art/preloaded-classes",
+            ART_PRELOADED: "art/preloaded-classes",
             "frameworks/base/services/art-profile": "art-profile",
             "packages/modules/Wifi/service/art-profile": "service-wifi.art-profile",
         }
         for path, file in wanted.items():
             self.write(f"tree/{path}", "old\n")
-            self.write(f"result/{file}", f"{file}\n")
+            self.write(f"result/{file}", file.replace("/preloaded-classes", ".C") + "\n")
         self.assertEqual(self.places("--yes"), wanted)
-        self.assertEqual({path: self.read(path).strip() for path in wanted}, wanted)
+        contents = wanted | {PRELOADED: "art.C\nframework.C", ART_PRELOADED: "art.C"}
+        self.assertEqual({path: self.read(path).strip() for path in wanted}, contents)
 
     def test_each_output_of_the_ready_job_has_a_place(self):
         (job,) = json.loads((SOURCE / "etc/jobs/since-android-16.json").read_text())["jobs"]
@@ -70,6 +73,28 @@ class Place(ClientTest):
         for file in files:
             self.write(f"result/{file}")
         self.assertCountEqual(self.places().values(), files)
+
+    def test_the_checkouts_denylist_holds_however_it_is_saved(self):
+        self.write("result/preloaded-classes", "[La.B;\na.B\na.B$C\na.D\na.E\na.F\n")
+        denylist = "\ufeffa.B \r\n# a.D\r\n\r\nLa/E; # why\r\na/F// why"
+        self.write("tree/vendor/Android.bp")
+        places = {PRELOADED: (), "vendor/list": ("--map=preloaded-classes=vendor/list",)}
+        for name in "denylist", "blacklist":
+            path = self.write(f"tree/{PRELOADED}-{name}", denylist.encode())
+            for place, options in places.items():
+                self.write(f"tree/{place}", LICENCE)
+                self.client(*PLACE, "--yes", *options)
+                self.assertEqual(self.read(place), LICENCE + "[La.B;\na.B$C\na.D\n")
+            (self.folder / path).unlink()
+
+    def test_zygotes_list_is_never_replaced_by_half_of_one(self):
+        whole = "android.app.Old\njava.lang.Old\n"
+        self.write(f"tree/{PRELOADED}", whole)
+        for half, lack in ("android.app.New\n", "ART's jars"), ("java.lang.New\n", "framework's"):
+            self.write("result/preloaded-classes", half)
+            (left,) = self.client_json(*PLACE, "--yes")["not_placed"]
+            self.assertIn(lack, left["reason"])
+            self.assertEqual(self.read(PRELOADED), whole)
 
     def test_an_unknown_module_needs_a_map(self):
         self.write("result/acme.art-profile", "La;\n")

@@ -6,18 +6,11 @@ import unittest
 import zipfile
 
 from e2e import model
+from e2e.apks import zipped
 from e2e.harness import tool
 from e2e.merging import MergeTest, bare_profile
 
 VERSIONS = ["001", "005", "009", "010", "015"]
-
-
-def zipped(entries):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        for name, content in entries.items():
-            archive.writestr(name, content)
-    return out.getvalue()
 
 
 def keys_of(profile):

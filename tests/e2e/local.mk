@@ -13,6 +13,10 @@ MERGE_TESTS = tests/e2e/files_test.py tests/e2e/publishing_test.py tests/e2e/sch
 TESTS += $(MERGE_TESTS)
 EXTRA_DIST += $(MERGE_TESTS) tests/e2e/merging.py tests/e2e/model.py
 
+ANDROID_TESTS = tests/e2e/apps_test.py tests/e2e/platform_test.py tests/e2e/profman_test.py
+TESTS += $(ANDROID_TESTS)
+EXTRA_DIST += $(ANDROID_TESTS) tests/e2e/apks.py tests/e2e/profman_answers.json
+
 QUERY_TESTS = tests/e2e/evidence_test.py tests/e2e/history_test.py tests/e2e/openapi_test.py \
 	tests/e2e/questions_test.py
 TESTS += $(QUERY_TESTS)

@@ -47,7 +47,7 @@ class Result:
         return (self.folder / name).read_bytes()
 
 
-def bare_profile(version, groups, method_ids=1000):
+def bare_profile(version, groups, method_ids=1000, type_ids=1000):
     """A profile of version 015 or 016. `groups` has (key, checksum, hot methods, classes)."""
 
     def deltas(indexes):
@@ -55,7 +55,7 @@ def bare_profile(version, groups, method_ids=1000):
 
     table, classes, methods = struct.pack("<H", len(groups)), b"", b""
     for number, (key, checksum, hot, types) in enumerate(groups):
-        table += struct.pack("<IIIH", checksum, 1000, method_ids, len(key)) + key.encode()
+        table += struct.pack("<IIIH", checksum, type_ids, method_ids, len(key)) + key.encode()
         classes += struct.pack(f"<HH{len(types)}H", number, len(types), *deltas(types))
         methods += struct.pack("<HIH", number, 2 + 4 * len(hot), 1)
         methods += b"".join(struct.pack("<HH", delta, 0) for delta in deltas(hot))
