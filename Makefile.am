@@ -9,7 +9,7 @@ TEST_LIBS = tests/libsupport.a $(LDADD) $(CHECK_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS =
-EXTRA_DIST = README.md docs
+EXTRA_DIST = CHANGELOG.md README.md docs
 CLEANFILES =
 
 noinst_LIBRARIES = daemon/libfleetprof.a

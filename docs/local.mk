@@ -1,6 +1,6 @@
 man_MANS = docs/man/fleetprof.1 docs/man/fleetprof-adb.1 docs/man/fleetprof-tool.1 \
 	docs/man/fleetprofd.8
-MANUAL = $(srcdir)/docs/*.md $(srcdir)/docs/openapi.json $(srcdir)/docs/web.png
+MANUAL = $(srcdir)/CHANGELOG.md $(srcdir)/docs/*.md $(srcdir)/docs/openapi.json $(srcdir)/docs/web.png
 
 install-docs:
 	$(MKDIR_P) "$(DESTDIR)$(docdir)"
