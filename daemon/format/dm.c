@@ -76,11 +76,8 @@ static bool is_plain_apk_name(const char *name)
  */
 static bool seat_by_keys(const struct profile *whole, struct arena *arena, struct seats *seats)
 {
-    bool has_device_keys = false;
+    bool has_device_keys = profile_has_device_keys(whole);
 
-    for (size_t group = 0; group < whole->groups.count; group++) {
-        has_device_keys |= !key_is_build_tools(whole->groups.at[group].key);
-    }
     for (size_t group = 0; group < whole->groups.count; group++) {
         const char *key = whole->groups.at[group].key;
         struct span name = has_device_keys ? key_container(key) : span_of_text("base.apk");
@@ -145,6 +142,7 @@ static bool fill_seat(struct dm_parts *parts, struct dm_part *part, const struct
         part->is_mixed = true;
         return true;
     }
+    part->groups_taken++;
     return profile_view_add(&part->profile, seat->group, key, error);
 }
 

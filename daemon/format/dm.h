@@ -16,7 +16,8 @@ enum {
 struct dm_part {
     const char *apk;
     struct profile profile;
-    bool is_mixed; /* it has two different dex files for one place in the APK */
+    size_t groups_taken; /* of the whole profile */
+    bool is_mixed;       /* it has two different dex files for one place in the APK */
 };
 
 struct dm_parts {

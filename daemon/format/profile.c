@@ -158,6 +158,16 @@ bool key_is_build_tools(const char *key)
            span_has_suffix(base, ".dex");
 }
 
+bool profile_has_device_keys(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->groups.count; i++) {
+        if (!key_is_build_tools(profile->groups.at[i].key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t key_position(const char *key)
 {
     return MAX(key_order(key).number, 1) - 1;

@@ -67,6 +67,8 @@ size_t key_container_size(const char *key);
 struct span key_container(const char *key);
 /* Whether an app's build made the key, which then has no container: "classes2.dex". */
 bool key_is_build_tools(const char *key);
+/* Whether some key is not of that kind. */
+bool profile_has_device_keys(const struct profile *profile);
 /* The dex file's position in its container, from 0. */
 size_t key_position(const char *key);
 /* By container, then dex number (classes2 before classes10), then annotation. A total order. */

@@ -10,6 +10,7 @@
 #include "store/copy.h"
 #include "store/folder.h"
 #include "store/location.h"
+#include "store/schema.h"
 
 static bool check_absent(const char *path, struct error *error)
 {
@@ -95,6 +96,45 @@ static bool restore_folder(struct tx *backup, const char *folder, const char *da
     return ok;
 }
 
+/* Rows are copied as they are, so an older release's backup is first migrated, in a copy. */
+static bool fill_through_copy(struct tx *backup, struct location target, struct arena *arena,
+                              struct error *error)
+{
+    const char *scratch = getenv("TMPDIR");
+    char *folder = arena_printf(arena, "%s/fleetprof.XXXXXX", scratch ? scratch : P_tmpdir);
+
+    if (!folder) {
+        return error_no_memory(error);
+    }
+    if (!mkdtemp(folder)) {
+        return error_system(error, folder);
+    }
+    const char *path = arena_printf(arena, "%s/copy", folder);
+    struct tx *copy = NULL;
+    bool ok = (path || error_no_memory(error)) && fill_file(backup, path, error);
+
+    ok = ok && sqlite_backend.connect(path, CONNECT_WRITER, &copy, error);
+    ok = ok && fill(copy, target, error);
+    tx_disconnect(copy);
+    if (path) {
+        unlink(path);
+    }
+    rmdir(folder);
+    return ok;
+}
+
+static bool restore_shared(struct tx *backup, struct location target, struct arena *arena,
+                           struct error *error)
+{
+    int64_t version;
+
+    if (!sql_integer(backup, SQL("PRAGMA user_version"), &version, error)) {
+        return false;
+    }
+    return version == schema_version ? fill(backup, target, error)
+                                     : fill_through_copy(backup, target, arena, error);
+}
+
 bool store_restore(const char *file, const char *place, struct error *error)
 {
     struct arena arena = {0};
@@ -103,12 +143,11 @@ bool store_restore(const char *file, const char *place, struct error *error)
     struct location location;
     struct tx *backup = NULL;
 
-    bool ok =
-        (source || error_no_memory(error)) && locate(place, &arena, &location, error) &&
-        sqlite_backend.connect(source, shared ? CONNECT_READER : CONNECT_BACKUP, &backup, error) &&
-        store_check(backup, error) &&
-        (shared ? fill(backup, location, error)
-                : restore_folder(backup, place, location.address, &arena, error));
+    bool ok = (source || error_no_memory(error)) && locate(place, &arena, &location, error) &&
+              sqlite_backend.connect(source, CONNECT_BACKUP, &backup, error) &&
+              store_check(backup, error) &&
+              (shared ? restore_shared(backup, location, &arena, error)
+                      : restore_folder(backup, place, location.address, &arena, error));
     tx_disconnect(backup);
     arena_fini(&arena);
     return ok;

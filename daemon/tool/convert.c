@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/utf8.h"
+#include "format/dm.h"
 #include "format/profile_read.h"
-#include "format/profile_write.h"
 #include "format/text_write.h"
 #include "tool/commands.h"
 #include "tool/inputs.h"
@@ -15,7 +15,7 @@ static const char help[] =
     "Writes a profile in another version, as text or as a .dm.\n" INPUTS_HELP
     "  --format FORMAT    001, 005, 009, 010 or 015 for a regular profile, 012 or 016\n"
     "                     for a boot profile, text, dm, or aprof for a Mono profile\n"
-    "  --dm-version V     the version inside a .dm; by default IN's, or 015 for text\n"
+    "  --dm-version V     the version inside a .dm; 015, unless IN is a device's\n"
     "  --boot             write text as boot-image-profile.txt: all packages united,\n"
     "                     classes first\n"
     "  --inline-caches    write inline caches in text\n"
@@ -142,23 +142,66 @@ static bool make_binary(const struct inputs *inputs, int version, struct buffer 
     return true;
 }
 
+/* An app's build writes 010 for every Android, so only a device's version says which one it runs.
+ */
+static int dm_version(const struct conversion *conversion)
+{
+    const struct profile *profile = &conversion->inputs.profile;
+
+    if (conversion->version) {
+        return conversion->version;
+    }
+    return profile->version && profile_has_device_keys(profile) ? profile->version
+                                                                : DM_CURRENT_VERSION;
+}
+
+static bool find_only_apk(const struct dm_parts *parts, const struct dm_part **only,
+                          struct error *error)
+{
+    *only = NULL;
+    for (const struct dm_part *part = parts->at; part < parts->at + parts->count; part++) {
+        if (part->profile.groups.count == 0) {
+            continue;
+        }
+        if (*only) {
+            return error_set(error, ERROR_INVALID,
+                             "a .dm is for one APK, and the profile has groups of %s and %s; give "
+                             "just one of them with --apk",
+                             (*only)->apk, part->apk);
+        }
+        *only = part;
+    }
+    return *only || error_set(error, ERROR_INVALID,
+                              "no group of the profile is of an APK; give --apk the very one that "
+                              "the profile comes from");
+}
+
 static bool make_dm(struct conversion *conversion, struct error *error)
 {
-    enum {
-        NEWEST_REGULAR_VERSION = 15
-    };
-    int version = conversion->version ? conversion->version : conversion->inputs.profile.version;
+    const struct inputs *inputs = &conversion->inputs;
+    int version = dm_version(conversion);
+
     if (profile_version_is_boot(version)) {
         return error_set(error, ERROR_INVALID,
                          "a .dm holds a regular profile, and %03d is for boot profiles; choose "
                          "one with --dm-version, such as 015",
                          version);
     }
-    struct buffer profile = {0};
-    bool ok = make_binary(&conversion->inputs, version ? version : NEWEST_REGULAR_VERSION, &profile,
-                          error) &&
-              profile_write_dm(buffer_span(&profile), &conversion->result, error);
-    buffer_fini(&profile);
+    struct dm_parts parts = {0};
+    const struct dm_part *part;
+    struct write_summary summary;
+    bool ok = dm_split(&inputs->profile, &inputs->code, &parts, error);
+
+    ok = ok && find_only_apk(&parts, &part, error);
+    ok = ok && dm_write(part, version, &inputs->code, &conversion->result, &summary, error);
+    if (ok) {
+        note_losses(summary.lost);
+    }
+    if (ok && part->groups_taken < inputs->profile.groups.count) {
+        tool_note("lost in conversion: %zu groups are not of %s",
+                  inputs->profile.groups.count - part->groups_taken, part->apk);
+    }
+    dm_parts_fini(&parts);
     return ok;
 }
 

@@ -40,7 +40,9 @@ class AppCase(MergeTest):
         names = [*(f"m{n}" for n in range(METHODS - 1)), extra]
         code = tiny_dex.jar(*(tiny_dex.dex([f"L{c};->{n}()V" for n in names]) for c in classes))
         (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        file = self.file(path, apks.with_manifest(code, apks.manifest(package)) if package else code)
+        file = self.file(
+            path, apks.with_manifest(code, apks.manifest(package)) if package else code
+        )
         with zipfile.ZipFile(file) as archive:
             checksums = [entry.CRC for entry in archive.infolist()][: len(classes)]
         return Apk(file, checksums, {"method_ids": METHODS, "type_ids": 2})
@@ -66,7 +68,9 @@ class RegisteringTest(AppCase):
         archive = apks.zipped({name: apk.path.read_bytes() for name, apk in files.items()})
         for given in self.folder / "apps", self.file("apps.zip", archive):
             jars = self.register(given, build=given.name)["jars"]
-            self.assertEqual([(j["package"], j["role"]) for j in jars], [(p, "app") for p in packages])
+            self.assertEqual(
+                [(j["package"], j["role"]) for j in jars], [(p, "app") for p in packages]
+            )
         done = self.daemon.client("build", "add", "b", self.folder / "apps")
         self.assertEqual(done.stderr, "")
 
@@ -226,8 +230,9 @@ class InstallerTest(AppCase):
         self.register("--package=app", apk.path)
         self.report(apk, apk.group("base.apk!classes2.dex", [1]), apk.group("base.apk", [2], 1))
         groups = model.dump(self.app(dm=True).folder / "base.dm")["groups"]
+        keys = "base.apk", "base.apk!classes2.dex"
         found = [(group["key"], int(group["checksum"], 16)) for group in groups]
-        self.assertEqual(found, list(zip(["base.apk", "base.apk!classes2.dex"], apk.checksums)))
+        self.assertEqual(found, list(zip(keys, apk.checksums, strict=True)))
 
     def test_the_version_is_todays_unless_devices_or_the_format_say_otherwise(self):
         def version(**options):
@@ -256,6 +261,18 @@ class InstallerTest(AppCase):
         result = self.app(dm=True, package="large")
         self.assertEqual((result.outcome, self.dms(result)), ("published", {}))
         self.assertIn("There is no base.dm", result.warnings)
+
+    def test_the_tool_keeps_the_same_rules(self):
+        base, split = self.apk("base.apk", "a"), self.apk("split_b.apk", "b")
+        groups = base.group("classes.dex", [1]), split.group("classes2.dex", [2])
+        words = "convert", "--format=dm", self.convert(base, "010", *groups), "-o"
+        dm = self.folder / "base.dm"
+        self.assertIn("--apk", tool(*words, dm, status=1).stderr)
+        both = f"--apk={base.path}", f"--apk={split.path}"
+        self.assertIn("for one APK", tool(*words, dm, *both, status=1).stderr)
+        self.assertIn("1 groups are not of base.apk", tool(*words, dm, both[0]).stderr)
+        self.assertEqual(hot_groups(dm), [(base.checksums[0], [1])])
+        self.assertEqual(model.dump(dm)["version"], "015")
 
     def test_a_devices_key_is_no_path(self):
         apk = self.apk("base.apk", "a", "b")
@@ -308,7 +325,9 @@ class ManyAppsTest(AppCase):
         for package in "a*", "../up":
             self.report(self.apps["c"], self.apps["c"].group("base.apk", [1]), package=package)
         self.assertEqual(self.app(package="a*").report["package"], "a*")
-        self.assertEqual({name.split("/")[0] for name in self.app(package="*").names}, {*"ab", "a*"})
+        self.assertEqual(
+            {name.split("/")[0] for name in self.app(package="*").names}, {*"ab", "a*"}
+        )
         self.assertFalse((self.folder / "up").exists())
 
     def test_a_new_build_gets_every_app_by_pooling(self):

@@ -1,7 +1,6 @@
 """The kinds of file that go into a stream and come out of it, and the packages that may."""
 
 import gzip
-import io
 import unittest
 import zipfile
 

@@ -185,7 +185,7 @@ class Answers(MergeTest):
         options = {"build": "b", "package": "app"}
         self.call("POST /v1/merges", options | {"dm": True})
         self.call("POST /v1/merges", options | {"package": "a*"})
-        self.call("POST /v1/merges", options | {"package": "a*", "jars": "none.apk", "job": "x"})
+        self.call("POST /v1/merges", options | {"package": "a*", "jars": ["none.apk"], "job": "x"})
         self.ask_about_art(options, "min_device_share")
 
     def use_recordings(self):

@@ -188,7 +188,9 @@ class TextTest(PlatformCase):
         self.daemon.client("file", "put", "denylist", self.lines_file([first]))
 
         result = self.boot(force_merge=False)
-        self.assertEqual((result.lines("preloaded-classes"), result.warnings), ([second, *rest], ""))
+        self.assertEqual(
+            (result.lines("preloaded-classes"), result.warnings), ([second, *rest], "")
+        )
         outputs = [{"name": "a"}, {"name": "b", "preloaded_classes_denylist": "/dev/null"}]
         result = self.boot(outputs=outputs)
         self.assertEqual(result.lines("a/preloaded-classes"), [second, *rest])

@@ -5,6 +5,7 @@ import re
 import unittest
 import zipfile
 
+from e2e import apks
 from e2e.harness import CLIENT, ENVIRONMENT, SOURCE, TOOL, run, simulate
 from e2e.merging import MergeTest
 
@@ -47,7 +48,6 @@ class WalkthroughTest(MergeTest):
             "FLEETPROF_SERVER": f"unix:{self.daemon.socket}",
             "HOME": str(self.folder),
             "ETC": str(SOURCE / "etc"),
-            "ANDROID_PRODUCT_OUT": str(self.folder),
         }
         return run("bash", "-euc", script, env=env, cwd=self.folder).stdout.split(BREAK)
 
@@ -77,16 +77,18 @@ class WalkthroughTest(MergeTest):
             for jar in jars:
                 place = "system/framework" if jar.stem == "services" else "dex_bootjars_input"
                 archive.write(jar, f"{place}/{jar.name}")
-            archive.write(other[0], "dex_bootjars_input/apache-xml.jar")
+            archive.write(other[0], "dex_mainlinejars_input/conscrypt.jar")
         with zipfile.ZipFile(self.folder / "system_server.zip", "w") as archive:
-            archive.write(other[1], "apex/com.android.wifi/javalib/service-wifi.jar")
+            archive.write(other[1], "service-wifi.jar")
         for place in "frameworks/base/config", "frameworks/base/services", "art/build/boot":
             (self.folder / "aosp" / place).mkdir(parents=True)
+        (self.folder / "aosp/out").mkdir()
+        (self.folder / "aosp/out/dist").symlink_to(self.folder)
         self.file("aosp/frameworks/base/config/preloaded-classes-denylist", "java.lang.String\n")
 
     def placed(self):
         """The texts that are in the checkout, which loses them."""
-        paths = [p for p in self.folder.glob("aosp/*/*/*/*") if "denylist" not in p.name]
+        paths = [p for p in self.folder.glob("aosp/[af]*/*/*/*") if "denylist" not in p.name]
         texts = {str(p.relative_to(self.folder / "aosp")): p.read_text() for p in paths}
         for path in paths:
             path.unlink()
@@ -96,11 +98,11 @@ class WalkthroughTest(MergeTest):
         self.make_platform()
         register, collect, *merges, place, nightly = commands_of("android.md")
         files = ["frameworks/base/services/art-profile"]
-        layouts = {"before": "frameworks/base/config", "since": "art/build/boot"}
-        for (layout, folder), merge in zip(layouts.items(), merges, strict=True):
+        for folder in "frameworks/base/config", "art/build/boot":
+            files += [f"{folder}/boot-image-profile.txt", f"{folder}/preloaded-classes"]
+        for layout, merge in zip(["before", "since"], merges, strict=True):
             self.bash(STAND_INS, register, collect, "rm -rf result\n", merge, place)
             by_hand = self.placed()
-            files += [f"{folder}/boot-image-profile.txt", f"{folder}/preloaded-classes"]
             self.assertEqual(by_hand.keys(), set(files))
             self.assertTrue(all(by_hand.values()))
             self.assertEqual("+]" in by_hand[files[1]], layout == "since")
@@ -118,13 +120,27 @@ class WalkthroughTest(MergeTest):
         self.make_platform()
         for name, seed in ("base.apk", 1), ("split_camera.apk", 2):
             (apk,), _ = simulate(self.folder / f"app-{seed}", "--app", f"--seed={seed}")
-            apk.rename(self.folder / name)
+            self.file(name, apks.with_manifest(apk.read_bytes(), apks.manifest("com.example.app")))
         self.bash("build=b\n", *commands_of("builds.md"))
         roles = {jar["name"]: jar["role"] for jar in self.boot().report["builds"][0]["jars"]}
         servers = {name for name, role in roles.items() if role == "system-server"}
         self.assertEqual((len(roles), servers), (10, {"services.jar", "service-wifi.jar"}))
         app = self.app(package="com.example.app").report["builds"][0]["jars"]
-        self.assertEqual([jar["name"] for jar in app], ["base.apk", "split_camera.apk"])
+        self.assertEqual([jar["name"] for jar in app], ["base.apk"])
+
+    def test_apps(self):
+        (apk,), (profile, *_) = simulate(self.folder / "sim", "--app")
+        for folder in "apks", "pulled/cur/0/com.example.app", "aosp/vendor/acme/profiles":
+            (self.folder / folder).mkdir(parents=True)
+        manifest = apks.manifest("com.example.app")
+        self.file("apks/shop.apk", apks.with_manifest(apk.read_bytes(), manifest))
+        profile.rename(self.folder / "pulled/cur/0/com.example.app/primary.prof")
+        one, many = commands_of("apps.md")
+        nightly = "fleetprof merge --build b --package '*' --job nightly\n"
+        self.bash(STAND_INS, "build=b\n", one, nightly, many)
+        self.assertTrue((self.folder / "result/shop.dm").exists())
+        placed = (self.folder / "aosp/vendor/acme/profiles/shop.prof").read_bytes()
+        self.assertEqual(placed, (self.folder / "result/primary.prof").read_bytes())
 
 
 if __name__ == "__main__":
