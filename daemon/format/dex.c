@@ -4,41 +4,53 @@
 #include "base/vec.h"
 #include "format/dex_names.h"
 #include "format/dex_tables.h"
+#include "format/mapping.h"
 
 size_t dex_next_offset(const struct dex *dex)
 {
     return dex->tables->next_offset;
 }
 
-const char *dex_type(const struct dex *dex, uint32_t type)
+const char *dex_raw_type(const struct dex *dex, uint32_t type)
 {
     return (const char *)dex_descriptor(dex->tables, type).data;
+}
+
+const char *dex_type(const struct dex *dex, uint32_t type)
+{
+    const struct source_names *source = dex->tables->source;
+    return source ? source->types[type] : dex_raw_type(dex, type);
 }
 
 /* Compares the item at `index` with the one wanted. */
 typedef int item_order(const struct dex *dex, uint32_t index, const void *wanted);
 
-static uint32_t search(const struct dex *dex, uint32_t first, uint32_t end, item_order *compare,
-                       const void *wanted)
+/* The first item that is not below the one wanted, or `end`. */
+static uint32_t lower_bound(const struct dex *dex, uint32_t first, uint32_t end,
+                            item_order *compare, const void *wanted)
 {
     while (first < end) {
         uint32_t middle = first + (end - first) / 2;
-        int order = compare(dex, middle, wanted);
-        if (order == 0) {
-            return middle;
-        }
-        if (order < 0) {
+        if (compare(dex, middle, wanted) < 0) {
             first = middle + 1;
         } else {
             end = middle;
         }
     }
-    return DEX_NO_INDEX;
+    return first;
+}
+
+/* The first item that equals the one wanted, or DEX_NO_INDEX. */
+static uint32_t search(const struct dex *dex, uint32_t first, uint32_t end, item_order *compare,
+                       const void *wanted)
+{
+    uint32_t found = lower_bound(dex, first, end, compare, wanted);
+    return found < end && compare(dex, found, wanted) == 0 ? found : DEX_NO_INDEX;
 }
 
 static int compare_type(const struct dex *dex, uint32_t type, const void *wanted)
 {
-    return strcmp(dex_type(dex, type), wanted);
+    return strcmp(dex_raw_type(dex, type), wanted);
 }
 
 static uint32_t find_type(const struct dex *dex, struct span descriptor)
@@ -49,9 +61,29 @@ static uint32_t find_type(const struct dex *dex, struct span descriptor)
                : DEX_NO_INDEX;
 }
 
-uint32_t dex_find_type(const struct dex *dex, const char *descriptor)
+uint32_t dex_find_raw_type(const struct dex *dex, const char *descriptor)
 {
     return find_type(dex, span_of_text(descriptor));
+}
+
+static int compare_source_type(const struct dex *dex, uint32_t place, const void *wanted)
+{
+    return strcmp(dex_type(dex, dex->tables->source->types_by_name[place]), wanted);
+}
+
+uint32_t dex_find_type(const struct dex *dex, const char *descriptor)
+{
+    const struct source_names *source = dex->tables->source;
+    struct dex_spelling wanted;
+
+    if (!source) {
+        return dex_find_raw_type(dex, descriptor);
+    }
+    if (!dex_spell(span_of_text(descriptor), &wanted)) {
+        return DEX_NO_INDEX;
+    }
+    uint32_t place = search(dex, 0, (uint32_t)dex->id.type_ids, compare_source_type, wanted.text);
+    return place == DEX_NO_INDEX ? place : source->types_by_name[place];
 }
 
 bool dex_defines_type(const struct dex *dex, uint32_t type)
@@ -78,6 +110,12 @@ static uint8_t *put(uint8_t *out, struct span text)
 void dex_append_method(const struct dex *dex, uint32_t method, struct buffer *out)
 {
     const struct dex_tables *tables = dex->tables;
+    if (tables->source) {
+        buffer_text(out, dex_source_owner(dex, method));
+        buffer_text(out, "->");
+        buffer_text(out, dex_source_member(dex, method));
+        return;
+    }
     size_t size = dex_method_text_size(tables, method);
     uint8_t *at = buffer_reserve(out, size);
     if (!at) {
@@ -132,7 +170,7 @@ static bool parse_method(const struct dex *dex, const char *text, struct wanted_
         wanted->parameters[wanted->count++] = type;
         at += size;
     }
-    wanted->result = dex_find_type(dex, at + 1);
+    wanted->result = dex_find_raw_type(dex, at + 1);
     return wanted->result != DEX_NO_INDEX;
 }
 
@@ -154,7 +192,7 @@ static int compare_method(const struct dex *dex, uint32_t method, const void *co
     return order != 0 ? order : COMPARE(parameters->count, wanted->count);
 }
 
-uint32_t dex_find_method(const struct dex *dex, uint32_t type, const char *name_and_signature)
+uint32_t dex_find_raw_method(const struct dex *dex, uint32_t type, const char *name_and_signature)
 {
     uint32_t first;
     uint32_t end;
@@ -165,7 +203,90 @@ uint32_t dex_find_method(const struct dex *dex, uint32_t type, const char *name_
                : DEX_NO_INDEX;
 }
 
+uint32_t dex_find_method(const struct dex *dex, uint32_t type, const char *name_and_signature)
+{
+    return dex->tables->source
+               ? dex_find_source_method(dex, dex_type(dex, type), name_and_signature)
+               : dex_find_raw_method(dex, type, name_and_signature);
+}
+
 bool dex_defines_method(const struct dex *dex, uint32_t method)
 {
     return dex->tables->code_offsets[method] != CODE_NOT_DEFINED;
+}
+
+const char *dex_raw_method_name(const struct dex *dex, uint32_t method)
+{
+    return (const char *)dex_name(dex->tables, dex->tables->methods[method].name).data;
+}
+
+static int compare_raw_name(const struct dex *dex, uint32_t method, const void *wanted)
+{
+    return strcmp(dex_raw_method_name(dex, method), wanted);
+}
+
+void dex_raw_overloads(const struct dex *dex, uint32_t type, const char *name, uint32_t *first,
+                       uint32_t *end)
+{
+    uint32_t class_end;
+
+    dex_class_methods(dex, type, first, &class_end);
+    *first = lower_bound(dex, *first, class_end, compare_raw_name, name);
+    *end = *first;
+    while (*end < class_end && compare_raw_name(dex, *end, name) == 0) {
+        ++*end;
+    }
+}
+
+const struct mapping *dex_mapping(const struct dex *dex)
+{
+    return dex->tables->source ? dex->tables->source->mapping : NULL;
+}
+
+const char *dex_source_owner(const struct dex *dex, uint32_t method)
+{
+    return dex->tables->source->methods[method].owner;
+}
+
+const char *dex_source_member(const struct dex *dex, uint32_t method)
+{
+    return dex->tables->source->methods[method].member;
+}
+
+static int compare_source_method(const struct dex *dex, uint32_t place, const void *wanted)
+{
+    const struct source_names *source = dex->tables->source;
+    return source_methods_compare(&source->methods[source->methods_by_name[place]], wanted);
+}
+
+uint32_t dex_find_source_method(const struct dex *dex, const char *owner, const char *member)
+{
+    const struct source_names *source = dex->tables->source;
+    struct source_method wanted = {.owner = owner, .member = member};
+
+    if (!source) {
+        return DEX_NO_INDEX;
+    }
+    uint32_t place = search(dex, 0, (uint32_t)dex->id.method_ids, compare_source_method, &wanted);
+    return place == DEX_NO_INDEX ? place : source->methods_by_name[place];
+}
+
+bool dex_method_moved(const struct dex *dex, uint32_t method)
+{
+    return dex->tables->source && dex->tables->source->methods[method].moved;
+}
+
+bool dex_method_is_stand_in(const struct dex *dex, uint32_t method)
+{
+    return dex->tables->source && dex->tables->source->methods[method].is_stand_in;
+}
+
+const char *dex_source_descriptor(const struct dex *dex, const char *raw)
+{
+    return dex_mapping(dex) ? mapping_source_type(dex_mapping(dex), raw) : raw;
+}
+
+const char *dex_raw_descriptor(const struct dex *dex, const char *source)
+{
+    return dex_mapping(dex) ? mapping_raw_type(dex_mapping(dex), source) : source;
 }

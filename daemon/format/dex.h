@@ -3,6 +3,8 @@
  *
  * dex_open() checks all that the other functions rely on, so they cannot fail, given indexes below
  * the id counts. An open dex borrows its bytes, and threads may share it.
+ *
+ * Names are the source's if a mapping was applied (dex_source.h). The file's own are called raw.
  */
 #ifndef FLEETPROF_FORMAT_DEX_H
 #define FLEETPROF_FORMAT_DEX_H
@@ -29,6 +31,8 @@ enum {
     ACCESS_ABSTRACT = 0x400,
     ACCESS_CONSTRUCTOR = 0x10000,
 };
+
+struct mapping;
 
 struct dex {
     struct dex_id id;
@@ -57,6 +61,7 @@ uint32_t dex_superclass(const struct dex *dex, uint32_t type);
 
 /* Appends "Lclass;->name(arguments)result". */
 void dex_append_method(const struct dex *dex, uint32_t method, struct buffer *out);
+/* The type whose code it is in the dex file. Only a moved method is named after another class. */
 uint32_t dex_method_class(const struct dex *dex, uint32_t method);
 /* The methods that name `type` as their class are those from `*first` up to `*end`. */
 void dex_class_methods(const struct dex *dex, uint32_t type, uint32_t *first, uint32_t *end);
@@ -71,5 +76,32 @@ struct span dex_method_code(const struct dex *dex, uint32_t method);
 uint32_t dex_call_target(const struct dex *dex, uint32_t method, uint32_t pc);
 /* The pc of the next such call after the one at `pc`. DEX_NO_INDEX starts and ends the walk. */
 uint32_t dex_next_call(const struct dex *dex, uint32_t method, uint32_t pc);
+
+/* NULL if none was applied. */
+const struct mapping *dex_mapping(const struct dex *dex);
+/* The two parts of a method's source name. Both need a mapping. */
+const char *dex_source_owner(const struct dex *dex, uint32_t method);
+const char *dex_source_member(const struct dex *dex, uint32_t method);
+/* Takes modified UTF-8. The file may lack the class. DEX_NO_INDEX without a mapping. */
+uint32_t dex_find_source_method(const struct dex *dex, const char *owner, const char *member);
+/* Whether the compiler moved it here from another class. */
+bool dex_method_moved(const struct dex *dex, uint32_t method);
+/* Whether it goes by its raw name for want of another, which then means nothing in other code. */
+bool dex_method_is_stand_in(const struct dex *dex, uint32_t method);
+
+/* Devices know only raw names, so binary profiles and samples hold those. */
+const char *dex_raw_type(const struct dex *dex, uint32_t type);
+uint32_t dex_find_raw_type(const struct dex *dex, const char *descriptor);
+const char *dex_raw_method_name(const struct dex *dex, uint32_t method);
+uint32_t dex_find_raw_method(const struct dex *dex, uint32_t type, const char *name_and_signature);
+/* The methods of `type` with that raw name are those from `*first` up to `*end`. */
+void dex_raw_overloads(const struct dex *dex, uint32_t type, const char *name, uint32_t *first,
+                       uint32_t *end);
+/*
+ * These translate any descriptor, whether or not the file mentions it. They return their argument,
+ * text that lasts as long as the mapping, or NULL if the type has no such name.
+ */
+const char *dex_source_descriptor(const struct dex *dex, const char *raw);
+const char *dex_raw_descriptor(const struct dex *dex, const char *source);
 
 #endif

@@ -79,3 +79,18 @@ bool dex_is_method_name(struct span name)
 {
     return is_plain(name.data, name.size);
 }
+
+bool dex_is_signature(const char *text)
+{
+    if (*text++ != '(') {
+        return false;
+    }
+    while (*text != ')') {
+        struct span type = {(const uint8_t *)text, dex_descriptor_size(text)};
+        if (!dex_is_descriptor(type)) {
+            return false;
+        }
+        text += type.size;
+    }
+    return dex_is_descriptor(span_of_text(text + 1));
+}

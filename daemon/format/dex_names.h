@@ -23,5 +23,7 @@ size_t dex_descriptor_size(const char *text);
 /* These refuse whatever would change the meaning of a line of text, or the order of names. */
 bool dex_is_descriptor(struct span name);
 bool dex_is_method_name(struct span name);
+/* Takes "(arguments)result". */
+bool dex_is_signature(const char *text);
 
 #endif

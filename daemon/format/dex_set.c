@@ -2,6 +2,7 @@
 #include "format/dex_set.h"
 
 #include "format/dex_names.h"
+#include "format/dex_source.h"
 #include "format/profile.h"
 
 /* Chains hold the number of a link, from 1, so that a zeroed one is empty. */
@@ -131,15 +132,67 @@ const struct named_dex *dex_set_find_class(const struct dex_set *set, const char
     return &set->at[link->dex];
 }
 
-const char *dex_set_descriptor(const struct dex_set *set, const char *name)
+const struct named_dex *dex_set_find_moved(const struct dex_set *set, const char *owner,
+                                           const char *member, uint32_t *method)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct dex *dex = &set->at[i].dex;
+        uint32_t found = dex_find_source_method(dex, owner, member);
+        if (found == DEX_NO_INDEX || !dex_method_moved(dex, found)) {
+            continue;
+        }
+        if (dex_method_code(dex, found).size > 0) {
+            *method = found;
+            return &set->at[i];
+        }
+    }
+    return NULL;
+}
+
+const struct named_dex *dex_set_find_method(const struct dex_set *set, const char *owner,
+                                            const char *member, uint32_t *method)
+{
+    uint32_t type;
+    const struct named_dex *home = dex_set_find_class(set, owner, &type);
+
+    *method = home ? dex_find_method(&home->dex, type, member) : DEX_NO_INDEX;
+    if (*method == DEX_NO_INDEX) {
+        return dex_set_find_moved(set, owner, member, method);
+    }
+    if (dex_method_code(&home->dex, *method).size > 0) {
+        return home;
+    }
+    /* An interface keeps the declaration of a default method whose code moved. */
+    const struct named_dex *moved = dex_set_find_moved(set, owner, member, method);
+    return moved ? moved : home;
+}
+
+/* NULL if the set lacks the type. */
+static const struct dex *find_owner(const struct dex_set *set, struct foreign_type type)
+{
+    const struct named_dex *owner =
+        dex_set_find(set, (struct dex_id){type.checksum, COUNT_UNKNOWN, COUNT_UNKNOWN});
+    return owner && type.index < owner->dex.id.type_ids ? &owner->dex : NULL;
+}
+
+const char *dex_set_raw_descriptor(const struct dex_set *set, const char *name)
 {
     struct foreign_type type;
     if (!foreign_type_parse(name, &type)) {
         return name;
     }
-    const struct named_dex *owner =
-        dex_set_find(set, (struct dex_id){type.checksum, COUNT_UNKNOWN, COUNT_UNKNOWN});
-    return owner && type.index < owner->dex.id.type_ids ? dex_type(&owner->dex, type.index) : NULL;
+    const struct dex *owner = find_owner(set, type);
+    return owner ? dex_raw_type(owner, type.index) : NULL;
+}
+
+const char *dex_set_descriptor(const struct dex_set *set, const struct dex *dex, const char *name)
+{
+    struct foreign_type type;
+    if (!foreign_type_parse(name, &type)) {
+        return dex ? dex_source_descriptor(dex, name) : name;
+    }
+    const struct dex *owner = find_owner(set, type);
+    return owner ? dex_type(owner, type.index) : NULL;
 }
 
 /* Only the first of equals is indexed, as only it is ever found. */
@@ -182,4 +235,14 @@ bool dex_set_add(struct dex_set *set, const char *jar, size_t position, struct d
     index_checksum(set, set->count - 1, named.dex.other_checksum);
     index_classes(set, set->count - 1);
     return true;
+}
+
+bool dex_set_add_mapped(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
+                        const struct mapping *mapping, struct error *error)
+{
+    if (mapping && !dex_apply_mapping(dex, mapping, error)) {
+        dex_close(dex);
+        return false;
+    }
+    return dex_set_add(set, jar, position, dex, error);
 }

@@ -33,6 +33,9 @@ void dex_set_fini(struct dex_set *set);
 /* Takes over `dex`, even on failure. Its bytes must outlive the set or be in its arena. */
 bool dex_set_add(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
                  struct error *error);
+/* The same with source names, unless `mapping` is NULL. It must outlive the set. */
+bool dex_set_add_mapped(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
+                        const struct mapping *mapping, struct error *error);
 
 /* The first that agrees with `id` by either of its checksums, or NULL. */
 const struct named_dex *dex_set_find(const struct dex_set *set, struct dex_id id);
@@ -41,7 +44,16 @@ const struct named_dex *dex_set_find(const struct dex_set *set, struct dex_id id
 const struct named_dex *dex_set_find_class(const struct dex_set *set, const char *descriptor,
                                            uint32_t *type);
 
-/* The descriptor behind one of the items' names; NULL for a foreign type of an unknown dex. */
-const char *dex_set_descriptor(const struct dex_set *set, const char *name);
+/* The first with code that was moved out of the class `owner`, and its index there; or NULL. */
+const struct named_dex *dex_set_find_moved(const struct dex_set *set, const char *owner,
+                                           const char *member, uint32_t *method);
+/* The one that has the method, be it in its class or moved, and its index there; or NULL. */
+const struct named_dex *dex_set_find_method(const struct dex_set *set, const char *owner,
+                                            const char *member, uint32_t *method);
+
+/* The raw descriptor behind one of the items' names; NULL for a foreign type of an unknown dex. */
+const char *dex_set_raw_descriptor(const struct dex_set *set, const char *name);
+/* Likewise, the descriptor in the source. The items are about `dex`, which may be NULL. */
+const char *dex_set_descriptor(const struct dex_set *set, const struct dex *dex, const char *name);
 
 #endif

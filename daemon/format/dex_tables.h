@@ -112,6 +112,29 @@ enum {
     CODE_NONE,
 };
 
+struct source_method {
+    const char *owner;
+    const char *member; /* "name(arguments)result" */
+    bool moved;
+    bool is_stand_in;
+};
+
+static inline int source_methods_compare(const struct source_method *a,
+                                         const struct source_method *b)
+{
+    int order = a->owner == b->owner ? 0 : strcmp(a->owner, b->owner);
+    return order ? order : strcmp(a->member, b->member);
+}
+
+/* What dex_apply_mapping() adds. Of namesakes, the one that a look-up should find comes first. */
+struct source_names {
+    const struct mapping *mapping;
+    const char **types;
+    uint32_t *types_by_name;
+    struct source_method *methods;
+    uint32_t *methods_by_name;
+};
+
 struct dex_tables {
     const uint8_t *entry;
     size_t next_offset;
@@ -119,11 +142,12 @@ struct dex_tables {
     const struct dex_proto_id *protos;
     const struct dex_method_id *methods;
 
-    struct arena arena;        /* owns the arrays below */
-    struct dex_name *names;    /* by string; zeroed for the strings that name nothing */
-    uint32_t *signature_sizes; /* by proto */
-    struct dex_class *classes; /* by type, and one more that ends the last one's methods */
-    uint32_t *code_offsets;    /* by method */
+    struct arena arena;                /* owns the arrays below */
+    struct dex_name *names;            /* by string; zeroed for the strings that name nothing */
+    uint32_t *signature_sizes;         /* by proto */
+    struct dex_class *classes;         /* by type, and one more that ends the last one's methods */
+    uint32_t *code_offsets;            /* by method */
+    const struct source_names *source; /* NULL without a mapping */
 };
 
 static inline struct span dex_name(const struct dex_tables *tables, uint32_t string)

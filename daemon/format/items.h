@@ -60,7 +60,7 @@ struct facts {
 struct items {
     VEC(struct method) methods;
     struct facts facts[FACT_LIST_COUNT];
-    struct strings names; /* descriptors, and foreign types (see profile.h) */
+    struct strings names; /* raw descriptors, and foreign types (see profile.h) */
 };
 
 static inline uint64_t call_fact(uint32_t method, uint32_t pc, uint32_t receiver)

@@ -336,22 +336,32 @@ bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, ja
     return ok;
 }
 
-bool jar_add_to_set(void *set, const struct jar *jar, struct error *error)
+bool jar_add_with_mapping(struct dex_set *set, const struct jar *jar, const struct mapping *mapping,
+                          struct error *error)
 {
-    struct dex_set *code = set;
     struct span entry = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < jar->dex_files.count; i++) {
+
+    for (size_t i = 0; i < jar->dex_files.count; i++) {
         const struct jar_dex *found = &jar->dex_files.at[i];
         struct dex dex;
         if (found->offset == 0) {
             entry = found->entry;
-            ok = arena_keep(&code->arena, &entry, error);
+            if (!arena_keep(&set->arena, &entry, error)) {
+                return false;
+            }
         }
-        ok = ok &&
-             dex_open(&dex, entry, found->offset, found->dex.id.checksum, found->dex.other_checksum,
-                      error) &&
-             dex_set_add(code, jar->name, i, &dex, error);
+        if (!dex_open(&dex, entry, found->offset, found->dex.id.checksum, found->dex.other_checksum,
+                      error)) {
+            return false;
+        }
+        if (!dex_set_add_mapped(set, jar->name, i, &dex, mapping, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
+}
+
+bool jar_add_to_set(void *set, const struct jar *jar, struct error *error)
+{
+    return jar_add_with_mapping(set, jar, NULL, error);
 }

@@ -52,5 +52,8 @@ bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, ja
 
 /* A visitor that copies the jar's dex files into the struct dex_set at `set`. */
 bool jar_add_to_set(void *set, const struct jar *jar, struct error *error);
+/* The same with source names, unless `mapping` is NULL. It must outlive the set. */
+bool jar_add_with_mapping(struct dex_set *set, const struct jar *jar, const struct mapping *mapping,
+                          struct error *error);
 
 #endif

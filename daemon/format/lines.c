@@ -28,7 +28,7 @@ static size_t blank_size(struct span text, bool at_end)
     return 0;
 }
 
-static struct span trim(struct span text)
+struct span line_trim(struct span text)
 {
     for (size_t size; (size = blank_size(text, false)) > 0;) {
         text = (struct span){text.data + size, text.size - size};
@@ -66,7 +66,7 @@ bool lines_next(struct lines *lines, struct span *line)
 {
     while (cursor_left(&lines->rest) > 0) {
         lines->number++;
-        *line = trim(take_line(&lines->rest));
+        *line = line_trim(take_line(&lines->rest));
         if (line->size > 0 && !starts_comment(*line, 0)) {
             return true;
         }
@@ -81,7 +81,7 @@ struct span line_without_comment(struct span line)
     while (size < line.size && !starts_comment(line, size)) {
         size++;
     }
-    return trim((struct span){line.data, size});
+    return line_trim((struct span){line.data, size});
 }
 
 /* Text in a wide encoding starts with its byte order mark, or has zero bytes between letters. */

@@ -26,6 +26,9 @@ bool lines_init(struct lines *lines, struct span text, struct error *error);
 /* The next line with content, trimmed. False at the end. */
 bool lines_next(struct lines *lines, struct span *line);
 
+/* Without the blanks and byte order marks at either end. */
+struct span line_trim(struct span text);
+
 /* Part of a line, trimmed, and without a comment at its end. */
 struct span line_without_comment(struct span line);
 

@@ -31,6 +31,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/format/dex_id.h daemon/format/dex_tables.h \
 	daemon/format/dex_names.c daemon/format/dex_names.h \
 	daemon/format/dex_set.c daemon/format/dex_set.h \
+	daemon/format/dex_source.c daemon/format/dex_source.h \
 	daemon/format/jar_kind.c daemon/format/jar_kind.h \
 	daemon/format/jars.c daemon/format/jars.h \
 	daemon/format/zip_read.c daemon/format/zip_read.h \
@@ -66,3 +67,12 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/format/recording.c daemon/format/recording.h \
 	daemon/format/tracer.c daemon/format/tracer.h \
 	daemon/format/unzstd.c daemon/format/unzstd.h
+
+# The mappings of minified apps.
+daemon_libfleetprof_a_SOURCES += \
+	daemon/format/line_stream.c daemon/format/line_stream.h \
+	daemon/format/mapping.c daemon/format/mapping.h \
+	daemon/format/mapping_frame.c daemon/format/mapping_frame.h \
+	daemon/format/mapping_line.c daemon/format/mapping_line.h \
+	daemon/format/mapping_read.c daemon/format/mapping_read.h \
+	daemon/format/minified.c daemon/format/minified.h

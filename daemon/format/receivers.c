@@ -34,7 +34,7 @@ static bool choose_types(const struct strings *names, const struct dex *dex,
         return false;
     }
     for (uint32_t name = 0; name < names->count; name++) {
-        const char *descriptor = dex_set_descriptor(code, names->at[name]);
+        const char *descriptor = dex_set_raw_descriptor(code, names->at[name]);
         types[name] = TYPE_NAMED + name;
         if (descriptor) {
             known.at[known.count++] = (struct spelling){descriptor, name};
@@ -45,7 +45,7 @@ static bool choose_types(const struct strings *names, const struct dex *dex,
         const struct spelling *spelling = &known.at[i];
         bool repeats = i > 0 && strings_compare(spelling - 1, spelling) == 0;
         uint32_t type =
-            repeats ? types[spelling[-1].name] : dex_find_type(dex, spelling->descriptor);
+            repeats ? types[spelling[-1].name] : dex_find_raw_type(dex, spelling->descriptor);
         if (type != DEX_NO_INDEX) {
             types[spelling->name] = type;
             *changed = true;

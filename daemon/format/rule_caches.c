@@ -26,7 +26,15 @@ bool type_by_descriptor(const struct dex *dex, const char *descriptor, struct it
                         uint32_t *type, struct error *error)
 {
     *type = dex_find_type(dex, descriptor);
-    return *type != DEX_NO_INDEX || items_add_name(items, descriptor, type, error);
+    if (*type != DEX_NO_INDEX) {
+        return true;
+    }
+    const char *raw = dex_raw_descriptor(dex, descriptor);
+    if (!raw) {
+        return error_set(error, ERROR_INVALID, "%.200s has no name in the minified code",
+                         descriptor);
+    }
+    return items_add_name(items, raw, type, error);
 }
 
 /* The nearest declaration, up the superclasses within the dex file; or DEX_NO_INDEX. */

@@ -163,25 +163,28 @@ static bool add_method(struct resolver *resolver, struct rule *rule, const struc
            (vec_push(&items->methods, method) || error_no_memory(error));
 }
 
-static bool resolve_literal(struct resolver *resolver, struct rule *rule, struct error *error)
+static bool resolve_class(struct resolver *resolver, struct rule *rule, struct error *error)
 {
     const struct dex_set *code = resolver->code;
-    bool is_class = rule->member.size == 0;
-    const char *element = rule->type.text + (is_class ? strspn(rule->type.text, "[") : 0);
+    const char *element = rule->type.text + strspn(rule->type.text, "[");
     uint32_t type = 0;
 
     /* An array belongs to the dex file of its element, and a primitive to the first of all. */
-    bool primitive = is_class && element[1] == '\0' && code->count > 0;
+    bool primitive = element[1] == '\0' && code->count > 0;
     const struct named_dex *dex = primitive ? code->at : dex_set_find_class(code, element, &type);
-    if (!dex) {
-        return true;
+    return !dex || add_class(resolver, rule, dex, rule->type.text, error);
+}
+
+static bool resolve_literal(struct resolver *resolver, struct rule *rule, struct error *error)
+{
+    uint32_t method;
+
+    if (rule->member.size == 0) {
+        return resolve_class(resolver, rule, error);
     }
-    if (is_class) {
-        return add_class(resolver, rule, dex, rule->type.text, error);
-    }
-    uint32_t method = dex_find_method(&dex->dex, type, rule->member.text);
-    return method == DEX_NO_INDEX ||
-           add_method(resolver, rule, dex, method, rule->member.text, error);
+    const struct named_dex *dex =
+        dex_set_find_method(resolver->code, rule->type.text, rule->member.text, &method);
+    return !dex || add_method(resolver, rule, dex, method, rule->member.text, error);
 }
 
 /* Applies the wildcard rules that name a method of the selected class, or else the class. */
@@ -220,7 +223,7 @@ static bool expand_class(struct resolver *resolver, const struct named_dex *dex,
     bool ok = apply_wildcards(resolver, dex, descriptor, DEX_NO_INDEX, "", error);
     size_t member_at = strlen(descriptor) + strlen("->");
     for (dex_class_methods(&dex->dex, type, &method, &end); ok && method < end; method++) {
-        if (dex_method_code(&dex->dex, method).size > 0) {
+        if (dex_method_code(&dex->dex, method).size > 0 && !dex_method_moved(&dex->dex, method)) {
             resolver->wildcards.names++;
             resolver->name.size = 0;
             dex_append_method(&dex->dex, method, &resolver->name);
@@ -228,6 +231,26 @@ static bool expand_class(struct resolver *resolver, const struct named_dex *dex,
             ok = name ? apply_wildcards(resolver, dex, descriptor, method, name + member_at, error)
                       : error_no_memory(error);
         }
+    }
+    return ok;
+}
+
+/* A method that a minifier moved goes by the class that it came from. */
+static bool expand_moved(struct resolver *resolver, const struct named_dex *dex,
+                         struct error *error)
+{
+    bool ok = true;
+
+    for (uint32_t method = 0; ok && method < dex->dex.id.method_ids; method++) {
+        if (!dex_method_moved(&dex->dex, method) || dex_method_code(&dex->dex, method).size == 0) {
+            continue;
+        }
+        const char *owner = dex_source_owner(&dex->dex, method);
+        const char *member = dex_source_member(&dex->dex, method);
+        resolver->wildcards.names++;
+        ok = rule_index_select(&resolver->wildcards, span_of_text(owner))
+                 ? apply_wildcards(resolver, dex, owner, method, member, error)
+                 : check_limits(resolver, error);
     }
     return ok;
 }
@@ -248,6 +271,7 @@ static bool resolve_all(struct resolver *resolver, struct rules *rules, struct e
         for (uint32_t type = 0; ok && type < dex->dex.id.type_ids; type++) {
             ok = !dex_defines_type(&dex->dex, type) || expand_class(resolver, dex, type, error);
         }
+        ok = ok && expand_moved(resolver, dex, error);
     }
     return ok && count_items(resolver, error);
 }

@@ -10,7 +10,7 @@ enum rank {
 };
 
 struct seen_type {
-    uint32_t declared;
+    const char *declared;
     enum rank rank;
     const char *text;
 };
@@ -18,7 +18,8 @@ struct seen_type {
 const char *named_type(const struct named_items *source, uint32_t type)
 {
     if (type_is_named(type)) {
-        return dex_set_descriptor(source->code, source->items->names.at[type - TYPE_NAMED]);
+        return dex_set_descriptor(source->code, source->dex,
+                                  source->items->names.at[type - TYPE_NAMED]);
     }
     return source->dex && type < source->dex->id.type_ids ? dex_type(source->dex, type) : NULL;
 }
@@ -27,7 +28,7 @@ static int compare_seen(const void *left, const void *right)
 {
     const struct seen_type *a = left;
     const struct seen_type *b = right;
-    int order = COMPARE(a->declared, b->declared);
+    int order = a->declared == b->declared ? 0 : strcmp(a->declared, b->declared);
     order = order ? order : COMPARE(a->rank, b->rank);
     return order ? order : strcmp(a->text, b->text);
 }
@@ -47,7 +48,7 @@ static bool collect_site(struct text_caches *caches, const struct named_items *s
     if (target == DEX_NO_INDEX) {
         return true;
     }
-    uint32_t declared = dex_method_class(source->dex, target);
+    const char *declared = dex_type(source->dex, dex_method_class(source->dex, target));
     struct seen_type missing = {declared, RANK_MISSING_TYPES, MISSING_TYPES_MARK};
     struct seen_type megamorphic = {declared, RANK_MEGAMORPHIC, MEGAMORPHIC_MARK};
 
@@ -61,16 +62,15 @@ static bool collect_site(struct text_caches *caches, const struct named_items *s
     return ok;
 }
 
-static void append_sorted(const struct text_caches *caches, const struct dex *dex,
-                          struct buffer *out)
+static void append_sorted(const struct text_caches *caches, struct buffer *out)
 {
     const struct seen_type *first = NULL; /* of the declared type in hand */
 
     for (size_t i = 0; i < caches->count; i++) {
         const struct seen_type *seen = &caches->at[i];
-        if (!first || first->declared != seen->declared) {
+        if (!first || strcmp(first->declared, seen->declared) != 0) {
             buffer_text(out, first ? "]" : "+]");
-            buffer_text(out, dex_type(dex, seen->declared));
+            buffer_text(out, seen->declared);
             buffer_text(out, seen->text);
             first = seen;
         } else if (first->rank == RANK_TYPE && compare_seen(seen - 1, seen) != 0) {
@@ -94,6 +94,6 @@ bool text_caches_append(struct text_caches *caches, const struct named_items *so
         }
     }
     vec_sort(caches, compare_seen);
-    append_sorted(caches, source->dex, out);
+    append_sorted(caches, out);
     return true;
 }

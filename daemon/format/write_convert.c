@@ -79,12 +79,12 @@ static struct translation identify(const struct writer *writer, uint32_t number)
 
     name.is_foreign = foreign_type_parse(text, &name.foreign);
     if (name.is_foreign) {
-        name.descriptor = dex_set_descriptor(writer->plan->code, text);
+        name.descriptor = dex_set_raw_descriptor(writer->plan->code, text);
     }
     if (name.is_foreign && name.foreign.checksum == group->dex.checksum) {
         own = name.foreign.index;
     } else if (name.descriptor && group->code) {
-        own = dex_find_type(group->code, name.descriptor);
+        own = dex_find_raw_type(group->code, name.descriptor);
     }
     if (own < limit_of(group->dex.type_ids, TYPE_INDEX_LIMIT)) {
         name.identity = name.type = own;

@@ -218,7 +218,7 @@ bool plan_find_class(const struct plan *plan, const struct member *user, const c
     for (size_t i = 0; i < plan->code->count; i++) {
         struct member wanted = {.key = user->key, .code = &plan->code->at[i].dex};
         const struct member *owner = find(plan, plan->by_code, &wanted, compare_code);
-        uint32_t index = owner ? dex_find_type(owner->code, descriptor) : DEX_NO_INDEX;
+        uint32_t index = owner ? dex_find_raw_type(owner->code, descriptor) : DEX_NO_INDEX;
         if (index >= TYPE_INDEX_LIMIT) {
             continue;
         }

@@ -22,7 +22,7 @@ struct route {
 struct call_route {
     bool dropped;
     uint32_t receiver;
-    const char *descriptor; /* in its place, if the dex file lacks that type */
+    const char *descriptor; /* raw; in its place, if the dex file lacks that type */
 };
 
 struct route_table {
@@ -116,6 +116,73 @@ static const char *name_method(const struct dex *dex, uint32_t method, struct bu
     return buffer_string(out);
 }
 
+static const struct dex *dex_at(const struct carrier *carrier, struct route route)
+{
+    return &carrier->own->at[route.place - ROUTE_FIRST].dex;
+}
+
+/* A method goes where its class goes. */
+static struct route find_in_class(const struct carrier *carrier, const struct route_table *table,
+                                  uint32_t method, const char *member)
+{
+    struct route route = find_class(carrier, table, dex_method_class(table->from, method));
+
+    if (route.place == ROUTE_DROPPED) {
+        return route;
+    }
+    const struct dex *dex = dex_at(carrier, route);
+    route.index = dex_find_method(dex, route.index, member);
+    if (route.index == DEX_NO_INDEX) {
+        return route_to(carrier, NULL, 0);
+    }
+    bool lost_definition =
+        dex_defines_method(table->from, method) && !dex_defines_method(dex, route.index);
+    return lost_definition ? route_to(carrier, NULL, 0) : route;
+}
+
+static bool leads_to_code(const struct carrier *carrier, struct route route)
+{
+    return route.place != ROUTE_DROPPED &&
+           dex_method_code(dex_at(carrier, route), route.index).size > 0;
+}
+
+/* A minifier may have moved the method out of its class, in either version. */
+static struct route find_anywhere(const struct carrier *carrier, const struct route_table *table,
+                                  uint32_t method, const char *name)
+{
+    const struct dex *from = table->from;
+    bool moved = dex_method_moved(from, method);
+    const char *owner =
+        moved ? dex_source_owner(from, method) : dex_type(from, dex_method_class(from, method));
+    const char *member = name + strlen(owner) + strlen("->");
+    const struct named_dex *dex;
+    uint32_t found = DEX_NO_INDEX;
+
+    if (moved) {
+        dex = dex_set_find_method(carrier->own, owner, member, &found);
+        return route_to(carrier, dex, found);
+    }
+    struct route route = find_in_class(carrier, table, method, member);
+    if (leads_to_code(carrier, route) || dex_method_code(from, method).size == 0) {
+        return route;
+    }
+    dex = dex_set_find_moved(carrier->own, owner, member, &found);
+    return dex ? route_to(carrier, dex, found) : route;
+}
+
+static struct route find_method(const struct carrier *carrier, const struct route_table *table,
+                                uint32_t method, const char *name)
+{
+    struct route route = find_anywhere(carrier, table, method, name);
+
+    if (route.place == ROUTE_DROPPED) {
+        return route;
+    }
+    bool by_chance = dex_method_is_stand_in(table->from, method) ||
+                     dex_method_is_stand_in(dex_at(carrier, route), route.index);
+    return by_chance ? route_to(carrier, NULL, 0) : route;
+}
+
 /* These two are false when memory runs out. */
 
 static bool learn_class(struct carrier *carrier, struct route_table *table, uint32_t type)
@@ -127,24 +194,18 @@ static bool learn_class(struct carrier *carrier, struct route_table *table, uint
 
 static bool learn_method(struct carrier *carrier, struct route_table *table, uint32_t method)
 {
-    uint32_t type = dex_method_class(table->from, method);
-    struct route route = find_class(carrier, table, type);
     const char *name = name_method(table->from, method, &carrier->name);
 
-    if (name && route.place != ROUTE_DROPPED) {
-        const struct named_dex *dex = &carrier->own->at[route.place - ROUTE_FIRST];
-        const char *member = name + strlen(dex_type(table->from, type)) + strlen("->");
-        uint32_t found = dex_find_method(&dex->dex, route.index, member);
-        bool lost_definition = found != DEX_NO_INDEX && dex_defines_method(table->from, method) &&
-                               !dex_defines_method(&dex->dex, found);
-        route = route_to(carrier, dex, lost_definition ? DEX_NO_INDEX : found);
+    if (!name) {
+        return false;
     }
+    struct route route = find_method(carrier, table, method, name);
     table->methods[method] = route;
-    if (name && route.place == ROUTE_DROPPED) {
+    if (route.place == ROUTE_DROPPED) {
         name = arena_text(&carrier->arena, name);
         return name && vec_push(&carrier->dropped_methods, name);
     }
-    return name != NULL;
+    return true;
 }
 
 /* Takes the methods that go to one place, as neighbours mostly do. Returns the next. */
@@ -201,8 +262,8 @@ static const char *descriptor_of(const struct carrier *carrier, const struct dex
         return type < from->id.type_ids ? dex_type(from, type) : NULL;
     }
     const char *name = items->names.at[type - TYPE_NAMED];
-    const char *descriptor = dex_set_descriptor(carrier->others, name);
-    return descriptor ? descriptor : dex_set_descriptor(carrier->own, name);
+    const char *descriptor = dex_set_descriptor(carrier->others, from, name);
+    return descriptor ? descriptor : dex_set_descriptor(carrier->own, from, name);
 }
 
 /* Adds a fact about the descriptor: by its index if the dex file has one, and else by name. */
@@ -210,11 +271,20 @@ static bool add_named_fact(struct carrier *carrier, size_t place, enum fact_list
                            uint64_t fact, const char *descriptor)
 {
     struct items *items = &carrier->carried.at[place].items;
-    uint32_t type = dex_find_type(&carrier->own->at[place].dex, descriptor);
+    const struct dex *dex = &carrier->own->at[place].dex;
+    uint32_t type = dex_find_type(dex, descriptor);
     struct error no_memory;
 
-    return (type != DEX_NO_INDEX || items_add_name(items, descriptor, &type, &no_memory)) &&
-           vec_push(&items->facts[list], fact_with_type(fact, type));
+    if (type == DEX_NO_INDEX) {
+        const char *raw = dex_raw_descriptor(dex, descriptor);
+        if (!raw) {
+            return true;
+        }
+        if (!items_add_name(items, raw, &type, &no_memory)) {
+            return false;
+        }
+    }
+    return vec_push(&items->facts[list], fact_with_type(fact, type));
 }
 
 static bool carry_class(struct carrier *carrier, struct route_table *table,
@@ -258,7 +328,11 @@ static void route_receiver(const struct carrier *carrier, const struct dex *from
     const char *descriptor = descriptor_of(carrier, from, items, route->receiver);
 
     route->receiver = descriptor ? dex_find_type(to, descriptor) : RECEIVER_MISSING_TYPES;
-    route->descriptor = descriptor && route->receiver == DEX_NO_INDEX ? descriptor : NULL;
+    route->descriptor = NULL;
+    if (descriptor && route->receiver == DEX_NO_INDEX) {
+        route->descriptor = dex_raw_descriptor(to, descriptor);
+        route->receiver = RECEIVER_MISSING_TYPES; /* unless it has a raw name */
+    }
 }
 
 /* Needs room for one more call in the table. */

@@ -17,9 +17,8 @@ struct join {
     uint32_t next_type;
     uint32_t next_method;
     uint32_t end_method;
+    struct buffer frame; /* the method as a device names it */
     struct buffer name;
-    struct buffer descriptor;
-    size_t class_size; /* of `name`, with the dot */
 };
 
 /* Steps to the next method that the dex file defines and whose name was measured. */

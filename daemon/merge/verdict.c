@@ -28,7 +28,8 @@ static const char *descriptor_of(const struct item *item)
     const struct unit *unit = item->unit;
 
     if (type_is_named(item->index)) {
-        return unit->sum.items.names.at[item->index - TYPE_NAMED];
+        const char *raw = unit->sum.items.names.at[item->index - TYPE_NAMED];
+        return unit->dex ? dex_source_descriptor(&unit->dex->dex, raw) : raw;
     }
     return unit->dex && item->index < unit->id.type_ids ? dex_type(&unit->dex->dex, item->index)
                                                         : NULL;

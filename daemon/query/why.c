@@ -38,14 +38,18 @@ static bool look_in(struct inquiry *inquiry, struct catalog *catalog, const stru
     for (uint32_t type = 0; ok && type < dex->id.type_ids; type++) {
         uint32_t method;
         uint32_t end;
-        if (!name_pattern_starts_with(&inquiry->search.pattern, dex_type(dex, type))) {
+        bool named = name_pattern_starts_with(&inquiry->search.pattern, dex_type(dex, type));
+        if (named) {
+            ok = consider(inquiry, catalog, item_at(unit, ITEM_CLASS, type),
+                          dex_defines_type(dex, type), error);
+        } else if (!dex_mapping(dex)) {
             continue;
         }
-        ok = consider(inquiry, catalog, item_at(unit, ITEM_CLASS, type),
-                      dex_defines_type(dex, type), error);
         for (dex_class_methods(dex, type, &method, &end); ok && method < end; method++) {
-            ok = consider(inquiry, catalog, item_at(unit, ITEM_METHOD, method),
-                          dex_defines_method(dex, method), error);
+            if (named || dex_method_moved(dex, method)) {
+                ok = consider(inquiry, catalog, item_at(unit, ITEM_METHOD, method),
+                              dex_defines_method(dex, method), error);
+            }
         }
     }
     for (uint32_t i = 0; ok && i < unit->sum.items.names.count; i++) {
