@@ -12,6 +12,7 @@
 
 const struct option build_add_options[] = {
     {"package", "P", OPTION_TEXT, 0, "the files are this app's code (each APK's own)"},
+    {"mapping", "FILE", OPTION_TEXT, OPTION_LOCAL, "the mapping.txt of these minified APKs"},
     {"boot", NULL, OPTION_SWITCH, 0, "the files are the boot image's jars"},
     {"mainline", NULL, OPTION_SWITCH, 0, "the files are mainline modules' boot jars"},
     {"system-server", NULL, OPTION_SWITCH, 0, "the files are system server's jars"},
@@ -180,6 +181,27 @@ static void gather_jars(const cJSON *files, cJSON *jars)
     }
 }
 
+/* It goes first, so that each file is registered together with its names or not at all. */
+static void send_mapping(const char *path, struct uploads *uploads)
+{
+    struct request request = {.method = "POST",
+                              .route = "/v1/mappings",
+                              .body_path = path,
+                              .repeatable = true,
+                              .takes_long = true};
+
+    if (!http_send(&request)) {
+        if (!request.dooms_others) {
+            request.failure.message = format("%s: %s", path, request.failure.message);
+        }
+        fail_with(&request.failure);
+    }
+    for (size_t i = 0; i < uploads->count; i++) {
+        cJSON_AddStringToObject(uploads->at[i].query, "mapping",
+                                json_string(request.answer, "mapping", ""));
+    }
+}
+
 enum status build_add_run(const struct call *call)
 {
     struct plan plan = {.parameters = call->parameters};
@@ -196,6 +218,10 @@ enum status build_add_run(const struct call *call)
     if (!plan.uploads.count) {
         fail("file", "the firmware's classpaths do not list %s; --boot or --system-server adds it",
              joined(&plan.off_classpath, ", "));
+    }
+    const char *mapping = json_string(call->settings, "mapping", NULL);
+    if (mapping) {
+        send_mapping(mapping, &sending.uploads);
     }
     send_all(&sending);
 

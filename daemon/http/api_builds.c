@@ -41,6 +41,7 @@ bool api_add_jars(struct call *call, struct error *error)
 {
     struct registration registration = registration_of(call);
 
+    registration.mapping = query_text(&call->query, "mapping");
     registration.update = query_switch(&call->query, "update");
     if (strchr(registration.name, '/')) {
         return error_set(error, ERROR_INVALID, "parameter \"name\": must be without folders");
@@ -49,6 +50,11 @@ bool api_add_jars(struct call *call, struct error *error)
         return false;
     }
     return register_jars(call->services->store, &registration, call->file, call->json, error);
+}
+
+bool api_add_mapping(struct call *call, struct error *error)
+{
+    return register_mapping(call->services->store, call->file, call->json, error);
 }
 
 bool api_remove_jar(struct call *call, struct error *error)

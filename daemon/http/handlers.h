@@ -5,7 +5,7 @@
 #include "http/route.h"
 
 /* api_builds.c */
-route_handler api_add_jars, api_remove_jar, api_remove_build, api_remove_device;
+route_handler api_add_jars, api_add_mapping, api_remove_jar, api_remove_build, api_remove_device;
 
 /* api_results.c */
 route_handler api_merge, api_result, api_result_file, api_release;

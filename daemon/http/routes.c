@@ -21,7 +21,8 @@ const struct route routes[] = {
 
     {"POST", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, api_add_jars, BODY_SPOOLED,
      {NEEDS("build"), NEEDS("name"), TAKES("package"), SWITCH("boot"), SWITCH("mainline"),
-      SWITCH("system_server"), SWITCH("update")}},
+      SWITCH("system_server"), SWITCH("update"), TAKES("mapping")}},
+    {"POST", "/v1/mappings", ACCESS_ADMIN, RUN_SLOW, api_add_mapping, BODY_SPOOLED, {{0}}},
     {"DELETE", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, api_remove_jar, BODY_NONE,
      {NEEDS("build"), NEEDS("name"), TAKES("package")}},
     {"DELETE", "/v1/builds", ACCESS_ADMIN, RUN_SLOW, api_remove_build, BODY_NONE,

@@ -6,6 +6,9 @@
 #include "base/digest.h"
 #include "base/utf8.h"
 #include "format/apk_manifest.h"
+#include "format/mapping_read.h"
+#include "format/minified.h"
+#include "store/code.h"
 
 struct scanned_jar {
     struct new_jar jar;
@@ -16,6 +19,7 @@ struct scanned_jar {
 struct scan {
     struct store *store;
     const struct registration *registration;
+    struct mapping *mapping; /* NULL if the registration names none */
     struct arena arena;
     VEC(struct scanned_jar) jars;
     struct dex_entry_row entry; /* on its way to the store */
@@ -120,6 +124,22 @@ static bool check_no_rival(const struct scan *scan, const struct new_jar *jar, s
     return true;
 }
 
+/* Names the code once for a trial, so that no merge is the first to fail at it. */
+static bool check_mapping(const struct scan *scan, const struct jar *jar, struct error *error)
+{
+    struct dex_set trial = {0};
+
+    if (!scan->mapping) {
+        return true;
+    }
+    if (!minified_check_mapping(jar, scan->mapping, error)) {
+        return false;
+    }
+    bool ok = jar_add_with_mapping(&trial, jar, scan->mapping, error);
+    dex_set_fini(&trial);
+    return ok;
+}
+
 static bool visit_jar(void *context, const struct jar *jar, struct error *error)
 {
     struct scan *scan = context;
@@ -129,6 +149,7 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
         .jar = {.name = arena_text(&scan->arena, jar->name),
                 .role = role_of(registration, jar),
                 .is_update = registration->update,
+                .mapping = registration->mapping ? registration->mapping : "",
                 .files = {arena_array(&scan->arena, count, sizeof(struct dex_file_row)), count}},
         .ids = arena_array(&scan->arena, count, sizeof(struct dex_id)),
     };
@@ -143,6 +164,9 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
     }
     if (!label_check("a jar's name", jar->name, error) ||
         !find_package(scan, jar, &scanned.jar, error)) {
+        return false;
+    }
+    if (!check_mapping(scan, jar, error)) {
         return false;
     }
     if (!keep_files(scan, jar, &scanned, error) || !check_no_rival(scan, &scanned.jar, error)) {
@@ -192,18 +216,52 @@ static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
     }
 }
 
+static bool load_mapping(struct tx *tx, void *context, struct error *error)
+{
+    struct scan *scan = context;
+
+    if (code_load_mapping(tx, scan->registration->mapping, &scan->arena, &scan->mapping, error)) {
+        return true;
+    }
+    /* The digest is the caller's word, so a missing entry is no damage to the store. */
+    if (error->code == ERROR_CORRUPT) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "no mapping has that digest; send it to /v1/mappings first");
+    }
+    return false;
+}
+
 bool register_jars(struct store *store, const struct registration *registration, FILE *file,
                    cJSON *answer, struct error *error)
 {
     struct scan scan = {.store = store, .registration = registration};
 
-    bool ok = jars_scan(file, registration->name, &registration->limits, visit_jar, &scan, error) &&
-              store_write(store, write_jars, &scan, error);
+    bool ok = !registration->mapping || store_read(store, load_mapping, &scan, error);
+    ok = ok && jars_scan(file, registration->name, &registration->limits, visit_jar, &scan, error);
+    ok = ok && store_write(store, write_jars, &scan, error);
     cJSON *jars = ok ? json_array(answer, "jars") : NULL;
     for (size_t i = 0; ok && i < scan.jars.count; i++) {
         describe_jar(&scan.jars.at[i], json_object(jars, NULL));
     }
     vec_free(&scan.jars);
+    mapping_free(scan.mapping);
+    arena_fini(&scan.arena);
+    return ok;
+}
+
+bool register_mapping(struct store *store, FILE *file, cJSON *answer, struct error *error)
+{
+    struct scan scan = {.store = store};
+    struct buffer reduced = {0};
+    const char *sha256;
+
+    rewind(file);
+    bool ok = mapping_read(file, &reduced, error);
+    ok = ok && keep_entry(&scan, buffer_span(&reduced), &sha256, error);
+    if (ok) {
+        json_text(answer, "mapping", sha256);
+    }
+    buffer_fini(&reduced);
     arena_fini(&scan.arena);
     return ok;
 }

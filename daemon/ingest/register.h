@@ -11,6 +11,7 @@ struct registration {
     const char *package; /* may be NULL */
     const char *name;    /* of the file */
     const char *role;    /* of each jar in it; NULL to go by their names and places */
+    const char *mapping; /* as register_mapping() named it; may be NULL */
     bool update;
     struct jar_limits limits;
     const char *actor; /* for the audit trail */
@@ -19,6 +20,12 @@ struct registration {
 /* Registers all the jars of the seekable `file` or none, and lists them in the object `answer`. */
 bool register_jars(struct store *store, const struct registration *registration, FILE *file,
                    cJSON *answer, struct error *error);
+
+/*
+ * Stores a mapping.txt for the registrations that follow, and names it in the object `answer`. One
+ * that none takes up is swept away like an unused dex file.
+ */
+bool register_mapping(struct store *store, FILE *file, cJSON *answer, struct error *error);
 
 /* Removes every version of the file `name`. Without a package, the name must be of one file. */
 bool unregister_jar(struct store *store, const struct registration *registration,

@@ -76,7 +76,7 @@ static bool check_dex_entries(struct inspection *inspection, struct error *error
         struct span content;
         if (!code_load_entry(inspection->tx, entries.at[i].sha256, &arena, &content, error) ||
             !check_digest(inspection, content, entries.at[i].sha256, error)) {
-            error_prefix(error, "a dex file of the registered %s", entries.at[i].jar);
+            error_prefix(error, "%s of the registered %s", entries.at[i].what, entries.at[i].jar);
             ok = note_lasting(inspection, error);
         }
         arena_fini(&arena);

@@ -70,7 +70,8 @@ static bool delete_unwanted_jars(struct tx *tx, int64_t wholly, struct error *er
 {
     bool ok = sql_run(tx,
                       SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
-                          " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS "))",
+                          " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS ")"
+                          "  UNION SELECT mapping FROM jars WHERE id IN (" UNWANTED_JARS "))",
                           INT(wholly)),
                       error);
 
@@ -108,15 +109,17 @@ bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
            (entry->sha256 || error_set(error, ERROR_CORRUPT, "a registered dex file is gone"));
 }
 
-static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, struct error *error)
+static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, const char *mapping,
+                       struct error *error)
 {
     int64_t id;
-    bool ok = sql_integer(tx,
-                          SQL("INSERT INTO jars (build, package, name, role, is_update, digest)"
-                              " VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
-                              INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->role),
-                              INT(jar->is_update), TEXT(jar->digest)),
-                          &id, error);
+    bool ok =
+        sql_integer(tx,
+                    SQL("INSERT INTO jars (build, package, name, role, is_update, digest,"
+                        " mapping) VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, '')) RETURNING id",
+                        INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->role),
+                        INT(jar->is_update), TEXT(jar->digest), TEXT(mapping)),
+                    &id, error);
 
     for (size_t i = 0; ok && i < jar->files.count; i++) {
         const struct dex_file_row *file = &jar->files.at[i];
@@ -126,6 +129,51 @@ static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, 
                          INT(file->other_checksum)),
                      error);
     }
+    return ok;
+}
+
+/* Gives the jar's mapping to each copy of its code in the build. */
+static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *jar,
+                            enum jar_change *change, struct error *error)
+{
+    if (!sql_run(tx,
+                 SQL("UPDATE jars SET mapping = ?4 WHERE build = ?1 AND package = ?2"
+                     " AND digest = ?3 AND coalesce(mapping, '') <> ?4",
+                     INT(build), TEXT(jar->package), TEXT(jar->digest), TEXT(jar->mapping)),
+                 error)) {
+        return false;
+    }
+    if (sql_changes(tx) > 0 && *change == JAR_UNCHANGED) {
+        *change = JAR_REPLACED;
+    }
+    return true;
+}
+
+/* An update that becomes the build's own jar, for one, brings its mapping along. */
+static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
+                        enum jar_change *change, struct error *error)
+{
+    struct arena arena = {0};
+    struct {
+        const char *mapping;
+    } kept;
+    bool ok = sql_row(tx,
+                      SQL("SELECT coalesce(max(mapping), '') FROM jars"
+                          " WHERE build = ?1 AND package = ?2 AND digest = ?3",
+                          INT(build), TEXT(jar->package), TEXT(jar->digest)),
+                      "t", &arena, &kept, error);
+
+    *change = JAR_ADDED;
+    if (ok && !jar->is_update) {
+        ok = sql_run(tx,
+                     SQL("DELETE FROM jars WHERE build = ?1 AND package = ?2 AND name = ?3"
+                         " AND (is_update = 0 OR digest = ?4)",
+                         INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest)),
+                     error);
+        *change = ok && sql_changes(tx) > 0 ? JAR_REPLACED : JAR_ADDED;
+    }
+    ok = ok && insert_jar(tx, build, jar, kept.mapping, error);
+    arena_fini(&arena);
     return ok;
 }
 
@@ -143,18 +191,11 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
                      &known, error)) {
         return false;
     }
-    *change = known ? JAR_UNCHANGED : JAR_ADDED;
-    if (!known && !jar->is_update) {
-        if (!sql_run(tx,
-                     SQL("DELETE FROM jars WHERE build = ?1 AND package = ?2 AND name = ?3"
-                         " AND (is_update = 0 OR digest = ?4)",
-                         INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest)),
-                     error)) {
-            return false;
-        }
-        *change = sql_changes(tx) > 0 ? JAR_REPLACED : JAR_ADDED;
+    *change = JAR_UNCHANGED;
+    if (!known && !replace_jar(tx, build, jar, change, error)) {
+        return false;
     }
-    return known || insert_jar(tx, build, jar, error);
+    return !*jar->mapping || replace_mapping(tx, build, jar, change, error);
 }
 
 bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
@@ -190,17 +231,17 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
                    error);
 }
 
-#define SELECT_DEX_FILES                                                                           \
+#define SELECT_DEX_FILES(mapping)                                                                  \
     "SELECT entry, header_offset, checksum, other_checksum, position, name, role, is_update,"      \
-    " digest FROM jars JOIN dex_files ON jar = id"
-#define DEX_FILE_SHAPE "tiiiittit"
+    " digest, coalesce(" mapping ", '') FROM jars JOIN dex_files ON jar = id"
+#define DEX_FILE_SHAPE "tiiiittitt"
 
 bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                           struct dex_file_rows *files, struct error *error)
 {
     return sql_rows(tx,
-                    SQL(SELECT_DEX_FILES " WHERE build = ?1 AND package = ?2"
-                                         " ORDER BY is_update, name, digest, position",
+                    SQL(SELECT_DEX_FILES("mapping") " WHERE build = ?1 AND package = ?2"
+                                                    " ORDER BY is_update, name, digest, position",
                         INT(build), TEXT(package)),
                     DEX_FILE_SHAPE, arena, files, error);
 }
@@ -211,12 +252,18 @@ bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, str
     "?1"                                                                                           \
     " AND ((kind = 'regular' AND streams.package = ?2) OR (kind = 'boot' AND ?2 <> ''))"
 
+/* Whichever build lends an APK, it comes with the newest mapping that any has for it. */
+#define ANY_MAPPING                                                                                \
+    "(SELECT mapping FROM jars AS same WHERE same.package = jars.package"                          \
+    " AND same.digest = jars.digest AND mapping IS NOT NULL ORDER BY same.id DESC LIMIT 1)"
+
 #define USED_APP_FILES(of_app)                                                                     \
-    SELECT_DEX_FILES " WHERE " of_app " role = '" ROLE_APP "' AND EXISTS"                          \
-                     " (SELECT 1 FROM dex_files AS own WHERE own.jar = jars.id"                    \
-                     "  AND (own.checksum IN (" APP_CHECKSUMS ")"                                  \
-                     "   OR own.other_checksum IN (" APP_CHECKSUMS ")))"                           \
-                     " ORDER BY id DESC, position"
+    SELECT_DEX_FILES(ANY_MAPPING)                                                                  \
+    " WHERE " of_app " role = '" ROLE_APP "' AND EXISTS"                                           \
+    " (SELECT 1 FROM dex_files AS own WHERE own.jar = jars.id"                                     \
+    "  AND (own.checksum IN (" APP_CHECKSUMS ")"                                                   \
+    "   OR own.other_checksum IN (" APP_CHECKSUMS ")))"                                            \
+    " ORDER BY id DESC, position"
 
 bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package,
                                struct arena *arena, struct dex_file_rows *files,
@@ -236,7 +283,9 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error)
            sql_run(tx,
                    SQL("DELETE FROM dex_entries WHERE wanted < ?1"
                        " AND NOT EXISTS (SELECT 1 FROM dex_files WHERE entry = sha256)"
-                       " AND NOT EXISTS (SELECT 1 FROM result_code WHERE entry = sha256)",
+                       " AND NOT EXISTS (SELECT 1 FROM result_code WHERE entry = sha256)"
+                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE mapping = sha256)"
+                       " AND NOT EXISTS (SELECT 1 FROM result_code WHERE mapping = sha256)",
                        INT(now - UNUSED_ENTRY_GRACE)),
                    error);
 }

@@ -3,10 +3,19 @@
 #include "store/app_code.h"
 #include "store/packed.h"
 
+struct opened_mapping {
+    const char *sha256;
+    struct mapping *mapping;
+};
+
 void code_fini(struct code *code)
 {
     dex_set_fini(&code->own);
     dex_set_fini(&code->updates);
+    for (size_t i = 0; i < code->mappings.count; i++) {
+        mapping_free(code->mappings.at[i].mapping);
+    }
+    vec_free(&code->mappings);
     arena_fini(&code->arena);
     *code = (struct code){0};
 }
@@ -71,6 +80,56 @@ bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, str
     return ok;
 }
 
+bool code_load_mapping(struct tx *tx, const char *sha256, struct arena *arena,
+                       struct mapping **mapping, struct error *error)
+{
+    struct span reduced;
+
+    return code_load_entry(tx, sha256, arena, &reduced, error) &&
+           mapping_open(reduced, mapping, error);
+}
+
+/* All of an app's dex files share one. Leaves `mapping` NULL if the file has none. */
+static bool find_mapping(struct tx *tx, struct code *code, const struct dex_file_row *file,
+                         struct mapping **mapping, struct error *error)
+{
+    *mapping = NULL;
+    if (!*file->mapping) {
+        return true;
+    }
+    for (size_t i = 0; i < code->mappings.count; i++) {
+        if (strcmp(code->mappings.at[i].sha256, file->mapping) == 0) {
+            *mapping = code->mappings.at[i].mapping;
+            return true;
+        }
+    }
+    if (!code_load_mapping(tx, file->mapping, &code->arena, mapping, error)) {
+        return false;
+    }
+    if (!vec_push(&code->mappings, (struct opened_mapping){file->mapping, *mapping})) {
+        mapping_free(*mapping);
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool open_file(struct tx *tx, struct code *code, const struct dex_file_row *file,
+                      struct span entry, struct error *error)
+{
+    struct mapping *mapping;
+    struct dex dex;
+
+    if (!find_mapping(tx, code, file, &mapping, error)) {
+        return false;
+    }
+    if (!dex_open(&dex, entry, (size_t)file->header_offset, (uint32_t)file->checksum,
+                  (uint32_t)file->other_checksum, error)) {
+        return false;
+    }
+    return dex_set_add_mapped(file->is_update ? &code->updates : &code->own, file->jar,
+                              (size_t)file->position, &dex, mapping, error);
+}
+
 bool code_open(struct tx *tx, struct code *code, struct error *error)
 {
     struct span entry = {0};
@@ -78,12 +137,8 @@ bool code_open(struct tx *tx, struct code *code, struct error *error)
     for (size_t i = 0; i < code->files.count; i++) {
         const struct dex_file_row *file = &code->files.at[i];
         bool loaded = i > 0 && strcmp(file[-1].entry, file->entry) == 0;
-        struct dex dex;
-        if ((!loaded && !code_load_entry(tx, file->entry, &code->arena, &entry, error)) ||
-            !dex_open(&dex, entry, (size_t)file->header_offset, (uint32_t)file->checksum,
-                      (uint32_t)file->other_checksum, error) ||
-            !dex_set_add(file->is_update ? &code->updates : &code->own, file->jar,
-                         (size_t)file->position, &dex, error)) {
+        loaded = loaded || code_load_entry(tx, file->entry, &code->arena, &entry, error);
+        if (!loaded || !open_file(tx, code, file, entry, error)) {
             error->code = error->code == ERROR_BAD_FILE ? ERROR_CORRUPT : error->code;
             return error_wrap(error, "the registered %s", file->jar);
         }

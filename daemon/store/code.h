@@ -6,12 +6,14 @@
 #define FLEETPROF_STORE_CODE_H
 
 #include "format/dex_set.h"
+#include "format/mapping.h"
 #include "store/store.h"
 
 struct code {
     struct dex_file_rows files; /* those of `own`, and then those of `updates`, in their order */
     struct dex_set own;
     struct dex_set updates;
+    VEC(struct opened_mapping) mappings; /* that they bear */
     struct arena arena;
 };
 
@@ -27,7 +29,10 @@ bool code_has_checksum(struct dex_file_rows files, int64_t checksum);
 /* Inflates one dex entry into `arena`. */
 bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,
                      struct error *error);
-/* Opens the listed files. */
+/* Opens a stored mapping, whose bytes go into `arena`. The caller calls mapping_free(). */
+bool code_load_mapping(struct tx *tx, const char *sha256, struct arena *arena,
+                       struct mapping **mapping, struct error *error);
+/* Opens the listed files, with source names where they have a mapping. */
 bool code_open(struct tx *tx, struct code *code, struct error *error);
 
 #endif

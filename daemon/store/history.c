@@ -71,7 +71,7 @@ bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
     return sql_rows(
         tx,
         SQL("SELECT entry, header_offset, checksum, other_checksum, position, jar, role,"
-            " 0, '' FROM result_code WHERE result = ?1 ORDER BY place",
+            " 0, '', coalesce(mapping, '') FROM result_code WHERE result = ?1 ORDER BY place",
             INT(result)),
-        "tiiiittit", arena, files, error);
+        "tiiiittitt", arena, files, error);
 }

@@ -38,9 +38,11 @@ bool store_list_dex_entries(struct tx *tx, struct arena *arena, struct dex_entry
                             struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT entry, min(name) FROM dex_files JOIN jars ON jars.id = jar"
-                        " GROUP BY entry ORDER BY entry"),
-                    "tt", arena, entries, error);
+                    SQL("SELECT entry, min(name), 'a dex file'"
+                        " FROM dex_files JOIN jars ON jars.id = jar GROUP BY entry"
+                        " UNION ALL SELECT mapping, min(name), 'the mapping'"
+                        " FROM jars WHERE mapping IS NOT NULL GROUP BY mapping ORDER BY 1"),
+                    "ttt", arena, entries, error);
 }
 
 bool store_list_results(struct tx *tx, int64_t job, struct arena *arena, struct id_rows *results,

@@ -1,6 +1,7 @@
 daemon_libfleetprof_a_SOURCES += \
 	daemon/store/admin.c \
 	daemon/store/app_code.c daemon/store/app_code.h \
+	daemon/store/app_mappings.c daemon/store/app_mappings.h \
 	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \

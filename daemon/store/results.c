@@ -38,10 +38,11 @@ static bool insert_figures(struct tx *tx, int64_t result, const struct run_recor
     for (size_t i = 0; ok && i < run->code.count; i++) {
         const struct dex_file_row *file = &run->code.at[i];
         ok = sql_run(tx,
-                     SQL("INSERT INTO result_code VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                     SQL("INSERT INTO result_code VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,"
+                         " nullif(?10, ''))",
                          INT(result), INT(i), TEXT(file->entry), INT(file->header_offset),
                          INT(file->checksum), INT(file->other_checksum), INT(file->position),
-                         TEXT(file->jar), TEXT(file->role)),
+                         TEXT(file->jar), TEXT(file->role), TEXT(file->mapping)),
                      error);
     }
     return ok;

@@ -66,7 +66,8 @@ struct dex_entry_row {
 
 struct dex_entry_use {
     const char *sha256;
-    const char *jar; /* one of those that have it */
+    const char *jar;  /* one of those that have it */
+    const char *what; /* "a dex file" or "the mapping" */
 };
 ROWS_OF(dex_entry_uses, struct dex_entry_use);
 
@@ -81,6 +82,7 @@ struct dex_file_row {
     const char *role;
     int64_t is_update;
     const char *jar_digest;
+    const char *mapping; /* its SHA-256; empty if there is none */
 };
 ROWS_OF(dex_file_rows, struct dex_file_row);
 
@@ -90,6 +92,7 @@ struct new_jar {
     const char *role;
     bool is_update;
     const char *digest;
+    const char *mapping; /* its SHA-256; empty to keep any that this code has in the build */
     struct dex_file_rows files;
 };
 

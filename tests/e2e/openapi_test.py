@@ -180,7 +180,9 @@ class Answers(MergeTest):
 
     def use_an_app(self):
         (apk,), profiles = self.simulate("--app")
-        self.call("POST /v1/builds/jars", apk.read_bytes(), build="b", package="app", name=apk.name)
+        named = {"build": "b", "package": "app", "name": apk.name}
+        named["mapping"] = self.call("POST /v1/mappings", b"shop.Cart -> a:\n")["mapping"]
+        self.call("POST /v1/builds/jars", apk.read_bytes(), **named)
         self.upload(profiles[0].read_bytes(), package="app")
         options = {"build": "b", "package": "app"}
         self.call("POST /v1/merges", options | {"dm": True})
