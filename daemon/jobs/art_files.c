@@ -1,6 +1,7 @@
 #include "jobs/art_files.h"
 
 #include "android/jar_role.h"
+#include "format/minified.h"
 #include "format/profile_view.h"
 #include "format/text_write.h"
 #include "jobs/art_binary.h"
@@ -324,6 +325,11 @@ static bool add_all(struct merge *merge, struct error *error)
     if (boot && merge->inputs.own_files == 0) {
         merge_warn(merge, "No jars are registered, so there are no text files. Register them with "
                           "`fleetprof build add`.");
+    }
+    if (!boot && minified_find_unmapped(&merge->inputs.code.own, NULL)) {
+        merge_warn(merge, "The app is minified, so the text files have the dex file's names. They "
+                          "suit the platform's build, but Gradle needs the source's: register the "
+                          "APK with `fleetprof build add --mapping mapping.txt`.");
     }
     warn_of_no_denylist(merge);
     if (choices->measured) {

@@ -15,6 +15,11 @@ static double percent(int64_t part, int64_t whole)
 
 static const char *why_empty(const struct merge_options *options, const struct census *census)
 {
+    for (size_t i = 0; i < census->strays.count; i++) {
+        if (census->strays.at[i].fate == FATE_MINIFIED) {
+            return "The samples are of other versions of a minified app, and a mapping is missing.";
+        }
+    }
     if (census->devices_seen > 0) {
         return "No sample matches the registered dex files.";
     }

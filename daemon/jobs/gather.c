@@ -1,7 +1,9 @@
 #include "jobs/gather.h"
 
 #include "format/layout.h"
+#include "format/minified.h"
 #include "jobs/fold.h"
+#include "jobs/frames.h"
 #include "store/app_code.h"
 
 static bool bears_boot_name(struct dex_file_rows files, const char *key)
@@ -98,6 +100,30 @@ static bool code_is_beside_the_point(const struct gathering *gathering)
     return beside;
 }
 
+/* Carrying goes by name, so it needs the source's names on both sides. False if memory runs out. */
+static bool mark_minified(struct gathering *gathering)
+{
+    struct inputs *inputs = gathering->inputs;
+    const struct dex_set *updates = &inputs->code.updates;
+
+    if (inputs->options->kind != &kind_regular || updates->count == 0) {
+        return true;
+    }
+    bool *unmapped = arena_array(&inputs->arena, updates->count, sizeof *unmapped);
+    if (!unmapped) {
+        return false;
+    }
+    minified_find_unmapped(updates, unmapped);
+    bool own_is_unmapped = minified_find_unmapped(&inputs->code.own, NULL);
+    for (size_t i = 0; i < gathering->lineup.origins.count; i++) {
+        struct origin *origin = &gathering->lineup.origins.at[i];
+        if (origin->carried) {
+            origin->lacks_names = own_is_unmapped || unmapped[origin->match - updates->at];
+        }
+    }
+    return true;
+}
+
 static bool read_origins(struct gathering *gathering, struct error *error)
 {
     struct inputs *inputs = gathering->inputs;
@@ -117,6 +143,7 @@ static bool read_origins(struct gathering *gathering, struct error *error)
             }
         }
     }
+    ok = ok && mark_minified(gathering);
     if (ok && code_is_beside_the_point(gathering)) {
         code_fini(&inputs->code);
         inputs->own_files = 0;
@@ -264,6 +291,7 @@ static bool make_lineup(struct gathering *gathering, struct roll *roll, struct e
     census->devices_seen = roll->seen.devices;
     census->recounted =
         gathering->electorate.filtered || (lineup->pooled && gathering->electorate.overlaps);
+    census->recounted |= frames_are_mapped(gathering->inputs);
     for (size_t i = 0; i < lineup->variants.count; i++) {
         const struct variant *variant = &lineup->variants.at[i];
         if (variant->fate == FATE_COUNTED) {

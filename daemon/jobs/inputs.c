@@ -147,6 +147,10 @@ static bool add_build(struct inputs *inputs, struct tx *tx, int64_t build, const
         !code_list_platform(tx, build, &inputs->arena, &source.files, error)) {
         return false;
     }
+    if (options->kind == &kind_simpleperf &&
+        !app_mappings_find(tx, build, source.stream.id, &inputs->arena, &source.mappings, error)) {
+        return false;
+    }
     if (!push_source(inputs, source, error)) {
         return false;
     }
@@ -191,16 +195,30 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
     return true;
 }
 
-static bool is_listed(struct dex_file_rows files, const struct dex_file_row *wanted)
+/* NULL if the same dex file is not among them. */
+static struct dex_file_row *find_listed(struct dex_file_rows files,
+                                        const struct dex_file_row *wanted)
 {
     for (size_t i = 0; i < files.count; i++) {
         if (files.at[i].checksum == wanted->checksum &&
             files.at[i].header_offset == wanted->header_offset &&
             strcmp(files.at[i].entry, wanted->entry) == 0) {
-            return true;
+            return &files.at[i];
         }
     }
-    return false;
+    return NULL;
+}
+
+/* `files` has room for it. */
+static void list_update(struct dex_file_rows *files, struct dex_file_row update)
+{
+    struct dex_file_row *listed = find_listed(*files, &update);
+
+    if (!listed) {
+        files->at[files->count++] = update;
+    } else if (listed->is_update && !*listed->mapping) {
+        listed->mapping = update.mapping;
+    }
 }
 
 /* Builds share most of their dex files, so each is listed once. */
@@ -221,9 +239,11 @@ static bool list_code(struct inputs *inputs, struct error *error)
         for (size_t j = 0; j < source->files.count; j++) {
             struct dex_file_row file = source->files.at[j];
             file.is_update |= i > 0;
-            if (!file.is_update || (source->stream.id && !is_listed(*files, &file))) {
+            if (!file.is_update) {
                 files->at[files->count++] = file;
-                inputs->own_files += !file.is_update;
+                inputs->own_files++;
+            } else if (source->stream.id) {
+                list_update(files, file);
             }
         }
     }
@@ -366,8 +386,12 @@ static bool take_digests(struct inputs *inputs, struct tx *tx, int64_t min_packa
         buffer_printf(&text, "%s\n", source->build);
         for (size_t j = 0; j < source->files.count; j++) {
             const struct dex_file_row *file = &source->files.at[j];
-            buffer_printf(&text, "\t%s %s %d %s\n", file->jar_digest, file->role,
+            buffer_printf(&text, "\t%s%s %s %d %s\n", file->jar_digest, file->mapping, file->role,
                           (int)file->is_update, file->jar);
+        }
+        for (size_t j = 0; j < source->mappings.count; j++) {
+            const struct app_mapping *app = &source->mappings.at[j];
+            buffer_printf(&text, "\t%s %s\n", app->digest, app->package);
         }
     }
     inputs->fingerprint = digest_of(buffer_span(&text));

@@ -7,13 +7,15 @@
 
 #include "base/digest.h"
 #include "jobs/options.h"
+#include "store/app_mappings.h"
 #include "store/code.h"
 
 struct source {
     const char *build;
     struct stream_row stream; /* its id is 0 if nothing was uploaded */
     struct dex_file_rows files;
-    bool is_boot_format; /* the build's boot stream, for what it has of the merge's app */
+    struct app_mappings mappings; /* for a stream of recordings */
+    bool is_boot_format;          /* the build's boot stream, for what it has of the merge's app */
 };
 
 struct inputs {

@@ -7,6 +7,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/jobs/electorate.c daemon/jobs/electorate.h \
 	daemon/jobs/figures.c daemon/jobs/figures.h \
 	daemon/jobs/fold.c daemon/jobs/fold.h \
+	daemon/jobs/frames.c daemon/jobs/frames.h \
 	daemon/jobs/gather.c daemon/jobs/gather.h \
 	daemon/jobs/inputs.c daemon/jobs/inputs.h \
 	daemon/jobs/jobs.c daemon/jobs/jobs.h \

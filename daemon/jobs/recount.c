@@ -1,4 +1,5 @@
 /* Counts from the samples. All that one device has for a column is united first, to vote once. */
+#include "jobs/frames.h"
 #include "jobs/gather.h"
 
 /* A sample that has yet to be carried over. */
@@ -11,6 +12,7 @@ struct cargo {
 struct recounter {
     struct gathering *gathering;
     const struct voter *voter;
+    struct frames frames;
     struct ledger ledger;
     struct items items;
     struct buffer encoded;
@@ -188,6 +190,17 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
            (vec_push(&recounter->cargo, cargo) || error_no_memory(error));
 }
 
+static bool take_samples(struct recounter *recounter, struct error *error)
+{
+    const struct gathering *gathering = recounter->gathering;
+    const struct voter *voter = recounter->voter;
+
+    if (gathering->inputs->sources.at[voter->source].mappings.count > 0) {
+        return frames_each_sample(&recounter->frames, voter, take_sample, recounter, error);
+    }
+    return each_sample_of(gathering, voter, take_sample, recounter, error);
+}
+
 static bool hand_over(struct recounter *recounter, struct error *error)
 {
     struct ledger *ledger = &recounter->ledger;
@@ -208,6 +221,7 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
     const struct electorate *voters = &gathering->electorate;
     struct recounter recounter = {
         .gathering = gathering,
+        .frames = {.gathering = gathering},
         .ledger = {.kind = gathering->inputs->options->kind},
     };
     bool ok = true;
@@ -215,11 +229,12 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
     for (size_t i = 0; ok && i < voters->count; i++) {
         const struct voter *voter = recounter.voter = &voters->at[i];
         bool device_goes_on = i + 1 < voters->count && voter[1].device == voter->device;
-        ok = (skip_lone && voter->is_alone) ||
-             (each_sample_of(gathering, voter, take_sample, &recounter, error) &&
-              (device_goes_on || cast_ballots(&recounter, error)));
+        ok =
+            (skip_lone && voter->is_alone) || (take_samples(&recounter, error) &&
+                                               (device_goes_on || cast_ballots(&recounter, error)));
     }
     ok = ok && hand_over(&recounter, error);
+    frames_fini(&recounter.frames);
     ledger_fini(&recounter.ledger);
     items_fini(&recounter.items);
     buffer_fini(&recounter.encoded);

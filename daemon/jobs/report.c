@@ -45,6 +45,33 @@ static int compare_strays(const void *left, const void *right)
     return order ? order : COMPARE(a->fate, b->fate);
 }
 
+static const char *reason_of(enum fate fate)
+{
+    if (fate == FATE_MINIFIED) {
+        return "minified-without-mapping";
+    }
+    return fate == FATE_NO_JAR ? "no-registered-dex" : "outvoted";
+}
+
+/* Returns how many samples that was. */
+static int64_t warn_of_minified(struct merge *merge)
+{
+    int64_t samples = 0;
+
+    for (size_t i = 0; i < merge->census.strays.count; i++) {
+        const struct stray *stray = &merge->census.strays.at[i];
+        samples += stray->fate == FATE_MINIFIED ? stray->samples : 0;
+    }
+    if (samples > 0) {
+        merge_warn(merge,
+                   "Samples of other versions (%lld) were left out, as the app is minified and its "
+                   "names differ between versions. To pool them, register both versions with "
+                   "`fleetprof build add --mapping`.",
+                   (long long)samples);
+    }
+    return samples;
+}
+
 static bool describe_strays(struct merge *merge, cJSON *report, struct error *error)
 {
     struct census *census = &merge->census;
@@ -66,8 +93,7 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
         }
         listed++;
         if (stray->fate != FATE_COUNTED) {
-            json_text(describe_stray(merge, stray, left_out), "reason",
-                      stray->fate == FATE_NO_JAR ? "no-registered-dex" : "outvoted");
+            json_text(describe_stray(merge, stray, left_out), "reason", reason_of(stray->fate));
         }
         if (!stray->registered) {
             cure.size = 0;
@@ -78,6 +104,7 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
     }
     json_integer(report, "samples_left_out", samples);
     json_integer(report, "checksums_not_listed", (int64_t)(census->strays.count - listed));
+    samples -= warn_of_minified(merge);
     if (samples > 0) {
         merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
                    (long long)samples,
@@ -116,6 +143,7 @@ static void describe_sources(const struct merge *merge, cJSON *report)
                 json_text(jar, "name", file->jar);
                 json_text(jar, "role", file->role);
                 json_bool(jar, "update", file->is_update);
+                json_bool(jar, "mapping", *file->mapping);
                 checksums = json_array(jar, "checksums");
             }
             json_printf(checksums, NULL, "%08x", (uint32_t)file->checksum);

@@ -38,10 +38,11 @@ enum fate {
     FATE_COUNTED,
     FATE_NO_JAR,
     FATE_OUTVOTED,
-    FATE_ABSENT, /* no device that the merge reads has it */
+    FATE_MINIFIED, /* it is of another version, and there are no source names to carry it by */
+    FATE_ABSENT,   /* no device that the merge reads has it */
 };
 
-/* A dex file that no registered one matches, or that lost its key to another. */
+/* A dex file that no registered one matches, that lost its key, or that cannot be carried. */
 struct stray {
     size_t source;
     const char *key; /* without its annotation */

@@ -383,6 +383,9 @@ static enum fate first_fate(const struct lineup *lineup, const struct variant *v
     if (variant->devices == 0) {
         return FATE_ABSENT;
     }
+    if (variant->first->lacks_names) {
+        return FATE_MINIFIED;
+    }
     bool needs_match = lineup->own->count > 0 || variant->first->needs_match;
     return needs_match && !variant->first->match ? FATE_NO_JAR : FATE_COUNTED;
 }

@@ -18,6 +18,7 @@ struct origin {
     struct dex_id dex;
     const struct named_dex *match; /* the registered dex file, if any */
     bool carried;                  /* which is not one of the build's own */
+    bool lacks_names; /* to be carried by, as either version is minified and has no mapping */
     bool bears_boot_name;
     bool needs_match; /* to count, even where no code is registered */
     size_t variant;

@@ -156,8 +156,13 @@ bool sheet_add(struct sheet *sheet, struct span key, const uint64_t *weights, st
 bool sheet_encode(struct sheet *sheet, const uint64_t *recording, struct buffer *out,
                   struct error *error)
 {
-    struct sheet_writer writer =
-        begin_sheet(out, sheet->weights, recording ? SPAN_OF(*recording) : (struct span){0});
+    return sheet_encode_with(sheet, recording ? SPAN_OF(*recording) : (struct span){0}, out, error);
+}
+
+bool sheet_encode_with(struct sheet *sheet, struct span recordings, struct buffer *out,
+                       struct error *error)
+{
+    struct sheet_writer writer = begin_sheet(out, sheet->weights, recordings);
     bool ok = true;
 
     vec_sort(&sheet->rows, spans_compare);

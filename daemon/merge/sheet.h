@@ -36,6 +36,9 @@ bool sheet_add(struct sheet *sheet, struct span key, const uint64_t *weights, st
 /* Appends a sample; `recording` is NULL without weights. Only sheet_fini() may follow. */
 bool sheet_encode(struct sheet *sheet, const uint64_t *recording, struct buffer *out,
                   struct error *error);
+/* The same, with the recordings that a reader found in another sample. */
+bool sheet_encode_with(struct sheet *sheet, struct span recordings, struct buffer *out,
+                       struct error *error);
 
 struct sheet_reader {
     struct cursor in;

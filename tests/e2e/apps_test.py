@@ -116,8 +116,8 @@ class SharedCodeTest(AppCase):
         self.assertEqual(self.dms(result), {"shop.dm": [(apk.checksums[0], [1])]})
 
     def test_the_version_of_most_devices_is_the_target_and_others_pool_into_it(self):
-        old = self.apk("old.apk", "a", package="app")
-        new = self.apk("new.apk", "a", package="app", extra="a")  # which shifts each index by one
+        old = self.apk("old.apk", "Cart", package="app")
+        new = self.apk("new.apk", "Cart", package="app", extra="add")  # shifts each index by one
         for apk in old, new:
             self.register(apk.path, build=apk.path.stem)
         for device in "de":
