@@ -4,6 +4,7 @@
 
 #include "base/utf8.h"
 #include "format/dm.h"
+#include "format/minified.h"
 #include "format/profile_read.h"
 #include "format/text_write.h"
 #include "tool/commands.h"
@@ -117,6 +118,9 @@ static bool make_text(struct conversion *conversion, struct error *error)
     if (summary.unnamed_groups > 0) {
         tool_note("lost in conversion: %zu groups match no dex file given with --apk",
                   summary.unnamed_groups);
+    }
+    if (minified_find_unmapped(&inputs->code, NULL)) {
+        tool_note("the code is minified; for Gradle, give --mapping to get the source's names");
     }
     note_losses(lost);
     return true;
@@ -310,6 +314,7 @@ static int read_options(struct conversion *conversion, int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {"inline-caches", no_argument, NULL, 'i'},
         {"list-unmatched", no_argument, NULL, 'l'},
+        {"mapping", required_argument, NULL, 'm'},
         {"out", required_argument, NULL, 'o'},
         MONO_OPTIONS,
         {0},
@@ -342,6 +347,9 @@ static int read_options(struct conversion *conversion, int argc, char **argv)
             break;
         case 'l':
             conversion->list_unmatched = true;
+            break;
+        case 'm':
+            conversion->inputs.mapping_path = optarg;
             break;
         case 'o':
             conversion->out = optarg;

@@ -121,6 +121,7 @@ static int read_options(struct dump *dump, int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {"json", no_argument, NULL, 'j'},
         {"list-unmatched", no_argument, NULL, 'l'},
+        {"mapping", required_argument, NULL, 'm'},
         {"methods", no_argument, NULL, MONO_METHODS},
         {"modules", no_argument, NULL, MONO_MODULES},
         {"summary", no_argument, NULL, MONO_SUMMARY},
@@ -145,6 +146,9 @@ static int read_options(struct dump *dump, int argc, char **argv)
             break;
         case 'l':
             dump->list_unmatched = true;
+            break;
+        case 'm':
+            dump->inputs.mapping_path = optarg;
             break;
         case MONO_MODULES:
         case MONO_TYPES:

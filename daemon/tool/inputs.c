@@ -5,6 +5,9 @@
 
 #include "base/file.h"
 #include "format/jars.h"
+#include "format/mapping_frame.h"
+#include "format/mapping_read.h"
+#include "format/minified.h"
 #include "format/profile_read.h"
 #include "tool/commands.h"
 
@@ -16,28 +19,52 @@ void inputs_fini(struct inputs *inputs)
     mono_choice_fini(&inputs->mono_choice);
     recording_fini(&inputs->recording);
     dex_set_fini(&inputs->code);
+    mapping_free(inputs->mapping);
+    buffer_fini(&inputs->reduced_mapping);
     buffer_fini(&inputs->content.storage);
     buffer_fini(&inputs->file);
     vec_free(&inputs->apks);
 }
 
-static bool keep_jar(void *code, const struct jar *jar, struct error *error)
+static bool load_mapping(struct inputs *inputs, struct error *error)
 {
+    const char *path = inputs->mapping_path;
+
+    if (!path) {
+        return true;
+    }
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        return error_system(error, path);
+    }
+    bool ok = mapping_read(file, &inputs->reduced_mapping, error);
+    fclose(file);
+    ok = ok && mapping_open(buffer_span(&inputs->reduced_mapping), &inputs->mapping, error);
+    return ok || error_wrap(error, "--mapping %s", path);
+}
+
+static bool keep_jar(void *context, const struct jar *jar, struct error *error)
+{
+    struct inputs *inputs = context;
+
     if (jar->dex_files.count == 0) {
         tool_note("%s holds no dex file; take the jar from the build, not from a device",
                   jar->name);
     }
-    return jar_add_to_set(code, jar, error);
+    if (inputs->mapping && !minified_check_mapping(jar, inputs->mapping, error)) {
+        return false;
+    }
+    return jar_add_with_mapping(&inputs->code, jar, inputs->mapping, error);
 }
 
-static bool load_jar(struct dex_set *code, const char *path, struct error *error)
+static bool load_jar(struct inputs *inputs, const char *path, struct error *error)
 {
     static const struct jar_limits limits = JAR_LIMITS_DEFAULT;
     FILE *file = fopen(path, "rbe");
     if (!file) {
         return error_system(error, path);
     }
-    bool ok = jars_scan(file, basename(path), &limits, keep_jar, code, error);
+    bool ok = jars_scan(file, basename(path), &limits, keep_jar, inputs, error);
     fclose(file);
     return ok || error_wrap(error, "--apk %s", path);
 }
@@ -50,7 +77,7 @@ static int is_named_like_code(const struct dirent *entry)
            (!strcasecmp(dot, ".jar") || !strcasecmp(dot, ".apk") || !strcasecmp(dot, ".dex"));
 }
 
-static bool load_folder(struct dex_set *code, const char *folder, struct error *error)
+static bool load_folder(struct inputs *inputs, const char *folder, struct error *error)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_named_like_code, versionsort);
@@ -60,8 +87,8 @@ static bool load_folder(struct dex_set *code, const char *folder, struct error *
     bool ok = count > 0 || error_set(error, ERROR_NOT_FOUND,
                                      "--apk %s: the folder has no .jar, .apk or .dex file", folder);
     for (int i = 0; i < count; i++) {
-        const char *path = arena_printf(&code->arena, "%s/%s", folder, entries[i]->d_name);
-        ok = ok && (path ? load_jar(code, path, error) : error_no_memory(error));
+        const char *path = arena_printf(&inputs->code.arena, "%s/%s", folder, entries[i]->d_name);
+        ok = ok && (path ? load_jar(inputs, path, error) : error_no_memory(error));
         free(entries[i]);
     }
     free(entries);
@@ -75,7 +102,7 @@ static bool load_code(struct inputs *inputs, struct error *error)
         const char *path = inputs->apks.at[i];
         struct stat status;
         bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-        ok = (is_folder ? load_folder : load_jar)(&inputs->code, path, error);
+        ok = (is_folder ? load_folder : load_jar)(inputs, path, error);
     }
     return ok && (inputs->code.count > 0 || inputs->apks.count == 0 ||
                   error_set(error, ERROR_BAD_FILE, "nothing given with --apk holds a dex file"));
@@ -93,6 +120,24 @@ static bool check_groups(const struct profile *profile, struct error *error)
     return ok;
 }
 
+static bool rename_frames(struct recording *recording, const struct mapping *mapping,
+                          struct error *error)
+{
+    struct buffer name = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < recording->costs.count; i++) {
+        struct cost *cost = &recording->costs.at[i];
+        name.size = 0;
+        mapping_append_frame(mapping, cost->method, &name);
+        cost->method =
+            buffer_string(&name) ? arena_text(&recording->arena, buffer_string(&name)) : NULL;
+        ok = cost->method != NULL;
+    }
+    buffer_fini(&name);
+    return ok || error_no_memory(error);
+}
+
 static bool decode(struct inputs *inputs, const struct profile_limits *limits, struct error *error)
 {
     struct content *content = &inputs->content;
@@ -108,8 +153,15 @@ static bool decode(struct inputs *inputs, const struct profile_limits *limits, s
                          "the --filter, --skip and --take options are for a Mono profile");
     }
     if (content->type == CONTENT_RECORDING) {
-        return recording_read(&inputs->recording, content->bytes, NULL, limits->inflated_bytes,
-                              error);
+        if (!recording_read(&inputs->recording, content->bytes, NULL, limits->inflated_bytes,
+                            error)) {
+            return false;
+        }
+        return !inputs->mapping || rename_frames(&inputs->recording, inputs->mapping, error);
+    }
+    if (inputs->mapping && inputs->code.count == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "--mapping names the code of an APK; give it with --apk");
     }
     if (content->type == CONTENT_ART_PROFILE) {
         return profile_read(&inputs->profile, content->bytes, NULL, limits, error) &&
@@ -130,10 +182,14 @@ bool inputs_load(struct inputs *inputs, const char *path, struct error *error)
     static const struct profile_limits limits = PROFILE_LIMITS_DEFAULT;
     bool piped = strcmp(path, "-") == 0;
 
-    return file_read(piped ? "/dev/stdin" : path, MAX_FILE_BYTES, &inputs->file, error) &&
-           load_code(inputs, error) &&
-           (decode(inputs, &limits, error) ||
-            error_wrap(error, "%s", piped ? "standard input" : path));
+    if (!file_read(piped ? "/dev/stdin" : path, MAX_FILE_BYTES, &inputs->file, error)) {
+        return false;
+    }
+    if (!load_mapping(inputs, error) || !load_code(inputs, error)) {
+        return false;
+    }
+    return decode(inputs, &limits, error) ||
+           error_wrap(error, "%s", piped ? "standard input" : path);
 }
 
 void inputs_note_unmatched(const struct inputs *inputs, bool list)

@@ -2,6 +2,7 @@
 #ifndef FLEETPROF_TOOL_INPUTS_H
 #define FLEETPROF_TOOL_INPUTS_H
 
+#include "format/mapping.h"
 #include "format/recording.h"
 #include "format/rules.h"
 #include "format/unwrap.h"
@@ -10,13 +11,17 @@
 #define INPUTS_HELP                                                                                \
     "IN is a binary or text profile, a .dm, an APK with a baseline profile, a Mono\n"              \
     "profile, a simpleperf recording, or one of these compressed; - is standard input.\n\n"        \
-    "  --apk PATH         a jar, APK, dex file, boot.zip or folder of jars; repeatable\n"
+    "  --apk PATH         a jar, APK, dex file, boot.zip or folder of jars; repeatable\n"          \
+    "  --mapping FILE     the mapping.txt of a minified APK, for the source's names\n"
 
 /* Starts zeroed. The caller fills the fields before `code`, and ends with inputs_fini(). */
 struct inputs {
     struct strings apks;
+    const char *mapping_path; /* may be NULL */
     struct mono_choice mono_choice;
     int text_version; /* that a text is to become, or none */
+    struct buffer reduced_mapping;
+    struct mapping *mapping;
     struct dex_set code;
     struct profile profile;
     struct rules *rules; /* NULL unless the profile comes from text */
@@ -28,7 +33,7 @@ struct inputs {
 
 void inputs_fini(struct inputs *inputs);
 
-/* Reads and checks everything. Text is resolved only if there are `apks`. */
+/* Reads and checks everything. Text is resolved only if there are `apks`, `mapping_path`. */
 bool inputs_load(struct inputs *inputs, const char *path, struct error *error);
 
 /* Says on standard error how many lines of a text matched nothing and, if asked, which. */
