@@ -2,6 +2,9 @@
 
 import contextlib
 import sqlite3
+import subprocess
+
+from e2e.harness import SOURCE
 
 LOG_NAME = "fleetprof.db-wal"
 
@@ -41,6 +44,43 @@ def execute(daemon, statement, *values):
     with contextlib.closing(connect_to_server(daemon.url)) as server, server.cursor() as cursor:
         cursor.execute(statement.replace("%", "%%").replace("?", "%s"), values)
         return cursor.fetchall() if cursor.description else []
+
+
+def make_first_schema(daemon):
+    """As the first release left an empty database."""
+    shared = SOURCE / "schema/001-initial.sql"
+    if daemon.url:
+        own = SOURCE / "schema/postgresql"
+        execute(
+            daemon, subprocess.check_output(["sed", "-f", own / "translate.sed", shared], text=True)
+        )
+        execute(daemon, (own / shared.name).read_text())
+        execute(daemon, "INSERT INTO fleetprof_schema DEFAULT VALUES")
+        return
+    daemon.data.mkdir()
+    with contextlib.closing(sqlite3.connect(file_of(daemon))) as file:
+        file.executescript(shared.read_text())
+        file.executescript("PRAGMA application_id = 0x46507266; PRAGMA user_version = 1")
+
+
+def copy_into_first_schema(source, target):
+    """Gives the new `target` all of `source` that the first release knew. Both are stopped."""
+    make_first_schema(target)
+    with contextlib.closing(sqlite3.connect(":memory:")) as model:
+        model.executescript((SOURCE / "schema/001-initial.sql").read_text())
+        tables = model.execute(
+            "SELECT t.name, t.sql LIKE '%AUTOINCREMENT%', group_concat(c.name)"
+            " FROM sqlite_schema AS t, pragma_table_info(t.name) AS c"
+            " WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'"
+            " GROUP BY t.rowid ORDER BY t.rowid"
+        ).fetchall()
+    for table, counts_ids, columns in tables:
+        for row in execute(source, f"SELECT {columns} FROM {table}"):
+            marks = ",".join("?" * len(row))
+            execute(target, f"INSERT INTO {table} ({columns}) VALUES ({marks})", *row)
+        if counts_ids and target.url:
+            sequence = f"pg_get_serial_sequence('{table}', 'id')"
+            execute(target, f"SELECT setval({sequence}, max(id)) FROM {table}")
 
 
 def mark_as_newer(daemon):

@@ -47,3 +47,10 @@ EXTRA_DIST += tests/e2e/postgresql_test.py
 CONCURRENT_TESTS = tests/e2e/kill_test.py tests/e2e/lifecycle_test.py tests/e2e/limits_test.py \
 	tests/e2e/openapi_test.py tests/e2e/schedule_test.py tests/e2e/soak_test.py \
 	tests/e2e/tls_test.py
+
+TESTS += tests/e2e/minified_test.py
+EXTRA_DIST += tests/e2e/minified_test.py tests/e2e/mapping_scale.py
+
+.PHONY: measure-mapping
+measure-mapping: all
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/e2e/mapping_scale.py
