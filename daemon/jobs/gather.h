@@ -14,7 +14,7 @@
 bool gather_census(struct census *census, struct tx *tx, struct inputs *inputs, int64_t now,
                    struct error *error);
 
-/* The rest is shared with recount.c and pool_tallies.c. */
+/* The rest is shared with origins.c, recount.c and pool_tallies.c. */
 
 struct slot_run {
     int64_t first;
@@ -39,6 +39,9 @@ struct gathering {
     struct carrier carrier;
     VEC(struct slot_map) origins; /* by source */
 };
+
+/* Fills `origins`, and gives the lineup its origins and variants. */
+bool read_origins(struct gathering *gathering, struct error *error);
 
 /* NULL for a slot that the merge does not read. */
 static inline const struct origin *origin_at(const struct gathering *gathering, size_t source,

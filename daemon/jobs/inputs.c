@@ -1,10 +1,7 @@
 #include "jobs/inputs.h"
 
-#include "android/jar_role.h"
 #include "base/pattern.h"
 #include "store/app_code.h"
-
-#define DEFAULT_DENYLIST "denylist"
 
 void inputs_fini(struct inputs *inputs)
 {
@@ -17,32 +14,6 @@ void inputs_fini(struct inputs *inputs)
 const char *inputs_code_package(const struct inputs *inputs)
 {
     return inputs->options->kind->spans_packages ? "" : inputs->key.package;
-}
-
-const char *output_role_of(const struct output_options *output, const struct dex_file_row *file)
-{
-    bool is_named = patterns_match(&output->jars, file->jar);
-
-    if ((output->jars.count > 0 && !is_named) || patterns_match(&output->skip_jars, file->jar)) {
-        return NULL;
-    }
-    /* The platform's script never selects from a mainline jar, since an update replaces it. */
-    if (strcmp(file->role, ROLE_MAINLINE) == 0) {
-        return is_named ? ROLE_BOOT : NULL;
-    }
-    return file->role;
-}
-
-bool output_covers_role(const struct inputs *inputs, const struct output_options *output,
-                        const char *role)
-{
-    for (size_t i = 0; i < inputs->own_files; i++) {
-        const char *selected_as = output_role_of(output, &inputs->code.files.at[i]);
-        if (selected_as && strcmp(selected_as, role) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name)
@@ -254,103 +225,6 @@ static bool list_code(struct inputs *inputs, struct error *error)
            inputs_lack_code(inputs, inputs->key.build, "a jar added with --update", error);
 }
 
-const char *option_needing_code(const struct output_options *output)
-{
-    if (output->jars.count > 0 || output->skip_jars.count > 0) {
-        return "--jars";
-    }
-    if (output->include.count > 0 || output->exclude.count > 0) {
-        return "a rule file";
-    }
-    if (output->criteria.margin > 0 || output->criteria.entry_margin > 0) {
-        return "a margin";
-    }
-    if (output->baseline.source != FILE_ABSENT ||
-        output->preloaded_baseline.source != FILE_ABSENT) {
-        return "a baseline";
-    }
-    if (output->criteria.costly_share > 0) {
-        return "--admit-costly";
-    }
-    return output->name ? "a named output" : NULL;
-}
-
-static bool check_globs(const struct inputs *inputs, const struct strings *globs,
-                        const char *option, struct error *error)
-{
-    for (size_t i = 0; i < globs->count; i++) {
-        /* This looks for slips. A job may name all of ART's jars where only some are registered. */
-        if (jar_belongs_to_art(globs->at[i])) {
-            continue;
-        }
-        size_t at = 0;
-        while (at < inputs->own_files &&
-               !pattern_matches(globs->at[i], inputs->code.files.at[at].jar)) {
-            at++;
-        }
-        if (at == inputs->own_files) {
-            return error_set(error, ERROR_INVALID, "%s: no jar of build \"%s\" matches \"%s\"",
-                             option, inputs->key.build, globs->at[i]);
-        }
-    }
-    return true;
-}
-
-static bool settle_output(const struct inputs *inputs, struct output_options *output,
-                          struct error *error)
-{
-    struct criteria *criteria = &output->criteria;
-    bool boot = output_covers_role(inputs, output, ROLE_BOOT);
-    bool server = output_covers_role(inputs, output, ROLE_SYSTEM_SERVER);
-    bool only_server = inputs->options->boot_image_merge && server && !boot;
-
-    if (criteria->method_threshold == NOT_SET) {
-        criteria->method_threshold = only_server ? 0 : default_criteria.method_threshold;
-    }
-    if (criteria->class_threshold == NOT_SET) {
-        criteria->class_threshold = only_server ? 0 : default_criteria.class_threshold;
-    }
-    if (inputs->own_files == 0) {
-        return !option_needing_code(output) ||
-               inputs_lack_code(inputs, inputs->key.build, option_needing_code(output), error);
-    }
-    if (!check_globs(inputs, &output->jars, "--jars", error) ||
-        !check_globs(inputs, &output->skip_jars, "--skip-jars", error)) {
-        return false;
-    }
-    if (boot || server || output_covers_role(inputs, output, ROLE_APP)) {
-        return true;
-    }
-    if (output->jars.count > 0 || output->skip_jars.count > 0) {
-        return error_set(error, ERROR_INVALID, "%s leaves no jar of build \"%s\" to select over",
-                         output->skip_jars.count > 0 ? "--skip-jars" : "--jars", inputs->key.build);
-    }
-    return error_set(error, ERROR_INVALID,
-                     "build \"%s\" has only mainline jars; register its boot.zip, or name them "
-                     "with --jars",
-                     inputs->key.build);
-}
-
-/* A preloaded class whose initialiser throws stops the boot, so nobody should have to ask. */
-static bool apply_stored_denylist(struct merge_options *options, struct tx *tx, struct error *error)
-{
-    bool is_stored = false;
-
-    if (!options->boot_image_merge) {
-        return true;
-    }
-    if (!store_has_file(tx, DEFAULT_DENYLIST, &is_stored, error)) {
-        return false;
-    }
-    for (size_t i = 0; is_stored && i < options->output_count; i++) {
-        struct option_file *denylist = &options->outputs[i].denylist;
-        if (denylist->source == FILE_ABSENT) {
-            *denylist = (struct option_file){FILE_STORED, DEFAULT_DENYLIST, {0}, 0};
-        }
-    }
-    return true;
-}
-
 static void stamp_stream(const struct stream_row *stream, struct buffer *text)
 {
     buffer_varint(text, (uint64_t)stream->id);
@@ -421,25 +295,16 @@ bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *err
            (options->kind->bears_names || list_code(inputs, error));
 }
 
-bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error)
-{
-    bool ok = options_load_files(inputs->options, tx, error);
-
-    for (size_t i = 0; ok && i < inputs->options->output_count; i++) {
-        ok = settle_output(inputs, &inputs->options->outputs[i], error);
-    }
-    return ok;
-}
-
 bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
                  struct error *error)
 {
     struct arena *arena = &inputs->arena;
-    bool ok = inputs_read_sources(inputs, tx, error) &&
-              apply_stored_denylist(inputs->options, tx, error) && inputs_settle(inputs, tx, error);
+    bool ok = inputs_read_sources(inputs, tx, error);
 
-    return ok && store_find_job(tx, &inputs->key, arena, &inputs->job, error) &&
-           store_find_result(tx, &inputs->key, false, arena, &inputs->last, error) &&
-           store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error) &&
-           take_digests(inputs, tx, min_package_devices, error);
+    ok = ok && inputs_default_denylist(inputs, tx, error);
+    ok = ok && inputs_settle(inputs, tx, error);
+    ok = ok && store_find_job(tx, &inputs->key, arena, &inputs->job, error);
+    ok = ok && store_find_result(tx, &inputs->key, false, arena, &inputs->last, error);
+    ok = ok && store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error);
+    return ok && take_digests(inputs, tx, min_package_devices, error);
 }

@@ -43,6 +43,8 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
                  struct error *error);
 /* The first part of that: the key, the streams and the list of their code. */
 bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error);
+/* Gives the stored file "denylist" to each output of a boot merge that names none. */
+bool inputs_default_denylist(struct inputs *inputs, struct tx *tx, struct error *error);
 /* The next part, for inputs that come from elsewhere: loads the options' files, and settles. */
 bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error);
 /* Leaves only `options`. */

@@ -17,6 +17,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/jobs/option_file.c daemon/jobs/option_file.h \
 	daemon/jobs/options.c daemon/jobs/options.h \
 	daemon/jobs/other_streams.c daemon/jobs/other_streams.h \
+	daemon/jobs/origins.c \
 	daemon/jobs/pool_tallies.c \
 	daemon/jobs/recipe.c daemon/jobs/recipe.h \
 	daemon/jobs/recount.c \
@@ -24,6 +25,7 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/jobs/report.c daemon/jobs/report.h \
 	daemon/jobs/run.c daemon/jobs/run.h \
 	daemon/jobs/schedule.c daemon/jobs/schedule.h \
+	daemon/jobs/settle.c \
 	daemon/jobs/targets.c daemon/jobs/targets.h \
 	daemon/jobs/timing_files.c daemon/jobs/timing_files.h \
 	daemon/jobs/upkeep.c daemon/jobs/upkeep.h \
