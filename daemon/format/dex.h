@@ -17,7 +17,7 @@
 enum {
     DEX_MAX_NAME_BYTES = 4096, /* of a descriptor or a method's name */
     DEX_MAX_PARAMETERS = 255,
-    DEX_MAX_TYPES = 1 << 16, /* also of prototypes and of classes */
+    DEX_MAX_TYPES = (1 << 16) - 1, /* also of prototypes and of classes, as in ART */
     DEX_MAX_METHODS = 1 << 20,
     DEX_MAX_EXPANSION = 64, /* all methods' text and code, as a multiple of the file's size */
 };

@@ -88,8 +88,9 @@ bool guess_apps(const struct question *question, const char *build, const char *
     return true;
 }
 
-static bool is_app_in_boot_profiles(const struct question *question, const char *build,
-                                    const char *package, bool *found, struct error *error)
+/* An app may have no stream of its own: its samples can be in boot format, or on other builds. */
+static bool is_registered_app(const struct question *question, const char *build,
+                              const char *package, bool has_boot, bool *found, struct error *error)
 {
     struct app_code code;
     int64_t id;
@@ -98,7 +99,7 @@ static bool is_app_in_boot_profiles(const struct question *question, const char 
         !app_code_find(question->tx, id, package, question->arena, &code, error)) {
         return false;
     }
-    *found = code.in_boot_profiles && code.files.count > 0;
+    *found = code.files.count > 0 && (code.in_boot_profiles || !has_boot);
     return true;
 }
 
@@ -114,14 +115,6 @@ bool guess_stream(const struct question *question, const char *build, const stru
     if (!list_streams(question, build, &streams, error)) {
         return false;
     }
-    bool is_app = false;
-    if (!*boot && *package && apps_kind == &kind_regular &&
-        !is_app_in_boot_profiles(question, build, *package, &is_app, error)) {
-        return false;
-    }
-    if (is_app) {
-        return true;
-    }
     nearest_init(&nearest, *package ? *package : "");
     for (size_t i = 0; !*boot && i < streams.count; i++) {
         const struct stream_row *stream = &streams.at[i];
@@ -136,6 +129,14 @@ bool guess_stream(const struct question *question, const char *build, const stru
             app = stream->package;
             apps++;
         }
+    }
+    bool is_app = false;
+    if (!*boot && *package && apps_kind == &kind_regular &&
+        !is_registered_app(question, build, *package, has_boot, &is_app, error)) {
+        return false;
+    }
+    if (is_app) {
+        return true;
     }
     /* A name close to an app's is more likely a slip than a package of the boot stream. */
     if (*boot || apps == 0 || (has_boot && !(nearest.count && nearest.at[0].edits <= 2))) {

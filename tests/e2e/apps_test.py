@@ -335,6 +335,8 @@ class ManyAppsTest(AppCase):
         reports = self.app(build="next", package="*", also_build="b").report["merges"]
         outcomes = [report["outcome"] for report in reports]
         self.assertEqual(outcomes, ["published", "published", "skipped-empty"])
+        question = "--build=next", "--package=a", "--also-build=b"
+        self.assertEqual(self.daemon.json("what-if", *question)["methods"], 1)
 
     def test_a_scheduled_job_finds_apps_in_boot_profiles(self):
         job = {"every": "1h", "build": "*", "force_merge": True}

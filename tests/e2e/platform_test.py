@@ -5,7 +5,7 @@ import re
 import unittest
 from pathlib import Path
 
-from e2e import apks, model, tiny_dex
+from e2e import apks, database, model, tiny_dex
 from e2e.harness import SOURCE, tool
 from e2e.merging import MergeTest, bare_profile
 
@@ -129,6 +129,41 @@ class RolesTest(PlatformCase):
         self.daemon.client("build", "unregister", "b", "--package=one", "base.apk")
         self.assertEqual(self.register("--package=two", apk)["jars"][0]["status"], "unchanged")
         self.assertEqual(self.register("--package=one", apk)["jars"][0]["status"], "added")
+
+
+class FirstSchemaTest(PlatformCase):
+    def setUp(self):
+        """A database in which the first release took every file for a boot jar."""
+        super().setUp()
+        names = "conscrypt.jar", "framework-connectivity-t.jar", "service-wifi.jar", "base.apk"
+        files = [self.file(name, jar_with(f"La{n};->f()V")) for n, name in enumerate(names)]
+        self.register(*files, *self.jars)
+        self.send_all(self.profiles)
+        self.wanted = self.boot()
+        self.daemon.stop()
+        self.old = self.new_daemon("old")
+        database.copy_into_first_schema(self.daemon, self.old)
+        database.execute(self.old, "UPDATE jars SET role = 'boot' WHERE name <> 'services.jar'")
+
+    def check(self, daemon):
+        self.daemon = daemon.start()
+        result = self.boot()
+        self.assertEqual(result.report["builds"], self.wanted.report["builds"])
+        self.assertEqual(result.texts, self.wanted.texts)
+
+    def test_its_roles_are_mended(self):
+        self.check(self.old)
+
+    def test_its_backup_is_restored(self):
+        old = self.new_daemon("file", url=None)
+        database.copy_into_first_schema(self.daemon, old)
+        restored, scratch = self.new_daemon("restored"), self.folder / "scratch"
+        scratch.mkdir()
+        tool(
+            "restore", "--data-dir", restored.place, database.file_of(old), env={"TMPDIR": scratch}
+        )
+        self.assertEqual(list(scratch.iterdir()), [])
+        self.check(restored)
 
 
 class TextTest(PlatformCase):

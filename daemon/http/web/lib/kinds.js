@@ -4,7 +4,7 @@
  * @typedef {object} Kind
  * @property {(app: string | null) => string} label
  * @property {string} [format] the merge option that chooses it
- * @property {string} [code] a file to register, if only that gives its methods their names
+ * @property {boolean} [code] only registered code gives its methods their names
  * @property {Array<keyof Totals>} figures what its selections count
  * @property {string} [unit] what holds its methods, if it has selections to explore and compare
  * @property {string} [group] what names a group of them within that
@@ -18,13 +18,13 @@ export const KINDS = {
   boot: {
     ...ART,
     label: (app) => (app ? `boot image: ${app}` : "boot image"),
-    code: "boot.zip",
+    code: true,
     figures: ["methods", "classes", "preloaded_classes", "code_bytes"],
   },
   regular: {
     ...ART,
     label: (app) => app || "unnamed app",
-    code: "APK",
+    code: true,
     figures: ["methods", "classes", "code_bytes"],
   },
   mono: {

@@ -94,10 +94,9 @@ function navigation(scope, tabs) {
 }
 
 /** @param {Scope} scope */
-function noCode({ build: { name: build }, stream, kind }) {
-  const app = stream.package ? `--package ${shellWord(stream.package)} ` : "";
+function noCode({ build: { name: build } }) {
   return empty("No code is registered for this build.", "Its jars give the methods their names:",
-    `fleetprof build add ${app}${shellWord(build)} ${kind.code}`);
+    `fleetprof build add ${shellWord(build)} boot.zip`);
 }
 
 /**
@@ -118,6 +117,8 @@ function frame(page, found, allTabs) {
     (!beside || found.streams.some(({ kind }) => kind === beside)));
   const tab = tabs.find(({ path }) => path === page.path) || tabs[0];
   const scope = new Scope(page, found, stream);
+  // An app's code may be registered on another build, so only the daemon can say that it has none.
+  const lacksCode = stream.kind === "boot" && found.jars === 0 && !page.query.result;
 
   page.path = tab.path;
   page.set({});
@@ -130,8 +131,7 @@ function frame(page, found, allTabs) {
         link(href("results", { build }), "results")),
       toolbar(streamChoice(scope), fileChoice(scope))),
     navigation(scope, tabs),
-    scope.kind.code && found.jars === 0 && !page.query.result ? noCode(scope)
-      : tab.render(page, scope),
+    lacksCode ? noCode(scope) : tab.render(page, scope),
   ];
 }
 
