@@ -43,7 +43,9 @@ struct plan {
     const cJSON *parameters;
     struct uploads uploads;
     size_t not_code;
-    struct strings off_classpath; /* jars, by name */
+    /* Jars, by name. */
+    struct strings off_classpath;
+    struct strings unlisted; /* in a framework folder, with no list to say what they are */
 };
 
 static bool starts_as_zip_or_dex(const char *path)
@@ -82,6 +84,9 @@ static void plan_file(struct plan *plan, const struct jar_layout *layout, const 
         if (!roles_find(layout, path, &role)) {
             list_push(&plan->off_classpath, name);
             return;
+        }
+        if (role == JAR_ROLE_UNKNOWN && jar_path_is_in(path, "framework")) {
+            list_push(&plan->unlisted, name);
         }
     }
     struct upload upload = {path, cJSON_Duplicate(plan->parameters, true)};
@@ -236,6 +241,11 @@ enum status build_add_run(const struct call *call)
     if (plan.off_classpath.count) {
         say("Left out, for being on none of the firmware's classpaths: %s.",
             joined(&plan.off_classpath, ", "));
+    }
+    if (plan.unlisted.count) {
+        complain("warning: found no etc/classpaths or init.environ.rc, so the roles of these are "
+                 "guesses: %s",
+                 joined(&plan.unlisted, ", "));
     }
     if (plan.not_code) {
         say("Passed over %s.", counted(plan.not_code, "other file"));

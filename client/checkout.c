@@ -142,29 +142,69 @@ static void assign_known(struct placements *placements, const char *tree, const 
     }
 }
 
-/* The base APK's name without ".apk", which in a platform's build is its module's; or NULL. */
-static const char *module_of(const char *report_path)
+/* That of the result which the file is in, beside it or above its named output; or NULL. */
+static const cJSON *report_for(const char *result, const char *file, const char **name_in_it)
 {
-    const cJSON *report = is_file(report_path) ? cJSON_Parse(file_read(report_path).at) : NULL;
-    const cJSON *build = cJSON_GetArrayItem(json_get(report, "builds"), 0);
-    const cJSON *jar = NULL;
+    const char *folder = folder_of(file);
+    const char *beside = path_join(path_join(result, folder), "report.json");
+    const char *above = path_join(path_join(result, folder_of(folder)), "report.json");
 
-    cJSON_ArrayForEach (jar, json_get(build, "jars")) {
-        const char *name = base_name(json_string(jar, "name", ""));
-        if (json_flag(jar, "update") || starts_with(name, "split_") || !ends_with(name, ".apk")) {
-            continue;
+    if (is_file(beside)) {
+        *name_in_it = base_name(file);
+        return cJSON_Parse(file_read(beside).at);
+    }
+    *name_in_it = path_join(base_name(folder), base_name(file));
+    return is_file(above) ? cJSON_Parse(file_read(above).at) : NULL;
+}
+
+/* The entry of the array whose `key` is `name`, or NULL. */
+static const cJSON *find_entry(const cJSON *array, const char *key, const char *name)
+{
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach (entry, array) {
+        if (same(json_string(entry, key, ""), name)) {
+            return entry;
         }
-        return same(name, "base.apk") ? NULL : copy(name, strlen(name) - strlen(".apk"));
     }
     return NULL;
+}
+
+/* `fetch` deletes nothing, so a folder can hold files of several results. */
+static bool is_left_over(const char *result, const char *file)
+{
+    const char *name;
+    const cJSON *files = json_get(report_for(result, file, &name), "files");
+
+    return files && !find_entry(files, "name", name);
+}
+
+/* In a platform's build, a module's APK bears its name. NULL unless the profile is of one such. */
+static const char *module_of(const char *result, const char *file)
+{
+    const char *name;
+    const cJSON *report = report_for(result, file, &name);
+    const cJSON *profile = find_entry(json_get(report, "profiles"), "file", name);
+    const char *module = NULL;
+    const cJSON *entry = NULL;
+
+    cJSON_ArrayForEach (entry, json_get(profile, "apks")) {
+        const char *apk = cJSON_IsString(entry) ? base_name(entry->valuestring) : "";
+        if (starts_with(apk, "split_")) {
+            continue;
+        }
+        if (module || same(apk, "base.apk") || !ends_with(apk, ".apk")) {
+            return NULL;
+        }
+        module = copy(apk, strlen(apk) - strlen(".apk"));
+    }
+    return module;
 }
 
 /* The build looks for MODULE.prof in the product's folder of profiles. */
 static void assign_app(struct placements *placements, const struct checkout *checkout,
                        const char *file)
 {
-    const char *folder = path_join(checkout->result, folder_of(file));
-    const char *module = module_of(path_join(folder, "report.json"));
+    const char *module = module_of(checkout->result, file);
 
     if (!checkout->profile_dir) {
         refuse(
@@ -172,7 +212,7 @@ static void assign_app(struct placements *placements, const struct checkout *che
             "an app's profile needs --profile-dir, the product's PRODUCT_DEX_PREOPT_PROFILE_DIR");
     } else if (!module) {
         refuse(placements, file,
-               format("no registered APK names its module; use --map %s=%s", file,
+               format("its APKs' names do not tell its module; use --map %s=%s", file,
                       path_join(checkout->profile_dir, "MODULE.prof")));
     } else {
         claim(placements, file, path_join(checkout->profile_dir, format("%s.prof", module)));
@@ -191,34 +231,53 @@ static void check_profile_dir(const struct checkout *checkout)
     }
 }
 
-/* Those that a checkout takes, by their paths within the result. */
-static struct strings files_of(const char *result)
+static bool is_for_a_checkout(const char *name)
+{
+    return ends_with(name, "boot-image-profile.txt") || ends_with(name, "preloaded-classes") ||
+           ends_with(name, "art-profile") || same(name, "primary.prof");
+}
+
+/* By their paths within the result. Those of an earlier result are refused instead. */
+static struct strings files_of(const char *result, struct placements *placements)
 {
     struct passed_over passed = {0};
     struct strings paths = walk(result, &passed);
-    if (passed.empty) {
-        complain("warning: passing over %s in %s", counted(passed.empty, "empty file"), result);
-    }
     struct strings files = {0};
     size_t prefix = strlen(path_join(result, ""));
+    bool has_apps = false;
+
     for (size_t i = 0; i < paths.count; i++) {
-        const char *name = base_name(paths.at[i]);
-        if (ends_with(name, "boot-image-profile.txt") || ends_with(name, "preloaded-classes") ||
-            ends_with(name, "art-profile") || same(name, "primary.prof")) {
-            list_push(&files, paths.at[i] + prefix);
+        const char *file = paths.at[i] + prefix;
+        if (!is_for_a_checkout(base_name(file))) {
+            continue;
         }
+        has_apps |= same(base_name(file), "primary.prof");
+        if (!is_left_over(result, file)) {
+            list_push(&files, file);
+        } else if (!has_file(placements, file)) {
+            refuse(placements, file, "it is left from an earlier result");
+        }
+    }
+    /* An app's empty text files would not be placed in any case. */
+    if (passed.empty && !has_apps) {
+        complain("warning: passing over %s in %s", counted(passed.empty, "empty file"), result);
     }
     return files;
 }
 
-static void mark_zygotes(struct placement *placement, const struct strings *files)
+static void note_demands(struct placement *placement, const char *tree, const struct strings *files)
 {
     static const char half[] = "art/preloaded-classes";
 
-    placement->is_zygotes = placement->path && starts_with(placement->path, "frameworks/base/") &&
-                            ends_with(placement->path, "/preloaded-classes");
-    if (placement->is_zygotes && is_among(files, half)) {
-        placement->arts_half = half;
+    if (!placement->path || !starts_with(placement->path, "frameworks/base/")) {
+        return;
+    }
+    if (ends_with(placement->path, "/preloaded-classes")) {
+        placement->needs_framework = placement->needs_core = true;
+        placement->arts_half = is_among(files, half) ? half : NULL;
+    } else if (ends_with(placement->path, "/boot-image-profile.txt")) {
+        placement->needs_framework = true;
+        placement->needs_core = !is_folder(path_join(tree, folder_of(ART_PROFILE)));
     }
 }
 
@@ -231,8 +290,7 @@ struct placements checkout_assign(const struct checkout *checkout)
     cJSON_ArrayForEach (map, checkout->maps) {
         assign_mapped(&placements, checkout->tree, checkout->result, map->valuestring);
     }
-    size_t mapped = placements.count;
-    struct strings files = files_of(checkout->result);
+    struct strings files = files_of(checkout->result, &placements);
     for (const struct known_place *known = known_places; known->pattern; known++) {
         for (size_t i = 0; i < files.count; i++) {
             if (fnmatch(known->pattern, files.at[i], 0) == 0 &&
@@ -241,8 +299,8 @@ struct placements checkout_assign(const struct checkout *checkout)
             }
         }
     }
-    for (size_t i = mapped; i < placements.count; i++) {
-        mark_zygotes(&placements.at[i], &files);
+    for (size_t i = 0; i < placements.count; i++) {
+        note_demands(&placements.at[i], checkout->tree, &files);
     }
     for (size_t i = 0; i < files.count; i++) {
         const char *file = files.at[i];

@@ -12,11 +12,13 @@ struct checkout {
 };
 
 struct placement {
-    const char *file;      /* in the result's folder */
-    const char *path;      /* in the checkout, or NULL if it has no place */
-    const char *reason;    /* why it has none */
-    bool is_zygotes;       /* the place is that of the classes which zygote preloads */
-    const char *arts_half; /* for that place, the result's list for ART's jars; may be NULL */
+    const char *file;   /* in the result's folder */
+    const char *path;   /* in the checkout, or NULL if it has no place */
+    const char *reason; /* why it has none */
+    /* Whose classes the place must not lose, since no other file stands in for it. */
+    bool needs_core; /* ART's jars' */
+    bool needs_framework;
+    const char *arts_half; /* for zygote's list, the result's list for ART's jars; may be NULL */
 };
 
 struct placements {

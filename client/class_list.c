@@ -54,23 +54,25 @@ struct strings lines_only_in(const struct strings *these, const struct strings *
     return only;
 }
 
-static bool has_package(const struct strings *classes, const char *package)
+static bool has_package(const char *text, const char *dotted, const char *descriptor)
 {
-    for (size_t i = 0; i < classes->count; i++) {
-        if (starts_with(classes->at[i], package)) {
+    for (const char *line = text; *line; line += strspn(line, "\r\n")) {
+        if (starts_with(line, dotted) || starts_with(line + strspn(line, "HSP"), descriptor)) {
             return true;
         }
+        line += strcspn(line, "\r\n");
     }
     return false;
 }
 
-bool class_list_has_core(const struct strings *classes)
+bool text_has_core(const char *text)
 {
-    return has_package(classes, "java.");
+    return has_package(text, "java.", "Ljava/");
 }
 
 /* ART's jars have a few android.* packages of their own. */
-bool class_list_has_framework(const struct strings *classes)
+bool text_has_framework(const char *text)
 {
-    return has_package(classes, "android.app.") || has_package(classes, "android.os.");
+    return has_package(text, "android.app.", "Landroid/app/") ||
+           has_package(text, "android.os.", "Landroid/os/");
 }

@@ -13,9 +13,11 @@ struct strings class_list_parse(const char *text);
 /* Those of `these` that `those` lack. Both are sorted. */
 struct strings lines_only_in(const struct strings *these, const struct strings *those);
 
-/* Whether any is of the Java core library, which ART's jars hold. */
-bool class_list_has_core(const struct strings *classes);
-/* Whether any is of the platform's other jars. */
-bool class_list_has_framework(const struct strings *classes);
+/*
+ * Whether some line is of the Java core library, which ART's jars hold, or of the framework.
+ * These two also take a text profile.
+ */
+bool text_has_core(const char *text);
+bool text_has_framework(const char *text);
 
 #endif

@@ -152,41 +152,40 @@ static struct strings read_denylist(const struct work *work)
     return class_list_parse(all.at);
 }
 
-/* NULL if the classes can stand in for zygote's list, which must cover the whole boot image. */
-static const char *fault_for_zygote(const struct work *work, const struct placement *placement,
-                                    const struct strings *classes)
+/* Refuses a selection over too few jars, which would take whole libraries out of the boot image. */
+static bool check_is_whole(struct work *work, const struct placement *placement, const char *fresh)
 {
-    struct strings old = class_list_parse(read_from_tree(work, placement->path));
+    const char *old = read_from_tree(work, placement->path);
+    const char *lacking = NULL;
 
-    if (class_list_has_core(&old) && !class_list_has_core(classes)) {
-        return format(
-            "it lacks the classes of ART's jars, which %s needs; select over all boot jars",
-            placement->path);
+    if (placement->needs_core && text_has_core(old) && !text_has_core(fresh)) {
+        lacking = "ART's jars";
     }
-    if (class_list_has_framework(&old) && !class_list_has_framework(classes)) {
-        return format("it lacks the framework's classes, which %s needs; select over all boot jars",
-                      placement->path);
+    if (placement->needs_framework && text_has_framework(old) && !text_has_framework(fresh)) {
+        lacking = "the framework's jars";
     }
-    return NULL;
+    if (lacking) {
+        note_not_placed(work, placement->file,
+                        format("it lacks %s, which %s needs; select over all boot jars", lacking,
+                               placement->path));
+    }
+    return !lacking;
 }
 
 static void prepare_preloaded(struct work *work, const struct placement *placement)
 {
     const char *fresh = read_from_result(work, placement->file);
     const char *header = copy(fresh, header_size(fresh));
-    struct strings classes = class_list_parse(fresh);
 
     /* A job for Android 16 selects over ART's jars apart, but zygote still has only one list. */
-    bool joins = placement->arts_half && !class_list_has_core(&classes);
+    bool joins = placement->arts_half && !text_has_core(fresh);
     if (joins) {
-        const char *half = read_from_result(work, placement->arts_half);
-        classes = class_list_parse(format("%s\n%s", fresh, half));
+        fresh = format("%s\n%s", fresh, read_from_result(work, placement->arts_half));
     }
-    const char *fault = placement->is_zygotes ? fault_for_zygote(work, placement, &classes) : NULL;
-    if (fault) {
-        note_not_placed(work, placement->file, fault);
+    if (!check_is_whole(work, placement, fresh)) {
         return;
     }
+    struct strings classes = class_list_parse(fresh);
     struct strings denylist = read_denylist(work);
     struct strings allowed = lines_only_in(&classes, &denylist);
     size_t denied = classes.count - allowed.count;
@@ -215,7 +214,10 @@ static void prepare(struct work *work, const struct placement *placement)
                ends_with(placement->path, "preloaded-classes")) {
         prepare_preloaded(work, placement);
     } else {
-        prepare_text(work, placement, read_from_result(work, placement->file));
+        const char *fresh = read_from_result(work, placement->file);
+        if (check_is_whole(work, placement, fresh)) {
+            prepare_text(work, placement, fresh);
+        }
     }
 }
 

@@ -15,9 +15,12 @@ UPDATE jars SET role = 'mainline' WHERE role <> 'app'
          OR name IN (
             'android.net.ipsec.ike.jar', 'conscrypt.jar', 'framework-adservices.jar',
             'framework-appsearch.jar', 'framework-bluetooth.jar',
-            'framework-configinfrastructure.jar', ',     ', ',     ', ',     ', ',     ', ',     ',
-            ',     ', ',     ', ',     ', ',     ', ',     ', ',     ', ',     ', ',     ', ',
-            ', ',     ', ',     '));
+            'framework-configinfrastructure.jar', 'framework-devicelock.jar',
+            'framework-healthfitness.jar', 'framework-mediaprovider.jar',
+            'framework-ondevicepersonalization.jar', 'framework-profiling.jar',
+            'framework-scheduling.jar', 'framework-sdkextensions.jar', 'framework-sdksandbox.jar',
+            'framework-statsd.jar', 'framework-tethering.jar', 'framework-uwb.jar',
+            'framework-virtualization.jar', 'framework-wifi.jar', 'updatable-media.jar'));
 
 -- A minified app's mapping is stored as a dex entry is, in reduced form. NULL if it has none.
 ALTER TABLE jars ADD COLUMN mapping TEXT REFERENCES dex_entries;

@@ -246,3 +246,11 @@ bool dex_set_add_mapped(struct dex_set *set, const char *jar, size_t position, s
     }
     return dex_set_add(set, jar, position, dex, error);
 }
+
+bool dex_set_defines(const struct dex_set *set, const char *descriptor)
+{
+    const char *element = descriptor + strspn(descriptor, "[");
+    uint32_t type;
+
+    return *element != 'L' || dex_set_find_class(set, element, &type);
+}

@@ -44,6 +44,9 @@ const struct named_dex *dex_set_find(const struct dex_set *set, struct dex_id id
 const struct named_dex *dex_set_find_class(const struct dex_set *set, const char *descriptor,
                                            uint32_t *type);
 
+/* Whether the type is a primitive, a class that the set defines, or an array of either. */
+bool dex_set_defines(const struct dex_set *set, const char *descriptor);
+
 /* The first with code that was moved out of the class `owner`, and its index there; or NULL. */
 const struct named_dex *dex_set_find_moved(const struct dex_set *set, const char *owner,
                                            const char *member, uint32_t *method);

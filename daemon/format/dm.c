@@ -3,14 +3,14 @@
 #include "format/profile_view.h"
 
 /* A group, and the dex file of an APK that it is for. */
-struct seat {
+struct dm_place {
     const char *apk;
     size_t position;
     size_t group;
 };
 
-struct seats {
-    VEC_FIELDS(struct seat);
+struct dm_places {
+    VEC_FIELDS(struct dm_place);
 };
 
 void dm_parts_fini(struct dm_parts *parts)
@@ -22,10 +22,10 @@ void dm_parts_fini(struct dm_parts *parts)
     arena_fini(&parts->arena);
 }
 
-static int compare_seats(const void *left, const void *right)
+static int compare_places(const void *left, const void *right)
 {
-    const struct seat *a = left;
-    const struct seat *b = right;
+    const struct dm_place *a = left;
+    const struct dm_place *b = right;
     int order = strcmp(a->apk, b->apk);
 
     order = order ? order : COMPARE(a->position, b->position);
@@ -40,18 +40,29 @@ static bool is_of_dex(const struct group *group, const struct dex *dex)
     return dex_ids_agree(group->dex, dex->id) || dex_ids_agree(group->dex, other);
 }
 
+/* A bare dex file was taken out of the base APK, and its name says from where. */
+static struct dm_place place_of(const struct named_dex *dex)
+{
+    if (span_has_suffix(span_of_text(dex->jar), ".dex")) {
+        return (struct dm_place){.apk = "base.apk", key_position(dex->jar) + dex->position};
+    }
+    return (struct dm_place){.apk = dex->jar, dex->position};
+}
+
 /* Two splits may hold the same dex file. Twice in one APK, it is still one group. */
-static bool seat_by_code(const struct profile *whole, const struct dex_set *code,
-                         struct seats *seats)
+static bool place_by_code(const struct profile *whole, const struct dex_set *code,
+                          struct dm_places *places)
 {
     for (size_t group = 0; group < whole->groups.count; group++) {
         const char *last_apk = "";
         for (const struct named_dex *dex = code->at; dex < code->at + code->count; dex++) {
-            if (!is_of_dex(&whole->groups.at[group], &dex->dex) || !strcmp(dex->jar, last_apk)) {
+            struct dm_place place = place_of(dex);
+            if (!is_of_dex(&whole->groups.at[group], &dex->dex) || !strcmp(place.apk, last_apk)) {
                 continue;
             }
-            last_apk = dex->jar;
-            if (!vec_push(seats, (struct seat){dex->jar, dex->position, group})) {
+            last_apk = place.apk;
+            place.group = group;
+            if (!vec_push(places, place)) {
                 return false;
             }
         }
@@ -74,15 +85,16 @@ static bool is_plain_apk_name(const char *name)
  * An app's build does not say which APK its groups are for. They pass for the base APK's only if
  * no device names one, since beside a device's they may be of another version.
  */
-static bool seat_by_keys(const struct profile *whole, struct arena *arena, struct seats *seats)
+static bool place_by_keys(const struct profile *whole, struct arena *arena,
+                          struct dm_places *places)
 {
     bool has_device_keys = profile_has_device_keys(whole);
 
     for (size_t group = 0; group < whole->groups.count; group++) {
         const char *key = whole->groups.at[group].key;
         struct span name = has_device_keys ? key_container(key) : span_of_text("base.apk");
-        struct seat seat = {arena_copy(arena, name.data, name.size), key_position(key), group};
-        if (!seat.apk || (is_plain_apk_name(seat.apk) && !vec_push(seats, seat))) {
+        struct dm_place place = {arena_copy(arena, name.data, name.size), key_position(key), group};
+        if (!place.apk || (is_plain_apk_name(place.apk) && !vec_push(places, place))) {
             return false;
         }
     }
@@ -93,18 +105,18 @@ static bool seat_by_keys(const struct profile *whole, struct arena *arena, struc
  * The installer renames each group after its dex file, and up to Android 13 fails if another group
  * has that key still. So a device's key is kept only with the position that the dex file has here.
  */
-static const char *key_for(const struct seat *seat, const char *old_key, struct arena *arena)
+static const char *key_for(const struct dm_place *place, const char *old_key, struct arena *arena)
 {
-    if (key_is_build_tools(old_key) && key_position(old_key) == seat->position) {
+    if (key_is_build_tools(old_key) && key_position(old_key) == place->position) {
         return arena_copy(arena, old_key, key_base_size(old_key));
     }
     struct span apk =
-        key_is_build_tools(old_key) ? span_of_text(seat->apk) : key_container(old_key);
-    if (seat->position == 0) {
+        key_is_build_tools(old_key) ? span_of_text(place->apk) : key_container(old_key);
+    if (place->position == 0) {
         return arena_copy(arena, apk.data, apk.size);
     }
     return arena_printf(arena, "%.*s!classes%zu.dex", (int)apk.size, (const char *)apk.data,
-                        seat->position + 1);
+                        place->position + 1);
 }
 
 static bool add_part(struct dm_parts *parts, const char *apk, const struct profile *whole,
@@ -126,14 +138,16 @@ static struct dm_part *find_part(const struct dm_parts *parts, const char *apk)
     return NULL;
 }
 
-/* Takes the seats in order. `before` is the one before, or NULL. */
-static bool fill_seat(struct dm_parts *parts, struct dm_part *part, const struct profile *whole,
-                      const struct seat *seat, const struct seat *before, struct error *error)
+/* Takes the places in order. `before` is the one before, or NULL. */
+static bool add_to_part(struct dm_parts *parts, struct dm_part *part, const struct profile *whole,
+                        const struct dm_place *place, const struct dm_place *before,
+                        struct error *error)
 {
-    const struct group *group = &whole->groups.at[seat->group];
-    bool is_taken = before && !strcmp(before->apk, seat->apk) && before->position == seat->position;
+    const struct group *group = &whole->groups.at[place->group];
+    bool is_taken =
+        before && !strcmp(before->apk, place->apk) && before->position == place->position;
     const char *key =
-        is_taken ? vec_last(&part->profile.groups)->key : key_for(seat, group->key, &parts->arena);
+        is_taken ? vec_last(&part->profile.groups)->key : key_for(place, group->key, &parts->arena);
 
     if (!key) {
         return error_no_memory(error);
@@ -143,25 +157,27 @@ static bool fill_seat(struct dm_parts *parts, struct dm_part *part, const struct
         return true;
     }
     part->groups_taken++;
-    return profile_view_add(&part->profile, seat->group, key, error);
+    return profile_view_add(&part->profile, place->group, key, error);
 }
 
 static bool fill_parts(struct dm_parts *parts, const struct profile *whole,
-                       const struct dex_set *code, const struct seats *seats, struct error *error)
+                       const struct dex_set *code, const struct dm_places *places,
+                       struct error *error)
 {
     for (size_t i = 0; i < code->count; i++) {
-        if (!find_part(parts, code->at[i].jar) && !add_part(parts, code->at[i].jar, whole, error)) {
+        const char *apk = place_of(&code->at[i]).apk;
+        if (!find_part(parts, apk) && !add_part(parts, apk, whole, error)) {
             return false;
         }
     }
-    for (size_t i = 0; i < seats->count; i++) {
-        const struct seat *seat = &seats->at[i];
-        if (!find_part(parts, seat->apk) && parts->count < DM_MAX_GUESSED_APKS &&
-            !add_part(parts, seat->apk, whole, error)) {
+    for (size_t i = 0; i < places->count; i++) {
+        const struct dm_place *place = &places->at[i];
+        if (!find_part(parts, place->apk) && parts->count < DM_MAX_GUESSED_APKS &&
+            !add_part(parts, place->apk, whole, error)) {
             return false;
         }
-        struct dm_part *part = find_part(parts, seat->apk);
-        if (part && !fill_seat(parts, part, whole, seat, i > 0 ? seat - 1 : NULL, error)) {
+        struct dm_part *part = find_part(parts, place->apk);
+        if (part && !add_to_part(parts, part, whole, place, i > 0 ? place - 1 : NULL, error)) {
             return false;
         }
     }
@@ -171,17 +187,17 @@ static bool fill_parts(struct dm_parts *parts, const struct profile *whole,
 bool dm_split(const struct profile *whole, const struct dex_set *code, struct dm_parts *parts,
               struct error *error)
 {
-    struct seats seats = {0};
-    bool ok = code->count > 0 ? seat_by_code(whole, code, &seats)
-                              : seat_by_keys(whole, &parts->arena, &seats);
+    struct dm_places places = {0};
+    bool ok = code->count > 0 ? place_by_code(whole, code, &places)
+                              : place_by_keys(whole, &parts->arena, &places);
 
     if (ok) {
-        vec_sort(&seats, compare_seats);
-        ok = fill_parts(parts, whole, code, &seats, error);
+        vec_sort(&places, compare_places);
+        ok = fill_parts(parts, whole, code, &places, error);
     } else {
         (void)error_no_memory(error);
     }
-    vec_free(&seats);
+    vec_free(&places);
     return ok;
 }
 

@@ -196,6 +196,11 @@ static const char *raw_of(const struct mapping *mapping, struct span source)
     return mapping->classes.at[mapping->class_of_source.at[number]].raw;
 }
 
+size_t mapping_class_count(const struct mapping *mapping)
+{
+    return mapping->classes.count;
+}
+
 bool mapping_lists_class(const struct mapping *mapping, const char *raw)
 {
     return find_raw(mapping, span_of_text(raw)) != NULL;

@@ -53,6 +53,7 @@ void mapping_free(struct mapping *mapping);
 /* R8's pg_map_id; empty if the file had none. */
 const char *mapping_id(const struct mapping *mapping);
 bool mapping_hides_signatures(const struct mapping *mapping);
+size_t mapping_class_count(const struct mapping *mapping);
 bool mapping_lists_class(const struct mapping *mapping, const char *raw);
 
 /*

@@ -10,6 +10,8 @@
 enum {
     MINIFIED_METHODS_PERCENT = 1,
     MINIFIED_CLASSES_PERCENT = 5,
+    /* Fewer classes prove nothing, and a mapping so short was written by hand. */
+    TELLING_CLASSES = 50,
 };
 
 /* Steps to the id of the next marker string. False after the last. */
@@ -64,6 +66,44 @@ static const char *find_unrenamed(const struct dex *dex, const struct mapping *m
     return NULL;
 }
 
+/* A class named by one letter, as in "La/b;" or "LCart$b;". */
+static bool is_minified_class(const char *descriptor)
+{
+    size_t size = strlen(descriptor);
+    if (size < strlen("La;")) {
+        return false;
+    }
+    const char *last = descriptor + size - strlen("a;");
+    bool stands_alone = last == descriptor + 1 || last[-1] == '/' || last[-1] == '$';
+    return stands_alone && *last >= 'a' && *last <= 'z';
+}
+
+/* A minifier's own mapping lists every class that it renamed. */
+static bool check_coverage(const struct jar *jar, const struct mapping *mapping,
+                           struct error *error)
+{
+    size_t minified = 0;
+    size_t listed = 0;
+
+    for (size_t i = 0; i < jar->dex_files.count; i++) {
+        const struct dex *dex = &jar->dex_files.at[i].dex;
+        for (uint32_t type = 0; type < dex->id.type_ids; type++) {
+            const char *name = dex_raw_type(dex, type);
+            if (dex_defines_type(dex, type) && is_minified_class(name)) {
+                minified++;
+                listed += mapping_lists_class(mapping, name);
+            }
+        }
+    }
+    if (MIN(minified, mapping_class_count(mapping)) < TELLING_CLASSES || 2 * listed >= minified) {
+        return true;
+    }
+    return error_set(error, ERROR_INVALID,
+                     "the mapping is of another APK: it lists %zu of the %zu minified classes of "
+                     "%s; give the mapping.txt of the build that made this APK",
+                     listed, minified, jar->name);
+}
+
 bool minified_check_mapping(const struct jar *jar, const struct mapping *mapping,
                             struct error *error)
 {
@@ -89,7 +129,7 @@ bool minified_check_mapping(const struct jar *jar, const struct mapping *mapping
                              name, jar->name);
         }
     }
-    return true;
+    return check_coverage(jar, mapping, error);
 }
 
 struct name_count {
@@ -106,13 +146,9 @@ static void count_names(const struct dex *dex, struct name_count *classes,
                         struct name_count *methods)
 {
     for (uint32_t type = 0; type < dex->id.type_ids; type++) {
-        const char *name = dex_raw_type(dex, type);
-        size_t size = strlen(name);
-        if (dex_defines_type(dex, type) && size >= strlen("La;")) {
-            const char *last = name + size - strlen("a;");
-            bool stands_alone = last == name + 1 || last[-1] == '/' || last[-1] == '$';
+        if (dex_defines_type(dex, type)) {
             classes->all++;
-            classes->minified += stands_alone && *last >= 'a' && *last <= 'z';
+            classes->minified += is_minified_class(dex_raw_type(dex, type));
         }
     }
     for (uint32_t method = 0; method < dex->id.method_ids; method++) {

@@ -33,14 +33,6 @@ static int compare_seen(const void *left, const void *right)
     return order ? order : strcmp(a->text, b->text);
 }
 
-static bool is_defined(const struct dex_set *code, const char *descriptor)
-{
-    const char *element = descriptor + strspn(descriptor, "[");
-    uint32_t type;
-
-    return *element != 'L' || dex_set_find_class(code, element, &type);
-}
-
 static bool collect_site(struct text_caches *caches, const struct named_items *source,
                          const struct call_site *site)
 {
@@ -56,7 +48,8 @@ static bool collect_site(struct text_caches *caches, const struct named_items *s
               vec_push(caches, site->state == CALL_MEGAMORPHIC ? megamorphic : missing);
     for (size_t i = 0; ok && i < site->count; i++) {
         struct seen_type seen = {declared, RANK_TYPE, named_type(source, site->types[i])};
-        bool has_name = seen.text && (!caches->only_defined || is_defined(source->code, seen.text));
+        bool has_name =
+            seen.text && (!caches->only_defined || dex_set_defines(source->code, seen.text));
         ok = vec_push(caches, has_name ? seen : missing);
     }
     return ok;

@@ -102,7 +102,13 @@ static bool add_items(struct writer *writer, const struct dex *dex, struct items
     bool ok = !writer->inline_caches || receivers_unite(items, NULL, dex, writer->code, error);
 
     for (size_t i = 0; ok && i < classes->count; i++) {
-        const char *descriptor = named_type(&source, fact_type(classes->at[i]));
+        uint32_t type = fact_type(classes->at[i]);
+        const char *descriptor = named_type(&source, type);
+        /* Like a receiver, a class that the dex file does not even mention may be an app's. */
+        if (descriptor && writer->caches.only_defined && type_is_named(type) &&
+            !dex_set_defines(writer->code, descriptor)) {
+            continue;
+        }
         ok = !descriptor || add_class(writer, descriptor, package, error);
     }
     writer->caches.next = 0;

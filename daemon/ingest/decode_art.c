@@ -85,8 +85,9 @@ static bool read_code(struct tx *tx, void *context, struct error *error)
     return request->code.own.count > 0 ||
            error_set(error, ERROR_BAD_FILE,
                      "this is a text profile, which needs its dex files: register them first with "
-                     "`fleetprof build add %s%s%s JAR...`",
-                     upload->build, *package ? " --package " : "", package);
+                     "`fleetprof build add %s%s%s JAR...`%s",
+                     upload->build, *package ? " --package " : "", package,
+                     *package || upload->boot ? "" : ", or name the app with --package");
 }
 
 static void describe_unmatched(const struct decoding *decoding, const struct rules *rules)

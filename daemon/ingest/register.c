@@ -13,6 +13,7 @@
 struct scanned_jar {
     struct new_jar jar;
     struct dex_id *ids; /* of its files */
+    bool role_is_guess;
     enum jar_change change;
 };
 
@@ -77,6 +78,7 @@ static const char *role_of(const struct registration *registration, const struct
         [JAR_ROLE_BOOT] = ROLE_BOOT,
         [JAR_ROLE_MAINLINE] = ROLE_MAINLINE,
         [JAR_ROLE_SYSTEM_SERVER] = ROLE_SYSTEM_SERVER,
+        [JAR_ROLE_UNKNOWN] = ROLE_BOOT,
     };
     const char *given = registration->role;
 
@@ -154,6 +156,8 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
         .ids = arena_array(&scan->arena, count, sizeof(struct dex_id)),
     };
 
+    scanned.role_is_guess = jar->role == JAR_ROLE_UNKNOWN && !registration->role &&
+                            strcmp(scanned.jar.role, ROLE_BOOT) == 0;
     if (!scanned.jar.name || !scanned.jar.files.at || !scanned.ids) {
         return error_no_memory(error);
     }
@@ -175,6 +179,21 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
     return vec_push(&scan->jars, scanned) || error_no_memory(error);
 }
 
+/* A rebuilt jar comes without the archive that told its role, so it keeps its forerunner's. */
+static bool write_jar(struct scan *scan, struct tx *tx, int64_t build, struct scanned_jar *scanned,
+                      struct error *error)
+{
+    struct new_jar *jar = &scanned->jar;
+    const char *role = NULL;
+
+    if (scanned->role_is_guess &&
+        !store_find_jar_role(tx, build, jar->name, &scan->arena, &role, error)) {
+        return false;
+    }
+    jar->role = role ? role : jar->role;
+    return store_add_jar(tx, build, jar, &scanned->change, error);
+}
+
 static bool write_jars(struct tx *tx, void *context, struct error *error)
 {
     struct scan *scan = context;
@@ -189,7 +208,7 @@ static bool write_jars(struct tx *tx, void *context, struct error *error)
     for (size_t i = 0; ok && i < scan->jars.count; i++) {
         struct scanned_jar *scanned = &scan->jars.at[i];
         if (scanned->jar.files.count > 0) {
-            ok = store_add_jar(tx, build, &scanned->jar, &scanned->change, error);
+            ok = write_jar(scan, tx, build, scanned, error);
             changed |= scanned->change != JAR_UNCHANGED;
         }
     }

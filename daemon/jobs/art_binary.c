@@ -140,21 +140,33 @@ static bool add_dm(struct merge *merge, const char *folder, const struct dm_part
     return true;
 }
 
-static bool add_dms(struct merge *merge, const char *folder, const struct profile *profile,
+static bool add_dms(struct merge *merge, const char *folder, const struct dm_parts *parts,
                     struct error *error)
 {
-    struct dm_parts parts = {0};
-    bool ok = dm_split(profile, &merge->inputs.code.own, &parts, error);
-
-    if (ok && parts.count == 0) {
+    if (parts->count == 0) {
         merge_warn(merge, "There is no .dm, as no sample names an APK. Register the APK with "
                           "`fleetprof build add`.");
     }
-    for (size_t i = 0; ok && i < parts.count; i++) {
-        ok = add_dm(merge, folder, &parts.at[i], error);
+    for (size_t i = 0; i < parts->count; i++) {
+        if (!add_dm(merge, folder, &parts->at[i], error)) {
+            return false;
+        }
     }
-    dm_parts_fini(&parts);
-    return ok;
+    return true;
+}
+
+/* Adds to the report's entry for the profile that was written last. */
+static void report_apks(struct merge *merge, const struct dm_parts *parts)
+{
+    cJSON *profiles = merge_list(merge, "profiles");
+    cJSON *entry = cJSON_GetArrayItem(profiles, cJSON_GetArraySize(profiles) - 1);
+    cJSON *apks = json_array(entry, "apks");
+
+    for (size_t i = 0; i < parts->count; i++) {
+        if (parts->at[i].profile.groups.count > 0) {
+            json_text(apks, NULL, parts->at[i].apk);
+        }
+    }
 }
 
 bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
@@ -169,7 +181,16 @@ bool add_app_profile(struct merge *merge, const char *folder, const struct profi
     if (!add_profile(merge, name, profile, version, MAX_APP_PLAIN_BYTES, error)) {
         return false;
     }
-    return !merge->inputs.options->dm || add_dms(merge, folder, profile, error);
+    struct dm_parts parts = {0};
+    bool ok = dm_split(profile, &merge->inputs.code.own, &parts, error);
+    if (ok) {
+        report_apks(merge, &parts);
+    }
+    if (ok && merge->inputs.options->dm) {
+        ok = add_dms(merge, folder, &parts, error);
+    }
+    dm_parts_fini(&parts);
+    return ok;
 }
 
 struct claim {

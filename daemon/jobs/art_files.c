@@ -75,7 +75,8 @@ static bool covers_art_and_more(const struct dex_set *code, const struct choice 
     return art && more;
 }
 
-/* The lines of a boot text file that are for ART's jars. That file has the say in publishing. */
+/* The lines of a boot text file that are for ART's jars. The change test and the gates go by the
+ * whole file. */
 static bool add_arts_share(struct merge *merge, const struct choice *choice, const char *name,
                            const struct profile *whole, enum text_form form, struct error *error)
 {
@@ -316,6 +317,46 @@ static void warn_of_no_denylist(struct merge *merge)
     }
 }
 
+/* The file before `dex` that defines most of its classes too, or NULL. Splits share next to none.
+ */
+static const char *find_other_version(const struct dex_set *code, const struct named_dex *dex)
+{
+    const char *other = NULL;
+    size_t classes = 0;
+    size_t shared = 0;
+
+    for (uint32_t type = 0; type < dex->dex.id.type_ids; type++) {
+        if (!dex_defines_type(&dex->dex, type)) {
+            continue;
+        }
+        uint32_t index;
+        const struct named_dex *first = dex_set_find_class(code, dex_type(&dex->dex, type), &index);
+        classes++;
+        if (first && strcmp(first->jar, dex->jar) != 0) {
+            other = first->jar;
+            shared++;
+        }
+    }
+    return 2 * shared > classes ? other : NULL;
+}
+
+static void warn_of_two_versions(struct merge *merge)
+{
+    const struct dex_set *code = &merge->inputs.code.own;
+
+    for (size_t i = 1; i < code->count; i++) {
+        const char *other =
+            code->at[i].position == 0 ? find_other_version(code, &code->at[i]) : NULL;
+        if (other) {
+            merge_warn(merge,
+                       "%s and %s look like two versions of the app, so each has only its own "
+                       "samples. To pool them, unregister one and add it again with --update.",
+                       other, code->at[i].jar);
+            return;
+        }
+    }
+}
+
 static bool add_all(struct merge *merge, struct error *error)
 {
     const struct choices *choices = &merge->choices;
@@ -330,6 +371,9 @@ static bool add_all(struct merge *merge, struct error *error)
         merge_warn(merge, "The app is minified, so the text files have the dex file's names. They "
                           "suit the platform's build, but Gradle needs the source's: register the "
                           "APK with `fleetprof build add --mapping mapping.txt`.");
+    }
+    if (!boot) {
+        warn_of_two_versions(merge);
     }
     warn_of_no_denylist(merge);
     if (choices->measured) {

@@ -34,7 +34,8 @@ static const char *role_switch(const struct dex_file_row *namesake)
     if (strcmp(namesake->role, ROLE_MAINLINE) == 0) {
         return "--mainline ";
     }
-    return jar_role_by_name(namesake->jar) == JAR_ROLE_BOOT ? "" : "--boot ";
+    enum jar_role by_name = jar_role_by_name(namesake->jar);
+    return by_name == JAR_ROLE_BOOT || by_name == JAR_ROLE_UNKNOWN ? "" : "--boot ";
 }
 
 bool cure_write(const struct inputs *inputs, const struct census *census, size_t at,

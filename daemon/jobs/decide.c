@@ -13,12 +13,18 @@ static double percent(int64_t part, int64_t whole)
     return 100.0 * (double)part / (double)whole;
 }
 
-static const char *why_empty(const struct merge_options *options, const struct census *census)
+static const char *why_empty(const struct merge *merge)
 {
+    const struct merge_options *options = merge->inputs.options;
+    const struct census *census = &merge->census;
+
     for (size_t i = 0; i < census->strays.count; i++) {
         if (census->strays.at[i].fate == FATE_MINIFIED) {
             return "The samples are of other versions of a minified app, and a mapping is missing.";
         }
+    }
+    if (census->devices_seen > 0 && merge->inputs.own_files == 0) {
+        return "The app's samples are in boot format, which counts once its APK is registered.";
     }
     if (census->devices_seen > 0) {
         return "No sample matches the registered dex files.";
@@ -38,8 +44,7 @@ static bool conclude_empty(struct tx *tx, void *context, struct error *error)
                                  &advice, error)) {
         return false;
     }
-    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s",
-                          why_empty(merge->inputs.options, &merge->census), advice);
+    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s", why_empty(merge), advice);
 }
 
 bool decide_on_census(struct merge *merge, struct error *error)

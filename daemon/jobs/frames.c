@@ -135,28 +135,37 @@ static bool is_of_whole_build(const struct kept_sample *sample)
     return *key_package(sample->key) == '\0';
 }
 
-static bool is_part_of(const struct kept_sample *part, const struct kept_sample *whole)
+static struct span event_of(const struct kept_sample *sample)
 {
-    if (!is_of_whole_build(whole)) {
-        return part == whole;
-    }
-    struct span event = {(const uint8_t *)part->key, key_base_size(part->key)};
-    struct span wanted = {(const uint8_t *)whole->key, key_base_size(whole->key)};
-    return !is_of_whole_build(part) && span_equal(event, wanted);
+    return (struct span){(const uint8_t *)sample->key, key_base_size(sample->key)};
 }
 
-/* Leaves the renamed sample in `encoded`. */
+/* By event, with the whole build's sample before those of the event's packages. */
+static int compare_samples(const void *left, const void *right)
+{
+    struct span a = event_of(left);
+    struct span b = event_of(right);
+    int order = spans_compare(&a, &b);
+
+    return order ? order : COMPARE(!is_of_whole_build(left), !is_of_whole_build(right));
+}
+
+/* `sample` is one of the device's, which are sorted. Leaves it renamed in `encoded`. */
 static bool rename_sample(struct device *device, const struct kept_sample *sample,
                           struct error *error)
 {
+    const struct kept_sample *end = device->samples.at + device->samples.count;
     struct sheet sheet = {.weights = WEIGHT_COUNT};
     struct sheet_reader reader = sheet_open(sample->row.blob);
     bool ok = true;
 
-    for (size_t i = 0; ok && i < device->samples.count; i++) {
-        if (is_part_of(&device->samples.at[i], sample)) {
-            ok = add_renamed(device, &device->samples.at[i], &sheet, error);
+    if (is_of_whole_build(sample)) {
+        const struct kept_sample *part = sample + 1;
+        for (; ok && part < end && span_equal(event_of(part), event_of(sample)); part++) {
+            ok = add_renamed(device, part, &sheet, error);
         }
+    } else {
+        ok = add_renamed(device, sample, &sheet, error);
     }
     device->encoded.size = 0;
     ok = ok && sheet_encode_with(&sheet, reader.recordings, &device->encoded, error);
@@ -185,6 +194,7 @@ bool frames_each_sample(struct frames *frames, const struct voter *voter, blob_v
     struct device device = {.frames = frames, .source = voter->source};
     bool ok = store_each_sample(frames->gathering->tx, voter->member, keep_sample, &device, error);
 
+    vec_sort(&device.samples, compare_samples);
     for (size_t i = 0; ok && i < device.samples.count; i++) {
         struct blob_row row = device.samples.at[i].row;
         ok = rename_sample(&device, &device.samples.at[i], error);

@@ -111,6 +111,27 @@ static bool call_roll(struct gathering *gathering, struct roll *roll, sample_cou
     return ok;
 }
 
+/* A device has one sample of a column under any keys. Pooled, each build's counts apart. */
+static void count_samples(const struct gathering *gathering, const struct roll *roll)
+{
+    const struct lineup *lineup = &gathering->lineup;
+    struct census *census = gathering->census;
+
+    if (!lineup->pooled && !lineup->bears_names) {
+        for (size_t i = 0; i < census->columns.count; i++) {
+            size_t package = census->columns.at[i].package;
+            census->packages.at[package].samples += roll->columns.at[i].devices;
+        }
+        return;
+    }
+    for (size_t i = 0; i < lineup->variants.count; i++) {
+        const struct variant *variant = &lineup->variants.at[i];
+        if (variant->fate == FATE_COUNTED) {
+            census->packages.at[variant->package].samples += variant->devices;
+        }
+    }
+}
+
 static bool make_lineup(struct gathering *gathering, struct roll *roll, struct error *error)
 {
     struct census *census = gathering->census;
@@ -140,12 +161,12 @@ static bool make_lineup(struct gathering *gathering, struct roll *roll, struct e
     for (size_t i = 0; i < lineup->variants.count; i++) {
         const struct variant *variant = &lineup->variants.at[i];
         if (variant->fate == FATE_COUNTED) {
-            census->packages.at[variant->package].samples += variant->devices;
             /* A boot tally has votes for flags that an app's profile cannot hold. */
             census->recounted |=
                 gathering->inputs->sources.at[variant->first->source].is_boot_format;
         }
     }
+    count_samples(gathering, roll);
     for (size_t i = 0; i < census->packages.count; i++) {
         census->packages.at[i].devices = roll->packages.at[i].devices;
     }

@@ -95,8 +95,16 @@ static bool is_registered_app(const struct question *question, const char *build
     struct app_code code;
     int64_t id;
 
-    if (!store_find_build(question->tx, build, &id, error) ||
-        !app_code_find(question->tx, id, package, question->arena, &code, error)) {
+    if (!store_find_build(question->tx, build, &id, error)) {
+        return false;
+    }
+    /* Where rare packages are hidden, the answer must not turn on whether one has samples. */
+    if (question->min_package_devices > 1) {
+        code.in_boot_profiles = false;
+        if (!store_list_dex_files(question->tx, id, package, question->arena, &code.files, error)) {
+            return false;
+        }
+    } else if (!app_code_find(question->tx, id, package, question->arena, &code, error)) {
         return false;
     }
     *found = code.files.count > 0 && (code.in_boot_profiles || !has_boot);

@@ -4,30 +4,40 @@
 #include "merge/kind.h"
 #include "store/code.h"
 
-/* A slot with samples of the app. */
-struct use {
-    int64_t stream;
-    struct slot_row slot;
+/* The APKs that were registered together, as far as the build has samples of them. */
+struct version {
+    struct dex_file_rows files;
     int64_t devices;
-    bool explained; /* a file that was taken has its checksum */
 };
 
-/* An APK that another build registered. */
-struct candidate {
-    struct dex_file_rows files;
-    int64_t samples; /* of all its dex files */
-    size_t age;
+/* A slot with samples of the app. */
+struct app_slot {
+    int64_t stream;
+    int64_t number;
+    int64_t checksum;
+    int64_t version; /* the oldest that has the checksum, or NO_VERSION */
+};
+
+#define NO_VERSION INT64_C(-1)
+
+/* That a device has run a version. */
+struct sighting {
+    int64_t device;
+    int64_t version;
+};
+
+struct file_list {
+    VEC_FIELDS(struct dex_file_row);
 };
 
 struct search {
     struct tx *tx;
     const char *package;
     struct arena *arena;
-    VEC(struct use) uses; /* by stream and slot */
-    VEC(struct candidate) candidates;
-    VEC(struct dex_file_row) own;
-    VEC(struct dex_file_row) updates;
-    VEC(struct span) parts; /* those of the app that `own` has; see part_of() */
+    VEC(struct app_slot) slots;   /* by stream and number */
+    VEC(struct version) versions; /* the oldest first */
+    VEC(struct sighting) sightings;
+    struct file_list chosen; /* the files to write for, and then the updates */
 };
 
 bool app_owns_boot_slot(const char *package, struct dex_file_rows files,
@@ -45,8 +55,30 @@ bool app_owns_boot_slot(const char *package, struct dex_file_rows files,
     return is_apk && is_no_other_apps && code_has_checksum(files, slot->checksum);
 }
 
-static bool list_uses(struct search *search, int64_t build, const struct kind *kind,
-                      struct dex_file_rows known, struct error *error)
+static bool list_versions(struct search *search, struct dex_file_rows used)
+{
+    for (size_t i = 0; i < used.count; i++) {
+        bool is_new = i == 0 || used.at[i - 1].version != used.at[i].version;
+        if (is_new && !vec_push(&search->versions, (struct version){.files.at = &used.at[i]})) {
+            return false;
+        }
+        vec_last(&search->versions)->files.count++;
+    }
+    return true;
+}
+
+static int64_t oldest_version_with(const struct search *search, int64_t checksum)
+{
+    for (size_t i = 0; i < search->versions.count; i++) {
+        if (code_has_checksum(search->versions.at[i].files, checksum)) {
+            return (int64_t)i;
+        }
+    }
+    return NO_VERSION;
+}
+
+static bool list_slots(struct search *search, int64_t build, const struct kind *kind,
+                       struct dex_file_rows used, struct error *error)
 {
     const char *package = kind->spans_packages ? "" : search->package;
     struct stream_row stream;
@@ -57,195 +89,163 @@ static bool list_uses(struct search *search, int64_t build, const struct kind *k
         return false;
     }
     for (size_t i = 0; i < slots.count; i++) {
-        if (kind->spans_packages && !app_owns_boot_slot(search->package, known, &slots.at[i])) {
+        const struct slot_row *row = &slots.at[i];
+        if (kind->spans_packages && !app_owns_boot_slot(search->package, used, row)) {
             continue;
         }
-        if (!vec_push(&search->uses, (struct use){stream.id, slots.at[i], 0, false})) {
+        struct app_slot slot = {stream.id, row->number, row->checksum,
+                                oldest_version_with(search, row->checksum)};
+        if (!vec_push(&search->slots, slot)) {
             return error_no_memory(error);
         }
     }
     return true;
 }
 
-/* The first use of these files that nothing explains so far, or NULL. */
-static const struct use *find_open_use(const struct search *search, struct dex_file_rows files)
-{
-    for (size_t i = 0; i < search->uses.count; i++) {
-        const struct use *use = &search->uses.at[i];
-        if (!use->explained && code_has_checksum(files, use->slot.checksum)) {
-            return use;
-        }
-    }
-    return NULL;
-}
-
-static bool list_candidates(struct search *search, struct dex_file_rows used)
-{
-    for (size_t first = 0, end; first < used.count; first = end) {
-        end = first + 1;
-        while (end < used.count && used.at[end].position > 0) {
-            end++;
-        }
-        struct candidate candidate = {{used.at + first, end - first}, .age = first};
-        if (find_open_use(search, candidate.files) && !vec_push(&search->candidates, candidate)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-struct headcount {
-    struct use *uses; /* those of one stream */
-    size_t count;
+/* The members of one stream, on their way to becoming sightings. */
+struct roll {
+    struct search *search;
+    const struct app_slot *slots;
+    size_t slot_count;
     struct ids members;
+    struct ids devices; /* beside them */
 };
 
 static bool note_member(void *context, const struct member_row *member, struct error *error)
 {
-    struct headcount *headcount = context;
-    return vec_push(&headcount->members, member->id) || error_no_memory(error);
-}
+    struct roll *roll = context;
 
-static bool count_roster(void *context, size_t number, struct span roster, struct error *error)
-{
-    const struct headcount *headcount = context;
-    size_t at = 0;
-
-    (void)number;
-    (void)error;
-    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
-        while (at < headcount->count && headcount->uses[at].slot.number < in.slot) {
-            at++;
-        }
-        if (at < headcount->count && headcount->uses[at].slot.number == in.slot) {
-            headcount->uses[at].devices++;
-        }
+    if (!vec_push(&roll->members, member->id) || !vec_push(&roll->devices, member->device)) {
+        return error_no_memory(error);
     }
     return true;
 }
 
-static bool count_devices(struct search *search, struct error *error)
+/* Versions share some dex files, so only one that no older version has shows a newer one. */
+static bool note_roster(void *context, size_t number, struct span roster, struct error *error)
+{
+    const struct roll *roll = context;
+    struct sighting newest = {roll->devices.at[number], NO_VERSION};
+    size_t at = 0;
+
+    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
+        while (at < roll->slot_count && roll->slots[at].number < in.slot) {
+            at++;
+        }
+        if (at < roll->slot_count && roll->slots[at].number == in.slot) {
+            newest.version = MAX(newest.version, roll->slots[at].version);
+        }
+    }
+    if (newest.version != NO_VERSION && !vec_push(&roll->search->sightings, newest)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool list_sightings(struct search *search, struct error *error)
 {
     bool ok = true;
 
-    for (size_t first = 0; ok && first < search->uses.count;) {
-        struct headcount headcount = {.uses = &search->uses.at[first]};
-        int64_t stream = headcount.uses->stream;
-        for (; first < search->uses.count && search->uses.at[first].stream == stream; first++) {
-            headcount.count++;
+    for (size_t at = 0; ok && at < search->slots.count;) {
+        struct roll roll = {.search = search, .slots = &search->slots.at[at]};
+        int64_t stream = roll.slots->stream;
+        for (; at < search->slots.count && search->slots.at[at].stream == stream; at++) {
+            roll.slot_count++;
         }
-        ok = store_each_member(search->tx, stream, note_member, &headcount, error) &&
-             store_each_roster(search->tx, headcount.members.at, headcount.members.count,
-                               count_roster, &headcount, error);
-        vec_free(&headcount.members);
+        ok = store_each_member(search->tx, stream, note_member, &roll, error);
+        ok = ok && store_each_roster(search->tx, roll.members.at, roll.members.count, note_roster,
+                                     &roll, error);
+        vec_free(&roll.members);
+        vec_free(&roll.devices);
     }
     return ok;
 }
 
-/*
- * By the mean devices of their dex files, and then the newest first. Versions of an app share some
- * dex files, so one that no device runs can still have samples.
- */
-static int compare_candidates(const void *left, const void *right)
+/* By device, with its newest version first. */
+static int compare_sightings(const void *left, const void *right)
 {
-    const struct candidate *a = left;
-    const struct candidate *b = right;
-    int order = COMPARE(b->samples * (int64_t)a->files.count, a->samples * (int64_t)b->files.count);
+    const struct sighting *a = left;
+    const struct sighting *b = right;
 
-    return order ? order : COMPARE(a->age, b->age);
+    return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(b->version, a->version);
 }
 
-static bool rank_candidates(struct search *search, struct error *error)
+/* A device counts once, for the newest version that it has run. A tie goes to the newer one. */
+static bool find_commonest(struct search *search, const struct version **commonest,
+                           struct error *error)
 {
-    if (search->candidates.count < 2) {
-        return true;
-    }
-    if (!count_devices(search, error)) {
+    if (search->versions.count > 1 && !list_sightings(search, error)) {
         return false;
     }
-    for (size_t i = 0; i < search->candidates.count; i++) {
-        struct candidate *candidate = &search->candidates.at[i];
-        for (size_t j = 0; j < search->uses.count; j++) {
-            if (code_has_checksum(candidate->files, search->uses.at[j].slot.checksum)) {
-                candidate->samples += search->uses.at[j].devices;
-            }
+    vec_sort(&search->sightings, compare_sightings);
+    for (size_t i = 0; i < search->sightings.count; i++) {
+        const struct sighting *sighting = &search->sightings.at[i];
+        if (i == 0 || sighting[-1].device != sighting->device) {
+            search->versions.at[sighting->version].devices++;
         }
     }
-    vec_sort(&search->candidates, compare_candidates);
+    *commonest = search->versions.at;
+    for (size_t i = 1; i < search->versions.count; i++) {
+        if (search->versions.at[i].devices >= (*commonest)->devices) {
+            *commonest = &search->versions.at[i];
+        }
+    }
     return true;
 }
 
-static void explain_uses(struct search *search, struct dex_file_rows files)
+static struct dex_file_rows rows_of(const struct file_list *list)
 {
-    for (size_t i = 0; i < search->uses.count; i++) {
-        search->uses.at[i].explained |= code_has_checksum(files, search->uses.at[i].slot.checksum);
-    }
+    return (struct dex_file_rows){list->at, list->count};
 }
 
-static bool take_files(struct search *search, struct dex_file_rows files, bool as_updates)
+static bool has_jar(struct dex_file_rows files, const char *digest)
 {
     for (size_t i = 0; i < files.count; i++) {
+        if (strcmp(files.at[i].jar_digest, digest) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds the jars among `files` that are not chosen yet. False if memory runs out. */
+static bool choose_jars(struct search *search, struct dex_file_rows files, bool as_updates)
+{
+    size_t chosen_before = search->chosen.count;
+
+    for (size_t i = 0; i < files.count; i++) {
         struct dex_file_row file = files.at[i];
+        struct dex_file_rows earlier = {search->chosen.at, chosen_before};
         file.is_update = as_updates;
-        if (!(as_updates ? vec_push(&search->updates, file) : vec_push(&search->own, file))) {
+        if (!has_jar(earlier, file.jar_digest) && !vec_push(&search->chosen, file)) {
             return false;
         }
     }
     return true;
 }
 
-/* The installer names each split split_NAME.apk. Whatever else an APK is called, it is the base. */
-static struct span part_of(const struct use *use)
+/* Whether the version is the chosen one again, perhaps with more splits. */
+static bool extends_chosen(const struct search *search, const struct version *version)
 {
-    struct span container = key_container(use->slot.key);
-    return span_has_prefix(container, "split_") ? container : span_of_text("base");
-}
-
-static bool own_has(const struct search *search, struct span part, const char *name)
-{
-    bool found = false;
-
-    for (size_t i = 0; i < search->parts.count; i++) {
-        found |= span_equal(search->parts.at[i], part);
-    }
-    for (size_t i = 0; i < search->own.count; i++) {
-        found |= strcmp(search->own.at[i].jar, name) == 0;
-    }
-    return found;
-}
-
-/* Each part of the app gets its best candidate. Other versions of it are pooled into that one. */
-static bool take_candidates(struct search *search, bool build_has_own)
-{
-    for (size_t i = 0; i < search->candidates.count; i++) {
-        struct dex_file_rows files = search->candidates.at[i].files;
-        const struct use *use = find_open_use(search, files);
-        if (!use) {
-            continue;
-        }
-        bool is_update = build_has_own || own_has(search, part_of(use), files.at[0].jar);
-        if (!take_files(search, files, is_update) || !vec_push(&search->parts, part_of(use))) {
-            return false;
-        }
-        explain_uses(search, files);
-    }
-    return true;
-}
-
-/* The platform's jars have no package either, but are no version of the unnamed app. */
-static bool is_only_the_platform(const struct search *search, struct dex_file_rows registered)
-{
-    for (size_t i = 0; i < registered.count; i++) {
-        if (strcmp(registered.at[i].role, ROLE_APP) == 0) {
-            return false;
-        }
-    }
-    for (size_t i = 0; i < search->uses.count; i++) {
-        if (search->uses.at[i].explained) {
+    for (size_t i = 0; i < search->chosen.count; i++) {
+        if (!has_jar(version->files, search->chosen.at[i].jar_digest)) {
             return false;
         }
     }
     return true;
+}
+
+/* Whether the version has a dex file with samples that no chosen file has. */
+static bool names_more(const struct search *search, const struct version *version)
+{
+    for (size_t i = 0; i < search->slots.count; i++) {
+        const struct app_slot *slot = &search->slots.at[i];
+        if (slot->version != NO_VERSION && code_has_checksum(version->files, slot->checksum) &&
+            !code_has_checksum(rows_of(&search->chosen), slot->checksum)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* As the store lists a build's own. */
@@ -258,30 +258,79 @@ static int compare_files(const void *left, const void *right)
     return order ? order : COMPARE(a->position, b->position);
 }
 
-static bool choose_files(struct search *search, struct dex_file_rows registered,
-                         struct dex_file_rows *files)
+/* False if memory runs out. */
+static bool choose_files(struct search *search, struct dex_file_rows target,
+                         struct dex_file_rows updates)
 {
-    if (is_only_the_platform(search, registered)) {
-        registered.count = 0;
+    const struct version *versions = search->versions.at;
+    bool ok = choose_jars(search, target, false);
+
+    for (size_t i = 0; ok && i < search->versions.count; i++) {
+        if (extends_chosen(search, &versions[i]) && names_more(search, &versions[i])) {
+            ok = choose_jars(search, versions[i].files, false);
+        }
     }
+    vec_sort(&search->chosen, compare_files);
+    ok = ok && choose_jars(search, updates, true);
+    for (size_t i = 0; ok && i < search->versions.count; i++) {
+        if (names_more(search, &versions[i])) {
+            ok = choose_jars(search, versions[i].files, true);
+        }
+    }
+    return ok;
+}
+
+/* The platform's jars have no package either, but are no version of the unnamed app. */
+static bool is_only_the_platform(const struct search *search, struct dex_file_rows registered)
+{
     for (size_t i = 0; i < registered.count; i++) {
-        if (!take_files(search, (struct dex_file_rows){&registered.at[i], 1},
-                        registered.at[i].is_update)) {
+        if (strcmp(registered.at[i].role, ROLE_APP) == 0) {
             return false;
         }
     }
-    if (!take_candidates(search, registered.count > 0)) {
-        return false;
+    for (size_t i = 0; i < search->slots.count; i++) {
+        if (code_has_checksum(registered, search->slots.at[i].checksum)) {
+            return false;
+        }
     }
-    vec_sort(&search->own, compare_files);
+    return true;
+}
 
-    size_t own = search->own.count;
-    files->count = own + search->updates.count;
-    files->at = arena_array(search->arena, files->count, sizeof *files->at);
-    for (size_t i = 0; files->at && i < files->count; i++) {
-        files->at[i] = i < own ? search->own.at[i] : search->updates.at[i - own];
+/* Replaces the build's registered `files` with those and what it borrows. */
+static bool add_borrowed(struct search *search, struct dex_file_rows *files, struct error *error)
+{
+    struct dex_file_rows target = {files->at, 0};
+    struct dex_file_rows updates = *files;
+
+    if (is_only_the_platform(search, *files)) {
+        updates.count = 0;
     }
-    return files->at != NULL;
+    for (; updates.count > 0 && !updates.at->is_update; updates.at++, updates.count--) {
+        target.count++;
+    }
+    if (target.count == 0) {
+        const struct version *commonest;
+        if (!find_commonest(search, &commonest, error)) {
+            return false;
+        }
+        target = commonest->files;
+    }
+    if (!choose_files(search, target, updates)) {
+        return error_no_memory(error);
+    }
+    files->count = search->chosen.count;
+    files->at = arena_copy(search->arena, search->chosen.at, files->count * sizeof *files->at);
+    return files->at || error_no_memory(error);
+}
+
+static bool has_registered_slot(const struct search *search)
+{
+    for (size_t i = 0; i < search->slots.count; i++) {
+        if (search->slots.at[i].version != NO_VERSION) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool run_search(struct search *search, int64_t build, struct app_code *code,
@@ -295,26 +344,18 @@ static bool run_search(struct search *search, int64_t build, struct app_code *co
                                    error)) {
         return false;
     }
-    if (!list_uses(search, build, &kind_regular, used, error)) {
-        return false;
-    }
-    size_t regular_uses = search->uses.count;
-    if (*search->package && !list_uses(search, build, &kind_boot, used, error)) {
-        return false;
-    }
-    code->in_boot_profiles = search->uses.count > regular_uses;
-
-    explain_uses(search, code->files);
-    if (!list_candidates(search, used)) {
+    if (!list_versions(search, used)) {
         return error_no_memory(error);
     }
-    if (search->candidates.count == 0) {
-        return true;
-    }
-    if (!rank_candidates(search, error)) {
+    if (!list_slots(search, build, &kind_regular, used, error)) {
         return false;
     }
-    return choose_files(search, code->files, &code->files) || error_no_memory(error);
+    size_t regular_slots = search->slots.count;
+    if (*search->package && !list_slots(search, build, &kind_boot, used, error)) {
+        return false;
+    }
+    code->in_boot_profiles = search->slots.count > regular_slots;
+    return !has_registered_slot(search) || add_borrowed(search, &code->files, error);
 }
 
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
@@ -323,10 +364,9 @@ bool app_code_find(struct tx *tx, int64_t build, const char *package, struct are
     struct search search = {.tx = tx, .package = package, .arena = arena};
     bool ok = run_search(&search, build, code, error);
 
-    vec_free(&search.uses);
-    vec_free(&search.candidates);
-    vec_free(&search.own);
-    vec_free(&search.updates);
-    vec_free(&search.parts);
+    vec_free(&search.slots);
+    vec_free(&search.versions);
+    vec_free(&search.sightings);
+    vec_free(&search.chosen);
     return ok;
 }

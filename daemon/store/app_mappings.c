@@ -8,7 +8,6 @@ struct search {
     struct tx *tx;
     int64_t build;
     struct arena *arena;
-    const char *unnamed; /* the mapping of the build's files that have no package, or NULL */
 };
 
 /* NULL if the version that profiles are written for has none. */
@@ -34,13 +33,13 @@ static bool find_mapping(const struct search *search, struct app_mapping *app, s
                      &has_any, error)) {
         return false;
     }
-    if (!has_any && !search->unnamed) {
+    if (!has_any) {
         return true;
     }
     if (!app_code_find(search->tx, search->build, app->package, search->arena, &code, error)) {
         return false;
     }
-    app->digest = code.files.count > 0 ? own_mapping(code.files) : search->unnamed;
+    app->digest = own_mapping(code.files);
     return true;
 }
 
@@ -60,13 +59,8 @@ bool app_mappings_find(struct tx *tx, int64_t build, int64_t stream, struct aren
                        struct app_mappings *mappings, struct error *error)
 {
     struct search search = {.tx = tx, .build = build, .arena = arena};
-    struct dex_file_rows unnamed;
     struct slot_rows slots;
 
-    if (!store_list_dex_files(tx, build, "", arena, &unnamed, error)) {
-        return false;
-    }
-    search.unnamed = own_mapping(unnamed);
     if (!store_list_slots(tx, stream, arena, &slots, error)) {
         return false;
     }

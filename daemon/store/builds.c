@@ -56,27 +56,31 @@ static bool hide_build(struct tx *tx, int64_t build, struct error *error)
            sql_run(tx, SQL("DELETE FROM jobs WHERE build = ?1", INT(build)), error);
 }
 
+#define LIVE_CHECKSUMS                                                                             \
+    "SELECT slots.checksum FROM slots JOIN streams ON stream = streams.id"                         \
+    " JOIN builds ON streams.build = builds.id WHERE builds.name IS NOT NULL"
+
 /* Of the removed builds' jars, an app's stays while a build that is left has one of its checksums.
  */
 #define UNWANTED_JARS                                                                              \
     "SELECT jars.id FROM jars JOIN builds ON build = builds.id WHERE builds.name IS NULL"          \
     " AND (build = ?1 OR role <> '" ROLE_APP "' OR jars.id NOT IN"                                 \
-    " (SELECT jar FROM dex_files WHERE checksum IN"                                                \
-    "  (SELECT slots.checksum FROM slots JOIN streams ON stream = streams.id"                      \
-    "   JOIN builds ON streams.build = builds.id WHERE builds.name IS NOT NULL)))"
+    " (SELECT jar FROM dex_files WHERE checksum IN (" LIVE_CHECKSUMS ")"                           \
+    "  OR other_checksum IN (" LIVE_CHECKSUMS ")))"
 
-/* Those of the build `wholly` go in any case. */
-static bool delete_unwanted_jars(struct tx *tx, int64_t wholly, struct error *error)
+/* All of `removed_build`'s go, even if they are in use. It is 0 for none. */
+static bool delete_unwanted_jars(struct tx *tx, int64_t removed_build, struct error *error)
 {
     bool ok = sql_run(tx,
                       SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
                           " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS ")"
                           "  UNION SELECT mapping FROM jars WHERE id IN (" UNWANTED_JARS "))",
-                          INT(wholly)),
+                          INT(removed_build)),
                       error);
 
     return ok &&
-           sql_run(tx, SQL("DELETE FROM jars WHERE id IN (" UNWANTED_JARS ")", INT(wholly)), error);
+           sql_run(tx, SQL("DELETE FROM jars WHERE id IN (" UNWANTED_JARS ")", INT(removed_build)),
+                   error);
 }
 
 bool store_remove_build(struct tx *tx, int64_t build, struct error *error)
@@ -198,26 +202,58 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     return !*jar->mapping || replace_mapping(tx, build, jar, change, error);
 }
 
+bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
+                         const char **role, struct error *error)
+{
+    return sql_row(tx,
+                   SQL("SELECT role FROM jars WHERE build = ?1 AND package = '' AND name = ?2"
+                       " ORDER BY is_update",
+                       INT(build), TEXT(name)),
+                   "t", arena, role, error);
+}
+
+/* The file ?2 of build ?1, or for 0 of an expired build. Unless ?3 is 1, it is of the package ?4.
+ */
+#define NAMED_JARS                                                                                 \
+    " FROM jars WHERE name = ?2 AND (?3 = 1 OR package = ?4)"                                      \
+    " AND (build = ?1 OR (?1 = 0 AND build IN (SELECT id FROM builds WHERE builds.name IS NULL)))"
+
+static bool count_owners(struct tx *tx, int64_t build, const char *package, const char *name,
+                         int64_t *owners, struct error *error)
+{
+    return sql_integer(tx,
+                       SQL("SELECT count(DISTINCT package)" NAMED_JARS, INT(build), TEXT(name),
+                           INT(!package), TEXT(package ? package : "")),
+                       owners, error);
+}
+
 bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
                       struct error *error)
 {
-    int64_t any_package = package == NULL;
-    const char *wanted = package ? package : "";
-    int64_t owners;
+    int64_t home = build;
+    int64_t owners = 0;
 
-    if (!sql_integer(tx,
-                     SQL("SELECT count(DISTINCT package) FROM jars"
-                         " WHERE build = ?1 AND name = ?2 AND (?3 = 1 OR package = ?4)",
-                         INT(build), TEXT(name), INT(any_package), TEXT(wanted)),
-                     &owners, error)) {
+    if (!package && !count_owners(tx, home, "", name, &owners, error)) {
         return false;
+    }
+    if (owners > 0) {
+        package = "";
+    } else if (!count_owners(tx, home, package, name, &owners, error)) {
+        return false;
+    }
+    /* An APK that outlived its own build can be reached through any other. */
+    if (owners == 0) {
+        home = 0;
+        if (!count_owners(tx, home, package, name, &owners, error)) {
+            return false;
+        }
     }
     if (owners == 0) {
         return no_such_name(tx, "registered file", name,
                             SQL("SELECT DISTINCT name FROM jars"
                                 " WHERE build = ?1 AND (?2 = 1 OR package = ?3) ORDER BY name",
-                                INT(build), INT(any_package), TEXT(wanted)),
-                            "a merge's report lists them", error);
+                                INT(build), INT(!package), TEXT(package ? package : "")),
+                            "name the build that it was registered for", error);
     }
     if (owners > 1) {
         return error_set(error, ERROR_INVALID,
@@ -225,45 +261,50 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
                          (long long)owners, name);
     }
     return sql_run(tx,
-                   SQL("DELETE FROM jars WHERE build = ?1 AND name = ?2"
-                       " AND (?3 = 1 OR package = ?4)",
-                       INT(build), TEXT(name), INT(any_package), TEXT(wanted)),
+                   SQL("DELETE" NAMED_JARS, INT(home), TEXT(name), INT(!package),
+                       TEXT(package ? package : "")),
                    error);
 }
 
-#define SELECT_DEX_FILES(mapping)                                                                  \
-    "SELECT entry, header_offset, checksum, other_checksum, position, name, role, is_update,"      \
-    " digest, coalesce(" mapping ", '') FROM jars JOIN dex_files ON jar = id"
-#define DEX_FILE_SHAPE "tiiiittitt"
+/* An APK without a mapping of its own has the newest that any build has for the same code. */
+#define JAR_MAPPING                                                                                \
+    "coalesce(mapping, (SELECT mapping FROM jars AS same WHERE same.package = jars.package"        \
+    " AND same.package <> '' AND same.digest = jars.digest AND mapping IS NOT NULL"                \
+    " ORDER BY same.id DESC LIMIT 1))"
+
+#define DEX_FILE_COLUMNS                                                                           \
+    "entry, header_offset, checksum, other_checksum, position, name, role, is_update, "            \
+    "digest, " JAR_MAPPING
 
 bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                           struct dex_file_rows *files, struct error *error)
 {
     return sql_rows(tx,
-                    SQL(SELECT_DEX_FILES("mapping") " WHERE build = ?1 AND package = ?2"
-                                                    " ORDER BY is_update, name, digest, position",
+                    SQL("SELECT " DEX_FILE_COLUMNS " FROM jars JOIN dex_files ON jar = id"
+                        " WHERE build = ?1 AND package = ?2"
+                        " ORDER BY is_update, name, digest, position",
                         INT(build), TEXT(package)),
-                    DEX_FILE_SHAPE, arena, files, error);
+                    "tiiiittitt", arena, files, error);
 }
 
 /* Of build ?1: the stream of package ?2, and for a named app also the boot profiles. */
 #define APP_CHECKSUMS                                                                              \
-    "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id WHERE streams.build = "  \
-    "?1"                                                                                           \
+    "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id"                         \
+    " WHERE streams.build = ?1"                                                                    \
     " AND ((kind = 'regular' AND streams.package = ?2) OR (kind = 'boot' AND ?2 <> ''))"
 
-/* Whichever build lends an APK, it comes with the newest mapping that any has for it. */
-#define ANY_MAPPING                                                                                \
-    "(SELECT mapping FROM jars AS same WHERE same.package = jars.package"                          \
-    " AND same.digest = jars.digest AND mapping IS NOT NULL ORDER BY same.id DESC LIMIT 1)"
+#define APP_VERSION                                                                                \
+    "CASE is_update WHEN 1 THEN id ELSE (SELECT min(id) FROM jars AS sibling"                      \
+    " WHERE sibling.build = jars.build AND sibling.package = jars.package AND is_update = 0) END"
 
 #define USED_APP_FILES(of_app)                                                                     \
-    SELECT_DEX_FILES(ANY_MAPPING)                                                                  \
+    "SELECT " DEX_FILE_COLUMNS ", " APP_VERSION " AS version"                                      \
+    " FROM jars JOIN dex_files ON jar = id"                                                        \
     " WHERE " of_app " role = '" ROLE_APP "' AND EXISTS"                                           \
     " (SELECT 1 FROM dex_files AS own WHERE own.jar = jars.id"                                     \
     "  AND (own.checksum IN (" APP_CHECKSUMS ")"                                                   \
     "   OR own.other_checksum IN (" APP_CHECKSUMS ")))"                                            \
-    " ORDER BY id DESC, position"
+    " ORDER BY version, name, position"
 
 bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package,
                                struct arena *arena, struct dex_file_rows *files,
@@ -271,7 +312,7 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
 {
     const char *text = *package ? USED_APP_FILES("package = ?2 AND") : USED_APP_FILES("");
 
-    return sql_rows(tx, SQL(text, INT(build), TEXT(package)), DEX_FILE_SHAPE, arena, files, error);
+    return sql_rows(tx, SQL(text, INT(build), TEXT(package)), "tiiiittitti", arena, files, error);
 }
 
 bool store_sweep(struct tx *tx, int64_t now, struct error *error)

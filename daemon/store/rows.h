@@ -83,6 +83,7 @@ struct dex_file_row {
     int64_t is_update;
     const char *jar_digest;
     const char *mapping; /* its SHA-256; empty if there is none */
+    int64_t version;     /* only from store_list_used_app_files(); a newer one is higher */
 };
 ROWS_OF(dex_file_rows, struct dex_file_row);
 

@@ -117,7 +117,10 @@ bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
 /* A jar replaces the one of its name, unless either is an update. */
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
-/* Removes its every version. With a NULL package, the name must be of only one package's file. */
+/* Of the platform's jar of that name; NULL if there is none. */
+bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
+                         const char **role, struct error *error);
+/* Removes its every version. With a NULL package: the file that has none, or else the only one. */
 bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
                       struct error *error);
 /* The build's own jars before its updates, each by name and then position. */
@@ -125,7 +128,8 @@ bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, str
                           struct dex_file_rows *files, struct error *error);
 /*
  * The app's files from any build that have a checksum of this build's samples for it; for the
- * unnamed app, any app's. The newest comes first, and each by position.
+ * unnamed app, any app's. A version is a build's own files for the app, or one update. They come
+ * by version, name and position.
  */
 bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package,
                                struct arena *arena, struct dex_file_rows *files,

@@ -24,14 +24,18 @@ bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const cha
                    STREAM_SHAPE, arena, stream, error);
 }
 
+#define BOOT_CHECKSUMS                                                                             \
+    "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id"                         \
+    " WHERE streams.build = ?1 AND kind = 'boot'"
+
 bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, struct arena *arena,
                                 struct name_rows *packages, struct error *error)
 {
     return sql_rows(tx,
                     SQL("SELECT DISTINCT package FROM jars JOIN dex_files ON jar = id"
-                        " WHERE package <> '' AND ((?2 = 1 AND build = ?1) OR checksum IN"
-                        " (SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id"
-                        "  WHERE streams.build = ?1 AND kind = 'boot'))",
+                        " WHERE package <> '' AND ((?2 = 1 AND build = ?1)"
+                        " OR checksum IN (" BOOT_CHECKSUMS ")"
+                        " OR other_checksum IN (" BOOT_CHECKSUMS "))",
                         INT(build), INT(also_own)),
                     "t", arena, packages, error);
 }

@@ -123,7 +123,6 @@ void jar_layout_add(struct jar_layout *layout, const char *path)
     layout->has_boot_zip_folder |= is_in_boot_zip_folder(path);
     layout->has_boot_classpath_jar |= is_known_boot_jar(name) || is_among(mainline_jars, name);
     layout->has_services |= is_services(name);
-    layout->has_other_service |= is_among(service_jars, name);
 }
 
 enum jar_role jar_role_by_name(const char *name)
@@ -131,32 +130,32 @@ enum jar_role jar_role_by_name(const char *name)
     if (is_services(name) || is_among(service_jars, name)) {
         return JAR_ROLE_SYSTEM_SERVER;
     }
-    return is_among(mainline_jars, name) ? JAR_ROLE_MAINLINE : JAR_ROLE_BOOT;
+    if (is_among(mainline_jars, name)) {
+        return JAR_ROLE_MAINLINE;
+    }
+    return is_known_boot_jar(name) ? JAR_ROLE_BOOT : JAR_ROLE_UNKNOWN;
 }
 
 /* Whether the jar is in a system_server.zip, packed or not, and whatever that is called now. */
 static bool is_in_system_server_zip(const struct jar_layout *layout, const char *path)
 {
+    bool is_unknown = jar_role_by_name(jar_path_name(path)) == JAR_ROLE_UNKNOWN;
+
+    if (is_unknown && jar_path_is_in(path, SYSTEM_SERVER_ZIP)) {
+        return true;
+    }
     if (layout->has_boot_classpath_jar) {
         return false;
     }
-    if (jar_path_is_in(path, SYSTEM_SERVER_ZIP)) {
-        return true;
-    }
-    if (layout->has_services && layout->has_other_service) {
+    if (layout->has_services) {
         return true;
     }
     if (!layout->archive) {
         return false;
     }
-    if (fnmatch(SYSTEM_SERVER_ZIP, layout->archive, 0) == 0) {
-        return true;
-    }
     /* Up to Android 14 it has a device's folders, and from 15 none at all. */
-    if (jar_path_is_in(path, "framework") || jar_path_is_in(path, "javalib")) {
-        return true;
-    }
-    return layout->has_services && jar_path_name(path) == path;
+    return fnmatch(SYSTEM_SERVER_ZIP, layout->archive, 0) == 0 ||
+           jar_path_is_in(path, "framework") || jar_path_is_in(path, "javalib");
 }
 
 enum jar_role jar_role_in(const struct jar_layout *layout, const char *path)
@@ -182,5 +181,5 @@ enum jar_role jar_role_in(const struct jar_layout *layout, const char *path)
         return is_known_boot_jar(name) ? JAR_ROLE_BOOT : JAR_ROLE_MAINLINE;
     }
     /* A jar that later became a module's was the platform's own before. */
-    return jar_path_is_in(path, "framework") ? JAR_ROLE_BOOT : role;
+    return role == JAR_ROLE_MAINLINE && jar_path_is_in(path, "framework") ? JAR_ROLE_BOOT : role;
 }

@@ -14,6 +14,7 @@ enum jar_role {
     JAR_ROLE_BOOT,     /* compiled into the boot image */
     JAR_ROLE_MAINLINE, /* on the boot classpath too, but updated apart from the platform */
     JAR_ROLE_SYSTEM_SERVER,
+    JAR_ROLE_UNKNOWN, /* nothing says; most such jars are a vendor's boot jars */
 };
 
 /* What a collection of jars says about each of them. Zeroed, it says nothing. */
@@ -23,7 +24,6 @@ struct jar_layout {
     bool has_boot_zip_folder;
     bool has_boot_classpath_jar;
     bool has_services;
-    bool has_other_service;
 };
 
 /* Call it for every jar of the collection before asking about any. */

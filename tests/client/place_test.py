@@ -94,7 +94,26 @@ class Place(ClientTest):
             self.write("result/preloaded-classes", half)
             (left,) = self.client_json(*PLACE, "--yes")["not_placed"]
             self.assertIn(lack, left["reason"])
+            self.client(*PLACE, "--yes", f"--map=preloaded-classes={PRELOADED}")
             self.assertEqual(self.read(PRELOADED), whole)
+
+    def test_the_frameworks_profile_may_lack_art_only_where_art_has_its_own(self):
+        self.write("result/art-profile", "La;\n")
+        self.write("tree/frameworks/base/services/Android.bp")
+        self.write(f"tree/{PROFILE}", "Landroid/os/Old;\nHSLjava/Old;->f()V\n")
+        for half in "Ljava/New;\n", "HLandroid/os/New;->f()V\n":
+            self.write("result/boot-image-profile.txt", half)
+            self.assertNotIn(PROFILE, self.places())
+        self.write("tree/art/build/boot/Android.bp")
+        self.assertIn(PROFILE, self.places())
+
+    def test_files_of_an_earlier_result_stay_out(self):
+        self.write("result/framework/boot-image-profile.txt", "Lstale;\n")
+        self.write(
+            "result/report.json", json.dumps({"files": [{"name": "boot-image-profile.txt"}]})
+        )
+        self.assertEqual(self.places(), {PROFILE: "boot-image-profile.txt"})
+        self.assertIn("left from an earlier result", self.client(*PLACE).stdout)
 
     def test_an_unknown_module_needs_a_map(self):
         self.write("result/acme.art-profile", "La;\n")

@@ -1,8 +1,10 @@
 """Apps: whose code an APK is, which samples count, and what the installer gets."""
 
+import json
 import random
 import unittest
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -127,6 +129,49 @@ class SharedCodeTest(AppCase):
         self.register(new.path)
         self.assertEqual(self.dms(self.app(dm=True)), {"new.dm": [(new.checksums[0], [2, 3])]})
 
+    def test_a_device_counts_once_for_its_newest_version(self):
+        old = self.apk("old.apk", "Shared", "Old", package="app")
+        new = self.apk("new.apk", "Shared", "New", package="app")
+        for apk in old, new:
+            self.register(apk.path, build=apk.path.stem)
+
+        def run(apk, device, **options):
+            suffix = ":app" if options else ""
+            groups = [apk.group(f"base.apk!classes{n + 2}.dex{suffix}", [1], n) for n in range(2)]
+            self.report(apk, *groups, device=device, **options)
+            return list(self.dms(self.app(dm=True)))
+
+        self.assertEqual(run(old, "d"), ["old.dm"])
+        self.assertEqual(run(new, "e"), ["new.dm"])
+        self.assertEqual(run(old, "d", version="016"), ["new.dm"])
+        self.assertEqual(run(old, "f"), ["old.dm"])
+        self.assertEqual(run(new, "f", version="016"), ["new.dm"])
+
+    def test_a_version_is_borrowed_whole_whatever_its_keys(self):
+        base, split = self.apk("Shop.apk", "Cart"), self.apk("Shop_camera.apk", "Camera")
+        older = self.apk("older.apk", "Cart", extra="y"), self.apk("split_old.apk", "Gone")
+        self.register("--package=app", *(apk.path for apk in older), build="older")
+        self.register("--package=app", base.path, split.path, build="registry")
+        self.report(base, split.group("classes.dex", [1]), base.group("classes2.dex", [1]))
+        self.report(base, base.group("Shop.apk", [2]), device="e")
+        self.report(base, *(apk.group(apk.path.name, [3]) for apk in older), device="old")
+        wanted = {
+            "Shop.dm": [(base.checksums[0], [1, 2, 3])],
+            "Shop_camera.dm": [(split.checksums[0], [1])],
+        }
+        self.assertEqual(self.dms(self.app(dm=True)), wanted)
+        self.register("--package=app", base.path)
+        self.assertEqual(self.dms(self.app(dm=True)), wanted)
+
+    def test_an_update_pools_into_borrowed_code(self):
+        old, new = self.apk("old.apk", "Cart"), self.apk("base.apk", "Cart", extra="y")
+        self.register("--package=app", old.path, build="registry")
+        for device, apk, hot in ("d", old, [1]), ("e", old, [1]), ("f", new, [2]):
+            self.report(apk, apk.group("base.apk", hot), device=device)
+        (entry,) = self.app().report["unregistered"]
+        self.daemon.client(*entry["cure"].split()[1:], cwd=self.folder)
+        self.assertEqual(self.dms(self.app(dm=True)), {"old.dm": [(old.checksums[0], [1, 2])]})
+
     def test_retention_keeps_code_that_another_build_uses(self):
         used, unused = (self.apk(f"{c}.apk", c, package=p) for c, p in (("a", "app"), ("b", "b")))
         self.register(used.path, unused.path, build="registry")
@@ -144,6 +189,8 @@ class SharedCodeTest(AppCase):
         self.report(unused, unused.group("base.apk", [1]), package="b")
         self.assertNotIn("baseline-prof.txt", self.app(package="b").names)
         tool("verify", self.daemon.place)
+        self.daemon.client("build", "unregister", "b", "a.apk")
+        self.assertNotIn("baseline-prof.txt", self.app().names)
 
     def test_removing_a_build_takes_its_code_along(self):
         apk = self.apk("a.apk", "a", package="app")
@@ -190,6 +237,19 @@ class BootFormatTest(AppCase):
         question = "--build=b", "--package=com.android.systemui"
         self.assertEqual(self.daemon.json("what-if", *question)["kind"], "regular")
 
+    def test_a_question_does_not_tell_a_rare_app_from_an_absent_one(self):
+        self.daemon.reload({"packages": {"min_devices": 2}})
+        apk = self.apk("base.apk", "Cart")
+        self.report(apk, apk.group("base.apk:rare", [1]), version="016")
+        messages, token = set(), self.daemon.token("reader", "read")
+        for package in "rare", "absent":
+            self.register(f"--package={package}", apk.path)
+            body = json.dumps({"build": "b", "package": package}).encode()
+            with self.daemon.connect_tcp(token) as connection:
+                answer = connection.request("POST", "/v1/query/what-if", body)
+            messages.add(answer.message.replace(package, "P"))
+        self.assertEqual(len(messages), 1, messages)
+
     def test_without_the_code_the_report_asks_for_it(self):
         apk = self.apk("base.apk", "a")
         self.report(apk, apk.group("base.apk:app", [1]), version="016")
@@ -209,6 +269,7 @@ class InstallerTest(AppCase):
             result = self.app(dm=True)
             self.assertEqual(hot_groups(result.folder / "primary.prof"), wanted)
             self.assertEqual(self.dms(result), {"base.dm": wanted})
+            self.assertEqual(result.report["samples"], 2)
             shared = self.app(min_device_share=100).folder / "primary.prof"
             self.assertEqual(hot_groups(shared), [(apk.checksums[0], [1])])
             self.register("--package=app", apk.path)
@@ -224,6 +285,21 @@ class InstallerTest(AppCase):
         result = self.app(dm=True)
         self.assertEqual(self.dms(result), wanted | {"shop.dm": of_base})
         self.assertIn("There is no split_x.dm: split_x.apk has no hot method", result.warnings)
+
+    def test_bare_dex_files_are_the_base_apks(self):
+        apk = self.apk("base.apk", "a", "b")
+        files = [self.folder / "classes.dex", self.folder / "classes2.dex"]
+        with zipfile.ZipFile(apk.path) as archive:
+            for file in files:
+                code = archive.read(file.name)
+                file.write_bytes(
+                    code[:8] + zlib.adler32(code[12:]).to_bytes(4, "little") + code[12:]
+                )
+        apk.checksums = [zlib.crc32(file.read_bytes()) for file in files]
+        self.register("--package=app", *files)
+        self.report(apk, apk.group("base.apk", [1]), apk.group("base.apk!classes2.dex", [2], 1))
+        wanted = list(zip(apk.checksums, [[1], [2]], strict=True))
+        self.assertEqual(self.dms(self.app(dm=True)), {"base.dm": wanted})
 
     def test_keys_follow_the_dex_files_positions(self):
         apk = self.apk("base.apk", "a", "b")
@@ -314,6 +390,16 @@ class ManyAppsTest(AppCase):
         self.daemon.client(*place, "--profile-dir=vendor/profiles")
         wanted = {f"{name.title()}.prof": merged.bytes(f"{name}/primary.prof") for name in "ab"}
         self.assertEqual({path.name: path.read_bytes() for path in profiles.iterdir()}, wanted)
+
+    def test_of_two_modules_for_one_app_the_one_that_runs_gets_the_profile(self):
+        first = self.apk("Net.apk", "Net", package="net")
+        second = self.apk("NetNext.apk", "Net", package="net", extra="y")
+        self.register(first.path, second.path)
+        self.report(second, second.group("NetNext.apk", [1]), package="net")
+        result = self.app(package="net")
+        self.assertIn("Net.apk and NetNext.apk look like two versions", result.warnings)
+        placed = self.daemon.json("place", "--tree", self.folder, "--profile-dir=.", result.folder)
+        self.assertEqual([file["path"] for file in placed["files"]], ["./NetNext.prof"])
 
     def test_one_apps_failure_spares_the_others(self):
         result = self.app(package="*", jars="B.apk", status=1)

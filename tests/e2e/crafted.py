@@ -6,10 +6,10 @@ import zlib
 DEX_FILES, DESCRIPTORS, CLASSES, METHODS = range(4)
 
 
-def profile(keys, method_ids, sections, type_ids=65535):
+def profile(keys, method_ids, sections, type_ids=65535, checksum=1):
     """Version 016. `sections` has, by type, the content or each group's record after its index."""
     listing = struct.pack("<H", len(keys)) + b"".join(
-        struct.pack("<IIIH", 1, type_ids, method_ids, len(key)) + key for key in keys
+        struct.pack("<IIIH", checksum, type_ids, method_ids, len(key)) + key for key in keys
     )
     plain = {DEX_FILES: listing} | sections
     for kind in plain.keys() & {CLASSES, METHODS}:

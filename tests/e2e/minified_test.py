@@ -194,6 +194,12 @@ class Refusals(MinifiedTest):
             "it renames Lshop/Cart;", self.refusal("--mapping", self.mapping("v1"), debug)
         )
 
+    def test_another_apps_mapping_without_an_id(self):
+        apk = self.file("a.apk", jar(dex([f"Lp{n}/a;->a()V" for n in range(60)])))
+        lines = [f"other.Class{n} -> q{n}.a:\n" for n in range(60)]
+        refusal = self.refusal("--mapping", self.file("other.txt", "".join(lines)), apk)
+        self.assertIn("it lists 0 of the 60 minified classes", refusal)
+
     def test_a_malformed_or_missing_mapping(self):
         bad = self.mapping("v1", "shop.Cart -> a:\n    void clear(\n")
         self.assertIn("v1.txt: line 3", self.refusal("--mapping", bad, self.apk("v1")))

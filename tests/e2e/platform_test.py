@@ -2,10 +2,11 @@
 
 import json
 import re
+import struct
 import unittest
 from pathlib import Path
 
-from e2e import apks, database, model, tiny_dex
+from e2e import apks, crafted, database, model, tiny_dex
 from e2e.harness import SOURCE, tool
 from e2e.merging import MergeTest, bare_profile
 
@@ -49,6 +50,8 @@ class RolesTest(PlatformCase):
                 "system/framework/extra.jar": "system-server",
             },
             "system_server": {"services.jar": "system-server", "extra.jar": "system-server"},
+            "renamed": {"services.jar": "system-server", "extra.jar": "system-server"},
+            "both": {"boot/framework.jar": "boot", "system_server/extra.jar": "system-server"},
             "firmware": {
                 "system/framework/framework.jar": "boot",
                 "system/framework/services.jar": "system-server",
@@ -89,6 +92,16 @@ class RolesTest(PlatformCase):
         self.assertIn("classpaths: am.jar.", self.daemon.client("build", "add", "b", top).stdout)
         self.assertEqual(roles_of(self.register("--boot", loose[1])), {"am.jar": "boot"})
 
+    def test_a_framework_folder_without_lists_gets_a_warning(self):
+        top = self.tree("pulled", self.code_for("framework/framework.jar", "framework/am.jar"))
+        self.assertIn("guesses: am.jar\n", self.daemon.client("build", "add", "b", top).stderr)
+
+    def test_a_rebuilt_jar_keeps_its_role(self):
+        for role in "mainline", "system-server", "boot":
+            self.register(f"--{role}", self.file("acme.jar", jar_with("La;->f()V")))
+            rebuilt = self.file("acme.jar", jar_with("La;->g()V"))
+            self.assertEqual(roles_of(self.register(rebuilt)), {"acme.jar": role})
+
     def test_a_file_has_one_role(self):
         done = self.daemon.client("build", "add", "b", "--boot", "--mainline", *self.jars, status=1)
         self.assertIn("one role", done.stderr)
@@ -126,6 +139,8 @@ class RolesTest(PlatformCase):
             self.register(f"--package={package}", apk)
         done = self.daemon.client("build", "unregister", "b", "base.apk", status=1)
         self.assertIn("--package", done.stderr)
+        self.register(apk)
+        self.daemon.client("build", "unregister", "b", "base.apk")
         self.daemon.client("build", "unregister", "b", "--package=one", "base.apk")
         self.assertEqual(self.register("--package=two", apk)["jars"][0]["status"], "unchanged")
         self.assertEqual(self.register("--package=one", apk)["jars"][0]["status"], "added")
@@ -135,7 +150,8 @@ class FirstSchemaTest(PlatformCase):
     def setUp(self):
         """A database in which the first release took every file for a boot jar."""
         super().setUp()
-        names = "conscrypt.jar", "framework-connectivity-t.jar", "service-wifi.jar", "base.apk"
+        known = re.findall(r'"([\w.*-]+\.jar)"', (SOURCE / "lib/android/jar_role.c").read_text())
+        names = sorted({name.replace("*", "x") for name in known} - {*self.named} | {"base.apk"})
         files = [self.file(name, jar_with(f"La{n};->f()V")) for n, name in enumerate(names)]
         self.register(*files, *self.jars)
         self.send_all(self.profiles)
@@ -213,6 +229,18 @@ class TextTest(PlatformCase):
         self.assertNotIn("core-oj.jar", {defined[name] for name in sum(receiver_lists("b"), [])})
         self.assertTrue(any(len({defined[name] for name in names}) > 1 for names in everything))
         self.assertEqual(everything, list(map(sorted, everything)))
+
+    def test_the_tools_boot_text_names_no_foreign_class(self):
+        jar = self.file("a.jar", jar_with("La;->f()V"))
+        (dex,) = self.register(jar)["jars"][0]["dex_files"]
+        extras = [b"Lsecret/App;", b"[La;"]
+        names = struct.pack("<H", 2) + b"".join(struct.pack("<H", len(n)) + n for n in extras)
+        sections = {crafted.DESCRIPTORS: names} | crafted.first_classes(2, start=dex["types"])
+        ids = {"type_ids": dex["types"], "checksum": int(dex["checksum"], 16)}
+        profile = self.file("p", crafted.profile([b"a.jar"], dex["methods"], sections, **ids))
+        words = "convert", "--format=text", "--apk", jar, profile, "-o-"
+        self.assertEqual(tool(*words).stdout, "Lsecret/App;\n[La;\n")
+        self.assertEqual(tool(*words, "--boot").stdout, "[La;\n")
 
     def test_the_stored_denylist_applies_unless_the_merge_names_another(self):
         self.register(*self.jars)

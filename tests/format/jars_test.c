@@ -45,8 +45,10 @@ static bool scan(struct span bytes, const struct jar_limits *limits, jar_visitor
 static bool note_jar(void *context, const struct jar *jar, struct error *error)
 {
     struct buffer *out = context;
-    static const char *const marks[] = {
-        [JAR_ROLE_BOOT] = "", [JAR_ROLE_MAINLINE] = "+", [JAR_ROLE_SYSTEM_SERVER] = "*"};
+    static const char *const marks[] = {[JAR_ROLE_BOOT] = "",
+                                        [JAR_ROLE_UNKNOWN] = "",
+                                        [JAR_ROLE_MAINLINE] = "+",
+                                        [JAR_ROLE_SYSTEM_SERVER] = "*"};
     buffer_printf(out, "%s%s%s(", out->size ? " " : "", jar->name, marks[jar->role]);
     for (size_t i = 0; i < jar->dex_files.count; i++) {
         buffer_text(out, dex_type(&jar->dex_files.at[i].dex, 0));
@@ -180,11 +182,11 @@ TEST(roles_in_a_zipped_firmware)
                      "framework.jar(Lf;) service-art.jar*(La;)");
 }
 
-TEST(among_loose_jars_only_services_is_system_servers)
+TEST(without_a_boot_jar_all_beside_services_are_system_servers)
 {
     struct span zip = ZIP(ENTRY("jars/a.jar", jar_of("La;")), ENTRY("jars/._a.jar", BYTES(0)),
                           ENTRY("jars/services.jar", jar_of("Lb;")));
-    ck_assert_str_eq(found_in(zip), "a.jar(La;) services.jar*(Lb;)");
+    ck_assert_str_eq(found_in(zip), "a.jar*(La;) services.jar*(Lb;)");
 }
 
 TEST(split_apks_with_and_without_code)
