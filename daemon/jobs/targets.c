@@ -40,16 +40,16 @@ static bool list_packages(struct targets *targets, struct tx *tx, int64_t build,
         !store_list_registered_apps(tx, build, pooling, &targets->arena, &apps, error)) {
         return false;
     }
-    if (!vec_reserve(packages, streams.count + apps.count)) {
-        return error_no_memory(error);
-    }
     for (size_t i = 0; i < streams.count; i++) {
-        if (strcmp(streams.at[i].kind, options->kind->name) == 0) {
-            packages->at[packages->count++] = streams.at[i].package;
+        bool is_of_kind = strcmp(streams.at[i].kind, options->kind->name) == 0;
+        if (is_of_kind && !vec_push(packages, streams.at[i].package)) {
+            return error_no_memory(error);
         }
     }
     for (size_t i = 0; i < apps.count; i++) {
-        packages->at[packages->count++] = apps.at[i];
+        if (!vec_push(packages, apps.at[i])) {
+            return error_no_memory(error);
+        }
     }
     strings_sort_unique(packages);
     return true;
