@@ -91,7 +91,8 @@ static void plan_file(struct plan *plan, const struct jar_layout *layout, const 
     }
     struct upload upload = {path, cJSON_Duplicate(plan->parameters, true)};
     cJSON_AddStringToObject(upload.query, "name", name);
-    if (role != jar_role_by_name(name)) {
+    /* The daemon sees only the name, so it is told what the folders add to that. */
+    if (role != JAR_ROLE_UNKNOWN && role != jar_role_by_name(name)) {
         json_set(upload.query, role_switches[role], cJSON_CreateTrue());
     }
     list_push(&plan->uploads, upload);
