@@ -186,6 +186,23 @@ static void describe_files(const struct merge *merge, cJSON *report)
     }
 }
 
+/* Outputs that share an option each find the same fault in it. */
+static void drop_repeats(cJSON *warnings)
+{
+    const cJSON *kept = NULL;
+
+    cJSON_ArrayForEach (kept, warnings) {
+        cJSON *later = kept->next;
+        while (later) {
+            cJSON *next = later->next;
+            if (cJSON_Compare(kept, later, true)) {
+                cJSON_Delete(cJSON_DetachItemViaPointer(warnings, later));
+            }
+            later = next;
+        }
+    }
+}
+
 bool report_render(struct merge *merge, struct buffer *out, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
@@ -205,6 +222,7 @@ bool report_render(struct merge *merge, struct buffer *out, struct error *error)
     json_bool(in_force, "force_merge", options->force_merge);
     options_write(options, in_force);
     describe_sources(merge, report);
+    drop_repeats(merge->warnings);
     while (merge->details && merge->details->child) {
         cJSON *detail = merge->details->child;
         const char *name = arena_text(&merge->arena, detail->string);

@@ -296,6 +296,12 @@ class ReadyJobsTest(PlatformCase):
             self.assertEqual(self.place(result, CONFIG), framework)
             self.assertEqual(self.place(result, CONFIG, ART), framework | art)
 
+    def test_a_warning_that_two_outputs_share_is_given_once(self):
+        self.daemon.client("file", "put", "denylist", self.lines_file(["no.such.Class"]))
+        result = self.boot(outputs=[{"name": "a"}, {"name": "b"}], special_package=["no.app:1"])
+        self.assertEqual(result.warnings.count("no.such.Class"), 1)
+        self.assertEqual(result.warnings.count("no.app"), 1)
+
     def test_android_16(self):
         arts_lines = set(self.arts["art.boot-image-profile.txt"])
         for result in self.results_of("since-android-16.json"):
