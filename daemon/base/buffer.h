@@ -58,10 +58,22 @@ static inline bool span_has_prefix(struct span span, const char *text)
     return span_starts_with(span, text, strlen(text));
 }
 
+static inline bool span_ends_with(struct span span, struct span end)
+{
+    return span.size >= end.size &&
+           memcmp(span.data + span.size - end.size, end.data, end.size) == 0;
+}
+
 static inline bool span_has_suffix(struct span span, const char *text)
 {
-    size_t size = strlen(text);
-    return span.size >= size && memcmp(span.data + span.size - size, text, size) == 0;
+    return span_ends_with(span, span_of_text(text));
+}
+
+/* All of it if it lacks the mark. */
+static inline struct span span_before(struct span span, char mark)
+{
+    const uint8_t *found = memchr(span.data, mark, span.size);
+    return (struct span){span.data, found ? (size_t)(found - span.data) : span.size};
 }
 
 static inline struct span buffer_span(const struct buffer *buffer)

@@ -8,12 +8,6 @@ enum {
     MAX_APPS_SEARCHED = 1024,
 };
 
-static struct span before_first(struct span text, char mark)
-{
-    const uint8_t *found = memchr(text.data, mark, text.size);
-    return (struct span){text.data, found ? (size_t)(found - text.data) : text.size};
-}
-
 /* Empty if the text lacks the part. */
 static struct span after_first(struct span text, const char *part)
 {
@@ -34,14 +28,8 @@ bool app_of_path(struct span path, struct span *package)
     if (span_has_prefix(rest, "~~")) {
         rest = after_first(rest, "/");
     }
-    *package = before_first(before_first(rest, '/'), '-');
+    *package = span_before(span_before(rest, '/'), '-');
     return package->size > 0 && package->size <= LABEL_MAX_BYTES;
-}
-
-static bool ends_with(struct span text, struct span end)
-{
-    return text.size >= end.size &&
-           memcmp(text.data + text.size - end.size, end.data, end.size) == 0;
 }
 
 /* NULL if no package ends so, or if several do. */
@@ -50,7 +38,7 @@ static const struct app_list *only_app_ending_with(const struct app_list *apps, 
     const struct app_list *found = NULL;
 
     for (size_t i = 0; apps && i < MAX_APPS_SEARCHED; i++, apps = apps->next) {
-        if (!ends_with(apps->package, end)) {
+        if (!span_ends_with(apps->package, end)) {
             continue;
         }
         if (found && !span_equal(found->package, apps->package)) {
@@ -63,7 +51,7 @@ static const struct app_list *only_app_ending_with(const struct app_list *apps, 
 
 struct span app_of_process(struct span name, const struct app_list *own, const struct app_list *all)
 {
-    struct span stem = before_first(name, ':');
+    struct span stem = span_before(name, ':');
     const struct app_list *app = NULL;
 
     if (name.size != CUT_NAME_BYTES) {

@@ -2,6 +2,10 @@
 
 #include "format/profile_view.h"
 
+enum {
+    CURRENT_VERSION = 15, /* the only one that Android 12 and later load */
+};
+
 /* A group, and the dex file of an APK that it is for. */
 struct dm_place {
     const char *apk;
@@ -199,6 +203,15 @@ bool dm_split(const struct profile *whole, const struct dex_set *code, struct dm
     }
     vec_free(&places);
     return ok;
+}
+
+int dm_choose_version(int asked, int of_samples, bool samples_are_from_devices)
+{
+    if (asked) {
+        return asked;
+    }
+    /* An app's build writes 010 for every Android, so only a device's version tells anything. */
+    return of_samples && samples_are_from_devices ? of_samples : CURRENT_VERSION;
 }
 
 bool dm_write(const struct dm_part *part, int version, const struct dex_set *code,

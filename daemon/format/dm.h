@@ -8,7 +8,6 @@
 #include "format/profile_write.h"
 
 enum {
-    DM_CURRENT_VERSION = 15, /* the only one that Android 12 and later load */
     DM_MAX_GUESSED_APKS = 256,
 };
 
@@ -32,6 +31,9 @@ struct dm_parts {
 bool dm_split(const struct profile *whole, const struct dex_set *code, struct dm_parts *parts,
               struct error *error);
 void dm_parts_fini(struct dm_parts *parts);
+
+/* The version to write: the one `asked` for, or else what the samples suggest. Either may be 0. */
+int dm_choose_version(int asked, int of_samples, bool samples_are_from_devices);
 
 /* Appends the archive. ERROR_INVALID or ERROR_TOO_LARGE says why the installer would refuse it. */
 bool dm_write(const struct dm_part *part, int version, const struct dex_set *code,

@@ -10,12 +10,6 @@ static bool contains(struct span text, const char *part)
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
-static struct span before_first(struct span text, char mark)
-{
-    const uint8_t *found = memchr(text.data, mark, text.size);
-    return (struct span){text.data, found ? (size_t)(found - text.data) : text.size};
-}
-
 static struct span skip(struct span text, size_t size)
 {
     size = MIN(size, text.size);
@@ -205,7 +199,7 @@ bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct err
 
 static bool name_method(struct tracer *tracer, struct symbol *symbol, struct error *error)
 {
-    struct span name = before_first(symbol->name, '(');
+    struct span name = span_before(symbol->name, '(');
 
     name = name.size < symbol->name.size ? after_last(name, ' ') : name;
     symbol->method = METHOD_NOT_JAVA;

@@ -7,14 +7,10 @@ enum {
     MAX_APP_PLAIN_BYTES = 128 << 20 /* far past what any ART loads */
 };
 
-/* An app's build writes 010 for every Android, so only a device's version says which one it runs.
- */
 static int dm_version(const struct merge *merge)
 {
-    if (merge->inputs.options->version) {
-        return merge->inputs.options->version;
-    }
-    return merge->census.has_device_keys ? merge->census.version : DM_CURRENT_VERSION;
+    return dm_choose_version(merge->inputs.options->version, merge->census.version,
+                             merge->census.has_device_keys);
 }
 
 static int choose_version(struct merge *merge, const struct profile *profile)

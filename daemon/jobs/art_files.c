@@ -317,8 +317,7 @@ static void warn_of_no_denylist(struct merge *merge)
     }
 }
 
-/* The file before `dex` that defines most of its classes too, or NULL. Splits share next to none.
- */
+/* The file before `dex` that defines most of its classes too, or NULL. Splits share few. */
 static const char *find_other_version(const struct dex_set *code, const struct named_dex *dex)
 {
     const char *other = NULL;

@@ -229,9 +229,13 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
     for (size_t i = 0; ok && i < voters->count; i++) {
         const struct voter *voter = recounter.voter = &voters->at[i];
         bool device_goes_on = i + 1 < voters->count && voter[1].device == voter->device;
-        ok =
-            (skip_lone && voter->is_alone) || (take_samples(&recounter, error) &&
-                                               (device_goes_on || cast_ballots(&recounter, error)));
+        if (skip_lone && voter->is_alone) {
+            continue;
+        }
+        ok = take_samples(&recounter, error);
+        if (ok && !device_goes_on) {
+            ok = cast_ballots(&recounter, error);
+        }
     }
     ok = ok && hand_over(&recounter, error);
     frames_fini(&recounter.frames);

@@ -108,8 +108,8 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
     if (samples > 0) {
         merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
                    (long long)samples,
-                   !outvoted ? "they match no registered dex file"
-                             : "more devices have another checksum for their key");
+                   outvoted ? "more devices have another checksum for their key"
+                            : "they match no registered dex file");
     }
     bool ok = buffer_check(&cure, error);
     buffer_fini(&cure);

@@ -60,8 +60,7 @@ static bool hide_build(struct tx *tx, int64_t build, struct error *error)
     "SELECT slots.checksum FROM slots JOIN streams ON stream = streams.id"                         \
     " JOIN builds ON streams.build = builds.id WHERE builds.name IS NOT NULL"
 
-/* Of the removed builds' jars, an app's stays while a build that is left has one of its checksums.
- */
+/* Of the removed builds' jars, an app's stays while a live build has one of its checksums. */
 #define UNWANTED_JARS                                                                              \
     "SELECT jars.id FROM jars JOIN builds ON build = builds.id WHERE builds.name IS NULL"          \
     " AND (build = ?1 OR role <> '" ROLE_APP "' OR jars.id NOT IN"                                 \
@@ -158,14 +157,12 @@ static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
                         enum jar_change *change, struct error *error)
 {
     struct arena arena = {0};
-    struct {
-        const char *mapping;
-    } kept;
+    const char *mapping;
     bool ok = sql_row(tx,
                       SQL("SELECT coalesce(max(mapping), '') FROM jars"
                           " WHERE build = ?1 AND package = ?2 AND digest = ?3",
                           INT(build), TEXT(jar->package), TEXT(jar->digest)),
-                      "t", &arena, &kept, error);
+                      "t", &arena, &mapping, error);
 
     *change = JAR_ADDED;
     if (ok && !jar->is_update) {
@@ -176,7 +173,7 @@ static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
                      error);
         *change = ok && sql_changes(tx) > 0 ? JAR_REPLACED : JAR_ADDED;
     }
-    ok = ok && insert_jar(tx, build, jar, kept.mapping, error);
+    ok = ok && insert_jar(tx, build, jar, mapping, error);
     arena_fini(&arena);
     return ok;
 }
@@ -212,8 +209,7 @@ bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct 
                    "t", arena, role, error);
 }
 
-/* The file ?2 of build ?1, or for 0 of an expired build. Unless ?3 is 1, it is of the package ?4.
- */
+/* The file ?2 of build ?1, or for 0 of an expired build. Its package is ?4, unless ?3 is 1. */
 #define NAMED_JARS                                                                                 \
     " FROM jars WHERE name = ?2 AND (?3 = 1 OR package = ?4)"                                      \
     " AND (build = ?1 OR (?1 = 0 AND build IN (SELECT id FROM builds WHERE builds.name IS NULL)))"

@@ -146,19 +146,6 @@ static bool make_binary(const struct inputs *inputs, int version, struct buffer 
     return true;
 }
 
-/* An app's build writes 010 for every Android, so only a device's version says which one it runs.
- */
-static int dm_version(const struct conversion *conversion)
-{
-    const struct profile *profile = &conversion->inputs.profile;
-
-    if (conversion->version) {
-        return conversion->version;
-    }
-    return profile->version && profile_has_device_keys(profile) ? profile->version
-                                                                : DM_CURRENT_VERSION;
-}
-
 static bool find_only_apk(const struct dm_parts *parts, const struct dm_part **only,
                           struct error *error)
 {
@@ -183,7 +170,8 @@ static bool find_only_apk(const struct dm_parts *parts, const struct dm_part **o
 static bool make_dm(struct conversion *conversion, struct error *error)
 {
     const struct inputs *inputs = &conversion->inputs;
-    int version = dm_version(conversion);
+    int version = dm_choose_version(conversion->version, inputs->profile.version,
+                                    profile_has_device_keys(&inputs->profile));
 
     if (profile_version_is_boot(version)) {
         return error_set(error, ERROR_INVALID,

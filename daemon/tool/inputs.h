@@ -33,7 +33,7 @@ struct inputs {
 
 void inputs_fini(struct inputs *inputs);
 
-/* Reads and checks everything. Text is resolved only if there are `apks`, `mapping_path`. */
+/* Reads and checks everything. Text is resolved only if there are `apks`. */
 bool inputs_load(struct inputs *inputs, const char *path, struct error *error);
 
 /* Says on standard error how many lines of a text matched nothing and, if asked, which. */

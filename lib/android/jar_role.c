@@ -18,8 +18,7 @@ static const char *const other_boot_jars[] = {
     "voip-common.jar", "ims-common.jar", NULL,
 };
 
-/* The platform and its vendors name some boot jars framework-*.jar too, so these are spelled out.
- */
+/* Some boot jars are named framework-*.jar too, so these are spelled out. */
 static const char *const mainline_jars[] = {
     "android.net.ipsec.ike.jar",
     "conscrypt.jar",
