@@ -1,7 +1,7 @@
 AC_PREREQ([2.69])
 AC_INIT([fleetprof], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
-AC_CONFIG_SRCDIR([daemon/base/error.h])
+AC_CONFIG_SRCDIR([lib/base/error.h])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])

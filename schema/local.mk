@@ -8,6 +8,6 @@ schema/migrations.c: $(schema_sources)
 	$(AM_V_GEN)$(MKDIR_P) schema && \
 	$(SHELL) $(srcdir)/schema/embed.sh $(srcdir)/schema $(MIGRATIONS) >$@.tmp && mv $@.tmp $@
 
-nodist_daemon_libfleetprof_a_SOURCES += schema/migrations.c
+nodist_daemon_libdaemon_a_SOURCES += schema/migrations.c
 CLEANFILES += schema/migrations.c
 EXTRA_DIST += $(schema_sources)

@@ -5,20 +5,25 @@ tests_libsupport_a_SOURCES = tests/support/main.c tests/support/suite.h \
 FAULT_FILES = tests/support/fault.c tests/support/fault.h
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=tsearch,--wrap=vasprintf
 
-include tests/base/local.mk
 include tests/client/local.mk
-include tests/config/local.mk
 include tests/contrib/local.mk
+include tests/daemon/config/local.mk
+include tests/daemon/http/local.mk
+include tests/daemon/kinds/art/local.mk
+include tests/daemon/maintenance/local.mk
+include tests/daemon/merge/local.mk
+include tests/daemon/store/local.mk
+include tests/daemon/tally/local.mk
+include tests/daemon/tool/local.mk
 include tests/e2e/local.mk
 include tests/faults/local.mk
-include tests/format/binary.mk
-include tests/format/local.mk
 include tests/fuzz/local.mk
-include tests/http/local.mk
-include tests/jobs/local.mk
-include tests/merge/local.mk
-include tests/store/local.mk
-include tests/tool/local.mk
+include tests/lib/art/local.mk
+include tests/lib/base/local.mk
+include tests/lib/dex/local.mk
+include tests/lib/mono/local.mk
+include tests/lib/simpleperf/local.mk
+include tests/lib/text/local.mk
 
 # Python's tests drive the built programs, which they find through FLEETPROF_BUILD_DIR.
 TEST_EXTENSIONS = .py

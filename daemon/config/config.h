@@ -10,7 +10,7 @@
 #include "config/address.h"
 #include "config/tls.h"
 #include "ingest/ingest.h"
-#include "jobs/jobs.h"
+#include "maintenance/jobs.h"
 
 #define DEFAULT_DATA_DIR "/var/lib/fleetprof"
 #define DEFAULT_LISTEN "unix:/run/fleetprof/socket"

@@ -3,7 +3,7 @@
 #include "base/shell.h"
 #include "http/asking.h"
 #include "http/handlers.h"
-#include "jobs/recipe.h"
+#include "merge/recipe.h"
 
 #define QUIET_DAYS 7
 

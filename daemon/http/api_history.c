@@ -1,7 +1,7 @@
 /* Lists results, says what made one, and pins it. */
 #include "http/asking.h"
 #include "http/handlers.h"
-#include "jobs/figures.h"
+#include "merge/result_snapshot.h"
 
 static void describe_result(const struct listed_result *result, cJSON *entry)
 {

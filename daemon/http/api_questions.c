@@ -1,7 +1,7 @@
 /* Turns requests into the questions of query/. */
 #include "http/asking.h"
 #include "http/handlers.h"
-#include "query/art.h"
+#include "kinds/art/questions/questions.h"
 #include "query/diff.h"
 
 static struct question question_of(struct call *call)

@@ -4,8 +4,8 @@
 #include "base/nearest.h"
 #include "http/asking.h"
 #include "http/handlers.h"
-#include "jobs/other_streams.h"
-#include "jobs/recipe.h"
+#include "merge/other_streams.h"
+#include "merge/recipe.h"
 
 bool api_merge(struct call *call, struct error *error)
 {

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "http/asking.h"
-#include "jobs/measure.h"
+#include "kinds/simpleperf/measure.h"
 
 static bool read_request(struct call *call, struct measure_request *request, enum weight_column *by,
                          struct error *error)

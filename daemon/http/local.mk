@@ -1,4 +1,4 @@
-daemon_libfleetprof_a_SOURCES += \
+daemon_libdaemon_a_SOURCES += \
 	daemon/http/access.c daemon/http/access.h \
 	daemon/http/admit.c \
 	daemon/http/answer.c \

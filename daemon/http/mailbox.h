@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <uv.h>
 
-#include "base/lane.h"
+#include "base/work_queue.h"
 
 struct mailbox {
     uv_async_t bell;

@@ -1,4 +1,4 @@
-/* The files of daemon/http/web/, compiled in. */
+/* The files of daemon/web/, compiled in. */
 #ifndef FLEETPROF_HTTP_WEB_FILES_H
 #define FLEETPROF_HTTP_WEB_FILES_H
 

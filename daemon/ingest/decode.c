@@ -1,7 +1,7 @@
 #include "ingest/decode.h"
 
+#include "art/unwrap.h"
 #include "base/pattern.h"
-#include "format/unwrap.h"
 
 bool decode_keeps_package(const struct decoding *decoding, const char *package)
 {

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "ingest/ingest.h"
-#include "merge/kind.h"
+#include "tally/stream_kind.h"
 
 /* The most that an ordinary worker takes on. */
 enum {

@@ -14,7 +14,7 @@
 #include <pthread.h>
 #include <search.h>
 
-#include "base/lane.h"
+#include "base/work_queue.h"
 #include "ingest/draft.h"
 
 enum {

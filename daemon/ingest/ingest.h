@@ -9,7 +9,7 @@
 #ifndef FLEETPROF_INGEST_INGEST_H
 #define FLEETPROF_INGEST_INGEST_H
 
-#include "format/profile_read.h"
+#include "art/profile_read.h"
 #include "store/store.h"
 
 struct upload_policy {

@@ -1,8 +1,5 @@
-daemon_libfleetprof_a_SOURCES += \
+daemon_libdaemon_a_SOURCES += \
 	daemon/ingest/decode.c daemon/ingest/decode.h \
-	daemon/ingest/decode_art.c \
-	daemon/ingest/decode_mono.c \
-	daemon/ingest/decode_recording.c \
 	daemon/ingest/draft.c daemon/ingest/draft.h \
 	daemon/ingest/ingest.c daemon/ingest/ingest.h \
 	daemon/ingest/register.c daemon/ingest/register.h

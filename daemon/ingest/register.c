@@ -1,13 +1,13 @@
 /* Dex entries are stored as they come, to bound memory. The jars follow in one transaction. */
 #include "ingest/register.h"
 
+#include "archive/compress.h"
 #include "base/clock.h"
-#include "base/compress.h"
 #include "base/digest.h"
 #include "base/utf8.h"
-#include "format/apk_manifest.h"
-#include "format/mapping_read.h"
-#include "format/minified.h"
+#include "dex/apk_manifest.h"
+#include "dex/mapping_read.h"
+#include "dex/minified.h"
 #include "store/code.h"
 
 struct scanned_jar {

@@ -3,7 +3,7 @@
 #define FLEETPROF_INGEST_REGISTER_H
 
 #include "base/json.h"
-#include "format/jars.h"
+#include "dex/jars.h"
 #include "store/store.h"
 
 struct registration {

@@ -1,21 +1,14 @@
-daemon_libfleetprof_a_SOURCES += \
-	daemon/merge/abacus.c daemon/merge/abacus.h \
-	daemon/merge/carry.c daemon/merge/carry.h \
-	daemon/merge/census.c daemon/merge/census.h \
-	daemon/merge/counter.c daemon/merge/counter.h \
-	daemon/merge/criteria.h \
-	daemon/merge/difference.c daemon/merge/difference.h \
-	daemon/merge/join.c daemon/merge/join.h \
-	daemon/merge/kind.c daemon/merge/kind.h \
-	daemon/merge/ledger.c daemon/merge/ledger.h \
-	daemon/merge/lineup.c daemon/merge/lineup.h \
-	daemon/merge/numbering.c daemon/merge/numbering.h \
-	daemon/merge/poll.c daemon/merge/poll.h \
-	daemon/merge/sample.c daemon/merge/sample.h \
-	daemon/merge/select.c daemon/merge/select.h \
-	daemon/merge/sheet.c daemon/merge/sheet.h \
-	daemon/merge/survey.c daemon/merge/survey.h \
-	daemon/merge/tally.c daemon/merge/tally.h \
-	daemon/merge/timing.c daemon/merge/timing.h \
-	daemon/merge/unite.c daemon/merge/unite.h \
-	daemon/merge/verdict.c daemon/merge/verdict.h
+daemon_libdaemon_a_SOURCES += \
+	daemon/merge/decide.c daemon/merge/decide.h \
+	daemon/merge/device_set.c daemon/merge/device_set.h \
+	daemon/merge/inputs.c daemon/merge/inputs.h \
+	daemon/merge/merge.c daemon/merge/merge.h \
+	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \
+	daemon/merge/option_file.c daemon/merge/option_file.h \
+	daemon/merge/options.c daemon/merge/options.h \
+	daemon/merge/other_streams.c daemon/merge/other_streams.h \
+	daemon/merge/recipe.c daemon/merge/recipe.h \
+	daemon/merge/report.c daemon/merge/report.h \
+	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
+	daemon/merge/run.c daemon/merge/run.h \
+	daemon/merge/targets.c daemon/merge/targets.h

@@ -1,8 +1,8 @@
 #include "query/diff.h"
 
 #include "base/nearest.h"
+#include "kinds/art/questions/java.h"
 #include "query/expert.h"
-#include "query/java.h"
 #include "store/code.h"
 
 static bool check_file(const struct diff *diff, int64_t result, struct error *error)

@@ -2,7 +2,7 @@
 #ifndef FLEETPROF_QUERY_DIFF_H
 #define FLEETPROF_QUERY_DIFF_H
 
-#include "merge/difference.h"
+#include "kinds/art/select/difference.h"
 #include "query/question.h"
 
 enum side {

@@ -1,8 +1,8 @@
 #include "query/expert.h"
 
-#include "jobs/mono_files.h"
-#include "query/art.h"
-#include "query/mono.h"
+#include "kinds/art/questions/questions.h"
+#include "kinds/mono/files.h"
+#include "kinds/mono/questions.h"
 
 static const char *const topic_names[TOPIC_COUNT] = {
     [TOPIC_WHAT_IF] = "what-if", [TOPIC_TREE] = "tree",         [TOPIC_SEARCH] = "search",

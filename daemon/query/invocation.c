@@ -1,7 +1,7 @@
 #include "query/invocation.h"
 
 #include "base/shell.h"
-#include "jobs/options.h"
+#include "merge/options.h"
 
 static bool write_defaults(cJSON *defaults, struct error *error)
 {

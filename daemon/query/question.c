@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/nearest.h"
-#include "store/app_code.h"
+#include "kinds/art/count/app_code.h"
 
 void page_describe(const struct page *page, cJSON *answer)
 {

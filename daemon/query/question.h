@@ -6,8 +6,8 @@
 #define FLEETPROF_QUERY_QUESTION_H
 
 #include "base/json.h"
-#include "merge/kind.h"
 #include "store/listings.h"
+#include "tally/stream_kind.h"
 
 struct question {
     struct tx *tx;

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/nearest.h"
-#include "jobs/figures.h"
-#include "jobs/gather.h"
-#include "jobs/other_streams.h"
+#include "kinds/art/count/count.h"
+#include "merge/other_streams.h"
+#include "merge/result_snapshot.h"
 #include "query/expert.h"
 
 static void set_member(cJSON *object, const char *key, const cJSON *value)

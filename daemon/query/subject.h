@@ -5,8 +5,8 @@
 #ifndef FLEETPROF_QUERY_SUBJECT_H
 #define FLEETPROF_QUERY_SUBJECT_H
 
-#include "jobs/choices.h"
-#include "merge/census.h"
+#include "kinds/art/select/choices.h"
+#include "merge/merge_counts.h"
 #include "query/question.h"
 
 enum topic {

@@ -1,6 +1,6 @@
 #include "store/code.h"
 
-#include "store/app_code.h"
+#include "kinds/art/count/app_code.h"
 #include "store/packed.h"
 
 struct opened_mapping {

@@ -5,8 +5,8 @@
 #ifndef FLEETPROF_STORE_CODE_H
 #define FLEETPROF_STORE_CODE_H
 
-#include "format/dex_set.h"
-#include "format/mapping.h"
+#include "dex/dex_set.h"
+#include "dex/mapping.h"
 #include "store/store.h"
 
 struct code {

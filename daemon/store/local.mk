@@ -1,7 +1,5 @@
-daemon_libfleetprof_a_SOURCES += \
+daemon_libdaemon_a_SOURCES += \
 	daemon/store/admin.c \
-	daemon/store/app_code.c daemon/store/app_code.h \
-	daemon/store/app_mappings.c daemon/store/app_mappings.h \
 	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \
@@ -32,6 +30,6 @@ daemon_libfleetprof_a_SOURCES += \
 	daemon/store/writer.c daemon/store/writer.h
 
 if HAVE_LIBPQ
-daemon_libfleetprof_a_SOURCES += \
+daemon_libdaemon_a_SOURCES += \
 	daemon/store/postgresql.h daemon/store/postgresql_query.c daemon/store/postgresql_session.c
 endif

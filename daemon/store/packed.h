@@ -2,7 +2,7 @@
 #ifndef FLEETPROF_STORE_PACKED_H
 #define FLEETPROF_STORE_PACKED_H
 
-#include "base/compress.h"
+#include "archive/compress.h"
 
 /* Comes before any memory is spent on `size`. */
 static inline bool packed_check_size(struct span packed, int64_t size, struct error *error)

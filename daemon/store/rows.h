@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/vec.h"
-#include "format/dex_id.h"
+#include "dex/dex_id.h"
 
 #define ROWS_OF(name, type)                                                                        \
     struct name {                                                                                  \

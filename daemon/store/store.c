@@ -4,8 +4,8 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "base/lane.h"
 #include "base/log.h"
+#include "base/work_queue.h"
 #include "store/folder.h"
 #include "store/location.h"
 #include "store/writer.h"

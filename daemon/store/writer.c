@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#include "base/lane.h"
 #include "base/log.h"
+#include "base/work_queue.h"
 
 /* A commit costs as much as a few small uploads, so under load it pays to wait for company. */
 static const struct timespec wait_for_followers = {.tv_nsec = 5000000};

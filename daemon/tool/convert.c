@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "art/dm.h"
+#include "art/profile_read.h"
 #include "base/utf8.h"
-#include "format/dm.h"
-#include "format/minified.h"
-#include "format/profile_read.h"
-#include "format/text_write.h"
+#include "dex/minified.h"
+#include "text/text_write.h"
 #include "tool/commands.h"
 #include "tool/inputs.h"
 #include "tool/output.h"

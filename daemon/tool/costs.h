@@ -2,7 +2,7 @@
 #ifndef FLEETPROF_TOOL_COSTS_H
 #define FLEETPROF_TOOL_COSTS_H
 
-#include "format/recording.h"
+#include "simpleperf/recording.h"
 
 /* Appends each method's weights by event and package, the heaviest first. Changes the recording. */
 bool costs_dump(struct recording *recording, bool json, struct buffer *out, struct error *error);

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "jobs/verify.h"
+#include "maintenance/verify.h"
 #include "tool/commands.h"
 
 #define DATA_DIR_HELP                                                                              \

@@ -2,8 +2,8 @@
 #ifndef FLEETPROF_TOOL_DESCRIBE_H
 #define FLEETPROF_TOOL_DESCRIBE_H
 
-#include "format/profile.h"
-#include "format/text_caches.h"
+#include "art/profile.h"
+#include "text/text_caches.h"
 
 /* Both append only printable text. An item has a name if `source` gives it one. */
 bool describe_as_text(const struct group *group, const struct named_items *source,

@@ -7,7 +7,7 @@
 #include <gnutls/crypto.h>
 #include <zlib.h>
 
-#include "format/dex_tables.h"
+#include "dex/dex_tables.h"
 #include "tool/dex_roster.h"
 
 enum map_type {

@@ -11,7 +11,7 @@
 #ifndef FLEETPROF_TOOL_DEX_BUILD_H
 #define FLEETPROF_TOOL_DEX_BUILD_H
 
-#include "format/dex_set.h"
+#include "dex/dex_set.h"
 
 /* Each list ends with a zeroed element. NULL is an empty list. */
 #define CLASSES(...) ((const struct class_spec[]){__VA_ARGS__, {0}})

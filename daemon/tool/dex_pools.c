@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "format/descriptor.h"
-#include "format/dex_names.h"
+#include "dex/descriptor.h"
+#include "dex/dex_names.h"
 
 /* A pool has about as many items at most, since instructions number them in 16 bits. */
 enum {

@@ -3,12 +3,12 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "art/profile_read.h"
 #include "base/file.h"
-#include "format/jars.h"
-#include "format/mapping_frame.h"
-#include "format/mapping_read.h"
-#include "format/minified.h"
-#include "format/profile_read.h"
+#include "dex/jars.h"
+#include "dex/mapping_frame.h"
+#include "dex/mapping_read.h"
+#include "dex/minified.h"
 #include "tool/commands.h"
 
 void inputs_fini(struct inputs *inputs)

@@ -2,10 +2,10 @@
 #ifndef FLEETPROF_TOOL_INPUTS_H
 #define FLEETPROF_TOOL_INPUTS_H
 
-#include "format/mapping.h"
-#include "format/recording.h"
-#include "format/rules.h"
-#include "format/unwrap.h"
+#include "art/unwrap.h"
+#include "dex/mapping.h"
+#include "simpleperf/recording.h"
+#include "text/rules.h"
 #include "tool/mono.h"
 
 #define INPUTS_HELP                                                                                \

@@ -1,7 +1,7 @@
 /* Puts built dex files where they are used: in a jar, or in a set. */
 #include <zlib.h>
 
-#include "format/zip_write.h"
+#include "archive/zip_write.h"
 #include "tool/dex_build.h"
 
 static bool build_in_arena(const struct class_spec *classes, struct arena *arena,

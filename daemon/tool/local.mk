@@ -10,7 +10,7 @@ daemon_tool_fleetprof_tool_SOURCES = daemon/tool/main.c daemon/tool/commands.h \
 
 
 # In the library, since tests build their inputs with it.
-daemon_libfleetprof_a_SOURCES += \
+daemon_libdaemon_a_SOURCES += \
 	daemon/tool/dex_build.c daemon/tool/dex_build.h daemon/tool/jar_build.c \
 	daemon/tool/dex_pools.c daemon/tool/dex_pools.h \
 	daemon/tool/dex_roster.c daemon/tool/dex_roster.h \

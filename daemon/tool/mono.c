@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/utf8.h"
-#include "format/mono_key.h"
+#include "mono/key.h"
 #include "tool/commands.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef FLEETPROF_TOOL_MONO_H
 #define FLEETPROF_TOOL_MONO_H
 
-#include "format/mono_filter.h"
+#include "mono/filter.h"
 
 /* For getopt_long(). The patterns' values follow enum mono_option. */
 enum {

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "art/profile_write.h"
 #include "base/file.h"
-#include "format/profile_write.h"
 #include "tool/commands.h"
 
 static const char usage[] =

@@ -8,8 +8,8 @@
 #ifndef FLEETPROF_TOOL_SIMULATE_H
 #define FLEETPROF_TOOL_SIMULATE_H
 
-#include "format/dex_set.h"
-#include "format/profile.h"
+#include "art/profile.h"
+#include "dex/dex_set.h"
 
 struct simulation {
     uint32_t seed;

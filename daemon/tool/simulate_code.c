@@ -3,7 +3,7 @@
  * class; names follow from those alone. The first classes of a jar are its bases: others extend
  * and call them, and no release drops them.
  */
-#include "format/jars.h"
+#include "dex/jars.h"
 #include "tool/dex_build.h"
 #include "tool/simulate.h"
 

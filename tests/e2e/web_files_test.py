@@ -4,7 +4,7 @@ import unittest
 
 from e2e.harness import SOURCE, DaemonTest
 
-WEB = SOURCE / "daemon/http/web"
+WEB = SOURCE / "daemon/web"
 TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg"}
 
 

@@ -1,5 +1,5 @@
 #include "faults/scene.h"
-#include "jobs/verify.h"
+#include "maintenance/verify.h"
 
 struct listing {
     struct tx *tx;

@@ -1,7 +1,7 @@
 /* Fails the allocations of libzip and zlib, which the linker's --wrap does not reach. */
 #include <errno.h>
 
-#include "format/jars.h"
+#include "dex/jars.h"
 #include "support/suite.h"
 #include "tool/dex_build.h"
 

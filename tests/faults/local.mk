@@ -1,7 +1,6 @@
 check_PROGRAMS += tests/fault-tests
 TESTS += tests/fault-tests
-tests_fault_tests_SOURCES = $(RIG_FILES) $(FAULT_FILES) \
-	tests/format/profile_kit.c tests/format/profile_kit.h \
+tests_fault_tests_SOURCES = $(RIG_FILES) $(FAULT_FILES) $(PROFILE_KIT_FILES) \
 	tests/faults/hooks.c tests/faults/hooks.h \
 	tests/faults/inspect.c \
 	tests/faults/scene.c tests/faults/scene.h \

@@ -3,10 +3,10 @@
 #include <semaphore.h>
 
 #include "base/file.h"
-#include "format/profile_kit.h"
 #include "ingest/register.h"
-#include "jobs/removal.h"
-#include "jobs/run.h"
+#include "lib/art/profile_kit.h"
+#include "maintenance/removal.h"
+#include "merge/run.h"
 #include "tool/dex_build.h"
 
 #define MERGE                                                                                      \

@@ -3,7 +3,7 @@
 #define FLEETPROF_TESTS_SCENE_H
 
 #include "base/digest.h"
-#include "store/rig.h"
+#include "daemon/store/rig.h"
 
 struct scene {
     struct rig rig;

@@ -1,5 +1,5 @@
 /* Any bytes are refused as the sender's fault, or name a package that may be stored. */
-#include "format/apk_manifest.h"
+#include "dex/apk_manifest.h"
 
 #include "fuzz/require.h"
 

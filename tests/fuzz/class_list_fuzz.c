@@ -1,8 +1,8 @@
 /* Any text gives a sorted list of names, none of which could add a line or a comment to a file. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
-#include "client/class_list.c"
-#include "client/pool.c"
-#include "client/text.c"
+#include "client/cli/class_list.c"
+#include "client/cli/pool.c"
+#include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "fuzz/require.h"

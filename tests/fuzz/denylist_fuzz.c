@@ -1,6 +1,6 @@
 /* Any bytes are refused, or give sorted names that read back as themselves. */
-#include "format/denylist.h"
 #include "fuzz/require.h"
+#include "text/denylist.h"
 
 static void check_reads_back(const char *name, struct arena *arena)
 {

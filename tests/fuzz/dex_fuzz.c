@@ -1,7 +1,7 @@
 /* Any bytes are refused, or give dex files that answer every question, and consistently. */
 #include <stdlib.h>
 
-#include "format/dex.h"
+#include "dex/dex.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

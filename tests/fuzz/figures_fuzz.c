@@ -1,7 +1,7 @@
 /* Any bytes are damaged figures, or give a census that refers only to itself. */
-#include "base/compress.h"
+#include "archive/compress.h"
 #include "fuzz/require.h"
-#include "jobs/figures.h"
+#include "merge/result_snapshot.h"
 
 enum {
     DEX_FILES = 4

@@ -1,5 +1,5 @@
 /* Any bytes are refused as the sender's fault, or give jars with plain names that a set takes. */
-#include "format/jars.h"
+#include "dex/jars.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
 /* Any bytes are refused, or give rows that are each faulty or fit to be sent. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
-#include "client/csv.c"
-#include "client/manifest.c"
-#include "client/pool.c"
-#include "client/text.c"
+#include "client/cli/csv.c"
+#include "client/cli/manifest.c"
+#include "client/cli/pool.c"
+#include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #ifndef FLEETPROF_TESTS_FUZZ_MAPPED_DEX_H
 #define FLEETPROF_TESTS_FUZZ_MAPPED_DEX_H
 
-#include "format/dex_names.h"
-#include "format/dex_source.h"
-#include "format/mapping_frame.h"
+#include "dex/dex_names.h"
+#include "dex/dex_source.h"
+#include "dex/mapping_frame.h"
 #include "fuzz/require.h"
 #include "tool/dex_build.h"
 

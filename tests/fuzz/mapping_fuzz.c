@@ -1,5 +1,5 @@
 /* Any text is refused, or reduces to a form that opens and names a dex file consistently. */
-#include "format/mapping_read.h"
+#include "dex/mapping_read.h"
 #include "fuzz/mapped_dex.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* What reads can be listed and written, and then reads as the same methods. */
-#include "format/mono_key.h"
 #include "fuzz/require.h"
-#include "query/mono.h"
+#include "kinds/mono/questions.h"
+#include "mono/key.h"
 
 static void check(const struct mono_profile *profile)
 {

@@ -1,6 +1,6 @@
 /* Any bytes are refused as a merge's options, or give options that a result can keep and read. */
 #include "fuzz/require.h"
-#include "jobs/choices.h"
+#include "kinds/art/select/choices.h"
 
 /* A request may not name a file on the disk, so none is opened. */
 static bool read_request(const cJSON *object, struct merge_options *options)

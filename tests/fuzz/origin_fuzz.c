@@ -1,8 +1,8 @@
 /* Any path names no device and no package, or ones that are each a part of one of its names. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
-#include "client/origin.c"
-#include "client/pool.c"
-#include "client/text.c"
+#include "client/cli/origin.c"
+#include "client/cli/pool.c"
+#include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "fuzz/require.h"

@@ -2,11 +2,11 @@
  * Any bytes are refused, or give groups in normal form. Written in any version, those read back,
  * and writing them once more changes and loses nothing.
  */
-#include "base/compress.h"
+#include "archive/compress.h"
+#include "art/layout.h"
+#include "art/profile_read.h"
+#include "art/profile_write.h"
 #include "base/cursor.h"
-#include "format/layout.h"
-#include "format/profile_read.h"
-#include "format/profile_write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* Either simpleperf format is refused as the sender's fault, or gives weights that add up. */
-#include "format/recording.h"
 #include "fuzz/require.h"
+#include "simpleperf/recording.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 /* Any pattern is refused as wrong, or compiles and matches in good time. */
 #include "base/arena.h"
-#include "format/dotnet_regex.h"
 #include "fuzz/require.h"
+#include "mono/dotnet_regex.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,8 +1,8 @@
 /* Any two blobs are found damaged, or unite so that sending the second again adds nothing. */
 #include "fuzz/require.h"
-#include "merge/poll.h"
-#include "merge/sheet.h"
-#include "merge/timing.h"
+#include "kinds/mono/votes.h"
+#include "kinds/simpleperf/timing.h"
+#include "tally/named_counts.h"
 
 /* Whatever is stored may be asked for as either kind. */
 static void read_as_tally(struct span blob)

@@ -1,6 +1,6 @@
 /* Any bytes are refused as a tally, or fold into one that further folds leave as it is. */
 #include "fuzz/require.h"
-#include "merge/kind.h"
+#include "tally/stream_kind.h"
 
 static bool fold(struct span blob, struct buffer *out)
 {

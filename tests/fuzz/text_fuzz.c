@@ -1,7 +1,7 @@
 /* Any bytes are refused, or make a profile whose text makes the same profile again. */
-#include "format/rules.h"
-#include "format/text_write.h"
 #include "fuzz/require.h"
+#include "text/rules.h"
+#include "text/text_write.h"
 #include "tool/dex_build.h"
 
 enum {

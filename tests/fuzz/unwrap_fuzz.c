@@ -1,7 +1,7 @@
 /* Any bytes are refused as the sender's fault, or give content within the limit. */
 #include <stdlib.h>
 
-#include "format/unwrap.h"
+#include "art/unwrap.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,0 +1,372 @@
+#include "kinds/art/count/app_code.h"
+
+#include "art/profile.h"
+#include "store/code.h"
+#include "tally/stream_kind.h"
+
+/* The APKs that were registered together, as far as the build has samples of them. */
+struct version {
+    struct dex_file_rows files;
+    int64_t devices;
+};
+
+/* A slot with samples of the app. */
+struct app_slot {
+    int64_t stream;
+    int64_t number;
+    int64_t checksum;
+    int64_t version; /* the oldest that has the checksum, or NO_VERSION */
+};
+
+#define NO_VERSION INT64_C(-1)
+
+/* That a device has run a version. */
+struct sighting {
+    int64_t device;
+    int64_t version;
+};
+
+struct file_list {
+    VEC_FIELDS(struct dex_file_row);
+};
+
+struct search {
+    struct tx *tx;
+    const char *package;
+    struct arena *arena;
+    VEC(struct app_slot) slots;   /* by stream and number */
+    VEC(struct version) versions; /* the oldest first */
+    VEC(struct sighting) sightings;
+    struct file_list chosen; /* the files to write for, and then the updates */
+};
+
+bool app_owns_boot_slot(const char *package, struct dex_file_rows files,
+                        const struct slot_row *slot)
+{
+    const char *process = key_package(slot->key);
+    bool is_apk = span_has_suffix(key_container(slot->key), ".apk");
+
+    if (process && strcmp(process, package) == 0) {
+        return is_apk || code_has_checksum(files, slot->checksum);
+    }
+    /* An app's code also runs in system server, and before its process has a name. */
+    bool is_no_other_apps =
+        !process || strcmp(process, "android") == 0 || strcmp(process, "unknown") == 0;
+    return is_apk && is_no_other_apps && code_has_checksum(files, slot->checksum);
+}
+
+static bool list_versions(struct search *search, struct dex_file_rows used)
+{
+    for (size_t i = 0; i < used.count; i++) {
+        bool is_new = i == 0 || used.at[i - 1].version != used.at[i].version;
+        if (is_new && !vec_push(&search->versions, (struct version){.files.at = &used.at[i]})) {
+            return false;
+        }
+        vec_last(&search->versions)->files.count++;
+    }
+    return true;
+}
+
+static int64_t oldest_version_with(const struct search *search, int64_t checksum)
+{
+    for (size_t i = 0; i < search->versions.count; i++) {
+        if (code_has_checksum(search->versions.at[i].files, checksum)) {
+            return (int64_t)i;
+        }
+    }
+    return NO_VERSION;
+}
+
+static bool list_slots(struct search *search, int64_t build, const struct kind *kind,
+                       struct dex_file_rows used, struct error *error)
+{
+    const char *package = kind->spans_packages ? "" : search->package;
+    struct stream_row stream;
+    struct slot_rows slots;
+
+    if (!store_find_stream(search->tx, build, kind->name, package, search->arena, &stream, error) ||
+        !store_list_slots(search->tx, stream.id, search->arena, &slots, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < slots.count; i++) {
+        const struct slot_row *row = &slots.at[i];
+        if (kind->spans_packages && !app_owns_boot_slot(search->package, used, row)) {
+            continue;
+        }
+        struct app_slot slot = {stream.id, row->number, row->checksum,
+                                oldest_version_with(search, row->checksum)};
+        if (!vec_push(&search->slots, slot)) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+/* The members of one stream, on their way to becoming sightings. */
+struct roll {
+    struct search *search;
+    const struct app_slot *slots;
+    size_t slot_count;
+    struct ids members;
+    struct ids devices; /* beside them */
+};
+
+static bool note_member(void *context, const struct member_row *member, struct error *error)
+{
+    struct roll *roll = context;
+
+    if (!vec_push(&roll->members, member->id) || !vec_push(&roll->devices, member->device)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+/* Versions share some dex files, so only one that no older version has shows a newer one. */
+static bool note_roster(void *context, size_t number, struct span roster, struct error *error)
+{
+    const struct roll *roll = context;
+    struct sighting newest = {roll->devices.at[number], NO_VERSION};
+    size_t at = 0;
+
+    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
+        while (at < roll->slot_count && roll->slots[at].number < in.slot) {
+            at++;
+        }
+        if (at < roll->slot_count && roll->slots[at].number == in.slot) {
+            newest.version = MAX(newest.version, roll->slots[at].version);
+        }
+    }
+    if (newest.version != NO_VERSION && !vec_push(&roll->search->sightings, newest)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool list_sightings(struct search *search, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t at = 0; ok && at < search->slots.count;) {
+        struct roll roll = {.search = search, .slots = &search->slots.at[at]};
+        int64_t stream = roll.slots->stream;
+        for (; at < search->slots.count && search->slots.at[at].stream == stream; at++) {
+            roll.slot_count++;
+        }
+        ok = store_each_member(search->tx, stream, note_member, &roll, error);
+        ok = ok && store_each_roster(search->tx, roll.members.at, roll.members.count, note_roster,
+                                     &roll, error);
+        vec_free(&roll.members);
+        vec_free(&roll.devices);
+    }
+    return ok;
+}
+
+/* By device, with its newest version first. */
+static int compare_sightings(const void *left, const void *right)
+{
+    const struct sighting *a = left;
+    const struct sighting *b = right;
+
+    return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(b->version, a->version);
+}
+
+/* A device counts once, for the newest version that it has run. A tie goes to the newer one. */
+static bool find_commonest(struct search *search, const struct version **commonest,
+                           struct error *error)
+{
+    if (search->versions.count > 1 && !list_sightings(search, error)) {
+        return false;
+    }
+    vec_sort(&search->sightings, compare_sightings);
+    for (size_t i = 0; i < search->sightings.count; i++) {
+        const struct sighting *sighting = &search->sightings.at[i];
+        if (i == 0 || sighting[-1].device != sighting->device) {
+            search->versions.at[sighting->version].devices++;
+        }
+    }
+    *commonest = search->versions.at;
+    for (size_t i = 1; i < search->versions.count; i++) {
+        if (search->versions.at[i].devices >= (*commonest)->devices) {
+            *commonest = &search->versions.at[i];
+        }
+    }
+    return true;
+}
+
+static struct dex_file_rows rows_of(const struct file_list *list)
+{
+    return (struct dex_file_rows){list->at, list->count};
+}
+
+static bool has_jar(struct dex_file_rows files, const char *digest)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (strcmp(files.at[i].jar_digest, digest) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds the jars among `files` that are not chosen yet. False if memory runs out. */
+static bool choose_jars(struct search *search, struct dex_file_rows files, bool as_updates)
+{
+    size_t chosen_before = search->chosen.count;
+
+    for (size_t i = 0; i < files.count; i++) {
+        struct dex_file_row file = files.at[i];
+        struct dex_file_rows earlier = {search->chosen.at, chosen_before};
+        file.is_update = as_updates;
+        if (!has_jar(earlier, file.jar_digest) && !vec_push(&search->chosen, file)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether the version is the chosen one again, perhaps with more splits. */
+static bool extends_chosen(const struct search *search, const struct version *version)
+{
+    for (size_t i = 0; i < search->chosen.count; i++) {
+        if (!has_jar(version->files, search->chosen.at[i].jar_digest)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Whether the version has a dex file with samples that no chosen file has. */
+static bool names_more(const struct search *search, const struct version *version)
+{
+    for (size_t i = 0; i < search->slots.count; i++) {
+        const struct app_slot *slot = &search->slots.at[i];
+        if (slot->version != NO_VERSION && code_has_checksum(version->files, slot->checksum) &&
+            !code_has_checksum(rows_of(&search->chosen), slot->checksum)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As the store lists a build's own. */
+static int compare_files(const void *left, const void *right)
+{
+    const struct dex_file_row *a = left;
+    const struct dex_file_row *b = right;
+    int order = strcmp(a->jar, b->jar);
+
+    return order ? order : COMPARE(a->position, b->position);
+}
+
+/* False if memory runs out. */
+static bool choose_files(struct search *search, struct dex_file_rows target,
+                         struct dex_file_rows updates)
+{
+    const struct version *versions = search->versions.at;
+    bool ok = choose_jars(search, target, false);
+
+    for (size_t i = 0; ok && i < search->versions.count; i++) {
+        if (extends_chosen(search, &versions[i]) && names_more(search, &versions[i])) {
+            ok = choose_jars(search, versions[i].files, false);
+        }
+    }
+    vec_sort(&search->chosen, compare_files);
+    ok = ok && choose_jars(search, updates, true);
+    for (size_t i = 0; ok && i < search->versions.count; i++) {
+        if (names_more(search, &versions[i])) {
+            ok = choose_jars(search, versions[i].files, true);
+        }
+    }
+    return ok;
+}
+
+/* The platform's jars have no package either, but are no version of the unnamed app. */
+static bool is_only_the_platform(const struct search *search, struct dex_file_rows registered)
+{
+    for (size_t i = 0; i < registered.count; i++) {
+        if (strcmp(registered.at[i].role, ROLE_APP) == 0) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < search->slots.count; i++) {
+        if (code_has_checksum(registered, search->slots.at[i].checksum)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Replaces the build's registered `files` with those and what it borrows. */
+static bool add_borrowed(struct search *search, struct dex_file_rows *files, struct error *error)
+{
+    struct dex_file_rows target = {files->at, 0};
+    struct dex_file_rows updates = *files;
+
+    if (is_only_the_platform(search, *files)) {
+        updates.count = 0;
+    }
+    for (; updates.count > 0 && !updates.at->is_update; updates.at++, updates.count--) {
+        target.count++;
+    }
+    if (target.count == 0) {
+        const struct version *commonest;
+        if (!find_commonest(search, &commonest, error)) {
+            return false;
+        }
+        target = commonest->files;
+    }
+    if (!choose_files(search, target, updates)) {
+        return error_no_memory(error);
+    }
+    files->count = search->chosen.count;
+    files->at = arena_copy(search->arena, search->chosen.at, files->count * sizeof *files->at);
+    return files->at || error_no_memory(error);
+}
+
+static bool has_registered_slot(const struct search *search)
+{
+    for (size_t i = 0; i < search->slots.count; i++) {
+        if (search->slots.at[i].version != NO_VERSION) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool run_search(struct search *search, int64_t build, struct app_code *code,
+                       struct error *error)
+{
+    struct dex_file_rows used;
+
+    if (!store_list_dex_files(search->tx, build, search->package, search->arena, &code->files,
+                              error) ||
+        !store_list_used_app_files(search->tx, build, search->package, search->arena, &used,
+                                   error)) {
+        return false;
+    }
+    if (!list_versions(search, used)) {
+        return error_no_memory(error);
+    }
+    if (!list_slots(search, build, &kind_regular, used, error)) {
+        return false;
+    }
+    size_t regular_slots = search->slots.count;
+    if (*search->package && !list_slots(search, build, &kind_boot, used, error)) {
+        return false;
+    }
+    code->in_boot_profiles = search->slots.count > regular_slots;
+    return !has_registered_slot(search) || add_borrowed(search, &code->files, error);
+}
+
+bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
+                   struct app_code *code, struct error *error)
+{
+    struct search search = {.tx = tx, .package = package, .arena = arena};
+    bool ok = run_search(&search, build, code, error);
+
+    vec_free(&search.slots);
+    vec_free(&search.versions);
+    vec_free(&search.sightings);
+    vec_free(&search.chosen);
+    return ok;
+}

@@ -1,0 +1,256 @@
+#include "kinds/art/count/counter.h"
+
+#include "kinds/art/count/unite.h"
+
+void counter_fini(struct counter *counter)
+{
+    tally_fini(&counter->term);
+    abacus_fini(&counter->abacus);
+    vec_free(&counter->order);
+    numbering_fini(&counter->methods);
+    vec_free(&counter->method_votes);
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        numbering_fini(&counter->facts[list]);
+        vec_free(&counter->fact_votes[list]);
+    }
+}
+
+static void clear(struct counter *counter)
+{
+    abacus_clear(&counter->abacus);
+    numbering_clear(&counter->methods);
+    counter->method_votes.count = 0;
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        numbering_clear(&counter->facts[list]);
+        counter->fact_votes[list].count = 0;
+    }
+}
+
+/* Lengthens a vector of votes with zeros, ahead of the keys that may come. */
+#define extend_votes(votes, total)                                                                 \
+    ((total) <= (votes)->count ||                                                                  \
+     (vec_reserve((votes), (total)) &&                                                             \
+      ((votes)->count +=                                                                           \
+       vec_zero((votes)->at + (votes)->count, (total) - (votes)->count, sizeof *(votes)->at),      \
+       true)))
+
+static uint32_t weight_of(enum term_kind kind)
+{
+    return kind == TERM_SUBTRACT_SAMPLE ? UINT32_MAX : 1;
+}
+
+static void add_sample_method(struct method_votes *votes, uint32_t flags, uint32_t weight)
+{
+    votes->any += flags & METHOD_VOTED ? 0 : weight;
+    for (unsigned bit = 0; bit < METHOD_FLAG_COUNT; bit++) {
+        votes->flag[bit] += flags & flag_mask(bit) ? weight : 0;
+    }
+}
+
+static void add_tally_method(struct method_votes *restrict votes,
+                             const struct method_votes *restrict more)
+{
+    votes->any += more->any;
+    for (unsigned bit = 0; bit < METHOD_FLAG_COUNT; bit++) {
+        votes->flag[bit] += more->flag[bit];
+    }
+}
+
+static bool reserve_methods(struct counter *counter, size_t count)
+{
+    return numbering_reserve(&counter->methods, count) &&
+           extend_votes(&counter->method_votes, counter->methods.keys.count + count);
+}
+
+static bool empty_abacus(struct counter *counter)
+{
+    struct abacus *abacus = &counter->abacus;
+
+    if (!reserve_methods(counter, abacus->marked)) {
+        return false;
+    }
+    for (size_t i = 0; i < abacus->marked; i++) {
+        size_t number = numbering_get(&counter->methods, abacus_method(abacus, i));
+        abacus_read(abacus, i, &counter->method_votes.at[number]);
+    }
+    abacus_clear(abacus);
+    return true;
+}
+
+static bool add_methods(struct counter *counter, const struct tally *term, enum term_kind kind)
+{
+    const struct method *methods = term->items.methods.at;
+    size_t count = term->items.methods.count;
+    uint32_t weight = weight_of(kind);
+
+    if (count == 0) {
+        return true;
+    }
+    if (kind == TERM_ADD_SAMPLE && methods[count - 1].index < ABACUS_METHODS) {
+        return abacus_add(&counter->abacus, methods, count) &&
+               (counter->abacus.samples < ABACUS_MAX_SAMPLES || empty_abacus(counter));
+    }
+    if (!reserve_methods(counter, count)) {
+        return false;
+    }
+    struct method_votes *all_votes = counter->method_votes.at;
+    for (size_t i = 0; i < count; i++) {
+        struct method_votes *votes = &all_votes[numbering_get(&counter->methods, methods[i].index)];
+        if (kind == TERM_ADD_TALLY) {
+            add_tally_method(votes, &term->method_votes.at[i]);
+        } else {
+            add_sample_method(votes, methods[i].flags, weight);
+        }
+    }
+    return true;
+}
+
+static bool add_facts(struct counter *counter, const struct tally *term, enum fact_list list,
+                      enum term_kind kind)
+{
+    const struct facts *facts = &term->items.facts[list];
+    struct numbering *numbering = &counter->facts[list];
+    uint32_t weight = weight_of(kind);
+
+    if (facts->count == 0) {
+        return true;
+    }
+    if (!numbering_reserve(numbering, facts->count) ||
+        !extend_votes(&counter->fact_votes[list], numbering->keys.count + facts->count)) {
+        return false;
+    }
+    uint32_t *votes = counter->fact_votes[list].at;
+    const uint32_t *more = kind == TERM_ADD_TALLY ? term->fact_votes[list].at : NULL;
+    for (size_t i = 0; i < facts->count; i++) {
+        votes[numbering_get(numbering, facts->at[i])] += more ? more[i] : weight;
+    }
+    return true;
+}
+
+static bool add_decoded(struct counter *counter, const struct tally *term, enum term_kind kind)
+{
+    bool ok = add_methods(counter, term, kind);
+
+    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
+        ok = add_facts(counter, term, list, kind);
+    }
+    return ok;
+}
+
+static bool add_term(struct counter *counter, struct term term, const struct strings *names,
+                     struct error *error)
+{
+    bool decoded = term.kind == TERM_ADD_TALLY
+                       ? tally_decode(term.blob, &counter->term, error)
+                       : sample_decode(term.blob, &counter->term.items, error);
+    return decoded && items_use_names(&counter->term.items, names, error) &&
+           (add_decoded(counter, &counter->term, term.kind) || error_no_memory(error));
+}
+
+static bool sort_keys(const struct numbering *numbering, struct facts *order)
+{
+    if (!vec_reserve(order, numbering->keys.count + 1)) {
+        return false;
+    }
+    order->count = numbering->keys.count;
+    for (size_t i = 0; i < order->count; i++) {
+        order->at[i] = numbering->keys.at[i];
+    }
+    return facts_sort(order);
+}
+
+/* Both gather every count's bits in `*bits`, whose top bit then tells of one below zero. */
+
+static bool collect_methods(struct counter *counter, struct tally *sum, uint32_t *bits)
+{
+    if (!sort_keys(&counter->methods, &counter->order) ||
+        !vec_reserve(&sum->items.methods, counter->order.count) ||
+        !vec_reserve(&sum->method_votes, counter->order.count)) {
+        return false;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < counter->order.count; i++) {
+        struct method method = {(uint32_t)counter->order.at[i], 0};
+        struct method_votes votes =
+            counter->method_votes.at[numbering_get(&counter->methods, method.index)];
+        uint32_t all = votes.any;
+        for (unsigned bit = 0; bit < METHOD_FLAG_COUNT; bit++) {
+            method.flags |= votes.flag[bit] ? flag_mask(bit) : 0;
+            all |= votes.flag[bit];
+        }
+        *bits |= all;
+        sum->items.methods.at[kept] = method;
+        sum->method_votes.at[kept] = votes;
+        kept += votes.any != 0;
+    }
+    sum->items.methods.count = sum->method_votes.count = kept;
+    return true;
+}
+
+static bool collect_facts(struct counter *counter, enum fact_list list, struct tally *sum,
+                          uint32_t *bits)
+{
+    struct facts *facts = &sum->items.facts[list];
+    struct votes *votes = &sum->fact_votes[list];
+
+    if (!sort_keys(&counter->facts[list], facts) || !vec_reserve(votes, facts->count)) {
+        return false;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < facts->count; i++) {
+        size_t number = numbering_get(&counter->facts[list], facts->at[i]);
+        facts->at[kept] = facts->at[i];
+        votes->at[kept] = counter->fact_votes[list].at[number];
+        *bits |= votes->at[kept];
+        kept += votes->at[kept] != 0;
+    }
+    facts->count = votes->count = kept;
+    return true;
+}
+
+static bool collect(struct counter *counter, struct tally *sum, struct error *error)
+{
+    uint32_t bits = 0;
+    bool ok = empty_abacus(counter) && collect_methods(counter, sum, &bits);
+    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
+        ok = collect_facts(counter, list, sum, &bits);
+    }
+    if (!ok) {
+        return error_no_memory(error);
+    }
+    if (bits > INT32_MAX) {
+        return error_set(error, ERROR_CORRUPT,
+                         "a tally fell below zero; run `fleetprof-tool verify --rebuild`");
+    }
+    /* All is in order, so this only drops the names that lost their last vote. */
+    return sum->items.names.count == 0 || items_normalize(&sum->items, error);
+}
+
+bool counter_sum(struct counter *counter, const struct term *terms, size_t count, struct tally *sum,
+                 struct error *error)
+{
+    struct strings *names = &sum->items.names;
+    bool ok = true;
+
+    clear(counter);
+    items_clear(&sum->items);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = sample_names(terms[i].blob, names, error);
+    }
+    strings_sort_unique(names);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = add_term(counter, terms[i], names, error);
+    }
+    return ok && collect(counter, sum, error);
+}
+
+bool counter_normalize(struct counter *counter, struct tally *loose, struct tally *sum,
+                       struct error *error)
+{
+    clear(counter);
+    items_clear(&sum->items);
+    return items_normalize_names(&loose->items, error) &&
+           items_append(&sum->items, &(struct items){.names = loose->items.names}, error) &&
+           (add_decoded(counter, loose, TERM_ADD_TALLY) || error_no_memory(error)) &&
+           collect(counter, sum, error);
+}

@@ -1,0 +1,43 @@
+/*
+ * Adds up samples and tallies. Folds, jobs, recounts and checks all count through here.
+ * A counter is memory to reuse from one sum to the next. Starts zeroed; one thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_COUNT_COUNTER_H
+#define FLEETPROF_KINDS_ART_COUNT_COUNTER_H
+
+#include "kinds/art/count/numbering.h"
+#include "kinds/art/count/packed_counts.h"
+#include "kinds/art/count/tally.h"
+
+enum term_kind {
+    TERM_ADD_SAMPLE,
+    TERM_SUBTRACT_SAMPLE,
+    TERM_ADD_TALLY
+};
+
+struct term {
+    enum term_kind kind;
+    struct span blob;
+};
+
+struct counter {
+    struct tally term; /* the one being added */
+    struct abacus abacus;
+    struct facts order;
+    /* The votes go by each key's number. */
+    struct numbering methods;
+    VEC(struct method_votes) method_votes;
+    struct numbering facts[FACT_LIST_COUNT];
+    struct votes fact_votes[FACT_LIST_COUNT];
+};
+
+void counter_fini(struct counter *counter);
+
+/* Replaces `sum`, whose names then point into the terms. A count below zero is ERROR_CORRUPT. */
+bool counter_sum(struct counter *counter, const struct term *terms, size_t count, struct tally *sum,
+                 struct error *error);
+/* Replaces `sum` with `loose` in normal form. The votes of a repeated item add up. */
+bool counter_normalize(struct counter *counter, struct tally *loose, struct tally *sum,
+                       struct error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * A sample's items as the compact blob that the store keeps. Equal items give equal bytes.
+ * Any thread.
+ */
+#ifndef FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
+#define FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
+
+#include "art/items.h"
+#include "base/cursor.h"
+
+/* In what an upload added to a sample: the method gained these flags, but has voted before. */
+#define METHOD_VOTED (UINT32_C(1) << 31)
+
+/* Appends sorted items. */
+bool sample_encode(const struct items *items, struct buffer *out, struct error *error);
+
+/* Replaces `items`, whose names then point into the blob. A damaged blob is ERROR_CORRUPT. */
+bool sample_decode(struct span blob, struct items *items, struct error *error);
+/* The same, for a blob that goes on after the sample. */
+bool sample_read(struct cursor *blob, struct items *items, struct error *error);
+
+/* Appends just the sample's names. */
+bool sample_names(struct span blob, struct strings *names, struct error *error);
+
+#endif

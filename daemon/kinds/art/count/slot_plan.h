@@ -1,0 +1,62 @@
+/*
+ * Decides which stored slots take part in a merge, and in which column of its census.
+ *
+ * The caller lists the origins and calls lineup_variants(); then counts each variant's devices and
+ * calls lineup_columns(). A lineup starts zeroed but for its first fields. One thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
+#define FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
+
+#include "kinds/art/count/numbering.h"
+#include "merge/merge_counts.h"
+
+/* A slot of one of the streams that the merge reads. */
+struct origin {
+    size_t source;
+    int64_t slot;
+    const char *key;
+    struct dex_id dex;
+    const struct named_dex *match; /* the registered dex file, if any */
+    bool carried;                  /* which is not one of the build's own */
+    bool lacks_names; /* to be carried by, as either version is minified and has no mapping */
+    bool bears_boot_name;
+    bool needs_match; /* to count, even where no code is registered */
+    size_t variant;
+};
+
+/* The origins of one dex file under one key. They differ in which id counts their formats give. */
+struct variant {
+    const struct origin *first;
+    int64_t devices;
+    size_t package;
+    size_t column; /* NOWHERE if it is carried or left out */
+    size_t stray;  /* or NOWHERE */
+    enum fate fate;
+    const char *column_key;
+    const struct origin *dex; /* stands for its dex file and package, under whatever key */
+};
+
+struct lineup {
+    struct census *census;
+    const struct dex_set *own; /* may be empty */
+    bool pooled;               /* a column is then a dex file and a package, under whatever key */
+    bool is_app;               /* its dex files are known under any key, even if not registered */
+    bool bears_names;          /* as the kind does: a column is then a key, from whatever source */
+
+    VEC(struct origin) origins;
+    VEC(struct variant) variants;
+    struct strings pool_keys; /* by place */
+    struct numbering pool_columns;
+};
+
+void lineup_fini(struct lineup *lineup);
+
+/* Reorders the origins. */
+bool lineup_variants(struct lineup *lineup, struct error *error);
+/* Gives the census its packages, strays and columns, as yet without counts. */
+bool lineup_columns(struct lineup *lineup, struct error *error);
+/* In a pooled lineup: finds or adds the column. */
+bool lineup_pool_column(struct lineup *lineup, size_t place, size_t package, size_t *column,
+                        struct error *error);
+
+#endif

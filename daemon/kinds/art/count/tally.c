@@ -1,0 +1,120 @@
+/*
+ * After the union come varints. For each method: its votes << 1, with bit 0 set if some flag has
+ * fewer, and then by how many each of its flags falls short. For each fact: its votes.
+ */
+#include "kinds/art/count/tally.h"
+
+enum {
+    VOTES_MAX_BYTES = 5
+};
+
+void tally_fini(struct tally *tally)
+{
+    items_fini(&tally->items);
+    vec_free(&tally->method_votes);
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        vec_free(&tally->fact_votes[list]);
+    }
+}
+
+void tally_clear(struct tally *tally)
+{
+    items_clear(&tally->items);
+    tally->method_votes.count = 0;
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        tally->fact_votes[list].count = 0;
+    }
+}
+
+bool tally_append(struct tally *tally, const struct tally *more, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < more->method_votes.count; i++) {
+        ok = vec_push(&tally->method_votes, more->method_votes.at[i]);
+    }
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        for (size_t i = 0; ok && i < more->fact_votes[list].count; i++) {
+            ok = vec_push(&tally->fact_votes[list], more->fact_votes[list].at[i]);
+        }
+    }
+    return (ok || error_no_memory(error)) && items_append(&tally->items, &more->items, error);
+}
+
+static void put_method_votes(uint32_t flags, const struct method_votes *votes, struct buffer *out)
+{
+    uint8_t *room = buffer_reserve(out, (1 + METHOD_FLAG_COUNT) * VOTES_MAX_BYTES);
+    if (!room) {
+        return;
+    }
+    bool uneven = false;
+    for (uint32_t rest = flags; rest; rest &= rest - 1) {
+        uneven |= votes->flag[__builtin_ctz(rest)] != votes->any;
+    }
+    room = varint_put(room, (uint64_t)votes->any << 1 | uneven);
+    for (uint32_t rest = uneven ? flags : 0; rest; rest &= rest - 1) {
+        room = varint_put(room, votes->any - votes->flag[__builtin_ctz(rest)]);
+    }
+    out->size = (size_t)(room - out->data);
+}
+
+bool tally_encode(const struct tally *tally, struct buffer *out, struct error *error)
+{
+    if (!sample_encode(&tally->items, out, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < tally->method_votes.count; i++) {
+        put_method_votes(tally->items.methods.at[i].flags, &tally->method_votes.at[i], out);
+    }
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        for (size_t i = 0; i < tally->fact_votes[list].count; i++) {
+            buffer_varint(out, tally->fact_votes[list].at[i]);
+        }
+    }
+    return buffer_check(out, error);
+}
+
+static void get_method_votes(struct cursor *in, uint32_t flags, struct method_votes *votes)
+{
+    uint64_t head = cursor_varint(in);
+    uint32_t any = (uint32_t)(head >> 1);
+
+    votes->any = any;
+    for (unsigned bit = 0; bit < METHOD_FLAG_COUNT; bit++) {
+        votes->flag[bit] = flags & flag_mask(bit) ? any : 0;
+    }
+    for (uint32_t rest = head & 1 ? (uint16_t)flags : 0; rest; rest &= rest - 1) {
+        votes->flag[__builtin_ctz(rest)] = any - (uint32_t)cursor_varint(in);
+    }
+}
+
+bool tally_decode(struct span blob, struct tally *tally, struct error *error)
+{
+    struct cursor start = cursor_over(blob);
+    const struct items *items = &tally->items;
+
+    if (!sample_read(&start, &tally->items, error)) {
+        return false;
+    }
+    struct cursor in = start; /* a copy stays in registers */
+    if (!vec_reserve(&tally->method_votes, items->methods.count)) {
+        return error_no_memory(error);
+    }
+    tally->method_votes.count = items->methods.count;
+    for (size_t i = 0; i < items->methods.count; i++) {
+        get_method_votes(&in, items->methods.at[i].flags, &tally->method_votes.at[i]);
+    }
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        struct votes *votes = &tally->fact_votes[list];
+        if (!vec_reserve(votes, items->facts[list].count)) {
+            return error_no_memory(error);
+        }
+        votes->count = items->facts[list].count;
+        for (size_t i = 0; i < votes->count; i++) {
+            votes->at[i] = (uint32_t)cursor_varint(&in);
+        }
+    }
+    return (!in.overrun && cursor_left(&in) == 0) ||
+           error_set(error, ERROR_CORRUPT,
+                     "a stored tally is damaged; run `fleetprof-tool verify --rebuild`");
+}

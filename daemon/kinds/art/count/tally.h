@@ -1,0 +1,46 @@
+/*
+ * A tally is a sum of samples: their union, with the number of votes for each part of it.
+ * Nothing in it is a mere "or", so samples can be subtracted again.
+ *
+ * A tally's blob starts with its union as a sample, so sample_decode() reads that alone.
+ * Equal tallies give equal bytes. A zeroed tally is empty; one thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_COUNT_TALLY_H
+#define FLEETPROF_KINDS_ART_COUNT_TALLY_H
+
+#include "kinds/art/count/sample.h"
+
+struct method_votes {
+    uint32_t any;
+    uint32_t flag[METHOD_FLAG_COUNT];
+};
+
+struct votes {
+    VEC_FIELDS(uint32_t);
+};
+
+struct tally {
+    struct items items;
+    /* Each runs parallel to its array in `items`. */
+    VEC(struct method_votes) method_votes;
+    struct votes fact_votes[FACT_LIST_COUNT];
+};
+
+/* A table, where a shift would do, lets the compiler handle all flags in a few vector steps. */
+static inline uint32_t flag_mask(unsigned bit)
+{
+    static const uint32_t masks[METHOD_FLAG_COUNT] = {
+        1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    return masks[bit];
+}
+
+void tally_fini(struct tally *tally);
+/* Empties it and keeps its memory. */
+void tally_clear(struct tally *tally);
+/* As items_append(). See counter_normalize(). */
+bool tally_append(struct tally *tally, const struct tally *more, struct error *error);
+bool tally_encode(const struct tally *tally, struct buffer *out, struct error *error);
+/* Replaces `tally`, whose names then point into the blob. */
+bool tally_decode(struct span blob, struct tally *tally, struct error *error);
+
+#endif

@@ -1,0 +1,253 @@
+#include "kinds/art/questions/catalog.h"
+
+#include "kinds/art/questions/java.h"
+#include "text/rule.h"
+#include "text/text_caches.h"
+
+bool catalog_survey(struct catalog *catalog, const struct subject *subject,
+                    const struct choice *choice, const struct census *census, bool count_packages,
+                    struct error *error)
+{
+    struct criteria surveyed = choice->criteria;
+
+    *catalog = (struct catalog){
+        .subject = subject,
+        .choice = choice,
+        .criteria = choice->criteria,
+        .judge = {.survey = &catalog->survey, .criteria = &catalog->criteria},
+    };
+    /* A survey counts an item's packages only for criteria that ask for some. */
+    surveyed.min_package_share = MAX(surveyed.min_package_share, count_packages);
+    return survey_take(&catalog->survey, census, &subject->inputs.code.own, choice->in_scope,
+                       &surveyed, error);
+}
+
+const char *catalog_name(struct catalog *catalog, const struct item *item)
+{
+    const struct unit *unit = item->unit;
+    struct named_items source = {&catalog->subject->inputs.code.own, &unit->dex->dex,
+                                 &unit->sum.items};
+
+    if (item->kind == ITEM_METHOD) {
+        return judge_name(&catalog->judge, item);
+    }
+    /* A boot selection knows a class only by its index. */
+    bool counts = catalog->criteria.for_app || !type_is_named(item->index);
+    const char *name = counts ? named_type(&source, item->index) : NULL;
+    return name ? name : "";
+}
+
+static bool list_entries(struct catalog *catalog, size_t unit, enum item_kind kind,
+                         name_filter *wanted, void *context)
+{
+    struct item_walk walk = {.item = {.kind = kind, .unit = &catalog->survey.units.at[unit]}};
+
+    while (item_walk_next(&walk)) {
+        const char *name = catalog_name(catalog, &walk.item);
+        if (*name && (!wanted || wanted(context, name))) {
+            struct entry entry = {arena_text(&catalog->names, name), unit, walk.item};
+            if (!entry.name || !vec_push(&catalog->entries, entry)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->unit, b->unit);
+}
+
+bool catalog_list(struct catalog *catalog, name_filter *wanted, void *context, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < catalog->survey.units.count; i++) {
+        ok = list_entries(catalog, i, ITEM_CLASS, wanted, context) &&
+             list_entries(catalog, i, ITEM_METHOD, wanted, context);
+    }
+    vec_sort(&catalog->entries, compare_entries);
+    for (size_t i = 0; ok && i < catalog->entries.count; i++) {
+        const struct entry *entry = &catalog->entries.at[i];
+        if (i > 0 && strcmp(entry[-1].name, entry->name) == 0) {
+            vec_last(&catalog->lines)->count++;
+        } else {
+            ok = vec_push(&catalog->lines, (struct line){entry->name, entry->item.kind, entry, 1});
+        }
+    }
+    return ok || error_no_memory(error);
+}
+
+bool catalog_open(struct catalog *catalog, const struct subject *subject, struct error *error)
+{
+    *catalog = (struct catalog){0};
+    return subject_needs_code(subject, error) &&
+           catalog_survey(catalog, subject, subject->choice, &subject->census, false, error) &&
+           catalog_list(catalog, NULL, NULL, error);
+}
+
+bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
+{
+    ok = ok && buffer_check(&catalog->judge.name, error);
+    buffer_fini(&catalog->judge.name);
+    survey_fini(&catalog->survey);
+    vec_free(&catalog->entries);
+    vec_free(&catalog->lines);
+    arena_fini(&catalog->names);
+    return ok;
+}
+
+struct finding catalog_judge_item(struct catalog *catalog, struct item item)
+{
+    struct verdict verdict = judge_item(&catalog->judge, &item);
+    /* An app's text file has no line without letters. */
+    bool blank = catalog->criteria.for_app && item.kind == ITEM_METHOD && !verdict.flags;
+
+    return (struct finding){item, verdict, ruling_admits(verdict.ruling) && !blank};
+}
+
+static uint32_t votes_of(const struct item *item)
+{
+    return item->at == NOWHERE ? 0 : tally_votes(&item->unit->sum, item->kind, item->at);
+}
+
+int64_t catalog_votes(const struct line *line)
+{
+    int64_t votes = 0;
+
+    for (size_t i = 0; i < line->count; i++) {
+        votes += votes_of(&line->entries[i].item);
+    }
+    return votes;
+}
+
+struct finding catalog_judge(struct catalog *catalog, const struct line *line, enum item_kind kind)
+{
+    struct finding best = {.verdict.votes = -1};
+
+    for (size_t i = 0; !best.selected && i < line->count; i++) {
+        struct item item = line->entries[i].item;
+        item.kind = kind;
+        item.unit = &catalog->judge.survey->units.at[line->entries[i].unit];
+        /* Its votes may have been taken away, to see what would happen. */
+        item.at = votes_of(&item) > 0 ? item.at : NOWHERE;
+        struct finding finding = catalog_judge_item(catalog, item);
+        if (finding.selected || finding.verdict.votes > best.verdict.votes) {
+            best = finding;
+        }
+    }
+    return best;
+}
+
+bool catalog_judges(const struct catalog *catalog, const struct line *line, enum item_kind kind)
+{
+    return kind == line->kind ||
+           (kind == ITEM_PRELOADED && line->kind == ITEM_CLASS && catalog->choice->preloaded_file);
+}
+
+struct amount catalog_weigh(const struct catalog *catalog, const struct line *line,
+                            enum item_kind kind)
+{
+    struct amount amount = {0};
+
+    amount.items[kind] = 1;
+    for (size_t i = 0; kind == ITEM_METHOD && !amount.code_bytes && i < line->count; i++) {
+        const struct entry *entry = &line->entries[i];
+        const struct dex *dex = &catalog->survey.units.at[entry->unit].dex->dex;
+        amount.code_bytes = (int64_t)dex_method_code(dex, entry->item.index).size;
+    }
+    return amount;
+}
+
+struct amount catalog_measure(struct catalog *catalog, const struct line *line)
+{
+    struct amount amount = {0};
+
+    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+        if (catalog_judges(catalog, line, kind) && catalog_judge(catalog, line, kind).selected) {
+            amount_add(&amount, catalog_weigh(catalog, line, kind));
+        }
+    }
+    return amount;
+}
+
+void amount_add(struct amount *sum, struct amount more)
+{
+    for (size_t i = 0; i < ITEM_KIND_COUNT; i++) {
+        sum->items[i] += more.items[i];
+    }
+    sum->code_bytes += more.code_bytes;
+}
+
+void amount_describe(struct amount amount, cJSON *object)
+{
+    json_integer(object, "methods", amount.items[ITEM_METHOD]);
+    json_integer(object, "classes", amount.items[ITEM_CLASS]);
+    json_integer(object, "preloaded_classes", amount.items[ITEM_PRELOADED]);
+    json_integer(object, "code_bytes", amount.code_bytes);
+}
+
+static int64_t count_packages(const struct item *item)
+{
+    if (item->at == NOWHERE) {
+        return 0;
+    }
+    return item->kind == ITEM_METHOD ? item->unit->method_backing.at[item->at].packages
+                                     : item->unit->class_backing.at[item->at].packages;
+}
+
+void finding_describe(struct catalog *catalog, const struct finding *finding, struct buffer *spare,
+                      cJSON *object)
+{
+    static const char *const kinds[] = {"method", "class", "preloaded"};
+    const struct item *item = &finding->item;
+    const struct verdict *verdict = &finding->verdict;
+    const char *name = catalog_name(catalog, item);
+    char letters[LETTER_COUNT + 1] = "";
+
+    for (size_t bit = 0, size = 0; finding->selected && bit < LETTER_COUNT; bit++) {
+        if (verdict->flags >> bit & 1) {
+            letters[size++] = FLAG_LETTERS[bit];
+        }
+    }
+    json_text(object, "kind", kinds[item->kind]);
+    json_text(object, "name", name);
+    json_text(object, "java_name", java_name(name, spare));
+    json_text(object, "jar", item->unit->dex->jar);
+    json_text(object, "file",
+              item->kind == ITEM_PRELOADED ? catalog->choice->preloaded_file
+                                           : catalog->choice->text_file);
+    json_integer(object, "votes", verdict->votes);
+    json_integer(object, "top_votes", verdict->top);
+    json_percent(object, "percent", verdict->votes, MAX(verdict->top, 1));
+    json_integer(object, "packages", count_packages(item));
+    json_bool(object, "selected", finding->selected);
+    json_text(object, "flags", letters);
+    json_text(object, "rule", ruling_name(verdict->ruling));
+}
+
+struct item item_at(const struct unit *unit, enum item_kind kind, uint32_t index)
+{
+    struct item item = {kind, unit, index, items_find(&unit->sum.items, kind, index), 0};
+    size_t rule = type_is_named(index) && kind != ITEM_METHOD
+                      ? NOWHERE
+                      : items_find(&unit->included, kind, index);
+
+    if (rule != NOWHERE) {
+        item.included = kind == ITEM_METHOD ? unit->included.methods.at[rule].flags : 1;
+    }
+    return item;
+}
+
+uint32_t items_renumber(const struct items *from, uint32_t type, const struct items *to)
+{
+    if (!type_is_named(type)) {
+        return type;
+    }
+    const char **name = vec_find(&to->names, &from->names.at[type - TYPE_NAMED], strings_compare);
+    return name ? TYPE_NAMED + (uint32_t)(name - to->names.at) : RECEIVER_NONE;
+}

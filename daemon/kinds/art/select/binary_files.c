@@ -1,0 +1,293 @@
+#include "kinds/art/select/binary_files.h"
+
+#include "art/dm.h"
+
+enum {
+    FRAME_BYTES = 256,              /* what a file needs beyond its groups */
+    MAX_APP_PLAIN_BYTES = 128 << 20 /* far past what any ART loads */
+};
+
+static int dm_version(const struct merge *merge)
+{
+    return dm_choose_version(merge->inputs.options->version, merge->census.version,
+                             merge->census.has_device_keys);
+}
+
+static int choose_version(struct merge *merge, const struct profile *profile)
+{
+    int newest = merge->census.version;
+    int version = profile_fitting_version(profile, newest);
+
+    if (merge->inputs.options->version) {
+        return merge->inputs.options->version;
+    }
+    /* Registered code supplies the id counts. */
+    if (merge->inputs.options->dm && merge->inputs.own_files > 0) {
+        return dm_version(merge);
+    }
+    if (version != newest) {
+        merge_warn(merge,
+                   "The profile is in version %03d, since %03d needs id counts that some uploads "
+                   "lack. Register the dex files with `fleetprof build add`.",
+                   version, newest);
+    }
+    return version;
+}
+
+static void report_writing(struct merge *merge, const char *name, int version,
+                           const struct write_summary *summary)
+{
+    size_t limit = profile_art_limits(version).plain_bytes;
+    cJSON *entry = json_object(merge_list(merge, "profiles"), NULL);
+
+    json_text(entry, "file", name);
+    json_printf(entry, "version", "%03d", version);
+    json_integer(entry, "uncompressed_bytes", (int64_t)summary->plain_bytes);
+    cJSON *lost = json_object(entry, "lost");
+    for (int loss = 0; loss < LOSS_COUNT; loss++) {
+        if (summary->lost[loss] > 0) {
+            json_integer(lost, loss_name(loss), (int64_t)summary->lost[loss]);
+            merge_warn(merge, "%s lost what version %03d cannot hold: %s (%zu).", name, version,
+                       loss_name(loss), summary->lost[loss]);
+        }
+    }
+    if (summary->plain_bytes > limit) {
+        merge_warn(merge,
+                   "%s is too large for ART, which refuses version %03d above %zu uncompressed "
+                   "bytes%s; it has %zu. Make it smaller with --min-device-share.",
+                   name, version, limit,
+                   version == 15 ? " (ten times that from Android 15 QPR1)" : "",
+                   summary->plain_bytes);
+    }
+}
+
+static bool add_profile(struct merge *merge, const char *name, const struct profile *profile,
+                        int version, size_t max_plain_bytes, struct error *error)
+{
+    struct result_file file = {.name = name, .compressed = true, .compare = profile_difference};
+    struct write_summary summary;
+
+    if (!profile_write(profile, version, &merge->inputs.code.own, max_plain_bytes, &file.content,
+                       &summary, error)) {
+        buffer_fini(&file.content);
+        return error_wrap(error, "%s", name);
+    }
+    file.methods = (int64_t)summary.hot_methods;
+    file.classes = (int64_t)summary.classes;
+    report_writing(merge, name, version, &summary);
+    return merge_add_file(merge, file, error);
+}
+
+static bool has_rival_versions(const struct census *census)
+{
+    for (size_t i = 0; i < census->strays.count; i++) {
+        if (census->strays.at[i].fate == FATE_OUTVOTED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Fails as dm_write() does. */
+static bool write_dm(const struct merge *merge, const struct dm_part *part,
+                     struct result_file *file, struct error *error)
+{
+    const struct dex_set *code = &merge->inputs.code.own;
+    struct write_summary summary;
+
+    /* Each key went to the checksum of most devices, and those need not be of one version. */
+    if (code->count == 0 && part->profile.groups.count > 1 && has_rival_versions(&merge->census)) {
+        return error_set(error, ERROR_INVALID,
+                         "devices run several versions of %s, and only the APK shows which dex "
+                         "files belong together; register it with `fleetprof build add`",
+                         part->apk);
+    }
+    if (!dm_write(part, dm_version(merge), code, &file->content, &summary, error)) {
+        return false;
+    }
+    file->methods = (int64_t)summary.hot_methods;
+    file->classes = (int64_t)summary.classes;
+    return true;
+}
+
+/* Without its .dm an APK still installs, so one that would be refused is left out. */
+static bool add_dm(struct merge *merge, const char *folder, const struct dm_part *part,
+                   struct error *error)
+{
+    const char *extension = strrchr(part->apk, '.');
+    int stem = (int)(extension ? (size_t)(extension - part->apk) : strlen(part->apk));
+    struct result_file file = {
+        .name = arena_printf(&merge->arena, "%s%.*s.dm", folder, stem, part->apk),
+        .compressed = true,
+    };
+
+    if (!file.name) {
+        return error_no_memory(error);
+    }
+    if (write_dm(merge, part, &file, error)) {
+        return merge_add_file(merge, file, error);
+    }
+    buffer_fini(&file.content);
+    if (error->code != ERROR_INVALID && error->code != ERROR_TOO_LARGE) {
+        return false;
+    }
+    merge_warn(merge, "There is no %s: %s%s.", file.name, error->message,
+               error->code == ERROR_TOO_LARGE ? "; make it smaller with --min-device-share" : "");
+    return true;
+}
+
+static bool add_dms(struct merge *merge, const char *folder, const struct dm_parts *parts,
+                    struct error *error)
+{
+    if (parts->count == 0) {
+        merge_warn(merge, "There is no .dm, as no sample names an APK. Register the APK with "
+                          "`fleetprof build add`.");
+    }
+    for (size_t i = 0; i < parts->count; i++) {
+        if (!add_dm(merge, folder, &parts->at[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds to the report's entry for the profile that was written last. */
+static void report_apks(struct merge *merge, const struct dm_parts *parts)
+{
+    cJSON *profiles = merge_list(merge, "profiles");
+    cJSON *entry = cJSON_GetArrayItem(profiles, cJSON_GetArraySize(profiles) - 1);
+    cJSON *apks = json_array(entry, "apks");
+
+    for (size_t i = 0; i < parts->count; i++) {
+        if (parts->at[i].profile.groups.count > 0) {
+            json_text(apks, NULL, parts->at[i].apk);
+        }
+    }
+}
+
+bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
+                     struct error *error)
+{
+    const char *name = arena_printf(&merge->arena, "%sprimary.prof", folder);
+
+    if (!name) {
+        return error_no_memory(error);
+    }
+    int version = choose_version(merge, profile);
+    if (!add_profile(merge, name, profile, version, MAX_APP_PLAIN_BYTES, error)) {
+        return false;
+    }
+    struct dm_parts parts = {0};
+    bool ok = dm_split(profile, &merge->inputs.code.own, &parts, error);
+    if (ok) {
+        report_apks(merge, &parts);
+    }
+    if (ok && merge->inputs.options->dm) {
+        ok = add_dms(merge, folder, &parts, error);
+    }
+    dm_parts_fini(&parts);
+    return ok;
+}
+
+struct claim {
+    size_t package;
+    int64_t devices;
+    size_t bytes;
+    size_t groups;
+};
+
+static int compare_claims(const void *left, const void *right)
+{
+    const struct claim *a = left;
+    const struct claim *b = right;
+    return a->devices != b->devices ? COMPARE(b->devices, a->devices)
+                                    : COMPARE(a->package, b->package);
+}
+
+static void keep_what_fits(struct merge *merge, struct claim *claims, int version, bool *kept)
+{
+    struct art_limits room = profile_art_limits(version);
+    size_t count = merge->census.packages.count;
+    int64_t dropped = 0;
+
+    room.plain_bytes -= FRAME_BYTES;
+    qsort(claims, count, sizeof *claims, compare_claims);
+    for (const struct claim *claim = claims; claim < claims + count; claim++) {
+        if (claim->bytes <= room.plain_bytes && claim->groups <= room.groups) {
+            room.plain_bytes -= claim->bytes;
+            room.groups -= claim->groups;
+        } else {
+            kept[claim->package] = false;
+            dropped++;
+        }
+    }
+    json_integer(merge->details, "packages_trimmed", dropped);
+    merge_warn(merge,
+               "The union is larger than ART can load, so boot.prof lacks %lld of %zu packages, "
+               "those with the fewest devices. The selection counts them all.",
+               (long long)dropped, count);
+}
+
+static bool trim(struct merge *merge, const struct profile *all, int version, bool *kept,
+                 struct error *error)
+{
+    const struct census *census = &merge->census;
+    size_t *bytes = arena_array(&merge->arena, all->groups.count, sizeof *bytes);
+    struct claim *claims = arena_array(&merge->arena, census->packages.count, sizeof *claims);
+
+    if (!bytes || !claims) {
+        return error_no_memory(error);
+    }
+    if (!profile_measure(all, version, &merge->inputs.code.own, bytes, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < census->packages.count; i++) {
+        claims[i] = (struct claim){.package = i, .devices = census->packages.at[i].devices};
+    }
+    for (size_t i = 0, group = 0; i < census->columns.count; i++) {
+        size_t package = census->columns.at[i].package;
+        if (kept[package]) {
+            claims[package].bytes += bytes[group++];
+            claims[package].groups++;
+        }
+    }
+    keep_what_fits(merge, claims, version, kept);
+    return true;
+}
+
+static void hide_rare_packages(struct merge *merge, bool *kept)
+{
+    int64_t hidden = 0;
+
+    for (size_t i = 0; i < merge->census.packages.count; i++) {
+        const struct package *package = &merge->census.packages.at[i];
+        kept[i] = !package_is_rare(package, merge->min_package_devices);
+        hidden += !kept[i] && package->devices > 0;
+    }
+    if (hidden > 0) {
+        json_integer(merge->details, "packages_hidden", hidden);
+    }
+}
+
+bool add_boot_union(struct merge *merge, struct error *error)
+{
+    const struct census *census = &merge->census;
+    bool *kept = arena_array(&merge->arena, census->packages.count, sizeof *kept);
+    struct profile profile = {0};
+
+    if (!kept) {
+        return error_no_memory(error);
+    }
+    hide_rare_packages(merge, kept);
+    bool ok = census_union(census, kept, census->version, &profile, error);
+    int version = choose_version(merge, &profile);
+    size_t limit = profile_art_limits(version).plain_bytes;
+    if (ok && !add_profile(merge, "boot.prof", &profile, version, limit, error)) {
+        ok = error->code == ERROR_TOO_LARGE && trim(merge, &profile, version, kept, error);
+        profile_fini(&profile);
+        ok = ok && census_union(census, kept, version, &profile, error) &&
+             add_profile(merge, "boot.prof", &profile, version, limit, error);
+    }
+    profile_fini(&profile);
+    return ok;
+}

@@ -1,0 +1,255 @@
+#include "kinds/art/select/dex_totals.h"
+
+#include "art/receivers.h"
+#include "kinds/art/count/counter.h"
+#include "kinds/art/select/timing_join.h"
+
+enum {
+    MAX_INCLUDED_ITEMS = 40 << 20,
+    RULES_VERSION = 15
+};
+
+struct surveyor {
+    struct survey *survey;
+    const struct criteria *criteria;
+    struct counter counter;
+    VEC(struct term) terms;
+    struct items items;
+    VEC(size_t) unit_at; /* by place */
+    VEC(bool) package_voted;
+};
+
+void survey_fini(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->units.count; i++) {
+        struct unit *unit = &survey->units.at[i];
+        vec_free(&unit->columns);
+        tally_fini(&unit->sum);
+        vec_free(&unit->method_backing);
+        vec_free(&unit->class_backing);
+        items_fini(&unit->included);
+        items_fini(&unit->costly);
+    }
+    vec_free(&survey->units);
+}
+
+static bool list_units(struct surveyor *surveyor, const struct dex_set *code, const bool *in_scope)
+{
+    struct survey *survey = surveyor->survey;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < code->count; i++) {
+        struct unit unit = {.key = code->at[i].key, .id = code->at[i].dex.id, .dex = &code->at[i]};
+        ok = vec_push(&surveyor->unit_at, in_scope[i] ? survey->units.count : NOWHERE) &&
+             (!in_scope[i] || vec_push(&survey->units, unit));
+    }
+    for (size_t i = 0; ok && i < survey->census->columns.count; i++) {
+        const struct column *column = &survey->census->columns.at[i];
+        size_t at = code->count ? surveyor->unit_at.at[column->place] : survey->units.count;
+        ok = (code->count || vec_push(&survey->units, (struct unit){0})) &&
+             (at == NOWHERE || vec_push(&survey->units.at[at].columns, column));
+    }
+    return ok;
+}
+
+static int compare_by_package(const void *left, const void *right)
+{
+    const struct column *a = *(const struct column *const *)left;
+    const struct column *b = *(const struct column *const *)right;
+    return a->package != b->package ? COMPARE(a->package, b->package) : COMPARE(a, b);
+}
+
+static bool add_up(struct surveyor *surveyor, struct unit *unit, struct error *error)
+{
+    int64_t most_samples = 0;
+
+    vec_sort(&unit->columns, compare_by_package);
+    surveyor->terms.count = 0;
+    for (size_t i = 0; i < unit->columns.count; i++) {
+        const struct column *column = unit->columns.at[i];
+        if (column->samples > most_samples) {
+            most_samples = column->samples;
+            unit->key = column->key;
+            unit->id = column->dex;
+        }
+        if (!vec_push(&surveyor->terms,
+                      (struct term){TERM_ADD_TALLY, buffer_span(&column->tally)})) {
+            return error_no_memory(error);
+        }
+    }
+    return counter_sum(&surveyor->counter, surveyor->terms.at, surveyor->terms.count, &unit->sum,
+                       error);
+}
+
+static bool unite_receivers(struct unit *unit, const struct dex_set *code, struct error *error)
+{
+    struct votes *votes = &unit->sum.fact_votes[FACTS_CALLS];
+    bool ok =
+        !unit->dex || receivers_unite(&unit->sum.items, votes->at, &unit->dex->dex, code, error);
+
+    votes->count = unit->sum.items.facts[FACTS_CALLS].count;
+    return ok;
+}
+
+static void note_tops(struct survey *survey, const struct tally *sum)
+{
+    const struct facts *classes = &sum->items.facts[FACTS_CLASSES];
+
+    for (size_t i = 0; i < sum->method_votes.count; i++) {
+        survey->top_method = MAX(survey->top_method, sum->method_votes.at[i].any);
+    }
+    for (size_t i = 0; i < classes->count && !type_is_named(fact_type(classes->at[i])); i++) {
+        survey->top_class = MAX(survey->top_class, sum->fact_votes[FACTS_CLASSES].at[i]);
+    }
+}
+
+void survey_find_tops(struct survey *survey)
+{
+    survey->top_method = survey->top_class = 0;
+    for (size_t i = 0; i < survey->units.count; i++) {
+        note_tops(survey, &survey->units.at[i].sum);
+    }
+}
+
+/* What a vote from this package adds to an item's backing. */
+static struct backing backing_of(const struct surveyor *surveyor, size_t package)
+{
+    const struct criteria *criteria = surveyor->criteria;
+    const char *name = surveyor->survey->census->packages.at[package].name;
+    struct backing backing = {
+        .packages = criteria->min_package_share > 0,
+        .last_package = (uint32_t)package + 1,
+        .always = strings_contain(&criteria->always_packages, name),
+    };
+
+    for (size_t i = 0; i < criteria->special_packages.count; i++) {
+        if (strcmp(criteria->special_packages.at[i].name, name) == 0) {
+            backing.special = (uint8_t)(criteria->special_packages.at[i].threshold + 1);
+        }
+    }
+    return backing;
+}
+
+static void add_backing(struct backing *backing, struct backing more)
+{
+    backing->packages += backing->last_package != more.last_package ? more.packages : 0;
+    backing->last_package = more.last_package;
+    backing->always |= more.always;
+    if (more.special && (!backing->special || more.special < backing->special)) {
+        backing->special = more.special;
+    }
+}
+
+/* A column's items are among the sum's, and both are sorted. */
+static void back_items(struct unit *unit, const struct items *items, struct backing backing)
+{
+    const struct facts *classes = &items->facts[FACTS_CLASSES];
+    const struct items *sum = &unit->sum.items;
+
+    for (size_t at = 0, i = 0; at < sum->methods.count && i < items->methods.count; at++) {
+        if (sum->methods.at[at].index == items->methods.at[i].index) {
+            add_backing(&unit->method_backing.at[at], backing);
+            i++;
+        }
+    }
+    for (size_t at = 0, i = 0; at < unit->class_backing.count && i < classes->count; at++) {
+        if (sum->facts[FACTS_CLASSES].at[at] == classes->at[i]) {
+            add_backing(&unit->class_backing.at[at], backing);
+            i++;
+        }
+    }
+}
+
+static bool trace_backing(struct surveyor *surveyor, struct unit *unit, struct error *error)
+{
+    for (size_t i = 0; i < unit->columns.count; i++) {
+        const struct column *column = unit->columns.at[i];
+        struct backing backing = backing_of(surveyor, column->package);
+        if (!backing.packages && !backing.special && !backing.always) {
+            continue;
+        }
+        if (!sample_decode(buffer_span(&column->tally), &surveyor->items, error)) {
+            return false;
+        }
+        if (unit->method_backing.count + unit->class_backing.count == 0 &&
+            (!vec_zeroed(&unit->method_backing, unit->sum.items.methods.count) ||
+             !vec_zeroed(&unit->class_backing, unit->sum.items.facts[FACTS_CLASSES].count))) {
+            return error_no_memory(error);
+        }
+        back_items(unit, &surveyor->items, backing);
+        bool *voted = &surveyor->package_voted.at[column->package];
+        if (!*voted && !items_are_empty(&surveyor->items)) {
+            *voted = true;
+            surveyor->survey->packages++;
+        }
+    }
+    return true;
+}
+
+static bool resolve_included(struct surveyor *surveyor, struct rules *rules,
+                             const struct dex_set *code, struct error *error)
+{
+    struct profile named = {0};
+    bool ok = rules_resolve(rules, code, RULES_VERSION, NULL, MAX_INCLUDED_ITEMS, &named, error);
+
+    for (size_t i = 0; ok && i < named.groups.count; i++) {
+        size_t at = surveyor->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
+        if (at != NOWHERE) {
+            struct items *included = &surveyor->survey->units.at[at].included;
+            ok = profile_load(&named, i, &surveyor->items, error) &&
+                 items_append(included, &surveyor->items, error) &&
+                 items_normalize(included, error);
+        }
+    }
+    profile_fini(&named);
+    return ok;
+}
+
+/* A native or abstract method has nothing to compile. */
+static bool include_costly(struct unit *unit, const struct criteria *criteria, struct error *error)
+{
+    struct join join = {.timing = criteria->timing, .dex = &unit->dex->dex};
+    bool ok = true;
+
+    while (ok && join_next(&join)) {
+        if (timing_reaches(join.timing, join.timed, criteria->costly_share) &&
+            dex_method_code(join.dex, join.method).size > 0) {
+            ok = vec_push(&unit->costly.methods, (struct method){join.method, METHOD_HOT}) ||
+                 error_no_memory(error);
+        }
+    }
+    return join_close(&join, ok, error) && items_normalize(&unit->costly, error) &&
+           items_append(&unit->included, &unit->costly, error) &&
+           items_normalize(&unit->included, error);
+}
+
+bool survey_take(struct survey *survey, const struct census *census, const struct dex_set *code,
+                 const bool *in_scope, const struct criteria *criteria, struct error *error)
+{
+    struct surveyor surveyor = {.survey = survey, .criteria = criteria};
+
+    *survey = (struct survey){.census = census};
+    bool ok = (vec_zeroed(&surveyor.package_voted, census->packages.count) &&
+               list_units(&surveyor, code, in_scope)) ||
+              error_no_memory(error);
+    for (size_t i = 0; ok && i < survey->units.count; i++) {
+        struct unit *unit = &survey->units.at[i];
+        ok = add_up(&surveyor, unit, error) && unite_receivers(unit, code, error) &&
+             trace_backing(&surveyor, unit, error);
+    }
+    if (ok) {
+        survey_find_tops(survey);
+    }
+    for (size_t i = 0; ok && code->count > 0 && i < criteria->include.count; i++) {
+        ok = resolve_included(&surveyor, criteria->include.at[i], code, error);
+    }
+    for (size_t i = 0; ok && criteria->costly_share > 0 && i < survey->units.count; i++) {
+        ok = !survey->units.at[i].dex || include_costly(&survey->units.at[i], criteria, error);
+    }
+    counter_fini(&surveyor.counter);
+    vec_free(&surveyor.terms);
+    items_fini(&surveyor.items);
+    vec_free(&surveyor.unit_at);
+    vec_free(&surveyor.package_voted);
+    return ok;
+}

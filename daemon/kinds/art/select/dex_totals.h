@@ -1,0 +1,51 @@
+/*
+ * A census added up over its packages, one dex file at a time: the evidence that a selection
+ * weighs. It borrows from the census, the code and the criteria's rules. One thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
+#define FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
+
+#include "kinds/art/count/tally.h"
+#include "kinds/art/select/criteria.h"
+#include "merge/merge_counts.h"
+
+/* Who voted for an item. Each field is filled only if the criteria have a use for it. */
+struct backing {
+    uint32_t packages;
+    uint32_t last_package; /* plus one */
+    uint8_t special;       /* the lowest threshold of a special package, plus one */
+    bool always;
+};
+
+struct unit {
+    const char *key;
+    struct dex_id id;
+    const struct named_dex *dex;        /* NULL if no code is registered */
+    VEC(const struct column *) columns; /* by package */
+    struct tally sum;
+    /* Beside the sum's methods and classes; empty if nothing in them would matter. */
+    VEC(struct backing) method_backing;
+    VEC(struct backing) class_backing;
+    struct items included; /* what the include rules name, and the costly methods */
+    struct items costly;   /* only those */
+};
+
+struct survey {
+    const struct census *census;
+    VEC(struct unit) units; /* in the order of the code, or else of the columns */
+    int64_t top_method;
+    int64_t top_class;
+    int64_t packages; /* that voted for anything here */
+};
+
+/*
+ * Covers the dex files of `code` that are `in_scope`, or every column if `code` is empty.
+ * The survey needs survey_fini() even after a failure.
+ */
+bool survey_take(struct survey *survey, const struct census *census, const struct dex_set *code,
+                 const bool *in_scope, const struct criteria *criteria, struct error *error);
+void survey_fini(struct survey *survey);
+/* Again, after its sums were changed. */
+void survey_find_tops(struct survey *survey);
+
+#endif

@@ -1,0 +1,36 @@
+/* How much two results differ. Any thread. */
+#ifndef FLEETPROF_KINDS_ART_SELECT_DIFFERENCE_H
+#define FLEETPROF_KINDS_ART_SELECT_DIFFERENCE_H
+
+#include "base/intern_table.h"
+
+struct change {
+    int64_t before;
+    int64_t added;
+    int64_t removed;
+};
+
+struct difference {
+    struct change methods;
+    struct change classes;
+};
+
+/* Of two sets of keys, which it sorts and rids of repeats. */
+struct change spans_change(struct spans *before, struct spans *after);
+
+/* Of two binary profiles: hot methods and classes, over all groups. No bytes are no items. */
+bool profile_difference(struct span before, struct span after, struct difference *difference,
+                        struct error *error);
+
+/* `before` or `after` is NULL for a name that came or went. Both are whole lines. */
+typedef bool line_visitor(void *context, const char *name, const char *before, const char *after,
+                          struct error *error);
+
+/*
+ * Of two text profiles or class lists: by name, without letters and inline caches. `visit`, unless
+ * NULL, is shown each name whose line differs at all, in order.
+ */
+bool text_difference(struct span before, struct span after, line_visitor *visit, void *context,
+                     struct difference *difference, struct error *error);
+
+#endif

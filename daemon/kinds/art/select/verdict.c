@@ -1,0 +1,289 @@
+#include "kinds/art/select/verdict.h"
+
+#include "text/denylist.h"
+
+const char *ruling_name(enum ruling ruling)
+{
+    static const char *const names[RULING_COUNT] = {
+        [RULING_NO_VOTES] = "no_votes",
+        [RULING_BELOW_THRESHOLD] = "below_threshold",
+        [RULING_BELOW_ENTRY_MARGIN] = "below_entry_margin",
+        [RULING_TOO_FEW_PACKAGES] = "too_few_packages",
+        [RULING_NO_LETTERS] = "no_letters",
+        [RULING_DENYLISTED] = "denylisted",
+        [RULING_EXCLUDED] = "excluded",
+        [RULING_THRESHOLD] = "threshold",
+        [RULING_SPECIAL_PACKAGE] = "special_package",
+        [RULING_MARGIN] = "margin",
+        [RULING_ALWAYS_PACKAGE] = "always_package",
+        [RULING_INCLUDED] = "included",
+        [RULING_COSTLY] = "costly",
+    };
+    return names[ruling];
+}
+
+/* NULL if nothing names it. */
+static const char *descriptor_of(const struct item *item)
+{
+    const struct unit *unit = item->unit;
+
+    if (type_is_named(item->index)) {
+        const char *raw = unit->sum.items.names.at[item->index - TYPE_NAMED];
+        return unit->dex ? dex_source_descriptor(&unit->dex->dex, raw) : raw;
+    }
+    return unit->dex && item->index < unit->id.type_ids ? dex_type(&unit->dex->dex, item->index)
+                                                        : NULL;
+}
+
+const char *judge_name(struct judge *judge, const struct item *item)
+{
+    const struct unit *unit = item->unit;
+
+    judge->name.size = 0;
+    if (item->kind == ITEM_METHOD) {
+        if (unit->dex && item->index < unit->id.method_ids) {
+            dex_append_method(&unit->dex->dex, item->index, &judge->name);
+        }
+    } else if (descriptor_of(item)) {
+        (item->kind == ITEM_CLASS ? buffer_text : append_dotted_name)(&judge->name,
+                                                                      descriptor_of(item));
+    }
+    const char *name = buffer_string(&judge->name);
+    return name ? name : "";
+}
+
+static bool is_named_by(struct judge *judge, const struct item *item, struct rules *rules)
+{
+    if (item->kind == ITEM_METHOD) {
+        const char *name = judge_name(judge, item);
+        return *name && rules_match_method(rules, name);
+    }
+    return descriptor_of(item) && rules_match_class(rules, descriptor_of(item));
+}
+
+static bool is_listed(struct judge *judge, const struct item *item, const struct strings *names)
+{
+    const char *name = names->count > 0 ? judge_name(judge, item) : "";
+    return vec_find(names, &name, strings_compare) != NULL;
+}
+
+static bool has_baseline(const struct criteria *criteria, const struct item *item)
+{
+    return item->kind == ITEM_PRELOADED ? criteria->preloaded_baseline != NULL
+                                        : criteria->baseline != NULL;
+}
+
+static bool is_in_baseline(struct judge *judge, const struct item *item)
+{
+    return item->kind == ITEM_PRELOADED
+               ? is_listed(judge, item, judge->criteria->preloaded_baseline)
+               : is_named_by(judge, item, judge->criteria->baseline);
+}
+
+static int64_t general_threshold(const struct criteria *criteria, const struct item *item)
+{
+    if (criteria->for_app) {
+        return criteria->min_device_share;
+    }
+    switch (item->kind) {
+    case ITEM_METHOD:
+        return criteria->method_threshold * SHARE_PERCENT;
+    case ITEM_PRELOADED:
+        return criteria->preloaded_class_threshold * SHARE_PERCENT;
+    default:
+        return SHARE_PERCENT * (dex_class_is_clean(&item->unit->dex->dex, item->index)
+                                    ? criteria->clean_class_threshold
+                                    : criteria->class_threshold);
+    }
+}
+
+static struct backing backing_of(const struct item *item)
+{
+    const struct unit *unit = item->unit;
+
+    if (item->kind == ITEM_METHOD) {
+        return unit->method_backing.count ? unit->method_backing.at[item->at] : (struct backing){0};
+    }
+    return unit->class_backing.count ? unit->class_backing.at[item->at] : (struct backing){0};
+}
+
+/* Only an item within the margins needs its name looked up. */
+static enum ruling weigh_votes(struct judge *judge, const struct item *item,
+                               const struct verdict *verdict, int64_t general)
+{
+    const struct criteria *criteria = judge->criteria;
+    int64_t votes = verdict->votes;
+    int64_t top = verdict->top;
+    int64_t threshold = verdict->threshold;
+    bool margins = has_baseline(criteria, item) && threshold > 0;
+
+    if (!share_reached(votes, top, threshold)) {
+        return margins && share_reached(votes, top, threshold - criteria->margin) &&
+                       is_in_baseline(judge, item)
+                   ? RULING_MARGIN
+                   : RULING_BELOW_THRESHOLD;
+    }
+    if (margins &&
+        !share_reached(votes, top, MIN(threshold + criteria->entry_margin, SHARE_WHOLE)) &&
+        !is_in_baseline(judge, item)) {
+        return RULING_BELOW_ENTRY_MARGIN;
+    }
+    return share_reached(votes, top, general) ? RULING_THRESHOLD : RULING_SPECIAL_PACKAGE;
+}
+
+/* The margins steady the letters of a method that is in already, as they steady the method. */
+static int64_t letter_threshold(struct judge *judge, const struct item *item, unsigned bit)
+{
+    const struct criteria *criteria = judge->criteria;
+    int64_t threshold = criteria->letter_thresholds[bit];
+    uint32_t had = threshold > 0 && criteria->baseline
+                       ? rules_method_flags(criteria->baseline, judge_name(judge, item))
+                       : 0;
+
+    if (had & flag_mask(bit)) {
+        return threshold - criteria->margin;
+    }
+    return had ? MIN(threshold + criteria->entry_margin, SHARE_WHOLE) : threshold;
+}
+
+static uint32_t letters_of(struct judge *judge, const struct item *item)
+{
+    const struct criteria *criteria = judge->criteria;
+    const struct method_votes *votes = &item->unit->sum.method_votes.at[item->at];
+    uint32_t letters = 0;
+
+    for (unsigned bit = 0; bit < LETTER_COUNT; bit++) {
+        if (votes->flag[bit] > 0 &&
+            share_reached(votes->flag[bit], votes->any, letter_threshold(judge, item, bit))) {
+            letters |= flag_mask(bit);
+        }
+    }
+    bool upgrade = criteria->upgrade_startup_to_hot && !criteria->for_app;
+    return upgrade && (letters & METHOD_STARTUP) ? letters | METHOD_HOT : letters;
+}
+
+static void judge_votes(struct judge *judge, const struct item *item, struct verdict *verdict)
+{
+    const struct criteria *criteria = judge->criteria;
+    const struct tally *sum = &item->unit->sum;
+    struct backing backing = backing_of(item);
+    int64_t general = verdict->threshold;
+
+    verdict->votes = item->kind == ITEM_METHOD ? sum->method_votes.at[item->at].any
+                                               : sum->fact_votes[FACTS_CLASSES].at[item->at];
+    if (backing.special) {
+        verdict->threshold = MIN(general, (backing.special - 1) * SHARE_PERCENT);
+    }
+    verdict->ruling = weigh_votes(judge, item, verdict, general);
+    if (ruling_admits(verdict->ruling) &&
+        !share_reached(backing.packages, judge->survey->packages, criteria->min_package_share)) {
+        verdict->ruling = RULING_TOO_FEW_PACKAGES;
+    }
+    if (!ruling_admits(verdict->ruling) && backing.always) {
+        verdict->ruling = RULING_ALWAYS_PACKAGE;
+    }
+    if (ruling_admits(verdict->ruling) && item->kind == ITEM_METHOD) {
+        verdict->flags = letters_of(judge, item);
+        /* A line without letters reads as hot, which the thresholds are there to prevent. */
+        if (!verdict->flags && (sum->items.methods.at[item->at].flags & METHOD_LETTERS)) {
+            verdict->ruling = RULING_NO_LETTERS;
+        }
+    }
+}
+
+static int compare_methods(const void *left, const void *right)
+{
+    return COMPARE(((const struct method *)left)->index, ((const struct method *)right)->index);
+}
+
+static int compare_facts(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+size_t items_find(const struct items *items, enum item_kind kind, uint32_t index)
+{
+    const struct facts *classes = &items->facts[FACTS_CLASSES];
+
+    if (kind == ITEM_METHOD) {
+        const struct method *found =
+            vec_find(&items->methods, &(struct method){.index = index}, compare_methods);
+        return found ? (size_t)(found - items->methods.at) : NOWHERE;
+    }
+    const uint64_t *found = vec_find(classes, &(uint64_t){index}, compare_facts);
+    return found ? (size_t)(found - classes->at) : NOWHERE;
+}
+
+static enum ruling why_included(const struct item *item)
+{
+    bool costly = item->kind == ITEM_METHOD &&
+                  items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
+    return costly ? RULING_COSTLY : RULING_INCLUDED;
+}
+
+struct verdict judge_item(struct judge *judge, const struct item *item)
+{
+    const struct criteria *criteria = judge->criteria;
+    const struct survey *survey = judge->survey;
+    struct verdict verdict = {.ruling = RULING_NO_VOTES, .top = survey->census->devices};
+
+    if (!criteria->for_app) {
+        /* As for profman, a class counts only by its index in a dex file. */
+        if (item->kind != ITEM_METHOD && item->index >= item->unit->id.type_ids) {
+            return verdict;
+        }
+        verdict.top = item->kind == ITEM_METHOD ? survey->top_method : survey->top_class;
+    }
+    verdict.threshold = general_threshold(criteria, item);
+    if (item->at != NOWHERE) {
+        judge_votes(judge, item, &verdict);
+    }
+    /* No rule file preloads a class, since one whose initialiser throws stops the boot. */
+    if (item->included && item->kind != ITEM_PRELOADED) {
+        verdict.ruling = ruling_admits(verdict.ruling) ? verdict.ruling : why_included(item);
+        verdict.flags |= item->kind == ITEM_METHOD ? item->included & METHOD_LETTERS : 0;
+    }
+    if (ruling_admits(verdict.ruling) && item->kind == ITEM_PRELOADED &&
+        is_listed(judge, item, &criteria->denylist)) {
+        verdict.ruling = RULING_DENYLISTED;
+    }
+    bool admitted = ruling_admits(verdict.ruling);
+    for (size_t i = 0; admitted && i < criteria->exclude.count; i++) {
+        if (is_named_by(judge, item, criteria->exclude.at[i])) {
+            verdict.ruling = RULING_EXCLUDED;
+        }
+    }
+    return verdict;
+}
+
+static uint32_t index_at(const struct items *items, enum item_kind kind, size_t at)
+{
+    if (kind == ITEM_METHOD) {
+        return at < items->methods.count ? items->methods.at[at].index : UINT32_MAX;
+    }
+    const struct facts *classes = &items->facts[FACTS_CLASSES];
+    return at < classes->count ? fact_type(classes->at[at]) : UINT32_MAX;
+}
+
+bool item_walk_next(struct item_walk *walk)
+{
+    struct item *item = &walk->item;
+    const struct items *included = &item->unit->included;
+    uint32_t voted = index_at(&item->unit->sum.items, item->kind, walk->next_voted);
+    uint32_t named = index_at(included, item->kind, walk->next_included);
+
+    /* The rules' descriptors are numbered apart from the sum's, and are no classes of this dex. */
+    named = item->kind != ITEM_METHOD && named >= TYPE_NAMED ? UINT32_MAX : named;
+    item->index = MIN(voted, named);
+    if (item->index == UINT32_MAX) {
+        return false;
+    }
+    item->at = voted == item->index ? walk->next_voted++ : NOWHERE;
+    item->included = 0;
+    if (named == item->index) {
+        item->included =
+            item->kind == ITEM_METHOD ? included->methods.at[walk->next_included].flags : 1;
+        walk->next_included++;
+    }
+    return true;
+}

@@ -1,0 +1,103 @@
+/*
+ * Decides whether one method or class is selected, and says by which rule. All selecting and all
+ * explaining goes through here. Zero a judge and set its first two fields. One thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_SELECT_VERDICT_H
+#define FLEETPROF_KINDS_ART_SELECT_VERDICT_H
+
+#include "kinds/art/select/dex_totals.h"
+
+enum ruling {
+    /* Out. */
+    RULING_NO_VOTES,
+    RULING_BELOW_THRESHOLD,
+    RULING_BELOW_ENTRY_MARGIN,
+    RULING_TOO_FEW_PACKAGES,
+    RULING_NO_LETTERS,
+    RULING_DENYLISTED,
+    RULING_EXCLUDED,
+    /* In. */
+    RULING_THRESHOLD,
+    RULING_SPECIAL_PACKAGE,
+    RULING_MARGIN,
+    RULING_ALWAYS_PACKAGE,
+    RULING_INCLUDED,
+    RULING_COSTLY,
+    RULING_COUNT
+};
+
+enum item_kind {
+    ITEM_METHOD,
+    ITEM_CLASS,
+    ITEM_PRELOADED,
+    ITEM_KIND_COUNT
+};
+
+struct item {
+    enum item_kind kind;
+    const struct unit *unit;
+    uint32_t index;    /* a method's, or a type */
+    size_t at;         /* in the unit's sum; NOWHERE if it has no votes */
+    uint32_t included; /* if an include rule names it: its flags there, or 1 for a class */
+};
+
+struct verdict {
+    enum ruling ruling;
+    uint32_t flags; /* a selected method's letters */
+    int64_t votes;
+    int64_t top;       /* what the threshold is a share of */
+    int64_t threshold; /* the lowest that applies, before any margin */
+};
+
+struct judge {
+    const struct survey *survey;
+    const struct criteria *criteria;
+    struct buffer name; /* the caller checks it for a want of memory, and frees it */
+};
+
+static inline bool ruling_admits(enum ruling ruling)
+{
+    return ruling >= RULING_THRESHOLD;
+}
+
+static inline bool share_reached(int64_t part, int64_t whole, int64_t share)
+{
+    return part * SHARE_WHOLE >= share * whole;
+}
+
+/* The least part that reaches the share, and is not nothing. */
+static inline int64_t share_needed(int64_t whole, int64_t share)
+{
+    return MAX((share * whole + SHARE_WHOLE - 1) / SHARE_WHOLE, 1);
+}
+
+/* A name for reports, such as "below_threshold". */
+const char *ruling_name(enum ruling ruling);
+
+/* Where an item is among them, or NOWHERE. */
+size_t items_find(const struct items *items, enum item_kind kind, uint32_t index);
+
+struct verdict judge_item(struct judge *judge, const struct item *item);
+
+/* Whether a hot method that is selected keeps the call fact at `call` in its unit's sum. */
+static inline bool judge_receiver(const struct criteria *criteria, const struct item *method,
+                                  size_t call)
+{
+    const struct tally *sum = &method->unit->sum;
+    return share_reached(sum->fact_votes[FACTS_CALLS].at[call],
+                         sum->method_votes.at[method->at].flag[0], criteria->receiver_threshold);
+}
+
+/* The item's name in its text file, until the judge's next call; "" if it has none. */
+const char *judge_name(struct judge *judge, const struct item *item);
+
+/* Steps through a unit's items of one kind that have votes or are included. */
+struct item_walk {
+    struct item item; /* set its kind and unit, and zero the rest */
+    size_t next_voted;
+    size_t next_included;
+};
+
+bool item_walk_next(struct item_walk *walk);
+
+#endif

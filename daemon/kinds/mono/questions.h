@@ -1,0 +1,15 @@
+/* The questions about Mono profiles; see docs/api-queries.md. One thread at a time. */
+#ifndef FLEETPROF_KINDS_MONO_QUESTIONS_H
+#define FLEETPROF_KINDS_MONO_QUESTIONS_H
+
+#include "kinds/mono/votes.h"
+#include "query/diff.h"
+#include "query/subject.h"
+
+subject_answerer mono_what_if, mono_search, mono_why;
+line_comparer mono_compare;
+
+/* The votes as a merge would count them. The poll needs poll_fini() even after a failure. */
+bool mono_poll(const struct subject *subject, struct poll *poll, struct error *error);
+
+#endif

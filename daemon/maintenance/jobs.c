@@ -1,0 +1,320 @@
+/*
+ * Two chores, the schedule and the upkeep, each have a thread. The loop's tick queues one when its
+ * time has come and it is not running; it then sets its next time. A failure is logged, and the
+ * chore is tried again later. Merges, whoever asks for them, take turns so that memory is bounded.
+ */
+#include "maintenance/jobs.h"
+
+#include <malloc.h>
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/work_queue.h"
+#include "kinds/art/select/choices.h"
+#include "maintenance/schedule.h"
+#include "maintenance/upkeep.h"
+#include "merge/run.h"
+#include "merge/targets.h"
+
+struct chore {
+    struct task task;
+    struct lane *lane;
+    bool running;
+    int64_t next;
+};
+
+struct jobs {
+    struct store *store;
+    atomic_bool stopping;
+    pthread_mutex_t merging;
+    struct upkeep upkeep;
+
+    pthread_mutex_t mutex; /* for the rest */
+    cJSON *scheduled;
+    struct retention retention;
+    int64_t min_package_devices;
+    int64_t last_tick;
+    struct chore schedule_chore;
+    struct chore upkeep_chore;
+};
+
+static bool check_job(const cJSON *job, struct error *error)
+{
+    struct merge_options options;
+    bool ok = options_read(&options, job, true, error) &&
+              options_load_files(&options, NULL, error) && choices_check_files(&options, error);
+
+    for (const cJSON *other = job->next; ok && other; other = other->next) {
+        const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(other, "name"));
+        if (name && strcmp(name, options.job) == 0) {
+            ok = error_set(error, ERROR_INVALID, "another job has this name too");
+        }
+    }
+    options_fini(&options);
+    return ok;
+}
+
+bool jobs_check(const cJSON *scheduled, struct error *error)
+{
+    const cJSON *job;
+    int number = 0;
+
+    if (scheduled && !cJSON_IsArray(scheduled)) {
+        return error_set(error, ERROR_INVALID, "must be an array, in [ and ]");
+    }
+    cJSON_ArrayForEach (job, scheduled) {
+        const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(job, "name"));
+        number++;
+        if (!check_job(job, error)) {
+            return name ? error_wrap(error, "job \"%s\"", name)
+                        : error_wrap(error, "job %d", number);
+        }
+    }
+    return true;
+}
+
+/* A new configuration meanwhile has set the time to 0, and keeps it so. */
+static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t next)
+{
+    pthread_mutex_lock(&jobs->mutex);
+    chore->running = false;
+    chore->next = MIN(chore->next, next);
+    pthread_mutex_unlock(&jobs->mutex);
+}
+
+/* A merge needs far more memory than the daemon otherwise does. */
+static void finish_merging(struct jobs *jobs)
+{
+    malloc_trim(0);
+    pthread_mutex_unlock(&jobs->merging);
+}
+
+static void run_schedule(struct task *task, size_t thread)
+{
+    struct jobs *jobs = CONTAINER_OF(task, struct jobs, schedule_chore.task);
+
+    (void)thread;
+    pthread_mutex_lock(&jobs->mutex);
+    cJSON *copy = cJSON_Duplicate(jobs->scheduled, true);
+    struct schedule schedule = {jobs->store, copy, jobs->min_package_devices, &jobs->stopping};
+    bool copied = copy || !jobs->scheduled;
+    pthread_mutex_unlock(&jobs->mutex);
+
+    pthread_mutex_lock(&jobs->merging);
+    int64_t next = copied ? schedule_run_due(&schedule) : 0;
+    finish_merging(jobs);
+    cJSON_Delete(copy);
+    finish_chore(jobs, &jobs->schedule_chore, next);
+}
+
+static void run_upkeep(struct task *task, size_t thread)
+{
+    struct jobs *jobs = CONTAINER_OF(task, struct jobs, upkeep_chore.task);
+    int64_t next;
+
+    (void)thread;
+    pthread_mutex_lock(&jobs->mutex);
+    struct retention retention = jobs->retention;
+    pthread_mutex_unlock(&jobs->mutex);
+    do {
+        next = upkeep_step(&jobs->upkeep, &retention);
+    } while (next == 0 && !atomic_load(&jobs->stopping));
+    finish_chore(jobs, &jobs->upkeep_chore, next);
+}
+
+static void start_if_due(struct chore *chore, int64_t now)
+{
+    if (!chore->running && now >= chore->next) {
+        chore->running = true;
+        chore->next = INT64_MAX;
+        lane_push(chore->lane, &chore->task);
+    }
+}
+
+void jobs_tick(struct jobs *jobs)
+{
+    int64_t now = clock_now();
+
+    pthread_mutex_lock(&jobs->mutex);
+    if (now < jobs->last_tick) {
+        jobs->schedule_chore.next = jobs->upkeep_chore.next = 0; /* the clock was set back */
+    }
+    jobs->last_tick = now;
+    start_if_due(&jobs->schedule_chore, now);
+    start_if_due(&jobs->upkeep_chore, now);
+    pthread_mutex_unlock(&jobs->mutex);
+}
+
+bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, struct error *error)
+{
+    cJSON *scheduled = cJSON_Duplicate(settings->scheduled, true);
+
+    if (settings->scheduled && !scheduled) {
+        return error_no_memory(error);
+    }
+    pthread_mutex_lock(&jobs->mutex);
+    cJSON_Delete(jobs->scheduled);
+    jobs->scheduled = scheduled;
+    jobs->retention = settings->retention;
+    jobs->min_package_devices = settings->min_package_devices;
+    jobs->schedule_chore.next = 0;
+    pthread_mutex_unlock(&jobs->mutex);
+    return true;
+}
+
+/* A run settles its options' defaults, so each reads its own. `package` replaces theirs. */
+static bool merge_one(struct jobs *jobs, const cJSON *options, const char *package,
+                      const char *actor, struct buffer *report, struct error *error)
+{
+    struct merge_options read;
+    bool ok = options_read(&read, options, false, error);
+
+    if (ok) {
+        read.package = package;
+        pthread_mutex_lock(&jobs->mutex);
+        struct run_request request = {&read, jobs->min_package_devices, actor};
+        pthread_mutex_unlock(&jobs->mutex);
+
+        pthread_mutex_lock(&jobs->merging);
+        ok = atomic_load(&jobs->stopping) ? error_set(error, ERROR_BUSY, "the daemon is stopping")
+                                          : job_run(jobs->store, &request, report, error);
+        finish_merging(jobs);
+    }
+    options_fini(&read);
+    return ok;
+}
+
+static bool is_fault_of_input(const struct error *error)
+{
+    return error->code == ERROR_INVALID || error->code == ERROR_BAD_FILE ||
+           error->code == ERROR_TOO_LARGE || error->code == ERROR_NOT_FOUND;
+}
+
+/* In place of a report. */
+static bool render_failure(const char *package, struct buffer *out, struct error *error)
+{
+    json_forget();
+    cJSON *entry = json_new();
+    json_text(entry, "outcome", "failed");
+    json_text(entry, "reason", error->message);
+    json_text(entry, "package", package);
+    bool ok = json_render(entry, true, out, error);
+    cJSON_Delete(entry);
+    return ok;
+}
+
+/* One app's fault does not keep the others from their results. The daemon's own ends them all. */
+static bool merge_each(struct jobs *jobs, const cJSON *options, const struct targets *apps,
+                       const char *actor, struct buffer *answer, struct error *error)
+{
+    struct buffer report = {0};
+    bool ok = true;
+
+    buffer_text(answer, "{\"merges\": [\n");
+    for (size_t i = 0; ok && i < apps->count; i++) {
+        const char *package = apps->at[i].package;
+        report.size = 0;
+        ok = merge_one(jobs, options, package, actor, &report, error);
+        if (!ok && is_fault_of_input(error)) {
+            report.size = 0;
+            ok = render_failure(package, &report, error);
+        }
+        buffer_text(answer, i > 0 ? ",\n" : "");
+        buffer_append(answer, report.data, report.size);
+    }
+    buffer_text(answer, "]}\n");
+    buffer_fini(&report);
+    return ok && buffer_check(answer, error);
+}
+
+static bool has_app_named(const struct targets *apps, const char *name)
+{
+    for (size_t i = 0; i < apps->count; i++) {
+        if (strcmp(apps->at[i].package, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
+                struct error *error)
+{
+    struct merge_options read;
+    struct targets apps = {.options = &read};
+    bool ok = options_read(&read, options, false, error);
+
+    if (ok && options_take_many_apps(&read)) {
+        ok = store_read(jobs->store, targets_list_apps, &apps, error);
+    }
+    /* A package's own name stands for it alone, whatever characters it has. */
+    if (ok && apps.count > 0 && !has_app_named(&apps, read.package)) {
+        ok = merge_each(jobs, options, &apps, actor, report, error);
+    } else if (ok) {
+        ok = merge_one(jobs, options, read.package, actor, report, error);
+    }
+    targets_fini(&apps);
+    options_fini(&read);
+    return ok;
+}
+
+bool jobs_list_scheduled(struct jobs *jobs, struct arena *arena, struct scheduled_jobs *scheduled,
+                         struct error *error)
+{
+    const cJSON *job;
+
+    pthread_mutex_lock(&jobs->mutex);
+    size_t count = (size_t)cJSON_GetArraySize(jobs->scheduled);
+    *scheduled = (struct scheduled_jobs){arena_array(arena, count, sizeof *scheduled->at), 0};
+    bool ok = scheduled->at || error_no_memory(error);
+    for (job = count ? jobs->scheduled->child : NULL; ok && job; job = job->next) {
+        struct scheduled_job *entry = &scheduled->at[scheduled->count++];
+        ok = field_text.read(NULL, cJSON_GetObjectItemCaseSensitive(job, "name"), arena,
+                             &entry->name, error) &&
+             field_duration.read(NULL, cJSON_GetObjectItemCaseSensitive(job, "every"), arena,
+                                 &entry->every, error);
+    }
+    pthread_mutex_unlock(&jobs->mutex);
+    return ok;
+}
+
+bool jobs_start(struct store *store, struct jobs **jobs, struct error *error)
+{
+    struct jobs *made = calloc(1, sizeof *made);
+
+    *jobs = NULL;
+    if (!made) {
+        return error_no_memory(error);
+    }
+    made->store = made->upkeep.store = store;
+    made->schedule_chore.task.run = run_schedule;
+    made->upkeep_chore.task.run = run_upkeep;
+    pthread_mutex_init(&made->merging, NULL);
+    pthread_mutex_init(&made->mutex, NULL);
+    if (!lane_start(&made->schedule_chore.lane, "schedule", 1, error) ||
+        !lane_start(&made->upkeep_chore.lane, "upkeep", 1, error)) {
+        jobs_stop(made);
+        return false;
+    }
+    *jobs = made;
+    return true;
+}
+
+void jobs_wind_down(struct jobs *jobs)
+{
+    atomic_store(&jobs->stopping, true);
+}
+
+void jobs_stop(struct jobs *jobs)
+{
+    if (!jobs) {
+        return;
+    }
+    jobs_wind_down(jobs);
+    lane_stop(jobs->schedule_chore.lane);
+    lane_stop(jobs->upkeep_chore.lane);
+    cJSON_Delete(jobs->scheduled);
+    pthread_mutex_destroy(&jobs->mutex);
+    pthread_mutex_destroy(&jobs->merging);
+    free(jobs);
+}

@@ -1,0 +1,23 @@
+/* Removes devices and builds, on request or by age. These block; any thread but the loop's. */
+#ifndef FLEETPROF_MAINTENANCE_REMOVAL_H
+#define FLEETPROF_MAINTENANCE_REMOVAL_H
+
+#include "store/store.h"
+
+/* Each is off at 0. */
+struct retention {
+    int64_t silent_devices; /* durations */
+    int64_t idle_builds;
+    int64_t old_results;
+    int64_t results_per_job;
+};
+
+/* Both return once no sample or tally has anything of it. `actor` is for the audit trail. */
+bool remove_device(struct store *store, const char *name, const char *actor, struct error *error);
+bool remove_build(struct store *store, const char *name, const char *actor, struct error *error);
+
+/* Removes a slice of what is too old or was left by an interrupted removal. */
+bool remove_expired(struct store *store, const struct retention *retention, int64_t now, bool *more,
+                    struct error *error);
+
+#endif

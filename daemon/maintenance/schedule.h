@@ -1,0 +1,26 @@
+/* Runs the configured jobs when they are due. These block; one thread at a time. */
+#ifndef FLEETPROF_MAINTENANCE_SCHEDULE_H
+#define FLEETPROF_MAINTENANCE_SCHEDULE_H
+
+#include <stdatomic.h>
+
+#include "base/json.h"
+#include "store/store.h"
+
+struct schedule {
+    struct store *store;
+    const cJSON *jobs; /* the configuration's checked array; may be NULL */
+    int64_t min_package_devices;
+    const atomic_bool *stopping;
+};
+
+/* Runs each job that is due, on each of its streams. Returns when to be called again. */
+int64_t schedule_run_due(const struct schedule *schedule);
+
+/*
+ * The last time, up to `now`, at which a job fell due; `last_due` if it has not since. Times stay a
+ * whole number of periods apart, however late a run starts. A job that never ran is due at once.
+ */
+int64_t schedule_due_time(int64_t last_due, int64_t every, int64_t now);
+
+#endif

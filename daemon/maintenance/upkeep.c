@@ -1,0 +1,114 @@
+/*
+ * A fold rewrites each tally that it touches, so it pays to let changes gather. A shard is folded
+ * once it has gathered enough; and all are, once uploads pause or the journal is old or long.
+ */
+#include "maintenance/upkeep.h"
+
+#include <malloc.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "tally/fold.h"
+
+#define STEP_EVERY (SECOND / 2)
+#define QUIET_AFTER SECOND
+#define FULL_FOLD_EVERY MINUTE
+#define EXPIRY_EVERY MINUTE
+#define RETRY_AFTER_FAILURE (5 * SECOND)
+
+enum {
+    RIPE_SHARD_BYTES = 8 << 20,
+    LONG_JOURNAL_BYTES = 512 << 20,
+    LONG_JOURNAL_ROWS = 50000
+};
+
+static bool read_usage(struct tx *tx, void *usage, struct error *error)
+{
+    return store_usage(tx, usage, error);
+}
+
+static bool give_space_back(struct upkeep *upkeep, bool *more, struct error *error)
+{
+    struct usage usage;
+    bool ok = store_compact(upkeep->store, more, error) &&
+              (*more || store_checkpoint(upkeep->store, error));
+
+    /* First, so that any write which the look at the usage misses is noticed in the next step. */
+    upkeep->writes = store_write_count(upkeep->store);
+    ok = ok && store_read(upkeep->store, read_usage, &usage, error);
+
+    malloc_trim(0); /* what the folds have freed */
+    upkeep->tidy = ok && !*more && usage.log_bytes == 0 && usage.journal_rows == 0;
+    return ok;
+}
+
+/* So that short periods are kept to, in a trial or a test. */
+static int64_t expiry_interval(const struct retention *retention)
+{
+    int64_t periods[] = {retention->silent_devices, retention->idle_builds, retention->old_results};
+    int64_t interval = retention->results_per_job ? 10 * SECOND : EXPIRY_EVERY;
+
+    for (size_t i = 0; i < COUNT_OF(periods); i++) {
+        interval = periods[i] ? MIN(interval, periods[i]) : interval;
+    }
+    return interval;
+}
+
+static bool expire(struct upkeep *upkeep, const struct retention *retention, int64_t now,
+                   bool *more, struct error *error)
+{
+    if (llabs(now - upkeep->last_expiry) < expiry_interval(retention)) {
+        return true;
+    }
+    upkeep->tidy = false;
+    if (!remove_expired(upkeep->store, retention, now, more, error)) {
+        return false;
+    }
+    upkeep->last_expiry = *more ? 0 : now;
+    return true;
+}
+
+static bool fold_or_tidy(struct upkeep *upkeep, int64_t now, bool *more, struct error *error)
+{
+    struct usage usage;
+
+    if (!store_read(upkeep->store, read_usage, &usage, error)) {
+        return false;
+    }
+    if (usage.newest_journal_row > upkeep->newest_journal_row) { /* perhaps another daemon's */
+        upkeep->newest_journal_row = usage.newest_journal_row;
+        upkeep->last_write = now;
+    }
+    bool quiet = llabs(now - upkeep->last_write) >= QUIET_AFTER;
+    if (usage.journal_rows == 0) {
+        upkeep->last_full_fold = now;
+        return !quiet || *more || give_space_back(upkeep, more, error);
+    }
+    bool all = quiet || llabs(now - upkeep->last_full_fold) >= FULL_FOLD_EVERY ||
+               usage.journal_bytes >= LONG_JOURNAL_BYTES || usage.journal_rows >= LONG_JOURNAL_ROWS;
+    upkeep->last_full_fold = all ? now : upkeep->last_full_fold;
+    return (!all && usage.journal_bytes < RIPE_SHARD_BYTES) ||
+           fold_a_share(upkeep->store, all ? 0 : RIPE_SHARD_BYTES, error);
+}
+
+int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
+{
+    int64_t now = clock_now();
+    struct error error;
+    bool more = false;
+
+    if (store_write_count(upkeep->store) != upkeep->writes) {
+        upkeep->last_write = now;
+        upkeep->tidy = false;
+    }
+    bool ok = expire(upkeep, retention, now, &more, &error) &&
+              (upkeep->tidy || fold_or_tidy(upkeep, now, &more, &error));
+    if (!upkeep->tidy) {
+        upkeep->writes = store_write_count(upkeep->store);
+    }
+    if (!ok) {
+        log_warning("upkeep: %s", error.message);
+        return clock_now() + RETRY_AFTER_FAILURE;
+    }
+    return more ? 0 : clock_now() + STEP_EVERY;
+}

@@ -1,0 +1,224 @@
+#include "merge/decide.h"
+
+#include "merge/other_streams.h"
+
+/* As in profman. */
+enum {
+    MIN_CHANGED_METHODS = 100,
+    MIN_CHANGED_CLASSES = 50
+};
+
+static double percent(int64_t part, int64_t whole)
+{
+    return 100.0 * (double)part / (double)whole;
+}
+
+static const char *why_empty(const struct merge *merge)
+{
+    const struct merge_options *options = merge->inputs.options;
+    const struct census *census = &merge->census;
+
+    for (size_t i = 0; i < census->strays.count; i++) {
+        if (census->strays.at[i].fate == FATE_MINIFIED) {
+            return "The samples are of other versions of a minified app, and a mapping is missing.";
+        }
+    }
+    if (census->devices_seen > 0 && merge->inputs.own_files == 0) {
+        return "The app's samples are in boot format, which counts once its APK is registered.";
+    }
+    if (census->devices_seen > 0) {
+        return "No sample matches the registered dex files.";
+    }
+    return options->labels.count > 0 || options->since
+               ? "No device with samples passes --label and --since."
+               : "There are no samples to merge.";
+}
+
+static bool conclude_empty(struct tx *tx, void *context, struct error *error)
+{
+    struct merge *merge = context;
+    const char *advice = "";
+
+    if (merge->inputs.sources.count == 1 &&
+        !advise_on_other_streams(tx, &merge->inputs.key, merge->min_package_devices, &merge->arena,
+                                 &advice, error)) {
+        return false;
+    }
+    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s", why_empty(merge), advice);
+}
+
+bool decide_on_census(struct merge *merge, struct error *error)
+{
+    const struct merge_options *options = merge->inputs.options;
+    const struct census *census = &merge->census;
+
+    if (census->matched_samples * 100 < options->min_matched_percent * census->named_samples &&
+        options->boot_image_merge) {
+        json_text(merge->details, "gate", "min_matched_percent");
+        return merge_conclude(
+            merge, OUTCOME_HELD, error,
+            "Only %lld of the %lld samples that bear a boot jar's name match its dex files "
+            "(%.1f%%, and --min-matched-percent is %d). The jars are probably of another build: "
+            "register the right ones, or add those of a mainline update with `fleetprof build add "
+            "--update`.",
+            (long long)census->matched_samples, (long long)census->named_samples,
+            percent(census->matched_samples, census->named_samples),
+            (int)options->min_matched_percent);
+    }
+    if (census->columns.count == 0) {
+        return store_read(merge->store, conclude_empty, merge, error);
+    }
+    if (options->package && census->devices < merge->min_package_devices) {
+        json_text(merge->details, "gate", "min_package_devices");
+        return merge_conclude(merge, OUTCOME_HELD, error,
+                              "The package has %lld devices, and no result may name one with "
+                              "fewer than %lld.",
+                              (long long)census->devices, (long long)merge->min_package_devices);
+    }
+    return true;
+}
+
+struct last_file {
+    int64_t result;
+    const char *name;
+    struct buffer content;
+};
+
+static bool read_last_file(struct tx *tx, void *context, struct error *error)
+{
+    struct last_file *file = context;
+    return store_read_result_file(tx, file->result, file->name, &file->content, error);
+}
+
+static bool compare_with_last(struct merge *merge, const struct result_file *file,
+                              struct difference *difference, struct error *error)
+{
+    const struct result_file_row *row = inputs_last_file(&merge->inputs, file->name);
+    struct last_file last = {.result = merge->inputs.last.id, .name = file->name};
+
+    if (row && strcmp(row->sha256, file->digest.hex) == 0) {
+        *difference = (struct difference){{.before = row->methods}, {.before = row->classes}};
+        return true;
+    }
+    if (!row) {
+        *difference = (struct difference){{.added = file->methods}, {.added = file->classes}};
+        return true;
+    }
+    bool ok =
+        store_read(merge->store, read_last_file, &last, error) &&
+        file->compare(buffer_span(&last.content), buffer_span(&file->content), difference, error);
+    buffer_fini(&last.content);
+    return ok;
+}
+
+static bool is_enough(struct change change, int64_t least, int64_t least_percent, cJSON *entry)
+{
+    int64_t needed = MAX(least, change.before * least_percent / 100);
+
+    json_integer(entry, "added", change.added);
+    json_integer(entry, "removed", change.removed);
+    json_integer(entry, "needed", needed);
+    return change.added + change.removed >= needed;
+}
+
+/* The files come largest first, so the cheaper comparisons are tried by going backwards. */
+static bool find_change(struct merge *merge, const char **changed, struct error *error)
+{
+    const struct merge_options *options = merge->inputs.options;
+
+    for (size_t i = merge->files.count; !*changed && i-- > 0;) {
+        const struct result_file *file = &merge->files.at[i];
+        struct difference difference;
+        if (!file->compare) {
+            continue;
+        }
+        if (!compare_with_last(merge, file, &difference, error)) {
+            return false;
+        }
+        cJSON *entry = json_object(merge_list(merge, "changes"), NULL);
+        json_text(entry, "file", file->name);
+        bool methods = is_enough(difference.methods, MIN_CHANGED_METHODS,
+                                 options->min_new_methods_percent, json_object(entry, "methods"));
+        bool classes = is_enough(difference.classes, MIN_CHANGED_CLASSES,
+                                 options->min_new_classes_percent, json_object(entry, "classes"));
+        *changed = methods || classes ? file->name : NULL;
+    }
+    return true;
+}
+
+static bool apply_change_test(struct merge *merge, struct error *error)
+{
+    const struct inputs *inputs = &merge->inputs;
+    const char *changed = NULL;
+
+    if (inputs->options->force_merge) {
+        return merge_conclude(merge, OUTCOME_PUBLISHED, error, "The merge was forced.");
+    }
+    if (inputs->last.id && strcmp(inputs->last.fingerprint, inputs->fingerprint.hex) != 0) {
+        return merge_conclude(merge, OUTCOME_PUBLISHED, error,
+                              "The options or the registered files changed.");
+    }
+    if (!find_change(merge, &changed, error)) {
+        return false;
+    }
+    if (changed && !inputs->last.id) {
+        return merge_conclude(merge, OUTCOME_PUBLISHED, error, "This is the job's first result.");
+    }
+    return changed ? merge_conclude(merge, OUTCOME_PUBLISHED, error, "%s changed enough.", changed)
+                   : merge_conclude(merge, OUTCOME_SMALL_DELTA, error,
+                                    "Too few methods and classes changed; --force-merge publishes "
+                                    "anyway.");
+}
+
+static bool apply_size_gates(struct merge *merge, const struct result_file *file,
+                             struct error *error)
+{
+    const struct merge_options *options = merge->inputs.options;
+    const struct result_file_row *last = inputs_last_file(&merge->inputs, file->name);
+    int64_t before = last ? last->methods + last->classes : file->baseline_lines;
+    int64_t after = file->methods + file->classes;
+    bool grew = after > before;
+    int64_t change = llabs(after - before);
+    int64_t most = grew ? options->max_growth : options->max_shrinkage;
+
+    if (before == 0 || most == NOT_SET || change * SHARE_WHOLE <= most * before) {
+        return true;
+    }
+    json_text(merge->details, "gate", grew ? "max_growth" : "max_shrinkage");
+    return merge_conclude(merge, OUTCOME_HELD, error,
+                          "%s %s from %lld to %lld methods and classes, by %.2f%%, and --max-%s is "
+                          "%g.",
+                          file->name, grew ? "grew" : "shrank", (long long)before, (long long)after,
+                          percent(change, before), grew ? "growth" : "shrinkage",
+                          percent(most, SHARE_WHOLE));
+}
+
+static bool apply_gates(struct merge *merge, struct error *error)
+{
+    int64_t least = merge->inputs.options->min_devices;
+    bool any_selected = false;
+    bool ok = true;
+
+    if (merge->census.devices < least) {
+        json_text(merge->details, "gate", "min_devices");
+        return merge_conclude(merge, OUTCOME_HELD, error,
+                              "Only %lld devices took part, and --min-devices is %lld.",
+                              (long long)merge->census.devices, (long long)least);
+    }
+    for (size_t i = 0; i < merge->files.count; i++) {
+        any_selected |= merge->files.at[i].selected;
+    }
+    for (size_t i = 0; ok && merge->outcome != OUTCOME_HELD && i < merge->files.count; i++) {
+        const struct result_file *file = &merge->files.at[i];
+        if (any_selected ? file->selected : file->compare != NULL) {
+            ok = apply_size_gates(merge, file, error);
+        }
+    }
+    return ok;
+}
+
+bool decide_on_files(struct merge *merge, struct error *error)
+{
+    return apply_change_test(merge, error) &&
+           (merge->outcome != OUTCOME_PUBLISHED || apply_gates(merge, error));
+}

@@ -1,0 +1,38 @@
+/* A file that a merge option names: sent along, stored with the daemon, or on its disk. */
+#ifndef FLEETPROF_MERGE_OPTION_FILE_H
+#define FLEETPROF_MERGE_OPTION_FILE_H
+
+#include "base/fields.h"
+#include "store/store.h"
+
+enum file_source {
+    FILE_ABSENT,
+    FILE_SENT,
+    FILE_STORED,
+    FILE_ON_DISK, /* only the configuration may name one */
+};
+
+/* Its text and bytes are in the arena of the options. */
+struct option_file {
+    enum file_source source;
+    const char *name;
+    struct span content; /* once it is loaded */
+    int64_t version;     /* of a stored file */
+};
+
+struct option_files {
+    struct option_file *at;
+    size_t count;
+};
+
+extern const struct field_type field_file;  /* struct option_file */
+extern const struct field_type field_files; /* struct option_files */
+
+/* Without a transaction, a stored file is passed over. */
+bool option_file_load(struct option_file *file, struct tx *tx, bool may_read_disk,
+                      struct arena *arena, struct error *error);
+
+/* Adds their content to what field_file or field_files wrote of them. */
+void option_files_embed(struct option_files files, cJSON *written);
+
+#endif

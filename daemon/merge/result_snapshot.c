@@ -1,0 +1,229 @@
+/*
+ * Numbers are varints, a text ends in a NUL, and a blob is its size and then its bytes.
+ *
+ *   voters   each device's number, less the one before
+ *   setting  deflated: the options as a blob of JSON; then each baseline's name and blob
+ *   census   version, devices, packages; each package's name, devices and samples; then each
+ * column's key, checksum, id counts and place (each plus one), package, samples and tally blob
+ *
+ * Tallies are dense, and deflating them would add a fifth to a job.
+ */
+#include "merge/result_snapshot.h"
+
+#include "archive/compress.h"
+
+static void put_text(struct buffer *out, const char *text, size_t size)
+{
+    buffer_append(out, text, size);
+    buffer_u8(out, 0);
+}
+
+static void put_blob(struct buffer *out, struct span blob)
+{
+    buffer_varint(out, blob.size);
+    buffer_append(out, blob.data, blob.size);
+}
+
+static struct span take_blob(struct cursor *in)
+{
+    return cursor_take(in, cursor_varint(in));
+}
+
+static bool is_in_options(const struct merge_options *options, const char *package)
+{
+    bool named = false;
+
+    for (size_t i = 0; i < options->output_count; i++) {
+        named = named || criteria_name_package(&options->outputs[i].criteria, package);
+    }
+    return named;
+}
+
+static bool pack_census(const struct merge *merge, struct buffer *out, struct error *error)
+{
+    const struct census *census = &merge->census;
+
+    buffer_varint(out, (uint64_t)census->version);
+    buffer_varint(out, (uint64_t)census->devices);
+    buffer_varint(out, census->packages.count);
+    for (size_t i = 0; i < census->packages.count; i++) {
+        const struct package *package = &census->packages.at[i];
+        /* The report shows the options, and a verdict may turn on the names in them. */
+        bool withheld = package_is_rare(package, merge->min_package_devices) &&
+                        !is_in_options(merge->inputs.options, package->name);
+        const char *name = withheld ? PACKAGE_WITHHELD : package->name;
+        put_text(out, name, strlen(name));
+        buffer_varint(out, (uint64_t)package->devices);
+        buffer_varint(out, (uint64_t)package->samples);
+    }
+    for (size_t i = 0; i < census->columns.count; i++) {
+        const struct column *column = &census->columns.at[i];
+        put_text(out, column->key, key_base_size(column->key));
+        buffer_varint(out, column->dex.checksum);
+        buffer_varint(out, (uint64_t)(column->dex.method_ids + 1));
+        buffer_varint(out, (uint64_t)(column->dex.type_ids + 1));
+        buffer_varint(out, column->place + 1);
+        buffer_varint(out, column->package);
+        buffer_varint(out, (uint64_t)column->samples);
+        put_blob(out, buffer_span(&column->tally));
+    }
+    return buffer_check(out, error);
+}
+
+static bool damaged(struct error *error)
+{
+    return error_set(error, ERROR_CORRUPT, "the result's figures are damaged");
+}
+
+static bool read_column(struct cursor *in, size_t dex_files, struct census *census,
+                        struct error *error)
+{
+    struct column column = {.key = cursor_string(in)};
+
+    column.dex.checksum = (uint32_t)cursor_varint(in);
+    column.dex.method_ids = (int64_t)(uint32_t)cursor_varint(in) - 1;
+    column.dex.type_ids = (int64_t)(uint32_t)cursor_varint(in) - 1;
+    column.place = (size_t)cursor_varint(in) - 1;
+    column.package = (size_t)cursor_varint(in);
+    column.samples = (int64_t)cursor_varint(in);
+    struct span tally = take_blob(in);
+    if (in->overrun || column.package >= census->packages.count ||
+        (dex_files > 0 && column.place >= dex_files)) {
+        return damaged(error);
+    }
+    if (!vec_push(&census->columns, column)) {
+        return error_no_memory(error);
+    }
+    buffer_append(&vec_last(&census->columns)->tally, tally.data, tally.size);
+    return buffer_check(&vec_last(&census->columns)->tally, error);
+}
+
+bool figures_read_census(const struct figures_row *figures, size_t dex_files, struct census *census,
+                         struct error *error)
+{
+    struct cursor in = cursor_over(figures->census);
+    bool ok = true;
+
+    census->version = (int)cursor_varint(&in);
+    census->devices = (int64_t)cursor_varint(&in);
+    for (uint64_t left = cursor_varint(&in); ok && left > 0 && !in.overrun; left--) {
+        struct package package = {.name = cursor_string(&in)};
+        package.devices = (int64_t)cursor_varint(&in);
+        package.samples = (int64_t)cursor_varint(&in);
+        ok = vec_push(&census->packages, package) || error_no_memory(error);
+    }
+    while (ok && cursor_left(&in) > 0) {
+        ok = read_column(&in, dex_files, census, error);
+    }
+    return ok && (!in.overrun || damaged(error));
+}
+
+static bool pack_setting(const struct merge *merge, struct buffer *out, int64_t *size,
+                         struct error *error)
+{
+    cJSON *options = json_new();
+    struct buffer text = {0};
+    struct buffer plain = {0};
+
+    options_write_whole(merge->inputs.options, options);
+    bool ok = json_render(options, false, &text, error);
+    put_blob(&plain, buffer_span(&text));
+    for (size_t i = 0; i < merge->choices.baselines.count; i++) {
+        const struct option_file *baseline = &merge->choices.baselines.at[i];
+        put_text(&plain, baseline->name, strlen(baseline->name));
+        put_blob(&plain, baseline->content);
+    }
+    *size = (int64_t)plain.size;
+    ok = ok && buffer_check(&plain, error) && compress_append(buffer_span(&plain), out, error);
+    cJSON_Delete(options);
+    buffer_fini(&text);
+    buffer_fini(&plain);
+    return ok;
+}
+
+/* Counts the baselines, and fills them in if there is room. */
+static void read_baselines(struct cursor in, struct result_file_rows *baselines)
+{
+    for (baselines->count = 0; cursor_left(&in) > 0; baselines->count++) {
+        struct result_file_row file = {.name = cursor_string(&in)};
+        file.stored = take_blob(&in);
+        file.size = (int64_t)file.stored.size;
+        if (baselines->at) {
+            baselines->at[baselines->count] = file;
+        }
+    }
+}
+
+bool figures_read_setting(const struct figures_row *figures, struct arena *arena, cJSON **options,
+                          struct result_file_rows *baselines, struct error *error)
+{
+    size_t size = (size_t)figures->setting_size;
+
+    if (size / DEFLATE_MAX_RATIO > figures->setting.size) {
+        return damaged(error);
+    }
+    uint8_t *plain = arena_array(arena, size, 1);
+    if (!plain) {
+        return error_no_memory(error);
+    }
+    if (!inflate_exactly(figures->setting, plain, size, error)) {
+        return error->code == ERROR_BAD_FILE && damaged(error);
+    }
+    struct cursor in = cursor_over((struct span){plain, size});
+    struct span text = take_blob(&in);
+    *baselines = (struct result_file_rows){0};
+    read_baselines(in, baselines);
+    baselines->at = arena_array(arena, baselines->count, sizeof *baselines->at);
+    read_baselines(in, baselines);
+    return (baselines->at || error_no_memory(error)) && json_parse(text, options, error);
+}
+
+static bool pack_voters(const struct census *census, struct buffer *out, struct error *error)
+{
+    for (size_t i = 0; i < census->voters.count; i++) {
+        buffer_varint(out, (uint64_t)(census->voters.at[i] - (i ? census->voters.at[i - 1] : 0)));
+    }
+    return buffer_check(out, error);
+}
+
+bool figures_read_voters(const struct figures_row *figures, struct ids *devices,
+                         struct error *error)
+{
+    uint64_t device = 0;
+
+    for (struct cursor in = cursor_over(figures->voters); cursor_left(&in) > 0;) {
+        device += cursor_varint(&in);
+        if (!vec_push(devices, (int64_t)device)) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+static bool keep(struct merge *merge, struct buffer *packed, struct span *kept, struct error *error)
+{
+    *kept = buffer_span(packed);
+    packed->size = 0;
+    return arena_keep(&merge->arena, kept, error);
+}
+
+bool figures_pack(struct merge *merge, struct run_record *record, struct error *error)
+{
+    struct figures_row *figures = &record->figures;
+    struct buffer out = {0};
+    size_t first = 0;
+
+    while (first < merge->files.count && !merge->files.at[first].selected) {
+        first++;
+    }
+    record->main_file = merge->files.at[first < merge->files.count ? first : 0].name;
+    record->devices = merge->census.devices;
+    record->code = (struct dex_file_rows){merge->inputs.code.files.at, merge->inputs.own_files};
+    bool ok = pack_voters(&merge->census, &out, error) &&
+              keep(merge, &out, &figures->voters, error) &&
+              pack_setting(merge, &out, &figures->setting_size, error) &&
+              keep(merge, &out, &figures->setting, error) && pack_census(merge, &out, error) &&
+              keep(merge, &out, &figures->census, error);
+    buffer_fini(&out);
+    return ok;
+}

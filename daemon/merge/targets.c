@@ -1,0 +1,150 @@
+#include "merge/targets.h"
+
+#include "base/pattern.h"
+
+void targets_fini(struct targets *targets)
+{
+    vec_free(targets);
+    arena_fini(&targets->arena);
+}
+
+static bool is_glob(const char *name)
+{
+    return name && strpbrk(name, "*?[");
+}
+
+bool options_take_many_apps(const struct merge_options *options)
+{
+    return is_glob(options->package) && !options->kind->spans_packages;
+}
+
+static bool add_target(struct targets *targets, const char *build, const char *package,
+                       struct error *error)
+{
+    return vec_push(targets, (struct target){build, package}) || error_no_memory(error);
+}
+
+/* Those with samples of the merge's kind, and those that pooling can fill. Sorted. */
+static bool list_packages(struct targets *targets, struct tx *tx, int64_t build,
+                          struct strings *packages, struct error *error)
+{
+    const struct merge_options *options = targets->options;
+    struct stream_rows streams;
+    struct name_rows apps = {0};
+
+    if (!store_list_streams(tx, build, &targets->arena, &streams, error)) {
+        return false;
+    }
+    bool pooling = options->also_builds.count > 0;
+    if (options->kind == &kind_regular &&
+        !store_list_registered_apps(tx, build, pooling, &targets->arena, &apps, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < streams.count; i++) {
+        bool is_of_kind = strcmp(streams.at[i].kind, options->kind->name) == 0;
+        if (is_of_kind && !vec_push(packages, streams.at[i].package)) {
+            return error_no_memory(error);
+        }
+    }
+    for (size_t i = 0; i < apps.count; i++) {
+        if (!vec_push(packages, apps.at[i])) {
+            return error_no_memory(error);
+        }
+    }
+    strings_sort_unique(packages);
+    return true;
+}
+
+static bool add_each_app(struct targets *targets, const char *build, const struct strings *packages,
+                         struct error *error)
+{
+    for (size_t i = 0; i < packages->count; i++) {
+        const char *package = packages->at[i];
+        if (!pattern_matches(targets->options->package, package)) {
+            continue;
+        }
+        /* A request's results go into folders, which the unnamed app has no name for. */
+        if ((*package || targets->options->scheduled) &&
+            !add_target(targets, build, *package ? package : NULL, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool has_input(const struct merge_options *options, const struct strings *packages)
+{
+    const char *wanted = options->package && !options->kind->spans_packages ? options->package : "";
+
+    for (size_t i = 0; i < packages->count; i++) {
+        if (strcmp(packages->at[i], wanted) == 0 ||
+            patterns_match(&options->also_packages, packages->at[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A glob stands only for the streams that exist, unless pooling can fill one that does not. */
+static bool add_build(struct targets *targets, struct tx *tx, const struct build_row *build,
+                      struct error *error)
+{
+    const struct merge_options *options = targets->options;
+    bool many_apps = options_take_many_apps(options);
+    bool pools = options->also_builds.count > 0 && build->jars > 0;
+
+    if (!many_apps && (!is_glob(options->build) || pools)) {
+        return add_target(targets, build->name, options->package, error);
+    }
+    struct strings packages = {0};
+    bool ok = list_packages(targets, tx, build->id, &packages, error);
+    if (ok && many_apps) {
+        ok = add_each_app(targets, build->name, &packages, error);
+    } else if (ok && has_input(options, &packages)) {
+        ok = add_target(targets, build->name, options->package, error);
+    }
+    vec_free(&packages);
+    return ok;
+}
+
+bool targets_list_scheduled(struct tx *tx, void *context, struct error *error)
+{
+    struct targets *targets = context;
+    const char *wanted = targets->options->build;
+    bool matched = strcmp(wanted, "*") == 0; /* a daemon without builds has no fault */
+    struct build_rows builds;
+    int64_t named;
+
+    if (!is_glob(wanted) && !store_find_build(tx, wanted, &named, error)) {
+        return false;
+    }
+    if (!store_list_builds(tx, &targets->arena, &builds, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < builds.count; i++) {
+        if (!pattern_matches(wanted, builds.at[i].name)) {
+            continue;
+        }
+        matched = true;
+        if (!add_build(targets, tx, &builds.at[i], error)) {
+            return false;
+        }
+    }
+    return matched || error_set(error, ERROR_NOT_FOUND, "no build matches \"%s\"", wanted);
+}
+
+bool targets_list_apps(struct tx *tx, void *context, struct error *error)
+{
+    struct targets *targets = context;
+    const struct merge_options *options = targets->options;
+    struct build_row build = {.name = options->build};
+
+    if (!store_find_build(tx, build.name, &build.id, error) ||
+        !add_build(targets, tx, &build, error)) {
+        return false;
+    }
+    return targets->count > 0 ||
+           error_set(error, ERROR_NOT_FOUND,
+                     "build \"%s\" has no app with %s samples that matches \"%s\"", options->build,
+                     options->kind->name, options->package);
+}

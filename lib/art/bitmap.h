@@ -1,0 +1,29 @@
+/*
+ * Method flags as bitmaps: one for each flag but hot, in flag order, lowest bit first. They follow
+ * each other bit by bit, and only the whole is padded to a byte. Any thread.
+ */
+#ifndef FLEETPROF_ART_BITMAP_H
+#define FLEETPROF_ART_BITMAP_H
+
+#include "art/items.h"
+#include "base/buffer.h"
+
+struct bitmaps {
+    uint32_t flags;      /* hot is ignored */
+    uint32_t method_ids; /* the bits in each */
+};
+
+/* In bytes. */
+uint64_t bitmaps_size(struct bitmaps shape);
+
+/*
+ * Adds the methods in `bytes` to `items`. Its methods from `first_hot` on must be sorted, hot and
+ * nothing else; they are merged with the new ones. ERROR_TOO_LARGE for a flag past METHOD_LIMIT.
+ */
+bool bitmaps_read(struct bitmaps shape, const uint8_t *bytes, struct items *items, size_t first_hot,
+                  struct error *error);
+
+/* Every method's index must be below `shape.method_ids`. */
+void bitmaps_write(struct bitmaps shape, const struct items *items, struct buffer *out);
+
+#endif

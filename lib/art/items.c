@@ -1,0 +1,294 @@
+#include "art/items.h"
+
+#include <string.h>
+
+void items_fini(struct items *items)
+{
+    vec_free(&items->methods);
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        vec_free(&items->facts[list]);
+    }
+    vec_free(&items->names);
+}
+
+void items_clear(struct items *items)
+{
+    items->methods.count = 0;
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        items->facts[list].count = 0;
+    }
+    items->names.count = 0;
+}
+
+bool items_are_empty(const struct items *items)
+{
+    return items_count(items) == 0;
+}
+
+size_t items_count(const struct items *items)
+{
+    size_t count = items->methods.count;
+
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        count += items->facts[list].count;
+    }
+    return count;
+}
+
+bool items_add_name(struct items *items, const char *name, uint32_t *type, struct error *error)
+{
+    *type = TYPE_NAMED + (uint32_t)items->names.count;
+    return vec_push(&items->names, name) || error_no_memory(error);
+}
+
+bool items_append(struct items *items, const struct items *more, struct error *error)
+{
+    uint32_t first_name = (uint32_t)items->names.count;
+
+    if (!vec_reserve(&items->methods, items->methods.count + more->methods.count) ||
+        !vec_reserve(&items->names, items->names.count + more->names.count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < more->methods.count; i++) {
+        items->methods.at[items->methods.count++] = more->methods.at[i];
+    }
+    for (size_t i = 0; i < more->names.count; i++) {
+        items->names.at[items->names.count++] = more->names.at[i];
+    }
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        struct facts *facts = &items->facts[list];
+        if (!vec_reserve(facts, facts->count + more->facts[list].count)) {
+            return error_no_memory(error);
+        }
+        for (size_t i = 0; i < more->facts[list].count; i++) {
+            uint64_t fact = more->facts[list].at[i];
+            facts->at[facts->count++] = fact + (type_is_named(fact_type(fact)) ? first_name : 0);
+        }
+    }
+    return true;
+}
+
+static size_t run_end(const uint64_t *values, size_t at, size_t count)
+{
+    while (at + 1 < count && values[at] <= values[at + 1]) {
+        at++;
+    }
+    return MIN(at + 1, count);
+}
+
+struct run {
+    const uint64_t *first;
+    const uint64_t *end;
+};
+
+static inline uint64_t take_lowest(struct run *a, struct run *b)
+{
+    uint64_t from_a = *a->first;
+    uint64_t from_b = *b->first;
+    a->first += from_a <= from_b;
+    b->first += from_a > from_b;
+    return MIN(from_a, from_b);
+}
+
+static inline uint64_t take_highest(struct run *a, struct run *b)
+{
+    uint64_t from_a = a->end[-1];
+    uint64_t from_b = b->end[-1];
+    a->end -= from_a > from_b;
+    b->end -= from_a <= from_b;
+    return MAX(from_a, from_b);
+}
+
+/* Each step waits for the one before it, so a processor has time to work from both ends at once. */
+static void merge_pair(struct run a, struct run b, uint64_t *to, uint64_t *to_end)
+{
+    while (a.end - a.first > 1 && b.end - b.first > 1) {
+        *to++ = take_lowest(&a, &b);
+        *--to_end = take_highest(&a, &b);
+    }
+    while (a.first < a.end && b.first < b.end) {
+        *to++ = take_lowest(&a, &b);
+    }
+    memcpy(to, a.first < a.end ? a.first : b.first, (size_t)(to_end - to) * sizeof *to);
+}
+
+/* Merges neighbouring sorted runs in pairs, and returns how many runs that leaves. */
+static size_t merge_runs(const uint64_t *from, uint64_t *to, size_t count)
+{
+    size_t runs = 0;
+    for (size_t left = 0; left < count; runs++) {
+        size_t middle = run_end(from, left, count);
+        size_t end = run_end(from, middle, count);
+        merge_pair((struct run){from + left, from + middle},
+                   (struct run){from + middle, from + end}, to + left, to + end);
+        left = end;
+    }
+    return runs;
+}
+
+bool facts_sort(struct facts *facts)
+{
+    if (facts->count < 2 || run_end(facts->at, 0, facts->count) == facts->count) {
+        return true;
+    }
+    struct facts other = {.count = facts->count};
+    if (!vec_reserve(&other, facts->count)) {
+        return false;
+    }
+    size_t runs;
+    do {
+        runs = merge_runs(facts->at, other.at, facts->count);
+        struct facts merged = other;
+        other = *facts;
+        *facts = merged;
+    } while (runs > 1);
+    vec_free(&other);
+    return true;
+}
+
+bool facts_normalize(struct facts *facts, struct error *error)
+{
+    size_t sorted = 1;
+    while (sorted < facts->count && facts->at[sorted - 1] < facts->at[sorted]) {
+        sorted++;
+    }
+    if (sorted >= facts->count) {
+        return true;
+    }
+    if (!facts_sort(facts)) {
+        return error_no_memory(error);
+    }
+    uint64_t *kept = facts->at;
+    uint64_t last = *kept;
+    for (const uint64_t *fact = facts->at, *end = fact + facts->count; fact < end; fact++) {
+        kept += *fact != last;
+        *kept = last = *fact;
+    }
+    facts->count = (size_t)(kept + 1 - facts->at);
+    return true;
+}
+
+/* Unites the repeats without a branch, since they come at random. Returns how many are left. */
+static size_t unpack_methods(const uint64_t *packed, size_t count, struct method *methods)
+{
+    struct method last = {(uint32_t)(packed[0] >> 32), 0};
+    size_t at = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = (uint32_t)(packed[i] >> 32);
+        uint32_t is_new = index != last.index;
+        last = (struct method){index, (last.flags & (is_new - 1)) | (uint32_t)packed[i]};
+        at += is_new;
+        methods[at] = last;
+    }
+    return at + 1;
+}
+
+bool items_normalize_methods(struct items *items, struct error *error)
+{
+    struct method *methods = items->methods.at;
+    size_t count = items->methods.count;
+    size_t sorted = 1;
+
+    while (sorted < count && methods[sorted - 1].index < methods[sorted].index) {
+        sorted++;
+    }
+    if (sorted >= count) {
+        return true;
+    }
+    struct facts packed = {0};
+    bool ok = vec_reserve(&packed, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        packed.at[i] = (uint64_t)methods[i].index << 32 | methods[i].flags;
+    }
+    packed.count = count;
+    ok = ok && facts_sort(&packed);
+    items->methods.count = ok ? unpack_methods(packed.at, count, methods) : count;
+    vec_free(&packed);
+    return ok || error_no_memory(error);
+}
+
+struct numbered_name {
+    const char *text; /* first, for strings_compare() */
+    uint32_t number;
+};
+
+/* Keeps the used names, sorted, and points each entry of `renumbered` at its name's new place. */
+static void sort_names(struct items *items, struct numbered_name *used, uint32_t *renumbered)
+{
+    size_t count = 0;
+
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        for (size_t i = 0; i < items->facts[list].count; i++) {
+            uint32_t type = fact_type(items->facts[list].at[i]);
+            if (type_is_named(type) && !renumbered[type - TYPE_NAMED]) {
+                uint32_t number = type - TYPE_NAMED;
+                renumbered[number] = TYPE_NAMED;
+                used[count++] = (struct numbered_name){items->names.at[number], number};
+            }
+        }
+    }
+    qsort(used, count, sizeof *used, strings_compare);
+    items->names.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || strcmp(used[i - 1].text, used[i].text) != 0) {
+            items->names.at[items->names.count++] = used[i].text;
+        }
+        renumbered[used[i].number] = TYPE_NAMED + (uint32_t)items->names.count - 1;
+    }
+}
+
+bool items_normalize_names(struct items *items, struct error *error)
+{
+    if (items->names.count == 0) {
+        return true;
+    }
+    struct numbered_name *used = calloc(items->names.count, sizeof *used);
+    uint32_t *renumbered = calloc(items->names.count, sizeof *renumbered);
+    bool ok = used && renumbered;
+    if (ok) {
+        sort_names(items, used, renumbered);
+    }
+    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
+        for (size_t i = 0; i < items->facts[list].count; i++) {
+            uint64_t *fact = &items->facts[list].at[i];
+            if (type_is_named(fact_type(*fact))) {
+                *fact = fact_with_type(*fact, renumbered[fact_type(*fact) - TYPE_NAMED]);
+            }
+        }
+    }
+    free(used);
+    free(renumbered);
+    return ok || error_no_memory(error);
+}
+
+bool items_normalize(struct items *items, struct error *error)
+{
+    bool ok = items_normalize_methods(items, error) && items_normalize_names(items, error);
+    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
+        ok = facts_normalize(&items->facts[list], error);
+    }
+    return ok || error_no_memory(error);
+}
+
+size_t items_call_site(const struct items *items, size_t at, struct call_site *site)
+{
+    const struct facts *calls = &items->facts[FACTS_CALLS];
+    uint64_t first = calls->at[at];
+
+    *site = (struct call_site){.method = fact_method(first), .pc = fact_pc(first)};
+    for (; at < calls->count && fact_site(calls->at[at]) == fact_site(first); at++) {
+        uint32_t receiver = fact_type(calls->at[at]);
+        if (receiver == RECEIVER_MISSING_TYPES) {
+            site->state = CALL_MISSING_TYPES;
+        } else if (receiver < RECEIVER_NONE && site->count < MAX_RECEIVERS) {
+            site->types[site->count++] = receiver;
+        } else if (receiver != RECEIVER_NONE) {
+            site->state = CALL_MEGAMORPHIC;
+        }
+    }
+    if (site->state != CALL_TYPES) {
+        site->count = 0;
+    }
+    return at;
+}

@@ -1,0 +1,225 @@
+#include "art/near_miss.h"
+
+#include <fnmatch.h>
+
+#include "archive/unzstd.h"
+#include "base/lines.h"
+#include "base/vec.h"
+
+#define BUILD_ADD "register code with `fleetprof build add`, and submit the profiles from devices"
+#define PULL "copy the profile from the device with `adb pull`"
+#define UNPACK "unpack it, and submit the files in it"
+
+enum {
+    QUOTE_BYTES = 120,
+    LINES_SEARCHED = 50, /* for one that looks like a rule */
+};
+
+struct sign {
+    const char *sign;
+    const char *refusal;
+};
+
+static const struct sign magics[] = {
+    {"prm", "a .profm file, which has metadata for the profile installer and no samples; "
+            "submit the .prof file beside it"},
+    {"dex\n", "a dex file, not a profile; " BUILD_ADD},
+    {"cdex", "a compact dex file, not a profile; " BUILD_ADD},
+    {"vdex", "a vdex file, not a profile; " BUILD_ADD},
+    {"art\n", "a compiled ART image, not a profile; " BUILD_ADD},
+    {"\177ELF", "compiled code, such as an oat or odex file, not a profile; " BUILD_ADD},
+    {"\x1f\x8b\x08", "a file that was gzipped twice; unpack it once"},
+    {"\3757zXZ", "an xz file; unpack it, or use gzip"},
+    {"BZh", "a bzip2 file; unpack it, or use gzip"},
+};
+
+/* Patterns for entries' names. The first that any entry matches decides. */
+static const struct sign contents[] = {
+    {"classes.dex", "a jar or APK without a baseline profile; " BUILD_ADD},
+    {"AndroidManifest.xml", "an APK or Android library without a compiled profile; " BUILD_ADD},
+    {"BundleConfig.pb", "an app bundle (.aab); submit the base APK that bundletool makes of it"},
+    {"*.jar", "an archive of jars, not a profile; " BUILD_ADD},
+    {"*.apk", "an archive of APKs, not a profile; " BUILD_ADD},
+    {"*.prof", "a zip of profiles; " UNPACK},
+    {"*.dm", "a zip of .dm files; " UNPACK},
+    {"*.zip", "a zip of zips; " UNPACK},
+    {"*.class", "a jar of Java class files, not a profile; " BUILD_ADD},
+    {"*.dex", "a zip of dex files, not a profile; " BUILD_ADD},
+    {"META-INF/*", "a jar, not a profile; " BUILD_ADD},
+};
+
+/* Patterns for the first line of what adb, or the command that it ran, prints on failure. */
+static const char *const complaints[] = {
+    "adb:*",
+    "error:*",
+    "\\* daemon *",
+    "cat: *",
+    "cmd: *",
+    "run-as: *",
+    "su: *",
+    "*sh: *",
+    "Exception *",
+    "Failure *",
+    "remote obj*",
+    "Unknown command*",
+    "*: No such file or directory*",
+    "*: Permission denied*",
+    "- waiting for device*",
+};
+
+static bool refuse(const char *refusal, struct error *error)
+{
+    return error_set(error, ERROR_BAD_FILE, "this is %s", refusal);
+}
+
+/* The start of the first line, made safe for a message. */
+static void quote(struct span text, char out[QUOTE_BYTES])
+{
+    size_t size = 0;
+    for (; size < MIN(text.size, QUOTE_BYTES - 1); size++) {
+        uint8_t byte = text.data[size];
+        if (byte == '\n' || byte == '\r') {
+            break;
+        }
+        out[size] = (char)(byte >= ' ' && byte < 0x7f ? byte : '?');
+    }
+    out[size] = '\0';
+}
+
+/* A .bprof has no magic. It starts with dex locations, each after a byte with its length. */
+static bool is_bprof(struct span file)
+{
+    struct cursor rest = cursor_over(file);
+    size_t locations = 0;
+    for (uint8_t size; (size = cursor_u8(&rest)) > 0; locations++) {
+        if (!span_starts_with(cursor_take(&rest, size), "/", 1)) {
+            return false;
+        }
+    }
+    return locations > 0 && !rest.overrun;
+}
+
+static bool is_tar(struct span file)
+{
+    enum {
+        MAGIC_AT = 257
+    };
+    struct cursor rest = cursor_over(file);
+    cursor_take(&rest, MAGIC_AT);
+    return span_equal(cursor_take(&rest, strlen("ustar")), span_of_text("ustar"));
+}
+
+static bool check_binary(struct span file, struct error *error)
+{
+    static const char widened[] = "\377\376p\0r\0o\0\0";
+
+    for (size_t i = 0; i < COUNT_OF(magics); i++) {
+        if (span_has_prefix(file, magics[i].sign)) {
+            return refuse(magics[i].refusal, error);
+        }
+    }
+    if (is_zstd(file)) {
+        return refuse("a file that was compressed twice; unpack it once", error);
+    }
+    if (span_starts_with(file, widened, sizeof widened)) {
+        return refuse("a profile that PowerShell's > has turned into UTF-16; " PULL, error);
+    }
+    if (is_bprof(file)) {
+        return refuse("a .bprof file, which lists methods to compile at boot and has no samples; "
+                      "submit a .prof file",
+                      error);
+    }
+    return !is_tar(file) || refuse("a tar archive; " UNPACK, error);
+}
+
+static bool check_complaint(struct span file, struct error *error)
+{
+    char first[QUOTE_BYTES];
+    char uncommented[QUOTE_BYTES];
+
+    quote(file, first);
+    quote(line_without_comment(span_of_text(first)), uncommented);
+    for (size_t i = 0; i < COUNT_OF(complaints); i++) {
+        if (fnmatch(complaints[i], uncommented, FNM_CASEFOLD) == 0) {
+            return error_set(error, ERROR_BAD_FILE,
+                             "this is not a profile but a message from adb or the device's shell "
+                             "(\"%s\"); put that right, and " PULL,
+                             first);
+        }
+    }
+    return true;
+}
+
+/* Loose on purpose: the parser of rules explains a malformed line better. */
+static bool looks_like_rule(struct span line)
+{
+    const uint8_t *slash = memchr(line.data, '/', line.size);
+    bool starts_well = strchr("HSPL[{", line.data[0]) != NULL;
+    return memmem(line.data, line.size, ";->", 3) ||
+           (starts_well && (memchr(line.data, ';', line.size) ||
+                            memchr(line.data, '*', line.size) || (line.data[0] == 'L' && slash))) ||
+           (strchr("[{", line.data[0]) && memchr(line.data, '[', line.size) &&
+            strchr("ZBSCIJFD", line.data[line.size - 1]));
+}
+
+static bool check_lines(struct lines *lines, struct error *error)
+{
+    char first[QUOTE_BYTES] = "";
+    size_t first_number = 0;
+    struct span line;
+
+    for (size_t i = 0; i < LINES_SEARCHED && lines_next(lines, &line); i++) {
+        if (looks_like_rule(line) || looks_like_rule(line_without_comment(line))) {
+            return true;
+        }
+        if (i == 0) {
+            quote(line, first);
+            first_number = lines->number;
+        }
+    }
+    return !first[0] || error_set(error, ERROR_BAD_FILE,
+                                  "this is text, but not a text profile, whose lines look like "
+                                  "HSPLjava/lang/String;->length()I; line %zu is \"%s\"",
+                                  first_number, first);
+}
+
+/* Zeros prove nothing, since UTF-16 text has them. */
+static bool seems_binary(struct span file)
+{
+    for (size_t i = 0; i < MIN(file.size, 4096); i++) {
+        if (file.data[i] > 0 && file.data[i] < '\t') {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool near_miss_check_text(struct span file, struct error *error)
+{
+    struct lines lines;
+
+    if (!check_binary(file, error) || !check_complaint(file, error)) {
+        return false;
+    }
+    if (lines_init(&lines, file, error)) {
+        return check_lines(&lines, error);
+    }
+    if (seems_binary(file)) {
+        return refuse("not an ART profile, a .dm file, an APK, a text profile, a Mono profile or a "
+                      "simpleperf recording; " PULL,
+                      error);
+    }
+    return false;
+}
+
+bool near_miss_check_zip(const struct zip_reader *zip, struct error *error)
+{
+    for (const struct sign *sign = contents; sign < contents + COUNT_OF(contents); sign++) {
+        for (size_t i = 0; i < zip->count; i++) {
+            if (fnmatch(sign->sign, zip_reader_name(zip, i), 0) == 0) {
+                return refuse(sign->refusal, error);
+            }
+        }
+    }
+    return true;
+}

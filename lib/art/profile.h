@@ -1,0 +1,92 @@
+/*
+ * An ART profile, whatever it comes from: a list of groups whose items are loaded one group at a
+ * time. So a profile of any size is read, converted or written in the memory of its largest group.
+ *
+ * A profile belongs to one thread at a time.
+ */
+#ifndef FLEETPROF_ART_PROFILE_H
+#define FLEETPROF_ART_PROFILE_H
+
+#include "art/items.h"
+#include "base/arena.h"
+#include "dex/dex_id.h"
+
+/* A version is its number, such as 15 for "015". The file of zero bytes has none. */
+enum {
+    PROFILE_VERSION_NONE = 0
+};
+
+struct group {
+    const char *key; /* "framework.jar!classes2.dex:com.android.systemui" */
+    struct dex_id dex;
+};
+
+struct profile {
+    int version;
+    VEC(struct group) groups; /* no key twice */
+    struct arena arena;       /* for the keys and whatever else the source keeps */
+
+    /* Fills the empty `items` in normal form. Their names live as long as the profile. */
+    bool (*load)(void *source, size_t group, struct items *items, struct error *error);
+    void (*release)(void *source); /* may be NULL */
+    void *source;
+};
+
+/* Replaces `items` with a group's. Groups may be loaded in any order, and again. */
+bool profile_load(const struct profile *profile, size_t group, struct items *items,
+                  struct error *error);
+/* Also safe on a zeroed profile. */
+void profile_fini(struct profile *profile);
+
+/*
+ * Makes `profile` hold its groups in memory. profile_add() then takes over `items`, which are in
+ * normal form, and leaves them zeroed; their names must outlive the profile or be in its arena.
+ */
+bool profile_init(struct profile *profile, int version, struct error *error);
+bool profile_add(struct profile *profile, const char *key, struct dex_id dex, struct items *items,
+                 struct error *error);
+
+bool profile_version_is_boot(int version);
+/* The regular version of the Android that wrote this boot version. */
+int profile_regular_version(int boot_version);
+/* The newest version, up to `newest`, that needs no id count which a group lacks. */
+int profile_fitting_version(const struct profile *profile, int newest);
+/* Takes "016" and the like. */
+bool profile_version_parse(const char *text, int *version, struct error *error);
+
+/* Names a group before the message, with its key made printable. Returns false. */
+bool error_in_group(struct error *error, const char *key);
+
+/* The package after a key's last colon, or NULL. */
+const char *key_package(const char *key);
+/* The size of a key without its annotation. */
+size_t key_base_size(const char *key);
+/* The size of the container's name: a key without "!classesN.dex" and its annotation. */
+size_t key_container_size(const char *key);
+/* That name without folders. Devices give a jar's path in some versions, and not in others. */
+struct span key_container(const char *key);
+/* Whether an app's build made the key, which then has no container: "classes2.dex". */
+bool key_is_build_tools(const char *key);
+/* Whether some key is not of that kind. */
+bool profile_has_device_keys(const struct profile *profile);
+/* The dex file's position in its container, from 0. */
+size_t key_position(const char *key);
+/* By container, then dex number (classes2 before classes10), then annotation. A total order. */
+int key_compare(const char *a, const char *b);
+
+/*
+ * Versions 005 to 012 give a receiver from another dex file as that group's key and a type index.
+ * Such a type is kept among the items' names, in a spelling that no descriptor has.
+ */
+struct foreign_type {
+    const char *key;
+    uint32_t checksum;
+    uint32_t index;
+};
+
+/* NULL when memory runs out. */
+const char *foreign_type_name(struct arena *arena, struct foreign_type type);
+/* False for a descriptor. `type->key` points into `name`. */
+bool foreign_type_parse(const char *name, struct foreign_type *type);
+
+#endif

@@ -1,0 +1,80 @@
+/*
+ * What the parts of profile_read() share. A family's reader checks the frame and notes where each
+ * group's records lie; read_group.c decodes those on demand. The profile owns the reader.
+ */
+#ifndef FLEETPROF_ART_READER_H
+#define FLEETPROF_ART_READER_H
+
+#include "art/layout.h"
+#include "art/profile_read.h"
+#include "base/cursor.h"
+
+/* Bytes that offsets in messages count from: the file, its inflated data or a section. */
+struct region {
+    const char *name;
+    struct span bytes;
+    size_t descriptors; /* the extra descriptors in earlier sections */
+};
+
+struct record {
+    const struct region *region;
+    enum section_type type;
+    uint32_t flags;         /* of methods: those with a bitmap */
+    struct span list;       /* the classes, or the hot methods */
+    const uint8_t *bitmaps; /* of the size that the flags need */
+    size_t next;            /* the same group's next record, if it has one */
+};
+
+struct group_source {
+    struct group group;
+    size_t records;
+    size_t first_record;
+    size_t last_record;
+    bool counted;                 /* against the limit on items */
+    struct strings foreign_names; /* kept from the first load, so that another costs no memory */
+};
+
+struct reader {
+    const struct layout *layout;
+    struct profile_limits limits;
+    size_t items_left;
+    struct arena arena;
+    VEC(uint8_t *) inflated;
+
+    VEC(struct group) listed; /* as in the file, which may repeat a key */
+    size_t *group_of;         /* for each of those */
+    VEC(struct group_source) groups;
+    VEC(struct record) records;
+
+    struct strings descriptors; /* sorted, without repeats */
+    uint32_t *rank_of;          /* each descriptor's place among those, by its number in the file */
+    uint64_t *used_ranks;       /* scratch for a load: a bit for each rank */
+    uint32_t *type_of_rank;     /* likewise */
+};
+
+void reader_fini(struct reader *reader);
+
+/* Puts the place of `at` before the message. Returns false. */
+bool error_at(struct error *error, const struct region *region, const uint8_t *at);
+
+#define reader_fault(error, region, at, ...)                                                       \
+    (error_format((error), ERROR_BAD_FILE, __VA_ARGS__), error_at((error), (region), (at)),        \
+     error_result())
+
+/* ERROR_TOO_LARGE if a file with that much content is past the limit. */
+bool reader_check_size(const struct reader *reader, uint64_t plain_bytes, struct error *error);
+/* `*plain` lasts as long as the reader. */
+bool reader_inflate(struct reader *reader, struct span stored, size_t size, struct span *plain,
+                    struct error *error);
+
+bool reader_check_group_count(const struct reader *reader, size_t count, struct error *error);
+/* Takes the next group that the file lists. */
+bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex,
+                       struct error *error);
+/* After the last of those: makes one group of each key. */
+bool reader_unite_groups(struct reader *reader, struct error *error);
+/* `listed` is the group's number in the file. */
+bool reader_add_record(struct reader *reader, size_t listed, struct record record,
+                       struct error *error);
+
+#endif

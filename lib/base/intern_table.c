@@ -1,0 +1,110 @@
+#include "base/intern_table.h"
+
+#define PRIME_ABOVE_32_BITS UINT64_C(4294967311)
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+enum {
+    SMALLEST_TABLE = 16
+};
+
+void lexicon_fini(struct lexicon *lexicon)
+{
+    vec_free(&lexicon->words);
+    vec_free(&lexicon->cells);
+    arena_fini(&lexicon->arena);
+}
+
+/* The word as a polynomial, at a secret point: two words seldom agree there. */
+static uint32_t hash_of(const struct lexicon *lexicon, struct span word)
+{
+    uint64_t value = (uint32_t)word.size;
+
+    for (size_t at = 0; at < word.size; at += sizeof(uint32_t)) {
+        uint32_t part = 0;
+        if (word.size - at >= sizeof part) {
+            memcpy(&part, word.data + at, sizeof part);
+        } else {
+            memcpy(&part, word.data + at, word.size - at);
+        }
+        value = (value + part) * lexicon->secret % PRIME_ABOVE_32_BITS;
+    }
+    return (uint32_t)(value * GOLDEN_RATIO >> 32);
+}
+
+static struct lexicon_cell *cell_for(const struct lexicon *lexicon, struct span word, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct lexicon_cell *cell = &lexicon->cells.at[at & (lexicon->cells.count - 1)];
+        if (!cell->number ||
+            (cell->hash == hash && span_equal(lexicon->words.at[cell->number - 1], word))) {
+            return cell;
+        }
+    }
+}
+
+static bool grow(struct lexicon *lexicon)
+{
+    struct lexicon grown = {.words = lexicon->words};
+
+    if (!vec_zeroed(&grown.cells, MAX(SMALLEST_TABLE, 2 * lexicon->cells.count))) {
+        return false;
+    }
+    for (size_t i = 0; i < lexicon->cells.count; i++) {
+        struct lexicon_cell cell = lexicon->cells.at[i];
+        if (cell.number) {
+            *cell_for(&grown, lexicon->words.at[cell.number - 1], cell.hash) = cell;
+        }
+    }
+    vec_free(&lexicon->cells);
+    lexicon->cells = grown.cells;
+    lexicon->secret = lexicon->secret ? lexicon->secret : 2 + arc4random_uniform(1U << 30);
+    return true;
+}
+
+bool lexicon_add(struct lexicon *lexicon, struct span word, size_t *number, struct error *error)
+{
+    if (2 * lexicon->words.count >= lexicon->cells.count && !grow(lexicon)) {
+        return error_no_memory(error);
+    }
+    uint32_t hash = hash_of(lexicon, word);
+    struct lexicon_cell *cell = cell_for(lexicon, word, hash);
+    if (!cell->number) {
+        if (!arena_keep(&lexicon->arena, &word, error) || !vec_push(&lexicon->words, word)) {
+            return error_no_memory(error);
+        }
+        *cell = (struct lexicon_cell){hash, (uint32_t)lexicon->words.count};
+    }
+    *number = cell->number - 1;
+    return true;
+}
+
+bool lexicon_find(const struct lexicon *lexicon, struct span word, size_t *number)
+{
+    size_t found =
+        lexicon->cells.count ? cell_for(lexicon, word, hash_of(lexicon, word))->number : 0;
+
+    *number = found - 1;
+    return found > 0;
+}
+
+int spans_compare(const void *left, const void *right)
+{
+    const struct span *a = left;
+    const struct span *b = right;
+    int order = a->size && b->size ? memcmp(a->data, b->data, MIN(a->size, b->size)) : 0;
+
+    return order ? order : COMPARE(a->size, b->size);
+}
+
+void spans_sort_unique(struct spans *spans)
+{
+    size_t kept = 0;
+
+    vec_sort(spans, spans_compare);
+    for (size_t i = 0; i < spans->count; i++) {
+        if (kept == 0 || !span_equal(spans->at[kept - 1], spans->at[i])) {
+            spans->at[kept++] = spans->at[i];
+        }
+    }
+    spans->count = kept;
+}

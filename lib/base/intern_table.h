@@ -1,0 +1,45 @@
+/*
+ * Numbers byte strings 0, 1, 2, ... in the order that they are first seen, and keeps a copy of
+ * each. A zeroed lexicon is empty. One thread at a time.
+ */
+#ifndef FLEETPROF_BASE_INTERN_TABLE_H
+#define FLEETPROF_BASE_INTERN_TABLE_H
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+struct spans {
+    VEC_FIELDS(struct span);
+};
+
+struct lexicon_cell {
+    uint32_t hash;
+    uint32_t number; /* plus one */
+};
+
+struct lexicon {
+    struct spans words; /* by number; a NUL follows each */
+    VEC(struct lexicon_cell) cells;
+    uint32_t secret; /* strangers choose the words, so they must not know the hash */
+    struct arena arena;
+};
+
+void lexicon_fini(struct lexicon *lexicon);
+
+/* Finds or adds the word. */
+bool lexicon_add(struct lexicon *lexicon, struct span word, size_t *number, struct error *error);
+bool lexicon_find(const struct lexicon *lexicon, struct span word, size_t *number);
+
+static inline const char *lexicon_text(const struct lexicon *lexicon, size_t number)
+{
+    return (const char *)lexicon->words.at[number].data;
+}
+
+/* The bytes of an integer, or of a struct without padding. */
+#define SPAN_OF(object) ((struct span){(const uint8_t *)&(object), sizeof(object)})
+
+/* Orders two `struct span` elements by their bytes. */
+int spans_compare(const void *left, const void *right);
+void spans_sort_unique(struct spans *spans);
+
+#endif

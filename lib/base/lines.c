@@ -1,0 +1,172 @@
+#include "base/lines.h"
+
+#include "base/utf8.h"
+#include "base/vec.h"
+#include "dex/dex_names.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The size of the blank that `text` starts or ends with; zero if there is none. */
+static size_t blank_size(struct span text, bool at_end)
+{
+    /* Joining files leaves byte order marks inside; pasting leaves invisible spaces. */
+    static const char *const blanks[] = {
+        " ", "\t", "\f", "\v", "\x1a", BYTE_ORDER_MARK, "\xc2\xa0", "\xe2\x80\x8b",
+    };
+
+    if (text.size == 0) {
+        return 0;
+    }
+    uint8_t edge = text.data[at_end ? text.size - 1 : 0];
+    for (size_t i = 0; (edge <= ' ' || edge >= 0x80) && i < COUNT_OF(blanks); i++) {
+        size_t size = strlen(blanks[i]);
+        if (size <= text.size &&
+            memcmp(text.data + (at_end ? text.size - size : 0), blanks[i], size) == 0) {
+            return size;
+        }
+    }
+    return 0;
+}
+
+struct span line_trim(struct span text)
+{
+    for (size_t size; (size = blank_size(text, false)) > 0;) {
+        text = (struct span){text.data + size, text.size - size};
+    }
+    for (size_t size; (size = blank_size(text, true)) > 0;) {
+        text.size -= size;
+    }
+    return text;
+}
+
+static struct span take_line(struct cursor *rest)
+{
+    const uint8_t *end = rest->at;
+    while (end < rest->end && *end != '\n' && *end != '\r') {
+        end++;
+    }
+    struct span line = cursor_take(rest, (size_t)(end - rest->at));
+    bool crlf = cursor_left(rest) >= 2 && end[0] == '\r' && end[1] == '\n';
+    cursor_take(rest, MIN(cursor_left(rest), crlf ? 2U : 1U));
+    return line;
+}
+
+/* Elsewhere than at the start or after a blank or ";", two slashes are a slip in a class's name. */
+static bool starts_comment(struct span line, size_t at)
+{
+    struct span before = {line.data, at};
+
+    if (line.data[at] != '/' || at + 1 == line.size || line.data[at + 1] != '/') {
+        return line.data[at] == '#';
+    }
+    return at == 0 || blank_size(before, true) > 0 || span_has_suffix(before, ";");
+}
+
+bool lines_next(struct lines *lines, struct span *line)
+{
+    while (cursor_left(&lines->rest) > 0) {
+        lines->number++;
+        *line = line_trim(take_line(&lines->rest));
+        if (line->size > 0 && !starts_comment(*line, 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+struct span line_without_comment(struct span line)
+{
+    size_t size = 0;
+
+    while (size < line.size && !starts_comment(line, size)) {
+        size++;
+    }
+    return line_trim((struct span){line.data, size});
+}
+
+/* Text in a wide encoding starts with its byte order mark, or has zero bytes between letters. */
+static const char *wide_encoding(struct span text)
+{
+    if (text.size < 4) {
+        return NULL;
+    }
+    const uint8_t *b = text.data;
+    if (memcmp(b, "\xff\xfe\0\0", 4) == 0 || memcmp(b, "\0\0\xfe\xff", 4) == 0 ||
+        (!b[1] && !b[2] && !b[0] != !b[3])) {
+        return "UTF-32";
+    }
+    if (memcmp(b, "\xff\xfe", 2) == 0 || memcmp(b, "\xfe\xff", 2) == 0 ||
+        (!b[0] == !b[2] && !b[1] == !b[3] && !b[0] != !b[1])) {
+        return "UTF-16";
+    }
+    return NULL;
+}
+
+/* Like utf8_printable_size(), but bounded, and it takes the surrogates of modified UTF-8. */
+static size_t character_size(const uint8_t *at, size_t left)
+{
+    char copy[5] = "";
+    memcpy(copy, at, MIN(left, sizeof copy - 1));
+    if (at[0] == 0xed) {
+        copy[1] &= ~0x20;
+    }
+    return utf8_printable_size(copy);
+}
+
+static bool check_line(struct span line, size_t number, struct error *error)
+{
+    if (line.size > LINE_MAX_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE, "line %zu has %zu bytes; the limit is %d", number,
+                         line.size, LINE_MAX_BYTES);
+    }
+    for (size_t at = 0, size; at < line.size; at += size) {
+        uint8_t byte = line.data[at];
+        bool plain = (byte >= ' ' && byte < 0x7f) || byte == '\t';
+        size = plain ? 1 : character_size(line.data + at, line.size - at);
+        if (size == 0 && byte < 0x80) {
+            return error_set(error, ERROR_BAD_FILE,
+                             "line %zu has the control character 0x%02x; remove it", number, byte);
+        }
+        if (size == 0) {
+            return error_set(error, ERROR_BAD_FILE,
+                             "line %zu is not UTF-8 (byte 0x%02x); if the file is Latin-1 or "
+                             "Windows-1252, save it as UTF-8",
+                             number, byte);
+        }
+    }
+    return true;
+}
+
+bool lines_init(struct lines *lines, struct span text, struct error *error)
+{
+    *lines = (struct lines){.rest = cursor_over(text)};
+
+    const char *encoding = wide_encoding(text);
+    if (encoding) {
+        return error_set(error, ERROR_BAD_FILE, "the file is %s text; save it as UTF-8", encoding);
+    }
+    if (text.size > 0 && memchr(text.data, '\0', text.size)) {
+        return error_set(error, ERROR_BAD_FILE, "the file is binary data, where text is expected");
+    }
+    struct lines ahead = *lines;
+    for (struct span line; lines_next(&ahead, &line);) {
+        if (!check_line(line, ahead.number, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+char *line_copy(struct arena *arena, struct span line)
+{
+    size_t wide = 0;
+    for (size_t i = 0; i < line.size; i++) {
+        wide += line.data[i] >= 0xf0;
+    }
+    if (wide == 0) {
+        return arena_copy(arena, line.data, line.size);
+    }
+    size_t room = line.size + 2 * wide;
+    char *copy = arena_array(arena, room + 1, 1);
+    return copy && dex_spell_into(line, copy, room) ? copy : NULL;
+}

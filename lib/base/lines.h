@@ -1,0 +1,38 @@
+/*
+ * Walks a text file as people save it: with or without a byte order mark, CRLF, blank lines,
+ * stray blanks, "#" or "//" comment lines or a last newline.
+ */
+#ifndef FLEETPROF_BASE_LINES_H
+#define FLEETPROF_BASE_LINES_H
+
+#include "base/arena.h"
+#include "base/cursor.h"
+
+enum {
+    LINE_MAX_BYTES = 1 << 20
+};
+
+struct lines {
+    struct cursor rest; /* borrows the text */
+    size_t number;      /* of the line last returned, from 1 */
+};
+
+/*
+ * ERROR_BAD_FILE, with the cure, for binary data or an encoding other than UTF-8 and the modified
+ * UTF-8 of dex files. ERROR_TOO_LARGE for a line past LINE_MAX_BYTES.
+ */
+bool lines_init(struct lines *lines, struct span text, struct error *error);
+
+/* The next line with content, trimmed. False at the end. */
+bool lines_next(struct lines *lines, struct span *line);
+
+/* Without the blanks and byte order marks at either end. */
+struct span line_trim(struct span text);
+
+/* Part of a line, trimmed, and without a comment at its end. */
+struct span line_without_comment(struct span line);
+
+/* A copy with a NUL after it, in modified UTF-8 as dex files spell names. NULL without memory. */
+char *line_copy(struct arena *arena, struct span line);
+
+#endif

@@ -1,0 +1,82 @@
+#include "dex/descriptor.h"
+
+#include "base/cursor.h"
+
+enum {
+    MAX_DIMENSIONS = 255
+};
+
+/* The rest of the character that `lead` starts; zero if it is ill-formed. */
+static uint32_t take_wide_character(struct cursor *text, uint8_t lead)
+{
+    if (lead < 0xc0 || lead >= 0xf8) {
+        return 0;
+    }
+    int more = 1 + (lead >= 0xe0) + (lead >= 0xf0);
+    uint32_t code = lead & (0x3fU >> more);
+    for (int i = 0; i < more; i++) {
+        uint8_t byte = cursor_u8(text);
+        if ((byte & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (byte & 0x3f);
+    }
+    return code;
+}
+
+static bool within(uint32_t code, uint32_t first, uint32_t last)
+{
+    return code - first <= last - first;
+}
+
+/* The ranges are those of SimpleNameChar in the dex format, from version 040. */
+static bool take_wide_name_character(struct cursor *text, uint8_t lead)
+{
+    uint32_t code = take_wide_character(text, lead);
+    if (within(code, 0xd800, 0xdbff)) {
+        return within(take_wide_character(text, cursor_u8(text)), 0xdc00, 0xdfff);
+    }
+    return within(code, 0xa0, 0x200a) || within(code, 0x2010, 0x2027) ||
+           within(code, 0x202f, 0xd7ff) || within(code, 0xe000, 0xffef) ||
+           within(code, 0x10000, 0x10ffff);
+}
+
+static bool is_ascii_name_character(uint8_t byte)
+{
+    return within(byte | 0x20, 'a', 'z') || within(byte, '0', '9') || byte == '$' || byte == '_' ||
+           byte == '-' || byte == ' ';
+}
+
+/* What follows the "L": names joined by slashes, then a semicolon. */
+static bool is_class_name(struct cursor text)
+{
+    bool in_name = false;
+    for (;;) {
+        uint8_t byte = cursor_u8(&text);
+        if (is_ascii_name_character(byte) || take_wide_name_character(&text, byte)) {
+            in_name = true;
+        } else if (byte == '/' && in_name) {
+            in_name = false;
+        } else {
+            return byte == ';' && in_name && cursor_left(&text) == 0;
+        }
+    }
+}
+
+bool descriptor_is_valid(const char *text, size_t size)
+{
+    struct cursor rest = cursor_over((struct span){(const uint8_t *)text, size});
+    size_t dimensions = 0;
+    uint8_t kind;
+
+    while ((kind = cursor_u8(&rest)) == '[') {
+        dimensions++;
+    }
+    if (kind == '\0' || dimensions > MAX_DIMENSIONS) {
+        return false;
+    }
+    if (kind == 'L') {
+        return is_class_name(rest);
+    }
+    return cursor_left(&rest) == 0 && (kind == 'V' ? dimensions == 0 : !!strchr("BCDFIJSZ", kind));
+}

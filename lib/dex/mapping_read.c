@@ -1,0 +1,444 @@
+/*
+ * Most of a mapping.txt is line numbers and inlined calls, which profiles have no use for. What is
+ * kept is one entry for each method.
+ *
+ * Whether a line is a method or a call inlined into one shows only at the next line, and notes may
+ * come between. So each method line is held back until then. The methods of a class are collected,
+ * and written out in order when the next class starts.
+ */
+#include "dex/mapping_read.h"
+
+#include "base/intern_table.h"
+#include "base/json.h"
+#include "base/line_stream.h"
+#include "base/lines.h"
+#include "dex/dex_names.h"
+#include "dex/mapping.h"
+#include "dex/mapping_line.h"
+
+#define REMOVED_CLASS "R8$$REMOVED$$CLASS"
+#define NOTE_ID(name) "\"com.android.tools.r8." name "\""
+
+enum {
+    MAX_ID_BYTES = 128,
+    MAX_METHODS_PER_CLASS = DEX_MAX_METHODS,
+};
+
+/* A method line that waits for the next, with what its notes said. */
+struct held_line {
+    size_t number; /* zero if none is held */
+    struct buffer text;
+    struct mapping_line parts; /* they point into `text` */
+    uint8_t flags;
+    struct buffer raw_signature;
+};
+
+struct entry {
+    struct span names; /* the texts of struct mapped_method up to its raw signature */
+    const char *raw_signature;
+    uint8_t flags;
+};
+
+struct reducer {
+    struct buffer *out;
+    size_t line; /* that an error is about */
+    struct held_line held;
+
+    /* The header. */
+    char id[MAX_ID_BYTES + 1];
+    bool by_r8;
+    bool notes_signatures;
+
+    struct lexicon raw_classes;
+    bool has_class;
+    bool class_is_removed;
+    struct buffer class_name; /* as the file spells it */
+    VEC(struct entry) entries;
+    struct arena entry_texts;
+    struct buffer names;
+};
+
+static void reducer_fini(struct reducer *reducer)
+{
+    buffer_fini(&reducer->held.text);
+    buffer_fini(&reducer->held.raw_signature);
+    lexicon_fini(&reducer->raw_classes);
+    buffer_fini(&reducer->class_name);
+    vec_free(&reducer->entries);
+    arena_fini(&reducer->entry_texts);
+    buffer_fini(&reducer->names);
+}
+
+static bool check_size(const struct reducer *reducer, struct error *error)
+{
+    if (reducer->out->size + reducer->entry_texts.total > MAPPING_MAX_REDUCED_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE, "the names so far pass the limit of %d MiB",
+                         MAPPING_MAX_REDUCED_BYTES >> 20);
+    }
+    return buffer_check(reducer->out, error);
+}
+
+static bool spell_names(struct reducer *reducer, const struct mapping_line *method,
+                        struct error *error)
+{
+    struct buffer *names = &reducer->names;
+
+    names->size = 0;
+    if (!mapping_spell_name(method->raw_name, names, error)) {
+        return false;
+    }
+    if (method->owner.size == 0 || span_equal(method->owner, buffer_span(&reducer->class_name))) {
+        buffer_u8(names, '\0');
+    } else if (!mapping_spell_class(method->owner, names, error)) {
+        return false;
+    }
+    if (!mapping_spell_name(method->name, names, error)) {
+        return false;
+    }
+    return mapping_spell_signature(method, names, error) && buffer_check(names, error);
+}
+
+/* Notes come with one of a method's lines. Two raw signatures, though, are two methods. */
+static bool absorb(struct entry *entry, const struct entry *more)
+{
+    if (!span_equal(entry->names, more->names)) {
+        return false;
+    }
+    if (*more->raw_signature && strcmp(entry->raw_signature, more->raw_signature) != 0) {
+        return false;
+    }
+    uint8_t doubtful = entry->flags & more->flags & MAPPED_DOUBTFUL;
+    entry->flags = ((entry->flags | more->flags) & MAPPED_SYNTHESIZED) | doubtful;
+    return true;
+}
+
+static bool add_entry(struct reducer *reducer, struct entry entry, struct error *error)
+{
+    if (reducer->entries.count > 0 && absorb(vec_last(&reducer->entries), &entry)) {
+        return true;
+    }
+    if (reducer->entries.count == MAX_METHODS_PER_CLASS) {
+        return error_set(error, ERROR_TOO_LARGE, "the class passes the limit of %d methods",
+                         MAX_METHODS_PER_CLASS);
+    }
+    if (!arena_keep(&reducer->entry_texts, &entry.names, error)) {
+        return false;
+    }
+    entry.raw_signature = arena_text(&reducer->entry_texts, entry.raw_signature);
+    if (!entry.raw_signature || !vec_push(&reducer->entries, entry)) {
+        return error_no_memory(error);
+    }
+    return check_size(reducer, error);
+}
+
+/* Takes the held line, if there is one, for a method of the class. */
+static bool release_held(struct reducer *reducer, struct error *error)
+{
+    struct held_line *held = &reducer->held;
+    size_t current = reducer->line;
+
+    if (held->number == 0) {
+        return true;
+    }
+    reducer->line = held->number;
+    held->number = 0;
+    if (!spell_names(reducer, &held->parts, error)) {
+        return false;
+    }
+    reducer->line = current;
+    struct entry entry = {buffer_span(&reducer->names), buffer_string(&held->raw_signature),
+                          held->flags};
+    return entry.raw_signature ? add_entry(reducer, entry, error) : error_no_memory(error);
+}
+
+/* Of one method's entries, those with a raw signature come first, to absorb the others. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    int order = spans_compare(&a->names, &b->names);
+
+    return order ? order : strcmp(b->raw_signature, a->raw_signature);
+}
+
+static bool finish_class(struct reducer *reducer, struct error *error)
+{
+    struct buffer *out = reducer->out;
+    size_t size_at = out->size;
+
+    if (!release_held(reducer, error)) {
+        return false;
+    }
+    if (!reducer->has_class || reducer->class_is_removed) {
+        return true;
+    }
+    buffer_u32(out, 0);
+    vec_sort(&reducer->entries, compare_entries);
+    for (size_t i = 0; i < reducer->entries.count;) {
+        struct entry entry = reducer->entries.at[i++];
+        while (i < reducer->entries.count && absorb(&entry, &reducer->entries.at[i])) {
+            i++;
+        }
+        buffer_u8(out, entry.flags);
+        buffer_append(out, entry.names.data, entry.names.size);
+        buffer_append(out, entry.raw_signature, strlen(entry.raw_signature) + 1);
+    }
+    reducer->entries.count = 0;
+    arena_fini(&reducer->entry_texts);
+    if (!check_size(reducer, error)) {
+        return false;
+    }
+    uint32_t size = (uint32_t)(out->size - size_at - sizeof size);
+    memcpy(out->data + size_at, &size, sizeof size);
+    return true;
+}
+
+static void write_header(struct reducer *reducer)
+{
+    bool hides_signatures = reducer->by_r8 && !reducer->notes_signatures;
+
+    buffer_append(reducer->out, MAPPING_MAGIC, sizeof MAPPING_MAGIC);
+    buffer_u8(reducer->out, hides_signatures ? MAPPING_HIDES_SIGNATURES : 0);
+    buffer_append(reducer->out, reducer->id, strlen(reducer->id) + 1);
+}
+
+/* Takes the raw descriptor that was written from `start` on. */
+static bool check_class_is_new(struct reducer *reducer, size_t start, struct error *error)
+{
+    size_t count = reducer->raw_classes.words.count;
+    size_t number;
+
+    if (count == MAPPING_MAX_CLASSES) {
+        return error_set(error, ERROR_TOO_LARGE, "the file passes the limit of %d classes",
+                         MAPPING_MAX_CLASSES);
+    }
+    if (!check_size(reducer, error)) {
+        return false;
+    }
+    struct span raw = {reducer->out->data + start, reducer->out->size - start};
+    if (!lexicon_add(&reducer->raw_classes, raw, &number, error)) {
+        return false;
+    }
+    if (number < count) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "an earlier class also became %.200s; give the mapping of one build",
+                         (const char *)raw.data);
+    }
+    return true;
+}
+
+static bool take_class(struct reducer *reducer, const struct mapping_line *line,
+                       struct error *error)
+{
+    if (!finish_class(reducer, error)) {
+        return false;
+    }
+    if (!reducer->has_class) {
+        write_header(reducer);
+    }
+    reducer->has_class = true;
+    /* R8 lists a class that it inlined away, only to name the source file of the inlined code. */
+    reducer->class_is_removed = span_has_prefix(line->raw_name, REMOVED_CLASS);
+    if (reducer->class_is_removed) {
+        return true;
+    }
+    reducer->class_name.size = 0;
+    buffer_append(&reducer->class_name, line->name.data, line->name.size);
+
+    size_t start = reducer->out->size;
+    if (!mapping_spell_class(line->raw_name, reducer->out, error)) {
+        return false;
+    }
+    if (!check_class_is_new(reducer, start, error)) {
+        return false;
+    }
+    return mapping_spell_class(line->name, reducer->out, error) &&
+           buffer_check(&reducer->class_name, error);
+}
+
+static bool continues_run(const struct held_line *held, const struct mapping_line *line)
+{
+    if (held->number == 0 || line->range.size == 0) {
+        return false;
+    }
+    return span_equal(held->parts.range, line->range) &&
+           span_equal(held->parts.raw_name, line->raw_name);
+}
+
+static bool take_method(struct reducer *reducer, struct span text, const struct mapping_line *line,
+                        struct error *error)
+{
+    struct held_line *held = &reducer->held;
+
+    if (continues_run(held, line)) {
+        /*
+         * Inlining moves code to other lines. Without a sign of that, these may be two overloads
+         * on one line of the source, as ProGuard lists a class's accessors.
+         */
+        bool inlined = held->parts.source_range.size > 0 || line->source_range.size > 0;
+        held->number = inlined ? 0 : held->number;
+        held->flags |= MAPPED_DOUBTFUL;
+    }
+    if (!release_held(reducer, error)) {
+        return false;
+    }
+    held->number = reducer->line;
+    held->flags = 0;
+    held->raw_signature.size = 0;
+    held->text.size = 0;
+    buffer_append(&held->text, text.data, text.size);
+    return buffer_check(&held->text, error) &&
+           mapping_line_parse(buffer_span(&held->text), &held->parts, error);
+}
+
+static bool mentions(struct span comment, const char *text)
+{
+    return memmem(comment.data, comment.size, text, strlen(text)) != NULL;
+}
+
+/* Puts a member of a JSON note into `out`, as a dex file would spell it. */
+static bool read_note(struct span comment, const char *key, struct buffer *out, struct error *error)
+{
+    cJSON *note = NULL;
+
+    if (!json_parse(comment, &note, error)) {
+        error->code = error->code == ERROR_NO_MEMORY ? error->code : ERROR_BAD_FILE;
+        return error_wrap(error, "R8's note");
+    }
+    const char *value = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(note, key));
+    struct span text = span_of_text(value ? value : "");
+    size_t room = 2 * text.size;
+
+    out->size = 0;
+    char *spelled = (char *)buffer_reserve(out, room + 1);
+    if (spelled && dex_spell_into(text, spelled, room)) {
+        out->size = strlen(spelled);
+    }
+    cJSON_Delete(note);
+    return spelled || error_no_memory(error);
+}
+
+static bool take_method_note(struct held_line *held, struct span comment, struct error *error)
+{
+    if (mentions(comment, NOTE_ID("synthesized"))) {
+        held->flags |= MAPPED_SYNTHESIZED;
+    }
+    if (!mentions(comment, NOTE_ID("residualsignature"))) {
+        return true;
+    }
+    if (!read_note(comment, "signature", &held->raw_signature, error)) {
+        return false;
+    }
+    if (!dex_is_signature((const char *)held->raw_signature.data)) {
+        return error_set(error, ERROR_BAD_FILE, "R8's note lacks a signature such as \"(I)V\"");
+    }
+    return true;
+}
+
+static bool take_id(struct reducer *reducer, struct span id, struct error *error)
+{
+    bool plain = id.size <= MAX_ID_BYTES;
+
+    for (size_t i = 0; i < id.size; i++) {
+        plain &= id.data[i] >= ' ' && id.data[i] <= '~';
+    }
+    if (!plain) {
+        return error_set(error, ERROR_BAD_FILE, "a pg_map_id is at most %d characters of ASCII",
+                         MAX_ID_BYTES);
+    }
+    memcpy(reducer->id, id.data, id.size);
+    reducer->id[id.size] = '\0';
+    return true;
+}
+
+static bool take_header_comment(struct reducer *reducer, struct span comment, struct error *error)
+{
+    static const char id_label[] = "pg_map_id:";
+
+    if (span_has_prefix(comment, id_label)) {
+        struct span id = {comment.data + strlen(id_label), comment.size - strlen(id_label)};
+        return take_id(reducer, line_trim(id), error);
+    }
+    if (span_equal(comment, span_of_text("compiler: R8"))) {
+        reducer->by_r8 = true;
+    }
+    if (span_has_prefix(comment, "{") && mentions(comment, NOTE_ID("mapping"))) {
+        if (!read_note(comment, "version", &reducer->names, error)) {
+            return false;
+        }
+        reducer->notes_signatures = strverscmp((const char *)reducer->names.data, "2.2") >= 0;
+    }
+    return true;
+}
+
+static bool take_comment(struct reducer *reducer, struct span comment, struct error *error)
+{
+    if (!reducer->has_class) {
+        return take_header_comment(reducer, comment, error);
+    }
+    if (reducer->held.number == 0 || !span_has_prefix(comment, "{")) {
+        return true;
+    }
+    return take_method_note(&reducer->held, comment, error);
+}
+
+static bool take_line(struct reducer *reducer, struct span text, struct error *error)
+{
+    struct mapping_line line;
+
+    if (!mapping_line_parse(text, &line, error)) {
+        return false;
+    }
+    switch (line.kind) {
+    case MAPPING_BLANK:
+        return true;
+    case MAPPING_COMMENT:
+        return take_comment(reducer, line.name, error);
+    case MAPPING_CLASS:
+        return take_class(reducer, &line, error);
+    default:
+        break;
+    }
+    if (!reducer->has_class) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "a class such as \"com.example.Cart -> a.b:\" must come first");
+    }
+    if (line.kind == MAPPING_FIELD || reducer->class_is_removed) {
+        return release_held(reducer, error);
+    }
+    return take_method(reducer, text, &line, error);
+}
+
+static bool take_lines(struct reducer *reducer, struct line_stream *stream, struct error *error)
+{
+    for (;;) {
+        struct span text;
+        reducer->line++;
+        if (!line_stream_next(stream, &text, error)) {
+            return false;
+        }
+        if (!text.data) {
+            return finish_class(reducer, error);
+        }
+        if (!take_line(reducer, text, error)) {
+            return false;
+        }
+    }
+}
+
+bool mapping_read(FILE *file, struct buffer *reduced, struct error *error)
+{
+    struct reducer reducer = {.out = reduced};
+    struct line_stream stream = {.file = file};
+    bool ok = take_lines(&reducer, &stream, error);
+
+    if (!ok) {
+        error_prefix(error, "line %zu", reducer.line);
+    } else if (!reducer.has_class) {
+        ok = error_set(error, ERROR_BAD_FILE,
+                       "the mapping lists no class; give the mapping.txt of the APK's build");
+    }
+    line_stream_fini(&stream);
+    reducer_fini(&reducer);
+    return ok && buffer_check(reduced, error);
+}

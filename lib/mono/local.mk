@@ -1,0 +1,7 @@
+lib_libfleetprof_a_SOURCES += \
+	lib/mono/dotnet_regex.c lib/mono/dotnet_regex.h \
+	lib/mono/filter.c lib/mono/filter.h \
+	lib/mono/key.c lib/mono/key.h \
+	lib/mono/mono.h \
+	lib/mono/read.c \
+	lib/mono/write.c

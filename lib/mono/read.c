@@ -1,0 +1,272 @@
+/*
+ * After the header, a record is a u8 kind, an i32 id and a body. A string has an i32 size.
+ *
+ *   IMAGE   name, MVID
+ *   TYPE    u8 tag, IMAGE id, GINST id or -1, name
+ *   GINST   i32 n, n TYPE ids
+ *   METHOD  TYPE id, GINST id or -1, i32 parameter count, name, signature
+ */
+#include "base/cursor.h"
+#include "mono/mono.h"
+
+enum {
+    SMALL_FILE_ALLOWANCE = 1 << 20,
+    MAX_MVID_BYTES = 255
+};
+
+/* What a record contributes to the keys that refer to it. */
+struct node {
+    enum mono_record kind;
+    int depth;
+    struct span key;
+};
+
+struct mono_reader {
+    struct mono_profile *profile;
+    struct cursor in;
+    struct lexicon ids;
+    VEC(struct node) nodes; /* by the id's number */
+    struct buffer key;      /* of the record in hand */
+    int depth;              /* likewise */
+    size_t spent;
+    size_t allowance;
+};
+
+static const char *const kind_names[] = {"end", "module", "type", "generic instance", "method"};
+
+void mono_profile_fini(struct mono_profile *profile)
+{
+    vec_free(&profile->modules);
+    vec_free(&profile->types);
+    vec_free(&profile->methods);
+    arena_fini(&profile->arena);
+}
+
+static bool is_whole(const struct mono_reader *reader, struct error *error)
+{
+    return !reader->in.overrun || error_set(error, ERROR_BAD_FILE, "the file is cut short");
+}
+
+static bool read_count(struct mono_reader *reader, uint32_t *count, struct error *error)
+{
+    *count = cursor_u32(&reader->in);
+    return is_whole(reader, error) &&
+           (*count <= INT32_MAX ||
+            error_set(error, ERROR_BAD_FILE, "the size or count %d is negative", (int32_t)*count));
+}
+
+static bool spend(struct mono_reader *reader, uint64_t bytes, struct error *error)
+{
+    if (bytes > reader->allowance - reader->spent) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "with their generic arguments spelled out, the names pass %zu bytes, the "
+                         "limit for a file of this size",
+                         reader->allowance);
+    }
+    reader->spent += bytes;
+    return true;
+}
+
+static bool extend_key(struct mono_reader *reader, struct span part, struct error *error)
+{
+    if (reader->key.size + part.size > MONO_MAX_KEY_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "with its generic arguments spelled out, a name passes the limit of %d "
+                         "bytes",
+                         MONO_MAX_KEY_BYTES);
+    }
+    buffer_append(&reader->key, part.data, part.size);
+    return spend(reader, part.size, error);
+}
+
+static bool read_string(struct mono_reader *reader, struct span *text, struct error *error)
+{
+    uint32_t size;
+
+    if (!read_count(reader, &size, error)) {
+        return false;
+    }
+    *text = cursor_take(&reader->in, size);
+    return is_whole(reader, error) &&
+           (text->size == 0 || !memchr(text->data, '\0', text->size) ||
+            error_set(error, ERROR_BAD_FILE, "a name has a zero byte in it"));
+}
+
+static bool add_string(struct mono_reader *reader, struct span *text, struct error *error)
+{
+    return read_string(reader, text, error) && extend_key(reader, *text, error) &&
+           extend_key(reader, (struct span){(const uint8_t *)"", 1}, error);
+}
+
+static bool add_reference(struct mono_reader *reader, uint32_t id, enum mono_record kind,
+                          struct error *error)
+{
+    size_t number;
+
+    if (!is_whole(reader, error)) {
+        return false;
+    }
+    if (kind == MONO_GINST && (int32_t)id == MONO_NO_ID) {
+        buffer_varint(&reader->key, 0);
+        return true;
+    }
+    if (!lexicon_find(&reader->ids, SPAN_OF(id), &number) ||
+        reader->nodes.at[number].kind != kind) {
+        return error_set(error, ERROR_BAD_FILE, "it refers to %s %d, which no earlier record is",
+                         kind_names[kind], (int32_t)id);
+    }
+    reader->depth = MAX(reader->depth, reader->nodes.at[number].depth);
+    return extend_key(reader, reader->nodes.at[number].key, error);
+}
+
+static bool read_image(struct mono_reader *reader, struct error *error)
+{
+    struct mono_profile *profile = reader->profile;
+    struct span name;
+    struct span mvid;
+
+    if (!add_string(reader, &name, error) || !read_string(reader, &mvid, error)) {
+        return false;
+    }
+    if (mvid.size > MAX_MVID_BYTES) {
+        return error_set(error, ERROR_BAD_FILE, "its MVID has %zu bytes, and should have 36",
+                         mvid.size);
+    }
+    struct mono_module module = {arena_copy(&profile->arena, name.data, name.size),
+                                 arena_copy(&profile->arena, mvid.data, mvid.size)};
+    return (module.name && module.mvid && vec_push(&profile->modules, module)) ||
+           error_no_memory(error);
+}
+
+static bool read_type(struct mono_reader *reader, struct error *error)
+{
+    uint8_t tag = cursor_u8(&reader->in);
+    uint32_t image = cursor_u32(&reader->in);
+    uint32_t arguments = cursor_u32(&reader->in);
+    struct span name;
+
+    return is_whole(reader, error) &&
+           (tag == MONO_TYPE_TAG ||
+            error_set(error, ERROR_BAD_FILE, "the type tag 0x%02x is unknown", tag)) &&
+           add_reference(reader, image, MONO_IMAGE, error) && add_string(reader, &name, error) &&
+           (memchr(name.data, '.', name.size) ||
+            error_set(error, ERROR_BAD_FILE,
+                      "a type's name has no dot, which would abort Mono's compiler")) &&
+           add_reference(reader, arguments, MONO_GINST, error);
+}
+
+static bool read_arguments(struct mono_reader *reader, struct error *error)
+{
+    uint32_t count;
+    bool ok = read_count(reader, &count, error);
+
+    buffer_varint(&reader->key, (uint64_t)count + 1);
+    for (uint32_t i = 0; ok && i < count; i++) {
+        ok = add_reference(reader, cursor_u32(&reader->in), MONO_TYPE, error);
+    }
+    return ok && (++reader->depth <= MONO_MAX_DEPTH ||
+                  error_set(error, ERROR_TOO_LARGE,
+                            "generic arguments nest deeper than the limit of %d", MONO_MAX_DEPTH));
+}
+
+static bool read_method(struct mono_reader *reader, struct error *error)
+{
+    uint32_t type = cursor_u32(&reader->in);
+    uint32_t arguments = cursor_u32(&reader->in);
+    uint32_t parameters;
+    struct span name;
+    struct span signature;
+
+    if (!read_count(reader, &parameters, error) || !add_reference(reader, type, MONO_TYPE, error) ||
+        !add_string(reader, &name, error) || !add_string(reader, &signature, error)) {
+        return false;
+    }
+    /* A method's text repeats its type and name at each bracket. */
+    uint64_t brackets = 0;
+    for (size_t i = 0; i < signature.size; i++) {
+        brackets += signature.data[i] == '(';
+    }
+    buffer_varint(&reader->key, parameters);
+    return spend(reader, brackets > 1 ? (brackets - 1) * reader->key.size : 0, error) &&
+           add_reference(reader, arguments, MONO_GINST, error);
+}
+
+static bool keep_record(struct mono_reader *reader, enum mono_record kind, uint32_t id,
+                        struct error *error)
+{
+    struct mono_profile *profile = reader->profile;
+    struct node node = {kind, reader->depth, buffer_span(&reader->key)};
+    struct spans *list = kind == MONO_TYPE ? &profile->types : &profile->methods;
+    size_t number;
+
+    if (!buffer_check(&reader->key, error) || !arena_keep(&profile->arena, &node.key, error) ||
+        !lexicon_add(&reader->ids, SPAN_OF(id), &number, error)) {
+        return false;
+    }
+    if (number < reader->nodes.count) {
+        return error_set(error, ERROR_BAD_FILE, "the id %d is taken", (int32_t)id);
+    }
+    return (vec_push(&reader->nodes, node) &&
+            (kind == MONO_IMAGE || kind == MONO_GINST || vec_push(list, node.key))) ||
+           error_no_memory(error);
+}
+
+static bool read_records(struct mono_reader *reader, struct span file, struct error *error)
+{
+    static bool (*const bodies[])(struct mono_reader *, struct error *) = {
+        NULL, read_image, read_type, read_arguments, read_method};
+
+    for (;;) {
+        size_t offset = (size_t)(reader->in.at - file.data);
+        uint8_t kind = cursor_u8(&reader->in);
+        uint32_t id = cursor_u32(&reader->in);
+        if (reader->in.overrun) {
+            return error_set(error, ERROR_BAD_FILE, "the file is cut short before its end record");
+        }
+        if (kind == MONO_END) {
+            return true;
+        }
+        if (kind >= COUNT_OF(bodies)) {
+            return error_set(error, ERROR_BAD_FILE,
+                             "the record at byte %zu has the unknown kind %d (old tools damage a "
+                             "profile whose names are not all ASCII)",
+                             offset, kind);
+        }
+        reader->key.size = 0;
+        reader->depth = 0;
+        if (!bodies[kind](reader, error) || !keep_record(reader, kind, id, error)) {
+            return error_wrap(error, "the %s at byte %zu", kind_names[kind], offset);
+        }
+    }
+}
+
+static bool read_header(struct mono_reader *reader, struct error *error)
+{
+    struct span magic = cursor_take(&reader->in, strlen(MONO_MAGIC));
+    uint32_t version = cursor_u32(&reader->in);
+
+    return is_whole(reader, error) &&
+           (span_equal(magic, span_of_text(MONO_MAGIC)) ||
+            error_set(error, ERROR_BAD_FILE, "the file does not start with " MONO_MAGIC)) &&
+           (version == MONO_VERSION ||
+            error_set(error, ERROR_BAD_FILE, "version %u.%u is unknown; only 1.0 is", version >> 16,
+                      version & 0xffff));
+}
+
+bool mono_read(struct mono_profile *profile, struct span file, size_t max_bytes,
+               struct error *error)
+{
+    uint64_t in_proportion = SMALL_FILE_ALLOWANCE + (uint64_t)file.size * MONO_MAX_EXPANSION;
+    struct mono_reader reader = {
+        .profile = profile,
+        .in = cursor_over(file),
+        .allowance = max_bytes == MONO_TRUSTED ? max_bytes : MIN(max_bytes, in_proportion),
+    };
+
+    *profile = (struct mono_profile){0};
+    bool ok = read_header(&reader, error) && read_records(&reader, file, error);
+    lexicon_fini(&reader.ids);
+    vec_free(&reader.nodes);
+    buffer_fini(&reader.key);
+    return ok || error_wrap(error, "Mono profile");
+}

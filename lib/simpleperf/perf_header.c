@@ -1,0 +1,197 @@
+/*
+ * The header is the magic, its own size, an attr's size, the sections of the attrs and the records,
+ * an unused section and 256 feature bits. A section is a u64 offset and a u64 size. After the
+ * records comes a section for each feature.
+ */
+#include "simpleperf/perf_header.h"
+
+#include <stdio.h>
+
+enum {
+    HEADER_BYTES = 104,
+    SECTION_BYTES = 16,
+    ATTR_LEAST_BYTES = 40 + SECTION_BYTES,
+    FEATURE_COUNT = 256,
+    FEATURE_FILE = 128,
+    FEATURE_META = 129,
+    FEATURE_FILE2 = 132,
+};
+
+void perf_header_fini(struct perf_header *header)
+{
+    vec_free(&header->attrs);
+    lexicon_fini(&header->ids);
+    vec_free(&header->id_attrs);
+}
+
+bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr, struct error *error)
+{
+    size_t number;
+
+    if (attr >= header->attrs.count) {
+        return error_set(error, ERROR_BAD_FILE, "an id refers to event %llu, which the file lacks",
+                         (unsigned long long)attr);
+    }
+    return lexicon_add(&header->ids, SPAN_OF(id), &number, error) &&
+           (number < header->id_attrs.count || vec_push(&header->id_attrs, (size_t)attr) ||
+            error_no_memory(error));
+}
+
+const struct perf_attr *perf_header_attr(const struct perf_header *header, uint64_t id)
+{
+    size_t number;
+    bool known = lexicon_find(&header->ids, SPAN_OF(id), &number);
+
+    return &header->attrs.at[known ? header->id_attrs.at[number] : 0];
+}
+
+/* A section that leaves the file counts as an overrun of `in`. */
+static struct span take_section(struct cursor *in, struct span file)
+{
+    struct cursor whole = cursor_over(file);
+
+    cursor_take(&whole, cursor_u64(in));
+    struct span section = cursor_take(&whole, cursor_u64(in));
+    in->overrun |= whole.overrun;
+    return section;
+}
+
+static bool cut_short(struct error *error)
+{
+    return error_set(error, ERROR_BAD_FILE, "the file is cut short");
+}
+
+static const char *find_meta(struct span meta, const char *wanted)
+{
+    for (struct cursor in = cursor_over(meta); cursor_left(&in) > 0;) {
+        const char *key = cursor_string(&in);
+        const char *value = cursor_string(&in);
+        if (strcmp(key, wanted) == 0) {
+            return value;
+        }
+    }
+    return "";
+}
+
+/* Takes a line "name,type,config". It has no bytes unless the line ends in `numbers`. */
+static struct span take_event_name(const char **lines, const char *numbers)
+{
+    const char *line = *lines;
+    size_t size = strcspn(line, "\n");
+    size_t tail = strlen(numbers);
+
+    *lines += size + (line[size] == '\n');
+    bool matches = size > tail && memcmp(line + size - tail, numbers, tail) == 0;
+    return (struct span){(const uint8_t *)line, matches ? size - tail : 0};
+}
+
+/* Two attrs may differ only in their names, as "cpu-clock:u" and ":k" do; those come in order. */
+static bool name_event(const char *lines, size_t index, uint32_t type, uint64_t config,
+                       struct tracer *tracer, size_t *event, struct error *error)
+{
+    static const char *const usual[][2] = {{"cpu-cycles", "instructions"},
+                                           {"cpu-clock", "task-clock"}};
+    struct span name = {0};
+    char numbers[48];
+
+    snprintf(numbers, sizeof numbers, ",%u,%llu", type, (unsigned long long)config);
+    for (size_t line = 0; *lines && line < RECORDING_MAX_EVENTS; line++) {
+        struct span found = take_event_name(&lines, numbers);
+        name = found.size > 0 && (name.size == 0 || line == index) ? found : name;
+    }
+    if (name.size == 0) {
+        snprintf(numbers, sizeof numbers, "event-%u-%llu", type, (unsigned long long)config);
+        name = span_of_text(type < COUNT_OF(usual) && config < 2 ? usual[type][config] : numbers);
+    }
+    return tracer_event(tracer, name, event, error);
+}
+
+static bool read_attr(struct perf_header *header, struct span entry, struct span file,
+                      const char *event_lines, struct tracer *tracer, struct error *error)
+{
+    struct cursor in = cursor_over(entry);
+    struct perf_attr attr;
+    uint32_t type = cursor_u32(&in);
+
+    cursor_u32(&in); /* its size */
+    uint64_t config = cursor_u64(&in);
+    cursor_u64(&in); /* the period or frequency */
+    attr.sample_type = cursor_u64(&in);
+    attr.read_format = cursor_u64(&in);
+    cursor_take(&in, cursor_left(&in) - SECTION_BYTES);
+    struct cursor ids = cursor_over(take_section(&in, file));
+    bool ok =
+        (!in.overrun || cut_short(error)) &&
+        name_event(event_lines, header->attrs.count, type, config, tracer, &attr.event, error) &&
+        (vec_push(&header->attrs, attr) || error_no_memory(error));
+    while (ok && cursor_left(&ids) >= sizeof(uint64_t)) {
+        size_t known = header->id_attrs.count;
+        ok = perf_header_add_id(header, cursor_u64(&ids), header->attrs.count - 1, error);
+        /* Else every attr could list the whole file. */
+        if (header->id_attrs.count == known) {
+            break;
+        }
+    }
+    return ok;
+}
+
+static bool read_features(struct perf_header *header, struct span bits, struct span file,
+                          struct span *meta, struct error *error)
+{
+    struct cursor table = {header->records.data + header->records.size, file.data + file.size,
+                           false};
+    bool has_symbols = false;
+
+    for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
+        if (!(bits.data[feature / 8] >> feature % 8 & 1)) {
+            continue;
+        }
+        struct span section = take_section(&table, file);
+        *meta = feature == FEATURE_META ? section : *meta;
+        if (feature == FEATURE_FILE || (feature == FEATURE_FILE2 && !has_symbols)) {
+            has_symbols = true;
+            header->symbols = section;
+            header->symbols_are_protobuf = feature == FEATURE_FILE2;
+        }
+    }
+    return !table.overrun || cut_short(error);
+}
+
+bool perf_header_read(struct perf_header *header, struct span file, struct tracer *tracer,
+                      struct error *error)
+{
+    struct cursor in = cursor_over(file);
+    struct span meta = {0};
+
+    cursor_u64(&in); /* the magic */
+    uint64_t header_size = cursor_u64(&in);
+    if (!in.overrun && header_size != HEADER_BYTES) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "the header has %llu bytes, not %d; record into a file, not a pipe",
+                         (unsigned long long)header_size, HEADER_BYTES);
+    }
+    uint64_t attr_size = cursor_u64(&in);
+    struct cursor attrs = cursor_over(take_section(&in, file));
+    header->records = take_section(&in, file);
+    cursor_take(&in, SECTION_BYTES);
+    struct span bits = cursor_take(&in, FEATURE_COUNT / 8);
+    if (in.overrun) {
+        return cut_short(error);
+    }
+    if (attr_size < ATTR_LEAST_BYTES || !cursor_left(&attrs) || cursor_left(&attrs) % attr_size) {
+        return error_set(error, ERROR_BAD_FILE, "the table of events is malformed");
+    }
+    if (cursor_left(&attrs) / attr_size > RECORDING_MAX_EVENTS) {
+        return error_set(error, ERROR_TOO_LARGE, "a recording has %d events at most",
+                         RECORDING_MAX_EVENTS);
+    }
+    bool ok = read_features(header, bits, file, &meta, error);
+    const char *event_lines = find_meta(meta, "event_type_info");
+    tracer->package = span_of_text(find_meta(meta, "app_package_name"));
+    ok = ok && (strlen(event_lines) <= RECORDING_MAX_EVENTS * RECORDING_MAX_NAME_BYTES ||
+                error_set(error, ERROR_BAD_FILE, "the list of the events' names is malformed"));
+    while (ok && cursor_left(&attrs) > 0) {
+        ok = read_attr(header, cursor_take(&attrs, attr_size), file, event_lines, tracer, error);
+    }
+    return ok;
+}

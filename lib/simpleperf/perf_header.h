@@ -1,0 +1,39 @@
+/* All of a perf.data file but its records and symbols. It borrows from the file. One thread. */
+#ifndef FLEETPROF_SIMPLEPERF_PERF_HEADER_H
+#define FLEETPROF_SIMPLEPERF_PERF_HEADER_H
+
+#include "base/cursor.h"
+#include "simpleperf/tracer.h"
+
+/* How one event's samples are laid out. */
+struct perf_attr {
+    uint64_t sample_type;
+    uint64_t read_format;
+    size_t event; /* the tracer's number */
+};
+
+struct perf_header {
+    struct span records;
+    struct span symbols;
+    bool symbols_are_protobuf;
+    VEC(struct perf_attr) attrs; /* at least one */
+    struct lexicon ids;
+    VEC(size_t) id_attrs; /* beside them */
+};
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+    return cursor_integer(cursor, sizeof(uint64_t));
+}
+
+/* Gives the tracer its events and package. The header starts zeroed, and needs its end anyway. */
+bool perf_header_read(struct perf_header *header, struct span file, struct tracer *tracer,
+                      struct error *error);
+void perf_header_fini(struct perf_header *header);
+
+bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr,
+                        struct error *error);
+/* The first attr, for an unknown id. */
+const struct perf_attr *perf_header_attr(const struct perf_header *header, uint64_t id);
+
+#endif

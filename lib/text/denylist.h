@@ -1,0 +1,15 @@
+/* Reads a list of dotted class names, one to a line, such as preloaded-classes-denylist. */
+#ifndef FLEETPROF_TEXT_DENYLIST_H
+#define FLEETPROF_TEXT_DENYLIST_H
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+/* Fills `names`, sorted and without repeats, with text in `arena`. A bad line is named. */
+bool denylist_parse(struct span text, struct arena *arena, struct strings *names,
+                    struct error *error);
+
+/* Appends "java.lang.String" for "Ljava/lang/String;", and "[Ljava.lang.String;" for its array. */
+void append_dotted_name(struct buffer *out, const char *descriptor);
+
+#endif

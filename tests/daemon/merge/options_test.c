@@ -1,0 +1,106 @@
+#include "maintenance/jobs.h"
+#include "merge/options.h"
+#include "support/suite.h"
+
+#define BOOT "'build': 'b', 'boot_image_merge': true, "
+#define APP "'build': 'b', 'package': 'p', "
+#define JOB "{'name': 'n', 'every': '1h', 'build': '*'"
+
+struct refusal {
+    const char *json;
+    const char *words;
+};
+
+static struct error error;
+
+/* The tests write JSON with single quotes. */
+static cJSON *parse(const char *open, const char *members, const char *close)
+{
+    struct buffer text = {0};
+    cJSON *document;
+
+    buffer_printf(&text, "%s%s%s", open, members, close);
+    for (size_t i = 0; i < text.size; i++) {
+        text.data[i] = text.data[i] == '\'' ? '"' : text.data[i];
+    }
+    ASSERT_OK(json_parse(buffer_span(&text), &document, &error));
+    buffer_fini(&text);
+    return document;
+}
+
+static const struct refusal wrong_options[] = {
+    {"", "\"build\" is missing"},
+    {BOOT "'method-threshold': 5", "did you mean \"method_threshold\""},
+    {BOOT "'every': '1h'", "unknown key \"every\""},
+    {BOOT "'method_threshold': 101", "method_threshold: must be a whole number from 0 to 100"},
+    {BOOT "'class_threshold': 1.5", "class_threshold: must be a whole number"},
+    {BOOT "'margin': 0.00001", "margin: must be a percentage"},
+    {BOOT "'max_shrinkage': -1", "max_shrinkage: must be a percentage"},
+    {BOOT "'special_package': ['android']", "must be NAME:T"},
+    {BOOT "'special_package': [':1']", "must be NAME:T"},
+    {BOOT "'special_package': ['android:101']", "must be NAME:T"},
+    {BOOT "'label': ['ram']", "\"ram\" is not KEY=VALUE"},
+    {BOOT "'label': ['ram=']", "\"ram=\" is not KEY=VALUE"},
+    {BOOT "'since': 'yesterday'", "since: "},
+    {BOOT "'format': '015'", "015 cannot hold a boot profile"},
+    {APP "'format': '016'", "016 cannot hold a regular profile"},
+    {APP "'format': '011'", "format: "},
+    {BOOT "'dm': true", "for an app"},
+    {BOOT "'min_device_share': 5", "for an app"},
+    {APP "'method_threshold': 10", "need --boot-image-merge"},
+    {APP "'always_package': ['p']", "need --boot-image-merge"},
+    {APP "'outputs': [{'name': 'a', 'min_package_share': 5}]", "need --boot-image-merge"},
+    {BOOT "'include': [{'name': 'rules', 'base64': '!'}]", "rules is not base64"},
+    {BOOT "'outputs': []", "outputs: must be an array of 1 to"},
+    {BOOT "'outputs': [{}]", "each needs a name"},
+    {BOOT "'outputs': [{'name': '../up'}]", "each needs a name"},
+    {BOOT "'outputs': [{'name': 'a'}, {'name': 'a'}]", "\"a\" appears twice"},
+    {BOOT "'outputs': [{'name': 'a', 'format': '012'}]", "unknown key \"format\""},
+};
+
+TEST_EACH(a_wrong_option_is_named, COUNT_OF(wrong_options))
+{
+    cJSON *object = parse("{", wrong_options[_i].json, "}");
+    struct merge_options options;
+
+    ASSERT_FAILS(options_read(&options, object, false, &error), ERROR_INVALID,
+                 wrong_options[_i].words);
+    options_fini(&options);
+    cJSON_Delete(object);
+}
+
+static const struct refusal wrong_jobs[] = {
+    {"{'every': '1h', 'build': 'b'}", "job 1: the key \"name\" is missing"},
+    {"{'name': 'n', 'build': 'b'}", "job \"n\": the key \"every\" is missing"},
+    {"{'name': 'n', 'build': 'b', 'every': '0s'}", "job \"n\": every: "},
+    {JOB "}, " JOB "}", "another job has this name"},
+    {JOB ", 'include': ['/no/such/rules']}", "/no/such/rules"},
+    {JOB ", 'exclude': [{'name': 'rules', 'base64': 'YS5i'}]}", "rules: line 1"},
+};
+
+TEST_EACH(a_wrong_job_is_named, COUNT_OF(wrong_jobs))
+{
+    cJSON *jobs = parse("[", wrong_jobs[_i].json, "]");
+
+    ck_assert(!jobs_check(jobs, &error));
+    ck_assert_msg(strstr(error.message, wrong_jobs[_i].words), "%s", error.message);
+    cJSON_Delete(jobs);
+}
+
+TEST(an_output_inherits_the_options_that_it_does_not_set)
+{
+    cJSON *object = parse("{",
+                          BOOT "'margin': 2.5, 'jars': ['a', 'b'], 'outputs': [{'name': 'x'},"
+                               " {'name': 'y', 'margin': 0, 'jars': ['c']}]",
+                          "}");
+    struct merge_options options;
+
+    ASSERT_OK(options_read(&options, object, false, &error));
+    ck_assert_uint_eq(options.output_count, 2);
+    ck_assert_int_eq(options.outputs[0].criteria.margin, 5 * SHARE_PERCENT / 2);
+    ck_assert_uint_eq(options.outputs[0].jars.count, 2);
+    ck_assert_int_eq(options.outputs[1].criteria.margin, 0);
+    ck_assert_uint_eq(options.outputs[1].jars.count, 1);
+    options_fini(&options);
+    cJSON_Delete(object);
+}

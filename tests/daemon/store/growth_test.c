@@ -1,0 +1,47 @@
+/* An upload's work in SQLite, counted in steps of its machine, against what is stored already. */
+#include "daemon/store/rig.h"
+#include "store/sqlite.h"
+
+static struct error error;
+
+static int count_step(void *steps)
+{
+    ++*(int64_t *)steps;
+    return 0;
+}
+
+static bool watch_writer(struct tx *tx, void *steps, struct error *failure)
+{
+    (void)failure;
+    sqlite3_progress_handler(sqlite_of(tx)->db, 1, count_step, steps);
+    return true;
+}
+
+/* Of a device's first upload and its second, for each key. */
+static int64_t steps_beside(size_t devices, uint32_t keys)
+{
+    struct rig rig;
+    uint64_t seed = 1;
+    int64_t steps = 0;
+
+    rig_prepare(&rig);
+    rig_open(&rig);
+    for (size_t i = 0; i < devices + 2; i++) {
+        const char *device = arena_printf(&rig.arena, "%zu", MIN(i, devices));
+        struct upload upload = rig_upload(device, rig_profile(&rig, &seed, keys, NULL));
+        if (i == devices) {
+            ASSERT_OK(store_write(rig.store, watch_writer, &steps, &error));
+        }
+        rig_send(&rig, &upload, 1);
+    }
+    rig_fini(&rig);
+    return steps / keys;
+}
+
+TEST(an_upload_costs_no_more_beside_more_keys_or_devices)
+{
+    int64_t usual = steps_beside(3, 50);
+
+    ck_assert_int_lt(steps_beside(3, 1000), usual * 3 / 2);
+    ck_assert_int_lt(steps_beside(100, 50), usual * 3 / 2);
+}

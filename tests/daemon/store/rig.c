@@ -1,0 +1,252 @@
+#include "daemon/store/rig.h"
+
+#include <ftw.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <unistd.h>
+#ifdef HAVE_LIBPQ
+#include <libpq-fe.h>
+#endif
+
+#include "art/profile_write.h"
+#include "base/clock.h"
+#include "tally/fold.h"
+
+enum {
+    WORKERS = 3,
+    IDS = 40
+};
+
+static struct error error;
+static sem_t finished;
+
+void rig_prepare(struct rig *rig)
+{
+    const char *parent = getenv("TMPDIR");
+
+    *rig = (struct rig){0};
+    rig->folder =
+        mkdtemp(arena_printf(&rig->arena, "%s/fleetprof-XXXXXX", parent ? parent : "/tmp"));
+    ck_assert_ptr_nonnull(rig->folder);
+    rig->database = arena_printf(&rig->arena, "%s/fleetprof.db", rig->folder);
+    rig->place = rig->folder;
+}
+
+static void use_new_schema(struct rig *rig, const char *url)
+{
+#ifdef HAVE_LIBPQ
+    const char *schema = arena_printf(&rig->arena, "rig_%d_%lld", getpid(), (long long)clock_now());
+    PGconn *connection = PQconnectdb(url);
+    PGresult *result = PQexec(connection, arena_printf(&rig->arena, "CREATE SCHEMA %s", schema));
+
+    ck_assert_msg(PQresultStatus(result) == PGRES_COMMAND_OK, "%s", PQerrorMessage(connection));
+    PQclear(result);
+    PQfinish(connection);
+    url = arena_printf(&rig->arena, "%s?options=-csearch_path%%3D%s", url, schema);
+#endif
+    rig->place = url;
+}
+
+void rig_open(struct rig *rig)
+{
+    ASSERT_OK(store_open(rig->place, STORE_OWNER, &rig->store, &error) &&
+              ingest_start(rig->store, WORKERS, &rig->ingest, &error));
+}
+
+void rig_init(struct rig *rig)
+{
+    const char *url = getenv("FLEETPROF_TEST_DATABASE");
+
+    rig_prepare(rig);
+    if (url) {
+        use_new_schema(rig, url);
+    }
+    rig_open(rig);
+}
+
+void rig_close(struct rig *rig)
+{
+    ingest_stop(rig->ingest);
+    store_close(rig->store);
+    rig->ingest = NULL;
+    rig->store = NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+void rig_fini(struct rig *rig)
+{
+    rig_close(rig);
+    ck_assert_int_eq(nftw(rig->folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS), 0);
+    arena_fini(&rig->arena);
+}
+
+/* Writing settles call sites, so the votes are those that the file reads back as. */
+static void add_votes_of_file(struct span file, struct strings *votes)
+{
+    static const struct profile_limits limits = PROFILE_LIMITS_DEFAULT;
+    struct profile profile;
+    struct items items = {0};
+
+    ASSERT_OK(profile_read(&profile, file, NULL, &limits, &error));
+    for (size_t i = 0; i < profile.groups.count; i++) {
+        REQUIRE(profile_load(&profile, i, &items, &error));
+        bag_add_items(votes, profile.groups.at[i].key, &items);
+    }
+    items_fini(&items);
+    profile_fini(&profile);
+}
+
+struct span rig_profile(struct rig *rig, uint64_t *seed, uint32_t keys, struct strings *votes)
+{
+    struct profile profile;
+    struct buffer out = {0};
+    struct write_summary summary;
+
+    ASSERT_OK(profile_init(&profile, 16, &error));
+    for (uint32_t i = 0; i < keys; i++) {
+        struct items items = {0};
+        if (i == 0 || random_below(seed, 3) > 0) {
+            random_items(seed, MAX(3, 100 / keys), IDS, &items);
+            REQUIRE(profile_add(&profile, arena_printf(&rig->arena, "a.jar:p%u", i),
+                                (struct dex_id){1, IDS, IDS}, &items, &error));
+        }
+    }
+    ASSERT_OK(profile_write(&profile, 16, &(struct dex_set){0}, SIZE_MAX, &out, &summary, &error));
+    struct span file = buffer_span(&out);
+    ASSERT_OK(arena_keep(&rig->arena, &file, &error));
+    if (votes) {
+        add_votes_of_file(file, votes);
+        strings_sort_unique(votes);
+    }
+    buffer_fini(&out);
+    profile_fini(&profile);
+    return file;
+}
+
+static void note_finished(struct upload *upload)
+{
+    (void)upload;
+    sem_post(&finished);
+}
+
+struct upload rig_upload(const char *device, struct span body)
+{
+    static const struct upload_policy policy = {.limits = PROFILE_LIMITS_DEFAULT};
+    return (struct upload){
+        .build = "b", .device = device, .policy = &policy, .body = body, .done = note_finished};
+}
+
+void rig_send(struct rig *rig, struct upload *uploads, size_t count)
+{
+    sem_init(&finished, 0, 0);
+    for (size_t i = 0; i < count; i++) {
+        ingest_submit(rig->ingest, &uploads[i]);
+    }
+    for (size_t left = count; left > 0;) {
+        left -= sem_wait(&finished) == 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ck_assert_msg(uploads[i].ok, "%s", uploads[i].error.message);
+        buffer_fini(&uploads[i].answer);
+    }
+}
+
+struct reading {
+    struct arena *arena;
+    struct tx *tx;
+    struct stream_row stream;
+    struct slot_rows slots;
+    struct strings in_samples;
+    struct strings in_tallies;
+};
+
+static bool read_stream(struct tx *tx, void *context, struct error *failure)
+{
+    struct reading *reading = context;
+    int64_t build;
+
+    return store_find_build(tx, "b", &build, failure) &&
+           store_find_stream(tx, build, "boot", "", reading->arena, &reading->stream, failure);
+}
+
+struct stream_row rig_stream(struct rig *rig)
+{
+    struct reading reading = {.arena = &rig->arena};
+    ASSERT_OK(store_read(rig->store, read_stream, &reading, &error));
+    return reading.stream;
+}
+
+static bool read_usage(struct tx *tx, void *usage, struct error *failure)
+{
+    return store_usage(tx, usage, failure) && store_check(tx, failure);
+}
+
+struct usage rig_usage(struct rig *rig)
+{
+    struct usage usage;
+    ASSERT_OK(store_read(rig->store, read_usage, &usage, &error));
+    return usage;
+}
+
+static const char *key_of(const struct reading *reading, int64_t slot)
+{
+    for (size_t i = 0; i < reading->slots.count; i++) {
+        if (reading->slots.at[i].number == slot) {
+            return reading->slots.at[i].key;
+        }
+    }
+    return "no slot";
+}
+
+static bool read_sample(void *context, const struct blob_row *sample, struct error *failure)
+{
+    struct reading *reading = context;
+
+    (void)failure;
+    bag_add_sample(&reading->in_samples, key_of(reading, sample->slot), sample->blob);
+    return true;
+}
+
+static bool read_member(void *context, const struct member_row *member, struct error *failure)
+{
+    struct reading *reading = context;
+    return store_each_sample(reading->tx, member->id, read_sample, reading, failure);
+}
+
+static bool read_votes(struct tx *tx, void *context, struct error *failure)
+{
+    struct reading *reading = context;
+    struct ledger ledger = {.kind = &kind_boot};
+
+    reading->tx = tx;
+    bool ok = read_stream(tx, reading, failure) &&
+              store_list_slots(tx, reading->stream.id, reading->arena, &reading->slots, failure) &&
+              store_each_member(tx, reading->stream.id, read_member, reading, failure) &&
+              fold_in_memory(tx, reading->stream.id, &ledger, failure);
+    for (size_t slot = 0; ok && slot < ledger.accounts.count; slot++) {
+        if (ledger_account(&ledger, slot)) {
+            bag_add_tally(&reading->in_tallies, key_of(reading, (int64_t)slot),
+                          buffer_span(&ledger_account(&ledger, slot)->tally));
+        }
+    }
+    ledger_fini(&ledger);
+    return ok;
+}
+
+void rig_expect_votes(struct rig *rig, struct strings *votes)
+{
+    struct reading reading = {.arena = &rig->arena};
+    struct strings copy = {0};
+
+    ASSERT_OK(store_read(rig->store, read_votes, &reading, &error));
+    bag_pour(&copy, votes);
+    assert_same_bags(&reading.in_samples, &copy);
+    assert_same_bags(&reading.in_tallies, votes);
+}

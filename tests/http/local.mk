@@ -1,4 +1,0 @@
-check_PROGRAMS += tests/http-tests
-TESTS += tests/http-tests
-tests_http_tests_SOURCES = tests/http/errors_test.c tests/http/query_test.c tests/http/rates_test.c
-tests_http_tests_LDADD = $(TEST_LIBS)
