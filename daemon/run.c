@@ -3,7 +3,7 @@
  * requests in hand finish, and then ends those four in reverse. A start that fails halfway takes
  * the same way out.
  *
- * SIGHUP loads the configuration on a lane and installs it on the loop. If loading fails, nothing
+ * SIGHUP loads the configuration on a queue and installs it on the loop. If loading fails, nothing
  * changes. A SIGHUP during a reload causes another.
  */
 #include "run.h"
@@ -33,7 +33,7 @@ struct daemon {
     uv_timer_t timer;
     struct services services;
     struct server server;
-    struct lane *reloader;
+    struct work_queue *reloader;
     struct reload reload;
 };
 
@@ -108,7 +108,7 @@ static void start_reload(struct daemon *daemon)
         reload->wanted = false;
         reload->running = true;
         reload->task.run = load_again;
-        lane_push(daemon->reloader, &reload->task);
+        work_queue_push(daemon->reloader, &reload->task);
     }
 }
 
@@ -156,7 +156,7 @@ static bool start(struct daemon *daemon, struct config *config, struct error *er
         !ingest_start(services->store, (size_t)config->workers, &services->ingest, error) ||
         !jobs_start(services->store, &services->jobs, error) ||
         !jobs_configure(services->jobs, &config->jobs, error) ||
-        !lane_start(&daemon->reloader, "reload", 1, error) ||
+        !work_queue_start(&daemon->reloader, "reload", 1, error) ||
         !server_start(&daemon->server, &daemon->loop, config, services, error)) {
         return false;
     }
@@ -186,7 +186,7 @@ static void end(struct daemon *daemon)
     server_fini(&daemon->server);
     uv_loop_close(&daemon->loop);
 
-    lane_stop(daemon->reloader);
+    work_queue_stop(daemon->reloader);
     jobs_stop(daemon->services.jobs);
     ingest_stop(daemon->services.ingest);
     store_close(daemon->services.store);

@@ -63,11 +63,11 @@ static bool list_voters(struct call *call, int64_t result, struct error *error)
 {
     struct page page = call_page(call);
     struct arena arena = {0};
-    struct figures_row figures;
+    struct snapshot_row snapshot;
     struct ids voters = {0};
     struct strings names = {0};
-    bool ok = store_read_figures(call->tx, result, &arena, &figures, error) &&
-              figures_read_voters(&figures, &voters, error);
+    bool ok = store_read_snapshot(call->tx, result, &arena, &snapshot, error) &&
+              result_snapshot_read_voters(&snapshot, &voters, error);
 
     for (size_t i = 0; ok && i < voters.count; i++) {
         const char *name;

@@ -33,21 +33,21 @@ static bool read_request(struct call *call, struct measure_request *request, enu
 }
 
 static void describe_choices(struct call *call, const struct measure_request *request,
-                             const struct census *census)
+                             const struct merge_counts *counts)
 {
     cJSON *events = json_array(call->json, "events");
     cJSON *packages = json_array(call->json, "packages");
 
-    for (size_t i = 0; i < census->columns.count; i++) {
-        const struct column *column = &census->columns.at[i];
-        if (timing_is_of(census, column, request->package)) {
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
+        if (timing_is_of(counts, column, request->package)) {
             cJSON *event = json_object(events, NULL);
             json_printf(event, "name", "%.*s", (int)key_base_size(column->key), column->key);
             json_integer(event, "devices", column->samples);
         }
     }
-    for (size_t i = 0; i < census->packages.count; i++) {
-        const struct package *package = &census->packages.at[i];
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        const struct package *package = &counts->packages.at[i];
         if (*package->name && package->devices >= request->min_package_devices) {
             cJSON *entry = json_object(packages, NULL);
             json_text(entry, "name", package->name);
@@ -92,7 +92,7 @@ bool api_top(struct call *call, struct error *error)
         json_text(call->json, "package", request.package);
         json_text(call->json, "by", by == WEIGHT_SELF ? "self" : "inclusive");
         measure_describe(timing, call->json);
-        describe_choices(call, &request, &measurement.census);
+        describe_choices(call, &request, &measurement.counts);
         timing_withhold(timing, request.min_package_devices);
         timing_rank(timing, by);
         list_methods(call, timing, by);

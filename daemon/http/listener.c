@@ -23,21 +23,21 @@ static bool is_unix(const struct address *address)
     return address->socket.any.sa_family == AF_UNIX;
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events)
+static void on_readable(uv_poll_t *votes, int status, int events)
 {
-    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
+    struct listener *listener = CONTAINER_OF(votes, struct listener, votes);
 
     (void)status, (void)events;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct address from = {.size = sizeof from.socket};
         if (!peers_have_room(listener->server, is_unix(&listener->address))) {
-            uv_poll_stop(poll);
+            uv_poll_stop(votes);
             return;
         }
         int accepted = accept4(listener->socket, &from.socket.any, &from.size, SOCKET_FLAGS);
         if (accepted < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-                uv_poll_stop(poll);
+                uv_poll_stop(votes);
             }
             return;
         }
@@ -106,7 +106,7 @@ bool listener_open(struct listener *listener, struct server *server, struct pump
     listener->open = (made >= 0 || error_system(error, "socket")) &&
                      bind_to(made, &listener->address, error) &&
                      (listen(made, SOMAXCONN) == 0 || error_system(error, "listen")) &&
-                     loop_check(uv_poll_init(server->loop, &listener->poll, made), "poll", error);
+                     loop_check(uv_poll_init(server->loop, &listener->votes, made), "poll", error);
     if (!listener->open) {
         if (made >= 0) {
             close(made);
@@ -124,7 +124,7 @@ void listener_close(struct listener *listener)
         return;
     }
     listener->open = false;
-    uv_close((uv_handle_t *)&listener->poll, NULL);
+    uv_close((uv_handle_t *)&listener->votes, NULL);
     if (is_unix(&listener->address)) {
         unlink(listener->address.socket.local.sun_path);
     }
@@ -133,7 +133,7 @@ void listener_close(struct listener *listener)
 
 void listener_resume(struct listener *listener)
 {
-    if (listener->open && !uv_is_active((uv_handle_t *)&listener->poll)) {
-        uv_poll_start(&listener->poll, UV_READABLE, on_readable);
+    if (listener->open && !uv_is_active((uv_handle_t *)&listener->votes)) {
+        uv_poll_start(&listener->votes, UV_READABLE, on_readable);
     }
 }

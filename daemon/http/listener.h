@@ -12,7 +12,7 @@ struct listener {
     struct address address; /* as bound */
     bool open;
     int socket;
-    uv_poll_t poll;
+    uv_poll_t votes;
 };
 
 bool listener_open(struct listener *listener, struct server *server, struct pump *pump,

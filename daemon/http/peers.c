@@ -103,9 +103,9 @@ static bool discard_input(int socket)
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-static void on_lingering_input(uv_poll_t *poll, int status, int flags)
+static void on_lingering_input(uv_poll_t *votes, int status, int flags)
 {
-    struct server *server = CONTAINER_OF(poll, struct server, peers.poll);
+    struct server *server = CONTAINER_OF(votes, struct server, peers.votes);
     struct epoll_event events[EVENTS_PER_TURN];
 
     (void)status, (void)flags;
@@ -232,8 +232,8 @@ bool peers_start(struct server *server, struct error *error)
     }
     peers->lingering = epoll_create1(EPOLL_CLOEXEC);
     return (peers->lingering >= 0 || error_system(error, "epoll")) &&
-           loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error) &&
-           loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
+           loop_check(uv_poll_init(server->loop, &peers->votes, peers->lingering), "poll", error) &&
+           loop_check(uv_poll_start(&peers->votes, UV_READABLE, on_lingering_input), "poll", error);
 }
 
 void peers_fini(struct server *server)

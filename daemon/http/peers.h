@@ -29,7 +29,7 @@ struct peers {
     LIST_HEAD(, peer) all;
     int64_t most;  /* that the limit on descriptors allows */
     int lingering; /* an epoll set, or 0 */
-    uv_poll_t poll;
+    uv_poll_t votes;
     bool closed;
 };
 

@@ -34,10 +34,10 @@ static void on_idle(uv_idle_t *again)
     run(CONTAINER_OF(again, struct pump, again));
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events)
+static void on_readable(uv_poll_t *votes, int status, int events)
 {
     (void)status, (void)events;
-    run(CONTAINER_OF(poll, struct pump, poll));
+    run(CONTAINER_OF(votes, struct pump, votes));
 }
 
 void pump_wake(struct pump *pump)
@@ -76,8 +76,8 @@ bool pump_start(struct pump *pump, struct server *server, bool tls, struct error
     }
     int descriptor = MHD_get_daemon_info(pump->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     uv_idle_init(server->loop, &pump->again);
-    return loop_check(uv_poll_init(server->loop, &pump->poll, descriptor), "poll", error) &&
-           loop_check(uv_poll_start(&pump->poll, UV_READABLE, on_readable), "poll", error);
+    return loop_check(uv_poll_init(server->loop, &pump->votes, descriptor), "poll", error) &&
+           loop_check(uv_poll_start(&pump->votes, UV_READABLE, on_readable), "poll", error);
 }
 
 void pump_fini(struct pump *pump)

@@ -14,7 +14,7 @@ struct server;
 
 struct pump {
     struct MHD_Daemon *daemon; /* NULL until started */
-    uv_poll_t poll;
+    uv_poll_t votes;
     uv_idle_t again;
 };
 

@@ -2,7 +2,7 @@
  * libmicrohttpd calls once with the headers, then with each piece of the body, and then at its end.
  * After a suspension it repeats the call.
  *
- *   headers  find the route; look the token up on a lane; admit the request
+ *   headers  find the route; look the token up on a queue; admit the request
  *   body     collect it; at its end run the route, with the connection suspended
  *   answer   queue it; the request ends when it has been sent
  *
@@ -58,7 +58,7 @@ static bool find_caller(struct request *request)
     if (!access_read_header(header, &request->token, &request->error)) {
         return false;
     }
-    work_on_lane(request, LANE_TOKENS, identify);
+    work_on_queue(request, QUEUE_TOKENS, identify);
     return true;
 }
 
@@ -81,7 +81,7 @@ static void on_piece(struct request *request, const char *data, size_t *size)
     if (request_failed(request)) {
         body_release(request);
     } else if (body_is_full(request)) {
-        work_on_lane(request, LANE_QUICK, body_spool);
+        work_on_queue(request, QUEUE_QUICK, body_spool);
         return;
     } else if (body_take(request, (struct span){(const uint8_t *)data, *size}, &request->error)) {
         peer_progress(request->peer, *size);

@@ -19,7 +19,7 @@ enum {
 
 struct request;
 
-/* Blocking work on a lane. */
+/* Blocking work on a queue. */
 typedef bool request_step(struct request *request, struct error *error);
 
 struct request {
@@ -85,7 +85,7 @@ void body_release(struct request *request);
 
 /* work.c. Once a connection is suspended, the request is not the loop's until it is resumed. */
 /* Suspends, runs the step and resumes. */
-void work_on_lane(struct request *request, enum server_lane lane, request_step *step);
+void work_on_queue(struct request *request, enum server_queue queue, request_step *step);
 /* Runs the route. True if it suspended the connection for that. */
 bool work_start(struct request *request);
 

@@ -8,10 +8,10 @@
 static const struct {
     const char *name;
     size_t threads;
-} lane_plans[LANE_COUNT] = {
-    [LANE_TOKENS] = {"tokens", 1},       [LANE_QUICK] = {"reads", 2},
-    [LANE_QUESTIONS] = {"questions", 2}, [LANE_MERGES] = {"merge-requests", 1},
-    [LANE_SLOW] = {"admin", 2},
+} queue_plans[QUEUE_COUNT] = {
+    [QUEUE_TOKENS] = {"tokens", 1},       [QUEUE_QUICK] = {"reads", 2},
+    [QUEUE_QUESTIONS] = {"questions", 2}, [QUEUE_MERGES] = {"merge-requests", 1},
+    [QUEUE_SLOW] = {"admin", 2},
 };
 
 static bool open_listeners(struct server *server, struct error *error)
@@ -45,8 +45,9 @@ bool server_start(struct server *server, uv_loop_t *loop, struct config *config,
 
     server->no_memory = answer_for_no_memory();
     bool ok = server->no_memory || error_no_memory(error);
-    for (size_t i = 0; ok && i < LANE_COUNT; i++) {
-        ok = lane_start(&server->lanes[i], lane_plans[i].name, lane_plans[i].threads, error);
+    for (size_t i = 0; ok && i < QUEUE_COUNT; i++) {
+        ok = work_queue_start(&server->queues[i], queue_plans[i].name, queue_plans[i].threads,
+                              error);
     }
     return ok && mailbox_init(&server->mailbox, loop, error) && peers_start(server, error) &&
            open_listeners(server, error);
@@ -84,8 +85,8 @@ bool server_is_busy(const struct server *server)
 
 void server_fini(struct server *server)
 {
-    for (size_t i = 0; i < LANE_COUNT; i++) {
-        lane_stop(server->lanes[i]);
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        work_queue_stop(server->queues[i]);
     }
     peers_fini(server);
     pump_fini(&server->plain);

@@ -1,6 +1,6 @@
 /*
  * Serves the API from a libuv loop. All of it belongs to the loop's thread, except that a request
- * belongs to a lane, to ingest or to the store's writer while its connection is suspended.
+ * belongs to a queue, to ingest or to the store's writer while its connection is suspended.
  *
  * The owner starts a zeroed server and runs the loop. Whether or not that worked, it then calls
  * server_stop(), runs the loop while server_is_busy(), closes the loop's handles and calls
@@ -16,13 +16,13 @@
 #include "http/rates.h"
 #include "http/route.h"
 
-enum server_lane {
-    LANE_TOKENS, /* apart, since every upload passes through */
-    LANE_QUICK,
-    LANE_QUESTIONS,
-    LANE_MERGES,
-    LANE_SLOW,
-    LANE_COUNT
+enum server_queue {
+    QUEUE_TOKENS, /* apart, since every upload passes through */
+    QUEUE_QUICK,
+    QUEUE_QUESTIONS,
+    QUEUE_MERGES,
+    QUEUE_SLOW,
+    QUEUE_COUNT
 };
 
 struct server {
@@ -34,7 +34,7 @@ struct server {
     struct arrivals arrivals;
 
     struct mailbox mailbox;
-    struct lane *lanes[LANE_COUNT];
+    struct work_queue *queues[QUEUE_COUNT];
     struct pump plain;
     struct pump secure;
     struct listener *listeners;

@@ -1,7 +1,8 @@
 /*
- * Takes a request off the loop and back. Its connection is suspended; a lane, ingest or the store's
- * writer does the work and posts the request to the mailbox; the loop resumes the connection.
- * Nothing on that way allocates, so a request always comes back, with any failure in its `error`.
+ * Takes a request off the loop and back. Its connection is suspended; a queue, ingest or the
+ * store's writer does the work and posts the request to the mailbox; the loop resumes the
+ * connection. Nothing on that way allocates, so a request always comes back, with any failure in
+ * its `error`.
  */
 #include <malloc.h>
 
@@ -43,12 +44,12 @@ static void run_step(struct task *task, size_t thread)
     come_back(request, request->step(request, &error) ? NULL : &error);
 }
 
-void work_on_lane(struct request *request, enum server_lane lane, request_step *step)
+void work_on_queue(struct request *request, enum server_queue queue, request_step *step)
 {
     leave(request);
     request->step = step;
     request->task.run = run_step;
-    lane_push(request->server->lanes[lane], &request->task);
+    work_queue_push(request->server->queues[queue], &request->task);
 }
 
 /* Renders within a write's transaction too, so that a change whose answer fails is not made. */
@@ -164,21 +165,21 @@ bool work_start(struct request *request)
         start_upload(request);
         return true;
     case RUN_READ:
-        work_on_lane(request, LANE_QUICK, run_read);
+        work_on_queue(request, QUEUE_QUICK, run_read);
         return true;
     case RUN_QUESTION:
-        work_on_lane(request, LANE_QUESTIONS, run_question);
+        work_on_queue(request, QUEUE_QUESTIONS, run_question);
         return true;
     case RUN_WRITE:
         start_write(request);
         return true;
     case RUN_MERGE:
-        work_on_lane(request, LANE_MERGES, run_long);
+        work_on_queue(request, QUEUE_MERGES, run_long);
         return true;
     case RUN_SLOW:
         /* A device's removal must come after its refusals, to erase them. */
         arrivals_write(&request->server->arrivals, request->call.services->store);
-        work_on_lane(request, LANE_SLOW, run_long);
+        work_on_queue(request, QUEUE_SLOW, run_long);
         return true;
     default:
         if (!run_handler(request, &error)) {

@@ -25,7 +25,7 @@ bool decode_add_sample(const struct decoding *decoding, const char *key, struct 
 {
     struct draft *draft = decoding->draft;
     struct sample_change change = {
-        .key = key, .dex = dex, .is_new = true, .whole = buffer_span(&decoding->bench->united)};
+        .key = key, .dex = dex, .is_new = true, .whole = buffer_span(&decoding->worker->united)};
 
     return arena_keep(&draft->arena, &change.whole, error) &&
            ((key && vec_push(&draft->record.changes, change)) || error_no_memory(error));

@@ -7,7 +7,7 @@
 struct decoding {
     const struct upload *upload;
     struct store *store;
-    struct workbench *bench;
+    struct worker_scratch *worker;
     struct draft *draft;
     cJSON *answer; /* for whatever the sender should know */
 };

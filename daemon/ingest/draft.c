@@ -6,18 +6,18 @@
 
 struct preparation {
     struct draft *draft;
-    struct workbench *bench;
-    const struct kind *kind;
+    struct worker_scratch *worker;
+    const struct stream_kind *kind;
     struct receipt receipt;
 };
 
-void workbench_fini(struct workbench *bench)
+void worker_scratch_fini(struct worker_scratch *worker)
 {
-    items_fini(&bench->items);
-    buffer_fini(&bench->united);
-    buffer_fini(&bench->added);
-    scratch_fini(&bench->scratch);
-    *bench = (struct workbench){0};
+    items_fini(&worker->items);
+    buffer_fini(&worker->united);
+    buffer_fini(&worker->added);
+    scratch_fini(&worker->scratch);
+    *worker = (struct worker_scratch){0};
 }
 
 void draft_fini(struct draft *draft)
@@ -62,18 +62,18 @@ static bool unite_with_old(void *context, struct sample_change *change, struct s
                            struct error *error)
 {
     struct preparation *preparation = context;
-    struct workbench *bench = preparation->bench;
+    struct worker_scratch *worker = preparation->worker;
     struct arena *arena = &preparation->draft->arena;
 
-    bench->united.size = bench->added.size = 0;
-    if (!workbench_bears(bench, old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES,
-                         error) ||
-        !preparation->kind->unite(&bench->scratch, old, change->whole, &bench->united,
-                                  &bench->added, error)) {
+    worker->united.size = worker->added.size = 0;
+    if (!worker_check_weight(
+            worker, old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES, error) ||
+        !preparation->kind->unite(&worker->scratch, old, change->whole, &worker->united,
+                                  &worker->added, error)) {
         return false;
     }
-    change->whole = buffer_span(&bench->united);
-    change->added = buffer_span(&bench->added);
+    change->whole = buffer_span(&worker->united);
+    change->added = buffer_span(&worker->added);
     return arena_keep(arena, &change->whole, error) && arena_keep(arena, &change->added, error);
 }
 
@@ -124,7 +124,7 @@ static bool work_out_changes(struct preparation *preparation, const struct decod
     const struct upload_record *record = &preparation->draft->record;
 
     return decode_upload(decoding, error) &&
-           (!record->kind || (kind_named(record->kind, &preparation->kind, error) &&
+           (!record->kind || (stream_kind_named(record->kind, &preparation->kind, error) &&
                               unite_twins(preparation, error) &&
                               store_read(decoding->store, read_old_samples, preparation, error)));
 }
@@ -149,12 +149,12 @@ static void describe(const struct preparation *preparation, cJSON *answer)
 }
 
 bool draft_prepare(struct draft *draft, struct upload *upload, struct store *store,
-                   struct workbench *bench, struct error *error)
+                   struct worker_scratch *worker, struct error *error)
 {
-    struct preparation preparation = {.draft = draft, .bench = bench};
+    struct preparation preparation = {.draft = draft, .worker = worker};
 
     json_forget();
-    struct decoding decoding = {upload, store, bench, draft, json_new()};
+    struct decoding decoding = {upload, store, worker, draft, json_new()};
     draft->record = (struct upload_record){
         .build = upload->build,
         .device = upload->device,

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Memory that a worker reuses from one upload to the next. Starts zeroed. */
-struct workbench {
+struct worker_scratch {
     struct items items;
     struct buffer united;
     struct buffer added;
@@ -24,13 +24,13 @@ struct workbench {
     bool heavy; /* the light limits do not apply */
 };
 
-void workbench_fini(struct workbench *bench);
+void worker_scratch_fini(struct worker_scratch *worker);
 
 /* ERROR_TOO_LARGE if the work has to move to the heavy bench. */
-static inline bool workbench_bears(const struct workbench *bench, bool is_light,
-                                   struct error *error)
+static inline bool worker_check_weight(const struct worker_scratch *worker, bool is_light,
+                                       struct error *error)
 {
-    return is_light || bench->heavy || error_set(error, ERROR_TOO_LARGE, "past a light limit");
+    return is_light || worker->heavy || error_set(error, ERROR_TOO_LARGE, "past a light limit");
 }
 
 struct draft {
@@ -40,7 +40,7 @@ struct draft {
 
 /* Fills the zeroed `draft` and the upload's answer. The draft needs draft_fini() in any case. */
 bool draft_prepare(struct draft *draft, struct upload *upload, struct store *store,
-                   struct workbench *bench, struct error *error);
+                   struct worker_scratch *worker, struct error *error);
 /* Leaves it zeroed. */
 void draft_fini(struct draft *draft);
 

@@ -45,9 +45,9 @@ struct turn {
 
 struct ingest {
     struct store *store;
-    struct lane *workers;
-    struct lane *heavy_worker;
-    VEC(struct workbench) benches;
+    struct work_queue *workers;
+    struct work_queue *heavy_worker;
+    VEC(struct worker_scratch) scratches;
     pthread_mutex_t mutex;
     pthread_cond_t progress;
     void *turns; /* a tsearch() tree of each queue's first turn */
@@ -74,7 +74,7 @@ static void finish(struct turn *turn)
     if (turn->next) {
         turn->next->last = turn->last;
         *(struct turn **)tfind(turn, &ingest->turns, compare_turns) = turn->next;
-        lane_push(ingest->workers, &turn->next->task);
+        work_queue_push(ingest->workers, &turn->next->task);
     } else {
         tdelete(turn, &ingest->turns, compare_turns);
         ingest->queues--;
@@ -104,7 +104,7 @@ static void conclude(struct turn *turn)
     if (!write->ok && write->error.code == ERROR_CONFLICT) {
         if (++turn->attempts < MAX_ATTEMPTS) {
             draft_fini(&turn->draft);
-            lane_push(turn->ingest->workers, &turn->task);
+            work_queue_push(turn->ingest->workers, &turn->task);
             return;
         }
         write->error.code = ERROR_BUSY;
@@ -134,19 +134,19 @@ static void prepare_heavy(struct task *task, size_t thread)
 {
     struct turn *turn = CONTAINER_OF(task, struct turn, heavy_task);
     struct store *store = turn->ingest->store;
-    struct workbench bench = {.heavy = true};
+    struct worker_scratch worker = {.heavy = true};
     struct error *error = &turn->write.error;
 
     (void)thread;
-    bool ok = draft_prepare(&turn->draft, turn->upload, store, &bench, error);
-    workbench_fini(&bench);
+    bool ok = draft_prepare(&turn->draft, turn->upload, store, &worker, error);
+    worker_scratch_fini(&worker);
     malloc_trim(0);
     turn->write.ok = ok && store_write(store, commit, turn, error);
     conclude(turn);
     malloc_trim(0);
 }
 
-static bool prepare_lightly(struct turn *turn, struct workbench *bench)
+static bool prepare_lightly(struct turn *turn, struct worker_scratch *worker)
 {
     struct upload *upload = turn->upload;
     const struct upload_policy *policy = upload->policy;
@@ -155,7 +155,7 @@ static bool prepare_lightly(struct turn *turn, struct workbench *bench)
     light.limits.inflated_bytes = MIN(light.limits.inflated_bytes, (size_t)LIGHT_INFLATED_BYTES);
     light.limits.items = MIN(light.limits.items, (size_t)LIGHT_ITEMS);
     upload->policy = &light;
-    bool ok = draft_prepare(&turn->draft, upload, turn->ingest->store, bench, &upload->error);
+    bool ok = draft_prepare(&turn->draft, upload, turn->ingest->store, worker, &upload->error);
     upload->policy = policy;
     return ok;
 }
@@ -164,16 +164,16 @@ static void prepare(struct task *task, size_t thread)
 {
     struct turn *turn = CONTAINER_OF(task, struct turn, task);
     struct ingest *ingest = turn->ingest;
-    struct workbench *bench = &ingest->benches.at[thread];
+    struct worker_scratch *worker = &ingest->scratches.at[thread];
 
-    bool ok = prepare_lightly(turn, bench);
+    bool ok = prepare_lightly(turn, worker);
     /* A buffer that once ran out of memory stays failed. */
     if (!ok || turn->draft.arena.total > LARGE_DRAFT_BYTES) {
-        workbench_fini(bench);
+        worker_scratch_fini(worker);
     }
     if (!ok && turn->upload->error.code == ERROR_TOO_LARGE) {
         draft_fini(&turn->draft);
-        lane_push(ingest->heavy_worker, &turn->heavy_task);
+        work_queue_push(ingest->heavy_worker, &turn->heavy_task);
         return;
     }
     if (!ok) {
@@ -205,7 +205,7 @@ static bool join_queue(struct ingest *ingest, struct turn *turn)
         ingest->in_hand++;
         if (*first == turn) {
             ingest->queues++;
-            lane_push(ingest->workers, &turn->task);
+            work_queue_push(ingest->workers, &turn->task);
         } else {
             (*first)->last->next = turn;
             (*first)->last = turn;
@@ -247,9 +247,9 @@ bool ingest_start(struct store *store, size_t workers, struct ingest **ingest, s
     made->store = store;
     pthread_mutex_init(&made->mutex, NULL);
     pthread_cond_init(&made->progress, NULL);
-    if (!(vec_zeroed(&made->benches, workers) || error_no_memory(error)) ||
-        !lane_start(&made->workers, "ingest", workers, error) ||
-        !lane_start(&made->heavy_worker, "heavy-ingest", 1, error)) {
+    if (!(vec_zeroed(&made->scratches, workers) || error_no_memory(error)) ||
+        !work_queue_start(&made->workers, "ingest", workers, error) ||
+        !work_queue_start(&made->heavy_worker, "heavy-ingest", 1, error)) {
         ingest_stop(made);
         return false;
     }
@@ -268,12 +268,12 @@ void ingest_stop(struct ingest *ingest)
     }
     pthread_mutex_unlock(&ingest->mutex);
 
-    lane_stop(ingest->workers);
-    lane_stop(ingest->heavy_worker);
-    for (size_t i = 0; i < ingest->benches.count; i++) {
-        workbench_fini(&ingest->benches.at[i]);
+    work_queue_stop(ingest->workers);
+    work_queue_stop(ingest->heavy_worker);
+    for (size_t i = 0; i < ingest->scratches.count; i++) {
+        worker_scratch_fini(&ingest->scratches.at[i]);
     }
-    vec_free(&ingest->benches);
+    vec_free(&ingest->scratches);
     pthread_cond_destroy(&ingest->progress);
     pthread_mutex_destroy(&ingest->mutex);
     free(ingest);

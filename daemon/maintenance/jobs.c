@@ -18,7 +18,7 @@
 
 struct chore {
     struct task task;
-    struct lane *lane;
+    struct work_queue *queue;
     bool running;
     int64_t next;
 };
@@ -127,7 +127,7 @@ static void start_if_due(struct chore *chore, int64_t now)
     if (!chore->running && now >= chore->next) {
         chore->running = true;
         chore->next = INT64_MAX;
-        lane_push(chore->lane, &chore->task);
+        work_queue_push(chore->queue, &chore->task);
     }
 }
 
@@ -291,8 +291,8 @@ bool jobs_start(struct store *store, struct jobs **jobs, struct error *error)
     made->upkeep_chore.task.run = run_upkeep;
     pthread_mutex_init(&made->merging, NULL);
     pthread_mutex_init(&made->mutex, NULL);
-    if (!lane_start(&made->schedule_chore.lane, "schedule", 1, error) ||
-        !lane_start(&made->upkeep_chore.lane, "upkeep", 1, error)) {
+    if (!work_queue_start(&made->schedule_chore.queue, "schedule", 1, error) ||
+        !work_queue_start(&made->upkeep_chore.queue, "upkeep", 1, error)) {
         jobs_stop(made);
         return false;
     }
@@ -311,8 +311,8 @@ void jobs_stop(struct jobs *jobs)
         return;
     }
     jobs_wind_down(jobs);
-    lane_stop(jobs->schedule_chore.lane);
-    lane_stop(jobs->upkeep_chore.lane);
+    work_queue_stop(jobs->schedule_chore.queue);
+    work_queue_stop(jobs->upkeep_chore.queue);
     cJSON_Delete(jobs->scheduled);
     pthread_mutex_destroy(&jobs->mutex);
     pthread_mutex_destroy(&jobs->merging);

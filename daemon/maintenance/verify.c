@@ -41,21 +41,21 @@ static bool check_streams(struct inspection *inspection, struct error *error)
     return ok;
 }
 
-static bool check_strays(struct inspection *inspection, struct error *error)
+static bool check_orphans(struct inspection *inspection, struct error *error)
 {
     struct verification *verification = inspection->verification;
-    int64_t strays;
+    int64_t orphans;
 
-    if (!store_count_strays(inspection->tx, &strays, error)) {
+    if (!store_count_orphans(inspection->tx, &orphans, error)) {
         return false;
     }
-    if (strays == 0) {
+    if (orphans == 0) {
         return true;
     }
     error_format(error, ERROR_CORRUPT, "samples or tallies belong to no device or stream (%lld)",
-                 (long long)strays);
+                 (long long)orphans);
     return verify_note(verification, &verification->mendable, error) &&
-           (!verification->rebuild || store_remove_strays(inspection->tx, error));
+           (!verification->rebuild || store_remove_orphans(inspection->tx, error));
 }
 
 static bool check_digest(struct inspection *inspection, struct span content, const char *sha256,
@@ -145,7 +145,7 @@ static bool inspect(struct tx *tx, void *verification, struct error *error)
 {
     struct inspection inspection = {.tx = tx, .verification = verification};
     bool ok = store_check(tx, error) && check_streams(&inspection, error) &&
-              check_strays(&inspection, error) && check_dex_entries(&inspection, error) &&
+              check_orphans(&inspection, error) && check_dex_entries(&inspection, error) &&
               check_results(&inspection, error) && check_stored_files(&inspection, error);
 
     arena_fini(&inspection.arena);

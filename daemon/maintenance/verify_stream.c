@@ -9,7 +9,7 @@ struct recount {
     const char *title; /* of the stream, for messages */
     struct arena arena;
     struct slot_rows slots;
-    struct ledger ledger;
+    struct tally_batch batch;
     int64_t devices;
     int64_t wrong_rosters;
     int64_t findings; /* that a rebuild mends */
@@ -46,7 +46,7 @@ static bool count_sample(void *context, const struct blob_row *sample, struct er
     recount->last_slot = sample->slot;
     return (key_of(recount, sample->slot) ||
             error_set(error, ERROR_CORRUPT, "a sample has no key")) &&
-           ledger_post(&recount->ledger, (size_t)sample->slot, 1, sample->blob, error);
+           tally_batch_change(&recount->batch, (size_t)sample->slot, 1, sample->blob, error);
 }
 
 static bool compare_roster(void *context, size_t number, struct span stored, struct error *error)
@@ -76,13 +76,13 @@ static bool count_member(void *context, const struct member_row *member, struct 
 static bool try_sample(void *context, const struct blob_row *sample, struct error *error)
 {
     struct recount *recount = context;
-    struct ledger *ledger = &recount->ledger;
+    struct tally_batch *batch = &recount->batch;
     const char *key = key_of(recount, sample->slot);
 
-    ledger->settled.size = 0;
+    batch->settled.size = 0;
     return (key || error_set(error, ERROR_CORRUPT, "a sample has no key")) &&
-           (ledger->kind->fold(&ledger->scratch, &(struct term){TERM_ADD_SAMPLE, sample->blob}, 1,
-                               &ledger->settled, error) ||
+           (batch->kind->fold(&batch->scratch, &(struct term){TERM_ADD_SAMPLE, sample->blob}, 1,
+                              &batch->settled, error) ||
             error_wrap(error, "%s", key));
 }
 
@@ -108,16 +108,16 @@ static bool note_damaged_samples(struct recount *recount, struct error *error)
     int64_t before = *lasting;
 
     return error->code == ERROR_CORRUPT &&
-           (!recount->ledger.kind ||
+           (!recount->batch.kind ||
             store_each_member(recount->tx, recount->stream->id, name_if_damaged, recount, error)) &&
            (*lasting > before || note(recount, lasting, error));
 }
 
-static bool same_account(const struct ledger *a, const struct ledger *b, size_t slot)
+static bool same_tally(const struct tally_batch *a, const struct tally_batch *b, size_t slot)
 {
-    static const struct account none;
-    const struct account *left = slot < a->accounts.count ? &a->accounts.at[slot] : &none;
-    const struct account *right = slot < b->accounts.count ? &b->accounts.at[slot] : &none;
+    static const struct batch_tally none;
+    const struct batch_tally *left = slot < a->tallies.count ? &a->tallies.at[slot] : &none;
+    const struct batch_tally *right = slot < b->tallies.count ? &b->tallies.at[slot] : &none;
 
     return left->samples == right->samples &&
            (left->samples == 0 ||
@@ -126,19 +126,19 @@ static bool same_account(const struct ledger *a, const struct ledger *b, size_t 
 
 static bool check_tallies(struct recount *recount, struct error *error)
 {
-    struct ledger stored = {.kind = recount->ledger.kind};
+    struct tally_batch stored = {.kind = recount->batch.kind};
     bool ok = fold_in_memory(recount->tx, recount->stream->id, &stored, error);
-    size_t count = MAX(stored.accounts.count, recount->ledger.accounts.count);
+    size_t count = MAX(stored.tallies.count, recount->batch.tallies.count);
     const char *example = NULL;
     size_t wrong = 0;
 
     for (size_t slot = 0; ok && slot < count; slot++) {
-        if (!same_account(&stored, &recount->ledger, slot)) {
+        if (!same_tally(&stored, &recount->batch, slot)) {
             wrong++;
             example = example ? example : key_of(recount, (int64_t)slot);
         }
     }
-    ledger_fini(&stored);
+    tally_batch_fini(&stored);
     return ok && (wrong == 0 || error_set(error, ERROR_CORRUPT,
                                           "tallies differ from their samples (%zu, as of %s)",
                                           wrong, example ? example : "a key that is gone"));
@@ -160,7 +160,7 @@ static bool check_device_count(struct recount *recount, struct error *error)
 
 static bool replace_tallies(struct recount *recount, struct error *error)
 {
-    size_t slots = recount->ledger.accounts.count;
+    size_t slots = recount->batch.tallies.count;
     struct blob_row *tallies = arena_array(&recount->arena, slots, sizeof *tallies);
     size_t count = 0;
 
@@ -168,10 +168,10 @@ static bool replace_tallies(struct recount *recount, struct error *error)
         return error_no_memory(error);
     }
     for (size_t slot = 0; slot < slots; slot++) {
-        const struct account *account = ledger_account(&recount->ledger, slot);
-        if (account) {
+        const struct batch_tally *entry = tally_batch_find(&recount->batch, slot);
+        if (entry) {
             tallies[count++] =
-                (struct blob_row){(int64_t)slot, account->samples, 0, buffer_span(&account->tally)};
+                (struct blob_row){(int64_t)slot, entry->samples, 0, buffer_span(&entry->tally)};
         }
     }
     return store_replace_tallies(recount->tx, recount->stream->id, tallies, count, error);
@@ -182,10 +182,10 @@ static bool count_and_compare(struct recount *recount, struct error *error)
     const struct stream_row *stream = recount->stream;
     int64_t *findings = &recount->findings;
 
-    if (!kind_named(stream->kind, &recount->ledger.kind, error) ||
+    if (!stream_kind_named(stream->kind, &recount->batch.kind, error) ||
         !store_list_slots(recount->tx, stream->id, &recount->arena, &recount->slots, error) ||
         !store_each_member(recount->tx, stream->id, count_member, recount, error) ||
-        !ledger_settle(&recount->ledger, error)) {
+        !tally_batch_apply(&recount->batch, error)) {
         return note_damaged_samples(recount, error);
     }
     return (check_tallies(recount, error) || note(recount, findings, error)) &&
@@ -205,7 +205,7 @@ bool verify_stream(struct tx *tx, struct verification *verification, const char 
     verification->streams++;
     verification->mendable += recount.findings;
     buffer_fini(&recount.roster);
-    ledger_fini(&recount.ledger);
+    tally_batch_fini(&recount.batch);
     arena_fini(&recount.arena);
     return ok;
 }

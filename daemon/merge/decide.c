@@ -16,17 +16,17 @@ static double percent(int64_t part, int64_t whole)
 static const char *why_empty(const struct merge *merge)
 {
     const struct merge_options *options = merge->inputs.options;
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
 
-    for (size_t i = 0; i < census->strays.count; i++) {
-        if (census->strays.at[i].fate == FATE_MINIFIED) {
+    for (size_t i = 0; i < counts->unmatched.count; i++) {
+        if (counts->unmatched.at[i].fate == FATE_MINIFIED) {
             return "The samples are of other versions of a minified app, and a mapping is missing.";
         }
     }
-    if (census->devices_seen > 0 && merge->inputs.own_files == 0) {
+    if (counts->devices_seen > 0 && merge->inputs.own_files == 0) {
         return "The app's samples are in boot format, which counts once its APK is registered.";
     }
-    if (census->devices_seen > 0) {
+    if (counts->devices_seen > 0) {
         return "No sample matches the registered dex files.";
     }
     return options->labels.count > 0 || options->since
@@ -47,12 +47,12 @@ static bool conclude_empty(struct tx *tx, void *context, struct error *error)
     return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s", why_empty(merge), advice);
 }
 
-bool decide_on_census(struct merge *merge, struct error *error)
+bool decide_on_counts(struct merge *merge, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
 
-    if (census->matched_samples * 100 < options->min_matched_percent * census->named_samples &&
+    if (counts->matched_samples * 100 < options->min_matched_percent * counts->named_samples &&
         options->boot_image_merge) {
         json_text(merge->details, "gate", "min_matched_percent");
         return merge_conclude(
@@ -61,19 +61,19 @@ bool decide_on_census(struct merge *merge, struct error *error)
             "(%.1f%%, and --min-matched-percent is %d). The jars are probably of another build: "
             "register the right ones, or add those of a mainline update with `fleetprof build add "
             "--update`.",
-            (long long)census->matched_samples, (long long)census->named_samples,
-            percent(census->matched_samples, census->named_samples),
+            (long long)counts->matched_samples, (long long)counts->named_samples,
+            percent(counts->matched_samples, counts->named_samples),
             (int)options->min_matched_percent);
     }
-    if (census->columns.count == 0) {
+    if (counts->columns.count == 0) {
         return store_read(merge->store, conclude_empty, merge, error);
     }
-    if (options->package && census->devices < merge->min_package_devices) {
+    if (options->package && counts->devices < merge->min_package_devices) {
         json_text(merge->details, "gate", "min_package_devices");
         return merge_conclude(merge, OUTCOME_HELD, error,
                               "The package has %lld devices, and no result may name one with "
                               "fewer than %lld.",
-                              (long long)census->devices, (long long)merge->min_package_devices);
+                              (long long)counts->devices, (long long)merge->min_package_devices);
     }
     return true;
 }
@@ -199,11 +199,11 @@ static bool apply_gates(struct merge *merge, struct error *error)
     bool any_selected = false;
     bool ok = true;
 
-    if (merge->census.devices < least) {
+    if (merge->counts.devices < least) {
         json_text(merge->details, "gate", "min_devices");
         return merge_conclude(merge, OUTCOME_HELD, error,
                               "Only %lld devices took part, and --min-devices is %lld.",
-                              (long long)merge->census.devices, (long long)least);
+                              (long long)merge->counts.devices, (long long)least);
     }
     for (size_t i = 0; i < merge->files.count; i++) {
         any_selected |= merge->files.at[i].selected;

@@ -5,7 +5,7 @@
 #include "merge/merge.h"
 
 /* Concludes the merge if its census rules out any result. Its reason stays NULL if not. */
-bool decide_on_census(struct merge *merge, struct error *error);
+bool decide_on_counts(struct merge *merge, struct error *error);
 
 /* Concludes the merge by the change test and the gates. */
 bool decide_on_files(struct merge *merge, struct error *error);

@@ -10,7 +10,7 @@ struct labelled {
 };
 
 struct roll_call {
-    struct electorate *electorate;
+    struct device_set *device_set;
     VEC(struct labelled) labels; /* by name */
     struct id_rows subset;
     struct id_rows empty_members; /* of the current source */
@@ -69,10 +69,10 @@ static bool admit(void *context, const struct member_row *member, struct error *
     if (member->last_upload < call->since ||
         (call->subset.at && !vec_find(&call->subset, &member->device, ids_compare)) ||
         !has_labels(call, member->device)) {
-        call->electorate->filtered = true;
+        call->device_set->filtered = true;
         return true;
     }
-    return vec_push(call->electorate, voter) || error_no_memory(error);
+    return vec_push(call->device_set, voter) || error_no_memory(error);
 }
 
 static bool admit_members(struct roll_call *call, struct tx *tx, const struct inputs *inputs,
@@ -82,14 +82,14 @@ static bool admit_members(struct roll_call *call, struct tx *tx, const struct in
 
     /* An earlier version made a member of a device whose Mono profile was only a header. */
     if (inputs->options->kind == &kind_mono &&
-        !store_list_small_members(tx, stream, SHEET_EMPTY_BYTES, &call->arena, &call->empty_members,
+        !store_list_small_members(tx, stream, NAMED_EMPTY_BYTES, &call->arena, &call->empty_members,
                                   error)) {
         return false;
     }
     return store_each_member(tx, stream, admit, call, error);
 }
 
-static void mark_overlaps(struct electorate *voters)
+static void mark_overlaps(struct device_set *voters)
 {
     for (size_t i = 1; i < voters->count; i++) {
         if (voters->at[i].device == voters->at[i - 1].device) {
@@ -99,12 +99,12 @@ static void mark_overlaps(struct electorate *voters)
     }
 }
 
-bool electorate_read(struct electorate *electorate, struct tx *tx, const struct inputs *inputs,
+bool device_set_read(struct device_set *device_set, struct tx *tx, const struct inputs *inputs,
                      int64_t now, struct error *error)
 {
     const struct merge_options *options = inputs->options;
     struct roll_call call = {
-        .electorate = electorate, .subset = inputs->subset, .since = INT64_MIN};
+        .device_set = device_set, .subset = inputs->subset, .since = INT64_MIN};
     bool ok = !options->since || moment_parse(options->since, now, &call.since, error);
 
     for (size_t i = 0; ok && i < options->labels.count; i++) {
@@ -114,8 +114,8 @@ bool electorate_read(struct electorate *electorate, struct tx *tx, const struct 
     for (; ok && call.source < inputs->sources.count; call.source++) {
         ok = admit_members(&call, tx, inputs, error);
     }
-    vec_sort(electorate, compare_voters);
-    mark_overlaps(electorate);
+    vec_sort(device_set, compare_voters);
+    mark_overlaps(device_set);
     vec_free(&call.labels);
     arena_fini(&call.arena);
     return ok;

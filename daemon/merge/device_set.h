@@ -13,14 +13,14 @@ struct voter {
     bool is_alone; /* the device is in none of the other streams */
 };
 
-struct electorate {
+struct device_set {
     VEC_FIELDS(struct voter); /* a device's are together */
     bool filtered;            /* some member of the streams is not among them */
     bool overlaps;            /* some voter is not alone */
 };
 
 /* Lists the members that the options' labels and time admit. The caller calls vec_free(). */
-bool electorate_read(struct electorate *electorate, struct tx *tx, const struct inputs *inputs,
+bool device_set_read(struct device_set *device_set, struct tx *tx, const struct inputs *inputs,
                      int64_t now, struct error *error);
 
 #endif

@@ -8,7 +8,7 @@ static bool read_snapshot(struct tx *tx, void *context, struct error *error)
 
     return inputs_read(&merge->inputs, tx, merge->min_package_devices, error) &&
            choices_make(&merge->choices, tx, &merge->inputs, error) &&
-           gather_census(&merge->census, tx, &merge->inputs, merge->now, error);
+           count_merge(&merge->counts, tx, &merge->inputs, merge->now, error);
 }
 
 bool merge_read(struct merge *merge, struct error *error)
@@ -25,7 +25,7 @@ void merge_fini(struct merge *merge)
     }
     vec_free(&merge->files);
     cJSON_Delete(merge->details);
-    census_fini(&merge->census);
+    merge_counts_fini(&merge->counts);
     choices_fini(&merge->choices);
     inputs_fini(&merge->inputs);
     arena_fini(&merge->arena);

@@ -34,7 +34,7 @@ struct merge {
     int64_t min_package_devices;
     struct inputs inputs;
     struct choices choices;
-    struct census census;
+    struct merge_counts counts;
 
     VEC(struct result_file) files;
     cJSON *details; /* members for the report */

@@ -43,7 +43,7 @@ enum fate {
 };
 
 /* A dex file that no registered one matches, that lost its key, or that cannot be carried. */
-struct stray {
+struct unmatched_dex {
     size_t source;
     const char *key; /* without its annotation */
     uint32_t checksum;
@@ -53,10 +53,10 @@ struct stray {
     int64_t devices;
 };
 
-struct census {
+struct merge_counts {
     VEC(struct column) columns;   /* by key, each once */
     VEC(struct package) packages; /* by name; some may have no devices */
-    VEC(struct stray) strays;
+    VEC(struct unmatched_dex) unmatched;
     int version;          /* the newest among the devices that take part */
     bool has_device_keys; /* not all of the samples were made by an app's build */
     int64_t devices;      /* that take part */
@@ -72,16 +72,16 @@ struct census {
     struct arena arena;
 };
 
-void census_fini(struct census *census);
+void merge_counts_fini(struct merge_counts *counts);
 
 /* Drops the columns without samples, and sorts the rest. */
-void census_finish(struct census *census);
+void merge_counts_finish(struct merge_counts *counts);
 
 /*
  * Makes `profile` the union of the packages that are `kept`, or of all for NULL. It borrows from
  * the census, and needs profile_fini() even after a failure.
  */
-bool census_union(const struct census *census, const bool *kept, int version,
-                  struct profile *profile, struct error *error);
+bool merge_counts_union(const struct merge_counts *counts, const bool *kept, int version,
+                        struct profile *profile, struct error *error);
 
 #endif

@@ -31,7 +31,7 @@ struct merge_options {
     const char *package; /* may be NULL */
     bool boot_image_merge;
     const struct recipe *recipe;
-    const struct kind *kind; /* the recipe's */
+    const struct stream_kind *kind; /* the recipe's */
     struct strings also_builds;
     struct strings also_packages;
     struct strings labels; /* KEY=VALUE */

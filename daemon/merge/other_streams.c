@@ -2,7 +2,7 @@
 
 #include "merge/recipe.h"
 
-static bool holds_package(const struct stream_row *stream, const struct kind *kind,
+static bool holds_package(const struct stream_row *stream, const struct stream_kind *kind,
                           const char *package)
 {
     return kind->spans_packages || strcmp(stream->package, package) == 0;

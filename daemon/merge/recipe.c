@@ -48,7 +48,7 @@ const struct recipe *recipe_of_kind(const char *kind)
     return NULL;
 }
 
-const struct recipe *recipe_of(const struct kind *kind)
+const struct recipe *recipe_of(const struct stream_kind *kind)
 {
     const struct recipe *recipe = recipes;
 

@@ -8,7 +8,7 @@ struct merge;
 struct merge_options;
 
 struct recipe {
-    const struct kind *kind;
+    const struct stream_kind *kind;
     const char *format; /* the --format that asks for this kind; NULL if that is a version */
     const char *advice; /* how to ask for this kind, for whoever asked for another */
     /* The options that it takes beside the common ones, ending in NULL; NULL for ART's. */
@@ -22,7 +22,7 @@ struct recipe {
 const struct recipe *recipe_for(bool boot_image_merge, const char *format);
 /* NULL if no kind has this name. */
 const struct recipe *recipe_of_kind(const char *kind);
-const struct recipe *recipe_of(const struct kind *kind);
+const struct recipe *recipe_of(const struct stream_kind *kind);
 bool recipe_takes(const struct recipe *recipe, const char *key);
 /* An option that would be ignored means that the merge is not the one that was meant. */
 bool recipe_check_key(const struct recipe *recipe, const char *key, struct error *error);

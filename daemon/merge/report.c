@@ -5,7 +5,7 @@
 #include "kinds/art/select/register_hint.h"
 
 enum {
-    MAX_LISTED_STRAYS = 5000
+    MAX_LISTED_DEX_FILES = 5000
 };
 
 const char *outcome_name(enum outcome outcome)
@@ -19,24 +19,25 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
-static cJSON *describe_stray(const struct merge *merge, const struct stray *stray, cJSON *list)
+static cJSON *describe_dex(const struct merge *merge, const struct unmatched_dex *unmatched,
+                           cJSON *list)
 {
     cJSON *entry = json_object(list, NULL);
 
-    json_text(entry, "build", merge->inputs.sources.at[stray->source].build);
-    json_text(entry, "key", stray->key);
-    json_printf(entry, "checksum", "%08x", stray->checksum);
-    json_integer(entry, "samples", stray->samples);
-    json_integer(entry, "devices", stray->devices);
+    json_text(entry, "build", merge->inputs.sources.at[unmatched->source].build);
+    json_text(entry, "key", unmatched->key);
+    json_printf(entry, "checksum", "%08x", unmatched->checksum);
+    json_integer(entry, "samples", unmatched->samples);
+    json_integer(entry, "devices", unmatched->devices);
     json_number(entry, "device_percent",
-                round(1e4 * (double)stray->devices / (double)merge->census.devices_seen) / 100);
+                round(1e4 * (double)unmatched->devices / (double)merge->counts.devices_seen) / 100);
     return entry;
 }
 
-static int compare_strays(const void *left, const void *right)
+static int compare_unmatched(const void *left, const void *right)
 {
-    const struct stray *a = left;
-    const struct stray *b = right;
+    const struct unmatched_dex *a = left;
+    const struct unmatched_dex *b = right;
     int order = COMPARE(b->devices, a->devices);
 
     order = order ? order : COMPARE(a->source, b->source);
@@ -58,9 +59,9 @@ static int64_t warn_of_minified(struct merge *merge)
 {
     int64_t samples = 0;
 
-    for (size_t i = 0; i < merge->census.strays.count; i++) {
-        const struct stray *stray = &merge->census.strays.at[i];
-        samples += stray->fate == FATE_MINIFIED ? stray->samples : 0;
+    for (size_t i = 0; i < merge->counts.unmatched.count; i++) {
+        const struct unmatched_dex *unmatched = &merge->counts.unmatched.at[i];
+        samples += unmatched->fate == FATE_MINIFIED ? unmatched->samples : 0;
     }
     if (samples > 0) {
         merge_warn(merge,
@@ -72,9 +73,9 @@ static int64_t warn_of_minified(struct merge *merge)
     return samples;
 }
 
-static bool describe_strays(struct merge *merge, cJSON *report, struct error *error)
+static bool describe_unmatched(struct merge *merge, cJSON *report, struct error *error)
 {
-    struct census *census = &merge->census;
+    struct merge_counts *counts = &merge->counts;
     cJSON *left_out = json_array(report, "left_out");
     cJSON *unregistered = json_array(report, "unregistered");
     struct buffer cure = {0};
@@ -82,28 +83,29 @@ static bool describe_strays(struct merge *merge, cJSON *report, struct error *er
     size_t listed = 0;
     bool outvoted = false;
 
-    vec_sort(&census->strays, compare_strays);
-    for (size_t i = 0; i < census->strays.count; i++) {
-        const struct stray *stray = &census->strays.at[i];
-        samples += stray->fate != FATE_COUNTED ? stray->samples : 0;
-        outvoted |= stray->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
+    vec_sort(&counts->unmatched, compare_unmatched);
+    for (size_t i = 0; i < counts->unmatched.count; i++) {
+        const struct unmatched_dex *unmatched = &counts->unmatched.at[i];
+        samples += unmatched->fate != FATE_COUNTED ? unmatched->samples : 0;
+        outvoted |= unmatched->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
         /* An app's own dex file can give the app away as well as its name does. */
-        if (listed == MAX_LISTED_STRAYS || stray->devices < merge->min_package_devices) {
+        if (listed == MAX_LISTED_DEX_FILES || unmatched->devices < merge->min_package_devices) {
             continue;
         }
         listed++;
-        if (stray->fate != FATE_COUNTED) {
-            json_text(describe_stray(merge, stray, left_out), "reason", reason_of(stray->fate));
+        if (unmatched->fate != FATE_COUNTED) {
+            json_text(describe_dex(merge, unmatched, left_out), "reason",
+                      reason_of(unmatched->fate));
         }
-        if (!stray->registered) {
+        if (!unmatched->registered) {
             cure.size = 0;
-            bool curable = cure_write(&merge->inputs, census, i, &cure);
-            json_text(describe_stray(merge, stray, unregistered), "cure",
+            bool curable = register_hint_write(&merge->inputs, counts, i, &cure);
+            json_text(describe_dex(merge, unmatched, unregistered), "cure",
                       curable ? buffer_string(&cure) : NULL);
         }
     }
     json_integer(report, "samples_left_out", samples);
-    json_integer(report, "checksums_not_listed", (int64_t)(census->strays.count - listed));
+    json_integer(report, "checksums_not_listed", (int64_t)(counts->unmatched.count - listed));
     samples -= warn_of_minified(merge);
     if (samples > 0) {
         merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
@@ -151,24 +153,24 @@ static void describe_sources(const struct merge *merge, cJSON *report)
     }
 }
 
-static void describe_census(const struct merge *merge, cJSON *report)
+static void describe_counts(const struct merge *merge, cJSON *report)
 {
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
     int64_t packages = 0;
     int64_t samples = 0;
 
-    for (size_t i = 0; i < census->packages.count; i++) {
-        packages += census->packages.at[i].devices > 0 &&
-                    (*census->packages.at[i].name || merge->inputs.options->package);
-        samples += census->packages.at[i].samples;
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        packages += counts->packages.at[i].devices > 0 &&
+                    (*counts->packages.at[i].name || merge->inputs.options->package);
+        samples += counts->packages.at[i].samples;
     }
-    json_integer(report, "devices", census->devices);
+    json_integer(report, "devices", counts->devices);
     json_integer(report, "packages", packages);
     json_integer(report, "samples", samples);
-    json_bool(report, "recounted", census->recounted);
+    json_bool(report, "recounted", counts->recounted);
     cJSON *dropped = json_object(report, "dropped_names");
-    json_integer(dropped, "methods", census->dropped_methods);
-    json_integer(dropped, "classes", census->dropped_classes);
+    json_integer(dropped, "methods", counts->dropped_methods);
+    json_integer(dropped, "classes", counts->dropped_classes);
 }
 
 static void describe_files(const struct merge *merge, cJSON *report)
@@ -215,9 +217,9 @@ bool report_render(struct merge *merge, struct buffer *out, struct error *error)
     json_text(report, "package", options->package);
     json_text(report, "kind", options->kind->name);
     json_time(report, "created", merge->now);
-    describe_census(merge, report);
+    describe_counts(merge, report);
     describe_files(merge, report);
-    bool ok = describe_strays(merge, report, error);
+    bool ok = describe_unmatched(merge, report, error);
     cJSON *in_force = json_object(report, "options");
     json_bool(in_force, "force_merge", options->force_merge);
     options_write(options, in_force);

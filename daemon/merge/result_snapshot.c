@@ -39,15 +39,15 @@ static bool is_in_options(const struct merge_options *options, const char *packa
     return named;
 }
 
-static bool pack_census(const struct merge *merge, struct buffer *out, struct error *error)
+static bool pack_counts(const struct merge *merge, struct buffer *out, struct error *error)
 {
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
 
-    buffer_varint(out, (uint64_t)census->version);
-    buffer_varint(out, (uint64_t)census->devices);
-    buffer_varint(out, census->packages.count);
-    for (size_t i = 0; i < census->packages.count; i++) {
-        const struct package *package = &census->packages.at[i];
+    buffer_varint(out, (uint64_t)counts->version);
+    buffer_varint(out, (uint64_t)counts->devices);
+    buffer_varint(out, counts->packages.count);
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        const struct package *package = &counts->packages.at[i];
         /* The report shows the options, and a verdict may turn on the names in them. */
         bool withheld = package_is_rare(package, merge->min_package_devices) &&
                         !is_in_options(merge->inputs.options, package->name);
@@ -56,8 +56,8 @@ static bool pack_census(const struct merge *merge, struct buffer *out, struct er
         buffer_varint(out, (uint64_t)package->devices);
         buffer_varint(out, (uint64_t)package->samples);
     }
-    for (size_t i = 0; i < census->columns.count; i++) {
-        const struct column *column = &census->columns.at[i];
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
         put_text(out, column->key, key_base_size(column->key));
         buffer_varint(out, column->dex.checksum);
         buffer_varint(out, (uint64_t)(column->dex.method_ids + 1));
@@ -75,7 +75,7 @@ static bool damaged(struct error *error)
     return error_set(error, ERROR_CORRUPT, "the result's figures are damaged");
 }
 
-static bool read_column(struct cursor *in, size_t dex_files, struct census *census,
+static bool read_column(struct cursor *in, size_t dex_files, struct merge_counts *counts,
                         struct error *error)
 {
     struct column column = {.key = cursor_string(in)};
@@ -87,33 +87,33 @@ static bool read_column(struct cursor *in, size_t dex_files, struct census *cens
     column.package = (size_t)cursor_varint(in);
     column.samples = (int64_t)cursor_varint(in);
     struct span tally = take_blob(in);
-    if (in->overrun || column.package >= census->packages.count ||
+    if (in->overrun || column.package >= counts->packages.count ||
         (dex_files > 0 && column.place >= dex_files)) {
         return damaged(error);
     }
-    if (!vec_push(&census->columns, column)) {
+    if (!vec_push(&counts->columns, column)) {
         return error_no_memory(error);
     }
-    buffer_append(&vec_last(&census->columns)->tally, tally.data, tally.size);
-    return buffer_check(&vec_last(&census->columns)->tally, error);
+    buffer_append(&vec_last(&counts->columns)->tally, tally.data, tally.size);
+    return buffer_check(&vec_last(&counts->columns)->tally, error);
 }
 
-bool figures_read_census(const struct figures_row *figures, size_t dex_files, struct census *census,
-                         struct error *error)
+bool result_snapshot_read_counts(const struct snapshot_row *snapshot, size_t dex_files,
+                                 struct merge_counts *counts, struct error *error)
 {
-    struct cursor in = cursor_over(figures->census);
+    struct cursor in = cursor_over(snapshot->counts);
     bool ok = true;
 
-    census->version = (int)cursor_varint(&in);
-    census->devices = (int64_t)cursor_varint(&in);
+    counts->version = (int)cursor_varint(&in);
+    counts->devices = (int64_t)cursor_varint(&in);
     for (uint64_t left = cursor_varint(&in); ok && left > 0 && !in.overrun; left--) {
         struct package package = {.name = cursor_string(&in)};
         package.devices = (int64_t)cursor_varint(&in);
         package.samples = (int64_t)cursor_varint(&in);
-        ok = vec_push(&census->packages, package) || error_no_memory(error);
+        ok = vec_push(&counts->packages, package) || error_no_memory(error);
     }
     while (ok && cursor_left(&in) > 0) {
-        ok = read_column(&in, dex_files, census, error);
+        ok = read_column(&in, dex_files, counts, error);
     }
     return ok && (!in.overrun || damaged(error));
 }
@@ -154,19 +154,20 @@ static void read_baselines(struct cursor in, struct result_file_rows *baselines)
     }
 }
 
-bool figures_read_setting(const struct figures_row *figures, struct arena *arena, cJSON **options,
-                          struct result_file_rows *baselines, struct error *error)
+bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct arena *arena,
+                                  cJSON **options, struct result_file_rows *baselines,
+                                  struct error *error)
 {
-    size_t size = (size_t)figures->setting_size;
+    size_t size = (size_t)snapshot->setting_size;
 
-    if (size / DEFLATE_MAX_RATIO > figures->setting.size) {
+    if (size / DEFLATE_MAX_RATIO > snapshot->setting.size) {
         return damaged(error);
     }
     uint8_t *plain = arena_array(arena, size, 1);
     if (!plain) {
         return error_no_memory(error);
     }
-    if (!inflate_exactly(figures->setting, plain, size, error)) {
+    if (!inflate_exactly(snapshot->setting, plain, size, error)) {
         return error->code == ERROR_BAD_FILE && damaged(error);
     }
     struct cursor in = cursor_over((struct span){plain, size});
@@ -178,20 +179,20 @@ bool figures_read_setting(const struct figures_row *figures, struct arena *arena
     return (baselines->at || error_no_memory(error)) && json_parse(text, options, error);
 }
 
-static bool pack_voters(const struct census *census, struct buffer *out, struct error *error)
+static bool pack_voters(const struct merge_counts *counts, struct buffer *out, struct error *error)
 {
-    for (size_t i = 0; i < census->voters.count; i++) {
-        buffer_varint(out, (uint64_t)(census->voters.at[i] - (i ? census->voters.at[i - 1] : 0)));
+    for (size_t i = 0; i < counts->voters.count; i++) {
+        buffer_varint(out, (uint64_t)(counts->voters.at[i] - (i ? counts->voters.at[i - 1] : 0)));
     }
     return buffer_check(out, error);
 }
 
-bool figures_read_voters(const struct figures_row *figures, struct ids *devices,
-                         struct error *error)
+bool result_snapshot_read_voters(const struct snapshot_row *snapshot, struct ids *devices,
+                                 struct error *error)
 {
     uint64_t device = 0;
 
-    for (struct cursor in = cursor_over(figures->voters); cursor_left(&in) > 0;) {
+    for (struct cursor in = cursor_over(snapshot->voters); cursor_left(&in) > 0;) {
         device += cursor_varint(&in);
         if (!vec_push(devices, (int64_t)device)) {
             return error_no_memory(error);
@@ -207,9 +208,9 @@ static bool keep(struct merge *merge, struct buffer *packed, struct span *kept, 
     return arena_keep(&merge->arena, kept, error);
 }
 
-bool figures_pack(struct merge *merge, struct run_record *record, struct error *error)
+bool result_snapshot_pack(struct merge *merge, struct run_record *record, struct error *error)
 {
-    struct figures_row *figures = &record->figures;
+    struct snapshot_row *snapshot = &record->snapshot;
     struct buffer out = {0};
     size_t first = 0;
 
@@ -217,13 +218,13 @@ bool figures_pack(struct merge *merge, struct run_record *record, struct error *
         first++;
     }
     record->main_file = merge->files.at[first < merge->files.count ? first : 0].name;
-    record->devices = merge->census.devices;
+    record->devices = merge->counts.devices;
     record->code = (struct dex_file_rows){merge->inputs.code.files.at, merge->inputs.own_files};
-    bool ok = pack_voters(&merge->census, &out, error) &&
-              keep(merge, &out, &figures->voters, error) &&
-              pack_setting(merge, &out, &figures->setting_size, error) &&
-              keep(merge, &out, &figures->setting, error) && pack_census(merge, &out, error) &&
-              keep(merge, &out, &figures->census, error);
+    bool ok = pack_voters(&merge->counts, &out, error) &&
+              keep(merge, &out, &snapshot->voters, error) &&
+              pack_setting(merge, &out, &snapshot->setting_size, error) &&
+              keep(merge, &out, &snapshot->setting, error) && pack_counts(merge, &out, error) &&
+              keep(merge, &out, &snapshot->counts, error);
     buffer_fini(&out);
     return ok;
 }

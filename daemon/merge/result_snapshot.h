@@ -9,16 +9,17 @@
 #include "merge/merge.h"
 
 /* Fills the record's devices, main file, code and figures, from the merge's arena. */
-bool figures_pack(struct merge *merge, struct run_record *record, struct error *error);
+bool result_snapshot_pack(struct merge *merge, struct run_record *record, struct error *error);
 
 /* The caller deletes `*options`. The baselines, as the last result's files, live in `arena`. */
-bool figures_read_setting(const struct figures_row *figures, struct arena *arena, cJSON **options,
-                          struct result_file_rows *baselines, struct error *error);
+bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct arena *arena,
+                                  cJSON **options, struct result_file_rows *baselines,
+                                  struct error *error);
 /* Fills a zeroed census, which borrows from `figures`. */
-bool figures_read_census(const struct figures_row *figures, size_t dex_files, struct census *census,
-                         struct error *error);
+bool result_snapshot_read_counts(const struct snapshot_row *snapshot, size_t dex_files,
+                                 struct merge_counts *counts, struct error *error);
 /* Appends the devices' numbers. */
-bool figures_read_voters(const struct figures_row *figures, struct ids *devices,
-                         struct error *error);
+bool result_snapshot_read_voters(const struct snapshot_row *snapshot, struct ids *devices,
+                                 struct error *error);
 
 #endif

@@ -61,7 +61,7 @@ static bool pack_result(struct run *run, struct span report, struct error *error
     struct result_file file = {.name = "report.json", .methods = -1, .classes = -1};
 
     buffer_append(&file.content, report.data, report.size);
-    if (!merge_add_file(merge, file, error) || !figures_pack(merge, &run->record, error)) {
+    if (!merge_add_file(merge, file, error) || !result_snapshot_pack(merge, &run->record, error)) {
         return false;
     }
     rows->at = arena_array(&merge->arena, merge->files.count, sizeof *rows->at);
@@ -89,7 +89,7 @@ static bool merge_and_record(struct run *run, struct buffer *report, struct erro
     struct merge *merge = &run->merge;
 
     if ((run->stream && !fold_backlog(merge->store, run->stream, error)) ||
-        !merge_read(merge, error) || !decide_on_census(merge, error) ||
+        !merge_read(merge, error) || !decide_on_counts(merge, error) ||
         (!merge->reason && !merge->inputs.options->recipe->add_files(merge, error)) ||
         !choices_check_pace(&merge->choices, error) ||
         (!merge->reason && !decide_on_files(merge, error)) ||

@@ -6,7 +6,7 @@
 #include "query/subject.h"
 
 struct expert {
-    const struct kind *kind;
+    const struct stream_kind *kind;
     const char *listing; /* the one text file of its results; NULL if the choices name them */
     subject_answerer *answerers[TOPIC_COUNT];
     line_comparer *compare;

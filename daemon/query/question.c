@@ -51,9 +51,9 @@ static bool list_streams(const struct question *question, const char *build,
 }
 
 bool guess_apps(const struct question *question, const char *build, const char *package,
-                const struct kind **apps, struct error *error)
+                const struct stream_kind **apps, struct error *error)
 {
-    const struct kind *other = NULL;
+    const struct stream_kind *other = NULL;
     struct stream_rows streams;
     bool art_fits = false;
     bool has_art = false;
@@ -65,8 +65,8 @@ bool guess_apps(const struct question *question, const char *build, const char *
     for (size_t i = 0; i < streams.count; i++) {
         const struct stream_row *stream = &streams.at[i];
         bool fits = !package || strcmp(stream->package, package) == 0;
-        const struct kind *kind;
-        if (!kind_named(stream->kind, &kind, error)) {
+        const struct stream_kind *kind;
+        if (!stream_kind_named(stream->kind, &kind, error)) {
             return false;
         }
         if (stream_is_hidden(stream, question->min_package_devices)) {
@@ -111,8 +111,9 @@ static bool is_registered_app(const struct question *question, const char *build
     return true;
 }
 
-bool guess_stream(const struct question *question, const char *build, const struct kind *apps_kind,
-                  const char **package, bool *boot, struct error *error)
+bool guess_stream(const struct question *question, const char *build,
+                  const struct stream_kind *apps_kind, const char **package, bool *boot,
+                  struct error *error)
 {
     struct stream_rows streams;
     struct nearest nearest;

@@ -59,12 +59,13 @@ static inline bool stream_is_hidden(const struct stream_row *stream, int64_t min
  * only another kind has a stream that fits. `package` may be NULL.
  */
 bool guess_apps(const struct question *question, const char *build, const char *package,
-                const struct kind **apps, struct error *error);
+                const struct stream_kind **apps, struct error *error);
 /*
  * Settles which stream is meant where a merge would find nothing: sets `*boot`, or else names the
  * build's only app of that kind in `*package`.
  */
-bool guess_stream(const struct question *question, const char *build, const struct kind *apps_kind,
-                  const char **package, bool *boot, struct error *error);
+bool guess_stream(const struct question *question, const char *build,
+                  const struct stream_kind *apps_kind, const char **package, bool *boot,
+                  struct error *error);
 
 #endif

@@ -16,10 +16,10 @@ static void set_member(cJSON *object, const char *key, const cJSON *value)
 }
 
 /* Whether a rare package was there at all must not show, not even through --special-package. */
-static void withhold_packages(struct census *census, int64_t min_devices)
+static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
 {
-    for (size_t i = 0; i < census->packages.count; i++) {
-        struct package *package = &census->packages.at[i];
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        struct package *package = &counts->packages.at[i];
         package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
     }
 }
@@ -44,7 +44,7 @@ static bool settle_stream(struct subject *subject, struct error *error)
     const char *format = member_text(document, "format");
     const char *given = member_text(document, "package");
     const char *package = given;
-    const struct kind *apps = recipe_for(false, format)->kind;
+    const struct stream_kind *apps = recipe_for(false, format)->kind;
     bool settled = cJSON_GetObjectItemCaseSensitive(document, "boot_image_merge") != NULL;
 
     if (!build) {
@@ -80,20 +80,20 @@ static bool read_options(struct subject *subject, struct error *error)
 static bool check_samples(const struct subject *subject, struct error *error)
 {
     const struct merge_options *options = &subject->options;
-    const struct census *census = &subject->census;
+    const struct merge_counts *counts = &subject->counts;
 
     if (options->package &&
-        (census->columns.count == 0 || census->devices < subject->question->min_package_devices)) {
+        (counts->columns.count == 0 || counts->devices < subject->question->min_package_devices)) {
         return error_set(error, ERROR_NOT_FOUND,
                          "build \"%s\" has no %s samples of the package \"%s\" that count; "
                          "`fleetprof %s` lists those that do",
                          options->build, options->kind->name, options->package,
                          options->kind->spans_packages ? "packages" : "builds");
     }
-    return census->columns.count > 0 ||
+    return counts->columns.count > 0 ||
            error_set(error, ERROR_NOT_FOUND, "build \"%s\" has no %s samples %s", options->build,
                      options->kind->name,
-                     census->devices_seen
+                     counts->devices_seen
                          ? "that match its jars; `fleetprof devices --unmatched` says why"
                          : "to select from; `fleetprof submit` sends some");
 }
@@ -105,7 +105,7 @@ static bool check_stream(const struct subject *subject, struct error *error)
     const struct job_key *key = &subject->inputs.key;
     const char *advice;
 
-    if (subject->census.columns.count > 0 || subject->inputs.sources.count > 1) {
+    if (subject->counts.columns.count > 0 || subject->inputs.sources.count > 1) {
         return true;
     }
     if (!advise_on_other_streams(question->tx, key, question->min_package_devices, question->arena,
@@ -125,9 +125,9 @@ static bool read_live(struct subject *subject, struct error *error)
               read_options(subject, error) &&
               inputs_read(&subject->inputs, question->tx, question->min_package_devices, error) &&
               choices_make(&subject->choices, question->tx, &subject->inputs, error) &&
-              gather_census(&subject->census, question->tx, &subject->inputs, clock_now(), error);
+              count_merge(&subject->counts, question->tx, &subject->inputs, clock_now(), error);
 
-    withhold_packages(&subject->census, question->min_package_devices);
+    withhold_packages(&subject->counts, question->min_package_devices);
     return ok && check_stream(subject, error) && check_samples(subject, error);
 }
 
@@ -165,13 +165,13 @@ static bool read_kept(struct subject *subject, struct error *error)
     struct inputs *inputs = &subject->inputs;
     struct tx *tx = question->tx;
     struct listed_result result;
-    struct figures_row figures;
+    struct snapshot_row snapshot;
 
     if (!store_get_result(tx, question->result, &inputs->arena, &result, error) ||
-        !store_read_figures(tx, result.id, &inputs->arena, &figures, error) ||
+        !store_read_snapshot(tx, result.id, &inputs->arena, &snapshot, error) ||
         !store_list_result_code(tx, result.id, &inputs->arena, &inputs->code.files, error) ||
-        !figures_read_setting(&figures, &inputs->arena, &subject->document, &inputs->last_files,
-                              error)) {
+        !result_snapshot_read_setting(&snapshot, &inputs->arena, &subject->document,
+                                      &inputs->last_files, error)) {
         return false;
     }
     inputs->key = result.key;
@@ -181,7 +181,7 @@ static bool read_kept(struct subject *subject, struct error *error)
             error_set(error, ERROR_INVALID, "format: the result is a %s one", result.key.kind)) &&
            inputs_settle(inputs, tx, error) && choices_make(&subject->choices, tx, inputs, error) &&
            code_open(tx, &inputs->code, error) &&
-           figures_read_census(&figures, inputs->own_files, &subject->census, error);
+           result_snapshot_read_counts(&snapshot, inputs->own_files, &subject->counts, error);
 }
 
 static bool choose_file(struct subject *subject, struct error *error)
@@ -214,7 +214,7 @@ static void describe(const struct subject *subject, cJSON *answer)
     json_text(answer, "kind", subject->options.kind->name);
     json_text(answer, "package", subject->options.package);
     json_id(answer, "result", subject->question->result);
-    json_integer(answer, "devices", subject->census.devices);
+    json_integer(answer, "devices", subject->counts.devices);
     json_text(answer, "file",
               subject->choice ? subject->choice->text_file : subject->expert->listing);
     cJSON *files = json_array(answer, "files");
@@ -240,7 +240,7 @@ bool subject_ask(struct question *question, enum topic topic, struct error *erro
         ok = subject.expert->answerers[topic](&subject, error) &&
              choices_check_pace(&subject.choices, error);
     }
-    census_fini(&subject.census);
+    merge_counts_fini(&subject.counts);
     choices_fini(&subject.choices);
     inputs_fini(&subject.inputs);
     options_fini(&subject.options);
@@ -270,13 +270,13 @@ bool subject_looks_in(const struct subject *subject, const struct choice *choice
                                    : choice->output == subject->choice->output;
 }
 
-bool subject_recount(struct subject *subject, struct id_rows devices, struct census *census,
+bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
                      struct error *error)
 {
     subject->inputs.subset = devices;
-    bool ok = gather_census(census, subject->question->tx, &subject->inputs, clock_now(), error);
+    bool ok = count_merge(counts, subject->question->tx, &subject->inputs, clock_now(), error);
     subject->inputs.subset = (struct id_rows){0};
-    withhold_packages(census, subject->question->min_package_devices);
+    withhold_packages(counts, subject->question->min_package_devices);
     return ok;
 }
 

@@ -30,7 +30,7 @@ struct subject {
     struct inputs inputs;
     struct choices choices;
     const struct choice *choice; /* the file in question; NULL if there is no code to name it */
-    struct census census;
+    struct merge_counts counts;
 };
 
 typedef bool subject_answerer(struct subject *subject, struct error *error);
@@ -42,8 +42,9 @@ bool subject_ask(struct question *question, enum topic topic, struct error *erro
 bool subject_needs_code(const struct subject *subject, struct error *error);
 /* Whether to look in this file for a name: the one asked for, or else any of the first output. */
 bool subject_looks_in(const struct subject *subject, const struct choice *choice);
-/* Counts a census of some of the devices, which are sorted. The caller calls census_fini(). */
-bool subject_recount(struct subject *subject, struct id_rows devices, struct census *census,
+/* Counts a census of some of the devices, which are sorted. The caller calls merge_counts_fini().
+ */
+bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
                      struct error *error);
 
 /* Whether the asker may not learn the package's name. */

@@ -55,14 +55,14 @@ bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *erro
                    error);
 }
 
-bool store_read_figures(struct tx *tx, int64_t result, struct arena *arena,
-                        struct figures_row *figures, struct error *error)
+bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
+                         struct snapshot_row *snapshot, struct error *error)
 {
     return sql_row(tx,
                    SQL("SELECT voters, setting_size, setting, census FROM result_figures"
                        " WHERE result = ?1",
                        INT(result)),
-                   "bibb", arena, figures, error);
+                   "bibb", arena, snapshot, error);
 }
 
 bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,

@@ -1,24 +1,24 @@
 /* What only a verification needs to list or to mend. */
 #include "store/sql.h"
 
-#define STRAY_SAMPLES                                                                              \
+#define ORPHAN_SAMPLES                                                                             \
     " FROM samples WHERE NOT EXISTS (SELECT 1 FROM members WHERE members.id = samples.id / ?1)"
-#define STRAY_TALLIES                                                                              \
+#define ORPHAN_TALLIES                                                                             \
     " FROM tallies WHERE NOT EXISTS (SELECT 1 FROM streams WHERE streams.id = tallies.id / ?1)"
 
-bool store_count_strays(struct tx *tx, int64_t *count, struct error *error)
+bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error)
 {
     return sql_integer(tx,
-                       SQL("SELECT (SELECT count(*)" STRAY_SAMPLES
-                           ") + (SELECT count(*)" STRAY_TALLIES ")",
+                       SQL("SELECT (SELECT count(*)" ORPHAN_SAMPLES
+                           ") + (SELECT count(*)" ORPHAN_TALLIES ")",
                            INT(SLOT_LIMIT)),
                        count, error);
 }
 
-bool store_remove_strays(struct tx *tx, struct error *error)
+bool store_remove_orphans(struct tx *tx, struct error *error)
 {
-    return sql_run(tx, SQL("DELETE" STRAY_SAMPLES, INT(SLOT_LIMIT)), error) &&
-           sql_run(tx, SQL("DELETE" STRAY_TALLIES, INT(SLOT_LIMIT)), error);
+    return sql_run(tx, SQL("DELETE" ORPHAN_SAMPLES, INT(SLOT_LIMIT)), error) &&
+           sql_run(tx, SQL("DELETE" ORPHAN_TALLIES, INT(SLOT_LIMIT)), error);
 }
 
 bool store_name_device(struct tx *tx, int64_t device, struct arena *arena, const char **name,

@@ -123,8 +123,8 @@ bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct lis
 bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *error);
 
 /* What a result was made from. */
-bool store_read_figures(struct tx *tx, int64_t result, struct arena *arena,
-                        struct figures_row *figures, struct error *error);
+bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
+                         struct snapshot_row *snapshot, struct error *error);
 bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
                             struct dex_file_rows *files, struct error *error);
 

@@ -25,14 +25,14 @@ bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs, 
         JOB_SHAPE, arena, jobs, error);
 }
 
-static bool insert_figures(struct tx *tx, int64_t result, const struct run_record *run,
-                           struct error *error)
+static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_record *run,
+                            struct error *error)
 {
-    const struct figures_row *figures = &run->figures;
+    const struct snapshot_row *snapshot = &run->snapshot;
     bool ok = sql_run(tx,
                       SQL("INSERT INTO result_figures VALUES (?1, ?2, ?3, ?4, ?5)", INT(result),
-                          BLOB(figures->voters), INT(figures->setting_size), BLOB(figures->setting),
-                          BLOB(figures->census)),
+                          BLOB(snapshot->voters), INT(snapshot->setting_size),
+                          BLOB(snapshot->setting), BLOB(snapshot->counts)),
                       error);
 
     for (size_t i = 0; ok && i < run->code.count; i++) {
@@ -65,7 +65,7 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
                         INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
                         INT(run->devices), TEXT(run->main_file ? run->main_file : "")),
                     result, error) &&
-        insert_figures(tx, *result, run, error);
+        insert_snapshot(tx, *result, run, error);
 
     for (size_t i = 0; ok && i < run->files.count; i++) {
         const struct result_file_row *file = &run->files.at[i];

@@ -267,11 +267,11 @@ struct result_file_row {
 ROWS_OF(result_file_rows, struct result_file_row);
 
 /* What a result was made from, as jobs/figures.h packs it. */
-struct figures_row {
+struct snapshot_row {
     struct span voters;
     int64_t setting_size;
     struct span setting;
-    struct span census;
+    struct span counts;
 };
 
 struct run_record {
@@ -289,7 +289,7 @@ struct run_record {
     const char *main_file;
     int64_t devices;
     struct dex_file_rows code;
-    struct figures_row figures;
+    struct snapshot_row snapshot;
 };
 
 struct schedule_row {

@@ -81,8 +81,8 @@ bool store_move(const char *folder, const char *url, struct error *error);
 /* For a verification */
 
 /* Strays are samples of no member, and tallies of no stream. */
-bool store_count_strays(struct tx *tx, int64_t *count, struct error *error);
-bool store_remove_strays(struct tx *tx, struct error *error);
+bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error);
+bool store_remove_orphans(struct tx *tx, struct error *error);
 /* NULL if the device was removed. */
 bool store_name_device(struct tx *tx, int64_t device, struct arena *arena, const char **name,
                        struct error *error);

@@ -12,7 +12,7 @@ static const struct timespec wait_for_followers = {.tv_nsec = 5000000};
 
 struct writer {
     struct pool *pool;
-    struct lane *lane;
+    struct work_queue *queue;
     struct task commit; /* queued whenever `first` is set */
     pthread_mutex_t mutex;
     struct write *first;
@@ -126,13 +126,13 @@ bool writer_start(struct pool *pool, struct writer **writer, struct error *error
     made->commit.run = commit_waiting;
     made->last = &made->first;
     pthread_mutex_init(&made->mutex, NULL);
-    return lane_start(&made->lane, "writer", 1, error);
+    return work_queue_start(&made->queue, "writer", 1, error);
 }
 
 void writer_stop(struct writer *writer)
 {
     if (writer) {
-        lane_stop(writer->lane);
+        work_queue_stop(writer->queue);
         pthread_mutex_destroy(&writer->mutex);
         free(writer);
     }
@@ -144,7 +144,7 @@ void writer_push(struct writer *writer, struct write *write)
     write->next = NULL;
     pthread_mutex_lock(&writer->mutex);
     if (!writer->first) {
-        lane_push(writer->lane, &writer->commit);
+        work_queue_push(writer->queue, &writer->commit);
     }
     *writer->last = write;
     writer->last = &write->next;

@@ -9,53 +9,53 @@ enum {
 
 /* The ledger's accounts are numbered from the slot `first`. */
 struct posting {
-    struct ledger *ledger;
+    struct tally_batch *batch;
     int64_t first;
     int64_t *revisions; /* by account; may be NULL */
 };
 
 struct slice {
-    struct ledger ledger;
+    struct tally_batch batch;
     struct fold_record record;
     int64_t revisions[SHARD_SLOTS];
 };
 
-static bool open_account(void *context, const struct blob_row *tally, struct error *error)
+static bool load_tally(void *context, const struct blob_row *tally, struct error *error)
 {
     const struct posting *posting = context;
-    size_t account = (size_t)(tally->slot - posting->first);
+    size_t entry = (size_t)(tally->slot - posting->first);
 
     if (posting->revisions) {
-        posting->revisions[account] = tally->revision;
+        posting->revisions[entry] = tally->revision;
     }
-    return ledger_open(posting->ledger, account, tally->blob, tally->samples, error);
+    return tally_batch_load(posting->batch, entry, tally->blob, tally->samples, error);
 }
 
 static bool post_change(void *context, const struct blob_row *change, struct error *error)
 {
     const struct posting *posting = context;
-    return ledger_post(posting->ledger, (size_t)(change->slot - posting->first),
-                       (int)change->samples, change->blob, error);
+    return tally_batch_change(posting->batch, (size_t)(change->slot - posting->first),
+                              (int)change->samples, change->blob, error);
 }
 
 static bool read_slice(struct tx *tx, void *context, struct error *error)
 {
     struct slice *slice = context;
     struct fold_record *record = &slice->record;
-    struct posting posting = {&slice->ledger, record->shard * SHARD_SLOTS, slice->revisions};
+    struct posting posting = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions};
 
-    return store_each_tally(tx, record->stream, record->shard, open_account, &posting, error) &&
+    return store_each_tally(tx, record->stream, record->shard, load_tally, &posting, error) &&
            store_each_change(tx, record->stream, record->shard, SLICE_BYTES, post_change, &posting,
                              &record->journal_rows, error);
 }
 
 static bool list_changed_tallies(struct slice *slice, struct error *error)
 {
-    for (size_t i = 0; i < slice->ledger.accounts.count; i++) {
-        const struct account *account = &slice->ledger.accounts.at[i];
-        struct blob_row tally = {slice->record.shard * SHARD_SLOTS + (int64_t)i, account->samples,
-                                 slice->revisions[i], buffer_span(&account->tally)};
-        if (account->changed && !vec_push(&slice->record.tallies, tally)) {
+    for (size_t i = 0; i < slice->batch.tallies.count; i++) {
+        const struct batch_tally *entry = &slice->batch.tallies.at[i];
+        struct blob_row tally = {slice->record.shard * SHARD_SLOTS + (int64_t)i, entry->samples,
+                                 slice->revisions[i], buffer_span(&entry->tally)};
+        if (entry->changed && !vec_push(&slice->record.tallies, tally)) {
             return error_no_memory(error);
         }
     }
@@ -71,18 +71,18 @@ static bool fold_slice(struct store *store, const struct backlog_row *shard,
                        struct scratch *scratch, struct error *error)
 {
     struct slice slice = {
-        .ledger = {.scratch = *scratch},
+        .batch = {.scratch = *scratch},
         .record = {.stream = shard->stream, .shard = shard->shard},
     };
-    bool ok = kind_named(shard->kind, &slice.ledger.kind, error) &&
+    bool ok = stream_kind_named(shard->kind, &slice.batch.kind, error) &&
               store_read(store, read_slice, &slice, error) &&
               (slice.record.journal_rows.count == 0 ||
-               (ledger_settle(&slice.ledger, error) && list_changed_tallies(&slice, error) &&
+               (tally_batch_apply(&slice.batch, error) && list_changed_tallies(&slice, error) &&
                 (store_write(store, write_slice, &slice, error) || error->code == ERROR_CONFLICT)));
 
-    *scratch = slice.ledger.scratch;
-    slice.ledger.scratch = (struct scratch){0};
-    ledger_fini(&slice.ledger);
+    *scratch = slice.batch.scratch;
+    slice.batch.scratch = (struct scratch){0};
+    tally_batch_fini(&slice.batch);
     vec_free(&slice.record.journal_rows);
     vec_free(&slice.record.tallies);
     return ok;
@@ -169,13 +169,13 @@ bool fold_out_of_turn(struct store *store, struct error *error)
     return fold_shards(store, 0, 0, false, error);
 }
 
-bool fold_in_memory(struct tx *tx, int64_t stream, struct ledger *ledger, struct error *error)
+bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error)
 {
     struct backlog backlog = {.stream = stream};
-    struct posting posting = {.ledger = ledger};
+    struct posting posting = {.batch = batch};
     struct ids rows = {0};
     bool ok = read_backlog(tx, &backlog, error) &&
-              store_each_tally(tx, stream, ALL_SHARDS, open_account, &posting, error);
+              store_each_tally(tx, stream, ALL_SHARDS, load_tally, &posting, error);
 
     for (size_t i = 0; ok && i < backlog.shards.count; i++) {
         ok = store_each_change(tx, stream, backlog.shards.at[i].shard, SIZE_MAX, post_change,
@@ -183,5 +183,5 @@ bool fold_in_memory(struct tx *tx, int64_t stream, struct ledger *ledger, struct
     }
     vec_free(&rows);
     arena_fini(&backlog.arena);
-    return ok && ledger_settle(ledger, error);
+    return ok && tally_batch_apply(batch, error);
 }

@@ -17,6 +17,6 @@ bool fold_a_share(struct store *store, int64_t least_bytes, struct error *error)
 bool fold_out_of_turn(struct store *store, struct error *error);
 
 /* Fills the empty `ledger`, by slot, with a stream's tallies as they would be after a fold. */
-bool fold_in_memory(struct tx *tx, int64_t stream, struct ledger *ledger, struct error *error);
+bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error);
 
 #endif

@@ -9,7 +9,7 @@ enum {
     RECORDING_BYTES = sizeof(uint64_t)
 };
 
-struct sheet_writer {
+struct named_writer {
     struct buffer *out;
     size_t weights;
     struct buffer last_key;
@@ -21,15 +21,15 @@ static bool damaged(struct error *error)
                      "a stored sample or tally is damaged; run `fleetprof-tool verify`");
 }
 
-static struct sheet_writer begin_sheet(struct buffer *out, size_t weights, struct span recordings)
+static struct named_writer begin_blob(struct buffer *out, size_t weights, struct span recordings)
 {
     buffer_varint(out, weights);
     buffer_varint(out, recordings.size / RECORDING_BYTES);
     buffer_append(out, recordings.data, recordings.size);
-    return (struct sheet_writer){.out = out, .weights = weights};
+    return (struct named_writer){.out = out, .weights = weights};
 }
 
-static void put_row(struct sheet_writer *writer, const struct sheet_row *row)
+static void put_row(struct named_writer *writer, const struct named_row *row)
 {
     struct buffer *last = &writer->last_key;
     size_t shared = 0;
@@ -48,40 +48,40 @@ static void put_row(struct sheet_writer *writer, const struct sheet_row *row)
     }
 }
 
-static bool end_sheet(struct sheet_writer *writer, bool ok, struct error *error)
+static bool end_blob(struct named_writer *writer, bool ok, struct error *error)
 {
     ok = ok && buffer_check(&writer->last_key, error) && buffer_check(writer->out, error);
     buffer_fini(&writer->last_key);
     return ok;
 }
 
-struct sheet_reader sheet_open(struct span blob)
+struct named_reader named_reader_open(struct span blob)
 {
-    struct sheet_reader reader = {.in = cursor_over(blob)};
+    struct named_reader reader = {.in = cursor_over(blob)};
     uint64_t weights = cursor_varint(&reader.in);
     uint64_t recordings = cursor_varint(&reader.in);
 
     reader.recordings = cursor_take(&reader.in, MIN(recordings, UINT32_MAX) * RECORDING_BYTES);
-    reader.weights = MIN(weights, SHEET_MAX_WEIGHTS);
-    if (weights > SHEET_MAX_WEIGHTS) {
+    reader.weights = MIN(weights, NAMED_MAX_WEIGHTS);
+    if (weights > NAMED_MAX_WEIGHTS) {
         cursor_fail(&reader.in);
     }
     return reader;
 }
 
 /* Whether the new key comes after the last, which must share no more with it. */
-static bool is_in_order(const struct sheet_reader *reader, uint64_t shared, struct span rest)
+static bool is_in_order(const struct named_reader *reader, uint64_t shared, struct span rest)
 {
     const struct buffer *last = &reader->key;
 
-    if (shared > last->size || shared + rest.size > SHEET_MAX_KEY_BYTES) {
+    if (shared > last->size || shared + rest.size > NAMED_MAX_KEY_BYTES) {
         return false;
     }
     return !reader->row.key.data ||
            (rest.size > 0 && (shared == last->size || rest.data[0] > last->data[shared]));
 }
 
-bool sheet_next(struct sheet_reader *reader)
+bool named_reader_next(struct named_reader *reader)
 {
     struct cursor *in = &reader->in;
 
@@ -108,100 +108,103 @@ bool sheet_next(struct sheet_reader *reader)
     return ok;
 }
 
-bool sheet_close(struct sheet_reader *reader, bool ok, struct error *error)
+bool named_reader_close(struct named_reader *reader, bool ok, struct error *error)
 {
     ok = ok && buffer_check(&reader->key, error) && (!reader->in.overrun || damaged(error));
     buffer_fini(&reader->key);
     return ok;
 }
 
-void sheet_fini(struct sheet *sheet)
+void named_counts_fini(struct named_counts *counts)
 {
-    lexicon_fini(&sheet->keys);
-    vec_free(&sheet->rows);
+    intern_table_fini(&counts->keys);
+    vec_free(&counts->rows);
 }
 
-static struct sheet_row *find_row(struct sheet *sheet, struct span key, struct error *error)
+static struct named_row *find_row(struct named_counts *counts, struct span key, struct error *error)
 {
     size_t number;
 
-    if (!lexicon_add(&sheet->keys, key, &number, error) ||
-        !(number < sheet->rows.count ||
-          vec_push(&sheet->rows, (struct sheet_row){.key = sheet->keys.words.at[number]}) ||
+    if (!intern_table_add(&counts->keys, key, &number, error) ||
+        !(number < counts->rows.count ||
+          vec_push(&counts->rows, (struct named_row){.key = counts->keys.words.at[number]}) ||
           error_no_memory(error))) {
         return NULL;
     }
-    return &sheet->rows.at[number];
+    return &counts->rows.at[number];
 }
 
 /* `sign` is 1 or, wrapped around, -1. */
-static void add_weights(struct sheet_row *row, const uint64_t *weights, size_t count, uint64_t sign)
+static void add_weights(struct named_row *row, const uint64_t *weights, size_t count, uint64_t sign)
 {
     for (size_t i = 0; i < count; i++) {
         row->weights[i] += sign * weights[i];
     }
 }
 
-bool sheet_add(struct sheet *sheet, struct span key, const uint64_t *weights, struct error *error)
+bool named_counts_add(struct named_counts *counts, struct span key, const uint64_t *weights,
+                      struct error *error)
 {
-    struct sheet_row *row = find_row(sheet, key, error);
+    struct named_row *row = find_row(counts, key, error);
 
     if (row) {
         row->votes = 1;
-        add_weights(row, weights, sheet->weights, 1);
+        add_weights(row, weights, counts->weights, 1);
     }
     return row != NULL;
 }
 
-bool sheet_encode(struct sheet *sheet, const uint64_t *recording, struct buffer *out,
-                  struct error *error)
+bool named_counts_encode(struct named_counts *counts, const uint64_t *recording, struct buffer *out,
+                         struct error *error)
 {
-    return sheet_encode_with(sheet, recording ? SPAN_OF(*recording) : (struct span){0}, out, error);
+    return named_counts_encode_with(counts, recording ? SPAN_OF(*recording) : (struct span){0}, out,
+                                    error);
 }
 
-bool sheet_encode_with(struct sheet *sheet, struct span recordings, struct buffer *out,
-                       struct error *error)
+bool named_counts_encode_with(struct named_counts *counts, struct span recordings,
+                              struct buffer *out, struct error *error)
 {
-    struct sheet_writer writer = begin_sheet(out, sheet->weights, recordings);
+    struct named_writer writer = begin_blob(out, counts->weights, recordings);
     bool ok = true;
 
-    vec_sort(&sheet->rows, spans_compare);
-    for (size_t i = 0; ok && i < sheet->rows.count; i++) {
-        ok = sheet->rows.at[i].votes <= INT64_MAX || damaged(error);
-        if (sheet->rows.at[i].votes > 0) {
-            put_row(&writer, &sheet->rows.at[i]);
+    vec_sort(&counts->rows, spans_compare);
+    for (size_t i = 0; ok && i < counts->rows.count; i++) {
+        ok = counts->rows.at[i].votes <= INT64_MAX || damaged(error);
+        if (counts->rows.at[i].votes > 0) {
+            put_row(&writer, &counts->rows.at[i]);
         }
     }
-    return end_sheet(&writer, ok, error);
+    return end_blob(&writer, ok, error);
 }
 
-static bool add_term(struct sheet *sum, struct term term, struct error *error)
+static bool add_term(struct named_counts *sum, struct term term, struct error *error)
 {
-    struct sheet_reader reader = sheet_open(term.blob);
+    struct named_reader reader = named_reader_open(term.blob);
     uint64_t sign = term.kind == TERM_SUBTRACT_SAMPLE ? UINT64_MAX : 1;
     bool ok = true;
 
     sum->weights = MAX(sum->weights, reader.weights);
-    while (ok && sheet_next(&reader)) {
-        struct sheet_row *row = find_row(sum, reader.row.key, error);
+    while (ok && named_reader_next(&reader)) {
+        struct named_row *row = find_row(sum, reader.row.key, error);
         if ((ok = row != NULL)) {
             row->votes += sign * reader.row.votes;
             add_weights(row, reader.row.weights, reader.weights, sign);
         }
     }
-    return sheet_close(&reader, ok, error);
+    return named_reader_close(&reader, ok, error);
 }
 
-bool sheet_fold(const struct term *terms, size_t count, struct buffer *tally, struct error *error)
+bool named_counts_fold(const struct term *terms, size_t count, struct buffer *tally,
+                       struct error *error)
 {
-    struct sheet sum = {0};
+    struct named_counts sum = {0};
     bool ok = true;
 
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_term(&sum, terms[i], error);
     }
-    ok = ok && sheet_encode(&sum, NULL, tally, error);
-    sheet_fini(&sum);
+    ok = ok && named_counts_encode(&sum, NULL, tally, error);
+    named_counts_fini(&sum);
     return ok;
 }
 
@@ -219,11 +222,11 @@ static void unite_recordings(struct span old, struct span more, struct buffer *o
 }
 
 /* True if any row is new. */
-static bool unite_rows(struct sheet_reader *old, struct sheet_reader *more,
-                       struct sheet_writer *united, struct sheet_writer *added)
+static bool unite_rows(struct named_reader *old, struct named_reader *more,
+                       struct named_writer *united, struct named_writer *added)
 {
-    bool has_old = sheet_next(old);
-    bool has_more = sheet_next(more);
+    bool has_old = named_reader_next(old);
+    bool has_more = named_reader_next(more);
     bool grew = false;
 
     while (has_old || has_more) {
@@ -237,17 +240,17 @@ static bool unite_rows(struct sheet_reader *old, struct sheet_reader *more,
             put_row(added, &more->row);
         }
         grew |= order > 0;
-        has_old = order <= 0 ? sheet_next(old) : has_old;
-        has_more = order >= 0 ? sheet_next(more) : has_more;
+        has_old = order <= 0 ? named_reader_next(old) : has_old;
+        has_more = order >= 0 ? named_reader_next(more) : has_more;
     }
     return grew;
 }
 
-bool sheet_unite(struct span old, struct span more, struct buffer *united, struct buffer *added,
-                 struct error *error)
+bool named_counts_unite(struct span old, struct span more, struct buffer *united,
+                        struct buffer *added, struct error *error)
 {
-    struct sheet_reader was = sheet_open(old);
-    struct sheet_reader comes = sheet_open(more);
+    struct named_reader was = named_reader_open(old);
+    struct named_reader comes = named_reader_open(more);
     struct buffer recordings = {0};
     size_t starts[] = {united->size, added->size};
 
@@ -255,15 +258,15 @@ bool sheet_unite(struct span old, struct span more, struct buffer *united, struc
     bool changed = recordings.size > was.recordings.size;
     bool ok = buffer_check(&recordings, error) && (was.weights == comes.weights || damaged(error));
     if (ok && (changed || comes.weights == 0)) {
-        struct sheet_writer whole = begin_sheet(united, was.weights, buffer_span(&recordings));
-        struct sheet_writer news = begin_sheet(added, was.weights, (struct span){0});
+        struct named_writer whole = begin_blob(united, was.weights, buffer_span(&recordings));
+        struct named_writer news = begin_blob(added, was.weights, (struct span){0});
         changed |= unite_rows(&was, &comes, &whole, &news);
-        ok = end_sheet(&news, end_sheet(&whole, true, error), error);
+        ok = end_blob(&news, end_blob(&whole, true, error), error);
     }
     if (!changed) {
         united->size = starts[0];
         added->size = starts[1];
     }
     buffer_fini(&recordings);
-    return sheet_close(&comes, sheet_close(&was, ok, error), error);
+    return named_reader_close(&comes, named_reader_close(&was, ok, error), error);
 }

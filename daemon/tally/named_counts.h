@@ -12,51 +12,53 @@
 #include "kinds/art/count/counter.h"
 
 enum {
-    SHEET_EMPTY_BYTES = 2, /* of a sheet without rows or recordings */
-    SHEET_MAX_WEIGHTS = 4,
-    SHEET_MAX_KEY_BYTES = 1 << 17
+    NAMED_EMPTY_BYTES = 2, /* of a sheet without rows or recordings */
+    NAMED_MAX_WEIGHTS = 4,
+    NAMED_MAX_KEY_BYTES = 1 << 17
 };
 
-struct sheet_row {
+struct named_row {
     struct span key;
     uint64_t votes;
-    uint64_t weights[SHEET_MAX_WEIGHTS];
+    uint64_t weights[NAMED_MAX_WEIGHTS];
 };
 
 /* Collects rows in any order. Zero it and set `weights`, the number that each row has. */
-struct sheet {
+struct named_counts {
     size_t weights;
-    struct lexicon keys;
-    VEC(struct sheet_row) rows; /* beside them */
+    struct intern_table keys;
+    VEC(struct named_row) rows; /* beside them */
 };
 
-void sheet_fini(struct sheet *sheet);
+void named_counts_fini(struct named_counts *counts);
 /* Gives the key one vote, however often it is added. `weights` may be NULL if rows have none. */
-bool sheet_add(struct sheet *sheet, struct span key, const uint64_t *weights, struct error *error);
-/* Appends a sample; `recording` is NULL without weights. Only sheet_fini() may follow. */
-bool sheet_encode(struct sheet *sheet, const uint64_t *recording, struct buffer *out,
-                  struct error *error);
+bool named_counts_add(struct named_counts *counts, struct span key, const uint64_t *weights,
+                      struct error *error);
+/* Appends a sample; `recording` is NULL without weights. Only named_counts_fini() may follow. */
+bool named_counts_encode(struct named_counts *counts, const uint64_t *recording, struct buffer *out,
+                         struct error *error);
 /* The same, with the recordings that a reader found in another sample. */
-bool sheet_encode_with(struct sheet *sheet, struct span recordings, struct buffer *out,
-                       struct error *error);
+bool named_counts_encode_with(struct named_counts *counts, struct span recordings,
+                              struct buffer *out, struct error *error);
 
-struct sheet_reader {
+struct named_reader {
     struct cursor in;
     size_t weights;
     struct span recordings;
-    struct sheet_row row; /* a NUL follows its key, which lasts until the next step */
+    struct named_row row; /* a NUL follows its key, which lasts until the next step */
     struct buffer key;
 };
 
-struct sheet_reader sheet_open(struct span blob);
+struct named_reader named_reader_open(struct span blob);
 /* False at the end, and at a fault. */
-bool sheet_next(struct sheet_reader *reader);
+bool named_reader_next(struct named_reader *reader);
 /* Frees the reader, and tells its fault. It passes on an `ok` that is false already. */
-bool sheet_close(struct sheet_reader *reader, bool ok, struct error *error);
+bool named_reader_close(struct named_reader *reader, bool ok, struct error *error);
 
-/* As in struct kind. A sample whose recordings are all in `old` adds nothing. */
-bool sheet_unite(struct span old, struct span more, struct buffer *united, struct buffer *added,
-                 struct error *error);
-bool sheet_fold(const struct term *terms, size_t count, struct buffer *tally, struct error *error);
+/* As in struct stream_kind. A sample whose recordings are all in `old` adds nothing. */
+bool named_counts_unite(struct span old, struct span more, struct buffer *united,
+                        struct buffer *added, struct error *error);
+bool named_counts_fold(const struct term *terms, size_t count, struct buffer *tally,
+                       struct error *error);
 
 #endif

@@ -15,30 +15,30 @@ static bool fold_art(struct scratch *scratch, const struct term *terms, size_t c
            tally_encode(&scratch->sum, tally, error);
 }
 
-static bool unite_sheets(struct scratch *scratch, struct span old, struct span more,
-                         struct buffer *united, struct buffer *added, struct error *error)
+static bool unite_named(struct scratch *scratch, struct span old, struct span more,
+                        struct buffer *united, struct buffer *added, struct error *error)
 {
     (void)scratch;
-    return sheet_unite(old, more, united, added, error);
+    return named_counts_unite(old, more, united, added, error);
 }
 
-static bool fold_sheets(struct scratch *scratch, const struct term *terms, size_t count,
-                        struct buffer *tally, struct error *error)
+static bool fold_named(struct scratch *scratch, const struct term *terms, size_t count,
+                       struct buffer *tally, struct error *error)
 {
     (void)scratch;
-    return sheet_fold(terms, count, tally, error);
+    return named_counts_fold(terms, count, tally, error);
 }
 
-const struct kind kind_boot = {"boot", .spans_packages = true, .unite = unite_art, fold_art};
-const struct kind kind_regular = {"regular", .unite = unite_art, fold_art};
-const struct kind kind_mono = {"mono", .bears_names = true, unite_sheets, fold_sheets};
-const struct kind kind_simpleperf = {"simpleperf", .spans_packages = true, .bears_names = true,
-                                     unite_sheets, fold_sheets};
+const struct stream_kind kind_boot = {"boot", .spans_packages = true, .unite = unite_art, fold_art};
+const struct stream_kind kind_regular = {"regular", .unite = unite_art, fold_art};
+const struct stream_kind kind_mono = {"mono", .bears_names = true, unite_named, fold_named};
+const struct stream_kind kind_simpleperf = {"simpleperf", .spans_packages = true,
+                                            .bears_names = true, unite_named, fold_named};
 
-bool kind_named(const char *name, const struct kind **kind, struct error *error)
+bool stream_kind_named(const char *name, const struct stream_kind **kind, struct error *error)
 {
-    static const struct kind *const kinds[] = {&kind_boot, &kind_regular, &kind_mono,
-                                               &kind_simpleperf};
+    static const struct stream_kind *const kinds[] = {&kind_boot, &kind_regular, &kind_mono,
+                                                      &kind_simpleperf};
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kinds[i]->name, name) == 0) {

@@ -15,7 +15,7 @@ struct scratch {
     struct tally sum;
 };
 
-struct kind {
+struct stream_kind {
     const char *name;
     bool spans_packages; /* a build has one such stream, and its keys' annotations name packages */
     bool bears_names;    /* its items need no registered code, and mean the same in any build */
@@ -27,13 +27,13 @@ struct kind {
                  struct buffer *tally, struct error *error);
 };
 
-extern const struct kind kind_boot;
-extern const struct kind kind_regular;
-extern const struct kind kind_mono;
-extern const struct kind kind_simpleperf;
+extern const struct stream_kind kind_boot;
+extern const struct stream_kind kind_regular;
+extern const struct stream_kind kind_mono;
+extern const struct stream_kind kind_simpleperf;
 
 /* ERROR_CORRUPT for a stored name that this release does not know. */
-bool kind_named(const char *name, const struct kind **kind, struct error *error);
+bool stream_kind_named(const char *name, const struct stream_kind **kind, struct error *error);
 
 void scratch_fini(struct scratch *scratch);
 

@@ -5,57 +5,57 @@ enum {
     SMALLEST_BATCH = 24 << 20
 };
 
-void ledger_fini(struct ledger *ledger)
+void tally_batch_fini(struct tally_batch *batch)
 {
-    for (size_t i = 0; i < ledger->accounts.count; i++) {
-        buffer_fini(&ledger->accounts.at[i].tally);
-        vec_free(&ledger->accounts.at[i].waiting);
+    for (size_t i = 0; i < batch->tallies.count; i++) {
+        buffer_fini(&batch->tallies.at[i].tally);
+        vec_free(&batch->tallies.at[i].waiting);
     }
-    vec_free(&ledger->accounts);
-    arena_fini(&ledger->waiting_blobs);
-    buffer_fini(&ledger->settled);
-    scratch_fini(&ledger->scratch);
+    vec_free(&batch->tallies);
+    arena_fini(&batch->waiting_blobs);
+    buffer_fini(&batch->settled);
+    scratch_fini(&batch->scratch);
 }
 
-static struct account *reach(struct ledger *ledger, size_t number)
+static struct batch_tally *reach(struct tally_batch *batch, size_t number)
 {
-    while (ledger->accounts.count <= number) {
-        if (!vec_push(&ledger->accounts, (struct account){0})) {
+    while (batch->tallies.count <= number) {
+        if (!vec_push(&batch->tallies, (struct batch_tally){0})) {
             return NULL;
         }
     }
-    return &ledger->accounts.at[number];
+    return &batch->tallies.at[number];
 }
 
-static bool set_tally(struct ledger *ledger, struct account *account, struct span tally,
+static bool set_tally(struct tally_batch *batch, struct batch_tally *entry, struct span tally,
                       struct error *error)
 {
-    ledger->tally_bytes += tally.size - account->tally.size;
-    account->tally.size = 0;
-    buffer_append(&account->tally, tally.data, tally.size);
-    return buffer_check(&account->tally, error);
+    batch->tally_bytes += tally.size - entry->tally.size;
+    entry->tally.size = 0;
+    buffer_append(&entry->tally, tally.data, tally.size);
+    return buffer_check(&entry->tally, error);
 }
 
-bool ledger_open(struct ledger *ledger, size_t account, struct span tally, int64_t samples,
-                 struct error *error)
+bool tally_batch_load(struct tally_batch *batch, size_t entry, struct span tally, int64_t samples,
+                      struct error *error)
 {
-    struct account *opened = reach(ledger, account);
+    struct batch_tally *opened = reach(batch, entry);
     if (!opened) {
         return error_no_memory(error);
     }
     opened->samples += samples;
-    return set_tally(ledger, opened, tally, error);
+    return set_tally(batch, opened, tally, error);
 }
 
-static bool wait_for_settling(struct account *account, struct term term, struct error *error)
+static bool wait_for_settling(struct batch_tally *entry, struct term term, struct error *error)
 {
-    return vec_push(&account->waiting, term) || error_no_memory(error);
+    return vec_push(&entry->waiting, term) || error_no_memory(error);
 }
 
-bool ledger_post(struct ledger *ledger, size_t account, int samples, struct span blob,
-                 struct error *error)
+bool tally_batch_change(struct tally_batch *batch, size_t entry, int samples, struct span blob,
+                        struct error *error)
 {
-    struct account *posted = reach(ledger, account);
+    struct batch_tally *posted = reach(batch, entry);
     struct term term = {samples < 0 ? TERM_SUBTRACT_SAMPLE : TERM_ADD_SAMPLE, blob};
 
     if (!posted) {
@@ -67,37 +67,37 @@ bool ledger_post(struct ledger *ledger, size_t account, int samples, struct span
                            error)) {
         return false;
     }
-    if (!arena_keep(&ledger->waiting_blobs, &term.blob, error) ||
+    if (!arena_keep(&batch->waiting_blobs, &term.blob, error) ||
         !wait_for_settling(posted, term, error)) {
         return false;
     }
     posted->samples += samples;
     posted->changed = true;
-    return ledger->waiting_blobs.total < MAX(SMALLEST_BATCH, 2 * ledger->tally_bytes) ||
-           ledger_settle(ledger, error);
+    return batch->waiting_blobs.total < MAX(SMALLEST_BATCH, 2 * batch->tally_bytes) ||
+           tally_batch_apply(batch, error);
 }
 
-bool ledger_settle(struct ledger *ledger, struct error *error)
+bool tally_batch_apply(struct tally_batch *batch, struct error *error)
 {
-    for (size_t i = 0; i < ledger->accounts.count; i++) {
-        struct account *account = &ledger->accounts.at[i];
-        if (account->waiting.count == 0) {
+    for (size_t i = 0; i < batch->tallies.count; i++) {
+        struct batch_tally *entry = &batch->tallies.at[i];
+        if (entry->waiting.count == 0) {
             continue;
         }
-        ledger->settled.size = 0;
-        if (!ledger->kind->fold(&ledger->scratch, account->waiting.at, account->waiting.count,
-                                &ledger->settled, error) ||
-            !set_tally(ledger, account, buffer_span(&ledger->settled), error)) {
+        batch->settled.size = 0;
+        if (!batch->kind->fold(&batch->scratch, entry->waiting.at, entry->waiting.count,
+                               &batch->settled, error) ||
+            !set_tally(batch, entry, buffer_span(&batch->settled), error)) {
             return false;
         }
-        vec_free(&account->waiting);
+        vec_free(&entry->waiting);
     }
-    arena_fini(&ledger->waiting_blobs);
+    arena_fini(&batch->waiting_blobs);
     return true;
 }
 
-const struct account *ledger_account(const struct ledger *ledger, size_t account)
+const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t entry)
 {
-    bool used = account < ledger->accounts.count && ledger->accounts.at[account].samples > 0;
-    return used ? &ledger->accounts.at[account] : NULL;
+    bool used = entry < batch->tallies.count && batch->tallies.at[entry].samples > 0;
+    return used ? &batch->tallies.at[entry] : NULL;
 }

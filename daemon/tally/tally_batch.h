@@ -10,36 +10,36 @@
 #include "base/arena.h"
 #include "tally/stream_kind.h"
 
-struct account {
+struct batch_tally {
     struct buffer tally; /* no bytes until it is opened or settled */
     int64_t samples;
     bool changed;
     VEC(struct term) waiting;
 };
 
-struct ledger {
-    const struct kind *kind;
-    VEC(struct account) accounts;
+struct tally_batch {
+    const struct stream_kind *kind;
+    VEC(struct batch_tally) tallies;
     size_t tally_bytes;
     struct arena waiting_blobs;
     struct buffer settled;
     struct scratch scratch;
 };
 
-void ledger_fini(struct ledger *ledger);
+void tally_batch_fini(struct tally_batch *batch);
 
 /* Gives an account its opening tally. */
-bool ledger_open(struct ledger *ledger, size_t account, struct span tally, int64_t samples,
-                 struct error *error);
+bool tally_batch_load(struct tally_batch *batch, size_t entry, struct span tally, int64_t samples,
+                      struct error *error);
 
 /* `samples` is 1 for a new sample, 0 for what was added to one, and -1 for one withdrawn. */
-bool ledger_post(struct ledger *ledger, size_t account, int samples, struct span blob,
-                 struct error *error);
+bool tally_batch_change(struct tally_batch *batch, size_t entry, int samples, struct span blob,
+                        struct error *error);
 
 /* Brings every tally up to date. */
-bool ledger_settle(struct ledger *ledger, struct error *error);
+bool tally_batch_apply(struct tally_batch *batch, struct error *error);
 
 /* NULL unless the account has samples. */
-const struct account *ledger_account(const struct ledger *ledger, size_t account);
+const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t entry);
 
 #endif

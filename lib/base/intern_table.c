@@ -7,15 +7,15 @@ enum {
     SMALLEST_TABLE = 16
 };
 
-void lexicon_fini(struct lexicon *lexicon)
+void intern_table_fini(struct intern_table *table)
 {
-    vec_free(&lexicon->words);
-    vec_free(&lexicon->cells);
-    arena_fini(&lexicon->arena);
+    vec_free(&table->words);
+    vec_free(&table->cells);
+    arena_fini(&table->arena);
 }
 
 /* The word as a polynomial, at a secret point: two words seldom agree there. */
-static uint32_t hash_of(const struct lexicon *lexicon, struct span word)
+static uint32_t hash_of(const struct intern_table *table, struct span word)
 {
     uint64_t value = (uint32_t)word.size;
 
@@ -26,62 +26,63 @@ static uint32_t hash_of(const struct lexicon *lexicon, struct span word)
         } else {
             memcpy(&part, word.data + at, word.size - at);
         }
-        value = (value + part) * lexicon->secret % PRIME_ABOVE_32_BITS;
+        value = (value + part) * table->secret % PRIME_ABOVE_32_BITS;
     }
     return (uint32_t)(value * GOLDEN_RATIO >> 32);
 }
 
-static struct lexicon_cell *cell_for(const struct lexicon *lexicon, struct span word, uint32_t hash)
+static struct intern_table_cell *cell_for(const struct intern_table *table, struct span word,
+                                          uint32_t hash)
 {
     for (size_t at = hash;; at++) {
-        struct lexicon_cell *cell = &lexicon->cells.at[at & (lexicon->cells.count - 1)];
+        struct intern_table_cell *cell = &table->cells.at[at & (table->cells.count - 1)];
         if (!cell->number ||
-            (cell->hash == hash && span_equal(lexicon->words.at[cell->number - 1], word))) {
+            (cell->hash == hash && span_equal(table->words.at[cell->number - 1], word))) {
             return cell;
         }
     }
 }
 
-static bool grow(struct lexicon *lexicon)
+static bool grow(struct intern_table *table)
 {
-    struct lexicon grown = {.words = lexicon->words};
+    struct intern_table grown = {.words = table->words};
 
-    if (!vec_zeroed(&grown.cells, MAX(SMALLEST_TABLE, 2 * lexicon->cells.count))) {
+    if (!vec_zeroed(&grown.cells, MAX(SMALLEST_TABLE, 2 * table->cells.count))) {
         return false;
     }
-    for (size_t i = 0; i < lexicon->cells.count; i++) {
-        struct lexicon_cell cell = lexicon->cells.at[i];
+    for (size_t i = 0; i < table->cells.count; i++) {
+        struct intern_table_cell cell = table->cells.at[i];
         if (cell.number) {
-            *cell_for(&grown, lexicon->words.at[cell.number - 1], cell.hash) = cell;
+            *cell_for(&grown, table->words.at[cell.number - 1], cell.hash) = cell;
         }
     }
-    vec_free(&lexicon->cells);
-    lexicon->cells = grown.cells;
-    lexicon->secret = lexicon->secret ? lexicon->secret : 2 + arc4random_uniform(1U << 30);
+    vec_free(&table->cells);
+    table->cells = grown.cells;
+    table->secret = table->secret ? table->secret : 2 + arc4random_uniform(1U << 30);
     return true;
 }
 
-bool lexicon_add(struct lexicon *lexicon, struct span word, size_t *number, struct error *error)
+bool intern_table_add(struct intern_table *table, struct span word, size_t *number,
+                      struct error *error)
 {
-    if (2 * lexicon->words.count >= lexicon->cells.count && !grow(lexicon)) {
+    if (2 * table->words.count >= table->cells.count && !grow(table)) {
         return error_no_memory(error);
     }
-    uint32_t hash = hash_of(lexicon, word);
-    struct lexicon_cell *cell = cell_for(lexicon, word, hash);
+    uint32_t hash = hash_of(table, word);
+    struct intern_table_cell *cell = cell_for(table, word, hash);
     if (!cell->number) {
-        if (!arena_keep(&lexicon->arena, &word, error) || !vec_push(&lexicon->words, word)) {
+        if (!arena_keep(&table->arena, &word, error) || !vec_push(&table->words, word)) {
             return error_no_memory(error);
         }
-        *cell = (struct lexicon_cell){hash, (uint32_t)lexicon->words.count};
+        *cell = (struct intern_table_cell){hash, (uint32_t)table->words.count};
     }
     *number = cell->number - 1;
     return true;
 }
 
-bool lexicon_find(const struct lexicon *lexicon, struct span word, size_t *number)
+bool intern_table_find(const struct intern_table *table, struct span word, size_t *number)
 {
-    size_t found =
-        lexicon->cells.count ? cell_for(lexicon, word, hash_of(lexicon, word))->number : 0;
+    size_t found = table->cells.count ? cell_for(table, word, hash_of(table, word))->number : 0;
 
     *number = found - 1;
     return found > 0;

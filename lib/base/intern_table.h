@@ -1,6 +1,6 @@
 /*
  * Numbers byte strings 0, 1, 2, ... in the order that they are first seen, and keeps a copy of
- * each. A zeroed lexicon is empty. One thread at a time.
+ * each. A zeroed intern table is empty. One thread at a time.
  */
 #ifndef FLEETPROF_BASE_INTERN_TABLE_H
 #define FLEETPROF_BASE_INTERN_TABLE_H
@@ -12,27 +12,28 @@ struct spans {
     VEC_FIELDS(struct span);
 };
 
-struct lexicon_cell {
+struct intern_table_cell {
     uint32_t hash;
     uint32_t number; /* plus one */
 };
 
-struct lexicon {
+struct intern_table {
     struct spans words; /* by number; a NUL follows each */
-    VEC(struct lexicon_cell) cells;
+    VEC(struct intern_table_cell) cells;
     uint32_t secret; /* strangers choose the words, so they must not know the hash */
     struct arena arena;
 };
 
-void lexicon_fini(struct lexicon *lexicon);
+void intern_table_fini(struct intern_table *table);
 
 /* Finds or adds the word. */
-bool lexicon_add(struct lexicon *lexicon, struct span word, size_t *number, struct error *error);
-bool lexicon_find(const struct lexicon *lexicon, struct span word, size_t *number);
+bool intern_table_add(struct intern_table *table, struct span word, size_t *number,
+                      struct error *error);
+bool intern_table_find(const struct intern_table *table, struct span word, size_t *number);
 
-static inline const char *lexicon_text(const struct lexicon *lexicon, size_t number)
+static inline const char *intern_table_text(const struct intern_table *table, size_t number)
 {
-    return (const char *)lexicon->words.at[number].data;
+    return (const char *)table->words.at[number].data;
 }
 
 /* The bytes of an integer, or of a struct without padding. */

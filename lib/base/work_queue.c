@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct lane {
+struct work_queue {
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     struct task *first;
@@ -17,31 +17,32 @@ struct lane {
 
 static void *serve(void *argument)
 {
-    struct lane *lane = argument;
+    struct work_queue *queue = argument;
 
-    pthread_mutex_lock(&lane->mutex);
-    size_t thread = lane->numbered++;
-    while (lane->first || !lane->stopping) {
-        struct task *task = lane->first;
+    pthread_mutex_lock(&queue->mutex);
+    size_t thread = queue->numbered++;
+    while (queue->first || !queue->stopping) {
+        struct task *task = queue->first;
         if (!task) {
-            pthread_cond_wait(&lane->wake, &lane->mutex);
+            pthread_cond_wait(&queue->wake, &queue->mutex);
             continue;
         }
-        lane->first = task->next;
-        if (!lane->first) {
-            lane->end = &lane->first;
+        queue->first = task->next;
+        if (!queue->first) {
+            queue->end = &queue->first;
         }
-        pthread_mutex_unlock(&lane->mutex);
+        pthread_mutex_unlock(&queue->mutex);
         task->run(task, thread);
-        pthread_mutex_lock(&lane->mutex);
+        pthread_mutex_lock(&queue->mutex);
     }
-    pthread_mutex_unlock(&lane->mutex);
+    pthread_mutex_unlock(&queue->mutex);
     return NULL;
 }
 
-bool lane_start(struct lane **lane, const char *name, size_t threads, struct error *error)
+bool work_queue_start(struct work_queue **queue, const char *name, size_t threads,
+                      struct error *error)
 {
-    struct lane *made = calloc(1, sizeof *made + threads * sizeof made->threads[0]);
+    struct work_queue *made = calloc(1, sizeof *made + threads * sizeof made->threads[0]);
     if (!made) {
         return error_no_memory(error);
     }
@@ -51,38 +52,38 @@ bool lane_start(struct lane **lane, const char *name, size_t threads, struct err
     for (; made->started < threads; made->started++) {
         int fault = pthread_create(&made->threads[made->started], NULL, serve, made);
         if (fault) {
-            lane_stop(made);
+            work_queue_stop(made);
             return error_set(error, ERROR_NO_MEMORY, "cannot start a thread: %s", strerror(fault));
         }
         pthread_setname_np(made->threads[made->started], name);
     }
-    *lane = made;
+    *queue = made;
     return true;
 }
 
-void lane_push(struct lane *lane, struct task *task)
+void work_queue_push(struct work_queue *queue, struct task *task)
 {
     task->next = NULL;
-    pthread_mutex_lock(&lane->mutex);
-    *lane->end = task;
-    lane->end = &task->next;
-    pthread_cond_signal(&lane->wake);
-    pthread_mutex_unlock(&lane->mutex);
+    pthread_mutex_lock(&queue->mutex);
+    *queue->end = task;
+    queue->end = &task->next;
+    pthread_cond_signal(&queue->wake);
+    pthread_mutex_unlock(&queue->mutex);
 }
 
-void lane_stop(struct lane *lane)
+void work_queue_stop(struct work_queue *queue)
 {
-    if (!lane) {
+    if (!queue) {
         return;
     }
-    pthread_mutex_lock(&lane->mutex);
-    lane->stopping = true;
-    pthread_cond_broadcast(&lane->wake);
-    pthread_mutex_unlock(&lane->mutex);
-    for (size_t i = 0; i < lane->started; i++) {
-        pthread_join(lane->threads[i], NULL);
+    pthread_mutex_lock(&queue->mutex);
+    queue->stopping = true;
+    pthread_cond_broadcast(&queue->wake);
+    pthread_mutex_unlock(&queue->mutex);
+    for (size_t i = 0; i < queue->started; i++) {
+        pthread_join(queue->threads[i], NULL);
     }
-    pthread_cond_destroy(&lane->wake);
-    pthread_mutex_destroy(&lane->mutex);
-    free(lane);
+    pthread_cond_destroy(&queue->wake);
+    pthread_mutex_destroy(&queue->mutex);
+    free(queue);
 }

@@ -11,17 +11,18 @@
 
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/* Lives in the caller's own struct. The lane does not touch it once `run` has been called. */
+/* Lives in the caller's own struct. The queue does not touch it once `run` has been called. */
 struct task {
-    void (*run)(struct task *task, size_t thread); /* the lane's threads are numbered from 0 */
+    void (*run)(struct task *task, size_t thread); /* the queue's threads are numbered from 0 */
     struct task *next;
 };
 
-struct lane;
+struct work_queue;
 
-bool lane_start(struct lane **lane, const char *name, size_t threads, struct error *error);
-void lane_push(struct lane *lane, struct task *task);
-/* Runs what is queued, then frees the lane. Accepts NULL. */
-void lane_stop(struct lane *lane);
+bool work_queue_start(struct work_queue **queue, const char *name, size_t threads,
+                      struct error *error);
+void work_queue_push(struct work_queue *queue, struct task *task);
+/* Runs what is queued, then frees the queue. Accepts NULL. */
+void work_queue_stop(struct work_queue *queue);
 
 #endif

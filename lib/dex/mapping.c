@@ -14,8 +14,8 @@ struct mapping {
     const char *id;
     uint8_t flags;
     VEC(struct mapped_class) classes;
-    struct lexicon raw_names; /* numbered as the classes are */
-    struct lexicon source_names;
+    struct intern_table raw_names; /* numbered as the classes are */
+    struct intern_table source_names;
     VEC(size_t) class_of_source; /* by number in `source_names` */
     struct arena arena;
 };
@@ -24,8 +24,8 @@ void mapping_free(struct mapping *mapping)
 {
     if (mapping) {
         vec_free(&mapping->classes);
-        lexicon_fini(&mapping->raw_names);
-        lexicon_fini(&mapping->source_names);
+        intern_table_fini(&mapping->raw_names);
+        intern_table_fini(&mapping->source_names);
         vec_free(&mapping->class_of_source);
         arena_fini(&mapping->arena);
         free(mapping);
@@ -94,13 +94,13 @@ static bool index_class(struct mapping *mapping, struct mapped_class class, stru
     size_t place = mapping->classes.count;
     size_t number;
 
-    if (!lexicon_add(&mapping->raw_names, span_of_text(class.raw), &number, error)) {
+    if (!intern_table_add(&mapping->raw_names, span_of_text(class.raw), &number, error)) {
         return false;
     }
     if (number != place) {
         return damaged(error);
     }
-    if (!lexicon_add(&mapping->source_names, span_of_text(class.source), &number, error)) {
+    if (!intern_table_add(&mapping->source_names, span_of_text(class.source), &number, error)) {
         return false;
     }
     if (number == mapping->class_of_source.count && !vec_push(&mapping->class_of_source, place)) {
@@ -174,7 +174,8 @@ bool mapping_hides_signatures(const struct mapping *mapping)
 static const struct mapped_class *find_raw(const struct mapping *mapping, struct span raw)
 {
     size_t number;
-    return lexicon_find(&mapping->raw_names, raw, &number) ? &mapping->classes.at[number] : NULL;
+    return intern_table_find(&mapping->raw_names, raw, &number) ? &mapping->classes.at[number]
+                                                                : NULL;
 }
 
 /* These two give a listed class's other name, or NULL. */
@@ -190,7 +191,7 @@ static const char *raw_of(const struct mapping *mapping, struct span source)
 {
     size_t number;
 
-    if (!lexicon_find(&mapping->source_names, source, &number)) {
+    if (!intern_table_find(&mapping->source_names, source, &number)) {
         return NULL;
     }
     return mapping->classes.at[mapping->class_of_source.at[number]].raw;

@@ -49,7 +49,7 @@ struct reducer {
     bool by_r8;
     bool notes_signatures;
 
-    struct lexicon raw_classes;
+    struct intern_table raw_classes;
     bool has_class;
     bool class_is_removed;
     struct buffer class_name; /* as the file spells it */
@@ -62,7 +62,7 @@ static void reducer_fini(struct reducer *reducer)
 {
     buffer_fini(&reducer->held.text);
     buffer_fini(&reducer->held.raw_signature);
-    lexicon_fini(&reducer->raw_classes);
+    intern_table_fini(&reducer->raw_classes);
     buffer_fini(&reducer->class_name);
     vec_free(&reducer->entries);
     arena_fini(&reducer->entry_texts);
@@ -216,7 +216,7 @@ static bool check_class_is_new(struct reducer *reducer, size_t start, struct err
         return false;
     }
     struct span raw = {reducer->out->data + start, reducer->out->size - start};
-    if (!lexicon_add(&reducer->raw_classes, raw, &number, error)) {
+    if (!intern_table_add(&reducer->raw_classes, raw, &number, error)) {
         return false;
     }
     if (number < count) {

@@ -24,7 +24,7 @@ struct node {
 struct mono_reader {
     struct mono_profile *profile;
     struct cursor in;
-    struct lexicon ids;
+    struct intern_table ids;
     VEC(struct node) nodes; /* by the id's number */
     struct buffer key;      /* of the record in hand */
     int depth;              /* likewise */
@@ -110,7 +110,7 @@ static bool add_reference(struct mono_reader *reader, uint32_t id, enum mono_rec
         buffer_varint(&reader->key, 0);
         return true;
     }
-    if (!lexicon_find(&reader->ids, SPAN_OF(id), &number) ||
+    if (!intern_table_find(&reader->ids, SPAN_OF(id), &number) ||
         reader->nodes.at[number].kind != kind) {
         return error_set(error, ERROR_BAD_FILE, "it refers to %s %d, which no earlier record is",
                          kind_names[kind], (int32_t)id);
@@ -200,7 +200,7 @@ static bool keep_record(struct mono_reader *reader, enum mono_record kind, uint3
     size_t number;
 
     if (!buffer_check(&reader->key, error) || !arena_keep(&profile->arena, &node.key, error) ||
-        !lexicon_add(&reader->ids, SPAN_OF(id), &number, error)) {
+        !intern_table_add(&reader->ids, SPAN_OF(id), &number, error)) {
         return false;
     }
     if (number < reader->nodes.count) {
@@ -265,7 +265,7 @@ bool mono_read(struct mono_profile *profile, struct span file, size_t max_bytes,
 
     *profile = (struct mono_profile){0};
     bool ok = read_header(&reader, error) && read_records(&reader, file, error);
-    lexicon_fini(&reader.ids);
+    intern_table_fini(&reader.ids);
     vec_free(&reader.nodes);
     buffer_fini(&reader.key);
     return ok || error_wrap(error, "Mono profile");

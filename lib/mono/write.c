@@ -13,10 +13,10 @@ struct ids {
 struct mono_writer {
     struct buffer *out;
     uint32_t next_id;
-    struct lexicon names; /* of the listed modules */
-    struct strings mvids; /* beside them */
+    struct intern_table names; /* of the listed modules */
+    struct strings mvids;      /* beside them */
     /* The modules and types written so far. A type's key has a NUL, which no module's name has. */
-    struct lexicon written;
+    struct intern_table written;
     struct ids ids; /* beside them */
 };
 
@@ -39,7 +39,7 @@ static void put_string(struct buffer *out, const char *text)
 static bool was_written(const struct mono_writer *writer, struct span key, uint32_t *id)
 {
     size_t number;
-    bool found = lexicon_find(&writer->written, key, &number);
+    bool found = intern_table_find(&writer->written, key, &number);
 
     assert(!found || number < writer->ids.count);
     *id = found ? writer->ids.at[number] : 0;
@@ -50,7 +50,7 @@ static bool remember(struct mono_writer *writer, struct span key, uint32_t id, s
 {
     size_t number;
     return (vec_push(&writer->ids, id) || error_no_memory(error)) &&
-           lexicon_add(&writer->written, key, &number, error);
+           intern_table_add(&writer->written, key, &number, error);
 }
 
 static bool damaged(struct error *error)
@@ -68,7 +68,7 @@ static bool write_module(struct mono_writer *writer, const char *name, uint32_t 
     }
     *id = begin_record(writer, MONO_IMAGE);
     put_string(writer->out, name);
-    bool known = lexicon_find(&writer->names, span_of_text(name), &listed);
+    bool known = intern_table_find(&writer->names, span_of_text(name), &listed);
     assert(!known || listed < writer->mvids.count);
     put_string(writer->out, known ? writer->mvids.at[listed] : UNKNOWN_MVID);
     return remember(writer, span_of_text(name), *id, error);
@@ -144,7 +144,7 @@ static bool list_module(struct mono_writer *writer, struct mono_module module, s
 {
     size_t number;
 
-    return lexicon_add(&writer->names, span_of_text(module.name), &number, error) &&
+    return intern_table_add(&writer->names, span_of_text(module.name), &number, error) &&
            (number < writer->mvids.count || vec_push(&writer->mvids, module.mvid) ||
             error_no_memory(error));
 }
@@ -171,9 +171,9 @@ bool mono_write(const struct mono_profile *profile, struct buffer *out, struct e
     }
     buffer_u8(out, MONO_END);
     buffer_u32(out, 0);
-    lexicon_fini(&writer.names);
+    intern_table_fini(&writer.names);
     vec_free(&writer.mvids);
-    lexicon_fini(&writer.written);
+    intern_table_fini(&writer.written);
     vec_free(&writer.ids);
     return ok && buffer_check(out, error);
 }

@@ -20,7 +20,7 @@ enum {
 void perf_header_fini(struct perf_header *header)
 {
     vec_free(&header->attrs);
-    lexicon_fini(&header->ids);
+    intern_table_fini(&header->ids);
     vec_free(&header->id_attrs);
 }
 
@@ -32,7 +32,7 @@ bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr, 
         return error_set(error, ERROR_BAD_FILE, "an id refers to event %llu, which the file lacks",
                          (unsigned long long)attr);
     }
-    return lexicon_add(&header->ids, SPAN_OF(id), &number, error) &&
+    return intern_table_add(&header->ids, SPAN_OF(id), &number, error) &&
            (number < header->id_attrs.count || vec_push(&header->id_attrs, (size_t)attr) ||
             error_no_memory(error));
 }
@@ -40,7 +40,7 @@ bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr, 
 const struct perf_attr *perf_header_attr(const struct perf_header *header, uint64_t id)
 {
     size_t number;
-    bool known = lexicon_find(&header->ids, SPAN_OF(id), &number);
+    bool known = intern_table_find(&header->ids, SPAN_OF(id), &number);
 
     return &header->attrs.at[known ? header->id_attrs.at[number] : 0];
 }

@@ -17,7 +17,7 @@ struct perf_header {
     struct span symbols;
     bool symbols_are_protobuf;
     VEC(struct perf_attr) attrs; /* at least one */
-    struct lexicon ids;
+    struct intern_table ids;
     VEC(size_t) id_attrs; /* beside them */
 };
 

@@ -29,7 +29,7 @@ struct report {
     VEC(struct report_file) files;
     VEC(struct symbol) symbols;
     VEC(size_t) events;
-    struct lexicon threads;
+    struct intern_table threads;
     VEC(uint32_t) pids; /* beside them */
 };
 
@@ -71,7 +71,7 @@ static bool read_thread(struct report *report, struct cursor in, struct error *e
         name = field.number == THREAD_NAME ? field.bytes : name;
     }
     return proto_check(&in, "Thread", error) &&
-           lexicon_add(&report->threads, SPAN_OF(tid), &thread, error) &&
+           intern_table_add(&report->threads, SPAN_OF(tid), &thread, error) &&
            (thread < report->pids.count || vec_push(&report->pids, pid) ||
             error_no_memory(error)) &&
            (tid != pid || tracer_name_process(report->tracer, pid, name, error));
@@ -165,7 +165,7 @@ static bool begin_sample(struct report *report, struct cursor in, bool *counts, 
     if (event >= report->events.count) {
         return dangling("event", event, error);
     }
-    uint32_t pid = lexicon_find(&report->threads, SPAN_OF(sample.thread), &thread)
+    uint32_t pid = intern_table_find(&report->threads, SPAN_OF(sample.thread), &thread)
                        ? report->pids.at[thread]
                        : sample.thread;
     sample.event = report->events.at[event];
@@ -223,7 +223,7 @@ bool perf_report_read(struct span file, struct tracer *tracer, struct error *err
     vec_free(&report.files);
     vec_free(&report.symbols);
     vec_free(&report.events);
-    lexicon_fini(&report.threads);
+    intern_table_fini(&report.threads);
     vec_free(&report.pids);
     return ok;
 }

@@ -34,7 +34,7 @@ struct symbol_file {
 
 void perf_symbols_fini(struct perf_symbols *symbols)
 {
-    lexicon_fini(&symbols->paths);
+    intern_table_fini(&symbols->paths);
     vec_free(&symbols->files);
     vec_free(&symbols->symbols);
 }
@@ -116,13 +116,13 @@ static bool keep_if_java(struct perf_symbols *symbols, struct symbol_file file, 
 
     file.count = symbols->symbols.count - file.first;
     if (file.count == 0 || (file.type != TYPE_DEX && !path_is_java(file.path)) ||
-        lexicon_find(&symbols->paths, file.path, &number)) {
+        intern_table_find(&symbols->paths, file.path, &number)) {
         symbols->symbols.count = file.first;
         return true;
     }
     qsort(&symbols->symbols.at[file.first], file.count, sizeof *symbols->symbols.at,
           compare_symbols);
-    return lexicon_add(&symbols->paths, file.path, &number, error) &&
+    return intern_table_add(&symbols->paths, file.path, &number, error) &&
            (vec_push(&symbols->files, file) || error_no_memory(error));
 }
 
@@ -149,8 +149,8 @@ bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool i
 uint32_t perf_symbols_file(const struct perf_symbols *symbols, const char *path)
 {
     size_t number;
-    return lexicon_find(&symbols->paths, span_of_text(path), &number) ? (uint32_t)number
-                                                                      : FILE_NOT_JAVA;
+    return intern_table_find(&symbols->paths, span_of_text(path), &number) ? (uint32_t)number
+                                                                           : FILE_NOT_JAVA;
 }
 
 static uint64_t address_in_file(const struct symbol_file *file, const struct mapping *mapping,

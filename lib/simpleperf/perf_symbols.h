@@ -7,7 +7,7 @@
 #define FILE_NOT_JAVA UINT32_MAX
 
 struct perf_symbols {
-    struct lexicon paths;
+    struct intern_table paths;
     VEC(struct symbol_file) files; /* beside them */
     VEC(struct placed_symbol) symbols;
 };

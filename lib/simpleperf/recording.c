@@ -93,11 +93,11 @@ static bool name_packages(struct recording *recording, const struct tracer *trac
                   error_set(error, ERROR_BAD_FILE, "the app's name is too long, or is not text"));
 }
 
-static bool copy_words(struct recording *recording, const struct lexicon *words,
+static bool copy_words(struct recording *recording, const struct intern_table *words,
                        struct strings *copies, struct error *error)
 {
     for (size_t i = 0; i < words->words.count; i++) {
-        const char *copy = arena_text(&recording->arena, lexicon_text(words, i));
+        const char *copy = arena_text(&recording->arena, intern_table_text(words, i));
         if (!copy || !vec_push(copies, copy)) {
             return error_no_memory(error);
         }

@@ -38,34 +38,34 @@ bool path_is_java(struct span path)
 
 void tracer_fini(struct tracer *tracer)
 {
-    lexicon_fini(&tracer->events);
-    lexicon_fini(&tracer->methods);
+    intern_table_fini(&tracer->events);
+    intern_table_fini(&tracer->methods);
     vec_free(&tracer->method_hashes);
-    lexicon_fini(&tracer->pids);
+    intern_table_fini(&tracer->pids);
     vec_free(&tracer->processes);
-    lexicon_fini(&tracer->app_names);
-    lexicon_fini(&tracer->charge_keys);
+    intern_table_fini(&tracer->app_names);
+    intern_table_fini(&tracer->charge_keys);
     vec_free(&tracer->charges);
     arena_fini(&tracer->arena);
 }
 
 bool tracer_event(struct tracer *tracer, struct span name, size_t *event, struct error *error)
 {
-    if (!lexicon_add(&tracer->events, name, event, error)) {
+    if (!intern_table_add(&tracer->events, name, event, error)) {
         return false;
     }
     if (*event >= RECORDING_MAX_EVENTS) {
         return error_set(error, ERROR_TOO_LARGE, "a recording has %d events at most",
                          RECORDING_MAX_EVENTS);
     }
-    const char *text = lexicon_text(&tracer->events, *event);
+    const char *text = intern_table_text(&tracer->events, *event);
     return (strlen(text) == name.size && label_check("event", text, error)) ||
            error_set(error, ERROR_BAD_FILE, "an event's name is empty, too long or not text");
 }
 
 bool tracer_process(struct tracer *tracer, uint32_t pid, size_t *process, struct error *error)
 {
-    return lexicon_add(&tracer->pids, SPAN_OF(pid), process, error) &&
+    return intern_table_add(&tracer->pids, SPAN_OF(pid), process, error) &&
            (*process < tracer->processes.count ||
             vec_push(&tracer->processes, (struct process){0}) || error_no_memory(error));
 }
@@ -106,7 +106,7 @@ bool tracer_note_app(struct tracer *tracer, size_t process, struct span package,
     if (*own && span_equal((*own)->package, package)) {
         return true;
     }
-    if (!lexicon_add(&tracer->app_names, package, &number, error)) {
+    if (!intern_table_add(&tracer->app_names, package, &number, error)) {
         return false;
     }
     struct span kept = tracer->app_names.words.at[number];
@@ -136,7 +136,7 @@ static bool add_method(struct tracer *tracer, struct span name, uint32_t *method
     for (size_t i = 0; i < name.size; i++) {
         hash = mix(hash, name.data[i]);
     }
-    if (!lexicon_add(&tracer->methods, name, &number, error)) {
+    if (!intern_table_add(&tracer->methods, name, &number, error)) {
         return false;
     }
     *method = (uint32_t)number;
@@ -149,7 +149,7 @@ static bool find_charge(struct tracer *tracer, uint32_t method, size_t *charge, 
     struct charge_key key = {(uint32_t)tracer->sample.event, (uint32_t)tracer->sample.process,
                              method};
 
-    return lexicon_add(&tracer->charge_keys, SPAN_OF(key), charge, error) &&
+    return intern_table_add(&tracer->charge_keys, SPAN_OF(key), charge, error) &&
            (*charge < tracer->charges.count ||
             vec_push(&tracer->charges, (struct charge){.key = key}) || error_no_memory(error));
 }

@@ -43,14 +43,14 @@ struct trace_sample {
 struct tracer {
     struct span package; /* that the file names */
     size_t size;         /* of the file, and what was inflated from it */
-    struct lexicon events;
-    struct lexicon methods; /* the first is the empty one */
+    struct intern_table events;
+    struct intern_table methods; /* the first is the empty one */
     VEC(uint64_t) method_hashes;
-    struct lexicon pids;
+    struct intern_table pids;
     VEC(struct process) processes; /* beside them */
-    struct lexicon app_names;
+    struct intern_table app_names;
     const struct app_list *apps; /* of all processes, each once */
-    struct lexicon charge_keys;
+    struct intern_table charge_keys;
     VEC(struct charge) charges; /* beside them */
     struct arena arena;
 

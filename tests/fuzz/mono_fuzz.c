@@ -21,7 +21,7 @@ static void check(const struct mono_profile *profile)
         mono_append_line(again.methods.at[i], &text);
         REQUIRE(!memchr(text.data, '\n', text.size));
     }
-    REQUIRE(poll_sample(profile, &text, &error));
+    REQUIRE(mono_sample_encode(profile, &text, &error));
     mono_profile_fini(&again);
     buffer_fini(&file);
     buffer_fini(&text);

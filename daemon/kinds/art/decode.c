@@ -13,8 +13,8 @@ enum {
 
 static bool add_group(const struct decoding *decoding, struct group group, struct error *error)
 {
-    decoding->bench->united.size = 0;
-    return sample_encode(&decoding->bench->items, &decoding->bench->united, error) &&
+    decoding->worker->united.size = 0;
+    return sample_encode(&decoding->worker->items, &decoding->worker->united, error) &&
            decode_add_sample(decoding, arena_text(&decoding->draft->arena, group.key), group.dex,
                              error);
 }
@@ -37,7 +37,7 @@ static bool add_profile(const struct decoding *decoding, const struct profile *p
     for (size_t i = 0; i < profile->groups.count; i++) {
         struct group group = profile->groups.at[i];
         bool kept = boot ? decode_keeps_package(decoding, key_package(group.key)) : stream_kept;
-        if (!profile_load(profile, i, &decoding->bench->items, error) ||
+        if (!profile_load(profile, i, &decoding->worker->items, error) ||
             (kept && !add_group(decoding, group, error))) {
             return false;
         }
@@ -120,7 +120,7 @@ static bool add_text_profile(const struct decoding *decoding, const struct profi
                              struct error *error)
 {
     const char *own = package_or_empty(decoding->upload->package);
-    struct items *items = &decoding->bench->items;
+    struct items *items = &decoding->worker->items;
     struct profile others;
     bool own_has_items = false;
     bool ok = profile_view_init(&others, profile, error);
@@ -148,7 +148,7 @@ bool decode_art_text(const struct decoding *decoding, struct span text, struct e
 
     /* Once other code is registered, the same text means something else. */
     decoding->draft->record.digest = NULL;
-    bool ok = workbench_bears(decoding->bench, text.size <= LIGHT_TEXT_BYTES, error) &&
+    bool ok = worker_check_weight(decoding->worker, text.size <= LIGHT_TEXT_BYTES, error) &&
               rules_parse(text, &rules, error) &&
               store_read(decoding->store, read_code, &request, error) &&
               rules_resolve(

@@ -22,8 +22,8 @@ static bool add_profile(const struct decoding *decoding, const struct mono_profi
     }
     record->kind = kind_mono.name;
     record->stream_package = record->package;
-    decoding->bench->united.size = 0;
-    if (!poll_sample(profile, &decoding->bench->united, error)) {
+    decoding->worker->united.size = 0;
+    if (!mono_sample_encode(profile, &decoding->worker->united, error)) {
         return false;
     }
     const char *key = arena_printf(&decoding->draft->arena, "methods:%s", record->package);

@@ -53,15 +53,15 @@ static bool add_listing(struct merge *merge, const struct mono_profile *chosen, 
     return merge_add_file(merge, file, error);
 }
 
-static void report_rulings(struct merge *merge, const struct poll *poll)
+static void report_rulings(struct merge *merge, const struct mono_votes *votes)
 {
     static const enum ruling shown[] = {RULING_BELOW_THRESHOLD, RULING_TOO_FEW_PACKAGES,
                                         RULING_EXCLUDED, RULING_THRESHOLD, RULING_ALWAYS_PACKAGE};
     const struct merge_options *options = merge->inputs.options;
     int64_t rulings[RULING_COUNT] = {0};
 
-    for (size_t i = 0; i < poll->methods.count; i++) {
-        rulings[poll_judge(poll, &options->own.criteria, &poll->methods.at[i]).ruling]++;
+    for (size_t i = 0; i < votes->methods.count; i++) {
+        rulings[mono_votes_judge(votes, &options->own.criteria, &votes->methods.at[i]).ruling]++;
     }
     cJSON *entry = json_object(merge_list(merge, "selections"), NULL);
     json_text(entry, "file", MONO_PROFILE);
@@ -70,27 +70,28 @@ static void report_rulings(struct merge *merge, const struct poll *poll)
         json_integer(counts, ruling_name(shown[i]), rulings[shown[i]]);
     }
     for (int option = 0; option < MONO_OPTION_COUNT; option++) {
-        if (poll->idle[option]) {
+        if (votes->idle[option]) {
             merge_warn(merge, "--%s leaves no method out.", mono_option_name(option));
         }
     }
 }
 
 /* Mono's compiler finds methods by name, so this does no harm; but it shows mixed versions. */
-static void report_modules(struct merge *merge, const struct poll *poll)
+static void report_modules(struct merge *merge, const struct mono_votes *votes)
 {
     const char *last = NULL;
 
-    for (size_t i = 1; i < poll->modules.count; i++) {
-        const char *name = poll->modules.at[i].name;
-        if (strcmp(poll->modules.at[i - 1].name, name) == 0 && (!last || strcmp(last, name) != 0)) {
+    for (size_t i = 1; i < votes->modules.count; i++) {
+        const char *name = votes->modules.at[i].name;
+        if (strcmp(votes->modules.at[i - 1].name, name) == 0 &&
+            (!last || strcmp(last, name) != 0)) {
             json_text(merge_list(merge, "modules_of_several_builds"), NULL, name);
             last = name;
         }
     }
-    if ((size_t)poll->packages < merge->census.columns.count) {
+    if ((size_t)votes->packages < merge->counts.columns.count) {
         merge_warn(merge, "%zu packages are left out, as each has fewer than %lld devices.",
-                   merge->census.columns.count - (size_t)poll->packages,
+                   merge->counts.columns.count - (size_t)votes->packages,
                    (long long)merge->min_package_devices);
     }
 }
@@ -99,20 +100,20 @@ bool add_mono_files(struct merge *merge, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
     struct mono_profile chosen = {0};
-    struct poll poll;
-    bool ok = poll_take(&poll, &merge->census, &options->mono_patterns, merge->min_package_devices,
-                        error) &&
-              poll_select(&poll, &options->own.criteria, &chosen, error);
+    struct mono_votes votes;
+    bool ok = mono_votes_take(&votes, &merge->counts, &options->mono_patterns,
+                              merge->min_package_devices, error) &&
+              mono_votes_select(&votes, &options->own.criteria, &chosen, error);
 
     if (ok) {
-        report_rulings(merge, &poll);
-        report_modules(merge, &poll);
+        report_rulings(merge, &votes);
+        report_modules(merge, &votes);
         ok = chosen.methods.count > 0
                  ? add_profile(merge, &chosen, error) && add_listing(merge, &chosen, error)
                  : merge_conclude(merge, OUTCOME_EMPTY, error,
-                                  "None of the %zu methods is selected.", poll.methods.count);
+                                  "None of the %zu methods is selected.", votes.methods.count);
     }
     mono_profile_fini(&chosen);
-    poll_fini(&poll);
+    mono_votes_fini(&votes);
     return ok;
 }

@@ -9,7 +9,8 @@
 subject_answerer mono_what_if, mono_search, mono_why;
 line_comparer mono_compare;
 
-/* The votes as a merge would count them. The poll needs poll_fini() even after a failure. */
-bool mono_poll(const struct subject *subject, struct poll *poll, struct error *error);
+/* The votes as a merge would count them. The poll needs mono_votes_fini() even after a failure. */
+bool count_subject_votes(const struct subject *subject, struct mono_votes *votes,
+                         struct error *error);
 
 #endif

@@ -9,13 +9,13 @@
 struct finder {
     const struct subject *subject;
     const struct criteria *criteria;
-    struct poll poll;
+    struct mono_votes votes;
     const char *wanted; /* folded */
     struct buffer typed;
     struct buffer spelled;
     struct buffer folded;
-    VEC(const struct poll_method *) hits; /* the most votes first */
-    struct nearest nearest;               /* only if there is no hit */
+    VEC(const struct voted_method *) hits; /* the most votes first */
+    struct nearest nearest;                /* only if there is no hit */
 };
 
 typedef void speller(struct span key, struct buffer *out);
@@ -81,8 +81,8 @@ static bool has_name(struct finder *finder, struct span key)
 
 static int compare_hits(const void *left, const void *right)
 {
-    const struct poll_method *a = *(const struct poll_method *const *)left;
-    const struct poll_method *b = *(const struct poll_method *const *)right;
+    const struct voted_method *a = *(const struct voted_method *const *)left;
+    const struct voted_method *b = *(const struct voted_method *const *)right;
     return a->votes != b->votes ? COMPARE(b->votes, a->votes) : COMPARE(a, b);
 }
 
@@ -90,19 +90,20 @@ static int compare_hits(const void *left, const void *right)
 static bool finder_open(struct finder *finder, const struct subject *subject, matcher *matches,
                         struct error *error)
 {
-    const struct poll *poll = &finder->poll;
+    const struct mono_votes *votes = &finder->votes;
 
     *finder = (struct finder){.subject = subject, .criteria = &subject->options.own.criteria};
     finder->wanted = fold(subject->question->text, &finder->typed);
-    bool ok = mono_poll(subject, &finder->poll, error);
-    for (size_t i = 0; ok && i < poll->methods.count; i++) {
-        ok = !matches(finder, poll->methods.at[i].key) ||
-             vec_push(&finder->hits, &poll->methods.at[i]) || error_no_memory(error);
+    bool ok = count_subject_votes(subject, &finder->votes, error);
+    for (size_t i = 0; ok && i < votes->methods.count; i++) {
+        ok = !matches(finder, votes->methods.at[i].key) ||
+             vec_push(&finder->hits, &votes->methods.at[i]) || error_no_memory(error);
     }
     vec_sort(&finder->hits, compare_hits);
     nearest_init(&finder->nearest, subject->question->text);
-    for (size_t i = 0; ok && finder->hits.count == 0 && i < poll->methods.count; i++) {
-        nearest_offer(&finder->nearest, spell(finder, mono_append_member, poll->methods.at[i].key));
+    for (size_t i = 0; ok && finder->hits.count == 0 && i < votes->methods.count; i++) {
+        nearest_offer(&finder->nearest,
+                      spell(finder, mono_append_member, votes->methods.at[i].key));
     }
     return ok;
 }
@@ -117,7 +118,7 @@ static bool finder_close(struct finder *finder, bool ok, struct error *error)
         buffer_fini(buffers[i]);
     }
     vec_free(&finder->hits);
-    poll_fini(&finder->poll);
+    mono_votes_fini(&finder->votes);
     return ok;
 }
 
@@ -127,13 +128,13 @@ static void append_module(struct span key, struct buffer *out)
 }
 
 /* With the fields of an ART method, so that one table can show either. */
-static cJSON *describe(struct finder *finder, const struct poll_method *method, enum ruling ruling,
+static cJSON *describe(struct finder *finder, const struct voted_method *method, enum ruling ruling,
                        cJSON *list)
 {
     cJSON *object = json_object(list, NULL);
     int64_t packages = 0;
 
-    for (const struct poll_vote *vote = method->by_package; vote; vote = vote->next) {
+    for (const struct package_votes *vote = method->by_package; vote; vote = vote->next) {
         packages++;
     }
     json_text(object, "kind", "method");
@@ -142,8 +143,8 @@ static cJSON *describe(struct finder *finder, const struct poll_method *method, 
     json_text(object, "jar", spell(finder, append_module, method->key));
     json_text(object, "file", MONO_LISTING);
     json_integer(object, "votes", method->votes);
-    json_integer(object, "top_votes", finder->poll.voters);
-    json_percent(object, "percent", method->votes, finder->poll.voters);
+    json_integer(object, "top_votes", finder->votes.voters);
+    json_percent(object, "percent", method->votes, finder->votes.voters);
     json_integer(object, "packages", packages);
     json_bool(object, "selected", ruling_admits(ruling));
     json_text(object, "flags", "");
@@ -159,7 +160,8 @@ bool mono_search(struct subject *subject, struct error *error)
     bool ok = finder_open(&finder, subject, has_text, error) && check_only(question, error);
 
     for (size_t i = 0; ok && i < finder.hits.count; i++) {
-        enum ruling ruling = poll_judge(&finder.poll, finder.criteria, finder.hits.at[i]).ruling;
+        enum ruling ruling =
+            mono_votes_judge(&finder.votes, finder.criteria, finder.hits.at[i]).ruling;
         if (only_keeps(question, ruling_admits(ruling)) && page_takes(&question->page)) {
             describe(&finder, finder.hits.at[i], ruling, items);
         }
@@ -172,7 +174,7 @@ bool mono_search(struct subject *subject, struct error *error)
     return finder_close(&finder, ok, error);
 }
 
-static void append_reason(const struct poll_method *method, enum ruling ruling, struct buffer *out)
+static void append_reason(const struct voted_method *method, enum ruling ruling, struct buffer *out)
 {
     if (ruling == RULING_EXCLUDED) {
         buffer_printf(out, "Out: --%s leaves it out.", mono_option_name(method->dropped_by));
@@ -181,38 +183,38 @@ static void append_reason(const struct poll_method *method, enum ruling ruling, 
     }
 }
 
-static void state_reason(struct finder *finder, const struct poll_method *method,
-                         struct poll_verdict verdict, cJSON *object)
+static void state_reason(struct finder *finder, const struct voted_method *method,
+                         struct mono_verdict verdict, cJSON *object)
 {
     const struct criteria *criteria = finder->criteria;
-    const struct poll *poll = &finder->poll;
+    const struct mono_votes *votes = &finder->votes;
     double percent = (double)criteria->min_device_share / (double)SHARE_PERCENT;
-    int64_t needed = share_needed(poll->voters, criteria->min_device_share);
+    int64_t needed = share_needed(votes->voters, criteria->min_device_share);
     struct buffer *text = &finder->spelled;
 
     text->size = 0;
     append_reason(method, verdict.ruling, text);
     json_number(object, "threshold_percent", percent);
-    if (poll->packages == 1) {
+    if (votes->packages == 1) {
         json_integer(object, "votes_needed", needed);
         buffer_printf(text,
                       " It has %lld vote%s, and the threshold is %lld (%g%% of %lld devices).",
                       (long long)method->votes, method->votes == 1 ? "" : "s", (long long)needed,
-                      percent, (long long)poll->voters);
+                      percent, (long long)votes->voters);
     } else {
         json_text(object, "votes_needed", NULL);
         buffer_printf(
             text,
             " It reaches the share of devices (%g%%) in %lld of %lld packages, and must in %lld.",
-            percent, (long long)verdict.packages, (long long)poll->packages,
-            (long long)share_needed(poll->packages, criteria->min_package_share));
+            percent, (long long)verdict.packages, (long long)votes->packages,
+            (long long)share_needed(votes->packages, criteria->min_package_share));
     }
     json_text(object, "explanation", text_of(text));
 }
 
-static void explain(struct finder *finder, const struct poll_method *method, cJSON *list)
+static void explain(struct finder *finder, const struct voted_method *method, cJSON *list)
 {
-    struct poll_verdict verdict = poll_judge(&finder->poll, finder->criteria, method);
+    struct mono_verdict verdict = mono_votes_judge(&finder->votes, finder->criteria, method);
     cJSON *object = describe(finder, method, verdict.ruling, list);
 
     state_reason(finder, method, verdict, object);
@@ -220,7 +222,7 @@ static void explain(struct finder *finder, const struct poll_method *method, cJS
     json_object(object, "flag_votes");
     json_array(object, "receivers");
     cJSON *packages = json_array(object, "by_package");
-    for (const struct poll_vote *vote = method->by_package; vote; vote = vote->next) {
+    for (const struct package_votes *vote = method->by_package; vote; vote = vote->next) {
         cJSON *entry = json_object(packages, NULL);
         json_text(entry, "name", subject_package_name(finder->subject, vote->package));
         json_integer(entry, "votes", vote->devices);

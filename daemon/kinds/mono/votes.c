@@ -8,9 +8,9 @@ enum {
     TAG_METHOD = 'M'
 };
 
-bool poll_sample(const struct mono_profile *profile, struct buffer *out, struct error *error)
+bool mono_sample_encode(const struct mono_profile *profile, struct buffer *out, struct error *error)
 {
-    struct sheet sheet = {0};
+    struct named_counts counts = {0};
     struct buffer key = {0};
     bool ok = true;
 
@@ -18,136 +18,138 @@ bool poll_sample(const struct mono_profile *profile, struct buffer *out, struct 
         key.size = 0;
         buffer_printf(&key, "%c%s%c%s", TAG_MODULE, profile->modules.at[i].name, '\0',
                       profile->modules.at[i].mvid);
-        ok = buffer_check(&key, error) && sheet_add(&sheet, buffer_span(&key), NULL, error);
+        ok = buffer_check(&key, error) && named_counts_add(&counts, buffer_span(&key), NULL, error);
     }
     for (size_t i = 0; ok && i < profile->methods.count; i++) {
         key.size = 0;
         buffer_u8(&key, TAG_METHOD);
         buffer_append(&key, profile->methods.at[i].data, profile->methods.at[i].size);
-        ok = buffer_check(&key, error) && sheet_add(&sheet, buffer_span(&key), NULL, error);
+        ok = buffer_check(&key, error) && named_counts_add(&counts, buffer_span(&key), NULL, error);
     }
-    ok = ok && sheet_encode(&sheet, NULL, out, error);
-    sheet_fini(&sheet);
+    ok = ok && named_counts_encode(&counts, NULL, out, error);
+    named_counts_fini(&counts);
     buffer_fini(&key);
     return ok;
 }
 
-void poll_fini(struct poll *poll)
+void mono_votes_fini(struct mono_votes *votes)
 {
-    vec_free(&poll->methods);
-    vec_free(&poll->modules);
-    lexicon_fini(&poll->keys);
-    arena_fini(&poll->arena);
+    vec_free(&votes->methods);
+    vec_free(&votes->modules);
+    intern_table_fini(&votes->keys);
+    arena_fini(&votes->arena);
 }
 
 /* Until they are told apart, modules stand among the methods, and keys have their tags. */
-static bool count_row(struct poll *poll, const struct package *package, const struct sheet_row *row,
-                      struct error *error)
+static bool count_row(struct mono_votes *votes, const struct package *package,
+                      const struct named_row *row, struct error *error)
 {
-    struct poll_vote *vote = arena_array(&poll->arena, 1, sizeof *vote);
+    struct package_votes *vote = arena_array(&votes->arena, 1, sizeof *vote);
     size_t number;
 
-    if (!lexicon_add(&poll->keys, row->key, &number, error)) {
+    if (!intern_table_add(&votes->keys, row->key, &number, error)) {
         return false;
     }
     if (!vote ||
-        (number == poll->methods.count &&
-         !vec_push(&poll->methods, (struct poll_method){.key = poll->keys.words.at[number]}))) {
+        (number == votes->methods.count &&
+         !vec_push(&votes->methods, (struct voted_method){.key = votes->keys.words.at[number]}))) {
         return error_no_memory(error);
     }
-    struct poll_method *method = &poll->methods.at[number];
-    *vote = (struct poll_vote){package, (int64_t)row->votes, method->by_package};
+    struct voted_method *method = &votes->methods.at[number];
+    *vote = (struct package_votes){package, (int64_t)row->votes, method->by_package};
     method->by_package = vote;
     method->votes += vote->devices;
     return true;
 }
 
-static bool count_column(struct poll *poll, const struct package *package, struct span tally,
+static bool count_column(struct mono_votes *votes, const struct package *package, struct span tally,
                          struct error *error)
 {
-    struct sheet_reader reader = sheet_open(tally);
+    struct named_reader reader = named_reader_open(tally);
     bool ok = true;
 
-    poll->packages++;
-    poll->voters += package->devices;
-    while (ok && sheet_next(&reader)) {
-        ok = reader.row.key.size == 0 || count_row(poll, package, &reader.row, error);
+    votes->packages++;
+    votes->voters += package->devices;
+    while (ok && named_reader_next(&reader)) {
+        ok = reader.row.key.size == 0 || count_row(votes, package, &reader.row, error);
     }
-    return sheet_close(&reader, ok, error);
+    return named_reader_close(&reader, ok, error);
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-    const struct poll_method *a = left;
-    const struct poll_method *b = right;
+    const struct voted_method *a = left;
+    const struct voted_method *b = right;
     bool one_module = a->key.data[0] == TAG_MODULE &&
                       strcmp((const char *)a->key.data, (const char *)b->key.data) == 0;
 
     return one_module && a->votes != b->votes ? COMPARE(b->votes, a->votes) : spans_compare(a, b);
 }
 
-static bool sort_out(struct poll *poll, struct mono_filter *filter, struct error *error)
+static bool sort_out(struct mono_votes *votes, struct mono_filter *filter, struct error *error)
 {
     size_t kept = 0;
     bool ok = true;
 
-    vec_sort(&poll->methods, compare_rows);
-    for (size_t i = 0; ok && i < poll->methods.count; i++) {
-        struct poll_method row = poll->methods.at[i];
+    vec_sort(&votes->methods, compare_rows);
+    for (size_t i = 0; ok && i < votes->methods.count; i++) {
+        struct voted_method row = votes->methods.at[i];
         bool is_method = row.key.data[0] == TAG_METHOD;
         row.key = (struct span){row.key.data + 1, row.key.size - 1};
         if (is_method) {
             ok = mono_filter_judge(filter, row.key, &row.dropped_by, error);
-            poll->methods.at[kept++] = row;
+            votes->methods.at[kept++] = row;
         } else {
             const char *name = (const char *)row.key.data;
             struct mono_module module = {name, name + MIN(strlen(name) + 1, row.key.size)};
-            ok = vec_push(&poll->modules, module) || error_no_memory(error);
+            ok = vec_push(&votes->modules, module) || error_no_memory(error);
         }
     }
-    poll->methods.count = kept;
+    votes->methods.count = kept;
     return ok;
 }
 
-bool poll_take(struct poll *poll, const struct census *census, const struct mono_patterns *patterns,
-               int64_t min_package_devices, struct error *error)
+bool mono_votes_take(struct mono_votes *votes, const struct merge_counts *counts,
+                     const struct mono_patterns *patterns, int64_t min_package_devices,
+                     struct error *error)
 {
     struct mono_filter filter;
     bool ok = mono_filter_init(&filter, patterns, error);
 
-    *poll = (struct poll){0};
-    for (size_t i = census->columns.count; ok && i-- > 0;) {
-        const struct column *column = &census->columns.at[i];
-        const struct package *package = &census->packages.at[column->package];
+    *votes = (struct mono_votes){0};
+    for (size_t i = counts->columns.count; ok && i-- > 0;) {
+        const struct column *column = &counts->columns.at[i];
+        const struct package *package = &counts->packages.at[column->package];
         ok = package_is_rare(package, min_package_devices) ||
              strcmp(package->name, PACKAGE_WITHHELD) == 0 ||
-             count_column(poll, package, buffer_span(&column->tally), error);
+             count_column(votes, package, buffer_span(&column->tally), error);
     }
-    ok = ok && sort_out(poll, &filter, error);
+    ok = ok && sort_out(votes, &filter, error);
     for (enum mono_option option = 0; option < MONO_OPTION_COUNT; option++) {
-        poll->idle[option] = patterns->of[option].count > 0;
-        for (size_t i = 0; poll->idle[option] && i < poll->methods.count; i++) {
-            poll->idle[option] = poll->methods.at[i].dropped_by != option;
+        votes->idle[option] = patterns->of[option].count > 0;
+        for (size_t i = 0; votes->idle[option] && i < votes->methods.count; i++) {
+            votes->idle[option] = votes->methods.at[i].dropped_by != option;
         }
     }
     mono_filter_fini(&filter);
     return ok;
 }
 
-struct poll_verdict poll_judge(const struct poll *poll, const struct criteria *criteria,
-                               const struct poll_method *method)
+struct mono_verdict mono_votes_judge(const struct mono_votes *votes,
+                                     const struct criteria *criteria,
+                                     const struct voted_method *method)
 {
-    struct poll_verdict verdict = {RULING_THRESHOLD, 0};
+    struct mono_verdict verdict = {RULING_THRESHOLD, 0};
     bool always = false;
 
-    for (const struct poll_vote *vote = method->by_package; vote; vote = vote->next) {
+    for (const struct package_votes *vote = method->by_package; vote; vote = vote->next) {
         verdict.packages +=
             share_reached(vote->devices, vote->package->devices, criteria->min_device_share);
         always = always || strings_contain(&criteria->always_packages, vote->package->name);
     }
     if (verdict.packages == 0) {
         verdict.ruling = RULING_BELOW_THRESHOLD;
-    } else if (!share_reached(verdict.packages, poll->packages, criteria->min_package_share)) {
+    } else if (!share_reached(verdict.packages, votes->packages, criteria->min_package_share)) {
         verdict.ruling = RULING_TOO_FEW_PACKAGES;
     }
     if (always && !ruling_admits(verdict.ruling)) {
@@ -159,18 +161,18 @@ struct poll_verdict poll_judge(const struct poll *poll, const struct criteria *c
     return verdict;
 }
 
-bool poll_select(const struct poll *poll, const struct criteria *criteria,
-                 struct mono_profile *chosen, struct error *error)
+bool mono_votes_select(const struct mono_votes *votes, const struct criteria *criteria,
+                       struct mono_profile *chosen, struct error *error)
 {
     bool ok = true;
 
     chosen->methods_only = true;
-    for (size_t i = 0; ok && i < poll->modules.count; i++) {
-        ok = vec_push(&chosen->modules, poll->modules.at[i]);
+    for (size_t i = 0; ok && i < votes->modules.count; i++) {
+        ok = vec_push(&chosen->modules, votes->modules.at[i]);
     }
-    for (size_t i = 0; ok && i < poll->methods.count; i++) {
-        const struct poll_method *method = &poll->methods.at[i];
-        ok = !ruling_admits(poll_judge(poll, criteria, method).ruling) ||
+    for (size_t i = 0; ok && i < votes->methods.count; i++) {
+        const struct voted_method *method = &votes->methods.at[i];
+        ok = !ruling_admits(mono_votes_judge(votes, criteria, method).ruling) ||
              vec_push(&chosen->methods, method->key);
     }
     return ok || error_no_memory(error);

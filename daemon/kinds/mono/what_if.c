@@ -3,26 +3,27 @@
 #include "kinds/mono/questions.h"
 #include "query/invocation.h"
 
-bool mono_poll(const struct subject *subject, struct poll *poll, struct error *error)
+bool count_subject_votes(const struct subject *subject, struct mono_votes *votes,
+                         struct error *error)
 {
-    return poll_take(poll, &subject->census, &subject->options.mono_patterns,
-                     subject->question->min_merged_devices, error);
+    return mono_votes_take(votes, &subject->counts, &subject->options.mono_patterns,
+                           subject->question->min_merged_devices, error);
 }
 
-static void describe_selection(const struct poll *poll, const struct criteria *criteria,
+static void describe_selection(const struct mono_votes *votes, const struct criteria *criteria,
                                cJSON *object)
 {
     struct amount amount = {0};
 
-    for (size_t i = 0; i < poll->methods.count; i++) {
+    for (size_t i = 0; i < votes->methods.count; i++) {
         amount.items[ITEM_METHOD] +=
-            ruling_admits(poll_judge(poll, criteria, &poll->methods.at[i]).ruling);
+            ruling_admits(mono_votes_judge(votes, criteria, &votes->methods.at[i]).ruling);
     }
     amount_describe(amount, object);
 }
 
-static bool sweep(const struct poll *poll, const struct merge_options *options, const char *option,
-                  cJSON *answer, struct error *error)
+static bool sweep(const struct mono_votes *votes, const struct merge_options *options,
+                  const char *option, cJSON *answer, struct error *error)
 {
     struct criteria criteria = options->own.criteria;
     bool of_packages = options->also_packages.count > 0 && !strcmp(option, "min_package_share");
@@ -39,7 +40,7 @@ static bool sweep(const struct poll *poll, const struct merge_options *options, 
     for (*share = 0; *share <= SHARE_WHOLE; *share += SHARE_PERCENT) {
         cJSON *point = json_object(points, NULL);
         json_integer(point, "value", *share / SHARE_PERCENT);
-        describe_selection(poll, &criteria, point);
+        describe_selection(votes, &criteria, point);
     }
     return true;
 }
@@ -47,21 +48,21 @@ static bool sweep(const struct poll *poll, const struct merge_options *options, 
 bool mono_what_if(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
-    struct poll poll;
-    bool ok = mono_poll(subject, &poll, error);
+    struct mono_votes votes;
+    bool ok = count_subject_votes(subject, &votes, error);
 
     if (ok) {
-        describe_selection(&poll, &subject->options.own.criteria, question->answer);
+        describe_selection(&votes, &subject->options.own.criteria, question->answer);
         cJSON *warnings = json_array(question->answer, "warnings");
         for (enum mono_option option = 0; option < MONO_OPTION_COUNT; option++) {
-            if (poll.idle[option]) {
+            if (votes.idle[option]) {
                 json_printf(warnings, NULL, "--%s leaves no method out", mono_option_name(option));
             }
         }
     }
     ok = ok && invocation_write(subject->document, question->answer, error) &&
-         (!question->sweep || sweep(&poll, &subject->options, question->sweep,
+         (!question->sweep || sweep(&votes, &subject->options, question->sweep,
                                     json_object(question->answer, "sweep"), error));
-    poll_fini(&poll);
+    mono_votes_fini(&votes);
     return ok;
 }

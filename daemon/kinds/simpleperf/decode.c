@@ -9,8 +9,8 @@
 
 struct sorter {
     const struct decoding *decoding;
-    struct lexicon keys;
-    VEC(struct sheet) sheets; /* beside them */
+    struct intern_table keys;
+    VEC(struct named_counts) samples; /* beside them */
     struct buffer key;
     struct strings packages;
     struct strings dropped;
@@ -22,23 +22,24 @@ static bool add_cost(struct sorter *sorter, const struct cost *cost, const char 
                      struct error *error)
 {
     size_t limit = sorter->decoding->upload->policy->limits.groups;
-    size_t sheet;
+    size_t counts;
 
     sorter->key.size = 0;
     buffer_printf(&sorter->key, "%s:%s", cost->event, package);
     if (!buffer_check(&sorter->key, error) ||
-        !lexicon_add(&sorter->keys, buffer_span(&sorter->key), &sheet, error)) {
+        !intern_table_add(&sorter->keys, buffer_span(&sorter->key), &counts, error)) {
         return false;
     }
-    if (sheet >= limit) {
+    if (counts >= limit) {
         return error_set(error, ERROR_TOO_LARGE,
                          "the recording's events and packages make over %zu groups, the limit",
                          limit);
     }
-    return (sheet < sorter->sheets.count ||
-            vec_push(&sorter->sheets, (struct sheet){.weights = WEIGHT_COUNT}) ||
+    return (counts < sorter->samples.count ||
+            vec_push(&sorter->samples, (struct named_counts){.weights = WEIGHT_COUNT}) ||
             error_no_memory(error)) &&
-           sheet_add(&sorter->sheets.at[sheet], span_of_text(cost->method), cost->weights, error);
+           named_counts_add(&sorter->samples.at[counts], span_of_text(cost->method), cost->weights,
+                            error);
 }
 
 static bool sort_cost(struct sorter *sorter, const struct cost *cost, struct error *error)
@@ -64,14 +65,15 @@ static bool add_samples(struct sorter *sorter, uint64_t identity, struct error *
     const struct decoding *decoding = sorter->decoding;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < sorter->sheets.count; i++) {
+    for (size_t i = 0; ok && i < sorter->samples.count; i++) {
         decoding->draft->record.kind = kind_simpleperf.name;
         decoding->draft->record.stream_package = "";
-        decoding->bench->united.size = 0;
-        ok = sheet_encode(&sorter->sheets.at[i], &identity, &decoding->bench->united, error) &&
-             decode_add_sample(decoding,
-                               arena_text(&decoding->draft->arena, lexicon_text(&sorter->keys, i)),
-                               (struct dex_id){0}, error);
+        decoding->worker->united.size = 0;
+        ok = named_counts_encode(&sorter->samples.at[i], &identity, &decoding->worker->united,
+                                 error) &&
+             decode_add_sample(
+                 decoding, arena_text(&decoding->draft->arena, intern_table_text(&sorter->keys, i)),
+                 (struct dex_id){0}, error);
     }
     return ok;
 }
@@ -118,13 +120,13 @@ bool decode_recording(const struct decoding *decoding, struct span file, struct 
     if (ok) {
         describe(&sorter, &recording);
     }
-    for (size_t i = 0; i < sorter.sheets.count; i++) {
-        sheet_fini(&sorter.sheets.at[i]);
+    for (size_t i = 0; i < sorter.samples.count; i++) {
+        named_counts_fini(&sorter.samples.at[i]);
     }
-    vec_free(&sorter.sheets);
+    vec_free(&sorter.samples);
     vec_free(&sorter.packages);
     vec_free(&sorter.dropped);
-    lexicon_fini(&sorter.keys);
+    intern_table_fini(&sorter.keys);
     buffer_fini(&sorter.key);
     recording_fini(&recording);
     return ok;

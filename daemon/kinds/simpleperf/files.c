@@ -62,13 +62,13 @@ static bool add_event(struct result_file *file, const struct column *column, int
 
 bool add_timing_files(struct merge *merge, struct error *error)
 {
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
     struct result_file file = {.name = "weights.txt", .selected = true, .compare = compare_tables};
 
     buffer_text(&file.content, HEADING);
-    for (size_t i = 0; i < census->columns.count; i++) {
-        if (timing_is_of(census, &census->columns.at[i], merge->inputs.options->package) &&
-            !add_event(&file, &census->columns.at[i], merge->min_package_devices, error)) {
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        if (timing_is_of(counts, &counts->columns.at[i], merge->inputs.options->package) &&
+            !add_event(&file, &counts->columns.at[i], merge->min_package_devices, error)) {
             buffer_fini(&file.content);
             return false;
         }

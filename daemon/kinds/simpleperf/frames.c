@@ -13,7 +13,7 @@
 struct frame_namer {
     const char *digest;
     struct mapping *mapping;
-    struct lexicon frames;
+    struct intern_table frames;
     struct strings names; /* beside them */
 };
 
@@ -36,7 +36,7 @@ void frames_fini(struct frames *frames)
 {
     for (size_t i = 0; i < frames->namers.count; i++) {
         mapping_free(frames->namers.at[i].mapping);
-        lexicon_fini(&frames->namers.at[i].frames);
+        intern_table_fini(&frames->namers.at[i].frames);
         vec_free(&frames->namers.at[i].names);
     }
     vec_free(&frames->namers);
@@ -96,7 +96,7 @@ static bool rename_frame(struct device *device, struct frame_namer *namer, struc
 {
     size_t number;
 
-    if (!lexicon_add(&namer->frames, *frame, &number, error)) {
+    if (!intern_table_add(&namer->frames, *frame, &number, error)) {
         return false;
     }
     if (number == namer->names.count) {
@@ -113,21 +113,21 @@ static bool rename_frame(struct device *device, struct frame_namer *namer, struc
 }
 
 static bool add_renamed(struct device *device, const struct kept_sample *sample,
-                        struct sheet *sheet, struct error *error)
+                        struct named_counts *counts, struct error *error)
 {
     struct frame_namer *namer;
 
     if (!find_namer(device, key_package(sample->key), &namer, error)) {
         return false;
     }
-    struct sheet_reader reader = sheet_open(sample->row.blob);
+    struct named_reader reader = named_reader_open(sample->row.blob);
     bool ok = true;
-    while (ok && sheet_next(&reader)) {
+    while (ok && named_reader_next(&reader)) {
         struct span frame = reader.row.key;
         ok = !namer || rename_frame(device, namer, &frame, error);
-        ok = ok && sheet_add(sheet, frame, reader.row.weights, error);
+        ok = ok && named_counts_add(counts, frame, reader.row.weights, error);
     }
-    return sheet_close(&reader, ok, error);
+    return named_reader_close(&reader, ok, error);
 }
 
 static bool is_of_whole_build(const struct kept_sample *sample)
@@ -155,22 +155,22 @@ static bool rename_sample(struct device *device, const struct kept_sample *sampl
                           struct error *error)
 {
     const struct kept_sample *end = device->samples.at + device->samples.count;
-    struct sheet sheet = {.weights = WEIGHT_COUNT};
-    struct sheet_reader reader = sheet_open(sample->row.blob);
+    struct named_counts counts = {.weights = WEIGHT_COUNT};
+    struct named_reader reader = named_reader_open(sample->row.blob);
     bool ok = true;
 
     if (is_of_whole_build(sample)) {
         const struct kept_sample *part = sample + 1;
         for (; ok && part < end && span_equal(event_of(part), event_of(sample)); part++) {
-            ok = add_renamed(device, part, &sheet, error);
+            ok = add_renamed(device, part, &counts, error);
         }
     } else {
-        ok = add_renamed(device, sample, &sheet, error);
+        ok = add_renamed(device, sample, &counts, error);
     }
     device->encoded.size = 0;
-    ok = ok && sheet_encode_with(&sheet, reader.recordings, &device->encoded, error);
-    sheet_fini(&sheet);
-    return sheet_close(&reader, ok, error);
+    ok = ok && named_counts_encode_with(&counts, reader.recordings, &device->encoded, error);
+    named_counts_fini(&counts);
+    return named_reader_close(&reader, ok, error);
 }
 
 static bool keep_sample(void *context, const struct blob_row *row, struct error *error)

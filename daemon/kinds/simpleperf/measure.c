@@ -27,7 +27,7 @@ static bool keep_present_builds(struct tx *tx, const struct strings *patterns, s
 bool measure(struct measurement *measurement, struct tx *tx, const struct measure_request *request,
              struct error *error)
 {
-    struct census *census = &measurement->census;
+    struct merge_counts *counts = &measurement->counts;
     struct merge_options options = {.build = request->build,
                                     .package = request->package,
                                     .kind = &kind_simpleperf,
@@ -37,17 +37,17 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
     bool ok = keep_present_builds(tx, &request->also_builds, &inputs.arena, &options.also_builds,
                                   error) &&
               inputs_read_sources(&inputs, tx, error) &&
-              gather_census(census, tx, &inputs, request->now, error);
+              count_merge(counts, tx, &inputs, request->now, error);
 
     /* The census borrows its keys. */
     measurement->arena = inputs.arena;
     inputs.arena = (struct arena){0};
     inputs_fini(&inputs);
-    if (request->package && census->devices < request->min_package_devices) {
-        census_fini(census);
+    if (request->package && counts->devices < request->min_package_devices) {
+        merge_counts_fini(counts);
     }
     const struct column *column =
-        ok ? timing_column(census, request->package, request->event) : NULL;
+        ok ? timing_column(counts, request->package, request->event) : NULL;
     if (!column) {
         return ok;
     }
@@ -58,14 +58,14 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
 void measurement_fini(struct measurement *measurement)
 {
     timing_fini(&measurement->timing);
-    census_fini(&measurement->census);
+    merge_counts_fini(&measurement->counts);
     arena_fini(&measurement->arena);
 }
 
 bool measure_explain_absence(const struct measurement *measurement,
                              const struct measure_request *request, struct error *error)
 {
-    const struct column *other = timing_column(&measurement->census, request->package, NULL);
+    const struct column *other = timing_column(&measurement->counts, request->package, NULL);
 
     if (request->event && other) {
         return error_set(error, ERROR_NOT_FOUND,

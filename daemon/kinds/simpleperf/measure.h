@@ -20,7 +20,7 @@ struct measure_request {
 struct measurement {
     struct timing timing; /* without an event if there are no such recordings */
     struct span tally;    /* that it was taken from */
-    struct census census;
+    struct merge_counts counts;
     struct arena arena;
 };
 

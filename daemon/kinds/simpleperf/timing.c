@@ -5,20 +5,21 @@
 #include "base/fields.h"
 #include "tally/named_counts.h"
 
-bool timing_is_of(const struct census *census, const struct column *column, const char *package)
+bool timing_is_of(const struct merge_counts *counts, const struct column *column,
+                  const char *package)
 {
-    return strcmp(census->packages.at[column->package].name, package ? package : "") == 0;
+    return strcmp(counts->packages.at[column->package].name, package ? package : "") == 0;
 }
 
-const struct column *timing_column(const struct census *census, const char *package,
+const struct column *timing_column(const struct merge_counts *counts, const char *package,
                                    const char *event)
 {
     const struct column *best = NULL;
 
-    for (size_t i = 0; i < census->columns.count; i++) {
-        const struct column *column = &census->columns.at[i];
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
         struct span name = {(const uint8_t *)column->key, key_base_size(column->key)};
-        if (timing_is_of(census, column, package) &&
+        if (timing_is_of(counts, column, package) &&
             (event ? span_equal(name, span_of_text(event))
                    : !best || column->samples > best->samples)) {
             best = column;
@@ -29,13 +30,13 @@ const struct column *timing_column(const struct census *census, const char *pack
 
 bool timing_take(struct timing *timing, const char *key, struct span tally, struct error *error)
 {
-    struct sheet_reader reader = sheet_open(tally);
+    struct named_reader reader = named_reader_open(tally);
 
     *timing = (struct timing){0};
     timing->event = arena_copy(&timing->arena, key, key_base_size(key));
     bool ok = timing->event != NULL;
-    while (ok && sheet_next(&reader)) {
-        const struct sheet_row *row = &reader.row;
+    while (ok && named_reader_next(&reader)) {
+        const struct named_row *row = &reader.row;
         struct timed timed = {
             arena_copy(&timing->arena, row->key.data, row->key.size), (int64_t)row->votes, {0}};
         memcpy(timed.weights, row->weights, sizeof timed.weights);
@@ -45,7 +46,7 @@ bool timing_take(struct timing *timing, const char *key, struct span tally, stru
             ok = timed.name && vec_push(&timing->methods, timed);
         }
     }
-    return sheet_close(&reader, ok || error_no_memory(error), error);
+    return named_reader_close(&reader, ok || error_no_memory(error), error);
 }
 
 void timing_fini(struct timing *timing)

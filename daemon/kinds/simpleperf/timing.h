@@ -23,9 +23,10 @@ struct timing {
 };
 
 /* Whether the column is of that package, or of the whole build for NULL. */
-bool timing_is_of(const struct census *census, const struct column *column, const char *package);
+bool timing_is_of(const struct merge_counts *counts, const struct column *column,
+                  const char *package);
 /* The column of that event or, for NULL, of the event that most devices recorded. May be NULL. */
-const struct column *timing_column(const struct census *census, const char *package,
+const struct column *timing_column(const struct merge_counts *counts, const char *package,
                                    const char *event);
 
 /* Of a column's key and tally. The timing needs timing_fini() even after a failure. */

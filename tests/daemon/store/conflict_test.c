@@ -12,7 +12,7 @@ enum {
 
 static struct error error;
 static struct rig rig;
-static struct workbench bench;
+static struct worker_scratch worker;
 static uint64_t seed = 1;
 
 static void send_profile(const char *device, struct strings *votes)
@@ -26,7 +26,7 @@ static struct draft prepare(struct span body)
     struct upload upload = rig_upload("d", body);
     struct draft draft = {0};
 
-    ASSERT_OK(draft_prepare(&draft, &upload, rig.store, &bench, &error));
+    ASSERT_OK(draft_prepare(&draft, &upload, rig.store, &worker, &error));
     buffer_fini(&upload.answer);
     return draft;
 }

@@ -223,20 +223,20 @@ static bool read_member(void *context, const struct member_row *member, struct e
 static bool read_votes(struct tx *tx, void *context, struct error *failure)
 {
     struct reading *reading = context;
-    struct ledger ledger = {.kind = &kind_boot};
+    struct tally_batch batch = {.kind = &kind_boot};
 
     reading->tx = tx;
     bool ok = read_stream(tx, reading, failure) &&
               store_list_slots(tx, reading->stream.id, reading->arena, &reading->slots, failure) &&
               store_each_member(tx, reading->stream.id, read_member, reading, failure) &&
-              fold_in_memory(tx, reading->stream.id, &ledger, failure);
-    for (size_t slot = 0; ok && slot < ledger.accounts.count; slot++) {
-        if (ledger_account(&ledger, slot)) {
+              fold_in_memory(tx, reading->stream.id, &batch, failure);
+    for (size_t slot = 0; ok && slot < batch.tallies.count; slot++) {
+        if (tally_batch_find(&batch, slot)) {
             bag_add_tally(&reading->in_tallies, key_of(reading, (int64_t)slot),
-                          buffer_span(&ledger_account(&ledger, slot)->tally));
+                          buffer_span(&tally_batch_find(&batch, slot)->tally));
         }
     }
-    ledger_fini(&ledger);
+    tally_batch_fini(&batch);
     return ok;
 }
 

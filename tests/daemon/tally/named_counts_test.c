@@ -23,15 +23,15 @@ static uint64_t weight_of(int seed, size_t device, uint64_t recording, size_t ke
 static void make_sample(int seed, size_t weights, size_t device, uint64_t recording,
                         struct buffer *out)
 {
-    struct sheet sheet = {.weights = weights};
+    struct named_counts counts = {.weights = weights};
     struct error error;
 
     for (size_t key = KEYS; key-- > 0;) {
         uint64_t weight = weight_of(seed, device, recording, key);
-        ASSERT_OK(!weight || sheet_add(&sheet, span_of_text(keys[key]), &weight, &error));
+        ASSERT_OK(!weight || named_counts_add(&counts, span_of_text(keys[key]), &weight, &error));
     }
-    ASSERT_OK(sheet_encode(&sheet, weights ? &recording : NULL, out, &error));
-    sheet_fini(&sheet);
+    ASSERT_OK(named_counts_encode(&counts, weights ? &recording : NULL, out, &error));
+    named_counts_fini(&counts);
 }
 
 static void post(struct buffer *tally, enum term_kind kind, struct span blob)
@@ -40,7 +40,7 @@ static void post(struct buffer *tally, enum term_kind kind, struct span blob)
     struct buffer sum = {0};
     struct error error;
 
-    ASSERT_OK(sheet_fold(terms, tally->size ? 2 : 1, &sum, &error));
+    ASSERT_OK(named_counts_fold(terms, tally->size ? 2 : 1, &sum, &error));
     buffer_fini(tally);
     *tally = sum;
 }
@@ -55,7 +55,7 @@ static void upload(struct buffer *sample, struct buffer *tally, struct span more
         buffer_append(&united, more.data, more.size);
         buffer_append(&added, more.data, more.size);
     } else {
-        ASSERT_OK(sheet_unite(buffer_span(sample), more, &united, &added, &error));
+        ASSERT_OK(named_counts_unite(buffer_span(sample), more, &united, &added, &error));
     }
     if (united.size > 0) {
         post(tally, TERM_ADD_SAMPLE, buffer_span(&added));
@@ -68,7 +68,7 @@ static void upload(struct buffer *sample, struct buffer *tally, struct span more
 
 static void check_tally(int seed, size_t weights, size_t devices, struct span tally)
 {
-    struct sheet_reader reader = sheet_open(tally);
+    struct named_reader reader = named_reader_open(tally);
     struct error error;
 
     for (size_t key = 0; key < KEYS; key++) {
@@ -82,14 +82,14 @@ static void check_tally(int seed, size_t weights, size_t devices, struct span ta
             votes += total > before;
         }
         if (votes > 0) {
-            ck_assert(sheet_next(&reader));
+            ck_assert(named_reader_next(&reader));
             ck_assert_str_eq((const char *)reader.row.key.data, keys[key]);
             ck_assert_uint_eq(reader.row.votes, votes);
             ck_assert_uint_eq(reader.row.weights[0], weights ? total : 0);
         }
     }
-    ck_assert(!sheet_next(&reader));
-    ASSERT_OK(sheet_close(&reader, true, &error));
+    ck_assert(!named_reader_next(&reader));
+    ASSERT_OK(named_reader_close(&reader, true, &error));
 }
 
 TEST_EACH(uploads_count_once_in_any_order_and_can_be_withdrawn, 20)
@@ -140,6 +140,6 @@ TEST_EACH(damage_is_noticed, COUNT_OF(damaged))
     struct buffer tally = {0};
     struct error error;
 
-    ASSERT_FAILS(sheet_fold(&damaged[_i], 1, &tally, &error), ERROR_CORRUPT, "damaged");
+    ASSERT_FAILS(named_counts_fold(&damaged[_i], 1, &tally, &error), ERROR_CORRUPT, "damaged");
     buffer_fini(&tally);
 }

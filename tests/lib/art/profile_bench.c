@@ -26,30 +26,30 @@ struct bench {
 
 static const struct profile_limits limits = PROFILE_LIMITS_DEFAULT;
 
-static bool inflate_part(struct bench *bench, size_t offset, size_t stored_size, size_t size)
+static bool inflate_part(struct bench *worker, size_t offset, size_t stored_size, size_t size)
 {
-    uint8_t *room = buffer_reserve(&bench->scratch, size);
-    struct span stored = {bench->file.data + offset, stored_size};
-    return (room || error_no_memory(&bench->error)) &&
-           (size == 0 || inflate_exactly(stored, room, size, &bench->error));
+    uint8_t *room = buffer_reserve(&worker->scratch, size);
+    struct span stored = {worker->file.data + offset, stored_size};
+    return (room || error_no_memory(&worker->error)) &&
+           (size == 0 || inflate_exactly(stored, room, size, &worker->error));
 }
 
 /* Trusts the file, which has been read before. */
-static bool inflate_only(struct bench *bench)
+static bool inflate_only(struct bench *worker)
 {
-    struct cursor in = cursor_over(bench->file);
+    struct cursor in = cursor_over(worker->file);
     const char *signature = (const char *)cursor_take(&in, SIGNATURE_BYTES).data;
     const struct layout *layout =
         in.overrun ? NULL : layout_of((int)strtol(signature + sizeof PROFILE_MAGIC, NULL, 10));
 
     if (!layout || !layout->packed) {
-        return error_set(&bench->error, ERROR_INVALID, "nothing in it is compressed");
+        return error_set(&worker->error, ERROR_INVALID, "nothing in it is compressed");
     }
     if (!layout->sections) {
         cursor_take(&in, layout->group_bytes);
         size_t size = cursor_u32(&in);
         size_t stored_size = cursor_u32(&in);
-        return inflate_part(bench, bench->file.size - stored_size, stored_size, size);
+        return inflate_part(worker, worker->file.size - stored_size, stored_size, size);
     }
     bool ok = true;
     for (size_t left = cursor_u32(&in); ok && left > 0; left--) {
@@ -57,37 +57,37 @@ static bool inflate_only(struct bench *bench)
         size_t offset = cursor_u32(&in);
         size_t stored_size = cursor_u32(&in);
         size_t size = cursor_u32(&in);
-        ok = !known || inflate_part(bench, offset, stored_size, size);
+        ok = !known || inflate_part(worker, offset, stored_size, size);
     }
     return ok;
 }
 
-static bool read_and_load(struct bench *bench)
+static bool read_and_load(struct bench *worker)
 {
     struct profile profile;
-    bool ok = profile_read(&profile, bench->file, NULL, &limits, &bench->error);
+    bool ok = profile_read(&profile, worker->file, NULL, &limits, &worker->error);
     for (size_t i = 0; ok && i < profile.groups.count; i++) {
-        ok = profile_load(&profile, i, &bench->items, &bench->error);
+        ok = profile_load(&profile, i, &worker->items, &worker->error);
     }
     profile_fini(&profile);
     return ok;
 }
 
-static bool read_and_write(struct bench *bench)
+static bool read_and_write(struct bench *worker)
 {
     struct profile profile;
     struct write_summary summary;
-    bool ok = profile_read(&profile, bench->file, NULL, &limits, &bench->error) &&
+    bool ok = profile_read(&profile, worker->file, NULL, &limits, &worker->error) &&
               profile_write(&profile, profile.version, &(struct dex_set){0}, SIZE_MAX,
-                            &bench->scratch, &summary, &bench->error);
-    bench->scratch.size = 0;
+                            &worker->scratch, &summary, &worker->error);
+    worker->scratch.size = 0;
     profile_fini(&profile);
     return ok;
 }
 
 static const struct step {
     const char *name;
-    bool (*run)(struct bench *bench);
+    bool (*run)(struct bench *worker);
 } steps[] = {
     {"read and load", read_and_load},
     {"read and write", read_and_write},
@@ -101,12 +101,12 @@ static double cpu_milliseconds(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-static bool time_step(struct bench *bench, const struct step *step, double *total)
+static bool time_step(struct bench *worker, const struct step *step, double *total)
 {
     double best = 0;
     for (int round = 0; round < ROUNDS; round++) {
         double start = cpu_milliseconds();
-        if (!step->run(bench)) {
+        if (!step->run(worker)) {
             return false;
         }
         double taken = cpu_milliseconds() - start;
@@ -118,18 +118,18 @@ static bool time_step(struct bench *bench, const struct step *step, double *tota
 
 int main(int argc, char **argv)
 {
-    struct bench bench = {0};
+    struct bench worker = {0};
     struct buffer file = {0};
     double totals[COUNT_OF(steps)] = {0};
-    bool ok = argc > 1 || error_set(&bench.error, ERROR_INVALID, "usage: profile-bench FILE...");
+    bool ok = argc > 1 || error_set(&worker.error, ERROR_INVALID, "usage: profile-bench FILE...");
 
     for (int i = 1; ok && i < argc; i++) {
         file.size = 0;
-        ok = file_read(argv[i], SIZE_MAX, &file, &bench.error);
-        bench.file = buffer_span(&file);
+        ok = file_read(argv[i], SIZE_MAX, &file, &worker.error);
+        worker.file = buffer_span(&file);
         for (size_t step = 0; ok && step < COUNT_OF(steps); step++) {
-            ok = time_step(&bench, &steps[step], &totals[step]) ||
-                 error_wrap(&bench.error, "%s", argv[i]);
+            ok = time_step(&worker, &steps[step], &totals[step]) ||
+                 error_wrap(&worker.error, "%s", argv[i]);
         }
     }
     for (size_t step = 0; ok && step < COUNT_OF(steps); step++) {
@@ -137,10 +137,10 @@ int main(int argc, char **argv)
                totals[step] / totals[COUNT_OF(steps) - 1]);
     }
     if (!ok) {
-        fprintf(stderr, "%s\n", bench.error.message);
+        fprintf(stderr, "%s\n", worker.error.message);
     }
     buffer_fini(&file);
-    buffer_fini(&bench.scratch);
-    items_fini(&bench.items);
+    buffer_fini(&worker.scratch);
+    items_fini(&worker.items);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,7 +7,7 @@
 TEST_EACH(words_keep_their_first_numbers, 4)
 {
     uint64_t random = (uint64_t)_i;
-    struct lexicon lexicon = {0};
+    struct intern_table table = {0};
     struct error error;
 
     for (int round = 0; round < 2000; round++) {
@@ -18,12 +18,12 @@ TEST_EACH(words_keep_their_first_numbers, 4)
         for (size_t i = 0; i < word.size; i++) {
             bytes[i] = random_below(&random, 2) ? 0xff : 0;
         }
-        while (wanted < lexicon.words.count && !span_equal(lexicon.words.at[wanted], word)) {
+        while (wanted < table.words.count && !span_equal(table.words.at[wanted], word)) {
             wanted++;
         }
-        ck_assert_int_eq(lexicon_find(&lexicon, word, &number), wanted < lexicon.words.count);
-        ASSERT_OK(lexicon_add(&lexicon, word, &number, &error));
+        ck_assert_int_eq(intern_table_find(&table, word, &number), wanted < table.words.count);
+        ASSERT_OK(intern_table_add(&table, word, &number, &error));
         ck_assert_uint_eq(number, wanted);
     }
-    lexicon_fini(&lexicon);
+    intern_table_fini(&table);
 }

@@ -35,13 +35,13 @@ static void meet(struct task *task, size_t thread)
 TEST(one_thread_runs_all_in_order_before_it_stops)
 {
     static struct job jobs[1000];
-    struct lane *lane;
-    ASSERT_OK(lane_start(&lane, "test", 1, &error));
+    struct work_queue *queue;
+    ASSERT_OK(work_queue_start(&queue, "test", 1, &error));
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         jobs[i].task.run = take_turn;
-        lane_push(lane, &jobs[i].task);
+        work_queue_push(queue, &jobs[i].task);
     }
-    lane_stop(lane);
+    work_queue_stop(queue);
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         ck_assert_uint_eq(jobs[i].turn, i + 1);
     }
@@ -50,15 +50,15 @@ TEST(one_thread_runs_all_in_order_before_it_stops)
 TEST(threads_run_at_once_under_their_own_numbers)
 {
     struct job jobs[THREADS] = {0};
-    struct lane *lane;
+    struct work_queue *queue;
     unsigned numbers = 0;
     pthread_barrier_init(&meeting, NULL, THREADS);
-    ASSERT_OK(lane_start(&lane, "test", THREADS, &error));
+    ASSERT_OK(work_queue_start(&queue, "test", THREADS, &error));
     for (size_t i = 0; i < THREADS; i++) {
         jobs[i].task.run = meet;
-        lane_push(lane, &jobs[i].task);
+        work_queue_push(queue, &jobs[i].task);
     }
-    lane_stop(lane);
+    work_queue_stop(queue);
     pthread_barrier_destroy(&meeting);
     for (size_t i = 0; i < THREADS; i++) {
         numbers |= 1U << jobs[i].thread;

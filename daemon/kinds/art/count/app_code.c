@@ -77,7 +77,7 @@ static int64_t oldest_version_with(const struct search *search, int64_t checksum
     return NO_VERSION;
 }
 
-static bool list_slots(struct search *search, int64_t build, const struct kind *kind,
+static bool list_slots(struct search *search, int64_t build, const struct stream_kind *kind,
                        struct dex_file_rows used, struct error *error)
 {
     const char *package = kind->spans_packages ? "" : search->package;

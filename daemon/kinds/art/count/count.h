@@ -11,8 +11,8 @@
 #include "tally/tally_batch.h"
 
 /* Opens the inputs' code if need be. The zeroed `census` borrows it, like the inputs' text. */
-bool gather_census(struct census *census, struct tx *tx, struct inputs *inputs, int64_t now,
-                   struct error *error);
+bool count_merge(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
+                 struct error *error);
 
 /* The rest is shared with origins.c, recount.c and pool_tallies.c. */
 
@@ -33,9 +33,9 @@ struct slot_map {
 struct gathering {
     struct tx *tx;
     struct inputs *inputs;
-    struct census *census;
-    struct lineup lineup;
-    struct electorate electorate;
+    struct merge_counts *counts;
+    struct slot_plan plan;
+    struct device_set device_set;
     struct carrier carrier;
     VEC(struct slot_map) origins; /* by source */
 };
@@ -49,7 +49,7 @@ static inline const struct origin *origin_at(const struct gathering *gathering, 
 {
     const struct slot_map *map = &gathering->origins.at[source];
     return (size_t)slot < map->count && map->at[slot] != NOWHERE
-               ? &gathering->lineup.origins.at[map->at[slot]]
+               ? &gathering->plan.origins.at[map->at[slot]]
                : NULL;
 }
 
@@ -67,7 +67,7 @@ bool pool_tallies(struct gathering *gathering, bool *exact, struct error *error)
 /* Adds the voters' samples to the census's columns. */
 bool recount(struct gathering *gathering, bool skip_lone, struct error *error);
 /* Fills the empty `ledger`, by slot, with the tallies of one source's lone voters. */
-bool recount_lone(const struct gathering *gathering, size_t source, struct ledger *ledger,
+bool recount_lone(const struct gathering *gathering, size_t source, struct tally_batch *batch,
                   struct error *error);
 
 #endif

@@ -5,7 +5,7 @@
 void counter_fini(struct counter *counter)
 {
     tally_fini(&counter->term);
-    abacus_fini(&counter->abacus);
+    packed_counts_fini(&counter->packed);
     vec_free(&counter->order);
     numbering_fini(&counter->methods);
     vec_free(&counter->method_votes);
@@ -17,7 +17,7 @@ void counter_fini(struct counter *counter)
 
 static void clear(struct counter *counter)
 {
-    abacus_clear(&counter->abacus);
+    packed_counts_clear(&counter->packed);
     numbering_clear(&counter->methods);
     counter->method_votes.count = 0;
     for (int list = 0; list < FACT_LIST_COUNT; list++) {
@@ -62,18 +62,18 @@ static bool reserve_methods(struct counter *counter, size_t count)
            extend_votes(&counter->method_votes, counter->methods.keys.count + count);
 }
 
-static bool empty_abacus(struct counter *counter)
+static bool unpack_counts(struct counter *counter)
 {
-    struct abacus *abacus = &counter->abacus;
+    struct packed_counts *packed = &counter->packed;
 
-    if (!reserve_methods(counter, abacus->marked)) {
+    if (!reserve_methods(counter, packed->marked)) {
         return false;
     }
-    for (size_t i = 0; i < abacus->marked; i++) {
-        size_t number = numbering_get(&counter->methods, abacus_method(abacus, i));
-        abacus_read(abacus, i, &counter->method_votes.at[number]);
+    for (size_t i = 0; i < packed->marked; i++) {
+        size_t number = numbering_get(&counter->methods, packed_counts_method(packed, i));
+        packed_counts_read(packed, i, &counter->method_votes.at[number]);
     }
-    abacus_clear(abacus);
+    packed_counts_clear(packed);
     return true;
 }
 
@@ -86,9 +86,9 @@ static bool add_methods(struct counter *counter, const struct tally *term, enum 
     if (count == 0) {
         return true;
     }
-    if (kind == TERM_ADD_SAMPLE && methods[count - 1].index < ABACUS_METHODS) {
-        return abacus_add(&counter->abacus, methods, count) &&
-               (counter->abacus.samples < ABACUS_MAX_SAMPLES || empty_abacus(counter));
+    if (kind == TERM_ADD_SAMPLE && methods[count - 1].index < PACKED_METHODS) {
+        return packed_counts_add(&counter->packed, methods, count) &&
+               (counter->packed.samples < PACKED_MAX_SAMPLES || unpack_counts(counter));
     }
     if (!reserve_methods(counter, count)) {
         return false;
@@ -211,7 +211,7 @@ static bool collect_facts(struct counter *counter, enum fact_list list, struct t
 static bool collect(struct counter *counter, struct tally *sum, struct error *error)
 {
     uint32_t bits = 0;
-    bool ok = empty_abacus(counter) && collect_methods(counter, sum, &bits);
+    bool ok = unpack_counts(counter) && collect_methods(counter, sum, &bits);
     for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
         ok = collect_facts(counter, list, sum, &bits);
     }

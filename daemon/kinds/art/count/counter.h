@@ -22,7 +22,7 @@ struct term {
 
 struct counter {
     struct tally term; /* the one being added */
-    struct abacus abacus;
+    struct packed_counts packed;
     struct facts order;
     /* The votes go by each key's number. */
     struct numbering methods;

@@ -73,7 +73,7 @@ static bool add_origin(struct gathering *gathering, size_t number, const struct 
     if (inputs->options->kind == &kind_regular && (origin.match || source->is_boot_format)) {
         origin.key = arena_copy(&inputs->arena, slot->key, key_base_size(slot->key));
     }
-    if (!origin.key || !vec_push(&gathering->lineup.origins, origin)) {
+    if (!origin.key || !vec_push(&gathering->plan.origins, origin)) {
         return false;
     }
     return add_to_runs(&gathering->origins.at[number].runs, slot->number);
@@ -91,8 +91,8 @@ static bool code_is_beside_the_point(const struct gathering *gathering)
         const char *extension = strrchr(own->at[i].jar, '.');
         beside = extension && strcmp(extension, ".jar") == 0;
     }
-    for (size_t i = 0; beside && i < gathering->lineup.origins.count; i++) {
-        const struct origin *origin = &gathering->lineup.origins.at[i];
+    for (size_t i = 0; beside && i < gathering->plan.origins.count; i++) {
+        const struct origin *origin = &gathering->plan.origins.at[i];
         beside = !origin->match && !origin->bears_boot_name;
     }
     return beside;
@@ -113,8 +113,8 @@ static bool mark_minified(struct gathering *gathering)
     }
     minified_find_unmapped(updates, unmapped);
     bool own_is_unmapped = minified_find_unmapped(&inputs->code.own, NULL);
-    for (size_t i = 0; i < gathering->lineup.origins.count; i++) {
-        struct origin *origin = &gathering->lineup.origins.at[i];
+    for (size_t i = 0; i < gathering->plan.origins.count; i++) {
+        struct origin *origin = &gathering->plan.origins.at[i];
         if (origin->carried) {
             origin->lacks_names = own_is_unmapped || unmapped[origin->match - updates->at];
         }
@@ -146,11 +146,11 @@ bool read_origins(struct gathering *gathering, struct error *error)
         code_fini(&inputs->code);
         inputs->own_files = 0;
     }
-    if (!(ok || error_no_memory(error)) || !lineup_variants(&gathering->lineup, error)) {
+    if (!(ok || error_no_memory(error)) || !slot_plan_variants(&gathering->plan, error)) {
         return false;
     }
-    for (size_t i = 0; i < gathering->lineup.origins.count; i++) {
-        const struct origin *origin = &gathering->lineup.origins.at[i];
+    for (size_t i = 0; i < gathering->plan.origins.count; i++) {
+        const struct origin *origin = &gathering->plan.origins.at[i];
         gathering->origins.at[origin->source].at[origin->slot] = i;
     }
     return true;

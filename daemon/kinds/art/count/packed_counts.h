@@ -9,27 +9,28 @@
 #include "kinds/art/count/tally.h"
 
 enum {
-    ABACUS_METHODS = 1 << 16,
-    ABACUS_COUNT_BITS = 7,
-    ABACUS_MAX_SAMPLES = (1 << ABACUS_COUNT_BITS) - 1
+    PACKED_METHODS = 1 << 16,
+    PACKED_COUNT_BITS = 7,
+    PACKED_MAX_SAMPLES = (1 << PACKED_COUNT_BITS) - 1
 };
 
-struct abacus {
-    struct abacus_rods *rods;
+struct packed_counts {
+    struct packed_words *words;
     size_t samples;
     size_t marked;  /* methods with a count */
     uint32_t flags; /* of any of them */
 };
 
-void abacus_fini(struct abacus *abacus);
+void packed_counts_fini(struct packed_counts *packed);
 
-/* Takes one sample's methods, all below ABACUS_METHODS. False when memory runs out. */
-bool abacus_add(struct abacus *abacus, const struct method *methods, size_t count);
+/* Takes one sample's methods, all below PACKED_METHODS. False when memory runs out. */
+bool packed_counts_add(struct packed_counts *packed, const struct method *methods, size_t count);
 
 /* The index of a marked method. They are numbered in the order that they first came. */
-uint32_t abacus_method(const struct abacus *abacus, size_t number);
+uint32_t packed_counts_method(const struct packed_counts *packed, size_t number);
 /* Adds that method's counts to `votes`. */
-void abacus_read(const struct abacus *abacus, size_t number, struct method_votes *votes);
-void abacus_clear(struct abacus *abacus);
+void packed_counts_read(const struct packed_counts *packed, size_t number,
+                        struct method_votes *votes);
+void packed_counts_clear(struct packed_counts *packed);
 
 #endif

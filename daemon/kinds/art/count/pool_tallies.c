@@ -16,7 +16,7 @@ struct landing {
 
 struct pooler {
     struct gathering *gathering;
-    struct ledger source; /* by slot */
+    struct tally_batch source; /* by slot */
     struct carrier *carrier;
     struct tally tally;
     VEC(struct landing) landings;
@@ -33,13 +33,13 @@ static int compare_landings(const void *left, const void *right)
 
 static bool list_landings(struct pooler *pooler, size_t source)
 {
-    const struct lineup *lineup = &pooler->gathering->lineup;
+    const struct slot_plan *plan = &pooler->gathering->plan;
     bool ok = true;
 
     pooler->landings.count = 0;
-    for (size_t i = 0; ok && i < lineup->origins.count; i++) {
-        const struct origin *origin = &lineup->origins.at[i];
-        const struct variant *variant = &lineup->variants.at[origin->variant];
+    for (size_t i = 0; ok && i < plan->origins.count; i++) {
+        const struct origin *origin = &plan->origins.at[i];
+        const struct variant *variant = &plan->variants.at[origin->variant];
         ok = origin->source != source || variant->fate != FATE_COUNTED ||
 
              vec_push(&pooler->landings, (struct landing){variant->package, origin});
@@ -62,22 +62,22 @@ static bool has_namesakes(const struct pooler *pooler)
 static bool land(struct pooler *pooler, const struct origin *origin, struct error *error)
 {
     const struct gathering *gathering = pooler->gathering;
-    const struct account *account = ledger_account(&pooler->source, (size_t)origin->slot);
+    const struct batch_tally *entry = tally_batch_find(&pooler->source, (size_t)origin->slot);
 
-    if (!account) {
+    if (!entry) {
         return true;
     }
-    if (!tally_decode(buffer_span(&account->tally), &pooler->tally, error)) {
+    if (!tally_decode(buffer_span(&entry->tally), &pooler->tally, error)) {
         return false;
     }
     if (origin->carried) {
         return carry_tally(pooler->carrier, origin->match, &pooler->tally, &pooler->exact, error);
     }
     /* Even an empty sample gives the union its group. */
-    size_t column = gathering->lineup.variants.at[origin->variant].column;
-    size_t place = gathering->census->columns.at[column].place;
+    size_t column = gathering->plan.variants.at[origin->variant].column;
+    size_t place = gathering->counts->columns.at[column].place;
     return (!items_are_empty(&pooler->tally.items) ||
-            gather_add_tally(gathering, column, buffer_span(&account->tally), account->samples,
+            gather_add_tally(gathering, column, buffer_span(&entry->tally), entry->samples,
                              &pooler->source.scratch, error)) &&
            carry_own_tally(pooler->carrier, place, &pooler->tally, error);
 }
@@ -97,7 +97,7 @@ static bool add_landed(struct pooler *pooler, size_t package, struct error *erro
             blob.size = 0;
             ok = counter_normalize(&scratch->counter, landed, &pooler->tally, error) &&
                  tally_encode(&pooler->tally, &blob, error) &&
-                 lineup_pool_column(&gathering->lineup, place, package, &column, error) &&
+                 slot_plan_pool_column(&gathering->plan, place, package, &column, error) &&
                  gather_add_tally(gathering, column, buffer_span(&blob), 1, scratch, error);
             pooler->exact &= items_count(&pooler->tally.items) == size;
             tally_clear(landed);
@@ -112,8 +112,8 @@ static bool read_lone_voters(struct pooler *pooler, size_t source, struct error 
     const struct gathering *gathering = pooler->gathering;
     const struct source *from = &gathering->inputs->sources.at[source];
 
-    pooler->source = (struct ledger){.kind = gathering->inputs->options->kind};
-    return gathering->census->recounted
+    pooler->source = (struct tally_batch){.kind = gathering->inputs->options->kind};
+    return gathering->counts->recounted
                ? recount_lone(gathering, source, &pooler->source, error)
                : !has_tallies(from) ||
                      fold_in_memory(gathering->tx, from->stream.id, &pooler->source, error);
@@ -125,7 +125,7 @@ static bool pool_source(struct pooler *pooler, size_t source, struct error *erro
         return error_no_memory(error);
     }
     /* A try that will hardly succeed is not worth reading the samples for. */
-    if (pooler->gathering->census->recounted && has_namesakes(pooler)) {
+    if (pooler->gathering->counts->recounted && has_namesakes(pooler)) {
         pooler->exact = false;
         return true;
     }
@@ -137,15 +137,15 @@ static bool pool_source(struct pooler *pooler, size_t source, struct error *erro
         ok = land(pooler, landing->origin, error) &&
              (package_goes_on || add_landed(pooler, landing->package, error));
     }
-    ledger_fini(&pooler->source);
+    tally_batch_fini(&pooler->source);
     return ok;
 }
 
 static void undo(struct gathering *gathering)
 {
-    for (size_t i = 0; i < gathering->census->columns.count; i++) {
-        buffer_fini(&gathering->census->columns.at[i].tally);
-        gathering->census->columns.at[i].samples = 0;
+    for (size_t i = 0; i < gathering->counts->columns.count; i++) {
+        buffer_fini(&gathering->counts->columns.at[i].tally);
+        gathering->counts->columns.at[i].samples = 0;
     }
     for (size_t i = 0; i < gathering->carrier.carried.count; i++) {
         tally_clear(&gathering->carrier.carried.at[i]);

@@ -13,7 +13,7 @@ struct recounter {
     struct gathering *gathering;
     const struct voter *voter;
     struct frames frames;
-    struct ledger ledger;
+    struct tally_batch batch;
     struct items items;
     struct buffer encoded;
     struct buffer united;
@@ -94,8 +94,8 @@ static bool mark_ballot(struct recounter *recounter, size_t column, struct span 
                arena_keep(&recounter->ballot_bytes, ballot, error);
     }
     recounter->united.size = recounter->added.size = 0;
-    if (!recounter->ledger.kind->unite(&recounter->ledger.scratch, *ballot, sample,
-                                       &recounter->united, &recounter->added, error)) {
+    if (!recounter->batch.kind->unite(&recounter->batch.scratch, *ballot, sample,
+                                      &recounter->united, &recounter->added, error)) {
         return false;
     }
     if (recounter->united.size > 0) {
@@ -113,7 +113,7 @@ static bool mark_carried(struct recounter *recounter, size_t package, struct err
         size_t place = carrier->places.at[i];
         size_t column;
         recounter->encoded.size = 0;
-        ok = lineup_pool_column(&recounter->gathering->lineup, place, package, &column, error) &&
+        ok = slot_plan_pool_column(&recounter->gathering->plan, place, package, &column, error) &&
              sample_encode(&carrier->carried.at[place].items, &recounter->encoded, error) &&
              mark_ballot(recounter, column, buffer_span(&recounter->encoded), error);
     }
@@ -151,7 +151,7 @@ static bool cast_ballots(struct recounter *recounter, struct error *error)
 
     for (; ok && recounter->marked.count > 0; recounter->marked.count--) {
         size_t column = *vec_last(&recounter->marked);
-        ok = ledger_post(&recounter->ledger, column, 1, recounter->ballots.at[column], error);
+        ok = tally_batch_change(&recounter->batch, column, 1, recounter->ballots.at[column], error);
         recounter->ballots.at[column].size = 0;
     }
     arena_fini(&recounter->ballot_bytes);
@@ -163,7 +163,7 @@ static bool find_origin(const struct gathering *gathering, size_t source, int64_
                         const struct origin **origin, struct error *error)
 {
     const struct origin *found = origin_at(gathering, source, slot);
-    enum fate fate = found ? gathering->lineup.variants.at[found->variant].fate : FATE_NO_JAR;
+    enum fate fate = found ? gathering->plan.variants.at[found->variant].fate : FATE_NO_JAR;
 
     *origin = fate == FATE_COUNTED ? found : NULL;
     return fate != FATE_ABSENT ||
@@ -181,7 +181,7 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
     if (!ok || !origin) {
         return ok;
     }
-    const struct variant *variant = &gathering->lineup.variants.at[origin->variant];
+    const struct variant *variant = &gathering->plan.variants.at[origin->variant];
     if (!origin->carried) {
         return mark_ballot(recounter, variant->column, sample->blob, error);
     }
@@ -203,26 +203,26 @@ static bool take_samples(struct recounter *recounter, struct error *error)
 
 static bool hand_over(struct recounter *recounter, struct error *error)
 {
-    struct ledger *ledger = &recounter->ledger;
-    bool ok = ledger_settle(ledger, error);
+    struct tally_batch *batch = &recounter->batch;
+    bool ok = tally_batch_apply(batch, error);
 
-    for (size_t column = 0; ok && column < ledger->accounts.count; column++) {
-        struct account *account = &ledger->accounts.at[column];
-        ok = account->samples == 0 ||
-             gather_add_tally(recounter->gathering, column, buffer_span(&account->tally),
-                              account->samples, &ledger->scratch, error);
-        buffer_fini(&account->tally);
+    for (size_t column = 0; ok && column < batch->tallies.count; column++) {
+        struct batch_tally *entry = &batch->tallies.at[column];
+        ok = entry->samples == 0 ||
+             gather_add_tally(recounter->gathering, column, buffer_span(&entry->tally),
+                              entry->samples, &batch->scratch, error);
+        buffer_fini(&entry->tally);
     }
     return ok;
 }
 
 bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
 {
-    const struct electorate *voters = &gathering->electorate;
+    const struct device_set *voters = &gathering->device_set;
     struct recounter recounter = {
         .gathering = gathering,
         .frames = {.gathering = gathering},
-        .ledger = {.kind = gathering->inputs->options->kind},
+        .batch = {.kind = gathering->inputs->options->kind},
     };
     bool ok = true;
 
@@ -239,7 +239,7 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
     }
     ok = ok && hand_over(&recounter, error);
     frames_fini(&recounter.frames);
-    ledger_fini(&recounter.ledger);
+    tally_batch_fini(&recounter.batch);
     items_fini(&recounter.items);
     buffer_fini(&recounter.encoded);
     buffer_fini(&recounter.united);
@@ -254,7 +254,7 @@ bool recount(struct gathering *gathering, bool skip_lone, struct error *error)
 struct lone_count {
     const struct gathering *gathering;
     size_t source;
-    struct ledger *ledger;
+    struct tally_batch *batch;
 };
 
 static bool post_lone_sample(void *context, const struct blob_row *sample, struct error *error)
@@ -263,19 +263,20 @@ static bool post_lone_sample(void *context, const struct blob_row *sample, struc
     const struct origin *origin;
 
     return find_origin(count->gathering, count->source, sample->slot, &origin, error) &&
-           (!origin || ledger_post(count->ledger, (size_t)sample->slot, 1, sample->blob, error));
+           (!origin ||
+            tally_batch_change(count->batch, (size_t)sample->slot, 1, sample->blob, error));
 }
 
-bool recount_lone(const struct gathering *gathering, size_t source, struct ledger *ledger,
+bool recount_lone(const struct gathering *gathering, size_t source, struct tally_batch *batch,
                   struct error *error)
 {
-    struct lone_count count = {gathering, source, ledger};
+    struct lone_count count = {gathering, source, batch};
     bool ok = true;
 
-    for (size_t i = 0; ok && i < gathering->electorate.count; i++) {
-        const struct voter *voter = &gathering->electorate.at[i];
+    for (size_t i = 0; ok && i < gathering->device_set.count; i++) {
+        const struct voter *voter = &gathering->device_set.at[i];
         ok = voter->source != source || !voter->is_alone ||
              each_sample_of(gathering, voter, post_lone_sample, &count, error);
     }
-    return ok && ledger_settle(ledger, error);
+    return ok && tally_batch_apply(batch, error);
 }

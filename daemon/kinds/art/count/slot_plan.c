@@ -6,12 +6,12 @@ struct variant_list {
 
 #define VARIANT(element) (*(const struct variant *const *)(element))
 
-void lineup_fini(struct lineup *lineup)
+void slot_plan_fini(struct slot_plan *plan)
 {
-    vec_free(&lineup->origins);
-    vec_free(&lineup->variants);
-    vec_free(&lineup->pool_keys);
-    numbering_fini(&lineup->pool_columns);
+    vec_free(&plan->origins);
+    vec_free(&plan->variants);
+    vec_free(&plan->pool_keys);
+    numbering_fini(&plan->pool_columns);
 }
 
 static int compare_names(const struct origin *a, const struct origin *b)
@@ -37,32 +37,32 @@ static int compare_origins(const void *left, const void *right)
     return order ? order : compare_counts(a->dex, b->dex);
 }
 
-static size_t find_variant(const struct lineup *lineup, size_t from, const struct origin *origin)
+static size_t find_variant(const struct slot_plan *plan, size_t from, const struct origin *origin)
 {
     if (origin->dex.type_ids == COUNT_UNKNOWN) {
-        for (size_t i = from; i < lineup->variants.count; i++) {
-            const struct origin *first = lineup->variants.at[i].first;
+        for (size_t i = from; i < plan->variants.count; i++) {
+            const struct origin *first = plan->variants.at[i].first;
             if (first->match == origin->match && dex_ids_agree(first->dex, origin->dex)) {
                 return i;
             }
         }
     }
-    return lineup->variants.count;
+    return plan->variants.count;
 }
 
-bool lineup_variants(struct lineup *lineup, struct error *error)
+bool slot_plan_variants(struct slot_plan *plan, struct error *error)
 {
     size_t namesakes = 0; /* the first variant with this key and checksum */
 
-    vec_sort(&lineup->origins, compare_origins);
-    for (size_t i = 0; i < lineup->origins.count; i++) {
-        struct origin *origin = &lineup->origins.at[i];
+    vec_sort(&plan->origins, compare_origins);
+    for (size_t i = 0; i < plan->origins.count; i++) {
+        struct origin *origin = &plan->origins.at[i];
         if (i > 0 && compare_names(origin - 1, origin) != 0) {
-            namesakes = lineup->variants.count;
+            namesakes = plan->variants.count;
         }
-        origin->variant = find_variant(lineup, namesakes, origin);
-        struct variant variant = {origin, .column = NOWHERE, .stray = NOWHERE};
-        if (origin->variant == lineup->variants.count && !vec_push(&lineup->variants, variant)) {
+        origin->variant = find_variant(plan, namesakes, origin);
+        struct variant variant = {origin, .column = NOWHERE, .unmatched = NOWHERE};
+        if (origin->variant == plan->variants.count && !vec_push(&plan->variants, variant)) {
             return error_no_memory(error);
         }
     }
@@ -80,15 +80,15 @@ static int compare_packages(const void *left, const void *right)
     return strcmp(package_of(VARIANT(left)), package_of(VARIANT(right)));
 }
 
-static bool list_packages(struct census *census, struct variant_list *variants)
+static bool list_packages(struct merge_counts *counts, struct variant_list *variants)
 {
     vec_sort(variants, compare_packages);
     for (size_t i = 0; i < variants->count; i++) {
         if ((i == 0 || compare_packages(&variants->at[i - 1], &variants->at[i]) != 0) &&
-            !vec_push(&census->packages, (struct package){.name = package_of(variants->at[i])})) {
+            !vec_push(&counts->packages, (struct package){.name = package_of(variants->at[i])})) {
             return false;
         }
-        variants->at[i]->package = census->packages.count - 1;
+        variants->at[i]->package = counts->packages.count - 1;
     }
     return true;
 }
@@ -119,9 +119,9 @@ static const char *annotate(struct arena *arena, const char *key, const char *pa
     return arena_printf(arena, "%s%s%s", key, *package ? ":" : "", package);
 }
 
-static size_t place_of(const struct lineup *lineup, const struct origin *origin)
+static size_t place_of(const struct slot_plan *plan, const struct origin *origin)
 {
-    return origin->match ? (size_t)(origin->match - lineup->own->at) : NOWHERE;
+    return origin->match ? (size_t)(origin->match - plan->own->at) : NOWHERE;
 }
 
 /* Brings a package's variants of one dex file together, with the fullest id counts first. */
@@ -170,7 +170,7 @@ static void unite_keys(struct variant_list *variants)
 }
 
 /* Two registered dex files may arrive under one key. The rarer then takes its registered key. */
-static bool rename_losers(struct lineup *lineup, struct variant_list *variants)
+static bool rename_losers(struct slot_plan *plan, struct variant_list *variants)
 {
     const struct variant *owner = NULL;
 
@@ -181,7 +181,7 @@ static bool rename_losers(struct lineup *lineup, struct variant_list *variants)
         if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
             owner = variant;
         } else if (match != owner->first->match) {
-            variant->column_key = annotate(&lineup->census->arena, match->key, package_of(variant));
+            variant->column_key = annotate(&plan->counts->arena, match->key, package_of(variant));
         }
         if (!variant->column_key) {
             return false;
@@ -190,13 +190,13 @@ static bool rename_losers(struct lineup *lineup, struct variant_list *variants)
     return true;
 }
 
-static struct column column_for(const struct lineup *lineup, const struct variant *variant)
+static struct column column_for(const struct slot_plan *plan, const struct variant *variant)
 {
     const struct origin *origin = variant->first;
     struct column column = {
         .key = variant->column_key,
         .dex = origin->match ? origin->match->dex.id : variant->dex->dex,
-        .place = place_of(lineup, origin),
+        .place = place_of(plan, origin),
         .package = variant->package,
     };
 
@@ -205,15 +205,15 @@ static struct column column_for(const struct lineup *lineup, const struct varian
     return column;
 }
 
-static bool give_columns_by_key(struct lineup *lineup, struct variant_list *variants)
+static bool give_columns_by_key(struct slot_plan *plan, struct variant_list *variants)
 {
-    struct census *census = lineup->census;
+    struct merge_counts *counts = plan->counts;
     const struct variant *owner = NULL;
 
-    if (lineup->is_app || lineup->own->count > 0) {
+    if (plan->is_app || plan->own->count > 0) {
         unite_keys(variants);
     }
-    if (!rename_losers(lineup, variants)) {
+    if (!rename_losers(plan, variants)) {
         return false;
     }
     vec_sort(variants, compare_claims_by_key);
@@ -221,30 +221,30 @@ static bool give_columns_by_key(struct lineup *lineup, struct variant_list *vari
         struct variant *variant = variants->at[i];
         if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
             owner = variant;
-            if (!vec_push(&census->columns, column_for(lineup, variant))) {
+            if (!vec_push(&counts->columns, column_for(plan, variant))) {
                 return false;
             }
-        } else if (!lineup->bears_names && variant->dex != owner->dex) {
+        } else if (!plan->bears_names && variant->dex != owner->dex) {
             variant->fate = FATE_OUTVOTED;
             continue;
         }
-        variant->column = census->columns.count - 1;
+        variant->column = counts->columns.count - 1;
     }
     return true;
 }
 
 /* Devices know an app's code as "base.apk", whatever its file was called when it was registered. */
-static const char *key_for_unseen(struct lineup *lineup, const struct variant_list *variants,
+static const char *key_for_unseen(struct slot_plan *plan, const struct variant_list *variants,
                                   const struct named_dex *dex)
 {
-    bool one_file = strcmp(lineup->own->at[0].jar, vec_last(lineup->own)->jar) == 0;
+    bool one_file = strcmp(plan->own->at[0].jar, vec_last(plan->own)->jar) == 0;
 
     for (size_t i = 0; one_file && i < variants->count; i++) {
         const char *key = variants->at[i]->first->key;
         size_t size = key_container_size(key);
         if (size > strlen(".apk") &&
             memcmp(key + size - strlen(".apk"), ".apk", strlen(".apk")) == 0) {
-            return arena_printf(&lineup->census->arena, "%.*s%s", (int)size, key,
+            return arena_printf(&plan->counts->arena, "%.*s%s", (int)size, key,
                                 dex->key + strlen(dex->jar));
         }
     }
@@ -252,71 +252,69 @@ static const char *key_for_unseen(struct lineup *lineup, const struct variant_li
 }
 
 /* Each dex file takes the key that most devices gave it, unless two would then share one. */
-static bool choose_pool_keys(struct lineup *lineup, struct variant_list *variants)
+static bool choose_pool_keys(struct slot_plan *plan, struct variant_list *variants)
 {
-    struct strings *keys = &lineup->pool_keys;
+    struct strings *keys = &plan->pool_keys;
     struct strings distinct = {0};
-    bool ok = vec_zeroed(keys, lineup->own->count);
+    bool ok = vec_zeroed(keys, plan->own->count);
 
     vec_sort(variants, compare_claims);
     for (size_t i = 0; ok && i < variants->count; i++) {
         const struct origin *origin = variants->at[i]->first;
-        if (!origin->carried && !keys->at[place_of(lineup, origin)]) {
-            const char **key = &keys->at[place_of(lineup, origin)];
-            ok = (*key =
-                      arena_copy(&lineup->census->arena, origin->key, key_base_size(origin->key)));
+        if (!origin->carried && !keys->at[place_of(plan, origin)]) {
+            const char **key = &keys->at[place_of(plan, origin)];
+            ok = (*key = arena_copy(&plan->counts->arena, origin->key, key_base_size(origin->key)));
         }
     }
     for (size_t i = 0; ok && i < keys->count; i++) {
-        keys->at[i] =
-            keys->at[i] ? keys->at[i] : key_for_unseen(lineup, variants, &lineup->own->at[i]);
+        keys->at[i] = keys->at[i] ? keys->at[i] : key_for_unseen(plan, variants, &plan->own->at[i]);
         ok = keys->at[i] && vec_push(&distinct, keys->at[i]);
     }
     strings_sort_unique(&distinct);
     for (size_t i = 0; ok && distinct.count < keys->count && i < keys->count; i++) {
-        keys->at[i] = lineup->own->at[i].key;
+        keys->at[i] = plan->own->at[i].key;
     }
     vec_free(&distinct);
     return ok;
 }
 
-bool lineup_pool_column(struct lineup *lineup, size_t place, size_t package, size_t *column,
-                        struct error *error)
+bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column,
+                           struct error *error)
 {
-    struct census *census = lineup->census;
+    struct merge_counts *counts = plan->counts;
 
-    if (!numbering_reserve(&lineup->pool_columns, 1)) {
+    if (!numbering_reserve(&plan->pool_columns, 1)) {
         return error_no_memory(error);
     }
-    *column = numbering_get(&lineup->pool_columns, (uint64_t)package * lineup->own->count + place);
-    if (*column < census->columns.count) {
+    *column = numbering_get(&plan->pool_columns, (uint64_t)package * plan->own->count + place);
+    if (*column < counts->columns.count) {
         return true;
     }
     struct column added = {
-        .key = annotate(&census->arena, lineup->pool_keys.at[place],
-                        census->packages.at[package].name),
-        .dex = lineup->own->at[place].dex.id,
+        .key =
+            annotate(&counts->arena, plan->pool_keys.at[place], counts->packages.at[package].name),
+        .dex = plan->own->at[place].dex.id,
         .place = place,
         .package = package,
     };
-    return (added.key && vec_push(&census->columns, added)) || error_no_memory(error);
+    return (added.key && vec_push(&counts->columns, added)) || error_no_memory(error);
 }
 
-static bool give_pool_columns(struct lineup *lineup, struct variant_list *variants,
+static bool give_pool_columns(struct slot_plan *plan, struct variant_list *variants,
                               struct error *error)
 {
-    bool ok = choose_pool_keys(lineup, variants) || error_no_memory(error);
+    bool ok = choose_pool_keys(plan, variants) || error_no_memory(error);
 
     for (size_t i = 0; ok && i < variants->count; i++) {
         struct variant *variant = variants->at[i];
         ok = variant->first->carried ||
-             lineup_pool_column(lineup, place_of(lineup, variant->first), variant->package,
-                                &variant->column, error);
+             slot_plan_pool_column(plan, place_of(plan, variant->first), variant->package,
+                                   &variant->column, error);
     }
     return ok;
 }
 
-static int compare_strays(const void *left, const void *right)
+static int compare_unmatched(const void *left, const void *right)
 {
     const struct origin *a = VARIANT(left)->first;
     const struct origin *b = VARIANT(right)->first;
@@ -330,26 +328,26 @@ static int compare_strays(const void *left, const void *right)
     return order ? order : COMPARE(VARIANT(left)->fate, VARIANT(right)->fate);
 }
 
-static bool list_strays(struct census *census, struct variant_list *variants)
+static bool list_unmatched(struct merge_counts *counts, struct variant_list *variants)
 {
-    vec_sort(variants, compare_strays);
+    vec_sort(variants, compare_unmatched);
     for (size_t i = 0; i < variants->count; i++) {
         struct variant *variant = variants->at[i];
         const struct origin *origin = variant->first;
-        if (i == 0 || compare_strays(&variants->at[i - 1], &variants->at[i]) != 0) {
-            struct stray stray = {
+        if (i == 0 || compare_unmatched(&variants->at[i - 1], &variants->at[i]) != 0) {
+            struct unmatched_dex unmatched = {
                 .source = origin->source,
-                .key = arena_copy(&census->arena, origin->key, key_base_size(origin->key)),
+                .key = arena_copy(&counts->arena, origin->key, key_base_size(origin->key)),
                 .checksum = origin->dex.checksum,
                 .fate = variant->fate,
                 .registered = origin->match != NULL,
             };
-            if (!stray.key || !vec_push(&census->strays, stray)) {
+            if (!unmatched.key || !vec_push(&counts->unmatched, unmatched)) {
                 return false;
             }
         }
-        variant->stray = census->strays.count - 1;
-        vec_last(&census->strays)->samples += variant->devices;
+        variant->unmatched = counts->unmatched.count - 1;
+        vec_last(&counts->unmatched)->samples += variant->devices;
     }
     return true;
 }
@@ -359,18 +357,18 @@ static bool is_counted(const struct variant *variant)
     return variant->fate == FATE_COUNTED;
 }
 
-static bool is_stray(const struct variant *variant)
+static bool is_unmatched(const struct variant *variant)
 {
     return !variant->first->match || variant->fate != FATE_COUNTED;
 }
 
 /* Lists the variants that have devices and are wanted. */
-static bool pick(struct lineup *lineup, bool (*wanted)(const struct variant *),
+static bool pick(struct slot_plan *plan, bool (*wanted)(const struct variant *),
                  struct variant_list *list)
 {
     list->count = 0;
-    for (size_t i = 0; i < lineup->variants.count; i++) {
-        struct variant *variant = &lineup->variants.at[i];
+    for (size_t i = 0; i < plan->variants.count; i++) {
+        struct variant *variant = &plan->variants.at[i];
         if (variant->fate != FATE_ABSENT && wanted(variant) && !vec_push(list, variant)) {
             return false;
         }
@@ -378,7 +376,7 @@ static bool pick(struct lineup *lineup, bool (*wanted)(const struct variant *),
     return true;
 }
 
-static enum fate first_fate(const struct lineup *lineup, const struct variant *variant)
+static enum fate first_fate(const struct slot_plan *plan, const struct variant *variant)
 {
     if (variant->devices == 0) {
         return FATE_ABSENT;
@@ -386,30 +384,29 @@ static enum fate first_fate(const struct lineup *lineup, const struct variant *v
     if (variant->first->lacks_names) {
         return FATE_MINIFIED;
     }
-    bool needs_match = lineup->own->count > 0 || variant->first->needs_match;
+    bool needs_match = plan->own->count > 0 || variant->first->needs_match;
     return needs_match && !variant->first->match ? FATE_NO_JAR : FATE_COUNTED;
 }
 
-bool lineup_columns(struct lineup *lineup, struct error *error)
+bool slot_plan_columns(struct slot_plan *plan, struct error *error)
 {
-    struct census *census = lineup->census;
+    struct merge_counts *counts = plan->counts;
     struct variant_list list = {0};
 
-    for (size_t i = 0; i < lineup->variants.count; i++) {
-        struct variant *variant = &lineup->variants.at[i];
+    for (size_t i = 0; i < plan->variants.count; i++) {
+        struct variant *variant = &plan->variants.at[i];
         const struct origin *origin = variant->first;
         variant->column_key = origin->key;
         variant->dex = origin;
-        variant->fate = first_fate(lineup, variant);
-        lineup->pooled |= origin->carried && variant->devices > 0;
-        census->named_samples += origin->bears_boot_name ? variant->devices : 0;
-        census->matched_samples += origin->bears_boot_name && origin->match ? variant->devices : 0;
+        variant->fate = first_fate(plan, variant);
+        plan->pooled |= origin->carried && variant->devices > 0;
+        counts->named_samples += origin->bears_boot_name ? variant->devices : 0;
+        counts->matched_samples += origin->bears_boot_name && origin->match ? variant->devices : 0;
     }
     bool ok =
-        pick(lineup, is_counted, &list) && list_packages(census, &list) &&
-        (lineup->pooled ? give_pool_columns(lineup, &list, error)
-                        : give_columns_by_key(lineup, &list)) &&
-        (lineup->bears_names || (pick(lineup, is_stray, &list) && list_strays(census, &list)));
+        pick(plan, is_counted, &list) && list_packages(counts, &list) &&
+        (plan->pooled ? give_pool_columns(plan, &list, error) : give_columns_by_key(plan, &list)) &&
+        (plan->bears_names || (pick(plan, is_unmatched, &list) && list_unmatched(counts, &list)));
     vec_free(&list);
     return ok || error_no_memory(error);
 }

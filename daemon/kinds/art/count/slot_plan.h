@@ -1,8 +1,9 @@
 /*
  * Decides which stored slots take part in a merge, and in which column of its census.
  *
- * The caller lists the origins and calls lineup_variants(); then counts each variant's devices and
- * calls lineup_columns(). A lineup starts zeroed but for its first fields. One thread at a time.
+ * The caller lists the origins and calls slot_plan_variants(); then counts each variant's devices
+ * and calls slot_plan_columns(). A lineup starts zeroed but for its first fields. One thread at a
+ * time.
  */
 #ifndef FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
 #define FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
@@ -29,15 +30,15 @@ struct variant {
     const struct origin *first;
     int64_t devices;
     size_t package;
-    size_t column; /* NOWHERE if it is carried or left out */
-    size_t stray;  /* or NOWHERE */
+    size_t column;    /* NOWHERE if it is carried or left out */
+    size_t unmatched; /* or NOWHERE */
     enum fate fate;
     const char *column_key;
     const struct origin *dex; /* stands for its dex file and package, under whatever key */
 };
 
-struct lineup {
-    struct census *census;
+struct slot_plan {
+    struct merge_counts *counts;
     const struct dex_set *own; /* may be empty */
     bool pooled;               /* a column is then a dex file and a package, under whatever key */
     bool is_app;               /* its dex files are known under any key, even if not registered */
@@ -49,14 +50,14 @@ struct lineup {
     struct numbering pool_columns;
 };
 
-void lineup_fini(struct lineup *lineup);
+void slot_plan_fini(struct slot_plan *plan);
 
 /* Reorders the origins. */
-bool lineup_variants(struct lineup *lineup, struct error *error);
+bool slot_plan_variants(struct slot_plan *plan, struct error *error);
 /* Gives the census its packages, strays and columns, as yet without counts. */
-bool lineup_columns(struct lineup *lineup, struct error *error);
+bool slot_plan_columns(struct slot_plan *plan, struct error *error);
 /* In a pooled lineup: finds or adds the column. */
-bool lineup_pool_column(struct lineup *lineup, size_t place, size_t package, size_t *column,
-                        struct error *error);
+bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column,
+                           struct error *error);
 
 #endif

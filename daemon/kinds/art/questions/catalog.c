@@ -4,9 +4,9 @@
 #include "text/rule.h"
 #include "text/text_caches.h"
 
-bool catalog_survey(struct catalog *catalog, const struct subject *subject,
-                    const struct choice *choice, const struct census *census, bool count_packages,
-                    struct error *error)
+bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
+                    const struct choice *choice, const struct merge_counts *counts,
+                    bool count_packages, struct error *error)
 {
     struct criteria surveyed = choice->criteria;
 
@@ -14,17 +14,17 @@ bool catalog_survey(struct catalog *catalog, const struct subject *subject,
         .subject = subject,
         .choice = choice,
         .criteria = choice->criteria,
-        .judge = {.survey = &catalog->survey, .criteria = &catalog->criteria},
+        .judge = {.totals = &catalog->totals, .criteria = &catalog->criteria},
     };
     /* A survey counts an item's packages only for criteria that ask for some. */
     surveyed.min_package_share = MAX(surveyed.min_package_share, count_packages);
-    return survey_take(&catalog->survey, census, &subject->inputs.code.own, choice->in_scope,
-                       &surveyed, error);
+    return dex_totals_add_up(&catalog->totals, counts, &subject->inputs.code.own, choice->in_scope,
+                             &surveyed, error);
 }
 
 const char *catalog_name(struct catalog *catalog, const struct item *item)
 {
-    const struct unit *unit = item->unit;
+    const struct dex_total *unit = item->unit;
     struct named_items source = {&catalog->subject->inputs.code.own, &unit->dex->dex,
                                  &unit->sum.items};
 
@@ -40,7 +40,7 @@ const char *catalog_name(struct catalog *catalog, const struct item *item)
 static bool list_entries(struct catalog *catalog, size_t unit, enum item_kind kind,
                          name_filter *wanted, void *context)
 {
-    struct item_walk walk = {.item = {.kind = kind, .unit = &catalog->survey.units.at[unit]}};
+    struct item_walk walk = {.item = {.kind = kind, .unit = &catalog->totals.units.at[unit]}};
 
     while (item_walk_next(&walk)) {
         const char *name = catalog_name(catalog, &walk.item);
@@ -66,7 +66,7 @@ bool catalog_list(struct catalog *catalog, name_filter *wanted, void *context, s
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < catalog->survey.units.count; i++) {
+    for (size_t i = 0; ok && i < catalog->totals.units.count; i++) {
         ok = list_entries(catalog, i, ITEM_CLASS, wanted, context) &&
              list_entries(catalog, i, ITEM_METHOD, wanted, context);
     }
@@ -86,7 +86,7 @@ bool catalog_open(struct catalog *catalog, const struct subject *subject, struct
 {
     *catalog = (struct catalog){0};
     return subject_needs_code(subject, error) &&
-           catalog_survey(catalog, subject, subject->choice, &subject->census, false, error) &&
+           catalog_add_up(catalog, subject, subject->choice, &subject->counts, false, error) &&
            catalog_list(catalog, NULL, NULL, error);
 }
 
@@ -94,7 +94,7 @@ bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
 {
     ok = ok && buffer_check(&catalog->judge.name, error);
     buffer_fini(&catalog->judge.name);
-    survey_fini(&catalog->survey);
+    dex_totals_fini(&catalog->totals);
     vec_free(&catalog->entries);
     vec_free(&catalog->lines);
     arena_fini(&catalog->names);
@@ -132,7 +132,7 @@ struct finding catalog_judge(struct catalog *catalog, const struct line *line, e
     for (size_t i = 0; !best.selected && i < line->count; i++) {
         struct item item = line->entries[i].item;
         item.kind = kind;
-        item.unit = &catalog->judge.survey->units.at[line->entries[i].unit];
+        item.unit = &catalog->judge.totals->units.at[line->entries[i].unit];
         /* Its votes may have been taken away, to see what would happen. */
         item.at = votes_of(&item) > 0 ? item.at : NOWHERE;
         struct finding finding = catalog_judge_item(catalog, item);
@@ -157,7 +157,7 @@ struct amount catalog_weigh(const struct catalog *catalog, const struct line *li
     amount.items[kind] = 1;
     for (size_t i = 0; kind == ITEM_METHOD && !amount.code_bytes && i < line->count; i++) {
         const struct entry *entry = &line->entries[i];
-        const struct dex *dex = &catalog->survey.units.at[entry->unit].dex->dex;
+        const struct dex *dex = &catalog->totals.units.at[entry->unit].dex->dex;
         amount.code_bytes = (int64_t)dex_method_code(dex, entry->item.index).size;
     }
     return amount;
@@ -230,7 +230,7 @@ void finding_describe(struct catalog *catalog, const struct finding *finding, st
     json_text(object, "rule", ruling_name(verdict->ruling));
 }
 
-struct item item_at(const struct unit *unit, enum item_kind kind, uint32_t index)
+struct item item_at(const struct dex_total *unit, enum item_kind kind, uint32_t index)
 {
     struct item item = {kind, unit, index, items_find(&unit->sum.items, kind, index), 0};
     size_t rule = type_is_named(index) && kind != ITEM_METHOD

@@ -26,7 +26,7 @@ struct catalog {
     const struct subject *subject;
     const struct choice *choice;
     struct criteria criteria; /* a copy, which may be changed between verdicts */
-    struct survey survey;
+    struct dex_totals totals;
     struct judge judge;
     VEC(struct entry) entries;
     VEC(struct line) lines; /* by name */
@@ -48,9 +48,9 @@ struct amount {
  * Surveys one file of a census, as yet without lines. `count_packages` is for
  * finding_describe(). The catalog needs catalog_close() even after a failure.
  */
-bool catalog_survey(struct catalog *catalog, const struct subject *subject,
-                    const struct choice *choice, const struct census *census, bool count_packages,
-                    struct error *error);
+bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
+                    const struct choice *choice, const struct merge_counts *counts,
+                    bool count_packages, struct error *error);
 /* Lists the lines that `wanted` takes by their names, or all for NULL. */
 typedef bool name_filter(void *context, const char *name);
 bool catalog_list(struct catalog *catalog, name_filter *wanted, void *context, struct error *error);
@@ -79,7 +79,7 @@ void finding_describe(struct catalog *catalog, const struct finding *finding, st
                       cJSON *object);
 
 /* With votes or without. */
-struct item item_at(const struct unit *unit, enum item_kind kind, uint32_t index);
+struct item item_at(const struct dex_total *unit, enum item_kind kind, uint32_t index);
 /* Of all its entries. */
 int64_t catalog_votes(const struct line *line);
 

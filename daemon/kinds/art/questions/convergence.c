@@ -84,19 +84,19 @@ static void compare(struct catalog *part, struct catalog *whole, struct point *p
 static bool try_subset(struct subject *subject, struct catalog *whole, struct id_rows devices,
                        struct point *point, struct error *error)
 {
-    struct census census = {0};
+    struct merge_counts counts = {0};
     struct catalog part = {0};
 
     vec_sort(&devices, ids_compare);
-    bool ok = subject_recount(subject, devices, &census, error) &&
-              catalog_survey(&part, subject, subject->choice, &census, false, error) &&
+    bool ok = subject_recount(subject, devices, &counts, error) &&
+              catalog_add_up(&part, subject, subject->choice, &counts, false, error) &&
               catalog_list(&part, NULL, NULL, error);
     if (ok) {
         point->devices = (int64_t)devices.count;
         compare(&part, whole, point);
     }
     ok = catalog_close(&part, ok, error);
-    census_fini(&census);
+    merge_counts_fini(&counts);
     return ok;
 }
 
@@ -131,7 +131,7 @@ static void summarize(const struct point *largest, const struct point *whole, cJ
 
 bool art_convergence(struct subject *subject, struct error *error)
 {
-    struct census *census = &subject->census;
+    struct merge_counts *counts = &subject->counts;
     struct point points[MAX_SUBSETS + 1] = {0};
     struct point *all = &points[MAX_SUBSETS];
     struct point *first = all;
@@ -145,9 +145,9 @@ bool art_convergence(struct subject *subject, struct error *error)
     for (size_t i = 0; ok && i < whole.lines.count; i++) {
         amount_add(&all->amount, catalog_measure(&whole, &whole.lines.at[i]));
     }
-    all->devices = census->devices;
+    all->devices = counts->devices;
     all->shared = count_lines(all->amount);
-    struct id_rows devices = {census->voters.at, census->voters.count};
+    struct id_rows devices = {counts->voters.at, counts->voters.count};
     while (ok && devices.count > 1 && first > points) {
         ok = shuffle(subject->question->tx, &devices, error);
         devices.count = MIN(devices.count / 2, MAX_SUBSET);

@@ -24,7 +24,8 @@ static void shift_backing(struct backing *backing, uint32_t round, uint32_t sign
     backing->last_package = round;
 }
 
-static void shift_method(struct unit *unit, size_t at, const struct method_votes *by, uint32_t sign)
+static void shift_method(struct dex_total *unit, size_t at, const struct method_votes *by,
+                         uint32_t sign)
 {
     struct method_votes *votes = &unit->sum.method_votes.at[at];
     uint32_t flags = 0;
@@ -37,7 +38,7 @@ static void shift_method(struct unit *unit, size_t at, const struct method_votes
     unit->sum.items.methods.at[at].flags = flags;
 }
 
-static void shift_unit(struct accountant *accountant, struct unit *unit, uint32_t sign)
+static void shift_unit(struct accountant *accountant, struct dex_total *unit, uint32_t sign)
 {
     const struct tally *tally = &accountant->tally;
     const struct facts *classes = &tally->items.facts[FACTS_CLASSES];
@@ -62,14 +63,14 @@ static void shift_unit(struct accountant *accountant, struct unit *unit, uint32_
 }
 
 /* Adds the package's votes `sign` times: 1, or UINT32_MAX, which wraps to take them away. */
-static bool shift(struct accountant *accountant, struct survey *survey, size_t package,
+static bool shift(struct accountant *accountant, struct dex_totals *totals, size_t package,
                   uint32_t sign, struct error *error)
 {
     bool voted = false;
 
     accountant->round++;
-    for (size_t i = 0; i < survey->units.count; i++) {
-        struct unit *unit = &survey->units.at[i];
+    for (size_t i = 0; i < totals->units.count; i++) {
+        struct dex_total *unit = &totals->units.at[i];
         for (size_t j = 0; j < unit->columns.count; j++) {
             const struct column *column = unit->columns.at[j];
             if (column->package != package) {
@@ -82,28 +83,28 @@ static bool shift(struct accountant *accountant, struct survey *survey, size_t p
             shift_unit(accountant, unit, sign);
         }
     }
-    survey->packages += voted ? (int32_t)sign : 0;
+    totals->packages += voted ? (int32_t)sign : 0;
     return true;
 }
 
-static bool count_loss(struct accountant *accountant, struct survey *survey, size_t package,
+static bool count_loss(struct accountant *accountant, struct dex_totals *totals, size_t package,
                        struct amount *cost, struct error *error)
 {
     struct catalog *catalog = &accountant->catalog;
 
-    if (!shift(accountant, survey, package, UINT32_MAX, error)) {
+    if (!shift(accountant, totals, package, UINT32_MAX, error)) {
         return false;
     }
-    survey_find_tops(survey);
-    catalog->judge.survey = survey;
+    dex_totals_find_tops(totals);
+    catalog->judge.totals = totals;
     for (size_t i = 0; i < accountant->chosen.count; i++) {
         struct chosen_line chosen = accountant->chosen.at[i];
         if (!catalog_judge(catalog, chosen.line, chosen.kind).selected) {
             amount_add(cost, catalog_weigh(catalog, chosen.line, chosen.kind));
         }
     }
-    catalog->judge.survey = &catalog->survey;
-    return shift(accountant, survey, package, 1, error);
+    catalog->judge.totals = &catalog->totals;
+    return shift(accountant, totals, package, 1, error);
 }
 
 /* What a special package did to the backing cannot be taken out, so it gets a survey of its own. */
@@ -111,23 +112,23 @@ static bool price(struct accountant *accountant, size_t at, struct amount *cost,
                   struct error *error)
 {
     struct subject *subject = accountant->subject;
-    struct package *package = &subject->census.packages.at[at];
+    struct package *package = &subject->counts.packages.at[at];
     const char *name = package->name;
     struct catalog plain;
 
     if (!criteria_name_package(&subject->choice->criteria, name)) {
-        return count_loss(accountant, &accountant->catalog.survey, at, cost, error);
+        return count_loss(accountant, &accountant->catalog.totals, at, cost, error);
     }
     package->name = PACKAGE_WITHHELD;
-    bool ok = catalog_survey(&plain, subject, subject->choice, &subject->census, false, error);
+    bool ok = catalog_add_up(&plain, subject, subject->choice, &subject->counts, false, error);
     package->name = name;
-    return catalog_close(&plain, ok && count_loss(accountant, &plain.survey, at, cost, error),
+    return catalog_close(&plain, ok && count_loss(accountant, &plain.totals, at, cost, error),
                          error);
 }
 
 bool cost_of_packages(struct subject *subject, struct amount *costs, struct error *error)
 {
-    size_t packages = subject->census.packages.count;
+    size_t packages = subject->counts.packages.count;
     struct accountant accountant = {.subject = subject, .round = (uint32_t)packages};
     struct catalog *catalog = &accountant.catalog;
     bool ok = catalog_open(catalog, subject, error);
@@ -142,7 +143,7 @@ bool cost_of_packages(struct subject *subject, struct amount *costs, struct erro
         }
     }
     for (size_t i = 0; ok && i < packages; i++) {
-        ok = !subject_lists(subject, &subject->census.packages.at[i]) ||
+        ok = !subject_lists(subject, &subject->counts.packages.at[i]) ||
              price(&accountant, i, &costs[i], error);
     }
     vec_free(&accountant.chosen);

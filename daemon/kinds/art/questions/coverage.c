@@ -41,8 +41,8 @@ struct coverage {
     struct arena names;
 };
 
-static bool judge_unit(struct coverage *coverage, struct catalog *catalog, const struct unit *unit,
-                       struct error *error)
+static bool judge_unit(struct coverage *coverage, struct catalog *catalog,
+                       const struct dex_total *unit, struct error *error)
 {
     struct join join = {.timing = coverage->timing, .dex = &unit->dex->dex};
     bool ok = true;
@@ -180,8 +180,8 @@ bool art_coverage(struct subject *subject, struct error *error)
 
     for (size_t i = 0; ok && i < coverage.search.catalogs.count; i++) {
         struct catalog *catalog = &coverage.search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->survey.units.count; j++) {
-            ok = judge_unit(&coverage, catalog, &catalog->survey.units.at[j], error);
+        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
+            ok = judge_unit(&coverage, catalog, &catalog->totals.units.at[j], error);
         }
     }
     ok = ok && list_spenders(&coverage, error);

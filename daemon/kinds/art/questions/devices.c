@@ -119,7 +119,7 @@ struct extraction {
     const char *package; /* of a boot stream; NULL for all */
     struct nearest nearest;
     int64_t member;
-    struct census census; /* a column for each sample, which reads as a tally's union does */
+    struct merge_counts counts; /* a column for each sample, which reads as a tally's union does */
 };
 
 static bool find_member(void *context, const struct named_member *member, struct error *error)
@@ -130,7 +130,7 @@ static bool find_member(void *context, const struct named_member *member, struct
     nearest_offer(&extraction->nearest, member->device);
     if (strcmp(member->device, extraction->view.question->text) == 0) {
         extraction->member = member->id;
-        extraction->census.version = (int)member->version;
+        extraction->counts.version = (int)member->version;
     }
     return true;
 }
@@ -149,20 +149,20 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
         return true;
     }
     struct column column = {.key = slot->key, .dex = dex_of(slot), .samples = slot->number + 1};
-    if (!vec_push(&extraction->census.columns, column)) {
+    if (!vec_push(&extraction->counts.columns, column)) {
         return error_no_memory(error);
     }
-    struct buffer *copy = &vec_last(&extraction->census.columns)->tally;
+    struct buffer *copy = &vec_last(&extraction->counts.columns)->tally;
     buffer_append(copy, sample->blob.data, sample->blob.size);
     return buffer_check(copy, error);
 }
 
 /* A profile has each key once, so of two versions of a dex file the stream's later one stays. */
-static void drop_older_versions(struct census *census)
+static void drop_older_versions(struct merge_counts *counts)
 {
-    census_finish(census);
-    for (size_t i = 1, best = 0; i < census->columns.count; i++) {
-        struct column *columns = census->columns.at;
+    merge_counts_finish(counts);
+    for (size_t i = 1, best = 0; i < counts->columns.count; i++) {
+        struct column *columns = counts->columns.at;
         if (strcmp(columns[i].key, columns[best].key) != 0) {
             best = i;
         } else if (columns[i].samples > columns[best].samples) {
@@ -172,13 +172,13 @@ static void drop_older_versions(struct census *census)
             columns[i].samples = 0;
         }
     }
-    census_finish(census);
+    merge_counts_finish(counts);
 }
 
 bool art_device_profile(struct question *question, struct stream_choice choice, struct error *error)
 {
     struct extraction extraction = {.view.question = question};
-    struct census *census = &extraction.census;
+    struct merge_counts *counts = &extraction.counts;
     struct profile profile = {0};
     struct write_summary summary;
 
@@ -192,13 +192,13 @@ bool art_device_profile(struct question *question, struct stream_choice choice, 
     }
     extraction.package = ok && !*extraction.view.stream.package ? choice.package : NULL;
     ok = ok && store_each_sample(question->tx, extraction.member, take_sample, &extraction, error);
-    drop_older_versions(census);
+    drop_older_versions(counts);
     ok =
-        ok && census_union(census, NULL, census->version, &profile, error) &&
-        profile_write(&profile, profile_fitting_version(&profile, census->version),
+        ok && merge_counts_union(counts, NULL, counts->version, &profile, error) &&
+        profile_write(&profile, profile_fitting_version(&profile, counts->version),
                       &extraction.view.code.own, MAX_PROFILE_BYTES, question->out, &summary, error);
     profile_fini(&profile);
-    census_fini(census);
+    merge_counts_fini(counts);
     code_fini(&extraction.view.code);
     return ok;
 }

@@ -52,7 +52,7 @@ static void list_flags(const struct item *item, cJSON *object)
     }
 }
 
-static const char *name_receiver(const struct catalog *catalog, const struct unit *unit,
+static const char *name_receiver(const struct catalog *catalog, const struct dex_total *unit,
                                  uint32_t type)
 {
     struct named_items source = {&catalog->subject->inputs.code.own, &unit->dex->dex,
@@ -116,7 +116,7 @@ static size_t find_in_column(const struct item *item, const struct items *items)
     return items_find(items, item->kind, index);
 }
 
-static bool count_support(const struct census *census, const struct item *item,
+static bool count_support(const struct merge_counts *counts, const struct item *item,
                           struct supports *supports, struct error *error)
 {
     struct tally tally = {0};
@@ -124,7 +124,7 @@ static bool count_support(const struct census *census, const struct item *item,
 
     for (size_t i = 0; ok && item->at != NOWHERE && i < item->unit->columns.count; i++) {
         const struct column *column = item->unit->columns.at[i];
-        const struct package *package = &census->packages.at[column->package];
+        const struct package *package = &counts->packages.at[column->package];
         ok = tally_decode(buffer_span(&column->tally), &tally, error);
         size_t at = ok ? find_in_column(item, &tally.items) : NOWHERE;
         if (at == NOWHERE) {
@@ -147,7 +147,7 @@ static bool list_packages(const struct subject *subject, const struct item *item
     struct supports supports = {0};
     cJSON *list = json_array(object, "by_package");
     int64_t hidden = 0;
-    bool ok = count_support(&subject->census, item, &supports, error);
+    bool ok = count_support(&subject->counts, item, &supports, error);
 
     for (size_t i = 0; i < supports.count; i++) {
         const struct package *package = supports.at[i].package;

@@ -32,11 +32,12 @@ static void write_row(struct exporter *exporter, enum item_kind kind, const char
 }
 
 static bool write_column(struct exporter *exporter, struct catalog *catalog,
-                         const struct unit *unit, const struct column *column, struct error *error)
+                         const struct dex_total *unit, const struct column *column,
+                         struct error *error)
 {
     const struct subject *subject = exporter->subject;
     const struct question *question = subject->question;
-    const struct package *package = &subject->census.packages.at[column->package];
+    const struct package *package = &subject->counts.packages.at[column->package];
     const char *package_name = subject_package_name(subject, package);
 
     if (!tally_decode(buffer_span(&column->tally), &exporter->tally, error)) {
@@ -48,7 +49,7 @@ static bool write_column(struct exporter *exporter, struct catalog *catalog,
     buffer_u8(&exporter->source, ',');
     csv_append(&exporter->source, package_name ? package_name : "");
 
-    struct unit alone = {.id = unit->id, .dex = unit->dex, .sum = exporter->tally};
+    struct dex_total alone = {.id = unit->id, .dex = unit->dex, .sum = exporter->tally};
     for (enum item_kind kind = ITEM_METHOD; kind <= ITEM_CLASS; kind++) {
         for (struct item_walk walk = {.item = {.kind = kind, .unit = &alone}};
              item_walk_next(&walk);) {
@@ -71,8 +72,8 @@ bool art_export(struct subject *subject, struct error *error)
     buffer_text(subject->question->out, "kind,name,jar,package,votes,hot,startup,post_startup\n");
     for (size_t i = 0; ok && i < exporter.search.catalogs.count; i++) {
         struct catalog *catalog = &exporter.search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->survey.units.count; j++) {
-            const struct unit *unit = &catalog->survey.units.at[j];
+        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
+            const struct dex_total *unit = &catalog->totals.units.at[j];
             for (size_t k = 0; ok && k < unit->columns.count; k++) {
                 ok = write_column(&exporter, catalog, unit, unit->columns.at[k], error);
             }

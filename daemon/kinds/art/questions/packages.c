@@ -25,8 +25,8 @@ static int compare_rows(const void *left, const void *right)
 bool art_packages(struct subject *subject, struct error *error)
 {
     struct question *question = subject->question;
-    const struct census *census = &subject->census;
-    size_t count = census->packages.count;
+    const struct merge_counts *counts = &subject->counts;
+    size_t count = counts->packages.count;
     struct row *rows = arena_array(question->arena, count, sizeof *rows);
     struct amount *costs = arena_array(question->arena, count, sizeof *costs);
     int64_t hidden = 0;
@@ -36,7 +36,7 @@ bool art_packages(struct subject *subject, struct error *error)
         return false;
     }
     for (size_t i = 0; i < count; i++) {
-        rows[i] = (struct row){.package = &census->packages.at[i], .cost = costs[i]};
+        rows[i] = (struct row){.package = &counts->packages.at[i], .cost = costs[i]};
         hidden += rows[i].package->devices > 0 && subject_hides(subject, rows[i].package);
     }
     qsort(rows, count, sizeof *rows, compare_rows);

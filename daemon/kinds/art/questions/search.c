@@ -13,8 +13,8 @@ bool search_open(struct search *search, const struct subject *subject, struct er
     for (size_t i = 0; ok && i < subject->choices.count; i++) {
         const struct choice *choice = &subject->choices.at[i];
         ok = !subject_looks_in(subject, choice) ||
-             catalog_survey(&search->catalogs.at[search->catalogs.count++], subject, choice,
-                            &subject->census, true, error);
+             catalog_add_up(&search->catalogs.at[search->catalogs.count++], subject, choice,
+                            &subject->counts, true, error);
     }
     return ok;
 }

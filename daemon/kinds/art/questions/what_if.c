@@ -95,13 +95,13 @@ static bool sweep(struct catalog *catalog, const char *option, cJSON *answer, st
 
 static void warn_if_absent(const struct subject *subject, const char *name, cJSON *warnings)
 {
-    const struct census *census = &subject->census;
+    const struct merge_counts *counts = &subject->counts;
     struct nearest nearest;
     struct error warning;
 
     nearest_init(&nearest, name);
-    for (size_t i = 0; i < census->packages.count; i++) {
-        const struct package *package = &census->packages.at[i];
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        const struct package *package = &counts->packages.at[i];
         if (package->devices > 0 && strcmp(package->name, name) == 0) {
             return;
         }
@@ -115,11 +115,11 @@ static void warn_if_absent(const struct subject *subject, const char *name, cJSO
 static void warn(const struct subject *subject, cJSON *warnings)
 {
     const struct criteria *criteria = &subject->choice->criteria;
-    const struct census *census = &subject->census;
+    const struct merge_counts *counts = &subject->counts;
 
     if (subject->options.boot_image_merge &&
-        census->matched_samples * 100 <
-            subject->options.min_matched_percent * census->named_samples) {
+        counts->matched_samples * 100 <
+            subject->options.min_matched_percent * counts->named_samples) {
         json_text(warnings, NULL, "a merge would be held, as too few samples match the jars");
     }
     for (size_t i = 0; i < criteria->special_packages.count; i++) {

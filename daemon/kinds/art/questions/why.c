@@ -29,7 +29,7 @@ static bool consider(struct inquiry *inquiry, struct catalog *catalog, struct it
     return explain_item(catalog, item, json_object(inquiry->items, NULL), error);
 }
 
-static bool look_in(struct inquiry *inquiry, struct catalog *catalog, const struct unit *unit,
+static bool look_in(struct inquiry *inquiry, struct catalog *catalog, const struct dex_total *unit,
                     struct error *error)
 {
     const struct dex *dex = &unit->dex->dex;
@@ -135,8 +135,8 @@ static bool look_everywhere(struct inquiry *inquiry, bool partial, struct error 
     inquiry->search.pattern.partial = partial;
     for (size_t i = 0; ok && i < inquiry->search.catalogs.count; i++) {
         struct catalog *catalog = &inquiry->search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->survey.units.count; j++) {
-            ok = look_in(inquiry, catalog, &catalog->survey.units.at[j], error);
+        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
+            ok = look_in(inquiry, catalog, &catalog->totals.units.at[j], error);
         }
     }
     inquiry->search.pattern.partial = false;

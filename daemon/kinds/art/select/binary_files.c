@@ -9,13 +9,13 @@ enum {
 
 static int dm_version(const struct merge *merge)
 {
-    return dm_choose_version(merge->inputs.options->version, merge->census.version,
-                             merge->census.has_device_keys);
+    return dm_choose_version(merge->inputs.options->version, merge->counts.version,
+                             merge->counts.has_device_keys);
 }
 
 static int choose_version(struct merge *merge, const struct profile *profile)
 {
-    int newest = merge->census.version;
+    int newest = merge->counts.version;
     int version = profile_fitting_version(profile, newest);
 
     if (merge->inputs.options->version) {
@@ -78,10 +78,10 @@ static bool add_profile(struct merge *merge, const char *name, const struct prof
     return merge_add_file(merge, file, error);
 }
 
-static bool has_rival_versions(const struct census *census)
+static bool has_rival_versions(const struct merge_counts *counts)
 {
-    for (size_t i = 0; i < census->strays.count; i++) {
-        if (census->strays.at[i].fate == FATE_OUTVOTED) {
+    for (size_t i = 0; i < counts->unmatched.count; i++) {
+        if (counts->unmatched.at[i].fate == FATE_OUTVOTED) {
             return true;
         }
     }
@@ -96,7 +96,7 @@ static bool write_dm(const struct merge *merge, const struct dm_part *part,
     struct write_summary summary;
 
     /* Each key went to the checksum of most devices, and those need not be of one version. */
-    if (code->count == 0 && part->profile.groups.count > 1 && has_rival_versions(&merge->census)) {
+    if (code->count == 0 && part->profile.groups.count > 1 && has_rival_versions(&merge->counts)) {
         return error_set(error, ERROR_INVALID,
                          "devices run several versions of %s, and only the APK shows which dex "
                          "files belong together; register it with `fleetprof build add`",
@@ -207,7 +207,7 @@ static int compare_claims(const void *left, const void *right)
 static void keep_what_fits(struct merge *merge, struct claim *claims, int version, bool *kept)
 {
     struct art_limits room = profile_art_limits(version);
-    size_t count = merge->census.packages.count;
+    size_t count = merge->counts.packages.count;
     int64_t dropped = 0;
 
     room.plain_bytes -= FRAME_BYTES;
@@ -231,9 +231,9 @@ static void keep_what_fits(struct merge *merge, struct claim *claims, int versio
 static bool trim(struct merge *merge, const struct profile *all, int version, bool *kept,
                  struct error *error)
 {
-    const struct census *census = &merge->census;
+    const struct merge_counts *counts = &merge->counts;
     size_t *bytes = arena_array(&merge->arena, all->groups.count, sizeof *bytes);
-    struct claim *claims = arena_array(&merge->arena, census->packages.count, sizeof *claims);
+    struct claim *claims = arena_array(&merge->arena, counts->packages.count, sizeof *claims);
 
     if (!bytes || !claims) {
         return error_no_memory(error);
@@ -241,11 +241,11 @@ static bool trim(struct merge *merge, const struct profile *all, int version, bo
     if (!profile_measure(all, version, &merge->inputs.code.own, bytes, error)) {
         return false;
     }
-    for (size_t i = 0; i < census->packages.count; i++) {
-        claims[i] = (struct claim){.package = i, .devices = census->packages.at[i].devices};
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        claims[i] = (struct claim){.package = i, .devices = counts->packages.at[i].devices};
     }
-    for (size_t i = 0, group = 0; i < census->columns.count; i++) {
-        size_t package = census->columns.at[i].package;
+    for (size_t i = 0, group = 0; i < counts->columns.count; i++) {
+        size_t package = counts->columns.at[i].package;
         if (kept[package]) {
             claims[package].bytes += bytes[group++];
             claims[package].groups++;
@@ -259,8 +259,8 @@ static void hide_rare_packages(struct merge *merge, bool *kept)
 {
     int64_t hidden = 0;
 
-    for (size_t i = 0; i < merge->census.packages.count; i++) {
-        const struct package *package = &merge->census.packages.at[i];
+    for (size_t i = 0; i < merge->counts.packages.count; i++) {
+        const struct package *package = &merge->counts.packages.at[i];
         kept[i] = !package_is_rare(package, merge->min_package_devices);
         hidden += !kept[i] && package->devices > 0;
     }
@@ -271,21 +271,21 @@ static void hide_rare_packages(struct merge *merge, bool *kept)
 
 bool add_boot_union(struct merge *merge, struct error *error)
 {
-    const struct census *census = &merge->census;
-    bool *kept = arena_array(&merge->arena, census->packages.count, sizeof *kept);
+    const struct merge_counts *counts = &merge->counts;
+    bool *kept = arena_array(&merge->arena, counts->packages.count, sizeof *kept);
     struct profile profile = {0};
 
     if (!kept) {
         return error_no_memory(error);
     }
     hide_rare_packages(merge, kept);
-    bool ok = census_union(census, kept, census->version, &profile, error);
+    bool ok = merge_counts_union(counts, kept, counts->version, &profile, error);
     int version = choose_version(merge, &profile);
     size_t limit = profile_art_limits(version).plain_bytes;
     if (ok && !add_profile(merge, "boot.prof", &profile, version, limit, error)) {
         ok = error->code == ERROR_TOO_LARGE && trim(merge, &profile, version, kept, error);
         profile_fini(&profile);
-        ok = ok && census_union(census, kept, version, &profile, error) &&
+        ok = ok && merge_counts_union(counts, kept, version, &profile, error) &&
              add_profile(merge, "boot.prof", &profile, version, limit, error);
     }
     profile_fini(&profile);

@@ -9,8 +9,8 @@ enum {
     RULES_VERSION = 15
 };
 
-struct surveyor {
-    struct survey *survey;
+struct totals_builder {
+    struct dex_totals *totals;
     const struct criteria *criteria;
     struct counter counter;
     VEC(struct term) terms;
@@ -19,10 +19,10 @@ struct surveyor {
     VEC(bool) package_voted;
 };
 
-void survey_fini(struct survey *survey)
+void dex_totals_fini(struct dex_totals *totals)
 {
-    for (size_t i = 0; i < survey->units.count; i++) {
-        struct unit *unit = &survey->units.at[i];
+    for (size_t i = 0; i < totals->units.count; i++) {
+        struct dex_total *unit = &totals->units.at[i];
         vec_free(&unit->columns);
         tally_fini(&unit->sum);
         vec_free(&unit->method_backing);
@@ -30,24 +30,26 @@ void survey_fini(struct survey *survey)
         items_fini(&unit->included);
         items_fini(&unit->costly);
     }
-    vec_free(&survey->units);
+    vec_free(&totals->units);
 }
 
-static bool list_units(struct surveyor *surveyor, const struct dex_set *code, const bool *in_scope)
+static bool list_units(struct totals_builder *builder, const struct dex_set *code,
+                       const bool *in_scope)
 {
-    struct survey *survey = surveyor->survey;
+    struct dex_totals *totals = builder->totals;
     bool ok = true;
 
     for (size_t i = 0; ok && i < code->count; i++) {
-        struct unit unit = {.key = code->at[i].key, .id = code->at[i].dex.id, .dex = &code->at[i]};
-        ok = vec_push(&surveyor->unit_at, in_scope[i] ? survey->units.count : NOWHERE) &&
-             (!in_scope[i] || vec_push(&survey->units, unit));
+        struct dex_total unit = {
+            .key = code->at[i].key, .id = code->at[i].dex.id, .dex = &code->at[i]};
+        ok = vec_push(&builder->unit_at, in_scope[i] ? totals->units.count : NOWHERE) &&
+             (!in_scope[i] || vec_push(&totals->units, unit));
     }
-    for (size_t i = 0; ok && i < survey->census->columns.count; i++) {
-        const struct column *column = &survey->census->columns.at[i];
-        size_t at = code->count ? surveyor->unit_at.at[column->place] : survey->units.count;
-        ok = (code->count || vec_push(&survey->units, (struct unit){0})) &&
-             (at == NOWHERE || vec_push(&survey->units.at[at].columns, column));
+    for (size_t i = 0; ok && i < totals->counts->columns.count; i++) {
+        const struct column *column = &totals->counts->columns.at[i];
+        size_t at = code->count ? builder->unit_at.at[column->place] : totals->units.count;
+        ok = (code->count || vec_push(&totals->units, (struct dex_total){0})) &&
+             (at == NOWHERE || vec_push(&totals->units.at[at].columns, column));
     }
     return ok;
 }
@@ -59,12 +61,12 @@ static int compare_by_package(const void *left, const void *right)
     return a->package != b->package ? COMPARE(a->package, b->package) : COMPARE(a, b);
 }
 
-static bool add_up(struct surveyor *surveyor, struct unit *unit, struct error *error)
+static bool add_up(struct totals_builder *builder, struct dex_total *unit, struct error *error)
 {
     int64_t most_samples = 0;
 
     vec_sort(&unit->columns, compare_by_package);
-    surveyor->terms.count = 0;
+    builder->terms.count = 0;
     for (size_t i = 0; i < unit->columns.count; i++) {
         const struct column *column = unit->columns.at[i];
         if (column->samples > most_samples) {
@@ -72,16 +74,16 @@ static bool add_up(struct surveyor *surveyor, struct unit *unit, struct error *e
             unit->key = column->key;
             unit->id = column->dex;
         }
-        if (!vec_push(&surveyor->terms,
+        if (!vec_push(&builder->terms,
                       (struct term){TERM_ADD_TALLY, buffer_span(&column->tally)})) {
             return error_no_memory(error);
         }
     }
-    return counter_sum(&surveyor->counter, surveyor->terms.at, surveyor->terms.count, &unit->sum,
+    return counter_sum(&builder->counter, builder->terms.at, builder->terms.count, &unit->sum,
                        error);
 }
 
-static bool unite_receivers(struct unit *unit, const struct dex_set *code, struct error *error)
+static bool unite_receivers(struct dex_total *unit, const struct dex_set *code, struct error *error)
 {
     struct votes *votes = &unit->sum.fact_votes[FACTS_CALLS];
     bool ok =
@@ -91,31 +93,31 @@ static bool unite_receivers(struct unit *unit, const struct dex_set *code, struc
     return ok;
 }
 
-static void note_tops(struct survey *survey, const struct tally *sum)
+static void note_tops(struct dex_totals *totals, const struct tally *sum)
 {
     const struct facts *classes = &sum->items.facts[FACTS_CLASSES];
 
     for (size_t i = 0; i < sum->method_votes.count; i++) {
-        survey->top_method = MAX(survey->top_method, sum->method_votes.at[i].any);
+        totals->top_method = MAX(totals->top_method, sum->method_votes.at[i].any);
     }
     for (size_t i = 0; i < classes->count && !type_is_named(fact_type(classes->at[i])); i++) {
-        survey->top_class = MAX(survey->top_class, sum->fact_votes[FACTS_CLASSES].at[i]);
+        totals->top_class = MAX(totals->top_class, sum->fact_votes[FACTS_CLASSES].at[i]);
     }
 }
 
-void survey_find_tops(struct survey *survey)
+void dex_totals_find_tops(struct dex_totals *totals)
 {
-    survey->top_method = survey->top_class = 0;
-    for (size_t i = 0; i < survey->units.count; i++) {
-        note_tops(survey, &survey->units.at[i].sum);
+    totals->top_method = totals->top_class = 0;
+    for (size_t i = 0; i < totals->units.count; i++) {
+        note_tops(totals, &totals->units.at[i].sum);
     }
 }
 
 /* What a vote from this package adds to an item's backing. */
-static struct backing backing_of(const struct surveyor *surveyor, size_t package)
+static struct backing backing_of(const struct totals_builder *builder, size_t package)
 {
-    const struct criteria *criteria = surveyor->criteria;
-    const char *name = surveyor->survey->census->packages.at[package].name;
+    const struct criteria *criteria = builder->criteria;
+    const char *name = builder->totals->counts->packages.at[package].name;
     struct backing backing = {
         .packages = criteria->min_package_share > 0,
         .last_package = (uint32_t)package + 1,
@@ -141,7 +143,7 @@ static void add_backing(struct backing *backing, struct backing more)
 }
 
 /* A column's items are among the sum's, and both are sorted. */
-static void back_items(struct unit *unit, const struct items *items, struct backing backing)
+static void back_items(struct dex_total *unit, const struct items *items, struct backing backing)
 {
     const struct facts *classes = &items->facts[FACTS_CLASSES];
     const struct items *sum = &unit->sum.items;
@@ -160,15 +162,16 @@ static void back_items(struct unit *unit, const struct items *items, struct back
     }
 }
 
-static bool trace_backing(struct surveyor *surveyor, struct unit *unit, struct error *error)
+static bool trace_backing(struct totals_builder *builder, struct dex_total *unit,
+                          struct error *error)
 {
     for (size_t i = 0; i < unit->columns.count; i++) {
         const struct column *column = unit->columns.at[i];
-        struct backing backing = backing_of(surveyor, column->package);
+        struct backing backing = backing_of(builder, column->package);
         if (!backing.packages && !backing.special && !backing.always) {
             continue;
         }
-        if (!sample_decode(buffer_span(&column->tally), &surveyor->items, error)) {
+        if (!sample_decode(buffer_span(&column->tally), &builder->items, error)) {
             return false;
         }
         if (unit->method_backing.count + unit->class_backing.count == 0 &&
@@ -176,29 +179,28 @@ static bool trace_backing(struct surveyor *surveyor, struct unit *unit, struct e
              !vec_zeroed(&unit->class_backing, unit->sum.items.facts[FACTS_CLASSES].count))) {
             return error_no_memory(error);
         }
-        back_items(unit, &surveyor->items, backing);
-        bool *voted = &surveyor->package_voted.at[column->package];
-        if (!*voted && !items_are_empty(&surveyor->items)) {
+        back_items(unit, &builder->items, backing);
+        bool *voted = &builder->package_voted.at[column->package];
+        if (!*voted && !items_are_empty(&builder->items)) {
             *voted = true;
-            surveyor->survey->packages++;
+            builder->totals->packages++;
         }
     }
     return true;
 }
 
-static bool resolve_included(struct surveyor *surveyor, struct rules *rules,
+static bool resolve_included(struct totals_builder *builder, struct rules *rules,
                              const struct dex_set *code, struct error *error)
 {
     struct profile named = {0};
     bool ok = rules_resolve(rules, code, RULES_VERSION, NULL, MAX_INCLUDED_ITEMS, &named, error);
 
     for (size_t i = 0; ok && i < named.groups.count; i++) {
-        size_t at = surveyor->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
+        size_t at = builder->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
         if (at != NOWHERE) {
-            struct items *included = &surveyor->survey->units.at[at].included;
-            ok = profile_load(&named, i, &surveyor->items, error) &&
-                 items_append(included, &surveyor->items, error) &&
-                 items_normalize(included, error);
+            struct items *included = &builder->totals->units.at[at].included;
+            ok = profile_load(&named, i, &builder->items, error) &&
+                 items_append(included, &builder->items, error) && items_normalize(included, error);
         }
     }
     profile_fini(&named);
@@ -206,7 +208,8 @@ static bool resolve_included(struct surveyor *surveyor, struct rules *rules,
 }
 
 /* A native or abstract method has nothing to compile. */
-static bool include_costly(struct unit *unit, const struct criteria *criteria, struct error *error)
+static bool include_costly(struct dex_total *unit, const struct criteria *criteria,
+                           struct error *error)
 {
     struct join join = {.timing = criteria->timing, .dex = &unit->dex->dex};
     bool ok = true;
@@ -223,33 +226,34 @@ static bool include_costly(struct unit *unit, const struct criteria *criteria, s
            items_normalize(&unit->included, error);
 }
 
-bool survey_take(struct survey *survey, const struct census *census, const struct dex_set *code,
-                 const bool *in_scope, const struct criteria *criteria, struct error *error)
+bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *counts,
+                       const struct dex_set *code, const bool *in_scope,
+                       const struct criteria *criteria, struct error *error)
 {
-    struct surveyor surveyor = {.survey = survey, .criteria = criteria};
+    struct totals_builder builder = {.totals = totals, .criteria = criteria};
 
-    *survey = (struct survey){.census = census};
-    bool ok = (vec_zeroed(&surveyor.package_voted, census->packages.count) &&
-               list_units(&surveyor, code, in_scope)) ||
+    *totals = (struct dex_totals){.counts = counts};
+    bool ok = (vec_zeroed(&builder.package_voted, counts->packages.count) &&
+               list_units(&builder, code, in_scope)) ||
               error_no_memory(error);
-    for (size_t i = 0; ok && i < survey->units.count; i++) {
-        struct unit *unit = &survey->units.at[i];
-        ok = add_up(&surveyor, unit, error) && unite_receivers(unit, code, error) &&
-             trace_backing(&surveyor, unit, error);
+    for (size_t i = 0; ok && i < totals->units.count; i++) {
+        struct dex_total *unit = &totals->units.at[i];
+        ok = add_up(&builder, unit, error) && unite_receivers(unit, code, error) &&
+             trace_backing(&builder, unit, error);
     }
     if (ok) {
-        survey_find_tops(survey);
+        dex_totals_find_tops(totals);
     }
     for (size_t i = 0; ok && code->count > 0 && i < criteria->include.count; i++) {
-        ok = resolve_included(&surveyor, criteria->include.at[i], code, error);
+        ok = resolve_included(&builder, criteria->include.at[i], code, error);
     }
-    for (size_t i = 0; ok && criteria->costly_share > 0 && i < survey->units.count; i++) {
-        ok = !survey->units.at[i].dex || include_costly(&survey->units.at[i], criteria, error);
+    for (size_t i = 0; ok && criteria->costly_share > 0 && i < totals->units.count; i++) {
+        ok = !totals->units.at[i].dex || include_costly(&totals->units.at[i], criteria, error);
     }
-    counter_fini(&surveyor.counter);
-    vec_free(&surveyor.terms);
-    items_fini(&surveyor.items);
-    vec_free(&surveyor.unit_at);
-    vec_free(&surveyor.package_voted);
+    counter_fini(&builder.counter);
+    vec_free(&builder.terms);
+    items_fini(&builder.items);
+    vec_free(&builder.unit_at);
+    vec_free(&builder.package_voted);
     return ok;
 }

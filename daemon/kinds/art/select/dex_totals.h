@@ -17,7 +17,7 @@ struct backing {
     bool always;
 };
 
-struct unit {
+struct dex_total {
     const char *key;
     struct dex_id id;
     const struct named_dex *dex;        /* NULL if no code is registered */
@@ -30,9 +30,9 @@ struct unit {
     struct items costly;   /* only those */
 };
 
-struct survey {
-    const struct census *census;
-    VEC(struct unit) units; /* in the order of the code, or else of the columns */
+struct dex_totals {
+    const struct merge_counts *counts;
+    VEC(struct dex_total) units; /* in the order of the code, or else of the columns */
     int64_t top_method;
     int64_t top_class;
     int64_t packages; /* that voted for anything here */
@@ -40,12 +40,13 @@ struct survey {
 
 /*
  * Covers the dex files of `code` that are `in_scope`, or every column if `code` is empty.
- * The survey needs survey_fini() even after a failure.
+ * The survey needs dex_totals_fini() even after a failure.
  */
-bool survey_take(struct survey *survey, const struct census *census, const struct dex_set *code,
-                 const bool *in_scope, const struct criteria *criteria, struct error *error);
-void survey_fini(struct survey *survey);
+bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *counts,
+                       const struct dex_set *code, const bool *in_scope,
+                       const struct criteria *criteria, struct error *error);
+void dex_totals_fini(struct dex_totals *totals);
 /* Again, after its sums were changed. */
-void survey_find_tops(struct survey *survey);
+void dex_totals_find_tops(struct dex_totals *totals);
 
 #endif

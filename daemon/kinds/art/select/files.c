@@ -143,14 +143,14 @@ static bool add_app_files(struct merge *merge, const struct choice *choice,
 }
 
 static void report_selection(struct merge *merge, const struct choice *choice,
-                             const struct survey *survey, const struct selection *selection)
+                             const struct dex_totals *totals, const struct selection *selection)
 {
     static const char *const kinds[] = {"methods", "classes", "preloaded_classes"};
     cJSON *entry = json_object(merge_list(merge, "selections"), NULL);
 
     json_text(entry, "file", choice->text_file);
-    json_integer(entry, "top_method_votes", survey->top_method);
-    json_integer(entry, "top_class_votes", survey->top_class);
+    json_integer(entry, "top_method_votes", totals->top_method);
+    json_integer(entry, "top_class_votes", totals->top_class);
     for (int kind = 0; kind < (choice->preloaded_file ? ITEM_KIND_COUNT : ITEM_PRELOADED); kind++) {
         cJSON *counts = json_object(entry, kinds[kind]);
         for (int ruling = RULING_BELOW_THRESHOLD; ruling < RULING_COUNT; ruling++) {
@@ -161,11 +161,11 @@ static void report_selection(struct merge *merge, const struct choice *choice,
 
 static bool add_choice(struct merge *merge, const struct choice *choice, struct error *error)
 {
-    struct survey survey = {0};
+    struct dex_totals totals = {0};
     struct selection selection = {0};
-    bool ok = survey_take(&survey, &merge->census, &merge->inputs.code.own, choice->in_scope,
-                          &choice->criteria, error) &&
-              select_items(&selection, &survey, &choice->criteria, error);
+    bool ok = dex_totals_add_up(&totals, &merge->counts, &merge->inputs.code.own, choice->in_scope,
+                                &choice->criteria, error) &&
+              select_items(&selection, &totals, &choice->criteria, error);
 
     if (ok && choice->criteria.for_app) {
         ok = add_app_files(merge, choice, &selection.chosen, error);
@@ -173,17 +173,17 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
         ok = add_boot_files(merge, choice, &selection, error);
     }
     if (ok) {
-        report_selection(merge, choice, &survey, &selection);
+        report_selection(merge, choice, &totals, &selection);
     }
     selection_fini(&selection);
-    survey_fini(&survey);
+    dex_totals_fini(&totals);
     return ok;
 }
 
 static bool add_whole_app(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct profile profile;
-    bool ok = census_union(&merge->census, NULL, merge->census.version, &profile, error) &&
+    bool ok = merge_counts_union(&merge->counts, NULL, merge->counts.version, &profile, error) &&
               add_app_files(merge, choice, &profile, error);
 
     profile_fini(&profile);
@@ -253,7 +253,7 @@ static void report_rules(struct merge *merge, const char *option, struct option_
 
 static void warn_of_absent_package(struct merge *merge, const char *option, const char *name)
 {
-    const struct package *package = vec_find(&merge->census.packages, &name, strings_compare);
+    const struct package *package = vec_find(&merge->counts.packages, &name, strings_compare);
     if (!package || package->devices == 0) {
         merge_warn(merge, "%s: no sample comes from the package %s.", option, name);
     }
@@ -276,13 +276,13 @@ static bool report_output(struct merge *merge, const struct choice *choice, stru
 }
 
 /* A process that ran no code still leaves groups in its profile. */
-static bool find_any_item(const struct census *census, bool *found, struct error *error)
+static bool find_any_item(const struct merge_counts *counts, bool *found, struct error *error)
 {
     struct items items = {0};
     bool ok = true;
 
-    for (size_t i = 0; ok && !*found && i < census->columns.count; i++) {
-        ok = sample_decode(buffer_span(&census->columns.at[i].tally), &items, error);
+    for (size_t i = 0; ok && !*found && i < counts->columns.count; i++) {
+        ok = sample_decode(buffer_span(&counts->columns.at[i].tally), &items, error);
         *found = !items_are_empty(&items);
     }
     items_fini(&items);
@@ -394,7 +394,7 @@ bool add_art_files(struct merge *merge, struct error *error)
 {
     bool any = false;
 
-    return find_any_item(&merge->census, &any, error) &&
+    return find_any_item(&merge->counts, &any, error) &&
            (any ? add_all(merge, error)
                 : merge_conclude(merge, OUTCOME_EMPTY, error, "The samples are all empty."));
 }

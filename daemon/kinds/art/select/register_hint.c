@@ -14,11 +14,12 @@ static const struct dex_file_row *find_namesake(struct dex_file_rows files, stru
 }
 
 /* Without --update, a second version of a jar would replace the first. */
-static bool follows_a_rival(const struct stray *strays, size_t at)
+static bool follows_a_rival(const struct unmatched_dex *unmatched, size_t at)
 {
     for (size_t i = 0; i < at; i++) {
-        if (strays[i].source == strays[at].source && strcmp(strays[i].key, strays[at].key) == 0 &&
-            strays[i].checksum != strays[at].checksum) {
+        if (unmatched[i].source == unmatched[at].source &&
+            strcmp(unmatched[i].key, unmatched[at].key) == 0 &&
+            unmatched[i].checksum != unmatched[at].checksum) {
             return true;
         }
     }
@@ -38,12 +39,12 @@ static const char *role_switch(const struct dex_file_row *namesake)
     return by_name == JAR_ROLE_BOOT || by_name == JAR_ROLE_UNKNOWN ? "" : "--boot ";
 }
 
-bool cure_write(const struct inputs *inputs, const struct census *census, size_t at,
-                struct buffer *command)
+bool register_hint_write(const struct inputs *inputs, const struct merge_counts *counts, size_t at,
+                         struct buffer *command)
 {
-    const struct source *source = &inputs->sources.at[census->strays.at[at].source];
+    const struct source *source = &inputs->sources.at[counts->unmatched.at[at].source];
     const char *package = inputs_code_package(inputs);
-    struct span jar = key_container(census->strays.at[at].key);
+    struct span jar = key_container(counts->unmatched.at[at].key);
     const struct dex_file_row *namesake = find_namesake(source->files, jar);
     bool boot = inputs->options->boot_image_merge;
 
@@ -62,7 +63,7 @@ bool cure_write(const struct inputs *inputs, const struct census *census, size_t
     }
     /* Devices rename an app's main APK, so any file of the app may be the one that they mean. */
     bool renamed = *package && source->files.count > 0 && !span_has_prefix(jar, "split_");
-    if (namesake || renamed || follows_a_rival(census->strays.at, at)) {
+    if (namesake || renamed || follows_a_rival(counts->unmatched.at, at)) {
         buffer_text(command, "--update ");
     }
     buffer_text(command, source->build[0] == '-' || span_has_prefix(jar, "-") ? "-- " : "");

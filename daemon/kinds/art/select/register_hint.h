@@ -9,7 +9,7 @@
  * Appends the command for the stray at `at`, given that those of the strays before it are run too.
  * False if the file should not be registered.
  */
-bool cure_write(const struct inputs *inputs, const struct census *census, size_t at,
-                struct buffer *command);
+bool register_hint_write(const struct inputs *inputs, const struct merge_counts *counts, size_t at,
+                         struct buffer *command);
 
 #endif

@@ -28,7 +28,8 @@ static bool take_receivers(struct selector *selector, const struct item *method,
     return true;
 }
 
-static bool take_admitted(struct selector *selector, const struct unit *unit, enum item_kind kind)
+static bool take_admitted(struct selector *selector, const struct dex_total *unit,
+                          enum item_kind kind)
 {
     struct items *items = &selector->items;
     struct item_walk walk = {.item = {.kind = kind, .unit = unit}};
@@ -62,7 +63,8 @@ static bool take_names_and_no_preload(struct items *items, const struct items *s
     return items_append(items, &rest, error);
 }
 
-static bool select_unit(struct selector *selector, const struct unit *unit, struct error *error)
+static bool select_unit(struct selector *selector, const struct dex_total *unit,
+                        struct error *error)
 {
     struct selection *selection = selector->selection;
     struct items *items = &selector->items;
@@ -83,18 +85,18 @@ static bool select_unit(struct selector *selector, const struct unit *unit, stru
             profile_add(&selection->preloaded, unit->key, unit->id, items, error));
 }
 
-bool select_items(struct selection *selection, const struct survey *survey,
+bool select_items(struct selection *selection, const struct dex_totals *totals,
                   const struct criteria *criteria, struct error *error)
 {
     struct selector selector = {.selection = selection,
-                                .judge = {.survey = survey, .criteria = criteria}};
-    int version = survey->census->version;
+                                .judge = {.totals = totals, .criteria = criteria}};
+    int version = totals->counts->version;
 
     *selection = (struct selection){0};
     bool ok = profile_init(&selection->chosen, version, error) &&
               profile_init(&selection->preloaded, version, error);
-    for (size_t i = 0; ok && i < survey->units.count; i++) {
-        ok = select_unit(&selector, &survey->units.at[i], error);
+    for (size_t i = 0; ok && i < totals->units.count; i++) {
+        ok = select_unit(&selector, &totals->units.at[i], error);
     }
     ok = ok && buffer_check(&selector.judge.name, error);
     buffer_fini(&selector.judge.name);

@@ -11,7 +11,7 @@ struct selection {
 };
 
 /* The selection needs selection_fini() even after a failure. */
-bool select_items(struct selection *selection, const struct survey *survey,
+bool select_items(struct selection *selection, const struct dex_totals *totals,
                   const struct criteria *criteria, struct error *error);
 void selection_fini(struct selection *selection);
 

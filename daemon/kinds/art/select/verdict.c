@@ -25,7 +25,7 @@ const char *ruling_name(enum ruling ruling)
 /* NULL if nothing names it. */
 static const char *descriptor_of(const struct item *item)
 {
-    const struct unit *unit = item->unit;
+    const struct dex_total *unit = item->unit;
 
     if (type_is_named(item->index)) {
         const char *raw = unit->sum.items.names.at[item->index - TYPE_NAMED];
@@ -37,7 +37,7 @@ static const char *descriptor_of(const struct item *item)
 
 const char *judge_name(struct judge *judge, const struct item *item)
 {
-    const struct unit *unit = item->unit;
+    const struct dex_total *unit = item->unit;
 
     judge->name.size = 0;
     if (item->kind == ITEM_METHOD) {
@@ -99,7 +99,7 @@ static int64_t general_threshold(const struct criteria *criteria, const struct i
 
 static struct backing backing_of(const struct item *item)
 {
-    const struct unit *unit = item->unit;
+    const struct dex_total *unit = item->unit;
 
     if (item->kind == ITEM_METHOD) {
         return unit->method_backing.count ? unit->method_backing.at[item->at] : (struct backing){0};
@@ -176,7 +176,7 @@ static void judge_votes(struct judge *judge, const struct item *item, struct ver
     }
     verdict->ruling = weigh_votes(judge, item, verdict, general);
     if (ruling_admits(verdict->ruling) &&
-        !share_reached(backing.packages, judge->survey->packages, criteria->min_package_share)) {
+        !share_reached(backing.packages, judge->totals->packages, criteria->min_package_share)) {
         verdict->ruling = RULING_TOO_FEW_PACKAGES;
     }
     if (!ruling_admits(verdict->ruling) && backing.always) {
@@ -224,15 +224,15 @@ static enum ruling why_included(const struct item *item)
 struct verdict judge_item(struct judge *judge, const struct item *item)
 {
     const struct criteria *criteria = judge->criteria;
-    const struct survey *survey = judge->survey;
-    struct verdict verdict = {.ruling = RULING_NO_VOTES, .top = survey->census->devices};
+    const struct dex_totals *totals = judge->totals;
+    struct verdict verdict = {.ruling = RULING_NO_VOTES, .top = totals->counts->devices};
 
     if (!criteria->for_app) {
         /* As for profman, a class counts only by its index in a dex file. */
         if (item->kind != ITEM_METHOD && item->index >= item->unit->id.type_ids) {
             return verdict;
         }
-        verdict.top = item->kind == ITEM_METHOD ? survey->top_method : survey->top_class;
+        verdict.top = item->kind == ITEM_METHOD ? totals->top_method : totals->top_class;
     }
     verdict.threshold = general_threshold(criteria, item);
     if (item->at != NOWHERE) {

@@ -35,7 +35,7 @@ enum item_kind {
 
 struct item {
     enum item_kind kind;
-    const struct unit *unit;
+    const struct dex_total *unit;
     uint32_t index;    /* a method's, or a type */
     size_t at;         /* in the unit's sum; NOWHERE if it has no votes */
     uint32_t included; /* if an include rule names it: its flags there, or 1 for a class */
@@ -50,7 +50,7 @@ struct verdict {
 };
 
 struct judge {
-    const struct survey *survey;
+    const struct dex_totals *totals;
     const struct criteria *criteria;
     struct buffer name; /* the caller checks it for a want of memory, and frees it */
 };

@@ -223,11 +223,11 @@ TEST_EACH(a_blob_that_is_cut_short_is_damaged, 6)
 }
 
 enum {
-    ACCOUNTS = 3
+    TALLIES = 3
 };
 
 /* One device's upload or removal, as the journal would tell it. */
-static void change_sample(struct ledger *ledger, size_t account, struct buffer *sample,
+static void change_sample(struct tally_batch *batch, size_t entry, struct buffer *sample,
                           uint64_t *seed, uint32_t range)
 {
     struct span more = random_sample(seed, 60, range);
@@ -236,15 +236,15 @@ static void change_sample(struct ledger *ledger, size_t account, struct buffer *
 
     if (sample->size == 0) {
         buffer_append(sample, more.data, more.size);
-        ASSERT_OK(ledger_post(ledger, account, 1, more, &error));
+        ASSERT_OK(tally_batch_change(batch, entry, 1, more, &error));
     } else if (random_below(seed, 3) == 0) {
-        ASSERT_OK(ledger_post(ledger, account, -1, buffer_span(sample), &error));
+        ASSERT_OK(tally_batch_change(batch, entry, -1, buffer_span(sample), &error));
         sample->size = 0;
     } else {
         ASSERT_OK(kind_boot.unite(&scratch, buffer_span(sample), more, &united, &added, &error));
     }
     if (added.size > 0) {
-        ASSERT_OK(ledger_post(ledger, account, 0, buffer_span(&added), &error));
+        ASSERT_OK(tally_batch_change(batch, entry, 0, buffer_span(&added), &error));
         sample->size = 0;
         buffer_append(sample, united.data, united.size);
     }
@@ -252,26 +252,25 @@ static void change_sample(struct ledger *ledger, size_t account, struct buffer *
     buffer_fini(&added);
 }
 
-TEST_EACH(a_ledger_equals_a_recount_after_any_changes, SEEDS)
+TEST_EACH(a_batch_equals_a_recount_after_any_changes, SEEDS)
 {
     uint64_t seed = (uint64_t)_i;
-    struct ledger ledger = {.kind = &kind_boot};
-    struct buffer samples[ACCOUNTS][SAMPLES] = {0};
+    struct tally_batch batch = {.kind = &kind_boot};
+    struct buffer samples[TALLIES][SAMPLES] = {0};
 
     for (int step = 0; step < 6 * (_i + 1); step++) {
-        size_t account = random_below(&seed, ACCOUNTS);
-        struct buffer *sample = &samples[account][random_below(&seed, SAMPLES)];
-        change_sample(&ledger, account, sample, &seed, range_of(_i));
-        ASSERT_OK(random_below(&seed, 10) || ledger_settle(&ledger, &error));
+        size_t entry = random_below(&seed, TALLIES);
+        struct buffer *sample = &samples[entry][random_below(&seed, SAMPLES)];
+        change_sample(&batch, entry, sample, &seed, range_of(_i));
+        ASSERT_OK(random_below(&seed, 10) || tally_batch_apply(&batch, &error));
     }
-    ASSERT_OK(ledger_settle(&ledger, &error));
-    for (size_t account = 0; account < ACCOUNTS; account++) {
-        const struct account *settled = ledger_account(&ledger, account);
+    ASSERT_OK(tally_batch_apply(&batch, &error));
+    for (size_t entry = 0; entry < TALLIES; entry++) {
+        const struct batch_tally *settled = tally_batch_find(&batch, entry);
         struct strings counted = {0};
         struct strings expected = {0};
         int64_t count = 0;
-        for (struct buffer *sample = samples[account]; sample < samples[account] + SAMPLES;
-             sample++) {
+        for (struct buffer *sample = samples[entry]; sample < samples[entry] + SAMPLES; sample++) {
             if (sample->size > 0) {
                 bag_add_sample(&expected, "", buffer_span(sample));
                 count++;
@@ -284,7 +283,7 @@ TEST_EACH(a_ledger_equals_a_recount_after_any_changes, SEEDS)
         }
         assert_same_bags(&counted, &expected);
     }
-    ledger_fini(&ledger);
+    tally_batch_fini(&batch);
 }
 
 /* Through every loop that is built twice: bitmaps in, and a sample out and in. */

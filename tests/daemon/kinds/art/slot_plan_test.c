@@ -19,7 +19,7 @@ struct claim {
 
 static const struct {
     struct claim claims[MAX_CLAIMS];
-    const char *lineup;
+    const char *plan;
 } cases[] = {
     {{{"a", 0, {1, 9, 9}, 2}, {"a", 0, {2, 9, 9}, 3}}, "a=2; outvoted a=1 (2); counted a=2 (3); "},
     {{{"a", 0, {2, 9, 9}, 3}, {"a", 0, {1, 9, 9}, 3}}, "a=1; counted a=1 (3); outvoted a=2 (3); "},
@@ -41,23 +41,23 @@ static const struct {
 
 static struct error error;
 
-static void list_lineup(const struct lineup *lineup, struct buffer *out)
+static void list_plan(const struct slot_plan *plan, struct buffer *out)
 {
     static const char *const fates[] = {"counted", "no jar", "outvoted"};
-    const struct census *census = lineup->census;
+    const struct merge_counts *counts = plan->counts;
 
-    for (size_t i = 0; i < census->columns.count; i++) {
-        const struct column *column = &census->columns.at[i];
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
         if (column->place == NOWHERE) {
             buffer_printf(out, "%s=%u; ", column->key, column->dex.checksum);
         } else {
-            buffer_printf(out, "%s=%s; ", column->key, lineup->own->at[column->place].jar);
+            buffer_printf(out, "%s=%s; ", column->key, plan->own->at[column->place].jar);
         }
     }
-    for (size_t i = 0; i < census->strays.count; i++) {
-        const struct stray *stray = &census->strays.at[i];
-        buffer_printf(out, "%s %s=%u (%d); ", fates[stray->fate], stray->key, stray->checksum,
-                      (int)stray->samples);
+    for (size_t i = 0; i < counts->unmatched.count; i++) {
+        const struct unmatched_dex *unmatched = &counts->unmatched.at[i];
+        buffer_printf(out, "%s %s=%u (%d); ", fates[unmatched->fate], unmatched->key,
+                      unmatched->checksum, (int)unmatched->samples);
     }
 }
 
@@ -74,8 +74,8 @@ TEST_EACH(a_key_goes_to_one_dex_file_in_any_order_of_slots, 2 * COUNT_OF(cases))
 {
     const struct claim *claims = cases[_i / 2].claims;
     struct dex_set own = {0};
-    struct census census = {0};
-    struct lineup lineup = {.census = &census, .own = &own};
+    struct merge_counts counts = {0};
+    struct slot_plan plan = {.counts = &counts, .own = &own};
     struct buffer text = {0};
 
     register_jars_if_claimed(claims, &own);
@@ -87,18 +87,18 @@ TEST_EACH(a_key_goes_to_one_dex_file_in_any_order_of_slots, 2 * COUNT_OF(cases))
             origin.match = &own.at[claim->jar - JAR_A];
             origin.dex = origin.match->dex.id;
         }
-        ck_assert(!claim->key || vec_push(&lineup.origins, origin));
+        ck_assert(!claim->key || vec_push(&plan.origins, origin));
     }
-    ASSERT_OK(lineup_variants(&lineup, &error));
-    for (size_t i = 0; i < lineup.origins.count; i++) {
-        const struct origin *origin = &lineup.origins.at[i];
-        lineup.variants.at[origin->variant].devices += claims[origin->slot].devices;
+    ASSERT_OK(slot_plan_variants(&plan, &error));
+    for (size_t i = 0; i < plan.origins.count; i++) {
+        const struct origin *origin = &plan.origins.at[i];
+        plan.variants.at[origin->variant].devices += claims[origin->slot].devices;
     }
-    ASSERT_OK(lineup_columns(&lineup, &error));
-    list_lineup(&lineup, &text);
-    ck_assert_str_eq(buffer_string(&text), cases[_i / 2].lineup);
+    ASSERT_OK(slot_plan_columns(&plan, &error));
+    list_plan(&plan, &text);
+    ck_assert_str_eq(buffer_string(&text), cases[_i / 2].plan);
     buffer_fini(&text);
-    lineup_fini(&lineup);
-    census_fini(&census);
+    slot_plan_fini(&plan);
+    merge_counts_fini(&counts);
     dex_set_fini(&own);
 }

@@ -7,20 +7,20 @@ enum {
     DEX_FILES = 4
 };
 
-static void try_as_census(const struct figures_row *figures)
+static void try_as_counts(const struct snapshot_row *snapshot)
 {
-    struct census census = {0};
+    struct merge_counts counts = {0};
     struct error error;
-    bool ok = figures_read_census(figures, DEX_FILES, &census, &error);
+    bool ok = result_snapshot_read_counts(snapshot, DEX_FILES, &counts, &error);
 
     REQUIRE(ok || error.code == ERROR_CORRUPT);
-    for (size_t i = 0; ok && i < census.columns.count; i++) {
-        const struct column *column = &census.columns.at[i];
-        REQUIRE(column->place < DEX_FILES && column->package < census.packages.count);
-        REQUIRE(strlen(column->key) + strlen(census.packages.at[column->package].name) <
-                figures->census.size);
+    for (size_t i = 0; ok && i < counts.columns.count; i++) {
+        const struct column *column = &counts.columns.at[i];
+        REQUIRE(column->place < DEX_FILES && column->package < counts.packages.count);
+        REQUIRE(strlen(column->key) + strlen(counts.packages.at[column->package].name) <
+                snapshot->counts.size);
     }
-    census_fini(&census);
+    merge_counts_fini(&counts);
 }
 
 static void try_as_setting(struct span plain)
@@ -32,9 +32,9 @@ static void try_as_setting(struct span plain)
     cJSON *options = NULL;
 
     REQUIRE(compress_append(plain, &deflated, &error));
-    struct figures_row figures = {.setting = buffer_span(&deflated),
-                                  .setting_size = (int64_t)plain.size};
-    bool ok = figures_read_setting(&figures, &arena, &options, &baselines, &error);
+    struct snapshot_row snapshot = {.setting = buffer_span(&deflated),
+                                    .setting_size = (int64_t)plain.size};
+    bool ok = result_snapshot_read_setting(&snapshot, &arena, &options, &baselines, &error);
     for (size_t i = 0; ok && i < baselines.count; i++) {
         REQUIRE(strlen(baselines.at[i].name) + baselines.at[i].stored.size <= plain.size);
     }
@@ -46,13 +46,13 @@ static void try_as_setting(struct span plain)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span bytes = {data, size};
-    struct figures_row figures = {.census = bytes, .voters = bytes};
+    struct snapshot_row snapshot = {.counts = bytes, .voters = bytes};
     struct ids devices = {0};
     struct error error;
 
-    try_as_census(&figures);
+    try_as_counts(&snapshot);
     try_as_setting(bytes);
-    REQUIRE(figures_read_voters(&figures, &devices, &error) && devices.count <= size);
+    REQUIRE(result_snapshot_read_voters(&snapshot, &devices, &error) && devices.count <= size);
     vec_free(&devices);
     return 0;
 }

@@ -9,20 +9,20 @@ static void read_as_tally(struct span blob)
 {
     struct package package = {.name = "p", .devices = 1};
     struct column column = {"event:p", .tally = {.data = (uint8_t *)blob.data, .size = blob.size}};
-    struct census census = {.columns = {&column, 1, 1}, .packages = {&package, 1, 1}};
+    struct merge_counts counts = {.columns = {&column, 1, 1}, .packages = {&package, 1, 1}};
     struct mono_profile chosen = {0};
     struct buffer file = {0};
     struct timing timing;
-    struct poll poll;
+    struct mono_votes votes;
     struct error error;
 
     REQUIRE(timing_take(&timing, column.key, blob, &error) || error.code == ERROR_CORRUPT);
-    REQUIRE((poll_take(&poll, &census, &(struct mono_patterns){0}, 0, &error) &&
-             poll_select(&poll, &(struct criteria){0}, &chosen, &error) &&
+    REQUIRE((mono_votes_take(&votes, &counts, &(struct mono_patterns){0}, 0, &error) &&
+             mono_votes_select(&votes, &(struct criteria){0}, &chosen, &error) &&
              mono_write(&chosen, &file, &error)) ||
             error.code == ERROR_CORRUPT);
     timing_fini(&timing);
-    poll_fini(&poll);
+    mono_votes_fini(&votes);
     mono_profile_fini(&chosen);
     buffer_fini(&file);
 }
@@ -37,14 +37,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buffer other = {0};
     struct error error;
 
-    if (!sheet_unite(old, more, &united, &other, &error)) {
+    if (!named_counts_unite(old, more, &united, &other, &error)) {
         REQUIRE(error.code == ERROR_CORRUPT);
     } else if (united.size > 0) {
         other.size = 0;
-        REQUIRE(sheet_unite(buffer_span(&united), more, &other, &other, &error));
+        REQUIRE(named_counts_unite(buffer_span(&united), more, &other, &other, &error));
         REQUIRE(other.size == 0);
     }
-    REQUIRE(sheet_fold(terms, COUNT_OF(terms), &other, &error) || error.code == ERROR_CORRUPT);
+    REQUIRE(named_counts_fold(terms, COUNT_OF(terms), &other, &error) ||
+            error.code == ERROR_CORRUPT);
     read_as_tally(more);
     buffer_fini(&united);
     buffer_fini(&other);
