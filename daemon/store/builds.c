@@ -326,3 +326,15 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error)
                        INT(now - UNUSED_ENTRY_GRACE)),
                    error);
 }
+
+bool store_package_has_mapping(struct tx *tx, const char *package, bool *found, struct error *error)
+{
+    int64_t rows = 0;
+    bool ok = sql_integer(
+        tx,
+        SQL("SELECT 1 FROM jars WHERE package = ?1 AND mapping IS NOT NULL LIMIT 1", TEXT(package)),
+        &rows, error);
+
+    *found = rows > 0;
+    return ok;
+}

@@ -1,6 +1,5 @@
 #include "store/code.h"
 
-#include "kinds/art/count/app_code.h"
 #include "store/packed.h"
 
 struct opened_mapping {
@@ -34,21 +33,6 @@ bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
         }
     }
     files->count = kept;
-    return true;
-}
-
-bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
-               struct error *error)
-{
-    struct app_code app;
-
-    if (!package) {
-        return code_list_platform(tx, build, &code->arena, &code->files, error);
-    }
-    if (!app_code_find(tx, build, package, &code->arena, &app, error)) {
-        return false;
-    }
-    code->files = app.files;
     return true;
 }
 

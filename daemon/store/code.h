@@ -22,9 +22,6 @@ void code_fini(struct code *code);
 /* The build's jars, without the APKs that name no package. */
 bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
                         struct dex_file_rows *files, struct error *error);
-/* Fills `files` only, which is cheap: the app's, or for a NULL package the platform's. */
-bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
-               struct error *error);
 bool code_has_checksum(struct dex_file_rows files, int64_t checksum);
 /* Inflates one dex entry into `arena`. */
 bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,

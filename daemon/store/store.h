@@ -123,6 +123,9 @@ bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct 
 /* Removes its every version. With a NULL package: the file that has none, or else the only one. */
 bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
                       struct error *error);
+/* Whether any build has code of the package with a mapping. */
+bool store_package_has_mapping(struct tx *tx, const char *package, bool *found,
+                               struct error *error);
 /* The build's own jars before its updates, each by name and then position. */
 bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                           struct dex_file_rows *files, struct error *error);

@@ -102,7 +102,7 @@ class Tables(unittest.TestCase):
 
         codes = self.schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"]
         self.assertEqual({*codes, "ok"}, names("http/errors.c", "ERROR"))
-        self.assertEqual({*self.schemas["Rule"]["enum"]}, names("merge/verdict.c", "RULING"))
+        self.assertEqual({*self.schemas["Rule"]["enum"]}, names("kinds/art/select/verdict.c", "RULING"))
 
 
 class Answers(MergeTest):

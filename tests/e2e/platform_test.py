@@ -150,7 +150,7 @@ class FirstSchemaTest(PlatformCase):
     def setUp(self):
         """A database in which the first release took every file for a boot jar."""
         super().setUp()
-        known = re.findall(r'"([\w.*-]+\.jar)"', (SOURCE / "lib/android/jar_role.c").read_text())
+        known = re.findall(r'"([\w.*-]+\.jar)"', (SOURCE / "lib/dex/jar_role.c").read_text())
         names = sorted({name.replace("*", "x") for name in known} - {*self.named} | {"base.apk"})
         files = [self.file(name, jar_with(f"La{n};->f()V")) for n, name in enumerate(names)]
         self.register(*files, *self.jars)

@@ -2,7 +2,7 @@
 #include "ingest/decode.h"
 
 #include "art/profile_view.h"
-#include "store/code.h"
+#include "kinds/art/count/app_code.h"
 #include "text/rules.h"
 
 enum {

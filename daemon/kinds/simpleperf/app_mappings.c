@@ -2,7 +2,6 @@
 
 #include "art/profile.h"
 #include "kinds/art/count/app_code.h"
-#include "store/sql.h"
 
 struct search {
     struct tx *tx;
@@ -24,13 +23,10 @@ static const char *own_mapping(struct dex_file_rows files)
 static bool find_mapping(const struct search *search, struct app_mapping *app, struct error *error)
 {
     struct app_code code;
-    int64_t has_any;
+    bool has_any;
 
     /* Most packages have none on any build, and finding their code costs far more than this. */
-    if (!sql_integer(search->tx,
-                     SQL("SELECT 1 FROM jars WHERE package = ?1 AND mapping IS NOT NULL LIMIT 1",
-                         TEXT(app->package)),
-                     &has_any, error)) {
+    if (!store_package_has_mapping(search->tx, app->package, &has_any, error)) {
         return false;
     }
     if (!has_any) {

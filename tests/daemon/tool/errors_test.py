@@ -35,7 +35,7 @@ class Usage(ToolTest):
                 self.assertIn(fault, self.notes)
 
     def test_the_manual_has_every_option_of_the_help(self):
-        docs = Path(__file__).parents[2] / "docs"
+        docs = Path(__file__).parents[3] / "docs"
         manual = (docs / "tool.md").read_text() + (docs / "mono.md").read_text()
         for command in "convert", "dump":
             self.assertIn(f"  {command} ", self.tool("--help").decode())

@@ -370,3 +370,18 @@ bool app_code_find(struct tx *tx, int64_t build, const char *package, struct are
     vec_free(&search.chosen);
     return ok;
 }
+
+bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
+               struct error *error)
+{
+    struct app_code app;
+
+    if (!package) {
+        return code_list_platform(tx, build, &code->arena, &code->files, error);
+    }
+    if (!app_code_find(tx, build, package, &code->arena, &app, error)) {
+        return false;
+    }
+    code->files = app.files;
+    return true;
+}

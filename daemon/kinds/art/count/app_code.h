@@ -5,7 +5,7 @@
 #ifndef FLEETPROF_KINDS_ART_COUNT_APP_CODE_H
 #define FLEETPROF_KINDS_ART_COUNT_APP_CODE_H
 
-#include "store/store.h"
+#include "store/code.h"
 
 struct app_code {
     /*
@@ -19,6 +19,10 @@ struct app_code {
 /* The rows live in `arena`. An empty package is the unnamed app, which may be any. */
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                    struct app_code *code, struct error *error);
+
+/* Fills `files` only, which is cheap: the app's, or for a NULL package the platform's. */
+bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
+               struct error *error);
 
 /* Whether a slot of a boot stream holds samples of the app's own code. */
 bool app_owns_boot_slot(const char *package, struct dex_file_rows files,

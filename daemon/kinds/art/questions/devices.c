@@ -2,8 +2,8 @@
 #include "art/layout.h"
 #include "art/profile_write.h"
 #include "base/nearest.h"
+#include "kinds/art/count/app_code.h"
 #include "kinds/art/questions/questions.h"
-#include "store/code.h"
 #include "tally/stream_kind.h"
 
 enum {
