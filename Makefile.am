@@ -19,6 +19,7 @@ daemon_libdaemon_a_SOURCES =
 nodist_daemon_libdaemon_a_SOURCES =
 
 include lib/base/local.mk
+include lib/api/local.mk
 include lib/archive/local.mk
 include lib/dex/local.mk
 include lib/art/local.mk

@@ -4,7 +4,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \
-	daemon/merge/option_file.c daemon/merge/option_file.h \
 	daemon/merge/options.c daemon/merge/options.h \
 	daemon/merge/other_streams.c daemon/merge/other_streams.h \
 	daemon/merge/recipe.c daemon/merge/recipe.h \

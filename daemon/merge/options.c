@@ -1,6 +1,7 @@
 #include "merge/options.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/utf8.h"
 
 enum {
@@ -312,6 +313,44 @@ bool options_admit_costly(const struct merge_options *options)
         any = any || options->outputs[i].criteria.costly_share > 0;
     }
     return any;
+}
+
+enum {
+    MAX_FILE_BYTES = 128 << 20
+};
+
+static bool load_from_disk(struct option_file *file, struct arena *arena, struct error *error)
+{
+    struct buffer content = {0};
+    bool ok = file_read(file->name, MAX_FILE_BYTES, &content, error);
+
+    file->content = buffer_span(&content);
+    ok = ok && arena_keep(arena, &file->content, error);
+    buffer_fini(&content);
+    return ok;
+}
+
+static bool option_file_load(struct option_file *file, struct tx *tx, bool may_read_disk,
+                             struct arena *arena, struct error *error)
+{
+    struct file_row row;
+
+    if (file->source == FILE_ON_DISK) {
+        return may_read_disk ? load_from_disk(file, arena, error)
+                             : error_set(error, ERROR_INVALID,
+                                         "a request cannot name the path \"%s\"; send the file's "
+                                         "content, or name \"stored:NAME\"",
+                                         file->name);
+    }
+    if (file->source != FILE_STORED || !tx) {
+        return true;
+    }
+    if (!store_get_file(tx, file->name, arena, &row, error)) {
+        return false;
+    }
+    file->content = row.content;
+    file->version = row.version;
+    return true;
 }
 
 static bool load_files(struct merge_options *options, struct option_files files, struct tx *tx,

@@ -2,10 +2,11 @@
 #ifndef FLEETPROF_MERGE_OPTIONS_H
 #define FLEETPROF_MERGE_OPTIONS_H
 
+#include "api/option_file.h"
 #include "kinds/art/select/criteria.h"
-#include "merge/option_file.h"
 #include "merge/recipe.h"
 #include "mono/filter.h"
+#include "store/store.h"
 
 #define NOT_SET INT64_C(-1)
 

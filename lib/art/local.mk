@@ -4,6 +4,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/art/items.c lib/art/items.h \
 	lib/art/layout.c lib/art/layout.h \
 	lib/art/near_miss.c lib/art/near_miss.h \
+	lib/art/options.c lib/art/options.h \
 	lib/art/profile.c lib/art/profile.h \
 	lib/art/profile_read.c lib/art/profile_read.h \
 	lib/art/profile_view.c lib/art/profile_view.h \

@@ -253,6 +253,33 @@ static bool unknown_key(const struct field *table, const char *key, struct error
     return error_set(error, ERROR_INVALID, "unknown key \"%s\"", key);
 }
 
+const struct field *fields_find(const struct field *table, const char *key)
+{
+    size_t offset = 0;
+    return find_field(table, key, strcmp, &offset);
+}
+
+bool fields_read_member(const struct field *table, const cJSON *object, const cJSON *value,
+                        struct arena *arena, void *target, struct error *error)
+{
+    size_t offset = 0;
+    const struct field *field = find_field(table, value->string, strcmp, &offset);
+
+    if (!field) {
+        return unknown_key(table, value->string, error);
+    }
+    if (cJSON_GetObjectItemCaseSensitive(object, field->name) != value) {
+        return error_set(error, ERROR_INVALID, "the key \"%s\" appears twice", field->name);
+    }
+    if (cJSON_IsNull(value)) {
+        return true;
+    }
+    if (!field->type->read(field, value, arena, (char *)target + offset, error)) {
+        return error_wrap(error, "%s", field->name);
+    }
+    return true;
+}
+
 bool fields_read(const struct field *table, const cJSON *object, struct arena *arena, void *target,
                  struct error *error)
 {
@@ -261,17 +288,8 @@ bool fields_read(const struct field *table, const cJSON *object, struct arena *a
     }
     const cJSON *value;
     cJSON_ArrayForEach (value, object) {
-        size_t offset = 0;
-        const struct field *field = find_field(table, value->string, strcmp, &offset);
-        if (!field) {
-            return unknown_key(table, value->string, error);
-        }
-        if (cJSON_GetObjectItemCaseSensitive(object, field->name) != value) {
-            return error_set(error, ERROR_INVALID, "the key \"%s\" appears twice", field->name);
-        }
-        if (!cJSON_IsNull(value) &&
-            !field->type->read(field, value, arena, (char *)target + offset, error)) {
-            return error_wrap(error, "%s", field->name);
+        if (!fields_read_member(table, object, value, arena, target, error)) {
+            return false;
         }
     }
     return true;
@@ -284,4 +302,33 @@ void fields_write(const struct field *table, const void *source, cJSON *object)
             field->type->write(field, (const char *)source + field->offset, object);
         }
     }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables */
+void fields_set_defaults(const struct field *table, void *target)
+{
+    for (const struct field *field = table; field->name; field++) {
+        void *member = (char *)target + field->offset;
+        if (field->type == &field_inline) {
+            fields_set_defaults(field->detail, member);
+        } else if (field->type == &field_bool) {
+            *(bool *)member = field->initial;
+        } else if (field->type == &field_integer || field->type == &field_share) {
+            *(int64_t *)member = field->initial;
+        }
+    }
+}
+
+bool field_is_default(const struct field *field, const cJSON *value)
+{
+    if (cJSON_IsBool(value)) {
+        return cJSON_IsTrue(value) == (field->initial > 0);
+    }
+    if (cJSON_IsNumber(value) && field->type == &field_integer) {
+        return value->valuedouble == (double)field->initial;
+    }
+    if (cJSON_IsNumber(value) && field->type == &field_share) {
+        return value->valuedouble * (double)SHARE_PERCENT == (double)field->initial;
+    }
+    return cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child);
 }

@@ -29,7 +29,20 @@ struct field {
     int64_t least;
     int64_t most;
     const void *detail;
+    int64_t initial; /* the default of a boolean, an integer or a share, in the member's unit */
+
+    /* For a field that is also an option on a command line. */
+    const char *value_name; /* such as "GLOB"; NULL for a switch */
+    const char *help;
+    const char *group;    /* the heading that it stands under */
+    const char *only_for; /* the one case in which the table's reader accepts it; NULL for all */
 };
+
+/* A row that stands for the rows of another table of the same struct. */
+#define FIELDS_OF(table)                                                                           \
+    {                                                                                              \
+        "", &field_inline, .detail = (table)                                                       \
+    }
 
 extern const struct field_type field_bool;     /* bool */
 extern const struct field_type field_integer;  /* int64_t, from `least` to `most` */
@@ -48,7 +61,17 @@ extern const struct field_type field_inline;
 /* Leaves alone the fields that are absent or null. */
 bool fields_read(const struct field *table, const cJSON *object, struct arena *arena, void *target,
                  struct error *error);
+/* The same for one member of `object`. */
+bool fields_read_member(const struct field *table, const cJSON *object, const cJSON *value,
+                        struct arena *arena, void *target, struct error *error);
 void fields_write(const struct field *table, const void *source, cJSON *object);
+
+/* Gives each boolean, integer and share its `initial` value. */
+void fields_set_defaults(const struct field *table, void *target);
+/* Returns NULL if neither the table nor one that it inlines has the key. */
+const struct field *fields_find(const struct field *table, const char *key);
+/* Whether the value is null, an empty array or the field's default. */
+bool field_is_default(const struct field *field, const cJSON *value);
 
 /* Reads one value, or an array of them, into a new array in `arena`. */
 bool fields_read_list(const struct field_type *type, size_t element_size, const cJSON *value,

@@ -3,5 +3,6 @@ lib_libfleetprof_a_SOURCES += \
 	lib/mono/filter.c lib/mono/filter.h \
 	lib/mono/key.c lib/mono/key.h \
 	lib/mono/mono.h \
+	lib/mono/options.c lib/mono/options.h \
 	lib/mono/read.c \
 	lib/mono/write.c

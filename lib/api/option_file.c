@@ -1,15 +1,10 @@
-#include "merge/option_file.h"
+#include "api/option_file.h"
 
 #include <nettle/base64.h>
 
 #include "base/digest.h"
-#include "base/file.h"
 
 #define STORED_PREFIX "stored:"
-
-enum {
-    MAX_FILE_BYTES = 128 << 20
-};
 
 static bool read_sent_file(const cJSON *value, struct arena *arena, struct option_file *file,
                            struct error *error)
@@ -116,37 +111,3 @@ void option_files_embed(struct option_files files, cJSON *written)
 
 const struct field_type field_file = {read_file, write_file};
 const struct field_type field_files = {read_files, write_files};
-
-static bool load_from_disk(struct option_file *file, struct arena *arena, struct error *error)
-{
-    struct buffer content = {0};
-    bool ok = file_read(file->name, MAX_FILE_BYTES, &content, error);
-
-    file->content = buffer_span(&content);
-    ok = ok && arena_keep(arena, &file->content, error);
-    buffer_fini(&content);
-    return ok;
-}
-
-bool option_file_load(struct option_file *file, struct tx *tx, bool may_read_disk,
-                      struct arena *arena, struct error *error)
-{
-    struct file_row row;
-
-    if (file->source == FILE_ON_DISK) {
-        return may_read_disk ? load_from_disk(file, arena, error)
-                             : error_set(error, ERROR_INVALID,
-                                         "a request cannot name the path \"%s\"; send the file's "
-                                         "content, or name \"stored:NAME\"",
-                                         file->name);
-    }
-    if (file->source != FILE_STORED || !tx) {
-        return true;
-    }
-    if (!store_get_file(tx, file->name, arena, &row, error)) {
-        return false;
-    }
-    file->content = row.content;
-    file->version = row.version;
-    return true;
-}

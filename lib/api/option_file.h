@@ -1,9 +1,8 @@
 /* A file that a merge option names: sent along, stored with the daemon, or on its disk. */
-#ifndef FLEETPROF_MERGE_OPTION_FILE_H
-#define FLEETPROF_MERGE_OPTION_FILE_H
+#ifndef FLEETPROF_API_OPTION_FILE_H
+#define FLEETPROF_API_OPTION_FILE_H
 
 #include "base/fields.h"
-#include "store/store.h"
 
 enum file_source {
     FILE_ABSENT,
@@ -27,10 +26,6 @@ struct option_files {
 
 extern const struct field_type field_file;  /* struct option_file */
 extern const struct field_type field_files; /* struct option_files */
-
-/* Without a transaction, a stored file is passed over. */
-bool option_file_load(struct option_file *file, struct tx *tx, bool may_read_disk,
-                      struct arena *arena, struct error *error);
 
 /* Adds their content to what field_file or field_files wrote of them. */
 void option_files_embed(struct option_files files, cJSON *written);

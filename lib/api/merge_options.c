@@ -1,0 +1,127 @@
+#include "api/merge_options.h"
+
+#include "base/clock.h"
+
+enum {
+    MAX_GROWTH_PERCENT = 1000000
+};
+
+static bool read_device_labels(const struct field *field, const cJSON *value, struct arena *arena,
+                               void *target, struct error *error)
+{
+    const struct strings *labels = target;
+
+    if (!field_texts.read(field, value, arena, target, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *label = labels->at[i];
+        const char *equals = strchr(label, '=');
+        if (!equals || equals == label || !equals[1]) {
+            return error_set(error, ERROR_INVALID, "\"%s\" is not KEY=VALUE", label);
+        }
+    }
+    return true;
+}
+
+static void write_device_labels(const struct field *field, const void *source, cJSON *object)
+{
+    field_texts.write(field, source, object);
+}
+
+/* It stays text, since "7d" is another moment in each run. */
+static bool read_moment(const struct field *field, const cJSON *value, struct arena *arena,
+                        void *target, struct error *error)
+{
+    int64_t moment;
+
+    if (!field_text.read(field, value, arena, target, error)) {
+        return false;
+    }
+    return moment_parse(value->valuestring, clock_now(), &moment, error);
+}
+
+static void write_moment(const struct field *field, const void *source, cJSON *object)
+{
+    field_text.write(field, source, object);
+}
+
+const struct field_type field_device_labels = {read_device_labels, write_device_labels};
+static const struct field_type field_moment = {read_moment, write_moment};
+
+static const struct field force_option_fields[] = {
+    {"force_merge", &field_bool, MERGE_OPTION(force_merge), .group = GROUP_PUBLISHING,
+     .help = "publish however little has changed since the last result"},
+    {0},
+};
+
+const struct field request_option_fields[] = {
+    {"job", &field_label, MERGE_OPTION(job), .value_name = "NAME", .group = GROUP_STREAM,
+     .help = "the job that the result belongs to; each has its own last result (default: manual)"},
+    FIELDS_OF(force_option_fields),
+    {0},
+};
+
+const struct field schedule_option_fields[] = {
+    {"name", &field_label, MERGE_OPTION(job)},
+    {"every", &field_duration, MERGE_OPTION(every)},
+    FIELDS_OF(force_option_fields),
+    {0},
+};
+
+const struct field stream_option_fields[] = {
+    {"build", &field_label, MERGE_OPTION(build), .value_name = "B", .group = GROUP_STREAM,
+     .help = "the build that the devices run"},
+    {"package", &field_label, MERGE_OPTION(package), .value_name = "P", .group = GROUP_STREAM,
+     .help = "the app, or a glob of apps; in a boot merge, use only this package's samples"},
+    {0},
+};
+
+const struct field pooling_option_fields[] = {
+    {"also_build", &field_texts, MERGE_OPTION(also_builds), .value_name = "GLOB",
+     .group = GROUP_SAMPLES, .help = "count these builds' samples too, matched by name"},
+    {0},
+};
+
+const struct field device_option_fields[] = {
+    {"label", &field_device_labels, MERGE_OPTION(labels), .value_name = "KEY=VALUE",
+     .group = GROUP_SAMPLES,
+     .help = "use only devices with these labels; several values of one key are alternatives"},
+    {"since", &field_moment, MERGE_OPTION(since), .value_name = "WHEN", .group = GROUP_SAMPLES,
+     .help = "use only devices that have uploaded since then: 7d, 2026-01-31 or "
+             "2026-01-31T02:00:00Z"},
+    {0},
+};
+
+const struct field format_option_fields[] = {
+    {"format", &field_text, MERGE_OPTION(format), .value_name = "V", .group = GROUP_STREAM,
+     .help = "the ART version to write, such as 012 (default: the newest uploaded); or aprof for "
+             "Mono profiles, or simpleperf for recordings"},
+    {0},
+};
+
+const struct field change_option_fields[] = {
+    {"min_new_methods_percent_change", &field_integer, MERGE_OPTION(min_new_methods_percent),
+     .most = 100, .initial = 2, .value_name = "T", .group = GROUP_PUBLISHING,
+     .help = "publish if this percentage of the methods has changed, and at least 100"},
+    {0},
+};
+
+const struct field gate_option_fields[] = {
+    {"min_devices", &field_integer, MERGE_OPTION(min_devices), .most = INT32_MAX,
+     .initial = NOT_SET, .value_name = "N", .group = GROUP_PUBLISHING,
+     .help = "hold a result that comes from fewer devices than this"},
+    {"max_growth", &field_share, MERGE_OPTION(max_growth), .most = MAX_GROWTH_PERCENT,
+     .initial = NOT_SET, .value_name = "P", .group = GROUP_PUBLISHING,
+     .help = "hold a result that has grown by more than this percentage"},
+    {"max_shrinkage", &field_share, MERGE_OPTION(max_shrinkage), .most = 100, .initial = NOT_SET,
+     .value_name = "P", .group = GROUP_PUBLISHING,
+     .help = "hold a result that has shrunk by more than this percentage"},
+    {0},
+};
+
+const struct field plain_option_fields[] = {
+    FIELDS_OF(stream_option_fields), FIELDS_OF(device_option_fields),
+    FIELDS_OF(format_option_fields), FIELDS_OF(change_option_fields),
+    FIELDS_OF(gate_option_fields),   {0},
+};

@@ -1,0 +1,36 @@
+#include "mono/options.h"
+
+#define OPTION(member) .offset = offsetof(struct mono_options, member)
+
+const struct field mono_option_fields[] = {
+    FIELDS_OF(stream_option_fields),
+    FIELDS_OF(pooling_option_fields),
+    {"also_package", &field_texts, MERGE_OPTION(also_packages), .value_name = "GLOB",
+     .group = GROUP_MONO_SELECTION, .help = "merge these packages' Mono profiles too"},
+    FIELDS_OF(device_option_fields),
+    FIELDS_OF(format_option_fields),
+    {"min_package_share", &field_share, OPTION(min_package_share), .most = 100, .value_name = "P",
+     .group = GROUP_MONO_SELECTION,
+     .help = "with --also-package, a method must pass in this percentage of the packages"},
+    {"always_package", &field_texts, OPTION(always_packages), .value_name = "NAME",
+     .group = GROUP_MONO_SELECTION,
+     .help = "with --also-package, select all that this package ran"},
+    {"min_device_share", &field_share, OPTION(min_device_share), .most = 100, .value_name = "P",
+     .group = GROUP_MONO_SELECTION,
+     .help = "a method passes in a package if this percentage of its devices ran it"},
+    {"filter_module", &field_texts, OPTION(patterns.of[MONO_FILTER_MODULE]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "keep only the methods of the assemblies that match"},
+    {"skip_module", &field_texts, OPTION(patterns.of[MONO_SKIP_MODULE]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "leave out the methods of the assemblies that match"},
+    {"filter_type", &field_texts, OPTION(patterns.of[MONO_FILTER_TYPE]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "keep only the methods of the types that match"},
+    {"skip_type", &field_texts, OPTION(patterns.of[MONO_SKIP_TYPE]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "leave out the methods of the types that match"},
+    {"filter_method", &field_texts, OPTION(patterns.of[MONO_FILTER_METHOD]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "keep only the methods that match"},
+    {"skip_method", &field_texts, OPTION(patterns.of[MONO_SKIP_METHOD]), .value_name = "REGEX",
+     .group = GROUP_MONO_SELECTION, .help = "leave out the methods that match"},
+    FIELDS_OF(change_option_fields),
+    FIELDS_OF(gate_option_fields),
+    {0},
+};
