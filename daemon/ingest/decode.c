@@ -1,7 +1,10 @@
 #include "ingest/decode.h"
 
-#include "art/unwrap.h"
+#include "archive/unwrap.h"
+#include "art/art_file.h"
 #include "base/pattern.h"
+#include "mono/mono.h"
+#include "simpleperf/recording.h"
 
 bool decode_keeps_package(const struct decoding *decoding, const char *package)
 {
@@ -39,25 +42,37 @@ void decode_note_dropped(const struct decoding *decoding, size_t samples)
     }
 }
 
+static bool decode_content(const struct decoding *decoding, struct span bytes, struct error *error)
+{
+    const struct upload *upload = decoding->upload;
+    bool is_mono = span_has_prefix(bytes, MONO_MAGIC);
+    struct art_file file;
+
+    if (is_mono || is_recording(bytes)) {
+        if (upload->boot) {
+            return error_set(error, ERROR_INVALID, "this is %s; --boot is for text profiles",
+                             is_mono ? "a Mono profile" : "a simpleperf recording");
+        }
+        return (is_mono ? decode_mono : decode_recording)(decoding, bytes, error);
+    }
+    bool ok = art_file_open(bytes, upload->policy->limits.inflated_bytes, &file, error);
+    if (ok) {
+        ok = (file.is_text ? decode_art_text : decode_art_binary)(decoding, file.bytes, error);
+    }
+    buffer_fini(&file.storage);
+    return ok;
+}
+
 bool decode_upload(const struct decoding *decoding, struct error *error)
 {
-    static const struct {
-        decoder *decode;
-        const char *unless_boot; /* what the file is, if `boot` cannot apply to it */
-    } decoders[] = {
-        [CONTENT_ART_PROFILE] = {decode_art_binary, NULL},
-        [CONTENT_TEXT_PROFILE] = {decode_art_text, NULL},
-        [CONTENT_MONO_PROFILE] = {decode_mono, "a Mono profile"},
-        [CONTENT_RECORDING] = {decode_recording, "a simpleperf recording"},
-    };
     const struct upload *upload = decoding->upload;
-    struct content content = {0};
+    struct unwrapped content;
+
     bool ok =
-        unwrap_profile(upload->body, upload->policy->limits.inflated_bytes, &content, error) &&
-        (!upload->boot || !decoders[content.type].unless_boot ||
-         error_set(error, ERROR_INVALID, "this is %s; --boot is for text profiles",
-                   decoders[content.type].unless_boot)) &&
-        decoders[content.type].decode(decoding, content.bytes, error);
+        unwrap_compressed(upload->body, upload->policy->limits.inflated_bytes, &content, error);
+    if (ok) {
+        ok = decode_content(decoding, content.bytes, error);
+    }
     buffer_fini(&content.storage);
     return ok;
 }

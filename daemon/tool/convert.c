@@ -222,11 +222,11 @@ static bool make_result(struct conversion *conversion, struct error *error)
 {
     struct inputs *inputs = &conversion->inputs;
 
-    if (inputs->content.type == CONTENT_RECORDING) {
+    if (inputs->is_recording) {
         return error_set(error, ERROR_INVALID,
                          "a simpleperf recording cannot be converted; dump lists its methods");
     }
-    if ((inputs->content.type == CONTENT_MONO_PROFILE) != (conversion->target == TARGET_MONO)) {
+    if (inputs->is_mono != (conversion->target == TARGET_MONO)) {
         return error_set(error, ERROR_INVALID,
                          "--format aprof is for a Mono profile, which has no other format; dump "
                          "lists one as text");

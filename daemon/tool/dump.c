@@ -101,12 +101,12 @@ static bool print_all(struct dump *dump, struct error *error)
     struct inputs *inputs = &dump->inputs;
     bool ok;
 
-    if (inputs->content.type == CONTENT_MONO_PROFILE) {
+    if (inputs->is_mono) {
         ok = mono_dump(&inputs->mono, &inputs->mono_choice, dump->mono_sections, dump->json,
                        &dump->out, error);
     } else if (dump->mono_sections) {
         return error_set(error, ERROR_INVALID, "only a Mono profile has sections to choose among");
-    } else if (inputs->content.type == CONTENT_RECORDING) {
+    } else if (inputs->is_recording) {
         ok = costs_dump(&inputs->recording, dump->json, &dump->out, error);
     } else {
         return print_art(dump, error);

@@ -21,6 +21,7 @@ void inputs_fini(struct inputs *inputs)
     dex_set_fini(&inputs->code);
     mapping_free(inputs->mapping);
     buffer_fini(&inputs->reduced_mapping);
+    buffer_fini(&inputs->art.storage);
     buffer_fini(&inputs->content.storage);
     buffer_fini(&inputs->file);
     vec_free(&inputs->apks);
@@ -140,19 +141,25 @@ static bool rename_frames(struct recording *recording, const struct mapping *map
 
 static bool decode(struct inputs *inputs, const struct profile_limits *limits, struct error *error)
 {
-    struct content *content = &inputs->content;
+    struct unwrapped *content = &inputs->content;
 
-    if (!unwrap_profile(buffer_span(&inputs->file), limits->inflated_bytes, content, error)) {
+    if (!unwrap_compressed(buffer_span(&inputs->file), limits->inflated_bytes, content, error)) {
         return false;
     }
-    if (content->type == CONTENT_MONO_PROFILE) {
+    inputs->is_mono = span_has_prefix(content->bytes, MONO_MAGIC);
+    inputs->is_recording = is_recording(content->bytes);
+    if (inputs->is_mono) {
         return mono_read(&inputs->mono, content->bytes, limits->inflated_bytes, error);
+    }
+    if (!inputs->is_recording &&
+        !art_file_open(content->bytes, limits->inflated_bytes, &inputs->art, error)) {
+        return false;
     }
     if (inputs->mono_choice.given) {
         return error_set(error, ERROR_INVALID,
                          "the --filter, --skip and --take options are for a Mono profile");
     }
-    if (content->type == CONTENT_RECORDING) {
+    if (inputs->is_recording) {
         if (!recording_read(&inputs->recording, content->bytes, NULL, limits->inflated_bytes,
                             error)) {
             return false;
@@ -163,11 +170,11 @@ static bool decode(struct inputs *inputs, const struct profile_limits *limits, s
         return error_set(error, ERROR_INVALID,
                          "--mapping names the code of an APK; give it with --apk");
     }
-    if (content->type == CONTENT_ART_PROFILE) {
-        return profile_read(&inputs->profile, content->bytes, NULL, limits, error) &&
+    if (!inputs->art.is_text) {
+        return profile_read(&inputs->profile, inputs->art.bytes, NULL, limits, error) &&
                check_groups(&inputs->profile, error);
     }
-    return rules_parse(content->bytes, &inputs->rules, error) &&
+    return rules_parse(inputs->art.bytes, &inputs->rules, error) &&
            (inputs->code.count == 0 ||
             rules_resolve(inputs->rules, &inputs->code, inputs->text_version, NULL, limits->items,
                           &inputs->profile, error));

@@ -2,7 +2,8 @@
 #ifndef FLEETPROF_TOOL_INPUTS_H
 #define FLEETPROF_TOOL_INPUTS_H
 
-#include "art/unwrap.h"
+#include "archive/unwrap.h"
+#include "art/art_file.h"
 #include "dex/mapping.h"
 #include "simpleperf/recording.h"
 #include "text/rules.h"
@@ -28,7 +29,10 @@ struct inputs {
     struct mono_profile mono;
     struct recording recording;
     struct buffer file;
-    struct content content;
+    struct unwrapped content;
+    bool is_mono;
+    bool is_recording;
+    struct art_file art; /* if it is neither of those */
 };
 
 void inputs_fini(struct inputs *inputs);

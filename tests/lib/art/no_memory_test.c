@@ -1,7 +1,7 @@
 /* Fails the n-th of our own allocations, for every n. */
 #include <errno.h>
 
-#include "art/unwrap.h"
+#include "art/art_file.h"
 #include "dex/jars.h"
 #include "lib/art/profile_kit.h"
 #include "support/fault.h"
@@ -34,10 +34,10 @@ static void fail_each_allocation(operation *run, struct span input, int version)
 
 static bool convert(struct span input, int version, struct buffer *out, struct error *error)
 {
-    struct content content;
+    struct art_file content;
     struct profile profile = {0};
     struct write_summary summary;
-    bool ok = unwrap_profile(input, SIZE_MAX, &content, error) &&
+    bool ok = art_file_open(input, SIZE_MAX, &content, error) &&
               profile_read(&profile, content.bytes, "p", &default_limits, error) &&
               profile_write(&profile, version, &no_code, SIZE_MAX, out, &summary, error);
 

@@ -2,11 +2,17 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "art/unwrap.h"
+#include "archive/unwrap.h"
+#include "art/art_file.h"
 #include "lib/art/profile_kit.h"
 
 enum {
     LIMIT = 1 << 20
+};
+
+enum profile_form {
+    BINARY,
+    TEXT,
 };
 
 static struct span some_profile(void)
@@ -28,24 +34,41 @@ static struct span gzipped(struct span plain)
     return kept(&out);
 }
 
-static void check_holds(struct span file, enum content_type type, struct span wanted)
+/* Opens the file as the daemon and the tool do. `*bytes` lasts until the test ends. */
+static bool open_file(struct span file, bool *is_text, struct span *bytes, struct error *error)
 {
-    struct content content;
+    struct unwrapped unwrapped;
+    struct art_file opened = {0};
+
+    bool ok = unwrap_compressed(file, LIMIT, &unwrapped, error);
+    if (ok) {
+        ok = art_file_open(unwrapped.bytes, LIMIT, &opened, error);
+    }
+    *is_text = opened.is_text;
+    *bytes = joined(opened.bytes, zeros(0));
+    buffer_fini(&opened.storage);
+    buffer_fini(&unwrapped.storage);
+    return ok;
+}
+
+static void check_holds(struct span file, enum profile_form form, struct span wanted)
+{
+    bool is_text;
+    struct span bytes;
     struct error error;
 
-    ASSERT_OK(unwrap_profile(file, LIMIT, &content, &error));
-    ck_assert_int_eq(content.type, type);
-    ck_assert(span_equal(content.bytes, wanted));
-    buffer_fini(&content.storage);
+    ASSERT_OK(open_file(file, &is_text, &bytes, &error));
+    ck_assert_int_eq(is_text, form == TEXT);
+    ck_assert(span_equal(bytes, wanted));
 }
 
 static void check_refused(struct span file, enum error_code code, const char *words)
 {
-    struct content content;
+    bool is_text;
+    struct span bytes;
     struct error error;
 
-    ASSERT_FAILS(unwrap_profile(file, LIMIT, &content, &error), code, words);
-    buffer_fini(&content.storage);
+    ASSERT_FAILS(open_file(file, &is_text, &bytes, &error), code, words);
 }
 
 TEST(a_profile_comes_out_of_each_wrapper)
@@ -60,22 +83,22 @@ TEST(a_profile_comes_out_of_each_wrapper)
         ZIP(ENTRY("classes.dex", BYTES(0)), ENTRY("assets/dexopt/baseline.prof", profile));
     const struct span files[] = {profile, dm, apk};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        check_holds(files[i], CONTENT_ART_PROFILE, profile);
-        check_holds(gzipped(files[i]), CONTENT_ART_PROFILE, profile);
+        check_holds(files[i], BINARY, profile);
+        check_holds(gzipped(files[i]), BINARY, profile);
     }
 }
 
 TEST(empty_files_are_empty_profiles)
 {
-    check_holds(zeros(0), CONTENT_ART_PROFILE, zeros(0));
-    check_holds(gzipped(zeros(0)), CONTENT_ART_PROFILE, zeros(0));
-    check_holds(ZIP(ENTRY("primary.vdex", BYTES(1))), CONTENT_ART_PROFILE, zeros(0));
-    check_holds(joined(LITERAL("PK\5\6"), zeros(18)), CONTENT_ART_PROFILE, zeros(0));
+    check_holds(zeros(0), BINARY, zeros(0));
+    check_holds(gzipped(zeros(0)), BINARY, zeros(0));
+    check_holds(ZIP(ENTRY("primary.vdex", BYTES(1))), BINARY, zeros(0));
+    check_holds(joined(LITERAL("PK\5\6"), zeros(18)), BINARY, zeros(0));
 }
 
 TEST(members_of_a_gzip_file_are_joined)
 {
-    check_holds(joined(gzipped(LITERAL("La;\n")), gzipped(LITERAL("Lb;\n"))), CONTENT_TEXT_PROFILE,
+    check_holds(joined(gzipped(LITERAL("La;\n")), gzipped(LITERAL("Lb;\n"))), TEXT,
                 LITERAL("La;\nLb;\n"));
 }
 
@@ -88,7 +111,7 @@ TEST(text_profiles_are_told_by_content)
                                         "// refresh: weekly\n[I // why",
                                         "La/B; # finish: soon"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        check_holds(span_of_text(texts[i]), CONTENT_TEXT_PROFILE, span_of_text(texts[i]));
+        check_holds(span_of_text(texts[i]), TEXT, span_of_text(texts[i]));
     }
 }
 
@@ -130,14 +153,14 @@ TEST_EACH(zstd_may_have_a_skippable_frame_before_each_frame, 16)
 {
     struct span skippable = BYTES(U32(0x184d2a50 + _i), U32(2), 1, 2);
     struct span part = joined(skippable, zstd_frame(LITERAL("La;\n"), 17));
-    check_holds(joined(part, part), CONTENT_TEXT_PROFILE, LITERAL("La;\nLa;\n"));
+    check_holds(joined(part, part), TEXT, LITERAL("La;\nLa;\n"));
     check_refused(zstd_frame(part, 17), ERROR_BAD_FILE, "compressed twice");
     check_refused((struct span){part.data, 9}, ERROR_BAD_FILE, "zstd: the data is cut short");
 }
 
 TEST(zstd_window_past_the_limit)
 {
-    check_holds(zstd_frame(LITERAL("La;"), 27), CONTENT_TEXT_PROFILE, LITERAL("La;"));
+    check_holds(zstd_frame(LITERAL("La;"), 27), TEXT, LITERAL("La;"));
     check_refused(zstd_frame(LITERAL("La;"), 28), ERROR_TOO_LARGE, "limit of 128 MiB");
 }
 
@@ -151,8 +174,8 @@ TEST(wrappers_hold_up_to_the_limit)
     struct span most = patched(zeros(LIMIT), 0, LITERAL("pro"));
     struct span more = joined(most, BYTES(0));
 
-    check_holds(gzipped(most), CONTENT_ART_PROFILE, most);
-    check_holds(ZIP(ENTRY("primary.prof", most)), CONTENT_ART_PROFILE, most);
+    check_holds(gzipped(most), BINARY, most);
+    check_holds(ZIP(ENTRY("primary.prof", most)), BINARY, most);
     check_refused(gzipped(more), ERROR_TOO_LARGE, "limit of 1048576");
     check_refused(ZIP(ENTRY("primary.prof", more)), ERROR_TOO_LARGE, "limit of 1048576");
 }

@@ -1,8 +1,15 @@
-#include "art/near_miss.h"
+/*
+ * A zip gives up its profile entry, a file with the profile's magic is a binary profile, and text
+ * with a line that looks like a rule is a text profile. Most of this file recognises what people
+ * send by mistake, so that the refusal can say how to fix it.
+ */
+#include "art/art_file.h"
 
 #include <fnmatch.h>
 
 #include "archive/unzstd.h"
+#include "archive/zip_read.h"
+#include "art/layout.h"
 #include "base/lines.h"
 #include "base/vec.h"
 
@@ -11,6 +18,7 @@
 #define UNPACK "unpack it, and submit the files in it"
 
 enum {
+    MAX_ZIP_ENTRIES = 200000,
     QUOTE_BYTES = 120,
     LINES_SEARCHED = 50, /* for one that looks like a rule */
 };
@@ -194,7 +202,8 @@ static bool seems_binary(struct span file)
     return false;
 }
 
-bool near_miss_check_text(struct span file, struct error *error)
+/* Passes only what seems to be a text profile, though some of its lines may be malformed. */
+static bool check_text(struct span file, struct error *error)
 {
     struct lines lines;
 
@@ -212,7 +221,8 @@ bool near_miss_check_text(struct span file, struct error *error)
     return false;
 }
 
-bool near_miss_check_zip(const struct zip_reader *zip, struct error *error)
+/* Passes a zip that may be a .dm file. */
+static bool check_zip_without_profile(const struct zip_reader *zip, struct error *error)
 {
     for (const struct sign *sign = contents; sign < contents + COUNT_OF(contents); sign++) {
         for (size_t i = 0; i < zip->count; i++) {
@@ -222,4 +232,80 @@ bool near_miss_check_zip(const struct zip_reader *zip, struct error *error)
         }
     }
     return true;
+}
+
+static bool is_zip(struct span file)
+{
+    return span_starts_with(file, "PK\3\4", 4) || span_starts_with(file, "PK\5\6", 4);
+}
+
+/* Also true of a file cut short within the magic, which the profile's reader explains. */
+static bool is_binary_profile(struct span file)
+{
+    return file.size == 0 ||
+           memcmp(file.data, PROFILE_MAGIC, MIN(file.size, sizeof PROFILE_MAGIC)) == 0;
+}
+
+static bool inflate_profile(struct zip_reader *zip, size_t entry, size_t limit, struct buffer *out,
+                            struct error *error)
+{
+    if (zip_reader_claim(zip, entry).size > limit) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the content is larger than the limit of %zu bytes", limit);
+    }
+    if (!zip_reader_inflate(zip, entry, out, error)) {
+        return false;
+    }
+    if (!is_binary_profile(buffer_span(out))) {
+        return error_set(error, ERROR_BAD_FILE, "the entry is not an ART profile");
+    }
+    return true;
+}
+
+static bool extract_profile(struct zip_reader *zip, size_t limit, struct buffer *out,
+                            struct error *error)
+{
+    size_t entry;
+
+    if (!zip_reader_find(zip, "primary.prof", &entry) &&
+        !zip_reader_find(zip, "assets/dexopt/baseline.prof", &entry)) {
+        /* ART takes a .dm file without a profile as an empty profile. */
+        return check_zip_without_profile(zip, error);
+    }
+    if (!inflate_profile(zip, entry, limit, out, error)) {
+        return error_wrap(error, "%s", zip_reader_name(zip, entry));
+    }
+    return true;
+}
+
+static bool open_zip(struct span file, size_t limit, struct buffer *out, struct error *error)
+{
+    struct zip_reader zip;
+    FILE *stream = fmemopen((void *)file.data, file.size, "rb");
+
+    if (!stream) {
+        return error_no_memory(error);
+    }
+    bool ok = zip_reader_open(&zip, stream, MAX_ZIP_ENTRIES, error);
+    if (ok) {
+        ok = extract_profile(&zip, limit, out, error);
+    }
+    zip_reader_close(&zip);
+    fclose(stream);
+    return ok;
+}
+
+bool art_file_open(struct span file, size_t max_inflated, struct art_file *out, struct error *error)
+{
+    *out = (struct art_file){.bytes = file};
+    if (is_zip(file)) {
+        bool ok = open_zip(file, max_inflated, &out->storage, error);
+        out->bytes = buffer_span(&out->storage);
+        return ok;
+    }
+    if (is_binary_profile(file)) {
+        return true;
+    }
+    out->is_text = true;
+    return check_text(file, error);
 }
