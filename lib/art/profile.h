@@ -10,6 +10,7 @@
 #include "art/items.h"
 #include "base/arena.h"
 #include "dex/dex_id.h"
+#include "dex/key.h"
 
 /* A version is its number, such as 15 for "015". The file of zero bytes has none. */
 enum {
@@ -57,36 +58,7 @@ bool profile_version_parse(const char *text, int *version, struct error *error);
 /* Names a group before the message, with its key made printable. Returns false. */
 bool error_in_group(struct error *error, const char *key);
 
-/* The package after a key's last colon, or NULL. */
-const char *key_package(const char *key);
-/* The size of a key without its annotation. */
-size_t key_base_size(const char *key);
-/* The size of the container's name: a key without "!classesN.dex" and its annotation. */
-size_t key_container_size(const char *key);
-/* That name without folders. Devices give a jar's path in some versions, and not in others. */
-struct span key_container(const char *key);
-/* Whether an app's build made the key, which then has no container: "classes2.dex". */
-bool key_is_build_tools(const char *key);
-/* Whether some key is not of that kind. */
+/* Whether some key was made by a device, and not by an app's build. */
 bool profile_has_device_keys(const struct profile *profile);
-/* The dex file's position in its container, from 0. */
-size_t key_position(const char *key);
-/* By container, then dex number (classes2 before classes10), then annotation. A total order. */
-int key_compare(const char *a, const char *b);
-
-/*
- * Versions 005 to 012 give a receiver from another dex file as that group's key and a type index.
- * Such a type is kept among the items' names, in a spelling that no descriptor has.
- */
-struct foreign_type {
-    const char *key;
-    uint32_t checksum;
-    uint32_t index;
-};
-
-/* NULL when memory runs out. */
-const char *foreign_type_name(struct arena *arena, struct foreign_type type);
-/* False for a descriptor. `type->key` points into `name`. */
-bool foreign_type_parse(const char *name, struct foreign_type *type);
 
 #endif

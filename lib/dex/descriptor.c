@@ -80,3 +80,35 @@ bool descriptor_is_valid(const char *text, size_t size)
     }
     return cursor_left(&rest) == 0 && (kind == 'V' ? dimensions == 0 : !!strchr("BCDFIJSZ", kind));
 }
+
+static void append_replacing(struct buffer *out, const char *text, size_t size, char from, char to)
+{
+    uint8_t *room = buffer_reserve(out, size);
+    if (room) {
+        for (size_t i = 0; i < size; i++) {
+            room[i] = (uint8_t)(text[i] == from ? to : text[i]);
+        }
+        out->size += size;
+    }
+}
+
+static bool is_class_descriptor(const char *text, size_t size)
+{
+    return size > 2 && text[0] == 'L' && text[size - 1] == ';';
+}
+
+void append_dotted_name(struct buffer *out, const char *descriptor)
+{
+    size_t size = strlen(descriptor);
+    size_t frame = is_class_descriptor(descriptor, size);
+    append_replacing(out, descriptor + frame, size - 2 * frame, '/', '.');
+}
+
+void append_class_descriptor(struct buffer *out, const char *name)
+{
+    size_t size = strlen(name);
+    bool framed = name[0] == '[' || is_class_descriptor(name, size);
+    buffer_text(out, framed ? "" : "L");
+    append_replacing(out, name, size, '.', '/');
+    buffer_text(out, framed ? "" : ";");
+}

@@ -1,9 +1,9 @@
 /* Two chained hash tables keep each look-up's cost apart from the number of dex files. */
 #include "dex/dex_set.h"
 
-#include "art/profile.h"
 #include "dex/dex_names.h"
 #include "dex/dex_source.h"
+#include "dex/key.h"
 
 /* Chains hold the number of a link, from 1, so that a zeroed one is empty. */
 struct dex_link {

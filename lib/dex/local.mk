@@ -14,6 +14,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/dex/jar_kind.c lib/dex/jar_kind.h \
 	lib/dex/jar_role.c lib/dex/jar_role.h \
 	lib/dex/jars.c lib/dex/jars.h \
+	lib/dex/key.c lib/dex/key.h \
 	lib/dex/mapping.c lib/dex/mapping.h \
 	lib/dex/mapping_frame.c lib/dex/mapping_frame.h \
 	lib/dex/mapping_line.c lib/dex/mapping_line.h \

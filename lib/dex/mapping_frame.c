@@ -1,7 +1,7 @@
 #include "dex/mapping_frame.h"
 
+#include "dex/descriptor.h"
 #include "dex/dex_names.h"
-#include "text/denylist.h"
 
 enum {
     MAX_ALTERNATIVES = 8

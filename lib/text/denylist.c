@@ -3,39 +3,6 @@
 #include "base/lines.h"
 #include "dex/descriptor.h"
 
-static void append_replacing(struct buffer *out, const char *text, size_t size, char from, char to)
-{
-    uint8_t *room = buffer_reserve(out, size);
-    if (room) {
-        for (size_t i = 0; i < size; i++) {
-            room[i] = (uint8_t)(text[i] == from ? to : text[i]);
-        }
-        out->size += size;
-    }
-}
-
-static bool is_class_descriptor(const char *text, size_t size)
-{
-    return size > 2 && text[0] == 'L' && text[size - 1] == ';';
-}
-
-void append_dotted_name(struct buffer *out, const char *descriptor)
-{
-    size_t size = strlen(descriptor);
-    size_t frame = is_class_descriptor(descriptor, size);
-    append_replacing(out, descriptor + frame, size - 2 * frame, '/', '.');
-}
-
-/* Takes dots or slashes, with or without "L" and ";": each spelling can mean only one class. */
-static void append_descriptor(struct buffer *out, const char *name)
-{
-    size_t size = strlen(name);
-    bool framed = name[0] == '[' || is_class_descriptor(name, size);
-    buffer_text(out, framed ? "" : "L");
-    append_replacing(out, name, size, '.', '/');
-    buffer_text(out, framed ? "" : ";");
-}
-
 static const char *cure_for(const char *name)
 {
     if (strstr(name, "->") || strchr(name, '(')) {
@@ -53,7 +20,7 @@ static bool add_name(struct span line, struct buffer *scratch, struct arena *are
         return error_no_memory(error);
     }
     scratch->size = 0;
-    append_descriptor(scratch, name);
+    append_class_descriptor(scratch, name);
     const char *descriptor = buffer_string(scratch);
     if (descriptor && !descriptor_is_valid(descriptor, scratch->size)) {
         return error_set(error, ERROR_BAD_FILE, "\"%.200s\" is not a class name; %s", name,

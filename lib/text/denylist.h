@@ -9,7 +9,4 @@
 bool denylist_parse(struct span text, struct arena *arena, struct strings *names,
                     struct error *error);
 
-/* Appends "java.lang.String" for "Ljava/lang/String;", and "[Ljava.lang.String;" for its array. */
-void append_dotted_name(struct buffer *out, const char *descriptor);
-
 #endif

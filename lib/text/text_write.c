@@ -1,7 +1,7 @@
 #include "text/text_write.h"
 
 #include "art/receivers.h"
-#include "text/denylist.h"
+#include "dex/descriptor.h"
 #include "text/line_list.h"
 #include "text/rule.h"
 #include "text/text_caches.h"

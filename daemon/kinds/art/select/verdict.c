@@ -1,6 +1,6 @@
 #include "kinds/art/select/verdict.h"
 
-#include "text/denylist.h"
+#include "dex/descriptor.h"
 
 const char *ruling_name(enum ruling ruling)
 {
