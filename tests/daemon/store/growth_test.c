@@ -1,6 +1,6 @@
 /* An upload's work in SQLite, counted in steps of its machine, against what is stored already. */
 #include "daemon/store/rig.h"
-#include "store/sqlite.h"
+#include "store/sqlite/sqlite.h"
 
 static struct error error;
 

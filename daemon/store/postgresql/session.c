@@ -2,7 +2,7 @@
  * Connecting, migrating and locking. Writers of all daemons take turns on one advisory lock, as
  * SQLite's do on its file. So the shared statements need no row locks, and commits are in order.
  */
-#include "store/postgresql.h"
+#include "store/postgresql/postgresql.h"
 
 #include "base/log.h"
 #include "store/schema.h"

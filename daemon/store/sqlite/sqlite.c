@@ -1,5 +1,5 @@
 /* The SQLite file itself: its settings, its migrations, its log and its free space. */
-#include "store/sqlite.h"
+#include "store/sqlite/sqlite.h"
 
 #include <pthread.h>
 #include <stdio.h>

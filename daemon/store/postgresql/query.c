@@ -2,7 +2,7 @@
  * Statements are prepared once and sent with binary parameters, one after another. Only a caller
  * that needs rows or an outcome waits, and then for all that was sent.
  */
-#include "store/postgresql.h"
+#include "store/postgresql/postgresql.h"
 
 #include <assert.h>
 #include <endian.h>
