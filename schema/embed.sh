@@ -9,7 +9,7 @@ as_c_string() {
     sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' "$@"
 }
 
-echo '#include "store/schema.h"'
+echo '#include "store/backend.h"'
 echo 'const char *const schema_sqlite_migrations[] = {'
 for migration; do
     as_c_string "$folder/$migration"

@@ -3,5 +3,4 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/maintenance/removal.c daemon/maintenance/removal.h \
 	daemon/maintenance/schedule.c daemon/maintenance/schedule.h \
 	daemon/maintenance/upkeep.c daemon/maintenance/upkeep.h \
-	daemon/maintenance/verify.c daemon/maintenance/verify.h \
-	daemon/maintenance/verify_stream.c
+	daemon/maintenance/verify.c daemon/maintenance/verify.h

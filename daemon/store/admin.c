@@ -1,7 +1,7 @@
 /* What admins keep: tokens, stored files, and the trail of their actions. */
 #include "base/clock.h"
 #include "base/digest.h"
-#include "store/suggest.h"
+#include "store/internal.h"
 
 #define TOKEN_COLUMNS "id, name, role, device, created, expires"
 #define TOKEN_SHAPE "itttii"

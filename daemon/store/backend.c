@@ -1,6 +1,15 @@
 #include "store/backend.h"
 
-#include "store/schema.h"
+#include "store/backend.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool schema_check_version(int64_t version, enum connect_mode mode, struct error *error)
 {
@@ -82,4 +91,73 @@ bool store_compact(struct store *store, bool *more, struct error *error)
 bool store_check(struct tx *tx, struct error *error)
 {
     return !tx->backend->check || tx->backend->check(tx, error);
+}
+
+bool store_is_url(const char *place)
+{
+    struct span text = span_of_text(place);
+    return span_has_prefix(text, "postgresql://") || span_has_prefix(text, "postgres://");
+}
+
+bool locate(const char *place, struct arena *arena, struct location *location, struct error *error)
+{
+    if (!store_is_url(place)) {
+        *location =
+            (struct location){&sqlite_backend, arena_printf(arena, "%s%s/fleetprof.db",
+                                                            sqlite_path_prefix(place), place)};
+    } else {
+#ifdef HAVE_LIBPQ
+        *location = (struct location){&postgresql_backend, arena_text(arena, place)};
+#else
+        return error_set(
+            error, ERROR_INVALID,
+            "this build has no PostgreSQL; install libpq's headers and build it again");
+#endif
+    }
+    return location->address || error_no_memory(error);
+}
+
+bool folder_sync_entry(const char *path, struct error *error)
+{
+    char copy[PATH_MAX];
+
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    const char *parent = dirname(copy);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (fd >= 0 && fsync(fd) == 0) || error_system(error, parent);
+    if (fd >= 0) {
+        close(fd);
+    }
+    return ok;
+}
+
+static bool make_folders(const char *folder, struct error *error)
+{
+    char path[PATH_MAX];
+
+    for (size_t end = 0; folder[end];) {
+        end += strspn(folder + end, "/");
+        end += strcspn(folder + end, "/");
+        (void)snprintf(path, sizeof path, "%.*s", (int)end, folder);
+        if (mkdir(path, S_IRWXU) == 0 ? !folder_sync_entry(path, error)
+                                      : errno != EEXIST && !error_system(error, path)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool folder_claim(const char *folder, int *lock, struct error *error)
+{
+    *lock = -1;
+    if (!make_folders(folder, error)) {
+        return false;
+    }
+    *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*lock >= 0 && flock(*lock, LOCK_EX | LOCK_NB) == 0) {
+        return true;
+    }
+    return errno == EWOULDBLOCK
+               ? error_set(error, ERROR_CONFLICT, "%s is in use by another fleetprofd", folder)
+               : error_system(error, folder);
 }

@@ -7,6 +7,8 @@
 #ifndef FLEETPROF_STORE_BACKEND_H
 #define FLEETPROF_STORE_BACKEND_H
 
+#include "base/error.h"
+#include "store/backend.h"
 #include "store/sql.h"
 
 /* A back end's own connection starts with this. */
@@ -80,5 +82,34 @@ bool tx_run(struct tx *tx, store_work *work, void *context, struct error *error)
 bool tx_commit(struct tx *tx, struct error *error);
 /* Ends the transaction, if there is one. False if the connection is of no more use. */
 bool tx_roll_back(struct tx *tx);
+
+/* The files of schema/, compiled in. Migration n takes a database from version n to n + 1. */
+
+extern const char *const schema_sqlite_migrations[];
+extern const char *const schema_postgresql_migrations[];
+extern const int schema_version;
+
+/* Which database a data folder or a URL stands for. Any thread. */
+
+struct location {
+    const struct backend *backend;
+    const char *address; /* a URL may hold a password, and belongs in no message */
+};
+
+/* Keeps SQLite from taking a path such as "file:…" for a URI. */
+static inline const char *sqlite_path_prefix(const char *path)
+{
+    return path[0] == '/' ? "" : "./";
+}
+
+bool locate(const char *place, struct arena *arena, struct location *location, struct error *error);
+
+/* The data folder. These block. */
+
+/* Creates the folder if need be, and locks it until the caller closes `*lock`. */
+bool folder_claim(const char *folder, int *lock, struct error *error);
+
+/* Makes durable the entry of `path` in its folder. */
+bool folder_sync_entry(const char *path, struct error *error);
 
 #endif

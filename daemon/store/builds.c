@@ -1,6 +1,6 @@
 /* Builds, and the code that is registered for them. */
 #include "base/clock.h"
-#include "store/suggest.h"
+#include "store/internal.h"
 
 /* Time for a registration to get from its dex entries to its jars. */
 #define UNUSED_ENTRY_GRACE HOUR

@@ -1,6 +1,6 @@
 #include "store/code.h"
 
-#include "store/packed.h"
+#include "store/internal.h"
 
 struct opened_mapping {
     const char *sha256;

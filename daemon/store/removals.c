@@ -1,6 +1,5 @@
 /* Deletes devices, and what removed builds leave behind. */
-#include "store/journal.h"
-#include "store/suggest.h"
+#include "store/internal.h"
 
 /* A slice ends once it has deleted this many rows, so that uploads need not wait long. */
 enum {

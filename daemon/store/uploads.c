@@ -1,7 +1,7 @@
 /* An upload: what it reads beforehand, and then its one transaction. */
 #include <nettle/sha2.h>
 
-#include "store/journal.h"
+#include "store/internal.h"
 #include "store/sql.h"
 
 #define MEMBERS_BY_NAME                                                                            \

@@ -5,7 +5,7 @@
 #include "store/postgresql/postgresql.h"
 
 #include "base/log.h"
-#include "store/schema.h"
+#include "store/backend.h"
 
 /* Advisory locks are the whole database's, which may hold several stores in its schemas. */
 #define WRITE_LOCK "SELECT pg_advisory_xact_lock(hashtext(current_schema()))"
