@@ -1,8 +1,8 @@
 /* Lists what someone should look at, each with the command to do so. */
 #include "base/clock.h"
 #include "base/shell.h"
-#include "http/asking.h"
 #include "http/handlers.h"
+#include "http/route.h"
 #include "merge/recipe.h"
 
 #define QUIET_DAYS 7

@@ -73,10 +73,18 @@ bool api_remove_build(struct call *call, struct error *error)
     return remove_build(call->services->store, name, call->caller.actor, error);
 }
 
-bool api_remove_device(struct call *call, struct error *error)
+bool api_list_builds(struct call *call, struct error *error)
 {
-    const char *name = query_text(&call->query, "device");
+    struct page page = call_page(call);
+    struct build_rows builds;
+    cJSON *list = json_array(call->json, "builds");
 
-    json_text(call->json, "removed", name);
-    return remove_device(call->services->store, name, call->caller.actor, error);
+    bool ok = store_list_builds(call->tx, &call->arena, &builds, error);
+    for (size_t i = 0; ok && i < builds.count; i++) {
+        if (name_contains(builds.at[i].name, call_filter(call, "match")) && page_takes(&page)) {
+            ok = describe_build(call, &builds.at[i], json_object(list, NULL), error);
+        }
+    }
+    page_describe(&page, call->json);
+    return ok;
 }

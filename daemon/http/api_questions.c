@@ -1,6 +1,6 @@
 /* Turns requests into the questions of query/. */
-#include "http/asking.h"
 #include "http/handlers.h"
+#include "http/route.h"
 #include "kinds/art/questions/questions.h"
 #include "query/diff.h"
 

@@ -1,8 +1,7 @@
 /* Ranks methods by what simpleperf measured. */
-#include "http/handlers.h"
-
 #include "base/clock.h"
-#include "http/asking.h"
+#include "http/handlers.h"
+#include "http/route.h"
 #include "kinds/simpleperf/measure.h"
 
 static bool read_request(struct call *call, struct measure_request *request, enum weight_column *by,

@@ -84,10 +84,6 @@ bool body_spool(struct request *request, struct error *error);
 void body_release(struct request *request);
 
 /* work.c. Once a connection is suspended, the request is not the loop's until it is resumed. */
-/* Suspends, runs the step and resumes. */
-void work_on_queue(struct request *request, enum server_queue queue, request_step *step);
-/* Runs the route. True if it suspended the connection for that. */
-bool work_start(struct request *request);
 
 /* answer.c */
 /* Counts, logs and queues the answer or the error. */

@@ -1,6 +1,6 @@
 /* Every route, who may use it, and what it takes. docs/openapi.json describes them. */
-#include "http/asking.h"
 #include "http/handlers.h"
+#include "http/route.h"
 
 /* clang-format off */
 #define NEEDS(name) {name, PARAMETER_NAME, .required = true}

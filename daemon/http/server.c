@@ -1,7 +1,277 @@
 #include "http/server.h"
 
+#include <errno.h>
+#include <gnutls/abstract.h>
+#include <libgen.h>
+#include <limits.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/clock.h"
+#include "base/log.h"
 #include "http/request.h"
+
+static void deliver(uv_async_t *bell)
+{
+    struct mailbox *mailbox = CONTAINER_OF(bell, struct mailbox, bell);
+
+    pthread_mutex_lock(&mailbox->mutex);
+    struct task *next = mailbox->first;
+    mailbox->first = NULL;
+    mailbox->end = &mailbox->first;
+    pthread_mutex_unlock(&mailbox->mutex);
+
+    while (next) {
+        struct task *task = next;
+        next = task->next;
+        task->run(task, 0);
+    }
+}
+
+static bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)
+{
+    *mailbox = (struct mailbox){.mutex = PTHREAD_MUTEX_INITIALIZER, .end = &mailbox->first};
+    return loop_check(uv_async_init(loop, &mailbox->bell, deliver), "the event loop", error);
+}
+
+void mailbox_post(struct mailbox *mailbox, struct task *task)
+{
+    task->next = NULL;
+    pthread_mutex_lock(&mailbox->mutex);
+    bool was_empty = !mailbox->first;
+    *mailbox->end = task;
+    mailbox->end = &task->next;
+    /* Under the lock: once the loop has its last task, it may close the handle. */
+    if (was_empty) {
+        uv_async_send(&mailbox->bell);
+    }
+    pthread_mutex_unlock(&mailbox->mutex);
+}
+
+bool loop_check(int result, const char *subject, struct error *error)
+{
+    if (result >= 0) {
+        return true;
+    }
+    errno = -result;
+    return error_system(error, subject);
+}
+
+enum {
+    POOL_BYTES = 16 << 10, /* for a connection's headers and buffers */
+    /* A run reads half a pool from each ready connection. */
+    RUNS_PER_TURN = 8
+};
+
+static void on_idle(uv_idle_t *again);
+
+static void run(struct pump *pump)
+{
+    MHD_UNSIGNED_LONG_LONG timeout;
+    bool more = true;
+
+    for (int runs = 0; more && runs < RUNS_PER_TURN; runs++) {
+        MHD_run(pump->daemon);
+        more = MHD_get_timeout(pump->daemon, &timeout) == MHD_YES;
+    }
+    if (more) {
+        pump_wake(pump);
+    } else {
+        uv_idle_stop(&pump->again);
+    }
+}
+
+static void on_idle(uv_idle_t *again)
+{
+    run(CONTAINER_OF(again, struct pump, again));
+}
+
+static void on_readable(uv_poll_t *votes, int status, int events)
+{
+    (void)status, (void)events;
+    run(CONTAINER_OF(votes, struct pump, votes));
+}
+
+void pump_wake(struct pump *pump)
+{
+    uv_idle_start(&pump->again, on_idle);
+}
+
+/* Never called: each session gets the credentials of the configuration of its time. */
+static int no_certificate(gnutls_session_t session, const gnutls_datum_t *names, int name_count,
+                          const gnutls_pk_algorithm_t *algorithms, int algorithm_count,
+                          gnutls_pcert_st **chain, unsigned *length, gnutls_privkey_t *key)
+{
+    (void)session, (void)names, (void)name_count, (void)algorithms, (void)algorithm_count;
+    (void)chain, (void)length, (void)key;
+    return -1;
+}
+
+static bool pump_start(struct pump *pump, struct server *server, bool tls, struct error *error)
+{
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+                     (tls ? MHD_USE_TLS : 0);
+
+    /* clang-format off */
+    pump->daemon = MHD_start_daemon(flags, 0, NULL, NULL, request_on_data, server,
+        MHD_OPTION_NOTIFY_COMPLETED, request_on_end, server,
+        MHD_OPTION_NOTIFY_CONNECTION, peers_on_connection, server,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)POOL_BYTES,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+        tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, no_certificate,
+        MHD_OPTION_HTTPS_PRIORITIES, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2",
+        MHD_OPTION_END);
+    /* clang-format on */
+    if (!pump->daemon) {
+        return error_set(error, ERROR_NO_MEMORY, "libmicrohttpd did not start%s",
+                         tls ? " with TLS" : "");
+    }
+    int descriptor = MHD_get_daemon_info(pump->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    uv_idle_init(server->loop, &pump->again);
+    return loop_check(uv_poll_init(server->loop, &pump->votes, descriptor), "poll", error) &&
+           loop_check(uv_poll_start(&pump->votes, UV_READABLE, on_readable), "poll", error);
+}
+
+/* After the loop has closed its handles. Closes the connections, none of which may be suspended. */
+static void pump_fini(struct pump *pump)
+{
+    if (pump->daemon) {
+        MHD_stop_daemon(pump->daemon);
+    }
+}
+
+/*
+ * A connection is accepted and given to libmicrohttpd. When there is no room for one, or no
+ * descriptor, the listener pauses until the server's next tick and callers wait in the backlog.
+ */
+
+enum {
+    ACCEPTS_PER_TURN = 64,
+    SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC
+};
+
+static bool is_unix(const struct address *address)
+{
+    return address->socket.any.sa_family == AF_UNIX;
+}
+
+static void on_connections(uv_poll_t *votes, int status, int events)
+{
+    struct listener *listener = CONTAINER_OF(votes, struct listener, votes);
+
+    (void)status, (void)events;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        struct address from = {.size = sizeof from.socket};
+        if (!peers_have_room(listener->server, is_unix(&listener->address))) {
+            uv_poll_stop(votes);
+            return;
+        }
+        int accepted = accept4(listener->socket, &from.socket.any, &from.size, SOCKET_FLAGS);
+        if (accepted < 0) {
+            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+                uv_poll_stop(votes);
+            }
+            return;
+        }
+        /* It owns the descriptor, even if it fails. */
+        MHD_add_connection(listener->pump->daemon, accepted, &from.socket.any, from.size);
+        pump_wake(listener->pump);
+    }
+}
+
+/* Removes a socket that nobody listens on, and nothing else. */
+static bool clear_path(const struct address *address, struct error *error)
+{
+    const char *path = address->socket.local.sun_path;
+    struct stat facts;
+
+    if (lstat(path, &facts) != 0) {
+        /* For /run/fleetprof. If this fails, bind() says what is wrong. */
+        struct address copy = *address;
+        mkdir(dirname(copy.socket.local.sun_path), 0755);
+        return true;
+    }
+    if (!S_ISSOCK(facts.st_mode)) {
+        return error_set(error, ERROR_CONFLICT, "something that is no socket is there");
+    }
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0);
+    if (probe < 0) {
+        return error_system(error, "socket");
+    }
+    bool stale = connect(probe, &address->socket.any, address->size) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    if (!stale) {
+        return error_set(error, ERROR_CONFLICT, "another program listens there");
+    }
+    return unlink(path) == 0 || error_system(error, "unlink");
+}
+
+static bool bind_to(int descriptor, struct address *address, struct error *error)
+{
+    const int on = 1;
+
+    if (is_unix(address)) {
+        /* Anyone may connect; the peer's credentials decide who needs a token. */
+        return clear_path(address, error) &&
+               (bind(descriptor, &address->socket.any, address->size) == 0 ||
+                error_system(error, "bind")) &&
+               (chmod(address->socket.local.sun_path, 0666) == 0 || error_system(error, "chmod"));
+    }
+    setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    /* Connections inherit it. A TLS handshake would otherwise wait for a delayed ACK. */
+    setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    if (address->socket.any.sa_family == AF_INET6) {
+        setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
+    }
+    return (bind(descriptor, &address->socket.any, address->size) == 0 &&
+            getsockname(descriptor, &address->socket.any, &address->size) == 0) ||
+           error_system(error, "bind");
+}
+
+/* Accepts again, if it had paused for lack of room. */
+static void listener_resume(struct listener *listener)
+{
+    if (listener->open && !uv_is_active((uv_handle_t *)&listener->votes)) {
+        uv_poll_start(&listener->votes, UV_READABLE, on_connections);
+    }
+}
+
+static bool listener_open(struct listener *listener, struct server *server, struct pump *pump,
+                          const struct address *address, struct error *error)
+{
+    int made = socket(address->socket.any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+
+    *listener =
+        (struct listener){.server = server, .pump = pump, .address = *address, .socket = made};
+    listener->open = (made >= 0 || error_system(error, "socket")) &&
+                     bind_to(made, &listener->address, error) &&
+                     (listen(made, SOMAXCONN) == 0 || error_system(error, "listen")) &&
+                     loop_check(uv_poll_init(server->loop, &listener->votes, made), "poll", error);
+    if (!listener->open) {
+        if (made >= 0) {
+            close(made);
+        }
+        return error_wrap(error, "cannot listen on %s", address_show(address).text);
+    }
+    listener_resume(listener);
+    log_info("listening on %s", address_show(&listener->address).text);
+    return true;
+}
+
+/* Removes a Unix socket's file too. Accepts a listener that is not open. */
+static void listener_close(struct listener *listener)
+{
+    if (!listener->open) {
+        return;
+    }
+    listener->open = false;
+    uv_close((uv_handle_t *)&listener->votes, NULL);
+    if (is_unix(&listener->address)) {
+        unlink(listener->address.socket.local.sun_path);
+    }
+    close(listener->socket);
+}
 
 #define STOP_GRACE (10 * SECOND)
 

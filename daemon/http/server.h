@@ -9,12 +9,60 @@
 #ifndef FLEETPROF_HTTP_SERVER_H
 #define FLEETPROF_HTTP_SERVER_H
 
-#include "http/arrivals.h"
-#include "http/listener.h"
-#include "http/mailbox.h"
+#include <microhttpd.h>
+#include <pthread.h>
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/work_queue.h"
+#include "config/address.h"
+#include "http/outcomes.h"
 #include "http/peers.h"
 #include "http/rates.h"
 #include "http/route.h"
+
+/* Brings tasks from any thread to the loop. It must outlive its handle and all who post to it. */
+
+struct mailbox {
+    uv_async_t bell;
+    pthread_mutex_t mutex;
+    struct task *first;
+    struct task **end;
+};
+
+/* The task runs on the loop, in the order of posting, and never within this call. */
+void mailbox_post(struct mailbox *mailbox, struct task *task);
+
+/* True unless `result` is one of libuv's errors. */
+bool loop_check(int result, const char *subject, struct error *error);
+
+/*
+ * Drives one libmicrohttpd daemon from the loop, through its epoll descriptor. It has no listening
+ * socket and no timeouts of its own: listener.c and peers.c see to those. Loop thread only.
+ */
+
+struct server;
+
+struct pump {
+    struct MHD_Daemon *daemon; /* NULL until started */
+    uv_poll_t votes;
+    uv_idle_t again;
+};
+
+/* Runs the library soon, as it needs after a connection is added or resumed. */
+void pump_wake(struct pump *pump);
+
+/* One listening socket, which hands its connections to a pump. Loop thread only. */
+
+/* It starts zeroed, and outlives the loop. */
+struct listener {
+    struct server *server;
+    struct pump *pump;
+    struct address address; /* as bound */
+    bool open;
+    int socket;
+    uv_poll_t votes;
+};
 
 enum server_queue {
     QUEUE_TOKENS, /* apart, since every upload passes through */

@@ -101,7 +101,7 @@ class Tables(unittest.TestCase):
             return {*re.findall(rf'\[{prefix}_\w+\] = {{?"(\w+)"', text)}
 
         codes = self.schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"]
-        self.assertEqual({*codes, "ok"}, names("http/errors.c", "ERROR"))
+        self.assertEqual({*codes, "ok"}, names("http/outcomes.c", "ERROR"))
         self.assertEqual({*self.schemas["Rule"]["enum"]}, names("kinds/art/select/verdict.c", "RULING"))
 
 

@@ -1,4 +1,4 @@
-#include "http/errors.h"
+#include "http/outcomes.h"
 #include "support/suite.h"
 
 TEST_EACH(every_error_has_a_name_and_a_status, ERROR_CODES)

@@ -1,9 +1,77 @@
-#include "http/arrivals.h"
+#include "http/outcomes.h"
+
+#include <inttypes.h>
+#include <sys/statvfs.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/utf8.h"
-#include "http/errors.h"
+
+const struct error_kind error_kinds[ERROR_CODES] = {
+    [ERROR_NONE] = {"ok", 200, 0},
+    [ERROR_INVALID] = {"invalid", 400, 0},
+    [ERROR_BAD_FILE] = {"bad_file", 400, 0},
+    [ERROR_TOO_LARGE] = {"too_large", 413, 0},
+    [ERROR_NOT_FOUND] = {"not_found", 404, 0},
+    [ERROR_WRONG_METHOD] = {"wrong_method", 405, 0},
+    [ERROR_UNAUTHENTICATED] = {"unauthenticated", 401, 0},
+    [ERROR_FORBIDDEN] = {"forbidden", 403, 0},
+    [ERROR_CONFLICT] = {"conflict", 409, 0},
+    [ERROR_TOO_OFTEN] = {"too_often", 429, 1},
+    [ERROR_QUOTA] = {"quota", 429, 0},
+    [ERROR_BUSY] = {"busy", 503, 1},
+    [ERROR_NO_MEMORY] = {"no_memory", 503, 1},
+    [ERROR_NO_SPACE] = {"no_space", 503, 60},
+    [ERROR_STORAGE] = {"storage", 503, 5},
+    [ERROR_UNAVAILABLE] = {"unavailable", 503, 1},
+    [ERROR_CORRUPT] = {"corrupt", 500, 0},
+};
+
+bool error_render(const struct error *error, struct buffer *out)
+{
+    struct error ignored;
+
+    json_forget();
+    cJSON *document = json_new();
+    cJSON *inner = json_object(document, "error");
+    json_text(inner, "code", error_kinds[error->code].name);
+    json_text(inner, "message", error->message);
+    bool ok = json_render(document, false, out, &ignored);
+    cJSON_Delete(document);
+    return ok;
+}
+
+const double ack_bounds[ACK_BUCKETS] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1,
+                                        0.25,  0.5,    1,     2.5,  5,     10};
+
+void vitals_note_ack(struct vitals *vitals, size_t bytes, double seconds)
+{
+    vitals->upload_bytes += (int64_t)bytes;
+    vitals->ack_seconds += seconds;
+    for (size_t i = 0; i < ACK_BUCKETS; i++) {
+        vitals->acks[i] += seconds <= ack_bounds[i];
+    }
+}
+
+void vitals_measure_disk(struct vitals *vitals, const char *folder)
+{
+    struct statvfs facts;
+
+    if (statvfs(folder, &facts) == 0) {
+        vitals->free_disk = (int64_t)(facts.f_bavail * facts.f_frsize);
+    }
+}
+
+bool vitals_check_disk(const struct vitals *vitals, const struct limits *limits, int64_t bytes,
+                       struct error *error)
+{
+    return limits->min_free_disk == 0 || vitals->free_disk - bytes >= limits->min_free_disk ||
+           error_set(error, ERROR_NO_SPACE,
+                     "the disk is nearly full: %" PRId64 " MiB are free, and %" PRId64
+                     " must stay so (limits.min_free_disk)",
+                     vitals->free_disk >> 20, limits->min_free_disk >> 20);
+}
 
 enum {
     BATCH_REFUSALS = 128

@@ -1,24 +1,8 @@
 /* Lists builds, devices, refusals, uploads over time, and jobs. */
 #include "base/clock.h"
-#include "http/asking.h"
 #include "http/handlers.h"
-#include "http/schedules.h"
-
-bool api_list_builds(struct call *call, struct error *error)
-{
-    struct page page = call_page(call);
-    struct build_rows builds;
-    cJSON *list = json_array(call->json, "builds");
-
-    bool ok = store_list_builds(call->tx, &call->arena, &builds, error);
-    for (size_t i = 0; ok && i < builds.count; i++) {
-        if (name_contains(builds.at[i].name, call_filter(call, "match")) && page_takes(&page)) {
-            ok = describe_build(call, &builds.at[i], json_object(list, NULL), error);
-        }
-    }
-    page_describe(&page, call->json);
-    return ok;
-}
+#include "http/route.h"
+#include "ingest/register.h"
 
 static bool describe_device(struct call *call, const struct device_row *device, cJSON *entry,
                             struct error *error)
@@ -119,38 +103,10 @@ bool api_activity(struct call *call, struct error *error)
     return true;
 }
 
-static int64_t next_run_of(const struct schedules *schedules, const char *job)
+bool api_remove_device(struct call *call, struct error *error)
 {
-    for (size_t i = 0; i < schedules->count; i++) {
-        if (strcmp(schedules->at[i].job, job) == 0) {
-            return schedules->at[i].next_run;
-        }
-    }
-    return 0;
-}
+    const char *name = query_text(&call->query, "device");
 
-bool api_list_jobs(struct call *call, struct error *error)
-{
-    const char *build = query_text(&call->query, "build");
-    struct page page = call_page(call);
-    struct schedules schedules;
-    struct job_rows jobs;
-    cJSON *list = json_array(call->json, "jobs");
-
-    if (!call_check_build(call, error) || !schedules_list(call, &schedules, error) ||
-        !call_list_jobs(call, &jobs, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < jobs.count; i++) {
-        const struct job_row *job = &jobs.at[i];
-        if ((!build || strcmp(job->key.build, build) == 0) &&
-            name_contains(job->key.name, call_filter(call, "match")) && page_takes(&page)) {
-            cJSON *entry = json_object(list, NULL);
-            describe_job(job, entry);
-            json_time(entry, "next_run", next_run_of(&schedules, job->key.name));
-        }
-    }
-    schedules_describe(&schedules, call->json);
-    page_describe(&page, call->json);
-    return true;
+    json_text(call->json, "removed", name);
+    return remove_device(call->services->store, name, call->caller.actor, error);
 }
