@@ -32,7 +32,7 @@ struct daemon {
     uv_signal_t signals[COUNT_OF(handled_signals)];
     uv_timer_t timer;
     struct services services;
-    struct server server;
+    struct http_server server;
     struct work_queue *reloader;
     struct reload reload;
 };

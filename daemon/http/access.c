@@ -26,7 +26,7 @@ bool access_parse(const char *name, enum access *role, struct error *error)
     return error_set(error, ERROR_INVALID, "the role must be submit, read or admin");
 }
 
-bool access_check(const struct caller *caller, enum access needed, struct error *error)
+bool access_check(const struct api_caller *caller, enum access needed, struct error *error)
 {
     return needed == ACCESS_ANYONE || caller->role == needed || caller->role == ACCESS_ADMIN ||
            error_set(error, ERROR_FORBIDDEN, "this needs the role %s, and the token has %s",
@@ -63,7 +63,7 @@ bool access_read_header(const char *header, struct digest *digest, struct error 
     return true;
 }
 
-struct lookup {
+struct token_lookup {
     const struct digest *digest;
     struct arena *arena;
     struct token_row token;
@@ -71,14 +71,14 @@ struct lookup {
 
 static bool look_up(struct tx *tx, void *context, struct error *error)
 {
-    struct lookup *lookup = context;
+    struct token_lookup *lookup = context;
     return store_find_token(tx, lookup->digest->hex, lookup->arena, &lookup->token, error);
 }
 
 bool access_identify(struct store *store, const struct digest *digest, struct arena *arena,
-                     struct caller *caller, struct error *error)
+                     struct api_caller *caller, struct error *error)
 {
-    struct lookup lookup = {.digest = digest, .arena = arena};
+    struct token_lookup lookup = {.digest = digest, .arena = arena};
     const struct token_row *token = &lookup.token;
 
     if (!store_read(store, look_up, &lookup, error)) {

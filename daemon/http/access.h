@@ -12,7 +12,7 @@ enum access {
     ACCESS_ADMIN
 };
 
-struct caller {
+struct api_caller {
     enum access role;
     int64_t token;      /* 0 for none */
     const char *device; /* NULL for any */
@@ -27,7 +27,7 @@ const char *access_name(enum access role);
 /* Takes a role that a token may have. */
 bool access_parse(const char *name, enum access *role, struct error *error);
 /* ERROR_FORBIDDEN unless the caller has the role, or is an admin. */
-bool access_check(const struct caller *caller, enum access needed, struct error *error);
+bool access_check(const struct api_caller *caller, enum access needed, struct error *error);
 
 /* A new token, and the digest to store in its place. */
 bool access_new_token(struct secret *token, struct digest *digest, struct error *error);
@@ -35,6 +35,6 @@ bool access_new_token(struct secret *token, struct digest *digest, struct error 
 bool access_read_header(const char *header, struct digest *digest, struct error *error);
 /* Asks the store each time, so that a revocation holds at once. It blocks. */
 bool access_identify(struct store *store, const struct digest *digest, struct arena *arena,
-                     struct caller *caller, struct error *error);
+                     struct api_caller *caller, struct error *error);
 
 #endif

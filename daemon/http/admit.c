@@ -33,7 +33,7 @@ static enum MHD_Result note_framing(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
-bool admit_headers(struct request *request, const char *method, const char *path,
+bool admit_headers(struct http_request *request, const char *method, const char *path,
                    struct error *error)
 {
     struct framing framing = {0};
@@ -66,7 +66,7 @@ bool admit_headers(struct request *request, const char *method, const char *path
 static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
                                      size_t key_size, const char *value, size_t value_size)
 {
-    struct request *request = context;
+    struct http_request *request = context;
 
     (void)kind;
     return query_add(&request->call.query, (struct span){(const uint8_t *)key, key_size},
@@ -76,14 +76,14 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
                : MHD_NO;
 }
 
-static bool read_query(struct request *request, struct error *error)
+static bool read_query(struct http_request *request, struct error *error)
 {
     request->call.query.declared = request->route->parameters;
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, request);
     return !request_failed(request) && query_check(&request->call.query, error);
 }
 
-static struct allowance allowance_of(const struct request *request)
+static struct allowance allowance_of(const struct http_request *request)
 {
     const struct limits *limits = &request->config->limits;
     return (struct allowance){limits->device_uploads, limits->device_period};
@@ -97,9 +97,9 @@ static bool check_bound(const char *credential, const char *bound, const char *d
                      credential, bound, device);
 }
 
-static bool admit_device(struct request *request, struct error *error)
+static bool admit_device(struct http_request *request, struct error *error)
 {
-    struct server *server = request->server;
+    struct http_server *server = request->server;
     const char *device = query_text(&request->call.query, "device");
     const char *certified;
 
@@ -117,9 +117,9 @@ static bool admit_device(struct request *request, struct error *error)
 }
 
 /* Copies what the loop may change or free while the route runs. */
-static bool furnish(struct request *request, struct error *error)
+static bool furnish(struct http_request *request, struct error *error)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
     const char *tags = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
                                                    MHD_HTTP_HEADER_IF_NONE_MATCH);
 
@@ -129,7 +129,7 @@ static bool furnish(struct request *request, struct error *error)
 }
 
 /* Each holds its body while it waits, and perhaps a file while it is answered. */
-static bool admit_question(struct request *request, struct error *error)
+static bool admit_question(struct http_request *request, struct error *error)
 {
     if (request->server->questions == MAX_QUESTIONS) {
         return error_set(error, ERROR_BUSY, "%d questions are under way already", MAX_QUESTIONS);
@@ -139,9 +139,9 @@ static bool admit_question(struct request *request, struct error *error)
     return true;
 }
 
-bool admit_call(struct request *request, struct error *error)
+bool admit_call(struct http_request *request, struct error *error)
 {
-    const struct route *route = request->route;
+    const struct api_route *route = request->route;
 
     return access_check(&request->call.caller, route->role, error) && read_query(request, error) &&
            (route->run == RUN_UPLOAD ? admit_device(request, error) : furnish(request, error)) &&
@@ -149,7 +149,7 @@ bool admit_call(struct request *request, struct error *error)
            body_prepare(request, error);
 }
 
-void admit_fini(struct request *request)
+void admit_fini(struct http_request *request)
 {
     request->server->questions -= request->is_question;
     if (request->rate_taken) {
@@ -164,7 +164,7 @@ enum {
     SPOOL_BYTES = 1 << 20
 };
 
-static bool check_size(const struct request *request, int64_t size, struct error *error)
+static bool check_size(const struct http_request *request, int64_t size, struct error *error)
 {
     const struct limits *limits = &request->config->limits;
     const struct {
@@ -190,7 +190,7 @@ static bool check_size(const struct request *request, int64_t size, struct error
 }
 
 /* An upload that is alone is always let in, so that no size is refused for ever. */
-static bool hold(struct request *request, int64_t size, struct error *error)
+static bool hold(struct http_request *request, int64_t size, struct error *error)
 {
     struct vitals *vitals = &request->server->vitals;
     int64_t others = vitals->upload_bytes_held - request->body_held;
@@ -205,7 +205,7 @@ static bool hold(struct request *request, int64_t size, struct error *error)
 }
 
 /* For a body of `size` bytes in all. */
-static bool make_room(struct request *request, int64_t size, struct error *error)
+static bool make_room(struct http_request *request, int64_t size, struct error *error)
 {
     enum route_body body = request->route->body;
     bool fills_disk = body == BODY_UPLOAD || body == BODY_SPOOLED;
@@ -216,7 +216,7 @@ static bool make_room(struct request *request, int64_t size, struct error *error
            (body != BODY_UPLOAD || hold(request, size, error));
 }
 
-bool body_prepare(struct request *request, struct error *error)
+bool body_prepare(struct http_request *request, struct error *error)
 {
     enum route_body body = request->route->body;
     int64_t size = MAX(request->length, 0);
@@ -229,7 +229,7 @@ bool body_prepare(struct request *request, struct error *error)
            buffer_reserve(&request->call.body, (size_t)size) || error_no_memory(error);
 }
 
-bool body_take(struct request *request, struct span piece, struct error *error)
+bool body_take(struct http_request *request, struct span piece, struct error *error)
 {
     request->received += (int64_t)piece.size;
     if (request->length == LENGTH_UNKNOWN && !make_room(request, request->received, error)) {
@@ -239,21 +239,21 @@ bool body_take(struct request *request, struct span piece, struct error *error)
     return buffer_check(&request->call.body, error);
 }
 
-bool body_is_full(const struct request *request)
+bool body_is_full(const struct http_request *request)
 {
     return request->route->body == BODY_SPOOLED && request->call.body.size >= SPOOL_BYTES;
 }
 
-bool body_spool(struct request *request, struct error *error)
+bool body_spool(struct http_request *request, struct error *error)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
     struct span bytes = buffer_span(&call->body);
 
     call->body.size = 0;
     return call_spool(call, &call->file, bytes, error);
 }
 
-void body_release(struct request *request)
+void body_release(struct http_request *request)
 {
     request->server->vitals.upload_bytes_held -= request->body_held;
     request->body_held = 0;

@@ -40,7 +40,7 @@ struct MHD_Response *answer_for_no_memory(void)
 
 static ssize_t give_piece(void *context, uint64_t position, char *out, size_t room)
 {
-    struct request *request = context;
+    struct http_request *request = context;
     size_t size = MIN(room, request->call.answer.size - position);
 
     memcpy(out, request->call.answer.data + position, size);
@@ -51,7 +51,7 @@ static ssize_t give_piece(void *context, uint64_t position, char *out, size_t ro
 /* The file was written a moment ago, so this reads from memory. */
 static ssize_t give_spooled_piece(void *context, uint64_t position, char *out, size_t room)
 {
-    struct request *request = context;
+    struct http_request *request = context;
     ssize_t size = pread(fileno(request->call.spooled), out, room, (off_t)position);
 
     if (size <= 0) {
@@ -61,9 +61,9 @@ static ssize_t give_spooled_piece(void *context, uint64_t position, char *out, s
     return size;
 }
 
-static struct MHD_Response *respond_with_answer(struct request *request)
+static struct MHD_Response *respond_with_answer(struct http_request *request)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
 
     if (call->spooled && !request_failed(request)) {
         return MHD_create_response_from_callback((uint64_t)call->spooled_bytes, PIECE_BYTES,
@@ -76,7 +76,7 @@ static struct MHD_Response *respond_with_answer(struct request *request)
 }
 
 /* Only reads are refused so, since the answer to a change must not be lost. */
-static bool hold_large_answer(struct request *request, struct error *error)
+static bool hold_large_answer(struct http_request *request, struct error *error)
 {
     struct vitals *vitals = &request->server->vitals;
     int64_t size = (int64_t)request->call.answer.size;
@@ -92,7 +92,7 @@ static bool hold_large_answer(struct request *request, struct error *error)
     return true;
 }
 
-static bool add_error_headers(const struct request *request, struct MHD_Response *response)
+static bool add_error_headers(const struct http_request *request, struct MHD_Response *response)
 {
     enum error_code code = request->error.code;
     int64_t seconds = MAX(error_kinds[code].retry_seconds, (request->wait + SECOND - 1) / SECOND);
@@ -105,28 +105,28 @@ static bool add_error_headers(const struct request *request, struct MHD_Response
                       code == ERROR_UNAUTHENTICATED ? "Bearer" : NULL);
 }
 
-static bool add_call_headers(const struct call *call, struct MHD_Response *response)
+static bool add_call_headers(const struct api_call *call, struct MHD_Response *response)
 {
     bool ok = add_header(response, MHD_HTTP_HEADER_ETAG, call->etag);
 
-    for (const struct header *header = call->headers; ok && header && header->name; header++) {
+    for (const struct http_header *header = call->headers; ok && header && header->name; header++) {
         ok = add_header(response, header->name, header->value);
     }
     return ok;
 }
 
 /* A TLS session ends after a reload, so that the new certificates apply to its client. */
-static bool must_close(const struct request *request)
+static bool must_close(const struct http_request *request)
 {
     const struct peer *peer = request->peer;
-    const struct server *server = request->server;
+    const struct http_server *server = request->server;
     return server->stopping || peer->excess || (peer->config && peer->config != server->config);
 }
 
 /* It borrows the call's answer. NULL if memory runs out. */
-static struct MHD_Response *new_response(struct request *request)
+static struct MHD_Response *new_response(struct http_request *request)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
     bool failed = request_failed(request);
 
     if (failed) {
@@ -147,9 +147,9 @@ static struct MHD_Response *new_response(struct request *request)
 }
 
 /* Neither the query nor a header is logged, since a token could be in them. */
-static void log_outcome(const struct request *request, enum log_level level)
+static void log_outcome(const struct http_request *request, enum log_level level)
 {
-    const struct route *route = request->route;
+    const struct api_route *route = request->route;
     const char *actor = request->call.caller.actor;
 
     log_write(level, "%s %s by %s: %s%s%s", route ? route->method : "a request for",
@@ -159,18 +159,18 @@ static void log_outcome(const struct request *request, enum log_level level)
 }
 
 /* A stranger's parameters are never read, so all strangers share one entry. */
-static void note_arrival(const struct request *request)
+static void note_arrival(const struct http_request *request)
 {
-    const struct query *query = &request->call.query;
+    const struct query_string *query = &request->call.query;
 
     arrivals_note(&request->server->arrivals, query->declared ? query_text(query, "device") : NULL,
                   query->declared ? query_text(query, "build") : NULL, &request->error);
 }
 
-static void note_outcome(const struct request *request)
+static void note_outcome(const struct http_request *request)
 {
     struct vitals *vitals = &request->server->vitals;
-    const struct route *route = request->route;
+    const struct api_route *route = request->route;
     enum error_code code = request->error.code;
     bool is_upload = route && route->run == RUN_UPLOAD;
     bool is_change = route && !is_upload && !request->is_question && request->work_started &&
@@ -199,9 +199,9 @@ static void note_outcome(const struct request *request)
     log_outcome(request, level);
 }
 
-enum MHD_Result answer_send(struct request *request)
+enum MHD_Result answer_send(struct http_request *request)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
 
     body_release(request);
     peer_expect(request->peer);

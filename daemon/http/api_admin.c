@@ -6,7 +6,7 @@ enum {
     DEFAULT_AUDIT_ROWS = 100
 };
 
-bool api_add_token(struct call *call, struct error *error)
+bool api_add_token(struct api_call *call, struct error *error)
 {
     const char *device = query_text(&call->query, "device");
     int64_t lifetime = query_number(&call->query, "expires", 0);
@@ -40,7 +40,7 @@ bool api_add_token(struct call *call, struct error *error)
                       error);
 }
 
-bool api_list_tokens(struct call *call, struct error *error)
+bool api_list_tokens(struct api_call *call, struct error *error)
 {
     struct token_rows tokens;
 
@@ -59,7 +59,7 @@ bool api_list_tokens(struct call *call, struct error *error)
     return true;
 }
 
-bool api_revoke_token(struct call *call, struct error *error)
+bool api_revoke_token(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
 
@@ -77,7 +77,7 @@ static void describe_file(const struct file_row *file, cJSON *entry)
     json_time(entry, "stored", file->stored);
 }
 
-bool api_put_file(struct call *call, struct error *error)
+bool api_put_file(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
     struct file_row file;
@@ -90,7 +90,7 @@ bool api_put_file(struct call *call, struct error *error)
     return call_audit(call, "file put", name, error);
 }
 
-bool api_list_files(struct call *call, struct error *error)
+bool api_list_files(struct api_call *call, struct error *error)
 {
     struct file_rows files;
 
@@ -104,7 +104,7 @@ bool api_list_files(struct call *call, struct error *error)
     return true;
 }
 
-bool api_remove_file(struct call *call, struct error *error)
+bool api_remove_file(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
 
@@ -112,7 +112,7 @@ bool api_remove_file(struct call *call, struct error *error)
     return store_remove_file(call->tx, name, error) && call_audit(call, "file remove", name, error);
 }
 
-bool api_audit(struct call *call, struct error *error)
+bool api_audit(struct api_call *call, struct error *error)
 {
     struct audit_rows actions;
 

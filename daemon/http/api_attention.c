@@ -12,7 +12,7 @@ enum {
 };
 
 struct notice {
-    struct call *call;
+    struct api_call *call;
     cJSON *items;
     struct buffer command; /* of the next item */
 };
@@ -62,7 +62,7 @@ static void add_job(struct notice *notice, const struct job_row *job, int64_t he
 
 static bool add_jobs(struct notice *notice, struct error *error)
 {
-    struct call *call = notice->call;
+    struct api_call *call = notice->call;
     struct job_rows jobs;
     size_t listed = 0;
 
@@ -83,7 +83,7 @@ static bool add_jobs(struct notice *notice, struct error *error)
 
 static bool add_pins(struct notice *notice, struct error *error)
 {
-    struct call *call = notice->call;
+    struct api_call *call = notice->call;
     struct result_filter filter = {.key = {"", "", "", ""}, .only_pinned = true};
     struct page page = {.limit = MAX_ITEMS_OF_A_KIND};
     struct listed_results results;
@@ -101,7 +101,7 @@ static bool add_pins(struct notice *notice, struct error *error)
 
 static bool add_builds(struct notice *notice, struct error *error)
 {
-    struct call *call = notice->call;
+    struct api_call *call = notice->call;
     struct build_rows builds;
     size_t listed = 0;
 
@@ -127,7 +127,7 @@ static bool add_builds(struct notice *notice, struct error *error)
 
 static bool add_devices(struct notice *notice, struct error *error)
 {
-    struct call *call = notice->call;
+    struct api_call *call = notice->call;
     int64_t now = clock_now();
     struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY};
     struct page quiet = {0};
@@ -157,7 +157,7 @@ static bool add_devices(struct notice *notice, struct error *error)
     return true;
 }
 
-bool api_attention(struct call *call, struct error *error)
+bool api_attention(struct api_call *call, struct error *error)
 {
     struct notice notice = {.call = call, .items = json_array(call->json, "items")};
     bool ok = add_jobs(&notice, error) && add_builds(&notice, error) &&

@@ -3,7 +3,7 @@
 #include "ingest/register.h"
 
 /* Leaves `role` NULL if no switch gives one. */
-static bool read_role(const struct query *query, const char **role, struct error *error)
+static bool read_role(const struct query_string *query, const char **role, struct error *error)
 {
     static const struct {
         const char *parameter;
@@ -26,7 +26,7 @@ static bool read_role(const struct query *query, const char **role, struct error
                                    "--mainline and --system-server");
 }
 
-static struct registration registration_of(const struct call *call)
+static struct registration registration_of(const struct api_call *call)
 {
     return (struct registration){
         .build = query_text(&call->query, "build"),
@@ -37,7 +37,7 @@ static struct registration registration_of(const struct call *call)
     };
 }
 
-bool api_add_jars(struct call *call, struct error *error)
+bool api_add_jars(struct api_call *call, struct error *error)
 {
     struct registration registration = registration_of(call);
 
@@ -52,12 +52,12 @@ bool api_add_jars(struct call *call, struct error *error)
     return register_jars(call->services->store, &registration, call->file, call->json, error);
 }
 
-bool api_add_mapping(struct call *call, struct error *error)
+bool api_add_mapping(struct api_call *call, struct error *error)
 {
     return register_mapping(call->services->store, call->file, call->json, error);
 }
 
-bool api_remove_jar(struct call *call, struct error *error)
+bool api_remove_jar(struct api_call *call, struct error *error)
 {
     const struct registration registration = registration_of(call);
 
@@ -65,7 +65,7 @@ bool api_remove_jar(struct call *call, struct error *error)
     return unregister_jar(call->services->store, &registration, error);
 }
 
-bool api_remove_build(struct call *call, struct error *error)
+bool api_remove_build(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "build");
 
@@ -73,7 +73,7 @@ bool api_remove_build(struct call *call, struct error *error)
     return remove_build(call->services->store, name, call->caller.actor, error);
 }
 
-bool api_list_builds(struct call *call, struct error *error)
+bool api_list_builds(struct api_call *call, struct error *error)
 {
     struct page page = call_page(call);
     struct build_rows builds;

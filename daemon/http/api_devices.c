@@ -4,7 +4,7 @@
 #include "http/route.h"
 #include "ingest/register.h"
 
-static bool describe_device(struct call *call, const struct device_row *device, cJSON *entry,
+static bool describe_device(struct api_call *call, const struct device_row *device, cJSON *entry,
                             struct error *error)
 {
     struct text_rows builds;
@@ -28,7 +28,7 @@ static bool describe_device(struct call *call, const struct device_row *device, 
     return true;
 }
 
-bool api_list_devices(struct call *call, struct error *error)
+bool api_list_devices(struct api_call *call, struct error *error)
 {
     const struct labels *labels = &call->query.labels;
     int64_t quiet = query_number(&call->query, "quiet", 0);
@@ -54,7 +54,7 @@ bool api_list_devices(struct call *call, struct error *error)
     return ok;
 }
 
-bool api_list_refusals(struct call *call, struct error *error)
+bool api_list_refusals(struct api_call *call, struct error *error)
 {
     struct device_filter filter = {.match = call_filter(call, "match"),
                                    .build = call_filter(call, "build")};
@@ -81,7 +81,7 @@ bool api_list_refusals(struct call *call, struct error *error)
     return true;
 }
 
-bool api_activity(struct call *call, struct error *error)
+bool api_activity(struct api_call *call, struct error *error)
 {
     int64_t last = clock_now() / HOUR * HOUR;
     int64_t first = last - (query_number(&call->query, "hours", 48) - 1) * HOUR;
@@ -103,7 +103,7 @@ bool api_activity(struct call *call, struct error *error)
     return true;
 }
 
-bool api_remove_device(struct call *call, struct error *error)
+bool api_remove_device(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "device");
 

@@ -4,7 +4,7 @@
 #include "kinds/art/questions/questions.h"
 #include "query/diff.h"
 
-static struct question question_of(struct call *call)
+static struct question question_of(struct api_call *call)
 {
     return (struct question){
         .tx = call->tx,
@@ -18,7 +18,7 @@ static struct question question_of(struct call *call)
     };
 }
 
-static struct question paged_question_of(struct call *call)
+static struct question paged_question_of(struct api_call *call)
 {
     struct question question = question_of(call);
 
@@ -26,7 +26,8 @@ static struct question paged_question_of(struct call *call)
     return question;
 }
 
-static bool ask(struct call *call, struct question *question, enum topic topic, struct error *error)
+static bool ask(struct api_call *call, struct question *question, enum topic topic,
+                struct error *error)
 {
     struct span body = call->body.size ? buffer_span(&call->body) : span_of_text("{}");
     cJSON *options;
@@ -42,7 +43,7 @@ static bool ask(struct call *call, struct question *question, enum topic topic, 
     return ok;
 }
 
-bool api_what_if(struct call *call, struct error *error)
+bool api_what_if(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 
@@ -50,7 +51,7 @@ bool api_what_if(struct call *call, struct error *error)
     return ask(call, &question, TOPIC_WHAT_IF, error);
 }
 
-bool api_tree(struct call *call, struct error *error)
+bool api_tree(struct api_call *call, struct error *error)
 {
     struct question question = paged_question_of(call);
 
@@ -61,7 +62,7 @@ bool api_tree(struct call *call, struct error *error)
     return ask(call, &question, TOPIC_TREE, error);
 }
 
-bool api_search(struct call *call, struct error *error)
+bool api_search(struct api_call *call, struct error *error)
 {
     struct question question = paged_question_of(call);
 
@@ -70,7 +71,7 @@ bool api_search(struct call *call, struct error *error)
     return ask(call, &question, TOPIC_SEARCH, error);
 }
 
-bool api_why(struct call *call, struct error *error)
+bool api_why(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 
@@ -78,7 +79,7 @@ bool api_why(struct call *call, struct error *error)
     return ask(call, &question, TOPIC_WHY, error);
 }
 
-bool api_packages(struct call *call, struct error *error)
+bool api_packages(struct api_call *call, struct error *error)
 {
     struct question question = paged_question_of(call);
 
@@ -87,21 +88,21 @@ bool api_packages(struct call *call, struct error *error)
     return ask(call, &question, TOPIC_PACKAGES, error);
 }
 
-bool api_convergence(struct call *call, struct error *error)
+bool api_convergence(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 
     return ask(call, &question, TOPIC_CONVERGENCE, error);
 }
 
-bool api_coverage(struct call *call, struct error *error)
+bool api_coverage(struct api_call *call, struct error *error)
 {
     struct question question = paged_question_of(call);
 
     return ask(call, &question, TOPIC_COVERAGE, error);
 }
 
-bool api_export(struct call *call, struct error *error)
+bool api_export(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 
@@ -111,7 +112,7 @@ bool api_export(struct call *call, struct error *error)
            (!call->spooled || call_spool_answer(call, error));
 }
 
-bool api_diff(struct call *call, struct error *error)
+bool api_diff(struct api_call *call, struct error *error)
 {
     const char *format = query_text(&call->query, "format");
     struct question question = paged_question_of(call);
@@ -132,13 +133,13 @@ bool api_diff(struct call *call, struct error *error)
     return diff_answer(&question, &request, error);
 }
 
-static struct stream_choice stream_of(const struct query *query)
+static struct stream_choice stream_of(const struct query_string *query)
 {
     return (struct stream_choice){query_text(query, "build"), query_text(query, "package"),
                                   query_switch(query, "boot_image_merge")};
 }
 
-bool api_unmatched(struct call *call, struct error *error)
+bool api_unmatched(struct api_call *call, struct error *error)
 {
     struct question question = paged_question_of(call);
 
@@ -146,7 +147,7 @@ bool api_unmatched(struct call *call, struct error *error)
     return art_unmatched(&question, stream_of(&call->query), error);
 }
 
-bool api_device_profile(struct call *call, struct error *error)
+bool api_device_profile(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 

@@ -8,7 +8,7 @@
 #include "merge/recipe.h"
 #include "merge/result_snapshot.h"
 
-bool api_merge(struct call *call, struct error *error)
+bool api_merge(struct api_call *call, struct error *error)
 {
     cJSON *options;
 
@@ -21,7 +21,7 @@ bool api_merge(struct call *call, struct error *error)
     return ok;
 }
 
-static struct job_key key_of(const struct query *query)
+static struct job_key key_of(const struct query_string *query)
 {
     const char *job = query_text(query, "job");
     const char *package = query_text(query, "package");
@@ -36,13 +36,13 @@ static struct job_key key_of(const struct query *query)
     };
 }
 
-static const char *show_key(struct call *call, const struct job_key *key)
+static const char *show_key(struct api_call *call, const struct job_key *key)
 {
     return arena_printf(&call->arena, "%s job %s of build %s%s%s", key->kind, key->name, key->build,
                         *key->package ? " and package " : "", key->package);
 }
 
-static bool explain_absence(struct call *call, const struct job_key *key, bool held,
+static bool explain_absence(struct api_call *call, const struct job_key *key, bool held,
                             struct error *error)
 {
     struct result_filter filter = {.key = {"", key->build, "", ""}};
@@ -82,7 +82,7 @@ static bool explain_absence(struct call *call, const struct job_key *key, bool h
     return nearest_suggest(&nearest, error);
 }
 
-static bool find_result(struct call *call, const struct job_key *key, bool held,
+static bool find_result(struct api_call *call, const struct job_key *key, bool held,
                         struct result_row *result, struct error *error)
 {
     int64_t build;
@@ -95,7 +95,7 @@ static bool find_result(struct call *call, const struct job_key *key, bool held,
     return result->id != 0 || explain_absence(call, key, held, error);
 }
 
-static bool describe(struct call *call, const struct result_row *result, struct error *error)
+static bool describe(struct api_call *call, const struct result_row *result, struct error *error)
 {
     json_integer(call->json, "id", result->id);
     json_time(call->json, "created", result->created);
@@ -104,7 +104,7 @@ static bool describe(struct call *call, const struct result_row *result, struct 
     return describe_result_files(call, result->id, error);
 }
 
-bool api_result(struct call *call, struct error *error)
+bool api_result(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
     struct result_row result;
@@ -119,7 +119,7 @@ bool api_result(struct call *call, struct error *error)
     return call_set_etag(call, tag, error) && describe(call, &result, error);
 }
 
-bool api_release(struct call *call, struct error *error)
+bool api_release(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
     struct result_row result;
@@ -133,7 +133,7 @@ bool api_release(struct call *call, struct error *error)
            describe(call, &result, error);
 }
 
-bool api_result_file(struct call *call, struct error *error)
+bool api_result_file(struct api_call *call, struct error *error)
 {
     int64_t id = query_number(&call->query, "id", 0);
     const char *name = query_text(&call->query, "name");
@@ -176,7 +176,7 @@ static void describe_result(const struct listed_result *result, cJSON *entry)
     json_integer(entry, "classes", result->classes);
 }
 
-bool api_list_results(struct call *call, struct error *error)
+bool api_list_results(struct api_call *call, struct error *error)
 {
     struct result_filter filter = {
         .key = {call_filter(call, "job"), call_filter(call, "build"), "",
@@ -201,7 +201,7 @@ static void move_member(cJSON *from, const char *key, cJSON *to)
     json_add(to, key, member ? member : cJSON_CreateNull());
 }
 
-static bool quote_report(struct call *call, int64_t result, struct error *error)
+static bool quote_report(struct api_call *call, int64_t result, struct error *error)
 {
     struct buffer text = {0};
     cJSON *report = NULL;
@@ -218,7 +218,7 @@ static bool quote_report(struct call *call, int64_t result, struct error *error)
 }
 
 /* A device that has been removed is no longer among them. */
-static bool list_voters(struct call *call, int64_t result, struct error *error)
+static bool list_voters(struct api_call *call, int64_t result, struct error *error)
 {
     struct page page = call_page(call);
     struct arena arena = {0};
@@ -247,13 +247,14 @@ static bool list_voters(struct call *call, int64_t result, struct error *error)
     return ok;
 }
 
-static bool find_result_by_id(struct call *call, struct listed_result *result, struct error *error)
+static bool find_result_by_id(struct api_call *call, struct listed_result *result,
+                              struct error *error)
 {
     return store_get_result(call->tx, query_number(&call->query, "id", 0), &call->arena, result,
                             error);
 }
 
-bool api_result_detail(struct call *call, struct error *error)
+bool api_result_detail(struct api_call *call, struct error *error)
 {
     struct listed_result result;
 
@@ -265,7 +266,7 @@ bool api_result_detail(struct call *call, struct error *error)
            list_voters(call, result.id, error);
 }
 
-static bool set_pin(struct call *call, bool pinned, struct error *error)
+static bool set_pin(struct api_call *call, bool pinned, struct error *error)
 {
     struct listed_result result;
 
@@ -286,12 +287,12 @@ static bool set_pin(struct call *call, bool pinned, struct error *error)
                       error);
 }
 
-bool api_pin(struct call *call, struct error *error)
+bool api_pin(struct api_call *call, struct error *error)
 {
     return set_pin(call, true, error);
 }
 
-bool api_unpin(struct call *call, struct error *error)
+bool api_unpin(struct api_call *call, struct error *error)
 {
     return set_pin(call, false, error);
 }

@@ -7,15 +7,16 @@
 
 /* Joins the configured jobs with what the store knows of them, for routes that read. */
 
-struct schedule {
+struct schedule_state {
     const char *job;
     int64_t every;
     int64_t next_run;  /* 0 until it has first been due */
     const char *error; /* may be NULL */
 };
-ROWS_OF(schedules, struct schedule);
+ROWS_OF(schedule_states, struct schedule_state);
 
-static bool schedules_list(struct call *call, struct schedules *schedules, struct error *error)
+static bool schedules_list(struct api_call *call, struct schedule_states *schedules,
+                           struct error *error)
 {
     struct scheduled_jobs jobs;
     struct schedule_rows rows;
@@ -30,8 +31,8 @@ static bool schedules_list(struct call *call, struct schedules *schedules, struc
         return error_no_memory(error);
     }
     for (size_t i = 0; i < jobs.count; i++) {
-        struct schedule *schedule = &schedules->at[i];
-        *schedule = (struct schedule){.job = jobs.at[i].name, .every = jobs.at[i].every};
+        struct schedule_state *schedule = &schedules->at[i];
+        *schedule = (struct schedule_state){.job = jobs.at[i].name, .every = jobs.at[i].every};
         for (size_t j = 0; j < rows.count; j++) {
             if (strcmp(rows.at[j].job, schedule->job) == 0) {
                 schedule->next_run = rows.at[j].last_due + schedule->every;
@@ -42,12 +43,12 @@ static bool schedules_list(struct call *call, struct schedules *schedules, struc
     return true;
 }
 
-static void schedules_describe(const struct schedules *schedules, cJSON *answer)
+static void schedules_describe(const struct schedule_states *schedules, cJSON *answer)
 {
     cJSON *list = json_array(answer, "schedules");
 
     for (size_t i = 0; i < schedules->count; i++) {
-        const struct schedule *schedule = &schedules->at[i];
+        const struct schedule_state *schedule = &schedules->at[i];
         cJSON *entry = json_object(list, NULL);
         json_text(entry, "job", schedule->job);
         json_integer(entry, "every_seconds", schedule->every / SECOND);
@@ -59,7 +60,7 @@ static void schedules_describe(const struct schedules *schedules, cJSON *answer)
 #define FAULT_MEMORY (10 * MINUTE)
 #define EXPIRY_WARNING (14 * DAY)
 
-static bool add_builds(struct call *call, struct error *error)
+static bool add_builds(struct api_call *call, struct error *error)
 {
     struct build_rows builds;
     cJSON *list = json_array(call->json, "builds");
@@ -71,16 +72,16 @@ static bool add_builds(struct call *call, struct error *error)
     return ok;
 }
 
-static bool add_schedules(struct call *call, cJSON *problems, struct error *error)
+static bool add_schedules(struct api_call *call, cJSON *problems, struct error *error)
 {
-    struct schedules schedules;
+    struct schedule_states schedules;
 
     if (!schedules_list(call, &schedules, error)) {
         return false;
     }
     schedules_describe(&schedules, call->json);
     for (size_t i = 0; i < schedules.count; i++) {
-        const struct schedule *schedule = &schedules.at[i];
+        const struct schedule_state *schedule = &schedules.at[i];
         if (schedule->error) {
             json_printf(problems, NULL, "job %s could not run: %s", schedule->job, schedule->error);
         }
@@ -88,7 +89,7 @@ static bool add_schedules(struct call *call, cJSON *problems, struct error *erro
     return true;
 }
 
-static bool add_jobs(struct call *call, cJSON *problems, struct error *error)
+static bool add_jobs(struct api_call *call, cJSON *problems, struct error *error)
 {
     struct job_rows jobs;
 
@@ -110,7 +111,7 @@ static bool add_jobs(struct call *call, cJSON *problems, struct error *error)
     return true;
 }
 
-static void add_own_problems(const struct call *call, cJSON *problems)
+static void add_own_problems(const struct api_call *call, cJSON *problems)
 {
     const struct vitals *vitals = call->vitals;
     const struct tls *tls = &call->config->tls;
@@ -136,7 +137,7 @@ static void add_own_problems(const struct call *call, cJSON *problems)
     }
 }
 
-bool api_status(struct call *call, struct error *error)
+bool api_status(struct api_call *call, struct error *error)
 {
     struct usage usage;
     int64_t devices;
@@ -155,21 +156,21 @@ bool api_status(struct call *call, struct error *error)
            add_jobs(call, problems, error);
 }
 
-bool api_health(struct call *call, struct error *error)
+bool api_health(struct api_call *call, struct error *error)
 {
     (void)error;
     json_text(call->json, "status", "alive");
     return true;
 }
 
-bool api_readiness(struct call *call, struct error *error)
+bool api_readiness(struct api_call *call, struct error *error)
 {
     json_text(call->json, "status", "ready");
     return store_ping(call->tx, error) &&
            vitals_check_disk(call->vitals, &call->config->limits, 0, error);
 }
 
-static int64_t next_run_of(const struct schedules *schedules, const char *job)
+static int64_t next_run_of(const struct schedule_states *schedules, const char *job)
 {
     for (size_t i = 0; i < schedules->count; i++) {
         if (strcmp(schedules->at[i].job, job) == 0) {
@@ -179,11 +180,11 @@ static int64_t next_run_of(const struct schedules *schedules, const char *job)
     return 0;
 }
 
-bool api_list_jobs(struct call *call, struct error *error)
+bool api_list_jobs(struct api_call *call, struct error *error)
 {
     const char *build = query_text(&call->query, "build");
     struct page page = call_page(call);
-    struct schedules schedules;
+    struct schedule_states schedules;
     struct job_rows jobs;
     cJSON *list = json_array(call->json, "jobs");
 
@@ -325,7 +326,7 @@ static void write_jobs(struct buffer *out, const struct job_rows *jobs)
     }
 }
 
-static void write_schedules(struct buffer *out, const struct schedules *schedules)
+static void write_schedules(struct buffer *out, const struct schedule_states *schedules)
 {
     family(out, "schedule_failed", "gauge", "1 if a scheduled job could not run when last due.");
     for (size_t i = 0; i < schedules->count; i++) {
@@ -341,13 +342,13 @@ static void write_schedules(struct buffer *out, const struct schedules *schedule
     }
 }
 
-bool api_metrics(struct call *call, struct error *error)
+bool api_metrics(struct api_call *call, struct error *error)
 {
     struct buffer *out = &call->answer;
     struct usage usage;
     int64_t devices;
     struct job_rows jobs;
-    struct schedules schedules;
+    struct schedule_states schedules;
 
     if (!store_usage(call->tx, &usage, error) || !store_count_devices(call->tx, &devices, error) ||
         !call_list_jobs(call, &jobs, error) || !schedules_list(call, &schedules, error)) {

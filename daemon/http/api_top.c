@@ -4,10 +4,10 @@
 #include "http/route.h"
 #include "kinds/simpleperf/measure.h"
 
-static bool read_request(struct call *call, struct measure_request *request, enum weight_column *by,
-                         struct error *error)
+static bool read_request(struct api_call *call, struct measure_request *request,
+                         enum weight_column *by, struct error *error)
 {
-    const struct query *query = &call->query;
+    const struct query_string *query = &call->query;
     const char *order = query_text(query, "by");
 
     *request = (struct measure_request){
@@ -31,7 +31,7 @@ static bool read_request(struct call *call, struct measure_request *request, enu
             error_set(error, ERROR_INVALID, "by: must be self or inclusive"));
 }
 
-static void describe_choices(struct call *call, const struct measure_request *request,
+static void describe_choices(struct api_call *call, const struct measure_request *request,
                              const struct merge_counts *counts)
 {
     cJSON *events = json_array(call->json, "events");
@@ -55,7 +55,7 @@ static void describe_choices(struct call *call, const struct measure_request *re
     }
 }
 
-static void list_methods(struct call *call, const struct timing *timing, enum weight_column by)
+static void list_methods(struct api_call *call, const struct timing *timing, enum weight_column by)
 {
     const char *match = query_text(&call->query, "match");
     struct page page = call_page(call);
@@ -76,7 +76,7 @@ static void list_methods(struct call *call, const struct timing *timing, enum we
     page_describe(&page, call->json);
 }
 
-bool api_top(struct call *call, struct error *error)
+bool api_top(struct api_call *call, struct error *error)
 {
     struct measure_request request;
     struct measurement measurement = {0};

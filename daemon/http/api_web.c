@@ -2,7 +2,7 @@
 #include "http/handlers.h"
 #include "http/web_files.h"
 
-static const struct header page_headers[] = {
+static const struct http_header page_headers[] = {
     /* Trusted types make the browser refuse any text that a script would turn into markup. */
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -35,7 +35,7 @@ static const char *type_of(const char *name)
     return "application/octet-stream";
 }
 
-static bool serve(struct call *call, const char *name, struct error *error)
+static bool serve(struct api_call *call, const char *name, struct error *error)
 {
     for (const struct web_file *file = web_files; file->name; file++) {
         if (strcmp(file->name, name) == 0) {
@@ -49,17 +49,17 @@ static bool serve(struct call *call, const char *name, struct error *error)
     return error_set(error, ERROR_NOT_FOUND, "the web page has no file \"%.100s\"", name);
 }
 
-bool api_web_page(struct call *call, struct error *error)
+bool api_web_page(struct api_call *call, struct error *error)
 {
     return serve(call, "index.html", error);
 }
 
-bool api_web_file(struct call *call, struct error *error)
+bool api_web_file(struct api_call *call, struct error *error)
 {
     return serve(call, call->path_rest, error);
 }
 
-bool api_whoami(struct call *call, struct error *error)
+bool api_whoami(struct api_call *call, struct error *error)
 {
     (void)error;
     json_text(call->json, "actor", call->caller.actor);

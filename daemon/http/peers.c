@@ -30,17 +30,17 @@ enum {
     EVENTS_PER_TURN = 32
 };
 
-static double now(const struct server *server)
+static double now(const struct http_server *server)
 {
     return (double)uv_now(server->loop);
 }
 
-static int64_t limit_of(const struct server *server)
+static int64_t limit_of(const struct http_server *server)
 {
     return MIN(server->config->limits.connections, server->peers.most);
 }
 
-bool peers_have_room(const struct server *server, bool on_unix_socket)
+bool peers_have_room(const struct http_server *server, bool on_unix_socket)
 {
     return server->vitals.connections < limit_of(server) + EXCESS_PEERS * (1 + on_unix_socket);
 }
@@ -103,9 +103,9 @@ static bool discard_input(int socket)
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-static void on_lingering_input(uv_poll_t *votes, int status, int flags)
+static void on_lingering_input(uv_poll_t *poll, int status, int flags)
 {
-    struct server *server = CONTAINER_OF(votes, struct server, peers.votes);
+    struct http_server *server = CONTAINER_OF(poll, struct http_server, peers.poll);
     struct epoll_event events[EVENTS_PER_TURN];
 
     (void)status, (void)flags;
@@ -123,7 +123,7 @@ static void on_lingering_input(uv_poll_t *votes, int status, int flags)
 /* In an epoll set of our own, since libuv aborts if it cannot grow its table of descriptors. */
 static bool linger(struct peer *peer)
 {
-    struct server *server = peer->server;
+    struct http_server *server = peer->server;
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = peer};
 
     if (peer->cut || server->peers.closed || !discard_input(peer->socket)) {
@@ -152,7 +152,7 @@ static void identify(struct peer *peer, struct MHD_Connection *connection)
     }
 }
 
-static struct peer *new_peer(struct server *server, struct MHD_Connection *connection)
+static struct peer *new_peer(struct http_server *server, struct MHD_Connection *connection)
 {
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     const union MHD_ConnectionInfo *secure =
@@ -189,7 +189,7 @@ void peers_on_connection(void *context, struct MHD_Connection *connection, void 
     }
 }
 
-void peers_sweep(struct server *server)
+void peers_sweep(struct http_server *server)
 {
     double time = now(server);
     bool overdue = server->stopping && uv_now(server->loop) >= server->stop_deadline;
@@ -220,7 +220,7 @@ static int64_t descriptors_allowed(void)
     return (int64_t)MIN(allowed, INT32_MAX);
 }
 
-bool peers_start(struct server *server, struct error *error)
+bool peers_start(struct http_server *server, struct error *error)
 {
     struct peers *peers = &server->peers;
     int64_t allowed = descriptors_allowed();
@@ -232,11 +232,11 @@ bool peers_start(struct server *server, struct error *error)
     }
     peers->lingering = epoll_create1(EPOLL_CLOEXEC);
     return (peers->lingering >= 0 || error_system(error, "epoll")) &&
-           loop_check(uv_poll_init(server->loop, &peers->votes, peers->lingering), "poll", error) &&
-           loop_check(uv_poll_start(&peers->votes, UV_READABLE, on_lingering_input), "poll", error);
+           loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error) &&
+           loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
 }
 
-void peers_fini(struct server *server)
+void peers_fini(struct http_server *server)
 {
     server->peers.closed = true;
     for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {

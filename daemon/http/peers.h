@@ -8,11 +8,11 @@
 
 #include "config/config.h"
 
-struct server;
+struct http_server;
 
 struct peer {
     LIST_ENTRY(peer) link;
-    struct server *server;
+    struct http_server *server;
     int socket;
     bool trusted; /* root or our own user, on a Unix socket */
     uid_t user;
@@ -29,19 +29,19 @@ struct peers {
     LIST_HEAD(, peer) all;
     int64_t most;  /* that the limit on descriptors allows */
     int lingering; /* an epoll set, or 0 */
-    uv_poll_t votes;
+    uv_poll_t poll;
     bool closed;
 };
 
 /* Raises the process's limit on descriptors as far as it may. */
-bool peers_start(struct server *server, struct error *error);
+bool peers_start(struct http_server *server, struct error *error);
 /* After the loop has closed its handles, and before the pumps end. */
-void peers_fini(struct server *server);
+void peers_fini(struct http_server *server);
 
 /* Whether to accept another connection. A Unix socket has more room, so that admins get in. */
-bool peers_have_room(const struct server *server, bool on_unix_socket);
+bool peers_have_room(const struct http_server *server, bool on_unix_socket);
 /* Disconnects those that are late. */
-void peers_sweep(struct server *server);
+void peers_sweep(struct http_server *server);
 void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
                          enum MHD_ConnectionNotificationCode code);
 

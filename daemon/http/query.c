@@ -11,7 +11,7 @@ enum {
 };
 
 /* MAX_PARAMETERS if there is none. */
-static size_t find(const struct query *query, const char *name)
+static size_t find(const struct query_string *query, const char *name)
 {
     for (size_t i = 0; i < MAX_PARAMETERS && query->declared[i].name; i++) {
         if (strcmp(query->declared[i].name, name) == 0) {
@@ -21,7 +21,7 @@ static size_t find(const struct query *query, const char *name)
     return MAX_PARAMETERS;
 }
 
-static bool unknown(const struct query *query, const char *name, struct arena *arena,
+static bool unknown(const struct query_string *query, const char *name, struct arena *arena,
                     struct error *error)
 {
     const char *known = query->declared[0].name ? query->declared[0].name : "none";
@@ -79,7 +79,7 @@ static bool read_label(struct labels *labels, char *text, struct arena *arena, s
     return true;
 }
 
-static bool read_value(struct query *query, size_t at, char *text, struct arena *arena,
+static bool read_value(struct query_string *query, size_t at, char *text, struct arena *arena,
                        struct error *error)
 {
     const struct parameter *parameter = &query->declared[at];
@@ -101,7 +101,7 @@ static bool read_value(struct query *query, size_t at, char *text, struct arena 
     }
 }
 
-bool query_add(struct query *query, struct span key, struct span value, struct arena *arena,
+bool query_add(struct query_string *query, struct span key, struct span value, struct arena *arena,
                struct error *error)
 {
     if (key.size == 0 && !value.data) {
@@ -135,7 +135,7 @@ bool query_add(struct query *query, struct span key, struct span value, struct a
     return ok || error_wrap(error, "parameter \"%s\"", name);
 }
 
-bool query_check(const struct query *query, struct error *error)
+bool query_check(const struct query_string *query, struct error *error)
 {
     for (size_t i = 0; i < MAX_PARAMETERS && query->declared[i].name; i++) {
         if (query->declared[i].required && !query->texts[i]) {
@@ -146,24 +146,24 @@ bool query_check(const struct query *query, struct error *error)
     return true;
 }
 
-static size_t place_of(const struct query *query, const char *name)
+static size_t place_of(const struct query_string *query, const char *name)
 {
     size_t at = find(query, name);
     assert(at < MAX_PARAMETERS);
     return at;
 }
 
-const char *query_text(const struct query *query, const char *name)
+const char *query_text(const struct query_string *query, const char *name)
 {
     return query->texts[place_of(query, name)];
 }
 
-bool query_switch(const struct query *query, const char *name)
+bool query_switch(const struct query_string *query, const char *name)
 {
     return query->numbers[place_of(query, name)] != 0;
 }
 
-int64_t query_number(const struct query *query, const char *name, int64_t otherwise)
+int64_t query_number(const struct query_string *query, const char *name, int64_t otherwise)
 {
     size_t at = place_of(query, name);
     return query->texts[at] ? query->numbers[at] : otherwise;

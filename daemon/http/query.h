@@ -27,7 +27,7 @@ struct parameter {
 };
 
 /* Starts zeroed but for `declared`. What it keeps lives in the arena given to query_add(). */
-struct query {
+struct query_string {
     const struct parameter *declared;
     const char *texts[MAX_PARAMETERS];
     int64_t numbers[MAX_PARAMETERS];
@@ -35,14 +35,14 @@ struct query {
 };
 
 /* Takes one decoded parameter. `value.data` is NULL if it had no "=". */
-bool query_add(struct query *query, struct span key, struct span value, struct arena *arena,
+bool query_add(struct query_string *query, struct span key, struct span value, struct arena *arena,
                struct error *error);
 /* Fails if a required parameter is missing. */
-bool query_check(const struct query *query, struct error *error);
+bool query_check(const struct query_string *query, struct error *error);
 
 /* These take the name of a declared parameter. Text that was not given is NULL. */
-const char *query_text(const struct query *query, const char *name);
-bool query_switch(const struct query *query, const char *name);
-int64_t query_number(const struct query *query, const char *name, int64_t otherwise);
+const char *query_text(const struct query_string *query, const char *name);
+bool query_switch(const struct query_string *query, const char *name);
+int64_t query_number(const struct query_string *query, const char *name, int64_t otherwise);
 
 #endif

@@ -24,8 +24,8 @@
 
 static void resume(struct task *task, size_t thread)
 {
-    struct request *request = CONTAINER_OF(task, struct request, task);
-    struct server *server = request->server;
+    struct http_request *request = CONTAINER_OF(task, struct http_request, task);
+    struct http_server *server = request->server;
 
     (void)thread;
     peer_expect(request->peer);
@@ -33,14 +33,14 @@ static void resume(struct task *task, size_t thread)
     pump_wake(request->peer->session ? &server->secure : &server->plain);
 }
 
-static void leave(struct request *request)
+static void leave(struct http_request *request)
 {
     peer_excuse(request->peer);
     MHD_suspend_connection(request->connection);
 }
 
 /* Any thread. `error` is NULL if all went well. */
-static void come_back(struct request *request, const struct error *error)
+static void come_back(struct http_request *request, const struct error *error)
 {
     if (error) {
         request->error = *error;
@@ -51,7 +51,7 @@ static void come_back(struct request *request, const struct error *error)
 
 static void run_step(struct task *task, size_t thread)
 {
-    struct request *request = CONTAINER_OF(task, struct request, task);
+    struct http_request *request = CONTAINER_OF(task, struct http_request, task);
     struct error error;
 
     (void)thread;
@@ -59,7 +59,7 @@ static void run_step(struct task *task, size_t thread)
 }
 
 /* Suspends, runs the step and resumes. */
-static void work_on_queue(struct request *request, enum server_queue queue, request_step *step)
+static void work_on_queue(struct http_request *request, enum server_queue queue, request_step *step)
 {
     leave(request);
     request->step = step;
@@ -68,9 +68,9 @@ static void work_on_queue(struct request *request, enum server_queue queue, requ
 }
 
 /* Renders within a write's transaction too, so that a change whose answer fails is not made. */
-static bool run_handler(struct request *request, struct error *error)
+static bool run_handler(struct http_request *request, struct error *error)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
 
     json_forget();
     call->json = json_new();
@@ -84,18 +84,18 @@ static bool run_handler(struct request *request, struct error *error)
 
 static bool run_in_transaction(struct tx *tx, void *context, struct error *error)
 {
-    struct request *request = context;
+    struct http_request *request = context;
 
     request->call.tx = tx;
     return run_handler(request, error);
 }
 
-static bool run_read(struct request *request, struct error *error)
+static bool run_read(struct http_request *request, struct error *error)
 {
     return store_read(request->call.services->store, run_in_transaction, request, error);
 }
 
-static bool run_question(struct request *request, struct error *error)
+static bool run_question(struct http_request *request, struct error *error)
 {
     bool ok = request->server->stopping ? error_set(error, ERROR_BUSY, "the daemon is stopping")
                                         : run_read(request, error);
@@ -103,9 +103,9 @@ static bool run_question(struct request *request, struct error *error)
     return ok;
 }
 
-static bool run_long(struct request *request, struct error *error)
+static bool run_long(struct http_request *request, struct error *error)
 {
-    struct call *call = &request->call;
+    struct api_call *call = &request->call;
 
     /* Waiting for a whole queue of these could keep a stop going for hours. */
     if (request->server->stopping) {
@@ -130,7 +130,7 @@ static void on_written(struct write *write)
     come_back(write->context, write->ok ? NULL : &write->error);
 }
 
-static void start_write(struct request *request)
+static void start_write(struct http_request *request)
 {
     leave(request);
     request->write =
@@ -140,7 +140,7 @@ static void start_write(struct request *request)
 
 static void on_ingested(struct upload *upload)
 {
-    struct request *request = CONTAINER_OF(upload, struct request, upload);
+    struct http_request *request = CONTAINER_OF(upload, struct http_request, upload);
 
     request->call.answer = upload->answer;
     /* A device does not pay for our failures. */
@@ -150,9 +150,9 @@ static void on_ingested(struct upload *upload)
     come_back(request, upload->ok ? NULL : &upload->error);
 }
 
-static void start_upload(struct request *request)
+static void start_upload(struct http_request *request)
 {
-    const struct call *call = &request->call;
+    const struct api_call *call = &request->call;
 
     leave(request);
     request->upload = (struct upload){
@@ -171,7 +171,7 @@ static void start_upload(struct request *request)
 }
 
 /* Runs the route. True if it suspended the connection for that. */
-static bool work_start(struct request *request)
+static bool work_start(struct http_request *request)
 {
     struct error error;
 
@@ -205,11 +205,12 @@ static bool work_start(struct request *request)
     }
 }
 
-static struct request *new_request(struct server *server, struct MHD_Connection *connection)
+static struct http_request *new_request(struct http_server *server,
+                                        struct MHD_Connection *connection)
 {
     struct peer *peer =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    struct request *request = peer ? calloc(1, sizeof *request) : NULL;
+    struct http_request *request = peer ? calloc(1, sizeof *request) : NULL;
 
     if (request) {
         request->server = server;
@@ -223,16 +224,16 @@ static struct request *new_request(struct server *server, struct MHD_Connection 
     return request;
 }
 
-static bool identify(struct request *request, struct error *error)
+static bool identify(struct http_request *request, struct error *error)
 {
     return access_identify(request->call.services->store, &request->token, &request->call.arena,
                            &request->call.caller, error);
 }
 
 /* True if it suspended the connection to look a token up. */
-static bool find_caller(struct request *request)
+static bool find_caller(struct http_request *request)
 {
-    struct caller *caller = &request->call.caller;
+    struct api_caller *caller = &request->call.caller;
 
     if (request->route->role == ACCESS_ANYONE) {
         return false;
@@ -254,7 +255,7 @@ static bool find_caller(struct request *request)
     return true;
 }
 
-static enum MHD_Result on_headers(struct request *request)
+static enum MHD_Result on_headers(struct http_request *request)
 {
     if (!request_failed(request)) {
         admit_call(request, &request->error);
@@ -268,7 +269,7 @@ static enum MHD_Result on_headers(struct request *request)
     return MHD_YES;
 }
 
-static void on_piece(struct request *request, const char *data, size_t *size)
+static void on_piece(struct http_request *request, const char *data, size_t *size)
 {
     if (request_failed(request)) {
         body_release(request);
@@ -285,8 +286,8 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
                                 const char *method, const char *version, const char *data,
                                 size_t *size, void **request_context)
 {
-    struct server *server = context;
-    struct request *request = *request_context;
+    struct http_server *server = context;
+    struct http_request *request = *request_context;
 
     (void)version;
     if (!request) {
@@ -317,8 +318,8 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
 void request_on_end(void *context, struct MHD_Connection *connection, void **request_context,
                     enum MHD_RequestTerminationCode code)
 {
-    struct server *server = context;
-    struct request *request = *request_context;
+    struct http_server *server = context;
+    struct http_request *request = *request_context;
 
     (void)connection, (void)code;
     if (!request) {

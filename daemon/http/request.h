@@ -17,19 +17,19 @@ enum {
     LENGTH_UNKNOWN = -1
 };
 
-struct request;
+struct http_request;
 
 /* Blocking work on a queue. */
-typedef bool request_step(struct request *request, struct error *error);
+typedef bool request_step(struct http_request *request, struct error *error);
 
-struct request {
-    struct server *server;
+struct http_request {
+    struct http_server *server;
     struct peer *peer;
     struct MHD_Connection *connection;
     struct config *config;
-    const struct route *route; /* NULL if there is none */
+    const struct api_route *route; /* NULL if there is none */
     enum stage stage;
-    struct call call;
+    struct api_call call;
     struct digest token;
 
     struct error error;  /* the first failure, which becomes the answer */
@@ -52,7 +52,7 @@ struct request {
     };
 };
 
-static inline bool request_failed(const struct request *request)
+static inline bool request_failed(const struct http_request *request)
 {
     return request->error.code != ERROR_NONE;
 }
@@ -66,28 +66,28 @@ void request_on_end(void *context, struct MHD_Connection *connection, void **req
 
 /* admit.c */
 /* Finds the route and the body's length, and refuses what needs no token to refuse. */
-bool admit_headers(struct request *request, const char *method, const char *path,
+bool admit_headers(struct http_request *request, const char *method, const char *path,
                    struct error *error);
 /* For a known caller: checks role, parameters, device, size and load. */
-bool admit_call(struct request *request, struct error *error);
+bool admit_call(struct http_request *request, struct error *error);
 /* Gives back a question's place, and an upload's share of its device's rate if it is owed. */
-void admit_fini(struct request *request);
+void admit_fini(struct http_request *request);
 
 /* body.c */
 /* Checks the announced size against the limits, and makes room. */
-bool body_prepare(struct request *request, struct error *error);
-bool body_take(struct request *request, struct span piece, struct error *error);
+bool body_prepare(struct http_request *request, struct error *error);
+bool body_take(struct http_request *request, struct span piece, struct error *error);
 /* Whether body_spool() is due before more is taken. */
-bool body_is_full(const struct request *request);
+bool body_is_full(const struct http_request *request);
 /* A step that moves what is in memory to the call's file. */
-bool body_spool(struct request *request, struct error *error);
-void body_release(struct request *request);
+bool body_spool(struct http_request *request, struct error *error);
+void body_release(struct http_request *request);
 
 /* work.c. Once a connection is suspended, the request is not the loop's until it is resumed. */
 
 /* answer.c */
 /* Counts, logs and queues the answer or the error. */
-enum MHD_Result answer_send(struct request *request);
+enum MHD_Result answer_send(struct http_request *request);
 /* NULL if memory runs out. */
 struct MHD_Response *answer_for_no_memory(void);
 

@@ -10,12 +10,12 @@ static bool path_fits(const char *pattern, const char *path)
 }
 
 bool route_find(const char *method, const char *path, struct arena *arena,
-                const struct route **route, const char **allowed, struct error *error)
+                const struct api_route **route, const char **allowed, struct error *error)
 {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     const char *others = "";
 
-    for (const struct route *row = routes; row->method; row++) {
+    for (const struct api_route *row = routes; row->method; row++) {
         if (!path_fits(row->path, path)) {
             continue;
         }
@@ -35,7 +35,7 @@ bool route_find(const char *method, const char *path, struct arena *arena,
     return error_set(error, ERROR_WRONG_METHOD, "%.100s takes %s", path, others);
 }
 
-bool call_set_etag(struct call *call, const char *tag, struct error *error)
+bool call_set_etag(struct api_call *call, const char *tag, struct error *error)
 {
     const char *known = call->if_none_match;
 
@@ -48,13 +48,13 @@ bool call_set_etag(struct call *call, const char *tag, struct error *error)
     return true;
 }
 
-bool call_audit(struct call *call, const char *action, const char *subject, struct error *error)
+bool call_audit(struct api_call *call, const char *action, const char *subject, struct error *error)
 {
     return subject ? store_audit(call->tx, call->caller.actor, action, subject, error)
                    : error_no_memory(error);
 }
 
-static bool open_spool(struct call *call, FILE **file, struct error *error)
+static bool open_spool(struct api_call *call, FILE **file, struct error *error)
 {
     char *path = arena_printf(&call->arena, "%s/spool-XXXXXX", call->config->data_dir);
     if (!path) {
@@ -73,7 +73,7 @@ static bool open_spool(struct call *call, FILE **file, struct error *error)
     return true;
 }
 
-bool call_spool(struct call *call, FILE **file, struct span bytes, struct error *error)
+bool call_spool(struct api_call *call, FILE **file, struct span bytes, struct error *error)
 {
     return (*file || open_spool(call, file, error)) &&
            (bytes.size == 0 ||
@@ -83,7 +83,7 @@ bool call_spool(struct call *call, FILE **file, struct span bytes, struct error 
 
 bool call_spool_answer(void *context, struct error *error)
 {
-    struct call *call = context;
+    struct api_call *call = context;
     struct span bytes = buffer_span(&call->answer);
 
     call->answer.size = 0;
@@ -93,19 +93,19 @@ bool call_spool_answer(void *context, struct error *error)
            call_spool(call, &call->spooled, bytes, error);
 }
 
-struct page call_page(const struct call *call)
+struct page call_page(const struct api_call *call)
 {
     return (struct page){.offset = query_number(&call->query, "offset", 0),
                          .limit = query_number(&call->query, "limit", DEFAULT_PAGE_ROWS)};
 }
 
-const char *call_filter(const struct call *call, const char *name)
+const char *call_filter(const struct api_call *call, const char *name)
 {
     const char *text = query_text(&call->query, name);
     return text ? text : "";
 }
 
-bool call_check_build(struct call *call, struct error *error)
+bool call_check_build(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "build");
     int64_t build;
@@ -113,12 +113,12 @@ bool call_check_build(struct call *call, struct error *error)
     return !name || store_find_build(call->tx, name, &build, error);
 }
 
-int64_t call_min_package_devices(const struct call *call)
+int64_t call_min_package_devices(const struct api_call *call)
 {
     return call->caller.role == ACCESS_ADMIN ? 0 : call->config->jobs.min_package_devices;
 }
 
-bool call_list_jobs(struct call *call, struct job_rows *jobs, struct error *error)
+bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error)
 {
     size_t kept = 0;
 
@@ -136,7 +136,7 @@ bool call_list_jobs(struct call *call, struct job_rows *jobs, struct error *erro
     return true;
 }
 
-bool describe_build(struct call *call, const struct build_row *build, cJSON *entry,
+bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
                     struct error *error)
 {
     struct stream_rows streams;
@@ -179,7 +179,7 @@ void describe_job(const struct job_row *job, cJSON *entry)
     json_time(entry, "last_result", job->last_result);
 }
 
-bool describe_result_files(struct call *call, int64_t result, struct error *error)
+bool describe_result_files(struct api_call *call, int64_t result, struct error *error)
 {
     struct result_file_rows files;
 

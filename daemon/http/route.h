@@ -20,18 +20,18 @@ struct services {
     struct jobs *jobs;
 };
 
-struct header {
+struct http_header {
     const char *name;
     const char *value;
 };
 
-struct call {
+struct api_call {
     const struct services *services;
     const struct config *config;
     const struct vitals *vitals; /* as the request arrived */
-    struct caller caller;
+    struct api_caller caller;
     const char *path_rest; /* what the route's "*" stands for */
-    struct query query;
+    struct query_string query;
     const char *if_none_match; /* may be NULL */
     struct buffer body;
     FILE *file;         /* the body, for BODY_SPOOLED */
@@ -45,7 +45,7 @@ struct call {
     int64_t spooled_bytes;
     const char *etag;
     bool not_modified;
-    const struct header *headers; /* more of them, up to a row without a name; may be NULL */
+    const struct http_header *headers; /* more of them, up to a row without a name; may be NULL */
 };
 
 enum route_run {
@@ -65,9 +65,9 @@ enum route_body {
     BODY_SPOOLED, /* in a file, up to limits.jar_bytes */
 };
 
-typedef bool route_handler(struct call *call, struct error *error);
+typedef bool route_handler(struct api_call *call, struct error *error);
 
-struct route {
+struct api_route {
     const char *method;
     const char *path; /* a final "*" stands for any text */
     enum access role;
@@ -78,20 +78,21 @@ struct route {
 };
 
 /* Ends in a row without a method. */
-extern const struct route routes[];
+extern const struct api_route routes[];
 
 /* HEAD finds a GET. For ERROR_WRONG_METHOD, `*allowed` lists the path's methods, in `arena`. */
 bool route_find(const char *method, const char *path, struct arena *arena,
-                const struct route **route, const char **allowed, struct error *error);
+                const struct api_route **route, const char **allowed, struct error *error);
 
 /* Tags the answer, and sets `not_modified` if the caller has that one. */
-bool call_set_etag(struct call *call, const char *tag, struct error *error);
+bool call_set_etag(struct api_call *call, const char *tag, struct error *error);
 /* Opens a nameless file in the data folder, unless `*file` is open, and appends. It blocks. */
-bool call_spool(struct call *call, FILE **file, struct span bytes, struct error *error);
+bool call_spool(struct api_call *call, FILE **file, struct span bytes, struct error *error);
 /* Moves `answer` to the end of `spooled`. */
 bool call_spool_answer(void *call, struct error *error);
 /* Records what the caller did, in the call's transaction. A NULL subject is lack of memory. */
-bool call_audit(struct call *call, const char *action, const char *subject, struct error *error);
+bool call_audit(struct api_call *call, const char *action, const char *subject,
+                struct error *error);
 
 /* The store's empty text is null in JSON. */
 static inline const char *text_or_null(const char *text)
@@ -107,22 +108,22 @@ enum {
 };
 
 /* From `limit` and `offset`. */
-struct page call_page(const struct call *call);
+struct page call_page(const struct api_call *call);
 /* Empty if it was not given. */
-const char *call_filter(const struct call *call, const char *name);
+const char *call_filter(const struct api_call *call, const char *name);
 /* Fails, with the nearest names, if the parameter `build` names none. */
-bool call_check_build(struct call *call, struct error *error);
+bool call_check_build(struct api_call *call, struct error *error);
 
 /* A package with fewer devices has no name for this caller. */
-int64_t call_min_package_devices(const struct call *call);
+int64_t call_min_package_devices(const struct api_call *call);
 /* Those that the caller may see. */
-bool call_list_jobs(struct call *call, struct job_rows *jobs, struct error *error);
+bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error);
 
 /* Entries that /v1/status and the lists have in common. */
-bool describe_build(struct call *call, const struct build_row *build, cJSON *entry,
+bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
                     struct error *error);
 void describe_job_key(const struct job_key *key, cJSON *entry);
 void describe_job(const struct job_row *job, cJSON *entry);
-bool describe_result_files(struct call *call, int64_t result, struct error *error);
+bool describe_result_files(struct api_call *call, int64_t result, struct error *error);
 
 #endif

@@ -14,7 +14,7 @@
 #define SUBJECT NUMBER("result"), WORDS("file")
 #define JOB_KEY STREAM, TAKES("format"), TAKES("job")
 
-const struct route routes[] = {
+const struct api_route routes[] = {
     {"POST", "/v1/uploads", ACCESS_SUBMIT, RUN_UPLOAD, NULL, BODY_UPLOAD,
      {NEEDS("build"), NEEDS("device"), TAKES("package"), {"label", .type = PARAMETER_LABELS},
       SWITCH("boot"), SWITCH("list_unmatched")}},

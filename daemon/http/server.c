@@ -87,10 +87,10 @@ static void on_idle(uv_idle_t *again)
     run(CONTAINER_OF(again, struct pump, again));
 }
 
-static void on_readable(uv_poll_t *votes, int status, int events)
+static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    run(CONTAINER_OF(votes, struct pump, votes));
+    run(CONTAINER_OF(poll, struct pump, poll));
 }
 
 void pump_wake(struct pump *pump)
@@ -108,7 +108,7 @@ static int no_certificate(gnutls_session_t session, const gnutls_datum_t *names,
     return -1;
 }
 
-static bool pump_start(struct pump *pump, struct server *server, bool tls, struct error *error)
+static bool pump_start(struct pump *pump, struct http_server *server, bool tls, struct error *error)
 {
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      (tls ? MHD_USE_TLS : 0);
@@ -129,8 +129,8 @@ static bool pump_start(struct pump *pump, struct server *server, bool tls, struc
     }
     int descriptor = MHD_get_daemon_info(pump->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     uv_idle_init(server->loop, &pump->again);
-    return loop_check(uv_poll_init(server->loop, &pump->votes, descriptor), "poll", error) &&
-           loop_check(uv_poll_start(&pump->votes, UV_READABLE, on_readable), "poll", error);
+    return loop_check(uv_poll_init(server->loop, &pump->poll, descriptor), "poll", error) &&
+           loop_check(uv_poll_start(&pump->poll, UV_READABLE, on_readable), "poll", error);
 }
 
 /* After the loop has closed its handles. Closes the connections, none of which may be suspended. */
@@ -156,21 +156,21 @@ static bool is_unix(const struct address *address)
     return address->socket.any.sa_family == AF_UNIX;
 }
 
-static void on_connections(uv_poll_t *votes, int status, int events)
+static void on_connections(uv_poll_t *poll, int status, int events)
 {
-    struct listener *listener = CONTAINER_OF(votes, struct listener, votes);
+    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
 
     (void)status, (void)events;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct address from = {.size = sizeof from.socket};
         if (!peers_have_room(listener->server, is_unix(&listener->address))) {
-            uv_poll_stop(votes);
+            uv_poll_stop(poll);
             return;
         }
         int accepted = accept4(listener->socket, &from.socket.any, &from.size, SOCKET_FLAGS);
         if (accepted < 0) {
             if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-                uv_poll_stop(votes);
+                uv_poll_stop(poll);
             }
             return;
         }
@@ -232,12 +232,12 @@ static bool bind_to(int descriptor, struct address *address, struct error *error
 /* Accepts again, if it had paused for lack of room. */
 static void listener_resume(struct listener *listener)
 {
-    if (listener->open && !uv_is_active((uv_handle_t *)&listener->votes)) {
-        uv_poll_start(&listener->votes, UV_READABLE, on_connections);
+    if (listener->open && !uv_is_active((uv_handle_t *)&listener->poll)) {
+        uv_poll_start(&listener->poll, UV_READABLE, on_connections);
     }
 }
 
-static bool listener_open(struct listener *listener, struct server *server, struct pump *pump,
+static bool listener_open(struct listener *listener, struct http_server *server, struct pump *pump,
                           const struct address *address, struct error *error)
 {
     int made = socket(address->socket.any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
@@ -247,7 +247,7 @@ static bool listener_open(struct listener *listener, struct server *server, stru
     listener->open = (made >= 0 || error_system(error, "socket")) &&
                      bind_to(made, &listener->address, error) &&
                      (listen(made, SOMAXCONN) == 0 || error_system(error, "listen")) &&
-                     loop_check(uv_poll_init(server->loop, &listener->votes, made), "poll", error);
+                     loop_check(uv_poll_init(server->loop, &listener->poll, made), "poll", error);
     if (!listener->open) {
         if (made >= 0) {
             close(made);
@@ -266,7 +266,7 @@ static void listener_close(struct listener *listener)
         return;
     }
     listener->open = false;
-    uv_close((uv_handle_t *)&listener->votes, NULL);
+    uv_close((uv_handle_t *)&listener->poll, NULL);
     if (is_unix(&listener->address)) {
         unlink(listener->address.socket.local.sun_path);
     }
@@ -284,7 +284,7 @@ static const struct {
     [QUEUE_SLOW] = {"admin", 2},
 };
 
-static bool open_listeners(struct server *server, struct error *error)
+static bool open_listeners(struct http_server *server, struct error *error)
 {
     const struct config *config = server->config;
 
@@ -304,7 +304,7 @@ static bool open_listeners(struct server *server, struct error *error)
     return true;
 }
 
-bool server_start(struct server *server, uv_loop_t *loop, struct config *config,
+bool server_start(struct http_server *server, uv_loop_t *loop, struct config *config,
                   const struct services *services, struct error *error)
 {
     server->loop = loop;
@@ -323,13 +323,13 @@ bool server_start(struct server *server, uv_loop_t *loop, struct config *config,
            open_listeners(server, error);
 }
 
-void server_configure(struct server *server, struct config *config)
+void server_configure(struct http_server *server, struct config *config)
 {
     config_release(server->config);
     server->config = config_retain(config);
 }
 
-void server_tick(struct server *server)
+void server_tick(struct http_server *server)
 {
     vitals_measure_disk(&server->vitals, server->config->data_dir);
     peers_sweep(server);
@@ -339,7 +339,7 @@ void server_tick(struct server *server)
     }
 }
 
-void server_stop(struct server *server)
+void server_stop(struct http_server *server)
 {
     server->stopping = true;
     server->stop_deadline = server->loop ? uv_now(server->loop) + STOP_GRACE : 0;
@@ -348,12 +348,12 @@ void server_stop(struct server *server)
     }
 }
 
-bool server_is_busy(const struct server *server)
+bool server_is_busy(const struct http_server *server)
 {
     return server->requests > 0;
 }
 
-void server_fini(struct server *server)
+void server_fini(struct http_server *server)
 {
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         work_queue_stop(server->queues[i]);

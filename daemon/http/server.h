@@ -41,11 +41,11 @@ bool loop_check(int result, const char *subject, struct error *error);
  * socket and no timeouts of its own: listener.c and peers.c see to those. Loop thread only.
  */
 
-struct server;
+struct http_server;
 
 struct pump {
     struct MHD_Daemon *daemon; /* NULL until started */
-    uv_poll_t votes;
+    uv_poll_t poll;
     uv_idle_t again;
 };
 
@@ -56,12 +56,12 @@ void pump_wake(struct pump *pump);
 
 /* It starts zeroed, and outlives the loop. */
 struct listener {
-    struct server *server;
+    struct http_server *server;
     struct pump *pump;
     struct address address; /* as bound */
     bool open;
     int socket;
-    uv_poll_t votes;
+    uv_poll_t poll;
 };
 
 enum server_queue {
@@ -73,7 +73,7 @@ enum server_queue {
     QUEUE_COUNT
 };
 
-struct server {
+struct http_server {
     uv_loop_t *loop;
     struct config *config;
     struct services services;
@@ -97,16 +97,16 @@ struct server {
 };
 
 /* Takes its own reference to `config`. The services outlive the server. */
-bool server_start(struct server *server, uv_loop_t *loop, struct config *config,
+bool server_start(struct http_server *server, uv_loop_t *loop, struct config *config,
                   const struct services *services, struct error *error);
 /* New requests get `config`, and those in hand keep theirs. */
-void server_configure(struct server *server, struct config *config);
+void server_configure(struct http_server *server, struct config *config);
 /* For a timer, a few times a second. */
-void server_tick(struct server *server);
+void server_tick(struct http_server *server);
 
 /* Stops listening and refuses new requests. Those in hand go on. */
-void server_stop(struct server *server);
-bool server_is_busy(const struct server *server);
-void server_fini(struct server *server);
+void server_stop(struct http_server *server);
+bool server_is_busy(const struct http_server *server);
+void server_fini(struct http_server *server);
 
 #endif

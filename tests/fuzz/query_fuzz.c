@@ -15,7 +15,7 @@ static struct span take_until(struct span *rest, char separator)
     return (struct span){all.data, size};
 }
 
-static void require_typed(const struct query *query, const struct parameter *parameter)
+static void require_typed(const struct query_string *query, const struct parameter *parameter)
 {
     const char *text = query_text(query, parameter->name);
     int64_t number = query_number(query, parameter->name, 0);
@@ -27,9 +27,9 @@ static void require_typed(const struct query *query, const struct parameter *par
     REQUIRE(!text || !strpbrk(text, "\r\n"));
 }
 
-static void try_route(const struct route *route, struct span rest, struct arena *arena)
+static void try_route(const struct api_route *route, struct span rest, struct arena *arena)
 {
-    struct query query = {.declared = route->parameters};
+    struct query_string query = {.declared = route->parameters};
     struct error error;
     bool ok = true;
 
@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct digest digest;
     struct error error;
 
-    for (const struct route *route = routes; route->path; route++) {
+    for (const struct api_route *route = routes; route->path; route++) {
         try_route(route, (struct span){data, size}, &arena);
     }
     REQUIRE(access_read_header(arena_copy(&arena, data, size), &digest, &error) ||

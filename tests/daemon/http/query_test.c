@@ -15,7 +15,7 @@ static const struct parameter declared[MAX_PARAMETERS] = {
 
 struct fixture {
     struct arena arena;
-    struct query query;
+    struct query_string query;
 };
 
 static bool add(struct fixture *fixture, const char *key, const char *value, struct error *error)
@@ -28,7 +28,7 @@ static bool add(struct fixture *fixture, const char *key, const char *value, str
 TEST(values_come_back_by_name)
 {
     struct fixture fixture = {0};
-    const struct query *query = &fixture.query;
+    const struct query_string *query = &fixture.query;
     struct error error;
 
     ASSERT_OK(add(&fixture, "every", "2d", &error));
