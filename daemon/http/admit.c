@@ -43,14 +43,8 @@ bool admit_headers(struct http_request *request, const char *method, const char 
     bool ambiguous = framing.headers > 1 || framing.unknown_coding;
     request->length = ambiguous ? LENGTH_UNKNOWN : framing.length;
 
-    if (!route_find(method, path, &request->call.arena, &request->route, &request->allowed,
-                    error)) {
+    if (!route_find(&request->call, method, path, &request->allowed, error)) {
         return false;
-    }
-    request->call.path_rest =
-        arena_text(&request->call.arena, path + strcspn(request->route->path, "*"));
-    if (!request->call.path_rest) {
-        return error_no_memory(error);
     }
     if (ambiguous) {
         return error_set(error, ERROR_INVALID,
@@ -78,7 +72,7 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
 
 static bool read_query(struct http_request *request, struct error *error)
 {
-    request->call.query.declared = request->route->parameters;
+    request->call.query.declared = request->call.route->parameters;
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, request);
     return !request_failed(request) && query_check(&request->call.query, error);
 }
@@ -141,7 +135,7 @@ static bool admit_question(struct http_request *request, struct error *error)
 
 bool admit_call(struct http_request *request, struct error *error)
 {
-    const struct api_route *route = request->route;
+    const struct api_route *route = request->call.route;
 
     return access_check(&request->call.caller, route->role, error) && read_query(request, error) &&
            (route->run == RUN_UPLOAD ? admit_device(request, error) : furnish(request, error)) &&
@@ -175,7 +169,7 @@ static bool check_size(const struct http_request *request, int64_t size, struct 
         [BODY_REQUEST] = {limits->request_bytes, "request_bytes"},
         [BODY_SPOOLED] = {limits->jar_bytes, "jar_bytes"},
     };
-    enum route_body body = request->route->body;
+    enum route_body body = request->call.route->body;
 
     if (size <= by_body[body].bytes) {
         return true;
@@ -207,7 +201,7 @@ static bool hold(struct http_request *request, int64_t size, struct error *error
 /* For a body of `size` bytes in all. */
 static bool make_room(struct http_request *request, int64_t size, struct error *error)
 {
-    enum route_body body = request->route->body;
+    enum route_body body = request->call.route->body;
     bool fills_disk = body == BODY_UPLOAD || body == BODY_SPOOLED;
 
     return check_size(request, size, error) &&
@@ -218,7 +212,7 @@ static bool make_room(struct http_request *request, int64_t size, struct error *
 
 bool body_prepare(struct http_request *request, struct error *error)
 {
-    enum route_body body = request->route->body;
+    enum route_body body = request->call.route->body;
     int64_t size = MAX(request->length, 0);
 
     if (!make_room(request, size, error)) {
@@ -241,7 +235,7 @@ bool body_take(struct http_request *request, struct span piece, struct error *er
 
 bool body_is_full(const struct http_request *request)
 {
-    return request->route->body == BODY_SPOOLED && request->call.body.size >= SPOOL_BYTES;
+    return request->call.route->body == BODY_SPOOLED && request->call.body.size >= SPOOL_BYTES;
 }
 
 bool body_spool(struct http_request *request, struct error *error)

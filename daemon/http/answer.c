@@ -81,7 +81,7 @@ static bool hold_large_answer(struct http_request *request, struct error *error)
     struct vitals *vitals = &request->server->vitals;
     int64_t size = (int64_t)request->call.answer.size;
 
-    if ((request->route->run == RUN_READ || request->is_question) &&
+    if ((request->call.route->run == RUN_READ || request->is_question) &&
         vitals->answer_bytes_held > 0 &&
         vitals->answer_bytes_held + size > request->config->limits.bytes_in_flight) {
         return error_set(error, ERROR_BUSY,
@@ -149,7 +149,7 @@ static struct MHD_Response *new_response(struct http_request *request)
 /* Neither the query nor a header is logged, since a token could be in them. */
 static void log_outcome(const struct http_request *request, enum log_level level)
 {
-    const struct api_route *route = request->route;
+    const struct api_route *route = request->call.route;
     const char *actor = request->call.caller.actor;
 
     log_write(level, "%s %s by %s: %s%s%s", route ? route->method : "a request for",
@@ -170,7 +170,7 @@ static void note_arrival(const struct http_request *request)
 static void note_outcome(const struct http_request *request)
 {
     struct vitals *vitals = &request->server->vitals;
-    const struct api_route *route = request->route;
+    const struct api_route *route = request->call.route;
     enum error_code code = request->error.code;
     bool is_upload = route && route->run == RUN_UPLOAD;
     bool is_change = route && !is_upload && !request->is_question && request->work_started &&

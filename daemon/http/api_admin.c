@@ -1,12 +1,12 @@
 /* Tokens, stored files and the audit trail. */
 #include "base/clock.h"
-#include "http/handlers.h"
+#include "http/route.h"
 
 enum {
     DEFAULT_AUDIT_ROWS = 100
 };
 
-bool api_add_token(struct api_call *call, struct error *error)
+static bool api_add_token(struct api_call *call, struct error *error)
 {
     const char *device = query_text(&call->query, "device");
     int64_t lifetime = query_number(&call->query, "expires", 0);
@@ -40,7 +40,7 @@ bool api_add_token(struct api_call *call, struct error *error)
                       error);
 }
 
-bool api_list_tokens(struct api_call *call, struct error *error)
+static bool api_list_tokens(struct api_call *call, struct error *error)
 {
     struct token_rows tokens;
 
@@ -59,7 +59,7 @@ bool api_list_tokens(struct api_call *call, struct error *error)
     return true;
 }
 
-bool api_revoke_token(struct api_call *call, struct error *error)
+static bool api_revoke_token(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
 
@@ -77,7 +77,7 @@ static void describe_file(const struct file_row *file, cJSON *entry)
     json_time(entry, "stored", file->stored);
 }
 
-bool api_put_file(struct api_call *call, struct error *error)
+static bool api_put_file(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
     struct file_row file;
@@ -90,7 +90,7 @@ bool api_put_file(struct api_call *call, struct error *error)
     return call_audit(call, "file put", name, error);
 }
 
-bool api_list_files(struct api_call *call, struct error *error)
+static bool api_list_files(struct api_call *call, struct error *error)
 {
     struct file_rows files;
 
@@ -104,7 +104,7 @@ bool api_list_files(struct api_call *call, struct error *error)
     return true;
 }
 
-bool api_remove_file(struct api_call *call, struct error *error)
+static bool api_remove_file(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "name");
 
@@ -112,7 +112,7 @@ bool api_remove_file(struct api_call *call, struct error *error)
     return store_remove_file(call->tx, name, error) && call_audit(call, "file remove", name, error);
 }
 
-bool api_audit(struct api_call *call, struct error *error)
+static bool api_audit(struct api_call *call, struct error *error)
 {
     struct audit_rows actions;
 
@@ -132,3 +132,22 @@ bool api_audit(struct api_call *call, struct error *error)
     }
     return true;
 }
+
+/* clang-format off */
+const struct api_route admin_routes[] = {
+    {"POST", "/v1/tokens", ACCESS_ADMIN, RUN_WRITE, .handler = api_add_token,
+     .parameters = {NEEDS(NAME, "name"), NEEDS(NAME, "role"), TAKES(NAME, "device"),
+                    TAKES(DURATION, "expires")}},
+    {"GET", "/v1/tokens", ACCESS_ADMIN, RUN_READ, .handler = api_list_tokens},
+    {"DELETE", "/v1/tokens", ACCESS_ADMIN, RUN_WRITE, .handler = api_revoke_token,
+     .parameters = {NEEDS(NAME, "name")}},
+    {"PUT", "/v1/files", ACCESS_ADMIN, RUN_WRITE, .handler = api_put_file, .body = BODY_REQUEST,
+     .parameters = {NEEDS(NAME, "name")}},
+    {"GET", "/v1/files", ACCESS_READ, RUN_READ, .handler = api_list_files},
+    {"DELETE", "/v1/files", ACCESS_ADMIN, RUN_WRITE, .handler = api_remove_file,
+     .parameters = {NEEDS(NAME, "name")}},
+    {"GET", "/v1/audit", ACCESS_ADMIN, RUN_READ, .handler = api_audit,
+     .parameters = {TAKES_UP_TO(10000, "limit"), TAKES(NUMBER, "before")}},
+    {0},
+};
+/* clang-format on */

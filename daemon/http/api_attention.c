@@ -1,7 +1,6 @@
 /* Lists what someone should look at, each with the command to do so. */
 #include "base/clock.h"
 #include "base/shell.h"
-#include "http/handlers.h"
 #include "http/route.h"
 #include "merge/recipe.h"
 
@@ -157,7 +156,7 @@ static bool add_devices(struct notice *notice, struct error *error)
     return true;
 }
 
-bool api_attention(struct api_call *call, struct error *error)
+static bool api_attention(struct api_call *call, struct error *error)
 {
     struct notice notice = {.call = call, .items = json_array(call->json, "items")};
     bool ok = add_jobs(&notice, error) && add_builds(&notice, error) &&
@@ -167,3 +166,10 @@ bool api_attention(struct api_call *call, struct error *error)
     buffer_fini(&notice.command);
     return ok;
 }
+
+/* clang-format off */
+const struct api_route attention_routes[] = {
+    {"GET", "/v1/attention", ACCESS_READ, RUN_READ, .handler = api_attention},
+    {0},
+};
+/* clang-format on */

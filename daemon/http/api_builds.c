@@ -1,5 +1,5 @@
 /* Registers code, and removes code, builds and devices. */
-#include "http/handlers.h"
+#include "http/route.h"
 #include "ingest/register.h"
 
 /* Leaves `role` NULL if no switch gives one. */
@@ -37,7 +37,7 @@ static struct registration registration_of(const struct api_call *call)
     };
 }
 
-bool api_add_jars(struct api_call *call, struct error *error)
+static bool api_add_jars(struct api_call *call, struct error *error)
 {
     struct registration registration = registration_of(call);
 
@@ -52,12 +52,12 @@ bool api_add_jars(struct api_call *call, struct error *error)
     return register_jars(call->services->store, &registration, call->file, call->json, error);
 }
 
-bool api_add_mapping(struct api_call *call, struct error *error)
+static bool api_add_mapping(struct api_call *call, struct error *error)
 {
     return register_mapping(call->services->store, call->file, call->json, error);
 }
 
-bool api_remove_jar(struct api_call *call, struct error *error)
+static bool api_remove_jar(struct api_call *call, struct error *error)
 {
     const struct registration registration = registration_of(call);
 
@@ -65,7 +65,7 @@ bool api_remove_jar(struct api_call *call, struct error *error)
     return unregister_jar(call->services->store, &registration, error);
 }
 
-bool api_remove_build(struct api_call *call, struct error *error)
+static bool api_remove_build(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "build");
 
@@ -73,7 +73,7 @@ bool api_remove_build(struct api_call *call, struct error *error)
     return remove_build(call->services->store, name, call->caller.actor, error);
 }
 
-bool api_list_builds(struct api_call *call, struct error *error)
+static bool api_list_builds(struct api_call *call, struct error *error)
 {
     struct page page = call_page(call);
     struct build_rows builds;
@@ -88,3 +88,23 @@ bool api_list_builds(struct api_call *call, struct error *error)
     page_describe(&page, call->json);
     return ok;
 }
+
+/* clang-format off */
+const struct api_route builds_routes[] = {
+    {"POST", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, .handler = api_add_jars,
+     .body = BODY_SPOOLED,
+     .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "name"), TAKES(NAME, "package"),
+                    TAKES(SWITCH, "boot"), TAKES(SWITCH, "mainline"),
+                    TAKES(SWITCH, "system_server"), TAKES(SWITCH, "update"),
+                    TAKES(NAME, "mapping")}},
+    {"POST", "/v1/mappings", ACCESS_ADMIN, RUN_SLOW, .handler = api_add_mapping,
+     .body = BODY_SPOOLED},
+    {"DELETE", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_jar,
+     .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "name"), TAKES(NAME, "package")}},
+    {"DELETE", "/v1/builds", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_build,
+     .parameters = {NEEDS(NAME, "build")}},
+    {"GET", "/v1/builds", ACCESS_READ, RUN_READ, .handler = api_list_builds,
+     .parameters = {TAKES(TEXT, "match"), PAGED}},
+    {0},
+};
+/* clang-format on */

@@ -1,6 +1,5 @@
 /* Lists builds, devices, refusals, uploads over time, and jobs. */
 #include "base/clock.h"
-#include "http/handlers.h"
 #include "http/route.h"
 #include "ingest/register.h"
 
@@ -28,7 +27,7 @@ static bool describe_device(struct api_call *call, const struct device_row *devi
     return true;
 }
 
-bool api_list_devices(struct api_call *call, struct error *error)
+static bool api_list_devices(struct api_call *call, struct error *error)
 {
     const struct labels *labels = &call->query.labels;
     int64_t quiet = query_number(&call->query, "quiet", 0);
@@ -54,7 +53,7 @@ bool api_list_devices(struct api_call *call, struct error *error)
     return ok;
 }
 
-bool api_list_refusals(struct api_call *call, struct error *error)
+static bool api_list_refusals(struct api_call *call, struct error *error)
 {
     struct device_filter filter = {.match = call_filter(call, "match"),
                                    .build = call_filter(call, "build")};
@@ -81,7 +80,7 @@ bool api_list_refusals(struct api_call *call, struct error *error)
     return true;
 }
 
-bool api_activity(struct api_call *call, struct error *error)
+static bool api_activity(struct api_call *call, struct error *error)
 {
     int64_t last = clock_now() / HOUR * HOUR;
     int64_t first = last - (query_number(&call->query, "hours", 48) - 1) * HOUR;
@@ -103,10 +102,46 @@ bool api_activity(struct api_call *call, struct error *error)
     return true;
 }
 
-bool api_remove_device(struct api_call *call, struct error *error)
+static bool api_remove_device(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "device");
 
     json_text(call->json, "removed", name);
     return remove_device(call->services->store, name, call->caller.actor, error);
 }
+
+static bool api_upload(struct api_call *call, struct error *error)
+{
+    (void)error;
+    *call->upload = (struct upload){
+        .build = query_text(&call->query, "build"),
+        .device = query_text(&call->query, "device"),
+        .package = query_text(&call->query, "package"),
+        .labels = call->query.labels,
+        .boot = query_switch(&call->query, "boot"),
+        .list_unmatched = query_switch(&call->query, "list_unmatched"),
+        .token = call->caller.token,
+        .policy = &call->config->policy,
+        .body = buffer_span(&call->body),
+    };
+    return true;
+}
+
+/* clang-format off */
+const struct api_route devices_routes[] = {
+    {"POST", "/v1/uploads", ACCESS_SUBMIT, RUN_UPLOAD, .handler = api_upload, .body = BODY_UPLOAD,
+     .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "device"), TAKES(NAME, "package"),
+                    TAKES(LABELS, "label"), TAKES(SWITCH, "boot"),
+                    TAKES(SWITCH, "list_unmatched")}},
+    {"DELETE", "/v1/devices", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_device,
+     .parameters = {NEEDS(NAME, "device")}},
+    {"GET", "/v1/devices", ACCESS_READ, RUN_READ, .handler = api_list_devices,
+     .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), TAKES(LABELS, "label"),
+                    TAKES(DURATION, "quiet"), PAGED}},
+    {"GET", "/v1/refusals", ACCESS_READ, RUN_READ, .handler = api_list_refusals,
+     .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), PAGED}},
+    {"GET", "/v1/activity", ACCESS_READ, RUN_READ, .handler = api_activity,
+     .parameters = {TAKES_UP_TO(MAX_ACTIVITY_HOURS, "hours")}},
+    {0},
+};
+/* clang-format on */

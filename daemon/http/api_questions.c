@@ -1,16 +1,57 @@
-/* Turns requests into the questions of query/. */
-#include "http/handlers.h"
+/* Turns requests into the questions of query/. A new question is one more row of the table. */
 #include "http/route.h"
 #include "kinds/art/questions/questions.h"
 #include "query/diff.h"
 
+#define QUESTION_PATH "/v1/query/"
+
+/* NULL if the parameter was not given, or the route does not take it. */
+static const char *text_of(const struct query_string *query, const char *name)
+{
+    return query_declares(query, name) ? query_text(query, name) : NULL;
+}
+
+static bool switch_of(const struct query_string *query, const char *name)
+{
+    return query_declares(query, name) && query_switch(query, name);
+}
+
+/* What a question looks for. Each route takes it under at most one of these names. */
+static const char *wanted_text(const struct query_string *query)
+{
+    static const char *const names[] = {"text", "name", "match", "device"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *text = text_of(query, names[i]);
+        if (text) {
+            return text;
+        }
+    }
+    return "";
+}
+
+/* Reads whichever parameters the route's row declares. */
 static struct question question_of(struct api_call *call)
 {
+    const struct query_string *query = &call->query;
+
     return (struct question){
         .tx = call->tx,
         .arena = &call->arena,
         .min_package_devices = call_min_package_devices(call),
         .min_merged_devices = call->config->jobs.min_package_devices,
+
+        .page = query_declares(query, "limit") ? call_page(call) : (struct page){0},
+        .file = text_of(query, "file"),
+        .text = wanted_text(query),
+        .only = text_of(query, "only"),
+        .sweep = text_of(query, "sweep"),
+        .jar = text_of(query, "jar"),
+        .java_package = text_of(query, "java_package"),
+        .class_name = text_of(query, "class"),
+        .cost = switch_of(query, "cost"),
+        .nested = switch_of(query, "nested"),
+
         .answer = call->json,
         .out = &call->answer,
         .drain = call_spool_answer,
@@ -18,104 +59,40 @@ static struct question question_of(struct api_call *call)
     };
 }
 
-static struct question paged_question_of(struct api_call *call)
+static enum topic topic_named(const char *name)
 {
-    struct question question = question_of(call);
+    static const char *const names[TOPIC_COUNT] = {"what-if",  "tree",        "search", "why",
+                                                   "packages", "convergence", "export", "coverage"};
+    enum topic topic = 0;
 
-    question.page = call_page(call);
-    return question;
+    while (strcmp(names[topic], name) != 0) {
+        topic++;
+    }
+    return topic;
 }
 
-static bool ask(struct api_call *call, struct question *question, enum topic topic,
-                struct error *error)
+/* Answers every route under QUESTION_PATH. The rest of the path names the topic. */
+static bool api_question(struct api_call *call, struct error *error)
 {
+    const char *topic = call->route->path + strlen(QUESTION_PATH);
     struct span body = call->body.size ? buffer_span(&call->body) : span_of_text("{}");
+    struct question question = question_of(call);
     cJSON *options;
 
     if (!json_parse(body, &options, error)) {
         return error_wrap(error, "the options");
     }
-    question->options = options;
-    question->result = query_number(&call->query, "result", 0);
-    question->file = query_text(&call->query, "file");
-    bool ok = subject_ask(question, topic, error);
+    question.options = options;
+    question.result = query_number(&call->query, "result", 0);
+    bool ok = subject_ask(&question, topic_named(topic), error);
     cJSON_Delete(options);
     return ok;
 }
 
-bool api_what_if(struct api_call *call, struct error *error)
-{
-    struct question question = question_of(call);
-
-    question.sweep = query_text(&call->query, "sweep");
-    return ask(call, &question, TOPIC_WHAT_IF, error);
-}
-
-bool api_tree(struct api_call *call, struct error *error)
-{
-    struct question question = paged_question_of(call);
-
-    question.jar = query_text(&call->query, "jar");
-    question.java_package = query_text(&call->query, "java_package");
-    question.class_name = query_text(&call->query, "class");
-    question.nested = query_switch(&call->query, "nested");
-    return ask(call, &question, TOPIC_TREE, error);
-}
-
-bool api_search(struct api_call *call, struct error *error)
-{
-    struct question question = paged_question_of(call);
-
-    question.text = call_filter(call, "text");
-    question.only = query_text(&call->query, "only");
-    return ask(call, &question, TOPIC_SEARCH, error);
-}
-
-bool api_why(struct api_call *call, struct error *error)
-{
-    struct question question = question_of(call);
-
-    question.text = query_text(&call->query, "name");
-    return ask(call, &question, TOPIC_WHY, error);
-}
-
-bool api_packages(struct api_call *call, struct error *error)
-{
-    struct question question = paged_question_of(call);
-
-    question.text = query_text(&call->query, "match");
-    question.cost = query_switch(&call->query, "cost");
-    return ask(call, &question, TOPIC_PACKAGES, error);
-}
-
-bool api_convergence(struct api_call *call, struct error *error)
-{
-    struct question question = question_of(call);
-
-    return ask(call, &question, TOPIC_CONVERGENCE, error);
-}
-
-bool api_coverage(struct api_call *call, struct error *error)
-{
-    struct question question = paged_question_of(call);
-
-    return ask(call, &question, TOPIC_COVERAGE, error);
-}
-
-bool api_export(struct api_call *call, struct error *error)
-{
-    struct question question = question_of(call);
-
-    question.text = call_filter(call, "text");
-    call->content_type = "text/csv; charset=utf-8";
-    return ask(call, &question, TOPIC_EXPORT, error) &&
-           (!call->spooled || call_spool_answer(call, error));
-}
-
-bool api_diff(struct api_call *call, struct error *error)
+static bool api_diff(struct api_call *call, struct error *error)
 {
     const char *format = query_text(&call->query, "format");
-    struct question question = paged_question_of(call);
+    struct question question = question_of(call);
     struct diff_request request = {
         .results = {query_number(&call->query, "from", 0), query_number(&call->query, "to", 0)},
         .text = buffer_span(&call->body),
@@ -126,9 +103,6 @@ bool api_diff(struct api_call *call, struct error *error)
     if (format && !request.markdown && strcmp(format, "json") != 0) {
         return error_set(error, ERROR_INVALID, "parameter \"format\": must be json or markdown");
     }
-    question.file = query_text(&call->query, "file");
-    question.jar = query_text(&call->query, "jar");
-    question.java_package = query_text(&call->query, "java_package");
     call->content_type = request.markdown ? "text/markdown; charset=utf-8" : NULL;
     return diff_answer(&question, &request, error);
 }
@@ -139,19 +113,50 @@ static struct stream_choice stream_of(const struct query_string *query)
                                   query_switch(query, "boot_image_merge")};
 }
 
-bool api_unmatched(struct api_call *call, struct error *error)
-{
-    struct question question = paged_question_of(call);
-
-    question.text = query_text(&call->query, "match");
-    return art_unmatched(&question, stream_of(&call->query), error);
-}
-
-bool api_device_profile(struct api_call *call, struct error *error)
+static bool api_unmatched(struct api_call *call, struct error *error)
 {
     struct question question = question_of(call);
 
-    question.text = query_text(&call->query, "device");
-    call->content_type = "application/octet-stream";
+    return art_unmatched(&question, stream_of(&call->query), error);
+}
+
+static bool api_device_profile(struct api_call *call, struct error *error)
+{
+    struct question question = question_of(call);
+
     return art_device_profile(&question, stream_of(&call->query), error);
 }
+
+/* clang-format off */
+#define QUESTION(topic) \
+    "POST", QUESTION_PATH topic, ACCESS_READ, RUN_QUESTION, .handler = api_question, \
+    .body = BODY_REQUEST
+/* Every question takes these: the result that it is about, if any, and which of its files. */
+#define SUBJECT TAKES(NUMBER, "result"), TAKES(TEXT, "file")
+
+const struct api_route questions_routes[] = {
+    {QUESTION("what-if"), .parameters = {SUBJECT, TAKES(NAME, "sweep")}},
+    {QUESTION("tree"), .parameters = {SUBJECT, TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"),
+                                      TAKES(TEXT, "class"), TAKES(SWITCH, "nested"), PAGED}},
+    {QUESTION("search"), .parameters = {SUBJECT, TAKES(TEXT, "text"), TAKES(NAME, "only"), PAGED}},
+    {QUESTION("why"), .parameters = {SUBJECT, NEEDS(TEXT, "name")}},
+    {QUESTION("packages"), .parameters = {SUBJECT, TAKES(TEXT, "match"), TAKES(SWITCH, "cost"),
+                                          PAGED}},
+    {QUESTION("convergence"), .parameters = {SUBJECT}},
+    {QUESTION("coverage"), .parameters = {SUBJECT, PAGED}},
+    {QUESTION("export"), .content_type = "text/csv; charset=utf-8",
+     .parameters = {SUBJECT, TAKES(TEXT, "text")}},
+
+    {"POST", "/v1/diff", ACCESS_READ, RUN_QUESTION, .handler = api_diff, .body = BODY_REQUEST,
+     .parameters = {TAKES(NUMBER, "from"), TAKES(NUMBER, "to"), TAKES(TEXT, "file"),
+                    TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"), TAKES(NAME, "format"), PAGED}},
+    {"GET", "/v1/devices/profile", ACCESS_ADMIN, RUN_QUESTION, .handler = api_device_profile,
+     .content_type = "application/octet-stream",
+     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
+                    NEEDS(NAME, "device")}},
+    {"GET", "/v1/unmatched", ACCESS_READ, RUN_QUESTION, .handler = api_unmatched,
+     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
+                    TAKES(TEXT, "match"), PAGED}},
+    {0},
+};
+/* clang-format on */

@@ -2,20 +2,18 @@
 #include <inttypes.h>
 
 #include "base/nearest.h"
-#include "http/handlers.h"
 #include "http/route.h"
 #include "merge/other_streams.h"
 #include "merge/recipe.h"
 #include "merge/result_snapshot.h"
 
-bool api_merge(struct api_call *call, struct error *error)
+static bool api_merge(struct api_call *call, struct error *error)
 {
     cJSON *options;
 
     if (!json_parse(buffer_span(&call->body), &options, error)) {
         return error_wrap(error, "the merge's options");
     }
-    call->content_type = "application/json";
     bool ok = jobs_merge(call->services->jobs, options, call->caller.actor, &call->answer, error);
     cJSON_Delete(options);
     return ok;
@@ -95,6 +93,30 @@ static bool find_result(struct api_call *call, const struct job_key *key, bool h
     return result->id != 0 || explain_absence(call, key, held, error);
 }
 
+static bool describe_result_files(struct api_call *call, int64_t result, struct error *error)
+{
+    struct result_file_rows files;
+
+    if (!store_list_result_files(call->tx, result, &call->arena, &files, error)) {
+        return false;
+    }
+    cJSON *list = json_array(call->json, "files");
+    for (size_t i = 0; i < files.count; i++) {
+        const struct result_file_row *file = &files.at[i];
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "name", file->name);
+        json_integer(entry, "size", file->size);
+        json_text(entry, "sha256", file->sha256);
+        if (file->methods >= 0) {
+            json_integer(entry, "methods", file->methods);
+        }
+        if (file->classes >= 0) {
+            json_integer(entry, "classes", file->classes);
+        }
+    }
+    return true;
+}
+
 static bool describe(struct api_call *call, const struct result_row *result, struct error *error)
 {
     json_integer(call->json, "id", result->id);
@@ -104,7 +126,7 @@ static bool describe(struct api_call *call, const struct result_row *result, str
     return describe_result_files(call, result->id, error);
 }
 
-bool api_result(struct api_call *call, struct error *error)
+static bool api_result(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
     struct result_row result;
@@ -119,7 +141,7 @@ bool api_result(struct api_call *call, struct error *error)
     return call_set_etag(call, tag, error) && describe(call, &result, error);
 }
 
-bool api_release(struct api_call *call, struct error *error)
+static bool api_release(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
     struct result_row result;
@@ -133,7 +155,7 @@ bool api_release(struct api_call *call, struct error *error)
            describe(call, &result, error);
 }
 
-bool api_result_file(struct api_call *call, struct error *error)
+static bool api_result_file(struct api_call *call, struct error *error)
 {
     int64_t id = query_number(&call->query, "id", 0);
     const char *name = query_text(&call->query, "name");
@@ -147,7 +169,6 @@ bool api_result_file(struct api_call *call, struct error *error)
     for (size_t i = 0; i < files.count; i++) {
         nearest_offer(&nearest, files.at[i].name);
         if (strcmp(files.at[i].name, name) == 0) {
-            call->content_type = "application/octet-stream";
             return call_set_etag(call, files.at[i].sha256, error) &&
                    (call->not_modified ||
                     store_read_result_file(call->tx, id, name, &call->answer, error));
@@ -176,7 +197,7 @@ static void describe_result(const struct listed_result *result, cJSON *entry)
     json_integer(entry, "classes", result->classes);
 }
 
-bool api_list_results(struct api_call *call, struct error *error)
+static bool api_list_results(struct api_call *call, struct error *error)
 {
     struct result_filter filter = {
         .key = {call_filter(call, "job"), call_filter(call, "build"), "",
@@ -254,7 +275,7 @@ static bool find_result_by_id(struct api_call *call, struct listed_result *resul
                             error);
 }
 
-bool api_result_detail(struct api_call *call, struct error *error)
+static bool api_result_detail(struct api_call *call, struct error *error)
 {
     struct listed_result result;
 
@@ -287,12 +308,37 @@ static bool set_pin(struct api_call *call, bool pinned, struct error *error)
                       error);
 }
 
-bool api_pin(struct api_call *call, struct error *error)
+static bool api_pin(struct api_call *call, struct error *error)
 {
     return set_pin(call, true, error);
 }
 
-bool api_unpin(struct api_call *call, struct error *error)
+static bool api_unpin(struct api_call *call, struct error *error)
 {
     return set_pin(call, false, error);
 }
+
+/* clang-format off */
+const struct api_route results_routes[] = {
+    {"POST", "/v1/merges", ACCESS_ADMIN, RUN_MERGE, .handler = api_merge, .body = BODY_REQUEST,
+     .content_type = "application/json"},
+    {"GET", "/v1/result", ACCESS_READ, RUN_READ, .handler = api_result,
+     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
+                    TAKES(NAME, "format"), TAKES(NAME, "job"), TAKES(SWITCH, "held")}},
+    {"GET", "/v1/result/file", ACCESS_READ, RUN_READ, .handler = api_result_file,
+     .content_type = "application/octet-stream",
+     .parameters = {NEEDS(NUMBER, "id"), NEEDS(TEXT, "name")}},
+    {"POST", "/v1/result/release", ACCESS_ADMIN, RUN_WRITE, .handler = api_release,
+     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
+                    TAKES(NAME, "format"), TAKES(NAME, "job"), TAKES(SWITCH, "held")}},
+    {"GET", "/v1/results", ACCESS_READ, RUN_READ, .handler = api_list_results,
+     .parameters = {TAKES(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "job"), PAGED}},
+    {"GET", "/v1/results/detail", ACCESS_READ, RUN_READ, .handler = api_result_detail,
+     .parameters = {NEEDS(NUMBER, "id"), PAGED}},
+    {"POST", "/v1/results/pin", ACCESS_ADMIN, RUN_WRITE, .handler = api_pin,
+     .parameters = {NEEDS(NUMBER, "id")}},
+    {"DELETE", "/v1/results/pin", ACCESS_ADMIN, RUN_WRITE, .handler = api_unpin,
+     .parameters = {NEEDS(NUMBER, "id")}},
+    {0},
+};
+/* clang-format on */

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "http/handlers.h"
 #include "http/route.h"
 
 /* Joins the configured jobs with what the store knows of them, for routes that read. */
@@ -41,6 +40,15 @@ static bool schedules_list(struct api_call *call, struct schedule_states *schedu
         }
     }
     return true;
+}
+
+static void describe_job(const struct job_row *job, cJSON *entry)
+{
+    describe_job_key(&job->key, entry);
+    json_time(entry, "last_run", job->last_run);
+    json_text(entry, "outcome", job->outcome);
+    json_text(entry, "message", text_or_null(job->message));
+    json_time(entry, "last_result", job->last_result);
 }
 
 static void schedules_describe(const struct schedule_states *schedules, cJSON *answer)
@@ -137,7 +145,7 @@ static void add_own_problems(const struct api_call *call, cJSON *problems)
     }
 }
 
-bool api_status(struct api_call *call, struct error *error)
+static bool api_status(struct api_call *call, struct error *error)
 {
     struct usage usage;
     int64_t devices;
@@ -156,14 +164,14 @@ bool api_status(struct api_call *call, struct error *error)
            add_jobs(call, problems, error);
 }
 
-bool api_health(struct api_call *call, struct error *error)
+static bool api_health(struct api_call *call, struct error *error)
 {
     (void)error;
     json_text(call->json, "status", "alive");
     return true;
 }
 
-bool api_readiness(struct api_call *call, struct error *error)
+static bool api_readiness(struct api_call *call, struct error *error)
 {
     json_text(call->json, "status", "ready");
     return store_ping(call->tx, error) &&
@@ -180,7 +188,7 @@ static int64_t next_run_of(const struct schedule_states *schedules, const char *
     return 0;
 }
 
-bool api_list_jobs(struct api_call *call, struct error *error)
+static bool api_list_jobs(struct api_call *call, struct error *error)
 {
     const char *build = query_text(&call->query, "build");
     struct page page = call_page(call);
@@ -342,7 +350,7 @@ static void write_schedules(struct buffer *out, const struct schedule_states *sc
     }
 }
 
-bool api_metrics(struct api_call *call, struct error *error)
+static bool api_metrics(struct api_call *call, struct error *error)
 {
     struct buffer *out = &call->answer;
     struct usage usage;
@@ -354,7 +362,6 @@ bool api_metrics(struct api_call *call, struct error *error)
         !call_list_jobs(call, &jobs, error) || !schedules_list(call, &schedules, error)) {
         return false;
     }
-    call->content_type = "text/plain; version=0.0.4; charset=utf-8";
     write_daemon(out, call->vitals, call->config);
     write_uploads(out, call->vitals);
     write_usage(out, &usage, devices);
@@ -362,3 +369,16 @@ bool api_metrics(struct api_call *call, struct error *error)
     write_schedules(out, &schedules);
     return true;
 }
+
+/* clang-format off */
+const struct api_route status_routes[] = {
+    {"GET", "/v1/jobs", ACCESS_READ, RUN_READ, .handler = api_list_jobs,
+     .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), PAGED}},
+    {"GET", "/v1/status", ACCESS_READ, RUN_READ, .handler = api_status},
+    {"GET", "/metrics", ACCESS_READ, RUN_READ, .handler = api_metrics,
+     .content_type = "text/plain; version=0.0.4; charset=utf-8"},
+    {"GET", "/healthz", ACCESS_ANYONE, RUN_AT_ONCE, .handler = api_health},
+    {"GET", "/readyz", ACCESS_ANYONE, RUN_READ, .handler = api_readiness},
+    {0},
+};
+/* clang-format on */

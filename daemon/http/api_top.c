@@ -1,6 +1,5 @@
 /* Ranks methods by what simpleperf measured. */
 #include "base/clock.h"
-#include "http/handlers.h"
 #include "http/route.h"
 #include "kinds/simpleperf/measure.h"
 
@@ -76,7 +75,7 @@ static void list_methods(struct api_call *call, const struct timing *timing, enu
     page_describe(&page, call->json);
 }
 
-bool api_top(struct api_call *call, struct error *error)
+static bool api_top(struct api_call *call, struct error *error)
 {
     struct measure_request request;
     struct measurement measurement = {0};
@@ -99,3 +98,13 @@ bool api_top(struct api_call *call, struct error *error)
     measurement_fini(&measurement);
     return ok;
 }
+
+/* clang-format off */
+const struct api_route top_routes[] = {
+    {"GET", "/v1/top", ACCESS_READ, RUN_READ, .handler = api_top,
+     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "by"),
+                    TAKES(NAME, "event"), TAKES(NAME, "since"), TAKES(LABELS, "label"),
+                    TAKES(TEXT, "match"), PAGED}},
+    {0},
+};
+/* clang-format on */

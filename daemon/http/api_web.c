@@ -1,5 +1,5 @@
 /* Serves the web page. Its files are open to anyone, since they hold no data. */
-#include "http/handlers.h"
+#include "http/route.h"
 #include "http/web_files.h"
 
 static const struct http_header page_headers[] = {
@@ -49,20 +49,29 @@ static bool serve(struct api_call *call, const char *name, struct error *error)
     return error_set(error, ERROR_NOT_FOUND, "the web page has no file \"%.100s\"", name);
 }
 
-bool api_web_page(struct api_call *call, struct error *error)
+static bool api_web_page(struct api_call *call, struct error *error)
 {
     return serve(call, "index.html", error);
 }
 
-bool api_web_file(struct api_call *call, struct error *error)
+static bool api_web_file(struct api_call *call, struct error *error)
 {
     return serve(call, call->path_rest, error);
 }
 
-bool api_whoami(struct api_call *call, struct error *error)
+static bool api_whoami(struct api_call *call, struct error *error)
 {
     (void)error;
     json_text(call->json, "actor", call->caller.actor);
     json_text(call->json, "role", access_name(call->caller.role));
     return true;
 }
+
+/* clang-format off */
+const struct api_route web_routes[] = {
+    {"GET", "/v1/whoami", ACCESS_READ, RUN_AT_ONCE, .handler = api_whoami},
+    {"GET", "/", ACCESS_ANYONE, RUN_AT_ONCE, .handler = api_web_page},
+    {"GET", "/web/*", ACCESS_ANYONE, RUN_AT_ONCE, .handler = api_web_file},
+    {0},
+};
+/* clang-format on */

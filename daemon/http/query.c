@@ -146,6 +146,11 @@ bool query_check(const struct query_string *query, struct error *error)
     return true;
 }
 
+bool query_declares(const struct query_string *query, const char *name)
+{
+    return find(query, name) < MAX_PARAMETERS;
+}
+
 static size_t place_of(const struct query_string *query, const char *name)
 {
     size_t at = find(query, name);

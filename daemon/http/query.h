@@ -40,6 +40,8 @@ bool query_add(struct query_string *query, struct span key, struct span value, s
 /* Fails if a required parameter is missing. */
 bool query_check(const struct query_string *query, struct error *error);
 
+/* Whether the route takes this parameter. */
+bool query_declares(const struct query_string *query, const char *name);
 /* These take the name of a declared parameter. Text that was not given is NULL. */
 const char *query_text(const struct query_string *query, const char *name);
 bool query_switch(const struct query_string *query, const char *name);

@@ -67,16 +67,32 @@ static void work_on_queue(struct http_request *request, enum server_queue queue,
     work_queue_push(request->server->queues[queue], &request->task);
 }
 
-/* Renders within a write's transaction too, so that a change whose answer fails is not made. */
+static bool finish_answer(struct api_call *call, struct error *error)
+{
+    if (call->spooled) {
+        return call_spool_answer(call, error);
+    }
+    if (call->content_type) {
+        return buffer_check(&call->answer, error);
+    }
+    return json_render(call->json, false, &call->answer, error);
+}
+
+/* The answer is rendered inside a write's transaction: if that fails, the change is not made. */
 static bool run_handler(struct http_request *request, struct error *error)
 {
     struct api_call *call = &request->call;
 
     json_forget();
     call->json = json_new();
-    bool ok = (call->json || error_no_memory(error)) && request->route->handler(call, error) &&
-              (call->content_type ? buffer_check(&call->answer, error)
-                                  : json_render(call->json, false, &call->answer, error));
+    if (!call->json) {
+        return error_no_memory(error);
+    }
+    call->content_type = call->route->content_type;
+    bool ok = call->route->handler(call, error);
+    if (ok) {
+        ok = finish_answer(call, error);
+    }
     cJSON_Delete(call->json);
     call->json = NULL;
     return ok;
@@ -111,7 +127,7 @@ static bool run_long(struct http_request *request, struct error *error)
     if (request->server->stopping) {
         return error_set(error, ERROR_BUSY, "the daemon is stopping");
     }
-    if (request->route->body != BODY_SPOOLED) {
+    if (request->call.route->body != BODY_SPOOLED) {
         return run_handler(request, error);
     }
     if (!body_spool(request, error)) {
@@ -150,24 +166,18 @@ static void on_ingested(struct upload *upload)
     come_back(request, upload->ok ? NULL : &upload->error);
 }
 
-static void start_upload(struct http_request *request)
+static bool start_upload(struct http_request *request)
 {
-    const struct api_call *call = &request->call;
+    struct api_call *call = &request->call;
 
+    call->upload = &request->upload;
+    if (!call->route->handler(call, &request->error)) {
+        return false;
+    }
+    request->upload.done = on_ingested;
     leave(request);
-    request->upload = (struct upload){
-        .build = query_text(&call->query, "build"),
-        .device = query_text(&call->query, "device"),
-        .package = query_text(&call->query, "package"),
-        .labels = call->query.labels,
-        .boot = query_switch(&call->query, "boot"),
-        .list_unmatched = query_switch(&call->query, "list_unmatched"),
-        .token = call->caller.token,
-        .policy = &call->config->policy,
-        .body = buffer_span(&call->body),
-        .done = on_ingested,
-    };
     ingest_submit(call->services->ingest, &request->upload);
+    return true;
 }
 
 /* Runs the route. True if it suspended the connection for that. */
@@ -176,10 +186,9 @@ static bool work_start(struct http_request *request)
     struct error error;
 
     request->work_started = uv_hrtime();
-    switch (request->route->run) {
+    switch (request->call.route->run) {
     case RUN_UPLOAD:
-        start_upload(request);
-        return true;
+        return start_upload(request);
     case RUN_READ:
         work_on_queue(request, QUEUE_QUICK, run_read);
         return true;
@@ -235,7 +244,7 @@ static bool find_caller(struct http_request *request)
 {
     struct api_caller *caller = &request->call.caller;
 
-    if (request->route->role == ACCESS_ANYONE) {
+    if (request->call.route->role == ACCESS_ANYONE) {
         return false;
     }
     if (request->peer->trusted) {

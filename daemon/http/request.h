@@ -27,7 +27,6 @@ struct http_request {
     struct peer *peer;
     struct MHD_Connection *connection;
     struct config *config;
-    const struct api_route *route; /* NULL if there is none */
     enum stage stage;
     struct api_call call;
     struct digest token;

@@ -1,7 +1,17 @@
+/* Lists the tables of routes and finds a request's row. The rest is what the handlers share. */
 #include "http/route.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+extern const struct api_route admin_routes[], attention_routes[], builds_routes[], devices_routes[],
+    questions_routes[], results_routes[], status_routes[], top_routes[], web_routes[];
+
+/* Every upload is looked up here, so its table comes first. */
+const struct api_route *const route_tables[] = {
+    devices_routes, admin_routes,  attention_routes, builds_routes, questions_routes,
+    results_routes, status_routes, top_routes,       web_routes,    NULL,
+};
 
 static bool path_fits(const char *pattern, const char *path)
 {
@@ -9,23 +19,29 @@ static bool path_fits(const char *pattern, const char *path)
     return strncmp(pattern, path, fixed) == 0 && (pattern[fixed] == '*' || path[fixed] == '\0');
 }
 
-bool route_find(const char *method, const char *path, struct arena *arena,
-                const struct api_route **route, const char **allowed, struct error *error)
+bool route_find(struct api_call *call, const char *method, const char *path, const char **allowed,
+                struct error *error)
 {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     const char *others = "";
 
-    for (const struct api_route *row = routes; row->method; row++) {
-        if (!path_fits(row->path, path)) {
-            continue;
-        }
-        if (strcmp(row->method, wanted) == 0) {
-            *route = row;
-            return true;
-        }
-        others = arena_printf(arena, "%s%s%s", others, *others ? ", " : "", row->method);
-        if (!others) {
-            return error_no_memory(error);
+    for (const struct api_route *const *table = route_tables; *table; table++) {
+        for (const struct api_route *row = *table; row->method; row++) {
+            if (!path_fits(row->path, path)) {
+                continue;
+            }
+            if (strcmp(row->method, wanted) == 0) {
+                call->route = row;
+                call->path_rest = arena_text(&call->arena, path + strcspn(row->path, "*"));
+                if (!call->path_rest) {
+                    return error_no_memory(error);
+                }
+                return true;
+            }
+            others = arena_printf(&call->arena, "%s%s%s", others, *others ? ", " : "", row->method);
+            if (!others) {
+                return error_no_memory(error);
+            }
         }
     }
     if (!*others) {
@@ -168,37 +184,4 @@ void describe_job_key(const struct job_key *key, cJSON *entry)
     json_text(entry, "build", key->build);
     json_text(entry, "kind", key->kind);
     json_text(entry, "package", text_or_null(key->package));
-}
-
-void describe_job(const struct job_row *job, cJSON *entry)
-{
-    describe_job_key(&job->key, entry);
-    json_time(entry, "last_run", job->last_run);
-    json_text(entry, "outcome", job->outcome);
-    json_text(entry, "message", text_or_null(job->message));
-    json_time(entry, "last_result", job->last_result);
-}
-
-bool describe_result_files(struct api_call *call, int64_t result, struct error *error)
-{
-    struct result_file_rows files;
-
-    if (!store_list_result_files(call->tx, result, &call->arena, &files, error)) {
-        return false;
-    }
-    cJSON *list = json_array(call->json, "files");
-    for (size_t i = 0; i < files.count; i++) {
-        const struct result_file_row *file = &files.at[i];
-        cJSON *entry = json_object(list, NULL);
-        json_text(entry, "name", file->name);
-        json_integer(entry, "size", file->size);
-        json_text(entry, "sha256", file->sha256);
-        if (file->methods >= 0) {
-            json_integer(entry, "methods", file->methods);
-        }
-        if (file->classes >= 0) {
-            json_integer(entry, "classes", file->classes);
-        }
-    }
-    return true;
 }

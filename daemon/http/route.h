@@ -1,7 +1,9 @@
 /*
- * The API: a table of routes, each a row in routes.c and one function.
+ * The API. A route is a row and a static handler, side by side in one of the api_*.c files. Each of
+ * those ends in a table of its rows, and route.c lists the tables. docs/openapi.json describes the
+ * routes, and a test holds it to the tables.
  *
- * A function runs once its caller has the role and its parameters are checked, on the thread that
+ * A handler runs once the caller's role and the parameters have been checked, on the thread that
  * its row chooses. It has the call to itself, and either fills `json` or appends to `answer`.
  */
 #ifndef FLEETPROF_HTTP_ROUTE_H
@@ -14,6 +16,11 @@
 #include "http/query.h"
 #include "query/question.h"
 
+enum {
+    DEFAULT_PAGE_ROWS = 50,
+    MAX_PAGE_ROWS = 1000
+};
+
 struct services {
     struct store *store;
     struct ingest *ingest;
@@ -25,37 +32,41 @@ struct http_header {
     const char *value;
 };
 
+/* A request as its handler sees it. The request owns everything here. */
 struct api_call {
+    const struct api_route *route; /* NULL, for a request that matches none and gets no handler */
     const struct services *services;
     const struct config *config;
-    const struct vitals *vitals; /* as the request arrived */
+    const struct vitals *vitals; /* a copy, made as the request arrived */
     struct api_caller caller;
     const char *path_rest; /* what the route's "*" stands for */
     struct query_string query;
     const char *if_none_match; /* may be NULL */
     struct buffer body;
-    FILE *file;         /* the body, for BODY_SPOOLED */
-    struct tx *tx;      /* for RUN_READ, RUN_QUESTION and RUN_WRITE */
-    struct arena arena; /* lasts until the answer is sent */
+    FILE *file;            /* the body, for BODY_SPOOLED */
+    struct tx *tx;         /* for RUN_READ, RUN_QUESTION and RUN_WRITE */
+    struct upload *upload; /* for RUN_UPLOAD */
+    struct arena arena;    /* lasts until the answer is sent */
 
     cJSON *json;              /* an object; the answer, unless `content_type` is set */
-    const char *content_type; /* of `answer` */
+    const char *content_type; /* of `answer`; it starts as the route's */
     struct buffer answer;
-    FILE *spooled; /* if not NULL, the answer is all here */
+    FILE *spooled; /* if not NULL, the answer is sent from this file */
     int64_t spooled_bytes;
     const char *etag;
     bool not_modified;
-    const struct http_header *headers; /* more of them, up to a row without a name; may be NULL */
+    const struct http_header *headers; /* extra ones, up to a row without a name; may be NULL */
 };
 
+/* Where a handler runs. */
 enum route_run {
     RUN_READ,     /* in a snapshot of the store, beside other quick reads */
-    RUN_QUESTION, /* in a snapshot too, but apart, since it takes the memory of a merge */
+    RUN_QUESTION, /* in a snapshot too, but on other threads, since it takes a merge's memory */
     RUN_WRITE,    /* in a transaction, on the store's writer */
     RUN_MERGE,    /* where it may wait for other merges */
     RUN_SLOW,     /* where it may take minutes, and makes its own transactions */
     RUN_AT_ONCE,  /* on the loop, so it must not block */
-    RUN_UPLOAD,   /* by ingest, and not by a function */
+    RUN_UPLOAD,   /* on the loop, only to fill `upload`; ingest stores that and answers */
 };
 
 enum route_body {
@@ -65,65 +76,68 @@ enum route_body {
     BODY_SPOOLED, /* in a file, up to limits.jar_bytes */
 };
 
-typedef bool route_handler(struct api_call *call, struct error *error);
-
 struct api_route {
     const char *method;
     const char *path; /* a final "*" stands for any text */
     enum access role;
     enum route_run run;
-    route_handler *handler;
+    bool (*handler)(struct api_call *call, struct error *error);
     enum route_body body;
+    const char *content_type; /* of `answer`; NULL if the handler fills `json`, or chooses */
     struct parameter parameters[MAX_PARAMETERS];
 };
 
-/* Ends in a row without a method. */
-extern const struct api_route routes[];
+/* A row's parameters. `sort` is an enum parameter_type without its prefix. */
+/* clang-format off */
+#define NEEDS(sort, name) {name, .type = PARAMETER_##sort, .required = true}
+#define TAKES(sort, name) {name, .type = PARAMETER_##sort}
+#define TAKES_UP_TO(limit, name) {name, .type = PARAMETER_NUMBER, .most = (limit)}
+#define PAGED TAKES_UP_TO(MAX_PAGE_ROWS, "limit"), TAKES(NUMBER, "offset")
+/* clang-format on */
 
-/* HEAD finds a GET. For ERROR_WRONG_METHOD, `*allowed` lists the path's methods, in `arena`. */
-bool route_find(const char *method, const char *path, struct arena *arena,
-                const struct api_route **route, const char **allowed, struct error *error);
+/* Ends in NULL. Each table ends in a row without a method. */
+extern const struct api_route *const route_tables[];
 
-/* Tags the answer, and sets `not_modified` if the caller has that one. */
+/*
+ * Sets `call->route` and `call->path_rest`. HEAD finds a GET. For ERROR_WRONG_METHOD, `*allowed`
+ * lists the path's methods, in the call's arena.
+ */
+bool route_find(struct api_call *call, const char *method, const char *path, const char **allowed,
+                struct error *error);
+
+/* The rest is for the thread that has the call. */
+
+/* The page that a PAGED route was asked for. */
+struct page call_page(const struct api_call *call);
+/* A parameter's text; empty if it was not given. */
+const char *call_filter(const struct api_call *call, const char *name);
+/* Fails, and suggests similar names, if the parameter `build` is given and there is no such. */
+bool call_check_build(struct api_call *call, struct error *error);
+
+/* The caller must not learn the name of a package that fewer devices have. */
+int64_t call_min_package_devices(const struct api_call *call);
+/* Lists the jobs that the caller may see. */
+bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error);
+
+/* Tags the answer, and sets `not_modified` if the caller has that version already. */
 bool call_set_etag(struct api_call *call, const char *tag, struct error *error);
-/* Opens a nameless file in the data folder, unless `*file` is open, and appends. It blocks. */
+/* Appends to `*file`, which is first opened as a nameless file in the data folder. It blocks. */
 bool call_spool(struct api_call *call, FILE **file, struct span bytes, struct error *error);
-/* Moves `answer` to the end of `spooled`. */
+/* Moves `answer` to the end of `spooled`, for an answer that is too large for memory. */
 bool call_spool_answer(void *call, struct error *error);
-/* Records what the caller did, in the call's transaction. A NULL subject is lack of memory. */
+/* Records what the caller did, in the call's transaction. A NULL subject means memory ran out. */
 bool call_audit(struct api_call *call, const char *action, const char *subject,
                 struct error *error);
+
+/* Entries that the answers of several files have in common. */
+bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
+                    struct error *error);
+void describe_job_key(const struct job_key *key, cJSON *entry);
 
 /* The store's empty text is null in JSON. */
 static inline const char *text_or_null(const char *text)
 {
     return text && *text ? text : NULL;
 }
-
-/* What the routes for lists and questions share. For the thread that has the call. */
-
-enum {
-    DEFAULT_PAGE_ROWS = 50,
-    MAX_PAGE_ROWS = 1000
-};
-
-/* From `limit` and `offset`. */
-struct page call_page(const struct api_call *call);
-/* Empty if it was not given. */
-const char *call_filter(const struct api_call *call, const char *name);
-/* Fails, with the nearest names, if the parameter `build` names none. */
-bool call_check_build(struct api_call *call, struct error *error);
-
-/* A package with fewer devices has no name for this caller. */
-int64_t call_min_package_devices(const struct api_call *call);
-/* Those that the caller may see. */
-bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error);
-
-/* Entries that /v1/status and the lists have in common. */
-bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
-                    struct error *error);
-void describe_job_key(const struct job_key *key, cJSON *entry);
-void describe_job(const struct job_row *job, cJSON *entry);
-bool describe_result_files(struct api_call *call, int64_t result, struct error *error);
 
 #endif

@@ -1,11 +1,12 @@
 """Who may use which route, and the life of a token."""
 
+import json
 import os
 import re
 import stat
 import unittest
 
-from e2e.harness import CLIENT, SOURCE, DaemonTest, run, wait_for
+from e2e.harness import BUILD, CLIENT, SOURCE, DaemonTest, run, wait_for
 
 NOBODY = 65534
 
@@ -29,10 +30,10 @@ class AccessTest(DaemonTest):
             return connection.request("POST", "/v1/uploads", b"", build="b", device=device)
 
     def test_the_manual_lists_the_route_table(self):
-        table = (SOURCE / "daemon/http/routes.c").read_text()
-        rows = re.findall(r'\{"(\w+)", "(\S+)", ACCESS_(\w+),', table)
-        self.assertGreater(len(rows), 15)
-        self.assertEqual(sorted((m, p, role.lower()) for m, p, role in rows), documented_routes())
+        rows = json.loads(run(BUILD / "tests/print-api").stdout)["routes"]
+        table = sorted((row["method"], row["path"], row["role"]) for row in rows)
+        self.assertGreater(len(table), 15)
+        self.assertEqual(table, documented_routes())
 
     def test_every_route_with_every_role(self):
         daemon = self.start()

@@ -7,12 +7,12 @@ import unittest
 
 import jsonschema
 from e2e import aot
-from e2e.harness import CLIENT, SOURCE, run
+from e2e.harness import BUILD, CLIENT, SOURCE, run
 from e2e.merging import MergeTest, bare_profile
 from e2e.recordings import Sample, report
 
 DOCUMENT = json.loads((SOURCE / "docs/openapi.json").read_text())
-TYPES = {"SWITCH": "boolean", "NUMBER": "integer", "LABELS": "array"}
+API = json.loads(run(BUILD / "tests/print-api").stdout)
 
 
 def expand(node):
@@ -45,23 +45,13 @@ OPERATIONS = {
 
 def route_table():
     """By route: its role, whether it has a body, and each parameter's name, type and need."""
-    source = re.sub("#include.*", "", (SOURCE / "daemon/http/routes.c").read_text())
-    rows = re.findall(
-        r'(?s)\{"([A-Z]+)", "(\S+)", ACCESS_(\w+),.*?BODY_(\w+),(.*?)\}\},',
-        run("cpp", "-P", input=source).stdout,
-    )
     return {
-        f"{method} {path.replace('*', '{file}')}": (
-            role.lower(),
-            body != "NONE",
-            {
-                (name, TYPES.get(sort, "string"), "required" in rest)
-                for name, sort, rest in re.findall(
-                    r'"(\w+)",[^}]*PARAMETER_(\w+)([^}]*)', parameters
-                )
-            },
+        f"{row['method']} {row['path'].replace('*', '{file}')}": (
+            row["role"],
+            row["body"],
+            {tuple(parameter) for parameter in row["parameters"]},
         )
-        for method, path, role, body, parameters in rows
+        for row in API["routes"]
     }
 
 
@@ -95,14 +85,14 @@ class Tables(unittest.TestCase):
         keys = {option.replace("-", "_") for option in options} - {"out"}
         self.assertEqual({*self.schemas["MergeOptions"]["properties"]}, keys)
 
-    def test_error_codes_and_rules(self):
-        def names(path, prefix):
-            text = (SOURCE / "daemon" / path).read_text()
-            return {*re.findall(rf'\[{prefix}_\w+\] = {{?"(\w+)"', text)}
-
+    def test_error_codes(self):
         codes = self.schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"]
-        self.assertEqual({*codes, "ok"}, names("http/outcomes.c", "ERROR"))
-        self.assertEqual({*self.schemas["Rule"]["enum"]}, names("kinds/art/select/verdict.c", "RULING"))
+        self.assertCountEqual(codes, API["error_codes"])
+
+    def test_rules(self):
+        source = "".join(path.read_text() for path in (SOURCE / "daemon").rglob("*.c"))
+        rules = re.findall(r'\[RULING_\w+\] = {?"(\w+)"', source)
+        self.assertEqual({*self.schemas["Rule"]["enum"]}, {*rules})
 
 
 class Answers(MergeTest):

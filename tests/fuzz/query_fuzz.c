@@ -51,8 +51,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct digest digest;
     struct error error;
 
-    for (const struct api_route *route = routes; route->path; route++) {
-        try_route(route, (struct span){data, size}, &arena);
+    for (const struct api_route *const *table = route_tables; *table; table++) {
+        for (const struct api_route *route = *table; route->method; route++) {
+            try_route(route, (struct span){data, size}, &arena);
+        }
     }
     REQUIRE(access_read_header(arena_copy(&arena, data, size), &digest, &error) ||
             error.code == ERROR_UNAUTHENTICATED);
