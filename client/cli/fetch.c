@@ -40,7 +40,7 @@ bool is_safe_result_name(const char *name)
     for (const char *at = name; *at;) {
         uint32_t character = 0;
         size_t size = utf8_decode(at, &character);
-        if (!size || is_control(character) || character == '\\') {
+        if (!size || utf8_is_control(character) || character == '\\') {
             return false;
         }
         at += size;

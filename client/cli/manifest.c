@@ -115,7 +115,7 @@ static const char *check_name(const char *what, const char *name)
     }
     for (const char *at = name; *at; at++) {
         uint32_t character = 0;
-        if (utf8_decode(at, &character) && is_control(character)) {
+        if (utf8_decode(at, &character) && utf8_is_control(character)) {
             return format("the %s '%s' has a control character", what, name);
         }
     }

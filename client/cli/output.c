@@ -41,7 +41,7 @@ static void put_line(FILE *stream, char *line, bool json)
             fputs("\\ufffd", stream);
         } else if (!size) {
             fprintf(stream, "\\x%02x", (uint8_t)*at);
-        } else if (is_control(character) || is_direction_override(character)) {
+        } else if (utf8_is_control(character) || is_direction_override(character)) {
             fprintf(stream, json || size > 1 ? "\\u%04x" : "\\x%02x", character);
         } else {
             fwrite(at, 1, size, stream);

@@ -160,32 +160,3 @@ void strings_sort(struct strings *strings)
         qsort(strings->at, strings->count, sizeof *strings->at, compare_strings);
     }
 }
-
-size_t utf8_decode(const char *string, uint32_t *character)
-{
-    static const uint32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)string;
-    if (bytes[0] < 0x80) {
-        *character = bytes[0];
-        return 1;
-    }
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) {
-        return 0;
-    }
-    size_t size = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t value = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    *character = value;
-    bool surrogate = value >= 0xd800 && value <= 0xdfff;
-    return value < lowest[size] || value > 0x10ffff || surrogate ? 0 : size;
-}
-
-bool is_control(uint32_t character)
-{
-    return character < 0x20 || (character >= 0x7f && character <= 0x9f);
-}

@@ -2,13 +2,13 @@
 #ifndef FLEETPROF_CLIENT_TEXT_H
 #define FLEETPROF_CLIENT_TEXT_H
 
+#include "base/utf8.h"
 #include "pool.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define DIGITS "0123456789"
 
@@ -44,9 +44,5 @@ bool is_digits(const char *string);
 /* Works on unsorted strings, in linear time. */
 bool is_among(const struct strings *strings, const char *wanted);
 void strings_sort(struct strings *strings);
-
-/* Reads one character of a zero-terminated string, and gives its bytes' count: 0 if not UTF-8. */
-size_t utf8_decode(const char *string, uint32_t *character);
-bool is_control(uint32_t character);
 
 #endif

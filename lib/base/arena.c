@@ -101,6 +101,26 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+bool arena_grow(struct arena *arena, void *address_of_pointer, size_t *capacity,
+                size_t element_size)
+{
+    size_t wanted = MAX(2 * *capacity, 4);
+    void *larger = arena_array(arena, wanted, element_size);
+    void *elements;
+
+    if (!larger) {
+        return false;
+    }
+    /* The pointer's real type is the caller's, so it is moved as bytes. */
+    memcpy(&elements, address_of_pointer, sizeof elements);
+    if (*capacity > 0) {
+        memcpy(larger, elements, *capacity * element_size);
+    }
+    memcpy(address_of_pointer, &larger, sizeof larger);
+    *capacity = wanted;
+    return true;
+}
+
 bool arena_keep(struct arena *arena, struct span *bytes, struct error *error)
 {
     bytes->data = arena_copy(arena, bytes->data, bytes->size);

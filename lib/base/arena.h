@@ -19,6 +19,16 @@ void *arena_array(struct arena *arena, size_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_text(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+/*
+ * vec_push() for a vector that dies with the arena, and must never meet the other macros that grow
+ * or free one. False if memory runs out.
+ */
+#define arena_push(arena, vec, ...)                                                                \
+    (((vec)->count < (vec)->capacity ||                                                            \
+      arena_grow((arena), &(vec)->at, &(vec)->capacity, sizeof *(vec)->at)) &&                     \
+     ((vec)->at[(vec)->count] = (__VA_ARGS__), (vec)->count++, true))
+bool arena_grow(struct arena *arena, void *address_of_pointer, size_t *capacity,
+                size_t element_size);
 /* Points `*bytes` at a copy of itself. */
 bool arena_keep(struct arena *arena, struct span *bytes, struct error *error);
 

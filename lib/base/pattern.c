@@ -17,3 +17,8 @@ bool patterns_match(const struct strings *patterns, const char *name)
     }
     return false;
 }
+
+bool pattern_is_glob(const char *pattern)
+{
+    return pattern && strpbrk(pattern, "*?[");
+}

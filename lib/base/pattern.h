@@ -7,5 +7,7 @@
 /* As the shell would, except that "*" crosses "/". A name always matches itself. */
 bool pattern_matches(const char *pattern, const char *name);
 bool patterns_match(const struct strings *patterns, const char *name);
+/* Whether it can match other names than itself. NULL cannot. */
+bool pattern_is_glob(const char *pattern);
 
 #endif

@@ -1,13 +1,14 @@
 #include "base/utf8.h"
 
-size_t utf8_printable_size(const char *text)
+size_t utf8_decode(const char *text, uint32_t *character)
 {
-    /* By size. The least two-byte value is past the C1 controls. */
-    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+    /* By size. A smaller value has a shorter spelling. */
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const uint8_t *bytes = (const uint8_t *)text;
 
+    *character = bytes[0];
     if (bytes[0] < 0x80) {
-        return bytes[0] >= 0x20 && bytes[0] != 0x7f;
+        return 1;
     }
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
         return 0;
@@ -20,8 +21,17 @@ size_t utf8_printable_size(const char *text)
         }
         value = value << 6 | (bytes[i] & 0x3f);
     }
+    *character = value;
     bool surrogate = value >= 0xd800 && value <= 0xdfff;
     return value >= least[size] && value <= 0x10ffff && !surrogate ? size : 0;
+}
+
+size_t utf8_printable_size(const char *text)
+{
+    uint32_t character = (uint8_t)*text;
+    size_t size = character < 0x80 ? 1 : utf8_decode(text, &character);
+
+    return utf8_is_control(character) ? 0 : size;
 }
 
 void utf8_append_printable(struct buffer *out, const char *text)

@@ -8,6 +8,14 @@ enum {
     LABEL_MAX_BYTES = 255
 };
 
+/* Reads the character that `text` starts with, and returns its size; 0 if it is ill-formed. */
+size_t utf8_decode(const char *text, uint32_t *character);
+
+static inline bool utf8_is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f);
+}
+
 /* The size of the well-formed, non-control character that `text` starts with; 0 if none. */
 size_t utf8_printable_size(const char *text);
 

@@ -23,7 +23,7 @@ static void require_text(const char *text)
     while (*text) {
         uint32_t character = 0;
         size_t size = utf8_decode(text, &character);
-        require(size && !is_control(character));
+        require(size && !utf8_is_control(character));
         text += size;
     }
 }
