@@ -38,7 +38,7 @@ static bool read_special_package(const struct field *field, const cJSON *value, 
 static bool read_special_packages(const struct field *field, const cJSON *value,
                                   struct arena *arena, void *target, struct error *error)
 {
-    static const struct field_type one = {read_special_package, NULL};
+    static const struct field_type one = {.read = read_special_package};
     struct special_packages *specials = target;
     void *elements;
 
@@ -59,8 +59,8 @@ static void write_special_packages(const struct field *field, const void *source
     }
 }
 
-static const struct field_type field_special_packages = {read_special_packages,
-                                                         write_special_packages};
+static const struct field_type field_special_packages = {
+    .read = read_special_packages, .write = write_special_packages, .is_list = true};
 
 #define OUTPUT(member) .offset = offsetof(struct output_options, member)
 #define OPTION(member) .offset = offsetof(struct merge_options, member)

@@ -46,8 +46,9 @@ static void write_moment(const struct field *field, const void *source, cJSON *o
     field_text.write(field, source, object);
 }
 
-const struct field_type field_device_labels = {read_device_labels, write_device_labels};
-static const struct field_type field_moment = {read_moment, write_moment};
+const struct field_type field_device_labels = {
+    .read = read_device_labels, .write = write_device_labels, .is_list = true};
+static const struct field_type field_moment = {.read = read_moment, .write = write_moment};
 
 static const struct field force_option_fields[] = {
     {"force_merge", &field_bool, MERGE_OPTION(force_merge), .group = GROUP_PUBLISHING,
@@ -72,8 +73,9 @@ const struct field schedule_option_fields[] = {
 const struct field stream_option_fields[] = {
     {"build", &field_label, MERGE_OPTION(build), .value_name = "B", .group = GROUP_STREAM,
      .help = "the build that the devices run"},
-    {"package", &field_label, MERGE_OPTION(package), .value_name = "P", .group = GROUP_STREAM,
-     .help = "the app, or a glob of apps; in a boot merge, use only this package's samples"},
+    {"package", &field_label, MERGE_OPTION(package), .value_name = "NAME", .group = GROUP_STREAM,
+     .help = "the app, or a glob of apps, each of which then gets a folder; in a boot merge, use "
+             "only this package's samples"},
     {0},
 };
 
@@ -95,8 +97,8 @@ const struct field device_option_fields[] = {
 
 const struct field format_option_fields[] = {
     {"format", &field_text, MERGE_OPTION(format), .value_name = "V", .group = GROUP_STREAM,
-     .help = "the ART version to write, such as 012 (default: the newest uploaded); or aprof for "
-             "Mono profiles, or simpleperf for recordings"},
+     .help = "aprof for Mono profiles, simpleperf for a table of measured weights, or the binary "
+             "ART profile's version, such as 012 (default: the newest ART version uploaded)"},
     {0},
 };
 

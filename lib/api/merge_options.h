@@ -13,9 +13,10 @@
 /* The default of a number that has no effect until it is given. */
 #define NOT_SET INT64_C(-1)
 
-/* The groups that options of several kinds stand in. */
+/* The groups that all kinds share. A group of a kind's own holds options that select. */
 #define GROUP_STREAM "Which profiles"
 #define GROUP_SAMPLES "Which samples"
+#define GROUP_FILES "Files to write"
 #define GROUP_PUBLISHING "Publishing"
 
 /* Its text and lists live in `arena`. */

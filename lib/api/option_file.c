@@ -109,5 +109,5 @@ void option_files_embed(struct option_files files, cJSON *written)
     }
 }
 
-const struct field_type field_file = {read_file, write_file};
-const struct field_type field_files = {read_files, write_files};
+const struct field_type field_file = {.read = read_file, .write = write_file};
+const struct field_type field_files = {.read = read_files, .write = write_files, .is_list = true};

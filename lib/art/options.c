@@ -21,7 +21,7 @@ static bool read_special_package(const struct field *field, const cJSON *value, 
 static bool read_special_packages(const struct field *field, const cJSON *value,
                                   struct arena *arena, void *target, struct error *error)
 {
-    static const struct field_type one = {read_special_package, NULL};
+    static const struct field_type one = {.read = read_special_package};
     struct special_packages *specials = target;
     void *elements;
 
@@ -42,7 +42,8 @@ static void write_special_packages(const struct field *field, const void *source
     }
 }
 
-const struct field_type field_special_packages = {read_special_packages, write_special_packages};
+const struct field_type field_special_packages = {
+    .read = read_special_packages, .write = write_special_packages, .is_list = true};
 
 #define OUTPUT(member) .offset = offsetof(struct output_options, member)
 #define OPTION(member) .offset = offsetof(struct art_options, member)
@@ -67,8 +68,8 @@ const struct field selection_option_fields[] = {
      .help = "what this package used needs only the threshold T"},
     {"preloaded_classes_denylist", &field_file, OUTPUT(denylist), .value_name = "FILE",
      .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "never preload these classes; an empty file means none (default: stored:denylist, if "
-             "there is one)"},
+     .help = "never preload these classes; an empty file, such as /dev/null, means none (default: "
+             "stored:denylist, if there is one)"},
     {"upgrade_startup_to_hot", &field_bool, OUTPUT(upgrade_startup_to_hot), .initial = true,
      .value_name = "true|false", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
      .help = "mark each startup method as hot too"},
@@ -96,14 +97,15 @@ const struct field selection_option_fields[] = {
      .help = "mark a method as run after startup (P) only if this percentage of its votes say so"},
     {"receiver_threshold", &field_share, OUTPUT(receiver_threshold), .most = 100, .value_name = "P",
      .group = GROUP_ART_SELECTION,
-     .help = "keep a receiver in an inline cache only if it has this percentage of the method's "
-             "hot votes"},
+     .help = "keep a receiver or marker at a call site only if it has this percentage of the "
+             "method's hot votes"},
     {"include", &field_files, OUTPUT(include), .value_name = "FILE", .group = GROUP_ART_SELECTION,
-     .help = "select what these rules name, whatever its votes"},
+     .help = "select what these text rules name, whatever its votes"},
     {"exclude", &field_files, OUTPUT(exclude), .value_name = "FILE", .group = GROUP_ART_SELECTION,
-     .help = "leave out what these rules name, even if --include names it"},
+     .help = "leave out what these text rules name, even if --include names it"},
     {"baseline", &field_file, OUTPUT(baseline), .value_name = "FILE", .group = GROUP_ART_SELECTION,
-     .help = "the text profile that the margins compare with (default: the last result's)"},
+     .help = "the text profile that the margins compare with; until the job has a result, the "
+             "gates do too (default: the last result's)"},
     {"preloaded_baseline", &field_file, OUTPUT(preloaded_baseline), .value_name = "FILE",
      .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
      .help = "the preloaded-classes that the margins compare with (default: the last result's)"},
@@ -117,8 +119,8 @@ const struct field selection_option_fields[] = {
          "an item that the baseline lacks must be this many percentage points above its threshold"},
     {"admit_costly", &field_share, OUTPUT(costly_share), .most = 100, .value_name = "P",
      .group = GROUP_ART_SELECTION,
-     .help =
-         "also select each method with this percentage of the Java time that simpleperf measured"},
+     .help = "also select, as hot, every overload of each method with this percentage of the Java "
+             "time that simpleperf measured (default: off)"},
     {0},
 };
 
@@ -131,14 +133,15 @@ const struct field art_option_fields[] = {
     {"event", &field_text, OPTION(event), .value_name = "NAME", .group = GROUP_SAMPLES,
      .help = "the simpleperf event to go by (default: the one that most devices recorded)"},
     FIELDS_OF(format_option_fields),
-    {"inline_caches", &field_bool, OPTION(inline_caches), .group = GROUP_ART_FILES,
+    {"inline_caches", &field_bool, OPTION(inline_caches), .group = GROUP_FILES,
      .help = "add inline caches to the text files"},
-    {"dm", &field_bool, OPTION(dm), .group = GROUP_ART_FILES, .only_for = KIND_REGULAR,
-     .help = "also write a .dm file for each of the app's APKs"},
+    {"dm", &field_bool, OPTION(dm), .group = GROUP_FILES, .only_for = KIND_REGULAR,
+     .help = "for an app, also write a .dm file for each APK, which installs beside it"},
     {"", &field_inline, OPTION(own), .detail = selection_option_fields},
-    {"outputs", &field_json, OPTION(named_outputs), .value_name = "FILE", .group = GROUP_ART_FILES,
-     .help = "write several selections, each into a folder of its name: a JSON array, or a job "
-             "file that has one"},
+    {"outputs", &field_json, OPTION(named_outputs), .value_name = "FILE",
+     .group = GROUP_ART_SELECTION,
+     .help = "make several named selections, each in a folder of its name; FILE holds a JSON "
+             "array, or a configuration with one job"},
     FIELDS_OF(change_option_fields),
     {"min_new_classes_percent_change", &field_integer, MERGE_OPTION(min_new_classes_percent),
      .most = 100, .initial = 2, .value_name = "T", .group = GROUP_PUBLISHING,

@@ -11,8 +11,7 @@
 
 #define GROUP_BOOT_SELECTION "Selecting for a boot image"
 #define GROUP_APP_SELECTION "Selecting for an app"
-#define GROUP_ART_SELECTION "Selecting for either"
-#define GROUP_ART_FILES "Files to write"
+#define GROUP_ART_SELECTION "Selecting for a boot image or an app"
 
 enum {
     LETTER_COUNT = 3,      /* H, S and P, in the order of their bits in a method's flags */

@@ -201,18 +201,18 @@ static void write_inline(const struct field *field, const void *source, cJSON *o
     fields_write(field->detail, source, object);
 }
 
-const struct field_type field_bool = {read_bool, write_bool};
-const struct field_type field_integer = {read_integer, write_integer};
-const struct field_type field_share = {read_share, write_share};
-const struct field_type field_size = {read_size, write_integer};
-const struct field_type field_duration = {read_duration, NULL};
-const struct field_type field_choice = {read_choice, NULL};
-const struct field_type field_text = {read_text, write_text};
-const struct field_type field_label = {read_label, write_text};
-const struct field_type field_texts = {read_texts, write_texts};
-const struct field_type field_object = {read_object, NULL};
-const struct field_type field_json = {read_json, NULL};
-const struct field_type field_inline = {NULL, write_inline};
+const struct field_type field_bool = {.read = read_bool, .write = write_bool};
+const struct field_type field_integer = {.read = read_integer, .write = write_integer};
+const struct field_type field_share = {.read = read_share, .write = write_share};
+const struct field_type field_size = {.read = read_size, .write = write_integer};
+const struct field_type field_duration = {.read = read_duration};
+const struct field_type field_choice = {.read = read_choice};
+const struct field_type field_text = {.read = read_text, .write = write_text};
+const struct field_type field_label = {.read = read_label, .write = write_text};
+const struct field_type field_texts = {.read = read_texts, .write = write_texts, .is_list = true};
+const struct field_type field_object = {.read = read_object};
+const struct field_type field_json = {.read = read_json};
+const struct field_type field_inline = {.write = write_inline};
 
 static int compare_loosely(const char *name, const char *key)
 {

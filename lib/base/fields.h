@@ -20,6 +20,7 @@ struct field_type {
     bool (*read)(const struct field *field, const cJSON *value, struct arena *arena, void *target,
                  struct error *error);
     void (*write)(const struct field *field, const void *source, cJSON *object); /* may be NULL */
+    bool is_list; /* it takes an array, so its option may be repeated on a command line */
 };
 
 struct field {
