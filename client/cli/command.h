@@ -6,7 +6,6 @@
 #define FLEETPROF_CLIENT_COMMAND_H
 
 #include "output.h"
-#include "table.h"
 
 enum option_type {
     OPTION_TEXT,

@@ -1,18 +1,14 @@
 /* The table of commands. Those that are one plain request are here whole. */
-#include "answers.h"
 #include "build.h"
 #include "command.h"
-#include "diff.h"
-#include "fetch.h"
 #include "json.h"
-#include "measured.h"
+#include "lists.h"
 #include "merge.h"
 #include "place.h"
 #include "pull.h"
 #include "questions.h"
-#include "server.h"
-#include "status.h"
 #include "submit.h"
+#include "transfer.h"
 
 const struct option common_options[] = {
     {"server", "unix:PATH|URL", OPTION_TEXT, OPTION_LOCAL, "the daemon (" DEFAULT_SERVER ")"},

@@ -3,6 +3,7 @@
 #define FLEETPROF_CLIENT_LISTS_H
 
 #include "command.h"
+#include "output.h"
 
 extern const struct option page_options[];
 extern const struct option builds_options[];
@@ -22,5 +23,15 @@ void attention_show(const cJSON *answer);
 void pin_show(const cJSON *answer);
 enum status devices_run(const struct call *call);
 enum status results_run(const struct call *call);
+
+/* fleetprof status. */
+extern const struct column stream_columns[];
+extern const struct column schedule_columns[];
+extern const struct column job_columns[];
+
+/* A row for each stream, and for each build that has none. */
+cJSON *stream_rows(const cJSON *builds);
+
+void status_show(const cJSON *status);
 
 #endif

@@ -1,6 +1,5 @@
-#include "measured.h"
+#include "questions.h"
 
-#include "answers.h"
 #include "json.h"
 #include "lists.h"
 

@@ -50,4 +50,28 @@ noreturn void fail_usage(const char *pattern, ...) PRINTF_LIKE(1);
 /* Describes errno. */
 noreturn void fail_on_file(const char *path);
 
+/* Shows a JSON array of objects to people, in aligned columns. */
+enum column_kind {
+    COLUMN_TEXT,
+    COLUMN_NUMBER,
+    COLUMN_BYTES,
+    COLUMN_SECONDS,
+    COLUMN_LIST, /* an array, or an object as KEY=VALUE */
+};
+
+/* A table's columns end with a zeroed one. */
+struct column {
+    const char *heading;
+    const char *key;
+    enum column_kind kind;
+};
+
+/* Leaves out a column in which no row has a value, and says nothing if there is no row. */
+void say_table(const cJSON *rows, const struct column *columns);
+/* The same, after a blank line. */
+void say_section(const cJSON *rows, const struct column *columns);
+
+/* "8.1 MB". */
+char *show_bytes(size_t bytes);
+
 #endif

@@ -4,7 +4,7 @@
 #include "files.h"
 #include "json.h"
 #include "sender.h"
-#include "server.h"
+#include "transfer.h"
 
 #include <errno.h>
 #include <netdb.h>

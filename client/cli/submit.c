@@ -5,8 +5,7 @@
 #include "manifest.h"
 #include "origin.h"
 #include "sender.h"
-#include "server.h"
-#include "walk.h"
+#include "transfer.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,6 @@
 /* Any text gives a sorted list of names, none of which could add a line or a comment to a file. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
 #include "client/cli/class_list.c"
-#include "client/cli/pool.c"
 #include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 

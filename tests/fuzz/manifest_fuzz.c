@@ -1,8 +1,6 @@
 /* Any bytes are refused, or give rows that are each faulty or fit to be sent. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
-#include "client/cli/csv.c"
 #include "client/cli/manifest.c"
-#include "client/cli/pool.c"
 #include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 

@@ -1,7 +1,6 @@
 /* Any path names no device and no package, or ones that are each a part of one of its names. */
 // NOLINTBEGIN(bugprone-suspicious-include): the client has no library to link
 #include "client/cli/origin.c"
-#include "client/cli/pool.c"
 #include "client/cli/text.c"
 // NOLINTEND(bugprone-suspicious-include)
 
