@@ -1,9 +1,9 @@
 # One Makefile builds everything; each folder lists its own files in a local.mk.
 AM_CPPFLAGS = -include config.h -I$(srcdir)/daemon -I$(srcdir)/lib -I$(srcdir)/tests \
-	$(CORE_CFLAGS) $(HTTP_CFLAGS) $(DEFLATE_CFLAGS) $(SYSTEMD_CFLAGS) $(PQ_CFLAGS) $(CHECK_CFLAGS)
+	$(CORE_CFLAGS) $(HTTP_CFLAGS) $(SYSTEMD_CFLAGS) $(PQ_CFLAGS) $(CHECK_CFLAGS)
 # Hidden, or our names would replace those of shared libraries: Kerberos too has a profile_init().
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNINGS)
-LDADD = daemon/libdaemon.a lib/libfleetprof.a $(CORE_LIBS) $(DEFLATE_LIBS) $(PQ_LIBS) -lm
+LDADD = daemon/libdaemon.a lib/libfleetprof.a $(CORE_LIBS) $(PQ_LIBS) -lm
 TEST_LIBS = tests/libsupport.a $(LDADD) $(CHECK_LIBS)
 
 bin_PROGRAMS =

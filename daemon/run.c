@@ -9,9 +9,7 @@
 #include "run.h"
 
 #include <signal.h>
-#ifdef HAVE_LIBSYSTEMD
 #include <systemd/sd-daemon.h>
-#endif
 
 #include "base/log.h"
 #include "http/server.h"
@@ -36,15 +34,6 @@ struct daemon {
     struct work_queue *reloader;
     struct reload reload;
 };
-
-static void tell_systemd(const char *state)
-{
-#ifdef HAVE_LIBSYSTEMD
-    sd_notify(0, state);
-#else
-    (void)state;
-#endif
-}
 
 bool run_load_config(const struct config_source *source, struct config **config,
                      struct error *error)
@@ -122,7 +111,7 @@ static void on_signal(uv_signal_t *handle, int number)
     } else if (!daemon->server.stopping) {
         jobs_wind_down(daemon->services.jobs);
         log_info("stopping, with %zu requests in hand", daemon->server.requests);
-        tell_systemd("STOPPING=1");
+        sd_notify(0, "STOPPING=1");
         server_stop(&daemon->server);
     }
 }
@@ -164,7 +153,7 @@ static bool start(struct daemon *daemon, struct config *config, struct error *er
     uv_timer_start(&daemon->timer, on_tick, 0, JOBS_TICK_MILLISECONDS);
     log_info("fleetprofd " PACKAGE_VERSION " is ready, with its data in %s",
              config->database ? "PostgreSQL" : config->data_dir);
-    tell_systemd("READY=1");
+    sd_notify(0, "READY=1");
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Whole-buffer compression in zlib's format, through libdeflate if it is built in. Any thread. */
+/* Whole-buffer compression in zlib's format, through libdeflate. Any thread. */
 #ifndef FLEETPROF_ARCHIVE_COMPRESS_H
 #define FLEETPROF_ARCHIVE_COMPRESS_H
 

@@ -1,7 +1,7 @@
 #include "mono/filter.h"
 
-#include "mono/dotnet_regex.h"
 #include "mono/key.h"
+#include "mono/regex.h"
 
 enum {
     MAX_PATTERNS = 64 /* of one option */
@@ -24,7 +24,7 @@ static bool compile_option(struct mono_filter *filter, enum mono_option option,
         return error_no_memory(error);
     }
     for (size_t i = 0; i < patterns->count; i++) {
-        if (!dotnet_regex_compile(patterns->at[i], &filter->compiled[option].at[i], error)) {
+        if (!regex_compile(patterns->at[i], &filter->compiled[option].at[i], error)) {
             return false;
         }
         filter->compiled[option].count++;
@@ -48,14 +48,14 @@ void mono_filter_fini(struct mono_filter *filter)
 {
     for (int option = 0; option < MONO_OPTION_COUNT; option++) {
         for (size_t i = 0; i < filter->compiled[option].count; i++) {
-            regfree(&filter->compiled[option].at[i]);
+            regex_free(filter->compiled[option].at[i]);
         }
         vec_free(&filter->compiled[option]);
     }
     buffer_fini(&filter->text);
 }
 
-/* NULL when memory runs out. */
+/* The text that the option's patterns look at. Returns NULL if memory runs out. */
 static const char *subject_of(struct mono_filter *filter, enum mono_option option, struct span key)
 {
     struct mono_method method;
@@ -76,13 +76,17 @@ static bool matches_any(struct mono_filter *filter, enum mono_option option, str
                         bool *matches, struct error *error)
 {
     const char *subject = subject_of(filter, option, method);
-    int result = subject ? REG_NOMATCH : REG_ESPACE;
 
-    for (size_t i = 0; result == REG_NOMATCH && i < filter->compiled[option].count; i++) {
-        result = regexec(&filter->compiled[option].at[i], subject, 0, NULL, 0);
+    if (!subject) {
+        return error_no_memory(error);
     }
-    *matches = result == 0;
-    return result == 0 || result == REG_NOMATCH || error_no_memory(error);
+    *matches = false;
+    for (size_t i = 0; !*matches && i < filter->compiled[option].count; i++) {
+        if (!regex_search(filter->compiled[option].at[i], span_of_text(subject), matches, error)) {
+            return error_wrap(error, "--%s", mono_option_name(option));
+        }
+    }
+    return true;
 }
 
 bool mono_filter_judge(struct mono_filter *filter, struct span method, enum mono_option *dropped_by,

@@ -2,8 +2,6 @@
 #ifndef FLEETPROF_MONO_FILTER_H
 #define FLEETPROF_MONO_FILTER_H
 
-#include <regex.h>
-
 #include "mono/mono.h"
 
 enum mono_option {
@@ -22,7 +20,7 @@ struct mono_patterns {
 };
 
 struct mono_filter {
-    VEC(regex_t) compiled[MONO_OPTION_COUNT];
+    VEC(struct regex *) compiled[MONO_OPTION_COUNT];
     struct buffer text;
 };
 
@@ -34,7 +32,10 @@ bool mono_filter_init(struct mono_filter *filter, const struct mono_patterns *pa
                       struct error *error);
 void mono_filter_fini(struct mono_filter *filter);
 
-/* Sets `dropped_by` to the first option that drops the method, or to MONO_OPTION_COUNT. */
+/*
+ * Sets `dropped_by` to the first option that drops the method, or to MONO_OPTION_COUNT.
+ * ERROR_INVALID if a pattern takes too much work.
+ */
 bool mono_filter_judge(struct mono_filter *filter, struct span method, enum mono_option *dropped_by,
                        struct error *error);
 

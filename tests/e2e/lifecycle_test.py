@@ -143,8 +143,6 @@ class LifecycleTest(DaemonTest):
         self.assertEqual(daemon.json("status")["problems"], [])
 
     def test_systemd_hears_of_readiness(self):
-        if b"sd_notify" not in DAEMON.read_bytes():
-            self.skipTest("built without libsystemd")
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
             manager.bind(str(self.folder / "notify"))
             manager.settimeout(PATIENCE)

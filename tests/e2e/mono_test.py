@@ -190,7 +190,7 @@ class Merging(MonoTest):
             ({"format": "aprof", "dm": True}, "dm does not go with --format aprof"),
             ({"format": "aprof", "boot_image_merge": True}, "boot_image_merge does not go"),
             ({"format": "aprof", "min_package_share": 5}, "--also-package"),
-            ({"format": "aprof", "filter_module": "^(?!App).+"}, "--skip-module"),
+            ({"format": "aprof", "filter_module": "[a-z-[aeiou]]"}, "-[ is not supported"),
             ({"skip_module": "App"}, "add --format aprof"),
         ]:
             body = json.dumps({"build": "b", "package": "app"} | options).encode()
@@ -215,6 +215,8 @@ class Filters(MonoTest):
             (["--skip-module=^App$"], [1, 2]),
             (["--filter-module=^App", "--filter-module=^Lib"], [0, 2]),
             (["--filter-type=List\\`\\d\\<App"], [1]),
+            (["--filter-module=^(?!App).+"], [1, 2]),
+            (["--filter-type=(?i)^app[\\w.]+$"], [0]),
             (["--skip-type=^Lib\\.<"], [0, 1]),
             (["--filter-method=^int App.Page:Show \\(int,int\\)$"], [0]),
             (["--filter-type=Page", "--skip-method=:Show"], [1]),
@@ -225,6 +227,18 @@ class Filters(MonoTest):
                 tool("convert", "--format=aprof", *options, source, "-o", self.folder / "cut")
                 self.assertEqual(aot.parse((self.folder / "cut").read_bytes())[0], wanted)
         self.assertIn("leaves no method out", self.merge("--skip-module=Typo")["warnings"][0])
+
+    def test_a_catastrophic_pattern_is_an_error(self):
+        self.start()
+        self.send(self.METHODS)
+        pattern = "^(.*.*)*[~@]"
+        body = {"build": "b", "package": "app", "format": "aprof", "skip_method": pattern}
+        answer = self.daemon.request("POST", "/v1/merges", json.dumps(body).encode())
+        self.assert_refused(answer, 400, "invalid", "--skip-method: the pattern takes too much")
+        source = self.file("in.aprof", aot.profile(self.METHODS))
+        self.assertIn(
+            "too much work", tool("dump", "--skip-method", pattern, source, status=1).stderr
+        )
 
     def test_dump_lists_sections(self):
         source = self.file("in.aprof", gzip.compress(aot.profile(self.METHODS)))
@@ -247,7 +261,7 @@ class Filters(MonoTest):
     def test_the_tool_explains_what_it_cannot_do(self):
         mono, art = self.file("in.aprof", aot.profile(self.METHODS)), self.file("empty.prof", b"")
         for words, status, message in [
-            (["dump", "--filter-module=^(?!App).+", mono], 2, "use --skip-module"),
+            (["dump", "--filter-module=[a-z-[aeiou]]", mono], 2, "-[ is not supported"),
             (["dump", "--take-count=-1", mono], 2, "whole number"),
             (["dump", "--skip-module=x", art], 1, "for a Mono profile"),
             (["convert", "--format=015", mono, "-o", self.folder / "x"], 1, "no other format"),

@@ -1,13 +1,11 @@
 #include "faults/hooks.h"
 
 #include <cJSON.h>
+#include <libdeflate.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#ifdef HAVE_LIBDEFLATE
-#include <libdeflate.h>
-#endif
 
 #include "support/fault.h"
 
@@ -70,9 +68,7 @@ void hooks_install(void)
     if (!installed) {
         installed = true;
         cJSON_InitHooks(&(cJSON_Hooks){malloc, free});
-#ifdef HAVE_LIBDEFLATE
         libdeflate_set_memory_allocator(malloc, free);
-#endif
         hook_sqlite();
     }
 }

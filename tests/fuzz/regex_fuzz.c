@@ -1,18 +1,19 @@
-/* Any pattern is refused as wrong, or compiles and matches in good time. */
+/* Any pattern is refused as wrong, or compiles, and then matches or gives up in good time. */
 #include "base/arena.h"
 #include "fuzz/require.h"
-#include "mono/dotnet_regex.h"
+#include "mono/regex.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct arena arena = {0};
     struct error error;
-    regex_t compiled;
+    struct regex *regex;
 
-    if (dotnet_regex_compile(arena_copy(&arena, data, size), &compiled, &error)) {
-        int result = regexec(&compiled, "void N.List`1<N.Item>:Add (int,string)", 0, NULL, 0);
-        REQUIRE(result == 0 || result == REG_NOMATCH);
-        regfree(&compiled);
+    if (regex_compile(arena_copy(&arena, data, size), &regex, &error)) {
+        struct span name = span_of_text("void N.List`1<N.\xffItem>:Add (int,string)");
+        bool found;
+        REQUIRE(regex_search(regex, name, &found, &error) || error.code == ERROR_INVALID);
+        regex_free(regex);
     } else {
         REQUIRE(error.code == ERROR_INVALID);
     }
