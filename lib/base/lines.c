@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "base/vec.h"
-#include "dex/dex_names.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -155,18 +154,4 @@ bool lines_init(struct lines *lines, struct span text, struct error *error)
         }
     }
     return true;
-}
-
-char *line_copy(struct arena *arena, struct span line)
-{
-    size_t wide = 0;
-    for (size_t i = 0; i < line.size; i++) {
-        wide += line.data[i] >= 0xf0;
-    }
-    if (wide == 0) {
-        return arena_copy(arena, line.data, line.size);
-    }
-    size_t room = line.size + 2 * wide;
-    char *copy = arena_array(arena, room + 1, 1);
-    return copy && dex_spell_into(line, copy, room) ? copy : NULL;
 }

@@ -5,7 +5,6 @@
 #ifndef FLEETPROF_BASE_LINES_H
 #define FLEETPROF_BASE_LINES_H
 
-#include "base/arena.h"
 #include "base/cursor.h"
 
 enum {
@@ -31,8 +30,5 @@ struct span line_trim(struct span text);
 
 /* Part of a line, trimmed, and without a comment at its end. */
 struct span line_without_comment(struct span line);
-
-/* A copy with a NUL after it, in modified UTF-8 as dex files spell names. NULL without memory. */
-char *line_copy(struct arena *arena, struct span line);
 
 #endif

@@ -38,6 +38,20 @@ bool dex_spell(struct span text, struct dex_spelling *spelling)
     return dex_spell_into(text, spelling->text, DEX_MAX_NAME_BYTES);
 }
 
+char *dex_spell_copy(struct arena *arena, struct span text)
+{
+    size_t wide = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        wide += text.data[i] >= 0xf0;
+    }
+    if (wide == 0) {
+        return arena_copy(arena, text.data, text.size);
+    }
+    size_t room = text.size + 2 * wide;
+    char *copy = arena_array(arena, room + 1, 1);
+    return copy && dex_spell_into(text, copy, room) ? copy : NULL;
+}
+
 size_t dex_descriptor_size(const char *text)
 {
     const char *last = text + strspn(text, "[");

@@ -2,6 +2,7 @@
 #ifndef FLEETPROF_DEX_DEX_NAMES_H
 #define FLEETPROF_DEX_DEX_NAMES_H
 
+#include "base/arena.h"
 #include "dex/dex.h"
 
 struct dex_spelling {
@@ -16,6 +17,8 @@ struct dex_spelling {
 bool dex_spell(struct span text, struct dex_spelling *spelling);
 /* The same, into `room` bytes and a NUL after them. */
 bool dex_spell_into(struct span text, char *out, size_t room);
+/* The same, into a new string of any length. Returns NULL if memory runs out. */
+char *dex_spell_copy(struct arena *arena, struct span text);
 
 /* The size of the descriptor that `text` starts with, going by its punctuation; 0 if none. */
 size_t dex_descriptor_size(const char *text);

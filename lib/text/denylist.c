@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "dex/descriptor.h"
+#include "dex/dex_names.h"
 
 static const char *cure_for(const char *name)
 {
@@ -15,7 +16,7 @@ static const char *cure_for(const char *name)
 static bool add_name(struct span line, struct buffer *scratch, struct arena *arena,
                      struct strings *names, struct error *error)
 {
-    const char *name = line_copy(arena, line_without_comment(line));
+    const char *name = dex_spell_copy(arena, line_without_comment(line));
     if (!name) {
         return error_no_memory(error);
     }

@@ -5,6 +5,7 @@
 #include "base/lines.h"
 #include "base/utf8.h"
 #include "dex/descriptor.h"
+#include "dex/dex_names.h"
 
 enum {
     QUOTED_BYTES = 200
@@ -240,7 +241,7 @@ bool rule_parse(struct span line, struct arena *arena, struct rule *rule, struct
     if (!take_annotation(&line, arena, rule, error)) {
         return false;
     }
-    char *text = line_copy(arena, line_without_comment(line));
+    char *text = dex_spell_copy(arena, line_without_comment(line));
     if (!text || !rule->text) {
         return error_no_memory(error);
     }

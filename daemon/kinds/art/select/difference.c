@@ -2,6 +2,7 @@
 
 #include "art/profile_read.h"
 #include "base/lines.h"
+#include "dex/dex_names.h"
 
 struct sizes {
     int64_t methods;
@@ -196,7 +197,7 @@ static bool split_lines(struct span text, struct arena *arena, struct named_line
     bool ok = lines_init(&lines, text, error);
 
     for (struct span line; ok && lines_next(&lines, &line);) {
-        const char *copy = line_copy(arena, line_without_comment(line));
+        const char *copy = dex_spell_copy(arena, line_without_comment(line));
         ok = add_line(named, copy, arena) || error_no_memory(error);
     }
     vec_sort(named, strings_compare);
