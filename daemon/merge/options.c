@@ -197,12 +197,20 @@ static bool read_outputs(struct merge_options *options, struct error *error)
 
 static bool check_format(struct merge_options *options, struct error *error)
 {
-    return profile_version_parse(options->format, &options->version, error) &&
-           (profile_version_is_boot(options->version) == options->boot_image_merge ||
-            error_set(error, ERROR_INVALID, "version %s cannot hold %s", options->format,
-                      options->boot_image_merge ? "a boot profile; use 012 or 016"
-                                                : "a regular profile; add --boot-image-merge, or "
-                                                  "use 015, 010, 009, 005 or 001"));
+    if (!profile_version_parse(options->format, &options->version, error)) {
+        return false;
+    }
+    if (profile_version_is_boot(options->version) == options->boot_image_merge) {
+        return true;
+    }
+    if (options->boot_image_merge) {
+        return error_set(error, ERROR_INVALID, "version %s cannot hold a boot profile; use %s",
+                         options->format, profile_version_list(VERSIONS_BOOT).text);
+    }
+    return error_set(error, ERROR_INVALID,
+                     "version %s cannot hold a regular profile; add --boot-image-merge, or use %s",
+                     options->format,
+                     profile_version_list(VERSIONS_REGULAR | VERSIONS_NEWEST_FIRST).text);
 }
 
 static bool check_selectors(const struct merge_options *options, struct error *error)

@@ -14,9 +14,9 @@
 static const char help[] =
     "Usage: fleetprof-tool convert --format FORMAT [OPTION]... IN -o OUT\n"
     "Writes a profile in another version, as text or as a .dm.\n" INPUTS_HELP
-    "  --format FORMAT    001, 005, 009, 010 or 015 for a regular profile, 012 or 016\n"
+    "  --format FORMAT    %s for a regular profile, %s\n"
     "                     for a boot profile, text, dm, or aprof for a Mono profile\n"
-    "  --dm-version V     the version inside a .dm; 015, unless IN is a device's\n"
+    "  --dm-version V     the version inside a .dm; %03d, unless IN is a device's\n"
     "  --boot             write text as boot-image-profile.txt: all packages united,\n"
     "                     classes first\n"
     "  --inline-caches    write inline caches in text\n"
@@ -270,7 +270,8 @@ static int choose_target(struct conversion *conversion, const char *format, cons
     }
     if (conversion->boot && conversion->target != TARGET_TEXT &&
         !profile_version_is_boot(conversion->version)) {
-        return tool_wrong_usage("--boot goes with --format text, 012 or 016");
+        return tool_wrong_usage("--boot goes with --format text, %s",
+                                profile_version_list(VERSIONS_BOOT).text);
     }
     return TOOL_OK;
 }
@@ -362,7 +363,8 @@ int convert_main(int argc, char **argv)
     int status = read_options(&conversion, argc, argv);
 
     if (conversion.help) {
-        fputs(help, stdout);
+        printf(help, profile_version_list(VERSIONS_REGULAR).text,
+               profile_version_list(VERSIONS_BOOT).text, profile_default_version(false));
     } else if (status == TOOL_OK &&
                !(inputs_load(&conversion.inputs, conversion.in, &error) &&
                  make_result(&conversion, &error) &&

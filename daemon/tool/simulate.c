@@ -22,14 +22,9 @@ static const char usage[] =
     "  --methods N   methods in all jars; a real platform has about 360000 (30000)\n"
     "  --day N       the same devices, with partly other samples (0)\n"
     "  --release N   other indexes and checksums, with the same usage by name (1)\n"
-    "  --format V    016 or 012; with --app, 015, 010, 009, 005 or 001 (the first of them)\n"
+    "  --format V    %s (%03d); with --app, %s (%03d)\n"
     "  --app         one app's base.apk and its regular profiles\n"
     "  --jars-only   no profiles\n";
-
-enum {
-    DEFAULT_BOOT_VERSION = 16,
-    DEFAULT_APP_VERSION = 15,
-};
 
 struct request {
     struct simulation simulation;
@@ -177,14 +172,17 @@ static int check_and_run(struct request *request)
 {
     struct simulation *simulation = &request->simulation;
     if (request->help) {
-        fputs(usage, stdout);
+        printf(usage, profile_version_list(VERSIONS_BOOT | VERSIONS_NEWEST_FIRST).text,
+               profile_default_version(true),
+               profile_version_list(VERSIONS_REGULAR | VERSIONS_NEWEST_FIRST).text,
+               profile_default_version(false));
         return TOOL_OK;
     }
     if (!request->out || *request->out == '\0') {
         return tool_wrong_usage("simulate needs --out DIR");
     }
     if (simulation->version == PROFILE_VERSION_NONE) {
-        simulation->version = simulation->app ? DEFAULT_APP_VERSION : DEFAULT_BOOT_VERSION;
+        simulation->version = profile_default_version(!simulation->app);
     }
     if (profile_version_is_boot(simulation->version) == simulation->app) {
         return tool_wrong_usage("--format %03d is for %s", simulation->version,

@@ -2,10 +2,6 @@
 
 #include "art/profile_view.h"
 
-enum {
-    CURRENT_VERSION = 15, /* the only one that Android 12 and later load */
-};
-
 /* A group, and the dex file of an APK that it is for. */
 struct dm_place {
     const char *apk;
@@ -211,7 +207,7 @@ int dm_choose_version(int asked, int of_samples, bool samples_are_from_devices)
         return asked;
     }
     /* An app's build writes 010 for every Android, so only a device's version tells anything. */
-    return of_samples && samples_are_from_devices ? of_samples : CURRENT_VERSION;
+    return of_samples && samples_are_from_devices ? of_samples : profile_default_version(false);
 }
 
 bool dm_write(const struct dm_part *part, int version, const struct dex_set *code,

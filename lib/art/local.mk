@@ -3,7 +3,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/art/bitmap.c lib/art/bitmap.h \
 	lib/art/dm.c lib/art/dm.h \
 	lib/art/items.c lib/art/items.h \
-	lib/art/layout.c lib/art/layout.h \
+	lib/art/layout.h \
 	lib/art/options.c lib/art/options.h \
 	lib/art/profile.c lib/art/profile.h \
 	lib/art/profile_read.c lib/art/profile_read.h \
@@ -15,6 +15,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/art/read_sections.c lib/art/read_sections.h \
 	lib/art/reader.c lib/art/reader.h \
 	lib/art/receivers.c lib/art/receivers.h \
+	lib/art/version.c lib/art/version.h \
 	lib/art/write_convert.c lib/art/write_convert.h \
 	lib/art/write_extras.c lib/art/write_extras.h \
 	lib/art/write_flat.c lib/art/write_flat.h \

@@ -65,28 +65,6 @@ bool profile_add(struct profile *profile, const char *key, struct dex_id dex, st
     return true;
 }
 
-static bool is_known_version(int version)
-{
-    return version == 1 || version == 5 || version == 9 || version == 10 || version == 15 ||
-           profile_version_is_boot(version);
-}
-
-bool profile_version_is_boot(int version)
-{
-    return version == 12 || version == 16;
-}
-
-bool profile_version_parse(const char *text, int *version, struct error *error)
-{
-    size_t digits = strspn(text, "0123456789");
-    *version = digits <= 3 && text[digits] == '\0' ? (int)strtol(text, NULL, 10) : 0;
-    return is_known_version(*version) ||
-           error_set(error, ERROR_INVALID,
-                     "\"%s\" is no profile version: regular profiles are 001, 005, 009, 010 or "
-                     "015, and boot profiles 012 or 016",
-                     text);
-}
-
 bool error_in_group(struct error *error, const char *key)
 {
     struct buffer printable = {0};
@@ -111,23 +89,24 @@ bool profile_has_device_keys(const struct profile *profile)
     return false;
 }
 
-/* Versions from 015 need each dex file's count of types, and from 009 its count of methods. */
+/* A packed version needs each dex file's count of methods, and sections need its count of types. */
 int profile_fitting_version(const struct profile *profile, int newest)
 {
-    int version = newest;
+    const struct profile_version *version;
+    bool lacks_methods = false;
+    bool lacks_types = false;
+    int fitting = newest;
 
     for (size_t i = 0; i < profile->groups.count; i++) {
-        struct dex_id dex = profile->groups.at[i].dex;
-        if (dex.method_ids == COUNT_UNKNOWN) {
-            version = MIN(version, 5);
-        } else if (dex.type_ids == COUNT_UNKNOWN) {
-            version = MIN(version, profile_version_is_boot(newest) ? 12 : 10);
+        lacks_methods |= profile->groups.at[i].dex.method_ids == COUNT_UNKNOWN;
+        lacks_types |= profile->groups.at[i].dex.type_ids == COUNT_UNKNOWN;
+    }
+    for (size_t i = 0; (version = profile_version_at(i)) && version->number <= newest; i++) {
+        bool lacks_count =
+            (version->is_packed && lacks_methods) || (version->has_sections && lacks_types);
+        if (!lacks_count && (!version->is_boot || profile_version_is_boot(newest))) {
+            fitting = version->number;
         }
     }
-    return version;
-}
-
-int profile_regular_version(int boot_version)
-{
-    return boot_version == 12 ? 10 : 15;
+    return fitting;
 }

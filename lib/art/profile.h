@@ -8,14 +8,10 @@
 #define FLEETPROF_ART_PROFILE_H
 
 #include "art/items.h"
+#include "art/version.h"
 #include "base/arena.h"
 #include "dex/dex_id.h"
 #include "dex/key.h"
-
-/* A version is its number, such as 15 for "015". The file of zero bytes has none. */
-enum {
-    PROFILE_VERSION_NONE = 0
-};
 
 struct group {
     const char *key; /* "framework.jar!classes2.dex:com.android.systemui" */
@@ -47,13 +43,8 @@ bool profile_init(struct profile *profile, int version, struct error *error);
 bool profile_add(struct profile *profile, const char *key, struct dex_id dex, struct items *items,
                  struct error *error);
 
-bool profile_version_is_boot(int version);
-/* The regular version of the Android that wrote this boot version. */
-int profile_regular_version(int boot_version);
 /* The newest version, up to `newest`, that needs no id count which a group lacks. */
 int profile_fitting_version(const struct profile *profile, int newest);
-/* Takes "016" and the like. */
-bool profile_version_parse(const char *text, int *version, struct error *error);
 
 /* Names a group before the message, with its key made printable. Returns false. */
 bool error_in_group(struct error *error, const char *key);

@@ -6,7 +6,8 @@
 #include "art/read_group.h"
 #include "art/read_sections.h"
 
-static bool read_signature(struct cursor *file, const struct layout **layout, struct error *error)
+static bool read_signature(struct cursor *file, const struct profile_version **layout,
+                           struct error *error)
 {
     struct span magic = cursor_take(file, sizeof PROFILE_MAGIC);
     const uint8_t *digits = cursor_take(file, SIGNATURE_BYTES - sizeof PROFILE_MAGIC).data;
@@ -23,21 +24,20 @@ static bool read_signature(struct cursor *file, const struct layout **layout, st
         return error_set(error, ERROR_BAD_FILE,
                          "byte 4 of the file: the profile's version is not three digits");
     }
-    *layout = layout_of((int)strtol((const char *)digits, NULL, 10));
+    *layout = profile_version_find((int)strtol((const char *)digits, NULL, 10));
     return *layout || error_set(error, ERROR_BAD_FILE,
-                                "profile version %s is unknown: fleetprof reads 001, 005, 009, "
-                                "010, 012, 015 and 016; dump the file as text with its own "
-                                "release's profman, and send that",
-                                (const char *)digits);
+                                "profile version %s is unknown: fleetprof reads %s; dump the file "
+                                "as text with its own release's profman, and send that",
+                                (const char *)digits, profile_version_list(VERSIONS_ALL).text);
 }
 
 bool profile_looks_regular(struct span file)
 {
     struct cursor in = cursor_over(file);
-    const struct layout *layout;
+    const struct profile_version *layout;
     struct error ignored;
 
-    return read_signature(&in, &layout, &ignored) && !profile_version_is_boot(layout->version);
+    return read_signature(&in, &layout, &ignored) && !profile_version_is_boot(layout->number);
 }
 
 static bool publish_groups(struct profile *profile, struct reader *reader, const char *package,
@@ -89,8 +89,8 @@ bool profile_read(struct profile *profile, struct span file, const char *package
     if (!read_signature(&rest, &reader->layout, error)) {
         return false;
     }
-    profile->version = reader->layout->version;
-    return (reader->layout->sections ? read_sections(reader, whole, rest, error)
-                                     : read_flat(reader, whole, rest, error)) &&
+    profile->version = reader->layout->number;
+    return (reader->layout->has_sections ? read_sections(reader, whole, rest, error)
+                                         : read_flat(reader, whole, rest, error)) &&
            publish_groups(profile, reader, package, error);
 }

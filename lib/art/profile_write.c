@@ -1,7 +1,5 @@
 #include "art/profile_write.h"
 
-#include <assert.h>
-
 #include "archive/zip_write.h"
 #include "art/write_flat.h"
 #include "art/write_sections.h"
@@ -20,19 +18,12 @@ const char *loss_name(enum loss loss)
     return names[loss];
 }
 
-struct art_limits profile_art_limits(int version)
-{
-    const struct layout *layout = layout_of(version);
-    assert(layout);
-    return (struct art_limits){layout->art_plain_bytes, layout->max_groups};
-}
-
 static bool check_group_count(const struct plan *plan, struct error *error)
 {
     return plan->count <= plan->layout->max_groups ||
            error_set(error, ERROR_TOO_LARGE,
                      "the profile has %zu groups, but version %03d holds at most %zu", plan->count,
-                     plan->layout->version, plan->layout->max_groups);
+                     plan->layout->number, plan->layout->max_groups);
 }
 
 bool profile_write(const struct profile *profile, int version, const struct dex_set *code,
@@ -45,8 +36,8 @@ bool profile_write(const struct profile *profile, int version, const struct dex_
 
     bool ok = plan_init(&plan, profile, version, code, true, error) &&
               check_group_count(&plan, error) &&
-              (plan.layout->sections ? write_sections(&writer, out, error)
-                                     : write_flat(&writer, out, error)) &&
+              (plan.layout->has_sections ? write_sections(&writer, out, error)
+                                         : write_flat(&writer, out, error)) &&
               buffer_check(out, error);
     *summary = writer.summary;
     summary->lost[LOSS_ANNOTATIONS] = plan.lost_annotations;
@@ -66,7 +57,7 @@ bool profile_measure(const struct profile *profile, int version, const struct de
         ok = writer_load(&writer, i, error);
         if (ok) {
             group_bytes[i] =
-                plan.layout->sections ? measure_sections(&writer) : measure_flat(&writer);
+                plan.layout->has_sections ? measure_sections(&writer) : measure_flat(&writer);
         }
     }
     writer_fini(&writer);

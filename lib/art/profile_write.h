@@ -27,14 +27,6 @@ struct write_summary {
 /* A name for reports, such as "method_flags". */
 const char *loss_name(enum loss loss);
 
-/* The most that every ART of a version loads. */
-struct art_limits {
-    size_t plain_bytes;
-    size_t groups;
-};
-
-struct art_limits profile_art_limits(int version);
-
 /*
  * Appends the groups in their order. `code` may be empty; it supplies id counts that groups lack,
  * and the names for moving a type between the two families of versions.

@@ -19,14 +19,14 @@ struct frame {
 
 static bool read_header(struct frame *frame, struct error *error)
 {
-    const struct layout *layout = frame->reader->layout;
+    const struct profile_version *layout = frame->reader->layout;
     struct cursor *in = &frame->in;
     const uint8_t *start = in->at;
     struct dex_id dex = {.type_ids = COUNT_UNKNOWN};
     struct body body = {0};
 
     size_t key_size = cursor_u16(in);
-    if (layout->call_sites) {
+    if (layout->has_call_sites) {
         body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
         body.hot_bytes = cursor_u32(in);
     } else {
@@ -34,7 +34,7 @@ static bool read_header(struct frame *frame, struct error *error)
         body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
     }
     dex.checksum = cursor_u32(in);
-    dex.method_ids = layout->packed ? cursor_u32(in) : COUNT_UNKNOWN;
+    dex.method_ids = layout->is_packed ? cursor_u32(in) : COUNT_UNKNOWN;
     struct span key = cursor_take(in, key_size);
 
     if (in->overrun) {
@@ -118,7 +118,7 @@ static bool enter_stream(struct frame *frame, size_t size, size_t stored_size, s
 bool read_flat(struct reader *reader, const struct region *file, struct cursor rest,
                struct error *error)
 {
-    bool packed = reader->layout->packed;
+    bool packed = reader->layout->is_packed;
     size_t count = cursor_integer(&rest, reader->layout->group_bytes);
     size_t size = packed ? cursor_u32(&rest) : cursor_left(&rest);
     size_t stored_size = packed ? cursor_u32(&rest) : size;

@@ -130,7 +130,7 @@ static bool read_records(struct load *load)
         next = record->next;
     }
     /* One record with deltas gives its methods in order. */
-    return ok && ((method_records <= 1 && reader->layout->packed) || unite_methods(load));
+    return ok && ((method_records <= 1 && reader->layout->is_packed) || unite_methods(load));
 }
 
 bool read_group(struct reader *reader, size_t group, struct items *items, struct error *error)
@@ -142,7 +142,7 @@ bool read_group(struct reader *reader, size_t group, struct items *items, struct
                         .items = items,
                         .error = error,
                         .items_allowed = source->counted ? SIZE_MAX : reader->items_left};
-    bool sections = reader->layout->sections;
+    bool sections = reader->layout->has_sections;
 
     vec_zero(reader->used_ranks, (reader->descriptors.count + 63) / 64, sizeof(uint64_t));
     bool ok = read_records(&load);

@@ -47,11 +47,11 @@ struct series {
 
 static bool read_index(struct load *load, struct series *series, const char *what, uint32_t limit)
 {
-    const struct layout *layout = load->reader->layout;
+    const struct profile_version *layout = load->reader->layout;
     uint32_t step = cursor_u16(&load->in);
-    bool repeated = step == 0 && series->started && layout->sections;
+    bool repeated = step == 0 && series->started && layout->has_sections;
 
-    *series = (struct series){layout->packed ? series->index + step : step, true};
+    *series = (struct series){layout->is_packed ? series->index + step : step, true};
     return (series->index < limit && !repeated) || bad_index(load, what, series->index, limit);
 }
 
@@ -119,7 +119,7 @@ bool read_classes(struct load *load, struct facts *classes)
             return false;
         }
         careful++;
-        if (load->reader->layout->packed && series.index < load->own_types) {
+        if (load->reader->layout->is_packed && series.index < load->own_types) {
             series.index = skim_classes(load, classes);
             careful = 0;
         }
@@ -200,7 +200,7 @@ static bool read_call_site(struct load *load, uint32_t method)
     uint32_t marker = RECEIVER_NONE;
     if (code == CODE_MISSING_TYPES || code == CODE_MEGAMORPHIC) {
         marker = code == CODE_MEGAMORPHIC ? RECEIVER_MEGAMORPHIC : RECEIVER_MISSING_TYPES;
-    } else if (load->reader->layout->sections) {
+    } else if (load->reader->layout->has_sections) {
         ok = ok && read_receivers(load, code, site, calls);
     } else {
         for (size_t i = 0; ok && i < code; i++) {
@@ -283,7 +283,7 @@ static void skim_hot_methods(struct load *load, struct series *series, uint32_t 
         uint32_t next = index + u16_at(done.at);
         ptrdiff_t sites = u16_at(done.at + 2);
         struct skim skim = {done.at + METHOD_BYTES, done.out};
-        if (sites > 0 && load->reader->layout->sections &&
+        if (sites > 0 && load->reader->layout->has_sections &&
             sites * MOST_SITE_BYTES <= end - skim.at &&
             sites * MAX_RECEIVERS <= calls_end - skim.out) {
             while (sites > 0 && skim_call_site(load, own_types, next, &skim)) {
@@ -305,8 +305,8 @@ static void skim_hot_methods(struct load *load, struct series *series, uint32_t 
 
 bool read_hot_methods(struct load *load)
 {
-    const struct layout *layout = load->reader->layout;
-    int64_t method_ids = layout->packed ? load->source->group.dex.method_ids : HOT_METHOD_LIMIT;
+    const struct profile_version *layout = load->reader->layout;
+    int64_t method_ids = layout->is_packed ? load->source->group.dex.method_ids : HOT_METHOD_LIMIT;
     uint32_t limit = (uint32_t)MIN(method_ids, HOT_METHOD_LIMIT);
     struct series series = {0};
 
@@ -317,12 +317,12 @@ bool read_hot_methods(struct load *load)
         if (!read_index(load, &series, "method", limit) || !add_hot_method(load, series.index)) {
             return false;
         }
-        for (size_t left = layout->call_sites ? cursor_u16(&load->in) : 0; left > 0; left--) {
+        for (size_t left = layout->has_call_sites ? cursor_u16(&load->in) : 0; left > 0; left--) {
             if (!read_call_site(load, series.index)) {
                 return false;
             }
         }
-        if (layout->packed) {
+        if (layout->is_packed) {
             skim_hot_methods(load, &series, limit);
         }
     }

@@ -81,7 +81,7 @@ bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex
                      (intmax_t)dex.type_ids, TYPE_INDEX_LIMIT);
         return error_in_group(error, text);
     }
-    for (char *colon = text; !reader->layout->packed && (colon = strchr(colon, ':'));) {
+    for (char *colon = text; !reader->layout->is_packed && (colon = strchr(colon, ':'));) {
         *colon = '!';
     }
     return true;

@@ -35,7 +35,7 @@ struct group_source {
 };
 
 struct reader {
-    const struct layout *layout;
+    const struct profile_version *layout;
     struct profile_limits limits;
     size_t items_left;
     struct arena arena;

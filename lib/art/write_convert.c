@@ -31,7 +31,7 @@ bool writer_check_size(const struct writer *writer, uint64_t plain_bytes, struct
            error_set(
                error, ERROR_TOO_LARGE,
                "as version %03d the profile is past the limit of %zu bytes before compression",
-               writer->plan->layout->version, writer->max_plain_bytes);
+               writer->plan->layout->number, writer->max_plain_bytes);
 }
 
 static uint32_t limit_of(int64_t id_count, uint32_t most)
@@ -41,10 +41,10 @@ static uint32_t limit_of(int64_t id_count, uint32_t most)
 
 static void convert_methods(struct writer *writer)
 {
-    const struct layout *layout = writer->plan->layout;
+    const struct profile_version *layout = writer->plan->layout;
     uint32_t limit = limit_of(writer->group->dex.method_ids, METHOD_LIMIT);
     /* 001 counts its methods in 16 bits. */
-    size_t room = layout->call_sites ? SIZE_MAX : UINT16_MAX;
+    size_t room = layout->has_call_sites ? SIZE_MAX : UINT16_MAX;
     struct method *methods = writer->items.methods.at;
     size_t count = writer->items.methods.count;
     size_t kept = 0;
@@ -174,8 +174,8 @@ static bool translate_names(struct writer *writer, struct error *error)
     writer->translations.count = 0;
     for (uint32_t number = 0; number < count; number++) {
         struct translation name = identify(writer, number);
-        if (!(writer->plan->layout->sections ? spell_for_sections(writer, &name, error)
-                                             : spell_for_flat(writer, &name, error))) {
+        if (!(writer->plan->layout->has_sections ? spell_for_sections(writer, &name, error)
+                                                 : spell_for_flat(writer, &name, error))) {
             return false;
         }
         if (!vec_push(&writer->translations, name)) {
@@ -201,7 +201,7 @@ static uint32_t translate(const struct writer *writer, uint32_t type)
 static void convert_classes(struct writer *writer, enum fact_list list, enum loss loss)
 {
     struct facts *classes = &writer->items.facts[list];
-    bool sections = writer->plan->layout->sections;
+    bool sections = writer->plan->layout->has_sections;
     size_t kept = 0;
 
     for (size_t i = 0; (sections || list == FACTS_CLASSES) && i < classes->count; i++) {
@@ -272,7 +272,7 @@ static void convert_calls(struct writer *writer)
 {
     struct items *items = &writer->items;
     struct facts *calls = &items->facts[FACTS_CALLS];
-    size_t room = writer->plan->layout->call_sites ? UINT16_MAX : 0;
+    size_t room = writer->plan->layout->has_call_sites ? UINT16_MAX : 0;
     size_t method = 0;
     size_t sites = 0; /* of that method */
     size_t kept = 0;

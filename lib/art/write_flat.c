@@ -25,7 +25,7 @@
 
 struct flat {
     struct writer *writer;
-    const struct layout *layout;
+    const struct profile_version *layout;
     struct buffer plain;
     VEC(size_t) headers;  /* where each starts */
     VEC(uint32_t) places; /* of the loaded group's names: a group's number above a type index */
@@ -45,9 +45,9 @@ static bool write_header(struct flat *flat, size_t target, struct error *error)
         return error_no_memory(error);
     }
     buffer_u16(out, (uint16_t)strlen(group->spelled));
-    buffer_integer(out, 0, flat->layout->call_sites ? 6 : 4); /* for finish_header() */
+    buffer_integer(out, 0, flat->layout->has_call_sites ? 6 : 4); /* for finish_header() */
     buffer_u32(out, group->dex.checksum);
-    if (flat->layout->packed) {
+    if (flat->layout->is_packed) {
         buffer_u32(out, (uint32_t)group->dex.method_ids);
     }
     buffer_text(out, group->spelled);
@@ -58,7 +58,7 @@ static void finish_header(struct flat *flat, size_t target, uint64_t hot_bytes, 
 {
     size_t offset = flat->headers.at[target] + sizeof(uint16_t);
 
-    if (flat->layout->call_sites) {
+    if (flat->layout->has_call_sites) {
         patch_integer(&flat->plain, offset, classes | hot_bytes << 16, 6);
     } else {
         patch_integer(&flat->plain, offset, hot_bytes / sizeof(uint16_t) | classes << 16, 4);
@@ -126,7 +126,7 @@ static bool write_body(struct flat *flat, size_t target, struct error *error)
     write_hot_methods(writer, write_receivers, flat, out);
     finish_header(flat, target, out->size - start, classes->count);
     for (size_t i = 0; i < classes->count; i++) {
-        uint64_t previous = i > 0 && flat->layout->packed ? classes->at[i - 1] : 0;
+        uint64_t previous = i > 0 && flat->layout->is_packed ? classes->at[i - 1] : 0;
         buffer_u16(out, (uint16_t)(classes->at[i] - previous));
     }
     writer->summary.classes += classes->count;
@@ -141,7 +141,7 @@ static bool write_file(const struct flat *flat, struct buffer *out, struct error
 {
     write_signature(flat->layout, out);
     buffer_integer(out, flat->headers.count, flat->layout->group_bytes);
-    if (!flat->layout->packed) {
+    if (!flat->layout->is_packed) {
         buffer_append(out, flat->plain.data, flat->plain.size);
         return true;
     }

@@ -15,9 +15,9 @@ void patch_integer(struct buffer *out, size_t offset, uint64_t value, size_t siz
     }
 }
 
-void write_signature(const struct layout *layout, struct buffer *out)
+void write_signature(const struct profile_version *layout, struct buffer *out)
 {
-    buffer_printf(out, PROFILE_MAGIC "%c%03d%c", '\0', layout->version, '\0');
+    buffer_printf(out, PROFILE_MAGIC "%c%03d%c", '\0', layout->number, '\0');
 }
 
 /* Appends the count and the call sites of `method`, from call fact `at`. Returns the next fact. */
@@ -46,7 +46,7 @@ static size_t write_call_sites(const struct items *items, uint32_t method, size_
 void write_hot_methods(const struct writer *writer, receivers_writer *write_receivers,
                        void *context, struct buffer *out)
 {
-    const struct layout *layout = writer->plan->layout;
+    const struct profile_version *layout = writer->plan->layout;
     const struct items *items = &writer->items;
     uint32_t previous = 0;
     size_t call = 0;
@@ -57,8 +57,8 @@ void write_hot_methods(const struct writer *writer, receivers_writer *write_rece
             continue;
         }
         buffer_u16(out, (uint16_t)(method.index - previous));
-        previous = layout->packed ? method.index : 0;
-        if (layout->call_sites) {
+        previous = layout->is_packed ? method.index : 0;
+        if (layout->has_call_sites) {
             call = write_call_sites(items, method.index, call, write_receivers, context, out);
         }
     }

@@ -18,6 +18,6 @@ uint64_t measure_hot_methods(const struct writer *writer, size_t receiver_bytes)
 void patch_integer(struct buffer *out, size_t offset, uint64_t value, size_t size);
 
 /* Appends the magic and the version. */
-void write_signature(const struct layout *layout, struct buffer *out);
+void write_signature(const struct profile_version *layout, struct buffer *out);
 
 #endif

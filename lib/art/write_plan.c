@@ -56,7 +56,7 @@ static int compare_code_then_place(const void *left, const void *right)
 /* 001 and 005 have no annotations, and a colon where later versions have "!". */
 static const char *spell_key(struct plan *plan, const char *key)
 {
-    if (plan->layout->packed) {
+    if (plan->layout->is_packed) {
         return key;
     }
     char *spelled = arena_copy(&plan->arena, key, key_base_size(key));
@@ -90,7 +90,7 @@ static bool add_member(struct plan *plan, size_t number, struct error *error)
     size_t size = strlen(member->spelled);
     if (size == 0 || size > plan->layout->max_key) {
         error_format(error, ERROR_INVALID, "the key has %zu bytes, but version %03d holds 1 to %zu",
-                     size, plan->layout->version, plan->layout->max_key);
+                     size, plan->layout->number, plan->layout->max_key);
         return error_in_group(error, group->key);
     }
     return true;
@@ -123,13 +123,13 @@ static bool share_id_counts(struct plan *plan, struct error *error)
         if (i > 0 && dex_ids_agree(*id, by_id[i - 1]->dex)) {
             complete_id(id, by_id[i - 1]->dex);
         }
-        bool lacks_methods = plan->layout->packed && id->method_ids == COUNT_UNKNOWN;
-        if (lacks_methods || (plan->layout->sections && id->type_ids == COUNT_UNKNOWN)) {
+        bool lacks_methods = plan->layout->is_packed && id->method_ids == COUNT_UNKNOWN;
+        if (lacks_methods || (plan->layout->has_sections && id->type_ids == COUNT_UNKNOWN)) {
             error_format(error, ERROR_INVALID,
                          "version %03d needs the count of %s ids, which older profiles lack; "
                          "register the dex file with checksum %08x (fleetprof build add), or give "
                          "it with --apk",
-                         plan->layout->version, lacks_methods ? "method" : "type", id->checksum);
+                         plan->layout->number, lacks_methods ? "method" : "type", id->checksum);
             return error_in_group(error, by_id[i]->key);
         }
     }
@@ -148,7 +148,7 @@ static bool choose_targets(struct plan *plan, bool unite, struct error *error)
         } else if (!dex_ids_agree(last->members->dex, member->dex)) {
             error_format(error, ERROR_INVALID,
                          "in version %03d it would share its key with a group of another dex file",
-                         plan->layout->version);
+                         plan->layout->number);
             return error_in_group(error, member->key);
         }
         last->count++;
@@ -168,7 +168,8 @@ bool plan_init(struct plan *plan, const struct profile *profile, int version,
 {
     size_t count = profile->groups.count;
 
-    *plan = (struct plan){.profile = profile, .layout = layout_of(version), .code = code};
+    *plan =
+        (struct plan){.profile = profile, .layout = profile_version_find(version), .code = code};
     if (!plan->layout) {
         return error_set(error, ERROR_INVALID, "%03d is no profile version", version);
     }

@@ -24,7 +24,7 @@ struct target {
 /* Borrows the profile and the code, and belongs to the profile's thread. */
 struct plan {
     const struct profile *profile;
-    const struct layout *layout;
+    const struct profile_version *layout;
     const struct dex_set *code;
     struct arena arena;
 

@@ -82,19 +82,18 @@ static void check_writes(const struct profile *profile, int version)
 
 static void try_file(struct span file)
 {
-    static const int versions[] = {1, 5, 9, 10, 12, 15, 16};
     struct profile profile;
 
     if (read_all(&profile, file, (struct profile_limits){MAX_BYTES, 300, MAX_BYTES})) {
-        for (size_t i = 0; i < COUNT_OF(versions); i++) {
-            check_writes(&profile, versions[i]);
+        for (size_t i = 0; profile_version_at(i); i++) {
+            check_writes(&profile, profile_version_at(i)->number);
         }
     }
     profile_fini(&profile);
 }
 
 /* A group count, and then the content to compress. */
-static void frame_flat(const struct layout *layout, struct cursor in, struct buffer *out)
+static void frame_flat(const struct profile_version *layout, struct cursor in, struct buffer *out)
 {
     struct buffer stored = {0};
     struct error error;
@@ -156,9 +155,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_file(input);
         return 0;
     }
-    const struct layout *layout = layout_of(versions[cursor_u8(&in) % COUNT_OF(versions)]);
-    buffer_printf(&file, PROFILE_MAGIC "%c%03d%c", 0, layout->version, 0);
-    if (layout->sections) {
+    const struct profile_version *layout =
+        profile_version_find(versions[cursor_u8(&in) % COUNT_OF(versions)]);
+    buffer_printf(&file, PROFILE_MAGIC "%c%03d%c", 0, layout->number, 0);
+    if (layout->has_sections) {
         frame_sections(in, &file);
     } else {
         frame_flat(layout, in, &file);

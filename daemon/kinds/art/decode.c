@@ -6,8 +6,6 @@
 #include "text/rules.h"
 
 enum {
-    TEXT_BOOT_VERSION = 16,
-    TEXT_REGULAR_VERSION = 15,
     MAX_LISTED_LINES = 100000
 };
 
@@ -148,16 +146,16 @@ bool decode_art_text(const struct decoding *decoding, struct span text, struct e
 
     /* Once other code is registered, the same text means something else. */
     decoding->draft->record.digest = NULL;
-    bool ok = worker_check_weight(decoding->worker, text.size <= LIGHT_TEXT_BYTES, error) &&
-              rules_parse(text, &rules, error) &&
-              store_read(decoding->store, read_code, &request, error) &&
-              rules_resolve(
-                  rules, &request.code.own, upload->boot ? TEXT_BOOT_VERSION : TEXT_REGULAR_VERSION,
-                  upload->boot ? upload->package : NULL, limits->items, &profile, error) &&
-              (profile.groups.count <= limits->groups ||
-               error_set(error, ERROR_TOO_LARGE, "the text makes %zu groups; the limit is %zu",
-                         profile.groups.count, limits->groups)) &&
-              add_text_profile(decoding, &profile, error);
+    bool ok =
+        worker_check_weight(decoding->worker, text.size <= LIGHT_TEXT_BYTES, error) &&
+        rules_parse(text, &rules, error) &&
+        store_read(decoding->store, read_code, &request, error) &&
+        rules_resolve(rules, &request.code.own, profile_default_version(upload->boot),
+                      upload->boot ? upload->package : NULL, limits->items, &profile, error) &&
+        (profile.groups.count <= limits->groups ||
+         error_set(error, ERROR_TOO_LARGE, "the text makes %zu groups; the limit is %zu",
+                   profile.groups.count, limits->groups)) &&
+        add_text_profile(decoding, &profile, error);
     if (ok) {
         describe_unmatched(decoding, rules);
     }

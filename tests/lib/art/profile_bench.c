@@ -39,13 +39,14 @@ static bool inflate_only(struct bench *worker)
 {
     struct cursor in = cursor_over(worker->file);
     const char *signature = (const char *)cursor_take(&in, SIGNATURE_BYTES).data;
-    const struct layout *layout =
-        in.overrun ? NULL : layout_of((int)strtol(signature + sizeof PROFILE_MAGIC, NULL, 10));
+    const struct profile_version *layout =
+        in.overrun ? NULL
+                   : profile_version_find((int)strtol(signature + sizeof PROFILE_MAGIC, NULL, 10));
 
-    if (!layout || !layout->packed) {
+    if (!layout || !layout->is_packed) {
         return error_set(&worker->error, ERROR_INVALID, "nothing in it is compressed");
     }
-    if (!layout->sections) {
+    if (!layout->has_sections) {
         cursor_take(&in, layout->group_bytes);
         size_t size = cursor_u32(&in);
         size_t stored_size = cursor_u32(&in);

@@ -14,7 +14,7 @@ static const char *const keys[MAX_GROUPS] = {"a.jar", "a.jar!classes2.dex", "b.j
 
 struct dice {
     uint64_t state;
-    const struct layout *layout;
+    const struct profile_version *layout;
     uint32_t groups;
     uint32_t group;
     uint32_t types;
@@ -32,7 +32,7 @@ static void add_type(struct dice *dice, uint32_t number, bool is_receiver)
     uint32_t other = roll(dice, dice->groups);
     bool outside = roll(dice, 4) == 0;
 
-    if (outside && dice->layout->sections) {
+    if (outside && dice->layout->has_sections) {
         buffer_printf(&dice->words, "Lextra/N%u;", number);
     } else if (outside && is_receiver && other != dice->group) {
         buffer_printf(&dice->words, "@%08x%04x%s", other, number, keys[other]);
@@ -67,7 +67,7 @@ static void add_methods(struct dice *dice, uint32_t method_ids)
         if (flags) {
             buffer_printf(&dice->words, " m%u:%x", method, flags);
         }
-        if (flags & METHOD_HOT && dice->layout->call_sites) {
+        if (flags & METHOD_HOT && dice->layout->has_call_sites) {
             add_call_sites(dice, method);
         }
         /* Runs and gaps, and always the last method. */
@@ -78,7 +78,7 @@ static void add_methods(struct dice *dice, uint32_t method_ids)
 
 static void random_groups(int version, int seed, struct group_spec groups[MAX_GROUPS + 1])
 {
-    struct dice dice = {.state = (uint64_t)seed, .layout = layout_of(version)};
+    struct dice dice = {.state = (uint64_t)seed, .layout = profile_version_find(version)};
 
     dice.groups = 1 + roll(&dice, MAX_GROUPS);
     for (; dice.group < dice.groups; dice.group++) {
@@ -86,7 +86,8 @@ static void random_groups(int version, int seed, struct group_spec groups[MAX_GR
         dice.types = 60 + roll(&dice, 60000);
         add_methods(&dice, method_ids);
         for (uint32_t left = roll(&dice, 80); left > 0; left--) {
-            buffer_text(&dice.words, dice.layout->sections && roll(&dice, 4) == 0 ? " n" : " c");
+            buffer_text(&dice.words,
+                        dice.layout->has_sections && roll(&dice, 4) == 0 ? " n" : " c");
             add_type(&dice, roll(&dice, 60), false);
         }
         groups[dice.group] = (struct group_spec){keys[dice.group],
@@ -98,14 +99,14 @@ static void random_groups(int version, int seed, struct group_spec groups[MAX_GR
 
 static void check_same_ids(const struct profile *made, const struct profile *read)
 {
-    const struct layout *layout = layout_of(read->version);
+    const struct profile_version *layout = profile_version_find(read->version);
 
     for (size_t i = 0; i < made->groups.count; i++) {
         struct dex_id wanted = made->groups.at[i].dex;
         struct dex_id got = read->groups.at[i].dex;
         ck_assert_uint_eq(got.checksum, wanted.checksum);
-        ck_assert_int_eq(got.method_ids, layout->packed ? wanted.method_ids : COUNT_UNKNOWN);
-        ck_assert_int_eq(got.type_ids, layout->sections ? wanted.type_ids : COUNT_UNKNOWN);
+        ck_assert_int_eq(got.method_ids, layout->is_packed ? wanted.method_ids : COUNT_UNKNOWN);
+        ck_assert_int_eq(got.type_ids, layout->has_sections ? wanted.type_ids : COUNT_UNKNOWN);
     }
 }
 

@@ -55,9 +55,7 @@ static void report_writing(struct merge *merge, const char *name, int version,
         merge_warn(merge,
                    "%s is too large for ART, which refuses version %03d above %zu uncompressed "
                    "bytes%s; it has %zu. Make it smaller with --min-device-share.",
-                   name, version, limit,
-                   version == 15 ? " (ten times that from Android 15 QPR1)" : "",
-                   summary->plain_bytes);
+                   name, version, limit, profile_art_limits(version).note, summary->plain_bytes);
     }
 }
 
