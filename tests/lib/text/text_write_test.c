@@ -1,7 +1,7 @@
 #include "lib/text/text_support.h"
 #include "support/random.h"
 #include "support/suite.h"
-#include "text/line_list.h"
+#include "tool/dex_build.h"
 
 #define STOP "La/Main;->onStop(I)V"
 
@@ -127,29 +127,49 @@ TEST(groups_without_their_dex_file_are_counted)
     resolved_fini(&resolved);
 }
 
-TEST_EACH(lines_sort_by_key_and_the_first_of_each_stays, 40)
-{
-    enum {
-        KEYS = 100
-    };
-    uint64_t seed = (uint64_t)_i;
-    size_t first_of[KEYS] = {0}; /* from 1 */
-    struct line_list list = {0};
+enum {
+    NUMBERED_METHODS = 100
+};
 
-    for (size_t i = 0; i < 7 * (size_t)_i; i++) {
-        uint32_t key = random_below(&seed, KEYS);
-        first_of[key] = first_of[key] ? first_of[key] : i + 1;
-        buffer_u8(&list.text, (uint8_t)key);
-        ck_assert(vec_push(&list, (struct listed_line){i, i, i + 1, i + 1}));
+/* One class, whose methods m00 to m99 have those indexes. */
+static void build_numbered_methods(struct dex_set *code)
+{
+    struct method_spec methods[NUMBERED_METHODS + 1] = {0};
+
+    for (int i = 0; i < NUMBERED_METHODS; i++) {
+        methods[i].name = arena_printf(&code->arena, "m%02d()V", i);
     }
-    ASSERT_OK(line_list_sort(&list, &error));
-    size_t kept = 0;
-    for (size_t key = 0; key < KEYS; key++) {
-        if (first_of[key]) {
-            ck_assert(kept < list.count && list.at[kept].start + 1 == first_of[key]);
-            kept++;
+    ASSERT_OK(dex_build_into_set(code, "a.jar", 0, CLASSES({"La;", .methods = methods}), &error));
+}
+
+/* Each group has one random method, so the lines arrive in any order and with repeats. */
+TEST_EACH(lines_sort_by_name_and_the_first_of_each_stays, 40)
+{
+    static const char *const letters[] = {"", "H", "S", "HS", "P", "HP", "SP", "HSP"};
+    uint64_t seed = (uint64_t)_i;
+    uint32_t first_flags[NUMBERED_METHODS] = {0};
+    struct resolved resolved = {0};
+    struct buffer wanted = {0};
+
+    build_numbered_methods(&resolved.code);
+    ASSERT_OK(profile_init(&resolved.profile, 16, &error));
+    for (int i = 0; i < 7 * _i; i++) {
+        struct items items = {0};
+        struct method method = {.index = random_below(&seed, NUMBERED_METHODS)};
+        method.flags = 1 + random_below(&seed, METHOD_LETTERS);
+        if (!first_flags[method.index]) {
+            first_flags[method.index] = method.flags;
+        }
+        ck_assert(vec_push(&items.methods, method));
+        const char *key = arena_printf(&resolved.profile.arena, "a.jar:p%d", i);
+        ASSERT_OK(profile_add(&resolved.profile, key, resolved.code.at[0].dex.id, &items, &error));
+    }
+    for (int i = 0; i < NUMBERED_METHODS; i++) {
+        if (first_flags[i]) {
+            buffer_printf(&wanted, "%sLa;->m%02d()V\n", letters[first_flags[i]], i);
         }
     }
-    ck_assert_uint_eq(list.count, kept);
-    line_list_fini(&list);
+    expect_written(&resolved, TEXT_BOOT_IMAGE, buffer_string(&wanted));
+    buffer_fini(&wanted);
+    resolved_fini(&resolved);
 }
