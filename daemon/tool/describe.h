@@ -3,7 +3,7 @@
 #define FLEETPROF_TOOL_DESCRIBE_H
 
 #include "art/profile.h"
-#include "text/text_caches.h"
+#include "text/text_write.h"
 
 /* Both append only printable text. An item has a name if `source` gives it one. */
 bool describe_as_text(const struct group *group, const struct named_items *source,

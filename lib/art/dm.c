@@ -1,6 +1,6 @@
 #include "art/dm.h"
 
-#include "art/profile_view.h"
+#include "art/profile.h"
 
 /* A group, and the dex file of an APK that it is for. */
 struct dm_place {

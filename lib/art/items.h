@@ -17,6 +17,9 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+struct dex;
+struct dex_set;
+
 enum {
     METHOD_HOT = 1 << 0,
     METHOD_STARTUP = 1 << 1,
@@ -146,5 +149,15 @@ struct call_site {
  * megamorphic, and missing types beat both. Returns where the next one starts.
  */
 size_t items_call_site(const struct items *items, size_t at, struct call_site *site);
+
+/* Makes one receiver of those that differ only in their spelling. Any thread. */
+
+/*
+ * A class may be an index into `dex`, a descriptor, or a foreign type under each package's key, and
+ * each would count towards a megamorphic call site. This keeps one, and may leave names unused.
+ * `votes`, unless NULL, runs parallel to the call facts, and is added up likewise.
+ */
+bool receivers_unite(struct items *items, uint32_t *votes, const struct dex *dex,
+                     const struct dex_set *code, struct error *error);
 
 #endif

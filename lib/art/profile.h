@@ -52,4 +52,15 @@ bool error_in_group(struct error *error, const char *key);
 /* Whether some key was made by a device, and not by an app's build. */
 bool profile_has_device_keys(const struct profile *profile);
 
+/*
+ * A profile made of some groups of another, perhaps under other keys. It borrows the whole one and
+ * the keys, and needs profile_fini() even after a failure. One thread at a time.
+ */
+
+/* It starts without groups. */
+bool profile_view_init(struct profile *view, const struct profile *whole, struct error *error);
+
+/* Shows a group of the whole. Under the same key as the last one, the two are united. */
+bool profile_view_add(struct profile *view, size_t group, const char *key, struct error *error);
+
 #endif

@@ -1,4 +1,4 @@
-#include "art/read_sections.h"
+#include "art/reader.h"
 
 #include "art/bitmap.h"
 #include "dex/descriptor.h"

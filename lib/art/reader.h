@@ -52,8 +52,6 @@ struct reader {
     uint32_t *type_of_rank;     /* likewise */
 };
 
-void reader_fini(struct reader *reader);
-
 /* Puts the place of `at` before the message. Returns false. */
 bool error_at(struct error *error, const struct region *region, const uint8_t *at);
 
@@ -76,5 +74,16 @@ bool reader_unite_groups(struct reader *reader, struct error *error);
 /* `listed` is the group's number in the file. */
 bool reader_add_record(struct reader *reader, size_t listed, struct record record,
                        struct error *error);
+
+/* Reads the frame of versions 015 and 016. write_sections.c has the layout. */
+
+/* `rest` is what follows the signature in `file`. */
+bool read_sections(struct reader *reader, const struct region *file, struct cursor rest,
+                   struct error *error);
+
+/* Checks and decodes the records of one group, in any version. */
+
+/* Fills the empty `items` in normal form. Their names live as long as the reader. */
+bool read_group(struct reader *reader, size_t group, struct items *items, struct error *error);
 
 #endif

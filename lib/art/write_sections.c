@@ -17,12 +17,80 @@
  * places are patched at the end, and each group is loaded once. Only if an index then turns out
  * too large are the groups written again, without those types.
  */
-#include "art/write_sections.h"
+#include "art/writer.h"
+
+#include <search.h>
 
 #include "archive/compress.h"
 #include "art/bitmap.h"
-#include "art/write_extras.h"
-#include "art/write_methods.h"
+#include "art/layout.h"
+#include "base/arena.h"
+#include "base/vec.h"
+
+/* Collects the extra descriptors of a 015 or 016 file, and numbers them in sorted order. */
+
+struct extra {
+    const char *text; /* first, for strings_compare() */
+    uint32_t number;  /* zero until all are known */
+    bool written;
+    uint32_t least_type_ids; /* among the groups that wrote it */
+    uint32_t most_type_ids;
+};
+
+/* Zeroed at first. */
+struct extras {
+    VEC_FIELDS(struct extra *);
+    struct arena arena;
+    void *tree; /* for tsearch() */
+};
+
+static void keep_key(void *key)
+{
+    (void)key;
+}
+
+static void extras_fini(struct extras *extras)
+{
+    tdestroy(extras->tree, keep_key);
+    vec_free(extras);
+    arena_fini(&extras->arena);
+}
+
+/* Adds it if it is new, borrowing `text`. NULL when memory runs out. */
+static struct extra *extras_find(struct extras *extras, const char *text)
+{
+    struct extra *const *known = tfind(&text, &extras->tree, strings_compare);
+    if (known) {
+        return *known;
+    }
+    struct extra *extra = arena_array(&extras->arena, 1, sizeof *extra);
+    if (!extra || !vec_push(extras, extra)) {
+        return NULL;
+    }
+    *extra = (struct extra){.text = text, .least_type_ids = TYPE_INDEX_LIMIT};
+    return tsearch(extra, &extras->tree, strings_compare) ? extra : NULL;
+}
+
+static int compare_extras(const void *left, const void *right)
+{
+    return strings_compare(*(const struct extra *const *)left, *(const struct extra *const *)right);
+}
+
+/* Numbers the written ones that any of their groups has room for. True if all groups have. */
+static bool extras_number(struct extras *extras)
+{
+    uint32_t next = 0;
+    bool all_fit = true;
+
+    vec_sort(extras, compare_extras);
+    for (size_t i = 0; i < extras->count; i++) {
+        struct extra *extra = extras->at[i];
+        all_fit &= !extra->written || extra->most_type_ids + next < TYPE_INDEX_LIMIT;
+        extra->written &= extra->least_type_ids + next < TYPE_INDEX_LIMIT;
+        extra->number = extra->written ? next++ : TYPE_INDEX_LIMIT;
+    }
+    return all_fit;
+}
 
 enum part {
     PART_GROUPS,

@@ -1,11 +1,7 @@
 lib_libfleetprof_a_SOURCES += \
 	lib/text/denylist.c lib/text/denylist.h \
-	lib/text/line_list.c lib/text/line_list.h \
-	lib/text/rule.c lib/text/rule.h \
-	lib/text/rule_caches.c lib/text/rule_caches.h \
+	lib/text/rule.h \
 	lib/text/rule_index.c lib/text/rule_index.h \
 	lib/text/rules.c lib/text/rules.h \
 	lib/text/rules_resolve.c \
-	lib/text/text_caches.c lib/text/text_caches.h \
-	lib/text/text_write.c lib/text/text_write.h \
-	lib/text/wildcard.c lib/text/wildcard.h
+	lib/text/text_write.c lib/text/text_write.h

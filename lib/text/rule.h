@@ -3,7 +3,62 @@
 #define FLEETPROF_TEXT_RULE_H
 
 #include "base/arena.h"
-#include "text/wildcard.h"
+#include "base/buffer.h"
+
+/*
+ * Patterns over names: "**" is any run, "*" any run without "/" or ";", and "?" one character other
+ * than these two, "$" and "-". A sorted list of them finds those that match a name without trying
+ * the rest. Any thread.
+ */
+
+#define WILDCARDS "*?"
+
+/* Of a pattern that has a wildcard. */
+enum {
+    PATTERN_MAX_BYTES = 1024
+};
+
+/* Borrows its text. */
+struct pattern {
+    const char *text;
+    uint32_t size;
+    uint32_t head; /* bytes before the first wildcard; the size if there is none */
+};
+
+struct pattern pattern_of(const char *text);
+
+static inline bool pattern_is_literal(struct pattern pattern)
+{
+    return pattern.head == pattern.size;
+}
+
+/* By head, then by the rest. */
+int pattern_compare(struct pattern a, struct pattern b);
+
+/* Takes at most the product of both sizes in steps, and adds those it took to `*steps`. */
+bool wildcard_matches(struct pattern pattern, struct span name, uint64_t *steps);
+
+struct pattern_entry {
+    struct pattern pattern;
+    uint32_t shorter; /* the nearest earlier entry whose head starts this one's, from 1; or 0 */
+    uint32_t first;   /* from here on the fields are the caller's */
+    uint32_t count;
+    uint32_t flags;
+};
+
+/* Fills in `shorter`, in entries sorted by pattern_compare(). */
+void patterns_link(struct pattern_entry *entries, size_t count);
+
+struct pattern_search {
+    struct pattern_entry *entries;
+    struct span name;
+    uint32_t next;
+};
+
+struct pattern_search patterns_search(struct pattern_entry *entries, size_t count,
+                                      struct span name);
+/* The next entry that matches the name, or NULL. */
+struct pattern_entry *patterns_next(struct pattern_search *search, uint64_t *steps);
 
 /* The letter of flag 1 << n is at n. */
 #define FLAG_LETTERS "HSP"
@@ -24,9 +79,6 @@ struct rule {
     uint32_t flags;
     bool matched;
 };
-
-/* Takes a line from lines_next(), and keeps its text in `arena`. */
-bool rule_parse(struct span line, struct arena *arena, struct rule *rule, struct error *error);
 
 static inline bool rule_is_literal(const struct rule *rule)
 {

@@ -1,7 +1,258 @@
 #include "text/rules.h"
 
+#include "art/items.h"
+#include "base/cursor.h"
 #include "base/lines.h"
+#include "base/utf8.h"
+#include "dex/descriptor.h"
+#include "dex/dex_names.h"
+#include "text/rule.h"
 #include "text/rule_index.h"
+
+enum {
+    QUOTED_BYTES = 200
+};
+
+static struct span span_of(const char *text, size_t size)
+{
+    return (struct span){(const uint8_t *)text, size};
+}
+
+static bool refuse(struct span part, const char *fault, struct error *error)
+{
+    return error_set(error, ERROR_BAD_FILE, "\"%.*s\" %s", (int)MIN(part.size, QUOTED_BYTES),
+                     (const char *)part.data, fault);
+}
+
+static bool check_descriptor(struct span type, struct error *error)
+{
+    if (descriptor_is_valid((const char *)type.data, type.size)) {
+        return true;
+    }
+    return refuse(type,
+                  memchr(type.data, '.', type.size)
+                      ? "has dots; write a class such as java.util.Map as Ljava/util/Map;"
+                      : "is not a type descriptor such as Ljava/util/Map; or [I",
+                  error);
+}
+
+/* What would be the first descriptor of a run of them. */
+static struct span first_descriptor(const char *text, size_t size)
+{
+    size_t at = 0;
+    while (at < size && text[at] == '[') {
+        at++;
+    }
+    if (at < size && strchr("BCDFIJSVZ", text[at])) {
+        return span_of(text, at + 1);
+    }
+    const char *end = memchr(text, ';', size);
+    return span_of(text, end ? (size_t)(end + 1 - text) : size);
+}
+
+static bool check_wildcard(struct pattern pattern, struct error *error)
+{
+    if (pattern.size > PATTERN_MAX_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "a class or method with wildcards has %u bytes; the limit is %d",
+                         pattern.size, PATTERN_MAX_BYTES);
+    }
+    return !strchr(pattern.text, '.') ||
+           refuse(span_of_text(pattern.text),
+                  "has dots; write classes such as java.util.** as Ljava/util/**;", error);
+}
+
+static bool check_type(struct pattern type, struct error *error)
+{
+    struct span whole = span_of(type.text, type.size);
+    if (pattern_is_literal(type)) {
+        return check_descriptor(whole, error);
+    }
+    size_t stop = strcspn(type.text, ";(),+\t");
+    bool closed = strcmp(type.text + stop, ";") == 0 ||
+                  (stop == type.size && strchr(WILDCARDS, type.text[stop - 1]));
+    return check_wildcard(type, error) &&
+           ((closed && strchr("L[" WILDCARDS, type.text[0])) ||
+            refuse(whole, "is not a class pattern such as Ljava/util/**;", error));
+}
+
+static bool check_signature(const char *open, const char *close, struct error *error)
+{
+    for (const char *at = open + 1; at < close;) {
+        struct span type = first_descriptor(at, (size_t)(close - at));
+        if (!check_descriptor(type, error)) {
+            return false;
+        }
+        at += type.size;
+    }
+    return check_descriptor(span_of_text(close + 1), error);
+}
+
+static bool check_member(struct pattern member, struct error *error)
+{
+    const char *open = member.text + strcspn(member.text, "();/[,\t");
+    const char *close = *open == '(' ? open + 1 + strcspn(open + 1, "()") : open;
+
+    if (open == member.text || *open != '(' || *close != ')' || close[1] == '\0' ||
+        strpbrk(close + 1, "()")) {
+        return refuse(span_of_text(member.text),
+                      "is not a method such as get(I)Ljava/lang/Object; or, for any signature, "
+                      "get(**)**",
+                      error);
+    }
+    return pattern_is_literal(member) ? check_signature(open, close, error)
+                                      : check_wildcard(member, error);
+}
+
+bool rule_next_cache(const char **caches, struct cache_text *cache)
+{
+    if (**caches == '\0') {
+        return false;
+    }
+    bool declares = **caches == ']';
+    const char *start = *caches + declares;
+    size_t size = declares ? strcspn(start, "]") : strlen(start);
+
+    cache->declared = declares ? first_descriptor(start, size) : span_of(start, 0);
+    cache->receivers = span_of(start + cache->declared.size, size - cache->declared.size);
+    *caches = start + size;
+    return true;
+}
+
+bool rule_next_receiver(struct span *receivers, struct span *receiver)
+{
+    if (receivers->size == 0) {
+        return false;
+    }
+    const uint8_t *comma = memchr(receivers->data, ',', receivers->size);
+    size_t size = comma ? (size_t)(comma - receivers->data) : receivers->size;
+    size_t taken = size + (comma != NULL);
+
+    *receiver = (struct span){receivers->data, size};
+    *receivers = (struct span){receivers->data + taken, receivers->size - taken};
+    return true;
+}
+
+static bool check_receivers(struct span receivers, struct error *error)
+{
+    bool ok = true;
+    if (!span_equal(receivers, span_of_text(MISSING_TYPES_MARK)) &&
+        !span_equal(receivers, span_of_text(MEGAMORPHIC_MARK))) {
+        for (struct span receiver; ok && rule_next_receiver(&receivers, &receiver);) {
+            ok = check_descriptor(receiver, error);
+        }
+    }
+    return ok;
+}
+
+static bool check_caches(const char *caches, struct error *error)
+{
+    bool declares = *caches == ']';
+    for (struct cache_text cache; rule_next_cache(&caches, &cache);) {
+        if ((declares && !check_descriptor(cache.declared, error)) ||
+            !check_receivers(cache.receivers, error)) {
+            return error_wrap(error, "inline cache");
+        }
+    }
+    return true;
+}
+
+/* The flag letters in front, if a class follows them. Alone, "S" is the type short. */
+static size_t count_letters(const char *text)
+{
+    size_t count = strspn(text, FLAG_LETTERS);
+    return text[count] && strchr("L[" WILDCARDS, text[count]) ? count : 0;
+}
+
+static bool parse_class_line(const char *text, struct rule *rule, struct error *error)
+{
+    size_t letters = count_letters(text);
+    rule->type = pattern_of(text + letters);
+    rule->member = pattern_of("");
+    if (!check_type(rule->type, error)) {
+        return strchr(text, '(') ? refuse(span_of_text(text),
+                                          "lacks the \"->\" between a class and its method", error)
+                                 : false;
+    }
+    return letters == 0 || refuse(span_of_text(text),
+                                  "is a class, which takes no letters; remove them, or add "
+                                  "->**(**)** for its methods",
+                                  error);
+}
+
+/* Cuts `text` into its parts. */
+static bool parse_method_line(char *text, char *arrow, struct rule *rule, struct error *error)
+{
+    char *member = arrow + strlen("->");
+    char *plus = strchr(member, '+');
+
+    *arrow = '\0';
+    if (plus) {
+        *plus = '\0';
+        rule->caches = plus + 1;
+    }
+    size_t letters = count_letters(text);
+    for (size_t i = 0; i < letters; i++) {
+        rule->flags |= 1U << (strchr(FLAG_LETTERS, text[i]) - FLAG_LETTERS);
+    }
+    rule->flags = letters ? rule->flags : METHOD_HOT;
+    rule->type = pattern_of(text + letters);
+    if (!strchr("L[" WILDCARDS, rule->type.text[0]) && !strchr(text, '.')) {
+        return refuse(span_of_text(text), "must be letters from HSP, then a class such as La/B;",
+                      error);
+    }
+    bool whole_class = strcmp(member, "*") == 0;
+    rule->member = pattern_of(whole_class ? "**" : member);
+    return check_type(rule->type, error) && (whole_class || check_member(rule->member, error)) &&
+           check_caches(rule->caches, error);
+}
+
+bool annotation_check(const char *package, struct error *error)
+{
+    if (!label_check("annotation", package, error)) {
+        error->code = ERROR_BAD_FILE;
+        return false;
+    }
+    return !strpbrk(package, ":}") ||
+           refuse(span_of_text(package), "cannot be an annotation, for its \":\" or \"}\"", error);
+}
+
+/* Takes "{package}" from the front of the line, if it is there. */
+static bool take_annotation(struct span *line, struct arena *arena, struct rule *rule,
+                            struct error *error)
+{
+    if (line->data[0] != '{') {
+        return true;
+    }
+    const uint8_t *close = memchr(line->data, '}', line->size);
+    if (!close) {
+        return refuse(*line, "lacks the \"}\" that ends its annotation", error);
+    }
+    struct span package = {line->data + 1, (size_t)(close - line->data) - 1};
+    *line = (struct span){close + 1, line->size - package.size - 2};
+    if (package.size == 0) {
+        return true;
+    }
+    rule->package = arena_copy(arena, package.data, package.size);
+    return rule->package ? annotation_check(rule->package, error) : error_no_memory(error);
+}
+
+/* Takes a line from lines_next(), and keeps its text in `arena`. */
+static bool rule_parse(struct span line, struct arena *arena, struct rule *rule,
+                       struct error *error)
+{
+    *rule = (struct rule){.text = arena_copy(arena, line.data, line.size), .caches = ""};
+    if (!take_annotation(&line, arena, rule, error)) {
+        return false;
+    }
+    char *text = dex_spell_copy(arena, line_without_comment(line));
+    if (!text || !rule->text) {
+        return error_no_memory(error);
+    }
+    char *arrow = strstr(text, "->");
+    return arrow ? parse_method_line(text, arrow, rule, error)
+                 : parse_class_line(text, rule, error);
+}
 
 static bool parse_lines(struct span text, struct rules *rules, struct error *error)
 {

@@ -1,10 +1,220 @@
 #include "text/text_write.h"
 
-#include "art/receivers.h"
+#include "art/items.h"
+#include "base/buffer.h"
+#include "base/vec.h"
 #include "dex/descriptor.h"
-#include "text/line_list.h"
+#include "dex/dex_set.h"
 #include "text/rule.h"
-#include "text/text_caches.h"
+
+/* Collects lines and writes them sorted. A zeroed list is empty. One thread at a time. */
+
+/* Offsets into the list's text. The line sorts by the bytes from `key` up to `key_end`. */
+struct listed_line {
+    size_t start;
+    size_t key;
+    size_t key_end;
+    size_t end;
+};
+
+struct line_list {
+    VEC_FIELDS(struct listed_line);
+    struct buffer text; /* the caller appends a line here, then pushes its offsets */
+};
+
+static void line_list_fini(struct line_list *list)
+{
+    vec_free(list);
+    buffer_fini(&list->text);
+}
+
+static int compare_keys(const struct line_list *list_a, const struct listed_line *a,
+                        const struct line_list *list_b, const struct listed_line *b)
+{
+    size_t size_a = a->key_end - a->key;
+    size_t size_b = b->key_end - b->key;
+    int order = memcmp(list_a->text.data + a->key, list_b->text.data + b->key, MIN(size_a, size_b));
+    return order ? order : COMPARE(size_a, size_b);
+}
+
+static bool precedes(const struct line_list *list, const struct listed_line *a,
+                     const struct listed_line *b)
+{
+    return compare_keys(list, a, list, b) < 0;
+}
+
+/* The first of the sorted lines from `low` up to `high` that sorts after `line`. */
+static size_t first_after(const struct line_list *list, size_t low, size_t high,
+                          const struct listed_line *line)
+{
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (precedes(list, line, &list->at[middle])) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* Merges two neighbouring sorted runs, touching only the stretch in which they overlap. */
+static void merge(struct line_list *list, size_t start, size_t right, size_t end,
+                  struct listed_line *spare)
+{
+    struct listed_line *lines = list->at;
+
+    if (!precedes(list, &lines[right], &lines[right - 1])) {
+        return;
+    }
+    size_t out = first_after(list, start, right - 1, &lines[right]);
+    size_t count = right - out;
+    memcpy(spare, lines + out, count * sizeof *spare);
+    for (size_t left = 0; left < count;) {
+        bool take_right = right < end && precedes(list, &lines[right], &spare[left]);
+        lines[out++] = take_right ? lines[right++] : spare[left++];
+    }
+}
+
+/* Sorts by key, and keeps the first line of each. Close to linear on lines almost in order. */
+static bool line_list_sort(struct line_list *list, struct error *error)
+{
+    if (list->text.failed || list->count == 0) {
+        return buffer_check(&list->text, error);
+    }
+    struct listed_line *spare = malloc(list->count * sizeof *spare);
+    if (!spare) {
+        return error_no_memory(error);
+    }
+    for (size_t width = 1; width < list->count; width *= 2) {
+        for (size_t start = 0; start + width < list->count; start += 2 * width) {
+            merge(list, start, start + width, MIN(start + 2 * width, list->count), spare);
+        }
+    }
+    free(spare);
+
+    size_t kept = 1;
+    for (size_t i = 1; i < list->count; i++) {
+        if (precedes(list, &list->at[kept - 1], &list->at[i])) {
+            list->at[kept++] = list->at[i];
+        }
+    }
+    list->count = kept;
+    return true;
+}
+
+/* Appends the lines of two sorted lists, merged if `mixed`, else one list after the other. */
+static void line_lists_write(const struct line_list *a, const struct line_list *b, bool mixed,
+                             struct buffer *out)
+{
+    buffer_reserve(out, a->text.size + a->count + b->text.size + b->count);
+    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+        bool take_b = i == a->count ||
+                      (mixed && j < b->count && compare_keys(b, &b->at[j], a, &a->at[i]) < 0);
+        const struct listed_line *line = take_b ? &b->at[j++] : &a->at[i++];
+        buffer_append(out, (take_b ? b : a)->text.data + line->start, line->end - line->start);
+        buffer_u8(out, '\n');
+    }
+}
+
+/* Writes a method's inline caches by name, as they end its line in a text profile. */
+
+/* Starts zeroed. It belongs to one thread, and its owner calls vec_free(). */
+struct text_caches {
+    VEC_FIELDS(struct seen_type);
+    bool only_defined; /* a receiver that the code does not define counts as missing */
+    size_t next;       /* the first call fact not yet passed; zero it for new items */
+};
+
+/* In the order of writing. A mark comes first, since it stands for the whole list. */
+enum rank {
+    RANK_MISSING_TYPES,
+    RANK_MEGAMORPHIC,
+    RANK_TYPE
+};
+
+struct seen_type {
+    const char *declared;
+    enum rank rank;
+    const char *text;
+};
+
+const char *named_type(const struct named_items *source, uint32_t type)
+{
+    if (type_is_named(type)) {
+        return dex_set_descriptor(source->code, source->dex,
+                                  source->items->names.at[type - TYPE_NAMED]);
+    }
+    return source->dex && type < source->dex->id.type_ids ? dex_type(source->dex, type) : NULL;
+}
+
+static int compare_seen(const void *left, const void *right)
+{
+    const struct seen_type *a = left;
+    const struct seen_type *b = right;
+    int order = a->declared == b->declared ? 0 : strcmp(a->declared, b->declared);
+    order = order ? order : COMPARE(a->rank, b->rank);
+    return order ? order : strcmp(a->text, b->text);
+}
+
+static bool collect_site(struct text_caches *caches, const struct named_items *source,
+                         const struct call_site *site)
+{
+    uint32_t target = dex_call_target(source->dex, site->method, site->pc);
+    if (target == DEX_NO_INDEX) {
+        return true;
+    }
+    const char *declared = dex_type(source->dex, dex_method_class(source->dex, target));
+    struct seen_type missing = {declared, RANK_MISSING_TYPES, MISSING_TYPES_MARK};
+    struct seen_type megamorphic = {declared, RANK_MEGAMORPHIC, MEGAMORPHIC_MARK};
+
+    bool ok = site->state == CALL_TYPES ||
+              vec_push(caches, site->state == CALL_MEGAMORPHIC ? megamorphic : missing);
+    for (size_t i = 0; ok && i < site->count; i++) {
+        struct seen_type seen = {declared, RANK_TYPE, named_type(source, site->types[i])};
+        bool has_name =
+            seen.text && (!caches->only_defined || dex_set_defines(source->code, seen.text));
+        ok = vec_push(caches, has_name ? seen : missing);
+    }
+    return ok;
+}
+
+static void append_sorted(const struct text_caches *caches, struct buffer *out)
+{
+    const struct seen_type *first = NULL; /* of the declared type in hand */
+
+    for (size_t i = 0; i < caches->count; i++) {
+        const struct seen_type *seen = &caches->at[i];
+        if (!first || strcmp(first->declared, seen->declared) != 0) {
+            buffer_text(out, first ? "]" : "+]");
+            buffer_text(out, seen->declared);
+            buffer_text(out, seen->text);
+            first = seen;
+        } else if (first->rank == RANK_TYPE && compare_seen(seen - 1, seen) != 0) {
+            buffer_u8(out, ',');
+            buffer_text(out, seen->text);
+        }
+    }
+}
+
+/* Appends "+]Ldeclared;Lseen;…", or nothing. Takes the methods in the order of their indexes. */
+static bool text_caches_append(struct text_caches *caches, const struct named_items *source,
+                               uint32_t method, struct buffer *out, struct error *error)
+{
+    const struct facts *calls = &source->items->facts[FACTS_CALLS];
+
+    caches->count = 0;
+    while (caches->next < calls->count && fact_method(calls->at[caches->next]) <= method) {
+        struct call_site site;
+        caches->next = items_call_site(source->items, caches->next, &site);
+        if (site.method == method && !collect_site(caches, source, &site)) {
+            return error_no_memory(error);
+        }
+    }
+    vec_sort(caches, compare_seen);
+    append_sorted(caches, out);
+    return true;
+}
 
 struct writer {
     const struct profile *profile;

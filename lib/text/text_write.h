@@ -36,4 +36,14 @@ bool text_write(const struct profile *profile, const struct dex_set *code, enum 
                 bool inline_caches, struct buffer *out, struct text_summary *summary,
                 struct error *error);
 
+/* One dex file's items, with all that names them. `dex` is NULL if it is not at hand. */
+struct named_items {
+    const struct dex_set *code;
+    const struct dex *dex;
+    const struct items *items;
+};
+
+/* The descriptor of a class or receiver; NULL if nothing gives it one. */
+const char *named_type(const struct named_items *source, uint32_t type);
+
 #endif

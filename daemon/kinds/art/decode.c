@@ -1,7 +1,7 @@
 /* An ART profile, binary or text, has a sample for each group. */
 #include "ingest/decode.h"
 
-#include "art/profile_view.h"
+#include "art/profile.h"
 #include "kinds/art/count/app_code.h"
 #include "text/rules.h"
 

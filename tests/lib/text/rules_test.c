@@ -1,7 +1,7 @@
 #include "support/random.h"
 #include "support/suite.h"
+#include "text/rule.h"
 #include "text/rules.h"
-#include "text/wildcard.h"
 
 static struct error error;
 

@@ -2,7 +2,7 @@
 
 #include "kinds/art/questions/java.h"
 #include "text/rule.h"
-#include "text/text_caches.h"
+#include "text/text_write.h"
 
 bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
                     const struct choice *choice, const struct merge_counts *counts,

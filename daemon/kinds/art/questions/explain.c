@@ -1,7 +1,7 @@
 #include "kinds/art/questions/explain.h"
 
 #include "kinds/art/questions/measured.h"
-#include "text/text_caches.h"
+#include "text/text_write.h"
 
 static const char *const reasons[RULING_COUNT] = {
     [RULING_NO_VOTES] = "no sample has it",

@@ -1,6 +1,6 @@
 #include "kinds/art/select/dex_totals.h"
 
-#include "art/receivers.h"
+#include "art/items.h"
 #include "kinds/art/count/counter.h"
 #include "kinds/art/select/timing_join.h"
 

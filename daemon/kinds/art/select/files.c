@@ -1,6 +1,6 @@
 #include "kinds/art/select/files.h"
 
-#include "art/profile_view.h"
+#include "art/profile.h"
 #include "dex/jar_role.h"
 #include "dex/minified.h"
 #include "kinds/art/select/binary_files.h"
