@@ -1,5 +1,5 @@
 -- Times are milliseconds since 1970. An empty package means none.
--- These are SQLite's words; postgresql/translate.sed has PostgreSQL's.
+-- These are SQLite's words; postgresql/translate.awk has PostgreSQL's.
 
 CREATE TABLE builds (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -170,7 +170,7 @@ CREATE TABLE result_files (
     PRIMARY KEY (result, name)
 ) STRICT;
 
--- What a result was made from; daemon/jobs/figures.c has the layout.
+-- A result's snapshot: what it was made from.
 CREATE TABLE result_figures (
     result       INTEGER PRIMARY KEY REFERENCES results ON DELETE CASCADE,
     voters       BLOB NOT NULL,

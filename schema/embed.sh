@@ -18,7 +18,9 @@ done
 echo '};'
 echo 'const char *const schema_postgresql_migrations[] = {'
 for migration; do
-    sed -f "$folder/postgresql/translate.sed" "$folder/$migration" | as_c_string
+    # Outside a pipeline, so that a failure ends this script.
+    shared=$("${AWK:-awk}" -f "$folder/postgresql/translate.awk" "$folder/$migration")
+    printf '%s\n' "$shared" | as_c_string
     as_c_string "$folder/postgresql/$migration"
     echo ,
 done

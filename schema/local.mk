@@ -1,12 +1,13 @@
 # A released migration never changes. Add the next number to both lists.
 MIGRATIONS = 001-initial.sql 002-apps.sql
-schema_sources = schema/embed.sh schema/postgresql/translate.sed \
+schema_sources = schema/embed.sh schema/postgresql/translate.awk \
 	schema/001-initial.sql schema/postgresql/001-initial.sql \
 	schema/002-apps.sql schema/postgresql/002-apps.sql
 
 schema/migrations.c: $(schema_sources)
 	$(AM_V_GEN)$(MKDIR_P) schema && \
-	$(SHELL) $(srcdir)/schema/embed.sh $(srcdir)/schema $(MIGRATIONS) >$@.tmp && mv $@.tmp $@
+	AWK='$(AWK)' $(SHELL) $(srcdir)/schema/embed.sh $(srcdir)/schema $(MIGRATIONS) >$@.tmp && \
+	mv $@.tmp $@
 
 nodist_daemon_libdaemon_a_SOURCES += schema/migrations.c
 CLEANFILES += schema/migrations.c

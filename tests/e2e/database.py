@@ -52,7 +52,7 @@ def make_first_schema(daemon):
     if daemon.url:
         own = SOURCE / "schema/postgresql"
         execute(
-            daemon, subprocess.check_output(["sed", "-f", own / "translate.sed", shared], text=True)
+            daemon, subprocess.check_output(["awk", "-f", own / "translate.awk", shared], text=True)
         )
         execute(daemon, (own / shared.name).read_text())
         execute(daemon, "INSERT INTO fleetprof_schema DEFAULT VALUES")

@@ -5,3 +5,6 @@ TESTS += tests/store-tests
 tests_store_tests_SOURCES = $(RIG_FILES) tests/daemon/store/conflict_test.c tests/daemon/store/growth_test.c \
 	tests/daemon/store/open_test.c tests/daemon/store/pool_test.c
 tests_store_tests_LDADD = $(TEST_LIBS)
+
+TESTS += tests/daemon/store/translate_test.py
+EXTRA_DIST += tests/daemon/store/translate_test.py
