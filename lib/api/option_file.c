@@ -12,13 +12,14 @@ static bool read_sent_file(const cJSON *value, struct arena *arena, struct optio
     const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(value, "name"));
     const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(value, "base64"));
     struct base64_decode_ctx decoder;
-    size_t size;
 
     if (!name || !text) {
         return error_set(error, ERROR_INVALID,
                          "must be a path, \"stored:NAME\", or an object with name and base64");
     }
-    uint8_t *bytes = arena_array(arena, BASE64_DECODE_LENGTH(strlen(text)) + 1, 1);
+    /* Nettle 4 reads this as the room that it has, before it sets it. */
+    size_t size = BASE64_DECODE_LENGTH(strlen(text)) + 1;
+    uint8_t *bytes = arena_array(arena, size, 1);
     file->name = arena_text(arena, name);
     if (!bytes || !file->name) {
         return error_no_memory(error);
