@@ -1,6 +1,5 @@
 /* An upload: what it reads beforehand, and then its one transaction. */
-#include <nettle/sha2.h>
-
+#include "base/digest.h"
 #include "store/internal.h"
 #include "store/sql.h"
 
@@ -34,18 +33,28 @@ static const char select_old_sample[] =
     "SELECT number, items FROM slots JOIN samples ON id = ?7 + number WHERE" SLOT_IS;
 static const char select_slot[] = "SELECT number + 1 FROM slots WHERE" SLOT_IS;
 
-/* Strangers choose keys, so a weaker hash would let them crowd one place in the index. */
-static int64_t digest_slot(const struct sample_change *change)
+/*
+ * A slot's digest is the first eight bytes of a SHA-256, and is stored, so it must never change.
+ * Uploaders choose the keys, and a weaker hash would let them crowd one place in the index.
+ */
+static bool digest_slots(struct upload_record *upload, struct error *error)
 {
-    int64_t numbers[] = {change->dex.checksum, change->dex.method_ids, change->dex.type_ids};
-    struct sha256_ctx hash;
-    int64_t digest;
+    struct buffer input = {0};
 
-    sha256_init(&hash);
-    sha256_update(&hash, sizeof numbers, (const uint8_t *)numbers);
-    sha256_update(&hash, strlen(change->key), (const uint8_t *)change->key);
-    sha256_digest(&hash, sizeof digest, (uint8_t *)&digest);
-    return digest;
+    for (size_t i = 0; i < upload->changes.count; i++) {
+        struct sample_change *change = &upload->changes.at[i];
+        int64_t numbers[] = {change->dex.checksum, change->dex.method_ids, change->dex.type_ids};
+        uint8_t hash[DIGEST_BYTES];
+
+        input.size = 0;
+        buffer_append(&input, numbers, sizeof numbers);
+        buffer_text(&input, change->key);
+        digest_bytes(buffer_span(&input), hash);
+        memcpy(&change->digest, hash, sizeof change->digest);
+    }
+    bool ok = buffer_check(&input, error);
+    buffer_fini(&input);
+    return ok;
 }
 
 struct old_sample {
@@ -87,8 +96,8 @@ bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sam
     struct sample_change *changes = upload->changes.at;
     size_t count = upload->changes.count;
     int64_t first = slot_id(member.id, 0);
-    for (size_t i = 0; i < count; i++) {
-        changes[i].digest = digest_slot(&changes[i]);
+    if (!ok || !digest_slots(upload, error)) {
+        return false;
     }
     for (size_t i = 0, sent = 0; ok && member.id && i < count; i++) {
         for (; ok && i % SQL_AHEAD == 0 && sent < MIN(count, i + SQL_AHEAD); sent++) {

@@ -1,18 +1,23 @@
 #include "base/digest.h"
 
-#include <nettle/sha2.h>
+#include <gnutls/crypto.h>
+#include <stdlib.h>
+
+/* Not Nettle's own functions, whose arguments differ between its releases 3 and 4. */
+void digest_bytes(struct span bytes, uint8_t hash[DIGEST_BYTES])
+{
+    /* It allocates nothing, and fails only if the library could not start. */
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, bytes.data, bytes.size, hash) < 0) {
+        abort();
+    }
+}
 
 struct digest digest_of(struct span bytes)
 {
-    struct sha256_ctx context;
-    uint8_t hash[SHA256_DIGEST_SIZE];
+    uint8_t hash[DIGEST_BYTES];
     struct digest digest;
 
-    sha256_init(&context);
-    if (bytes.size > 0) {
-        sha256_update(&context, bytes.size, bytes.data);
-    }
-    sha256_digest(&context, sizeof hash, hash);
+    digest_bytes(bytes, hash);
     hex_write(hash, sizeof hash, digest.hex);
     return digest;
 }

@@ -1,14 +1,19 @@
-/* SHA-256, as lower-case hexadecimal. Any thread. */
+/* SHA-256. Any thread. */
 #ifndef FLEETPROF_BASE_DIGEST_H
 #define FLEETPROF_BASE_DIGEST_H
 
 #include "base/buffer.h"
 
+enum {
+    DIGEST_BYTES = 32
+};
+
 struct digest {
-    char hex[65];
+    char hex[2 * DIGEST_BYTES + 1]; /* in lower case */
 };
 
 struct digest digest_of(struct span bytes);
+void digest_bytes(struct span bytes, uint8_t hash[DIGEST_BYTES]);
 
 /* Writes 2 * `size` digits and a NUL. */
 void hex_write(const uint8_t *bytes, size_t size, char *out);
