@@ -25,13 +25,16 @@ fleetprof() {{
 BREAK = "-- the next block --"
 
 
-def blocks_of(page):
-    """Each fenced block's language and text."""
-    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (SOURCE / "docs" / page).read_text())
+def blocks_of(page, start=None, end=None):
+    """Each fenced block's language and text, from the section `start` up to the section `end`."""
+    text = (SOURCE / "docs" / page).read_text()
+    first = text.index(f"\n## {start}\n") if start else 0
+    last = text.index(f"\n## {end}\n") if end else len(text)
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text[first:last])
 
 
-def commands_of(page):
-    return [text for language, text in blocks_of(page) if language == "sh"]
+def commands_of(page, **sections):
+    return [text for language, text in blocks_of(page, **sections) if language == "sh"]
 
 
 class WalkthroughTest(MergeTest):
@@ -51,10 +54,10 @@ class WalkthroughTest(MergeTest):
         }
         return run("bash", "-euc", script, env=env, cwd=self.folder).stdout.split(BREAK)
 
-    def follow(self, page):
+    def follow(self, page, **sections):
         """Each line of a text block must be in the output of the commands before it."""
-        outputs = iter(self.bash(*commands_of(page)))
-        for language, text in blocks_of(page):
+        outputs = iter(self.bash(*commands_of(page, **sections)))
+        for language, text in blocks_of(page, **sections):
             if language == "sh":
                 output = next(outputs)
             elif language == "text":
@@ -62,7 +65,12 @@ class WalkthroughTest(MergeTest):
                     self.assertRegex(output, re.escape(line) + r"(?!\w)")
 
     def test_the_questions(self):
-        self.follow("queries.md")
+        self.follow("queries.md", end="The web page")
+
+    def test_merging(self):
+        self.follow("merging.md")
+        self.run_jobs(json.loads(blocks_of("merging.md")[-1][1]))
+        self.assertEqual([job["outcome"] for job in self.jobs("nightly")], ["published"])
 
     def test_a_release_cycle(self):
         self.follow("releases.md")
@@ -96,7 +104,8 @@ class WalkthroughTest(MergeTest):
 
     def test_the_ready_jobs_place_what_the_commands_by_hand_do(self):
         self.make_platform()
-        register, collect, *merges, place, nightly = commands_of("android.md")
+        steps = commands_of("boot-profiles.md", end="Registering code")
+        register, collect, *merges, place, nightly = steps
         files = ["frameworks/base/services/art-profile"]
         for folder in "frameworks/base/config", "art/build/boot":
             files += [f"{folder}/boot-image-profile.txt", f"{folder}/preloaded-classes"]
@@ -121,7 +130,7 @@ class WalkthroughTest(MergeTest):
         for name, seed in ("base.apk", 1), ("split_camera.apk", 2):
             (apk,), _ = simulate(self.folder / f"app-{seed}", "--app", f"--seed={seed}")
             self.file(name, apks.with_manifest(apk.read_bytes(), apks.manifest("com.example.app")))
-        self.bash("build=b\n", *commands_of("builds.md"))
+        self.bash("build=b\n", *commands_of("boot-profiles.md", start="Registering code"))
         roles = {jar["name"]: jar["role"] for jar in self.boot().report["builds"][0]["jars"]}
         servers = {name for name, role in roles.items() if role == "system-server"}
         self.assertEqual((len(roles), servers), (10, {"services.jar", "service-wifi.jar"}))
@@ -135,7 +144,7 @@ class WalkthroughTest(MergeTest):
         manifest = apks.manifest("com.example.app")
         self.file("apks/shop.apk", apks.with_manifest(apk.read_bytes(), manifest))
         profile.rename(self.folder / "pulled/cur/0/com.example.app/primary.prof")
-        one, many = commands_of("apps.md")
+        one, many = commands_of("apps.md", end="Minified apps")
         nightly = "fleetprof merge --build b --package '*' --job nightly\n"
         self.bash(STAND_INS, "build=b\n", one, nightly, many)
         self.assertTrue((self.folder / "result/shop.dm").exists())
