@@ -79,11 +79,24 @@ class HttpTest(DaemonTest):
 
     def test_a_body_whose_end_is_in_doubt_is_refused(self):
         daemon = self.start()
-        for headers in CHUNKED, {"Transfer-Encoding": "gzip"}, {"content-length": 0}:
-            answer = daemon.request("PUT", "/v1/files", b"0\r\n\r\n", headers, name="n")
-            self.assert_refused(answer, 400, "invalid", "Content-Length")
-            self.assertEqual(answer.headers["Connection"], "close")
-        self.assert_refused(daemon.request("GET", "/v1/status", b"x"), 400, "invalid", "no body")
+        for headers, statuses in (
+            (CHUNKED, [400]),
+            ({"Transfer-Encoding": "gzip"}, [400, 501]),
+            ({"content-length": 0}, [400]),
+        ):
+            with self.subTest(headers), daemon.connect() as connection:
+                answer = connection.request("PUT", "/v1/files", b"0\r\n\r\n", headers, name="n")
+                self.assertIn(answer.status, statuses)
+                # From version 1.0, libmicrohttpd refuses some of these itself, and in HTML.
+                if answer.headers.get_content_type() == "application/json":
+                    self.assert_refused(answer, 400, "invalid", "Content-Length")
+                # What follows must not be read as another request.
+                self.assertEqual(answer.headers["Connection"], "close")
+        self.assertEqual(daemon.json("file", "list")["files"], [])
+
+    def test_a_route_without_a_body_refuses_one(self):
+        answer = self.start().request("GET", "/v1/status", b"x")
+        self.assert_refused(answer, 400, "invalid", "no body")
 
     def test_a_client_that_is_still_sending_reads_its_refusal(self):
         daemon = self.start(limits={"upload_bytes": "1M"})
