@@ -67,7 +67,7 @@ static enum action read_arguments(int argc, char **argv, struct config_source *s
         }
     }
     if (optind < argc) {
-        /* It may be a URL, with a password. */
+        /* It may be a URL with a password, so it is shown only up to its first colon. */
         fprintf(stderr, "fleetprofd: unexpected argument '%.*s'\n", (int)strcspn(argv[optind], ":"),
                 argv[optind]);
         return ACTION_WRONG_USAGE;
@@ -88,8 +88,10 @@ static int act(enum action action, const struct config_source *source)
         fputs(action == ACTION_HELP ? usage : "fleetprofd " PACKAGE_VERSION "\n", stdout);
         return EXIT_SUCCESS;
     }
-    bool ok = run_load_config(source, &config, &error) &&
-              (action == ACTION_CHECK || run_daemon(source, config, &error));
+    bool ok = run_load_config(source, &config, &error);
+    if (ok && action == ACTION_SERVE) {
+        ok = run_daemon(source, config, &error);
+    }
     config_release(config);
     if (!ok) {
         log_error("%s", error.message);

@@ -71,7 +71,19 @@ static void finish_reload(struct task *task, size_t thread)
     start_reload(daemon);
 }
 
-/* The server's configuration stays put meanwhile, since only finish_reload() replaces it. */
+/* This may read the server's configuration off the loop, since only finish_reload() replaces it. */
+static bool load_and_configure_jobs(struct daemon *daemon, struct config **config,
+                                    struct error *error)
+{
+    if (!run_load_config(daemon->source, config, error)) {
+        return false;
+    }
+    if (!config_check_reload(daemon->server.config, *config, error)) {
+        return false;
+    }
+    return jobs_configure(daemon->services.jobs, &(*config)->jobs, error);
+}
+
 static void load_again(struct task *task, size_t thread)
 {
     struct daemon *daemon = CONTAINER_OF(task, struct daemon, reload.task);
@@ -79,14 +91,12 @@ static void load_again(struct task *task, size_t thread)
 
     (void)thread;
     reload->config = NULL;
-    if (!run_load_config(daemon->source, &reload->config, &reload->error) ||
-        !config_check_reload(daemon->server.config, reload->config, &reload->error) ||
-        !jobs_configure(daemon->services.jobs, &reload->config->jobs, &reload->error)) {
+    if (!load_and_configure_jobs(daemon, &reload->config, &reload->error)) {
         config_release(reload->config);
         reload->config = NULL;
     }
     task->run = finish_reload;
-    mailbox_post(&daemon->server.mailbox, task);
+    server_post(&daemon->server, task);
 }
 
 static void start_reload(struct daemon *daemon)
@@ -133,20 +143,34 @@ static bool start(struct daemon *daemon, struct config *config, struct error *er
 
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         uv_signal_t *handle = &daemon->signals[i];
-        if (!loop_check(uv_signal_init(&daemon->loop, handle), "signals", error) ||
-            !loop_check(uv_signal_start(handle, on_signal, handled_signals[i]), "signals", error)) {
+        if (!loop_check(uv_signal_init(&daemon->loop, handle), "signals", error)) {
+            return false;
+        }
+        if (!loop_check(uv_signal_start(handle, on_signal, handled_signals[i]), "signals", error)) {
             return false;
         }
     }
     /* The store comes before the sockets: it refuses a second daemon, which must not touch them. */
-    if (!store_open(config->database ? config->database : config->data_dir, STORE_OWNER,
-                    &services->store, error) ||
-        (config->database && !store_claim_folder(services->store, config->data_dir, error)) ||
-        !ingest_start(services->store, (size_t)config->workers, &services->ingest, error) ||
-        !jobs_start(services->store, &services->jobs, error) ||
-        !jobs_configure(services->jobs, &config->jobs, error) ||
-        !work_queue_start(&daemon->reloader, "reload", 1, error) ||
-        !server_start(&daemon->server, &daemon->loop, config, services, error)) {
+    const char *place = config->database ? config->database : config->data_dir;
+    if (!store_open(place, STORE_OWNER, &services->store, error)) {
+        return false;
+    }
+    if (config->database && !store_claim_folder(services->store, config->data_dir, error)) {
+        return false;
+    }
+    if (!ingest_start(services->store, (size_t)config->workers, &services->ingest, error)) {
+        return false;
+    }
+    if (!jobs_start(services->store, &services->jobs, error)) {
+        return false;
+    }
+    if (!jobs_configure(services->jobs, &config->jobs, error)) {
+        return false;
+    }
+    if (!work_queue_start(&daemon->reloader, "reload", 1, error)) {
+        return false;
+    }
+    if (!server_start(&daemon->server, &daemon->loop, config, services, error)) {
         return false;
     }
     uv_timer_init(&daemon->loop, &daemon->timer);
@@ -155,6 +179,11 @@ static bool start(struct daemon *daemon, struct config *config, struct error *er
              config->database ? "PostgreSQL" : config->data_dir);
     sd_notify(0, "READY=1");
     return true;
+}
+
+static bool is_done(const struct daemon *daemon)
+{
+    return daemon->server.stopping && !server_is_busy(&daemon->server) && !daemon->reload.running;
 }
 
 static void close_handle(uv_handle_t *handle, void *context)
@@ -185,7 +214,7 @@ bool run_daemon(const struct config_source *source, struct config *config, struc
 {
     struct daemon daemon = {.source = source};
 
-    /* Both then give errors that a request can report. */
+    /* A closed socket or a file that is too large then fails the write, and not the process. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     log_set_level((enum log_level)config->log_level);
@@ -194,8 +223,7 @@ bool run_daemon(const struct config_source *source, struct config *config, struc
     }
     daemon.loop.data = &daemon;
     bool ok = start(&daemon, config, error);
-    while (ok &&
-           (!daemon.server.stopping || server_is_busy(&daemon.server) || daemon.reload.running)) {
+    while (ok && !is_done(&daemon)) {
         uv_run(&daemon.loop, UV_RUN_ONCE);
     }
     end(&daemon);

@@ -1,3 +1,4 @@
+/* Parses and prints the addresses that the daemon listens on. */
 #include "config/address.h"
 
 #include <arpa/inet.h>
@@ -9,9 +10,11 @@
 
 static bool skip_prefix(const char **text, const char *prefix)
 {
-    bool found = strncmp(*text, prefix, strlen(prefix)) == 0;
-    *text += found ? strlen(prefix) : 0;
-    return found;
+    if (strncmp(*text, prefix, strlen(prefix)) != 0) {
+        return false;
+    }
+    *text += strlen(prefix);
+    return true;
 }
 
 static bool parse_path(const char *path, struct address *address, struct error *error)
@@ -58,9 +61,10 @@ static bool parse_host_and_port(const char *text, struct address *address, struc
     const char *colon = strrchr(text, ':');
     size_t length = colon ? (size_t)(colon - text) : 0;
     bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
+    bool bare_ipv6 = !bracketed && memchr(text, ':', length);
+    bool host_fits = length > 0 && length < sizeof host;
 
-    if (length == 0 || length >= sizeof host || (!bracketed && memchr(text, ':', length)) ||
-        strchr(text, '/')) {
+    if (!host_fits || bare_ipv6 || strchr(text, '/')) {
         return error_set(error, ERROR_INVALID,
                          "write unix:PATH, HOST:PORT or tls:HOST:PORT, with IPv6 as in [::1]:8080");
     }
@@ -84,7 +88,10 @@ bool address_parse(const char *text, struct address *address, struct error *erro
         address->tls = skip_prefix(&rest, "tls:");
         ok = parse_host_and_port(rest, address, error);
     }
-    return ok || error_wrap(error, "%s", text);
+    if (!ok) {
+        return error_wrap(error, "%s", text);
+    }
+    return true;
 }
 
 struct address_text address_show(const struct address *address)

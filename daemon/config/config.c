@@ -1,5 +1,11 @@
+/*
+ * A configuration starts as the defaults. The file's settings replace those, and the command line's
+ * replace the file's. Then what depends on several settings is checked. A new setting is a member
+ * of struct config and a row of one of the tables here.
+ */
 #include "config/config.h"
 
+#include <assert.h>
 #include <uv.h>
 
 #include "base/clock.h"
@@ -112,14 +118,22 @@ static struct config defaults(void)
     };
 }
 
+static bool parse_file(struct config *config, struct span text, struct error *error)
+{
+    if (!json_parse(text, &config->document, error)) {
+        return false;
+    }
+    return fields_read(config_fields, config->document, &config->arena, config, error);
+}
+
 static bool read_file(struct config *config, const char *path, struct error *error)
 {
     struct buffer text = {0};
+    bool ok = file_read(path, 16 * MIB, &text, error);
 
-    bool ok = file_read(path, 16 * MIB, &text, error) &&
-              ((json_parse(buffer_span(&text), &config->document, error) &&
-                fields_read(config_fields, config->document, &config->arena, config, error)) ||
-               error_wrap(error, "%s", path));
+    if (ok && !parse_file(config, buffer_span(&text), error)) {
+        ok = error_wrap(error, "%s", path);
+    }
     buffer_fini(&text);
     return ok;
 }
@@ -130,18 +144,20 @@ static bool read_address(struct config *config, const char *text, struct address
     if (!address_parse(text, address, error)) {
         return false;
     }
-    if (address->tls) {
-        return config->tls.certificate ||
-               error_set(error, ERROR_INVALID,
+    if (address->tls && !config->tls.certificate) {
+        return error_set(error, ERROR_INVALID,
                          "%s needs \"tls\": {\"certificate\": FILE, \"key\": FILE} in the "
                          "configuration",
                          text);
     }
-    return address_is_local(address) || config->allow_plain_tcp ||
-           error_set(error, ERROR_INVALID,
-                     "%s would carry tokens over the network in the clear; write tls:%s, or set "
-                     "\"allow_plain_tcp\": true in the configuration",
-                     text, text);
+    if (!address->tls && !address_is_local(address) && !config->allow_plain_tcp) {
+        return error_set(
+            error, ERROR_INVALID,
+            "%s would carry tokens over the network in the clear; write tls:%s, or set "
+            "\"allow_plain_tcp\": true in the configuration",
+            text, text);
+    }
+    return true;
 }
 
 static bool read_addresses(struct config *config, struct error *error)
@@ -150,15 +166,23 @@ static bool read_addresses(struct config *config, struct error *error)
         return error_set(error, ERROR_INVALID, "must name an address");
     }
     config->addresses = arena_array(&config->arena, config->listen.count, sizeof(struct address));
-    bool ok = config->addresses || error_no_memory(error);
-    for (size_t i = 0; ok && i < config->listen.count; i++) {
-        ok = read_address(config, config->listen.at[i], &config->addresses[i], error);
+    if (!config->addresses) {
+        return error_no_memory(error);
     }
-    return ok;
+    for (size_t i = 0; i < config->listen.count; i++) {
+        if (!read_address(config, config->listen.at[i], &config->addresses[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static bool complete(struct config *config, const struct config_source *source, struct error *error)
+static bool read_settings(struct config *config, const struct config_source *source,
+                          struct error *error)
 {
+    if (source->file && !read_file(config, source->file, error)) {
+        return false;
+    }
     if (source->data_dir) {
         config->data_dir = source->data_dir;
     }
@@ -169,7 +193,8 @@ static bool complete(struct config *config, const struct config_source *source, 
         return error_set(error, ERROR_INVALID,
                          "\"database\" must start with postgresql://; leave it out for SQLite");
     }
-    if (strstr(config->data_dir, "://")) { /* messages quote a folder, and a URL has a password */
+    /* Messages quote the folder, so a URL with its password must never pass for one. */
+    if (strstr(config->data_dir, "://")) {
         return error_set(error, ERROR_INVALID,
                          "\"data_dir\" must be a folder; a URL belongs in \"database\"");
     }
@@ -181,8 +206,13 @@ static bool complete(struct config *config, const struct config_source *source, 
         .groups = (size_t)config->limits.groups,
         .items = (size_t)config->limits.items,
     };
-    return (read_addresses(config, error) || error_wrap(error, "listen")) &&
-           (tls_load(&config->tls, error) || error_wrap(error, "tls"));
+    if (!read_addresses(config, error)) {
+        return error_wrap(error, "listen");
+    }
+    if (!tls_load(&config->tls, error)) {
+        return error_wrap(error, "tls");
+    }
+    return true;
 }
 
 bool config_load(const struct config_source *source, struct config **config, struct error *error)
@@ -192,7 +222,7 @@ bool config_load(const struct config_source *source, struct config **config, str
         return error_no_memory(error);
     }
     *made = defaults();
-    if ((source->file && !read_file(made, source->file, error)) || !complete(made, source, error)) {
+    if (!read_settings(made, source, error)) {
         config_release(made);
         return false;
     }
@@ -200,26 +230,38 @@ bool config_load(const struct config_source *source, struct config **config, str
     return true;
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool config_check_reload(const struct config *current, const struct config *next,
                          struct error *error)
 {
     bool same_addresses = current->listen.count == next->listen.count;
     for (size_t i = 0; same_addresses && i < next->listen.count; i++) {
-        same_addresses = strcmp(current->listen.at[i], next->listen.at[i]) == 0;
+        same_addresses = same_text(current->listen.at[i], next->listen.at[i]);
     }
-    bool same_database = current->database && next->database
-                             ? strcmp(current->database, next->database) == 0
-                             : current->database == next->database;
-    const char *changed = !same_database                                   ? "database"
-                          : !same_addresses                                ? "listen"
-                          : strcmp(current->data_dir, next->data_dir) != 0 ? "data_dir"
-                          : current->workers != next->workers              ? "workers"
-                                                                           : NULL;
-    return !changed || error_set(error, ERROR_INVALID, "changing \"%s\" takes a restart", changed);
+    const struct {
+        const char *key;
+        bool same;
+    } fixed[] = {
+        {"database", same_text(current->database, next->database)},
+        {"listen", same_addresses},
+        {"data_dir", same_text(current->data_dir, next->data_dir)},
+        {"workers", current->workers == next->workers},
+    };
+    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+        if (!fixed[i].same) {
+            return error_set(error, ERROR_INVALID, "changing \"%s\" takes a restart", fixed[i].key);
+        }
+    }
+    return true;
 }
 
 struct config *config_retain(struct config *config)
 {
+    assert(config->references > 0);
     config->references++;
     return config;
 }

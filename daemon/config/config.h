@@ -45,7 +45,7 @@ struct config {
     cJSON *document;
 
     const char *data_dir;
-    const char *database; /* a URL, which belongs in no message; NULL for SQLite */
+    const char *database; /* a URL, never logged for its password; NULL for SQLite */
     struct strings listen;
     struct address *addresses; /* one for each of `listen` */
     bool allow_plain_tcp;
@@ -59,7 +59,7 @@ struct config {
 
 /*
  * Reads and checks all but the jobs, which are for jobs_check(). It blocks. The caller gets the one
- * reference, and keeps `source` alive as long.
+ * reference, and `source` must outlive the configuration.
  */
 bool config_load(const struct config_source *source, struct config **config, struct error *error);
 /* Fails if `next` differs in what only a restart can change. */

@@ -1,3 +1,4 @@
+/* Loads the daemon's certificate and its trust in clients, and verifies a client's certificate. */
 #include "config/tls.h"
 
 #include <gnutls/x509.h>
@@ -7,22 +8,23 @@
 
 static bool succeeded(int result, enum error_code code, const char *what, struct error *error)
 {
-    return result >= 0 || error_set(error, result == GNUTLS_E_MEMORY_ERROR ? ERROR_NO_MEMORY : code,
-                                    "%s: %s", what, gnutls_strerror(result));
+    if (result >= 0) {
+        return true;
+    }
+    return error_set(error, result == GNUTLS_E_MEMORY_ERROR ? ERROR_NO_MEMORY : code, "%s: %s",
+                     what, gnutls_strerror(result));
 }
 
 /* GnuTLS says neither which file it could not read, nor why. */
 static bool readable(const char *path, struct error *error)
 {
-    return access(path, R_OK) == 0 || error_system(error, path);
+    if (access(path, R_OK) != 0) {
+        return error_system(error, path);
+    }
+    return true;
 }
 
-static bool found_some(int count, const char *path, struct error *error)
-{
-    return succeeded(count ? count : GNUTLS_E_NO_CERTIFICATE_FOUND, ERROR_INVALID, path, error);
-}
-
-/* The caller ends `*parsed`, also after a failure. */
+/* The caller frees `*parsed`, also after a failure. */
 static int parse_certificate(const gnutls_datum_t *encoded, gnutls_x509_crt_t *parsed)
 {
     *parsed = NULL;
@@ -36,13 +38,20 @@ static bool load_own(struct tls *tls, struct error *error)
     gnutls_datum_t encoded;
     gnutls_x509_crt_t parsed = NULL;
 
-    if (!readable(tls->certificate, error) || !readable(key, error)) {
+    if (!readable(tls->certificate, error)) {
+        return false;
+    }
+    if (!readable(key, error)) {
         return false;
     }
     int result = gnutls_certificate_set_x509_key_file(tls->credentials, tls->certificate, key,
                                                       GNUTLS_X509_FMT_PEM);
-    result = result < 0 ? result : gnutls_certificate_get_crt_raw(tls->credentials, 0, 0, &encoded);
-    result = result < 0 ? result : parse_certificate(&encoded, &parsed);
+    if (result >= 0) {
+        result = gnutls_certificate_get_crt_raw(tls->credentials, 0, 0, &encoded);
+    }
+    if (result >= 0) {
+        result = parse_certificate(&encoded, &parsed);
+    }
     if (result >= 0) {
         tls->expires = gnutls_x509_crt_get_expiration_time(parsed) * SECOND;
     }
@@ -54,8 +63,15 @@ static bool load_with(int (*load)(gnutls_certificate_credentials_t, const char *
                                   gnutls_x509_crt_fmt_t),
                       struct tls *tls, const char *path, struct error *error)
 {
-    return !path || (readable(path, error) &&
-                     found_some(load(tls->credentials, path, GNUTLS_X509_FMT_PEM), path, error));
+    if (!path) {
+        return true;
+    }
+    if (!readable(path, error)) {
+        return false;
+    }
+    int count = load(tls->credentials, path, GNUTLS_X509_FMT_PEM);
+    return succeeded(count == 0 ? GNUTLS_E_NO_CERTIFICATE_FOUND : count, ERROR_INVALID, path,
+                     error);
 }
 
 bool tls_load(struct tls *tls, struct error *error)
@@ -64,8 +80,10 @@ bool tls_load(struct tls *tls, struct error *error)
         return error_set(error, ERROR_INVALID, "\"client_crl\" needs \"client_ca\"");
     }
     if (!tls->certificate) {
-        return (!tls->key && !tls->client_ca) ||
-               error_set(error, ERROR_INVALID, "\"certificate\" is missing");
+        if (tls->key || tls->client_ca) {
+            return error_set(error, ERROR_INVALID, "\"certificate\" is missing");
+        }
+        return true;
     }
     if (gnutls_certificate_allocate_credentials(&tls->credentials) < 0) {
         tls->credentials = NULL;
@@ -73,9 +91,13 @@ bool tls_load(struct tls *tls, struct error *error)
     }
     /* Otherwise a list from the wrong authority would silently revoke nothing. */
     gnutls_certificate_set_flags(tls->credentials, GNUTLS_CERTIFICATE_VERIFY_CRLS);
-    return load_own(tls, error) &&
-           load_with(gnutls_certificate_set_x509_trust_file, tls, tls->client_ca, error) &&
-           load_with(gnutls_certificate_set_x509_crl_file, tls, tls->client_crl, error);
+    if (!load_own(tls, error)) {
+        return false;
+    }
+    if (!load_with(gnutls_certificate_set_x509_trust_file, tls, tls->client_ca, error)) {
+        return false;
+    }
+    return load_with(gnutls_certificate_set_x509_crl_file, tls, tls->client_crl, error);
 }
 
 void tls_fini(struct tls *tls)

@@ -23,7 +23,7 @@ void tls_fini(struct tls *tls);
 
 /* Before the handshake. `tls` must outlive the session. */
 bool tls_attach(const struct tls *tls, gnutls_session_t session);
-/* After it: verifies the client's certificate and gives its common name. */
+/* After the handshake: verifies the client's certificate and gives its common name. */
 bool tls_client_name(gnutls_session_t session, char name[LABEL_MAX_BYTES + 1], struct error *error);
 
 #endif

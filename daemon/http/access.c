@@ -1,3 +1,5 @@
+/* Roles and tokens. Only the digest of a token is stored, so a copy of the database admits nobody.
+ */
 #include "http/access.h"
 
 #include <strings.h>
@@ -28,8 +30,10 @@ bool access_parse(const char *name, enum access *role, struct error *error)
 
 bool access_check(const struct api_caller *caller, enum access needed, struct error *error)
 {
-    return needed == ACCESS_ANYONE || caller->role == needed || caller->role == ACCESS_ADMIN ||
-           error_set(error, ERROR_FORBIDDEN, "this needs the role %s, and the token has %s",
+    if (needed == ACCESS_ANYONE || caller->role == needed || caller->role == ACCESS_ADMIN) {
+        return true;
+    }
+    return error_set(error, ERROR_FORBIDDEN, "this needs the role %s, and the token has %s",
                      role_names[needed], role_names[caller->role]);
 }
 
@@ -96,5 +100,8 @@ bool access_identify(struct store *store, const struct digest *digest, struct ar
     caller->token = token->id;
     caller->device = *token->device ? token->device : NULL;
     caller->actor = arena_printf(arena, "token %s", token->name);
-    return caller->actor || error_no_memory(error);
+    if (!caller->actor) {
+        return error_no_memory(error);
+    }
+    return true;
 }

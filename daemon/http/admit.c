@@ -1,13 +1,20 @@
-/* Decides from its headers whether a request may go on, before any of its body is taken. */
+/*
+ * Decides whether a request may go on, and collects its body within the limits on size, memory and
+ * disk. All that the headers can tell is checked before any of the body is taken. A chunked body
+ * announces no size, so it is checked as it grows.
+ */
+#include <assert.h>
 #include <inttypes.h>
 #include <strings.h>
 
 #include "http/request.h"
 
 enum {
-    MAX_QUESTIONS = 16
+    MAX_QUESTIONS = 16,
+    SPOOL_BYTES = 1 << 20 /* of a spooled body, in memory at one time */
 };
 
+/* What the headers say about where the body ends. */
 struct framing {
     int headers;
     bool unknown_coding;
@@ -33,6 +40,14 @@ static enum MHD_Result note_framing(void *context, enum MHD_ValueKind kind, cons
     return MHD_YES;
 }
 
+bool admit_check_running(const struct http_request *request, struct error *error)
+{
+    if (request->server->stopping) {
+        return error_set(error, ERROR_BUSY, "the daemon is stopping");
+    }
+    return true;
+}
+
 bool admit_headers(struct http_request *request, const char *method, const char *path,
                    struct error *error)
 {
@@ -50,11 +65,13 @@ bool admit_headers(struct http_request *request, const char *method, const char 
         return error_set(error, ERROR_INVALID,
                          "a body needs either one Content-Length or Transfer-Encoding: chunked");
     }
-    if (request->server->stopping) {
-        return error_set(error, ERROR_BUSY, "the daemon is stopping");
+    if (!admit_check_running(request, error)) {
+        return false;
     }
-    return !request->peer->excess ||
-           error_set(error, ERROR_BUSY, "too many connections are open (limits.connections)");
+    if (request->peer->excess) {
+        return error_set(error, ERROR_BUSY, "too many connections are open (limits.connections)");
+    }
+    return true;
 }
 
 static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
@@ -63,18 +80,20 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     struct http_request *request = context;
 
     (void)kind;
-    return query_add(&request->call.query, (struct span){(const uint8_t *)key, key_size},
-                     (struct span){(const uint8_t *)value, value_size}, &request->call.arena,
-                     &request->error)
-               ? MHD_YES
-               : MHD_NO;
+    bool ok = query_add(&request->call.query, (struct span){(const uint8_t *)key, key_size},
+                        (struct span){(const uint8_t *)value, value_size}, &request->call.arena,
+                        &request->error);
+    return ok ? MHD_YES : MHD_NO;
 }
 
 static bool read_query(struct http_request *request, struct error *error)
 {
     request->call.query.declared = request->call.route->parameters;
     MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, request);
-    return !request_failed(request) && query_check(&request->call.query, error);
+    if (request_failed(request)) {
+        return false;
+    }
+    return query_check(&request->call.query, error);
 }
 
 static struct allowance allowance_of(const struct http_request *request)
@@ -86,9 +105,11 @@ static struct allowance allowance_of(const struct http_request *request)
 static bool check_bound(const char *credential, const char *bound, const char *device,
                         struct error *error)
 {
-    return !bound || strcmp(bound, device) == 0 ||
-           error_set(error, ERROR_FORBIDDEN, "the %s is for the device \"%s\", not \"%s\"",
-                     credential, bound, device);
+    if (bound && strcmp(bound, device) != 0) {
+        return error_set(error, ERROR_FORBIDDEN, "the %s is for the device \"%s\", not \"%s\"",
+                         credential, bound, device);
+    }
+    return true;
 }
 
 static bool admit_device(struct http_request *request, struct error *error)
@@ -97,9 +118,13 @@ static bool admit_device(struct http_request *request, struct error *error)
     const char *device = query_text(&request->call.query, "device");
     const char *certified;
 
-    if (!check_bound("token", request->call.caller.device, device, error) ||
-        !peer_device(request->peer, &certified, error) ||
-        !check_bound("client certificate", certified, device, error)) {
+    if (!check_bound("token", request->call.caller.device, device, error)) {
+        return false;
+    }
+    if (!peer_device(request->peer, &certified, error)) {
+        return false;
+    }
+    if (!check_bound("client certificate", certified, device, error)) {
         return false;
     }
     if (allowance_of(request).count == 0) {
@@ -111,7 +136,7 @@ static bool admit_device(struct http_request *request, struct error *error)
 }
 
 /* Copies what the loop may change or free while the route runs. */
-static bool furnish(struct http_request *request, struct error *error)
+static bool copy_for_handler(struct http_request *request, struct error *error)
 {
     struct api_call *call = &request->call;
     const char *tags = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
@@ -119,10 +144,13 @@ static bool furnish(struct http_request *request, struct error *error)
 
     call->vitals = arena_copy(&call->arena, &request->server->vitals, sizeof *call->vitals);
     call->if_none_match = tags ? arena_text(&call->arena, tags) : NULL;
-    return (call->vitals && (!tags || call->if_none_match)) || error_no_memory(error);
+    if (!call->vitals || (tags && !call->if_none_match)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-/* Each holds its body while it waits, and perhaps a file while it is answered. */
+/* Questions are limited in number, since each holds its body and perhaps a file as it waits. */
 static bool admit_question(struct http_request *request, struct error *error)
 {
     if (request->server->questions == MAX_QUESTIONS) {
@@ -132,31 +160,6 @@ static bool admit_question(struct http_request *request, struct error *error)
     request->is_question = true;
     return true;
 }
-
-bool admit_call(struct http_request *request, struct error *error)
-{
-    const struct api_route *route = request->call.route;
-
-    return access_check(&request->call.caller, route->role, error) && read_query(request, error) &&
-           (route->run == RUN_UPLOAD ? admit_device(request, error) : furnish(request, error)) &&
-           (route->run != RUN_QUESTION || admit_question(request, error)) &&
-           body_prepare(request, error);
-}
-
-void admit_fini(struct http_request *request)
-{
-    request->server->questions -= request->is_question;
-    if (request->rate_taken) {
-        rates_give_back(&request->server->rates, query_text(&request->call.query, "device"),
-                        allowance_of(request));
-    }
-}
-
-/* Collects a request's body, within the limits on size, memory and disk. */
-
-enum {
-    SPOOL_BYTES = 1 << 20
-};
 
 static bool check_size(const struct http_request *request, int64_t size, struct error *error)
 {
@@ -184,7 +187,7 @@ static bool check_size(const struct http_request *request, int64_t size, struct 
 }
 
 /* An upload that is alone is always let in, so that no size is refused for ever. */
-static bool hold(struct http_request *request, int64_t size, struct error *error)
+static bool hold_upload(struct http_request *request, int64_t size, struct error *error)
 {
     struct vitals *vitals = &request->server->vitals;
     int64_t others = vitals->upload_bytes_held - request->body_held;
@@ -198,19 +201,27 @@ static bool hold(struct http_request *request, int64_t size, struct error *error
     return true;
 }
 
-/* For a body of `size` bytes in all. */
+/* Checks the limits for a body of `size` bytes in all. */
 static bool make_room(struct http_request *request, int64_t size, struct error *error)
 {
     enum route_body body = request->call.route->body;
-    bool fills_disk = body == BODY_UPLOAD || body == BODY_SPOOLED;
 
-    return check_size(request, size, error) &&
-           (!fills_disk ||
-            vitals_check_disk(&request->server->vitals, &request->config->limits, size, error)) &&
-           (body != BODY_UPLOAD || hold(request, size, error));
+    if (!check_size(request, size, error)) {
+        return false;
+    }
+    if (body != BODY_UPLOAD && body != BODY_SPOOLED) {
+        return true;
+    }
+    if (!vitals_check_disk(&request->server->vitals, &request->config->limits, size, error)) {
+        return false;
+    }
+    if (body == BODY_UPLOAD) {
+        return hold_upload(request, size, error);
+    }
+    return true;
 }
 
-bool body_prepare(struct http_request *request, struct error *error)
+static bool prepare_body(struct http_request *request, struct error *error)
 {
     enum route_body body = request->call.route->body;
     int64_t size = MAX(request->length, 0);
@@ -218,9 +229,45 @@ bool body_prepare(struct http_request *request, struct error *error)
     if (!make_room(request, size, error)) {
         return false;
     }
-    /* At its full size, so that it is never moved. */
-    return body == BODY_NONE || body == BODY_SPOOLED ||
-           buffer_reserve(&request->call.body, (size_t)size) || error_no_memory(error);
+    /* A body in memory gets its full size at once, so that it is never moved. */
+    bool in_memory = body == BODY_UPLOAD || body == BODY_REQUEST;
+    if (in_memory && !buffer_reserve(&request->call.body, (size_t)size)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+bool admit_call(struct http_request *request, struct error *error)
+{
+    const struct api_route *route = request->call.route;
+
+    /* The role comes first, so that a stranger learns nothing from the other checks. */
+    if (!access_check(&request->call.caller, route->role, error)) {
+        return false;
+    }
+    if (!read_query(request, error)) {
+        return false;
+    }
+    if (route->run == RUN_UPLOAD) {
+        if (!admit_device(request, error)) {
+            return false;
+        }
+    } else if (!copy_for_handler(request, error)) {
+        return false;
+    }
+    if (route->run == RUN_QUESTION && !admit_question(request, error)) {
+        return false;
+    }
+    return prepare_body(request, error);
+}
+
+void admit_fini(struct http_request *request)
+{
+    request->server->questions -= request->is_question;
+    if (request->rate_taken) {
+        rates_give_back(&request->server->rates, query_text(&request->call.query, "device"),
+                        allowance_of(request));
+    }
 }
 
 bool body_take(struct http_request *request, struct span piece, struct error *error)
@@ -250,6 +297,7 @@ bool body_spool(struct http_request *request, struct error *error)
 void body_release(struct http_request *request)
 {
     request->server->vitals.upload_bytes_held -= request->body_held;
+    assert(request->server->vitals.upload_bytes_held >= 0);
     request->body_held = 0;
     buffer_fini(&request->call.body);
     if (request->call.file) {

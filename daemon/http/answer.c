@@ -1,4 +1,7 @@
-/* Turns a finished request into a response, and notes how it went. */
+/*
+ * Turns a finished request into a response, and counts and logs how it went. A small answer is
+ * handed to the library whole. A large one goes piece by piece, so that a slow reader is noticed.
+ */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -7,35 +10,42 @@
 #include "http/request.h"
 
 enum {
-    /* A larger answer counts against limits.bytes_in_flight, and its reader's pace is watched. */
+    /* A larger answer counts against limits.bytes_in_flight. */
     LARGE_ANSWER_BYTES = 256 << 10,
     PIECE_BYTES = 64 << 10
 };
 
-static bool add_header(struct MHD_Response *response, const char *name, const char *value)
+/* Up to a row without a name; one without a value is left out. Returns false if memory runs out. */
+static bool add_headers(struct MHD_Response *response, const struct http_header *headers)
 {
-    return !value || MHD_add_response_header(response, name, value) == MHD_YES;
-}
-
-static struct MHD_Response *keep_if(bool ok, struct MHD_Response *response)
-{
-    if (response && !ok) {
-        MHD_destroy_response(response);
+    for (; headers && headers->name; headers++) {
+        if (!headers->value) {
+            continue;
+        }
+        if (MHD_add_response_header(response, headers->name, headers->value) != MHD_YES) {
+            return false;
+        }
     }
-    return ok ? response : NULL;
+    return true;
 }
 
 struct MHD_Response *answer_for_no_memory(void)
 {
     static char body[] = "{\"error\":{\"code\":\"no_memory\",\"message\":\"out of memory\"}}\n";
+    static const struct http_header headers[] = {
+        {MHD_HTTP_HEADER_CONTENT_TYPE, "application/json"},
+        {MHD_HTTP_HEADER_RETRY_AFTER, "1"},
+        {MHD_HTTP_HEADER_CONNECTION, "close"},
+        {0},
+    };
     struct MHD_Response *response =
         MHD_create_response_from_buffer(sizeof body - 1, body, MHD_RESPMEM_PERSISTENT);
 
-    return keep_if(response &&
-                       add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json") &&
-                       add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "1") &&
-                       add_header(response, MHD_HTTP_HEADER_CONNECTION, "close"),
-                   response);
+    if (response && !add_headers(response, headers)) {
+        MHD_destroy_response(response);
+        return NULL;
+    }
+    return response;
 }
 
 static ssize_t give_piece(void *context, uint64_t position, char *out, size_t room)
@@ -69,21 +79,23 @@ static struct MHD_Response *respond_with_answer(struct http_request *request)
         return MHD_create_response_from_callback((uint64_t)call->spooled_bytes, PIECE_BYTES,
                                                  give_spooled_piece, request, NULL);
     }
-    return request->answer_held ? MHD_create_response_from_callback(call->answer.size, PIECE_BYTES,
-                                                                    give_piece, request, NULL)
-                                : MHD_create_response_from_buffer(
-                                      call->answer.size, call->answer.data, MHD_RESPMEM_PERSISTENT);
+    if (request->answer_held) {
+        return MHD_create_response_from_callback(call->answer.size, PIECE_BYTES, give_piece,
+                                                 request, NULL);
+    }
+    return MHD_create_response_from_buffer(call->answer.size, call->answer.data,
+                                           MHD_RESPMEM_PERSISTENT);
 }
 
-/* Only reads are refused so, since the answer to a change must not be lost. */
 static bool hold_large_answer(struct http_request *request, struct error *error)
 {
     struct vitals *vitals = &request->server->vitals;
     int64_t size = (int64_t)request->call.answer.size;
 
-    if ((request->call.route->run == RUN_READ || request->is_question) &&
-        vitals->answer_bytes_held > 0 &&
-        vitals->answer_bytes_held + size > request->config->limits.bytes_in_flight) {
+    /* The answer to a change must not be lost, and an answer that is alone always fits. */
+    bool may_refuse = request->call.route->run == RUN_READ || request->is_question;
+    int64_t others = vitals->answer_bytes_held;
+    if (may_refuse && others > 0 && others + size > request->config->limits.bytes_in_flight) {
         return error_set(error, ERROR_BUSY,
                          "too many downloads are under way (limits.bytes_in_flight)");
     }
@@ -92,58 +104,58 @@ static bool hold_large_answer(struct http_request *request, struct error *error)
     return true;
 }
 
-static bool add_error_headers(const struct http_request *request, struct MHD_Response *response)
-{
-    enum error_code code = request->error.code;
-    int64_t seconds = MAX(error_kinds[code].retry_seconds, (request->wait + SECOND - 1) / SECOND);
-    char retry[24];
-
-    snprintf(retry, sizeof retry, "%" PRId64, seconds);
-    return add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, seconds ? retry : NULL) &&
-           add_header(response, MHD_HTTP_HEADER_ALLOW, request->allowed) &&
-           add_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
-                      code == ERROR_UNAUTHENTICATED ? "Bearer" : NULL);
-}
-
-static bool add_call_headers(const struct api_call *call, struct MHD_Response *response)
-{
-    bool ok = add_header(response, MHD_HTTP_HEADER_ETAG, call->etag);
-
-    for (const struct http_header *header = call->headers; ok && header && header->name; header++) {
-        ok = add_header(response, header->name, header->value);
-    }
-    return ok;
-}
-
 /* A TLS session ends after a reload, so that the new certificates apply to its client. */
 static bool must_close(const struct http_request *request)
 {
     const struct peer *peer = request->peer;
-    const struct http_server *server = request->server;
-    return server->stopping || peer->excess || (peer->config && peer->config != server->config);
+    bool outdated = peer->config && peer->config != request->server->config;
+
+    return request->server->stopping || peer->excess || outdated;
 }
 
-/* It borrows the call's answer. NULL if memory runs out. */
+static bool add_all_headers(const struct http_request *request, struct MHD_Response *response)
+{
+    const struct api_call *call = &request->call;
+    enum error_code code = request->error.code;
+    bool failed = request_failed(request);
+    int64_t seconds = MAX(error_kinds[code].retry_seconds, (request->wait + SECOND - 1) / SECOND);
+    char retry[24] = "";
+
+    if (seconds > 0) {
+        snprintf(retry, sizeof retry, "%" PRId64, seconds);
+    }
+    const struct http_header headers[] = {
+        {MHD_HTTP_HEADER_CONTENT_TYPE,
+         call->content_type && !failed ? call->content_type : "application/json"},
+        {MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff"},
+        {MHD_HTTP_HEADER_CONNECTION, must_close(request) ? "close" : NULL},
+        {MHD_HTTP_HEADER_RETRY_AFTER, text_or_null(retry)},
+        {MHD_HTTP_HEADER_ALLOW, request->allowed},
+        {MHD_HTTP_HEADER_WWW_AUTHENTICATE, code == ERROR_UNAUTHENTICATED ? "Bearer" : NULL},
+        {MHD_HTTP_HEADER_ETAG, failed ? NULL : call->etag},
+        {0},
+    };
+    if (!add_headers(response, headers)) {
+        return false;
+    }
+    return add_headers(response, failed ? NULL : call->headers);
+}
+
+/* The response borrows the call's answer. Returns NULL if memory runs out. */
 static struct MHD_Response *new_response(struct http_request *request)
 {
-    struct api_call *call = &request->call;
-    bool failed = request_failed(request);
-
-    if (failed) {
-        buffer_fini(&call->answer);
-        if (!error_render(&request->error, &call->answer)) {
+    if (request_failed(request)) {
+        buffer_fini(&request->call.answer);
+        if (!error_render(&request->error, &request->call.answer)) {
             return NULL;
         }
     }
-    const char *type = call->content_type && !failed ? call->content_type : "application/json";
     struct MHD_Response *response = respond_with_answer(request);
-    return keep_if(
-        response && add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type) &&
-            add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff") &&
-            add_header(response, MHD_HTTP_HEADER_CONNECTION,
-                       must_close(request) ? "close" : NULL) &&
-            (failed ? add_error_headers(request, response) : add_call_headers(call, response)),
-        response);
+    if (response && !add_all_headers(request, response)) {
+        MHD_destroy_response(response);
+        return NULL;
+    }
+    return response;
 }
 
 /* Neither the query nor a header is logged, since a token could be in them. */
@@ -167,32 +179,52 @@ static void note_arrival(const struct http_request *request)
                   query->declared ? query_text(query, "build") : NULL, &request->error);
 }
 
+/* Whether the route ran and may have changed something, other than by an upload. */
+static bool is_change(const struct http_request *request)
+{
+    const struct api_route *route = request->call.route;
+
+    if (!request->work_started || route->run == RUN_UPLOAD || request->is_question) {
+        return false;
+    }
+    return strcmp(route->method, "GET") != 0;
+}
+
+/* Whether the daemon failed, and not the caller. */
+static bool is_fault(const struct http_request *request)
+{
+    enum error_code code = request->error.code;
+
+    if (code == ERROR_NO_SPACE) {
+        /* A refusal that keeps the disk's reserve is no fault, nor is /readyz's report of it. */
+        return request->work_started && request->call.caller.actor;
+    }
+    return code == ERROR_STORAGE || code == ERROR_CORRUPT || code == ERROR_NO_MEMORY;
+}
+
 static void note_outcome(const struct http_request *request)
 {
     struct vitals *vitals = &request->server->vitals;
     const struct api_route *route = request->call.route;
     enum error_code code = request->error.code;
     bool is_upload = route && route->run == RUN_UPLOAD;
-    bool is_change = route && !is_upload && !request->is_question && request->work_started &&
-                     strcmp(route->method, "GET") != 0;
-    enum log_level level = is_change ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
+    enum log_level level = route && is_change(request) ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
 
     vitals->requests[code]++;
-    vitals->uploads[code] += is_upload;
     if (is_upload) {
+        vitals->uploads[code]++;
         note_arrival(request);
     }
     if (is_upload && code == ERROR_NONE) {
         vitals_note_ack(vitals, (size_t)request->received,
                         (double)(uv_hrtime() - request->work_started) / 1e9);
     }
-    /* Not a refusal in advance, nor /readyz's. */
-    bool disk_failed =
-        code == ERROR_NO_SPACE && request->work_started && request->call.caller.actor;
-    if (code == ERROR_STORAGE || code == ERROR_CORRUPT || code == ERROR_NO_MEMORY || disk_failed) {
+    if (is_fault(request)) {
         int64_t now = clock_now();
-        /* A broken disk would otherwise log thousands of lines a second. */
-        level = now / SECOND != vitals->fault_time / SECOND ? LOG_LEVEL_ERROR : level;
+        /* One error a second at most. A broken disk would otherwise log thousands. */
+        if (now / SECOND != vitals->fault_time / SECOND) {
+            level = LOG_LEVEL_ERROR;
+        }
         vitals->fault_time = now;
         vitals->fault = request->error;
     }

@@ -33,8 +33,10 @@ static bool api_add_token(struct api_call *call, struct error *error)
     }
     json_text(call->json, "name", token.name);
     json_text(call->json, "token", secret.text);
-    return store_add_token(call->tx, &token, digest.hex, error) &&
-           call_audit(call, "token add",
+    if (!store_add_token(call->tx, &token, digest.hex, error)) {
+        return false;
+    }
+    return call_audit(call, "token add",
                       arena_printf(&call->arena, "%s (%s%s%s)", token.name, token.role,
                                    device ? ", device " : "", token.device),
                       error);
@@ -64,8 +66,10 @@ static bool api_revoke_token(struct api_call *call, struct error *error)
     const char *name = query_text(&call->query, "name");
 
     json_text(call->json, "revoked", name);
-    return store_remove_token(call->tx, name, error) &&
-           call_audit(call, "token revoke", name, error);
+    if (!store_remove_token(call->tx, name, error)) {
+        return false;
+    }
+    return call_audit(call, "token revoke", name, error);
 }
 
 static void describe_file(const struct file_row *file, cJSON *entry)
@@ -82,8 +86,10 @@ static bool api_put_file(struct api_call *call, struct error *error)
     const char *name = query_text(&call->query, "name");
     struct file_row file;
 
-    if (!store_put_file(call->tx, name, buffer_span(&call->body), clock_now(), error) ||
-        !store_get_file(call->tx, name, &call->arena, &file, error)) {
+    if (!store_put_file(call->tx, name, buffer_span(&call->body), clock_now(), error)) {
+        return false;
+    }
+    if (!store_get_file(call->tx, name, &call->arena, &file, error)) {
         return false;
     }
     describe_file(&file, call->json);
@@ -109,7 +115,10 @@ static bool api_remove_file(struct api_call *call, struct error *error)
     const char *name = query_text(&call->query, "name");
 
     json_text(call->json, "removed", name);
-    return store_remove_file(call->tx, name, error) && call_audit(call, "file remove", name, error);
+    if (!store_remove_file(call->tx, name, error)) {
+        return false;
+    }
+    return call_audit(call, "file remove", name, error);
 }
 
 static bool api_audit(struct api_call *call, struct error *error)

@@ -1,4 +1,4 @@
-/* Registers code, and removes code, builds and devices. */
+/* Registers and removes code, and lists and removes builds. */
 #include "http/route.h"
 #include "ingest/register.h"
 
@@ -21,9 +21,12 @@ static bool read_role(const struct query_string *query, const char **role, struc
             given++;
         }
     }
-    return given <= 1 || error_set(error, ERROR_INVALID,
-                                   "a file has one role; give only one of --package, --boot, "
-                                   "--mainline and --system-server");
+    if (given > 1) {
+        return error_set(error, ERROR_INVALID,
+                         "a file has one role; give only one of --package, --boot, "
+                         "--mainline and --system-server");
+    }
+    return true;
 }
 
 static struct registration registration_of(const struct api_call *call)
@@ -79,14 +82,18 @@ static bool api_list_builds(struct api_call *call, struct error *error)
     struct build_rows builds;
     cJSON *list = json_array(call->json, "builds");
 
-    bool ok = store_list_builds(call->tx, &call->arena, &builds, error);
-    for (size_t i = 0; ok && i < builds.count; i++) {
+    if (!store_list_builds(call->tx, &call->arena, &builds, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < builds.count; i++) {
         if (name_contains(builds.at[i].name, call_filter(call, "match")) && page_takes(&page)) {
-            ok = describe_build(call, &builds.at[i], json_object(list, NULL), error);
+            if (!describe_build(call, &builds.at[i], json_object(list, NULL), error)) {
+                return false;
+            }
         }
     }
     page_describe(&page, call->json);
-    return ok;
+    return true;
 }
 
 /* clang-format off */

@@ -1,4 +1,4 @@
-/* Lists builds, devices, refusals, uploads over time, and jobs. */
+/* Takes uploads, lists and removes devices, and shows what was accepted and refused. */
 #include "base/clock.h"
 #include "http/route.h"
 #include "ingest/register.h"
@@ -44,13 +44,19 @@ static bool api_list_devices(struct api_call *call, struct error *error)
     if (labels->count > 1) {
         return error_set(error, ERROR_INVALID, "parameter \"label\": this route takes only one");
     }
-    bool ok = call_check_build(call, error) &&
-              store_list_devices(call->tx, &filter, &page, &call->arena, &devices, error);
-    for (size_t i = 0; ok && i < devices.count; i++) {
-        ok = describe_device(call, &devices.at[i], json_object(list, NULL), error);
+    if (!call_check_build(call, error)) {
+        return false;
+    }
+    if (!store_list_devices(call->tx, &filter, &page, &call->arena, &devices, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < devices.count; i++) {
+        if (!describe_device(call, &devices.at[i], json_object(list, NULL), error)) {
+            return false;
+        }
     }
     page_describe(&page, call->json);
-    return ok;
+    return true;
 }
 
 static bool api_list_refusals(struct api_call *call, struct error *error)

@@ -1,4 +1,4 @@
-/* Runs merges, and serves their results. */
+/* Runs merges. Serves, lists, releases and pins their results. */
 #include <inttypes.h>
 
 #include "base/nearest.h"
@@ -40,6 +40,7 @@ static const char *show_key(struct api_call *call, const struct job_key *key)
                         *key->package ? " and package " : "", key->package);
 }
 
+/* Always fails, with the best advice that it can find. */
 static bool explain_absence(struct api_call *call, const struct job_key *key, bool held,
                             struct error *error)
 {
@@ -53,8 +54,10 @@ static bool explain_absence(struct api_call *call, const struct job_key *key, bo
                                  &advice, error)) {
         return false;
     }
-    if (!(shown || error_no_memory(error)) ||
-        !store_page_results(call->tx, &filter, &(struct page){.limit = MAX_PAGE_ROWS}, &call->arena,
+    if (!shown) {
+        return error_no_memory(error);
+    }
+    if (!store_page_results(call->tx, &filter, &(struct page){.limit = MAX_PAGE_ROWS}, &call->arena,
                             &results, error)) {
         return false;
     }
@@ -85,12 +88,18 @@ static bool find_result(struct api_call *call, const struct job_key *key, bool h
 {
     int64_t build;
 
-    if (!store_find_build(call->tx, key->build, &build, error) ||
-        !(held ? store_find_result(call->tx, key, true, &call->arena, result, error)
-               : store_find_current_result(call->tx, key, &call->arena, result, error))) {
+    if (!store_find_build(call->tx, key->build, &build, error)) {
         return false;
     }
-    return result->id != 0 || explain_absence(call, key, held, error);
+    bool ok = held ? store_find_result(call->tx, key, true, &call->arena, result, error)
+                   : store_find_current_result(call->tx, key, &call->arena, result, error);
+    if (!ok) {
+        return false;
+    }
+    if (result->id == 0) {
+        return explain_absence(call, key, held, error);
+    }
+    return true;
 }
 
 static bool describe_result_files(struct api_call *call, int64_t result, struct error *error)
@@ -117,7 +126,8 @@ static bool describe_result_files(struct api_call *call, int64_t result, struct 
     return true;
 }
 
-static bool describe(struct api_call *call, const struct result_row *result, struct error *error)
+static bool describe_with_files(struct api_call *call, const struct result_row *result,
+                                struct error *error)
 {
     json_integer(call->json, "id", result->id);
     json_time(call->json, "created", result->created);
@@ -135,10 +145,13 @@ static bool api_result(struct api_call *call, struct error *error)
     if (!find_result(call, &key, query_switch(&call->query, "held"), &result, error)) {
         return false;
     }
-    /* With the time, since a restored database gives its ids out again. */
+    /* The tag includes the time, since a restored database gives its ids out again. */
     snprintf(tag, sizeof tag, "%" PRId64 "-%" PRId64 "%s%s", result.id, result.created,
              result.held ? "-held" : "", result.pinned ? "-pinned" : "");
-    return call_set_etag(call, tag, error) && describe(call, &result, error);
+    if (!call_set_etag(call, tag, error)) {
+        return false;
+    }
+    return describe_with_files(call, &result, error);
 }
 
 static bool api_release(struct api_call *call, struct error *error)
@@ -146,13 +159,17 @@ static bool api_release(struct api_call *call, struct error *error)
     struct job_key key = key_of(&call->query);
     struct result_row result;
 
-    if (!find_result(call, &key, true, &result, error) ||
-        !store_release_result(call->tx, result.id, error)) {
+    if (!find_result(call, &key, true, &result, error)) {
+        return false;
+    }
+    if (!store_release_result(call->tx, result.id, error)) {
         return false;
     }
     result.held = false;
-    return call_audit(call, "release", show_key(call, &key), error) &&
-           describe(call, &result, error);
+    if (!call_audit(call, "release", show_key(call, &key), error)) {
+        return false;
+    }
+    return describe_with_files(call, &result, error);
 }
 
 static bool api_result_file(struct api_call *call, struct error *error)
@@ -169,9 +186,13 @@ static bool api_result_file(struct api_call *call, struct error *error)
     for (size_t i = 0; i < files.count; i++) {
         nearest_offer(&nearest, files.at[i].name);
         if (strcmp(files.at[i].name, name) == 0) {
-            return call_set_etag(call, files.at[i].sha256, error) &&
-                   (call->not_modified ||
-                    store_read_result_file(call->tx, id, name, &call->answer, error));
+            if (!call_set_etag(call, files.at[i].sha256, error)) {
+                return false;
+            }
+            if (call->not_modified) {
+                return true;
+            }
+            return store_read_result_file(call->tx, id, name, &call->answer, error);
         }
     }
     if (files.count == 0) {
@@ -180,8 +201,6 @@ static bool api_result_file(struct api_call *call, struct error *error)
     error_format(error, ERROR_NOT_FOUND, "result %" PRId64 " has no file \"%.255s\"", id, name);
     return nearest_suggest(&nearest, error);
 }
-
-/* Lists results, says what made one, and pins it. */
 
 static void describe_result(const struct listed_result *result, cJSON *entry)
 {
@@ -207,13 +226,17 @@ static bool api_list_results(struct api_call *call, struct error *error)
     struct listed_results results;
     cJSON *list = json_array(call->json, "results");
 
-    bool ok = call_check_build(call, error) &&
-              store_page_results(call->tx, &filter, &page, &call->arena, &results, error);
-    for (size_t i = 0; ok && i < results.count; i++) {
+    if (!call_check_build(call, error)) {
+        return false;
+    }
+    if (!store_page_results(call->tx, &filter, &page, &call->arena, &results, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < results.count; i++) {
         describe_result(&results.at[i], json_object(list, NULL));
     }
     page_describe(&page, call->json);
-    return ok;
+    return true;
 }
 
 static void move_member(cJSON *from, const char *key, cJSON *to)
@@ -226,9 +249,11 @@ static bool quote_report(struct api_call *call, int64_t result, struct error *er
 {
     struct buffer text = {0};
     cJSON *report = NULL;
-    bool ok = store_read_result_file(call->tx, result, "report.json", &text, error) &&
-              json_parse(buffer_span(&text), &report, error);
+    bool ok = store_read_result_file(call->tx, result, "report.json", &text, error);
 
+    if (ok) {
+        ok = json_parse(buffer_span(&text), &report, error);
+    }
     move_member(report, "reason", call->json);
     move_member(report, "options", call->json);
     move_member(report, "warnings", call->json);
@@ -238,21 +263,24 @@ static bool quote_report(struct api_call *call, int64_t result, struct error *er
     return ok;
 }
 
-/* A device that has been removed is no longer among them. */
-static bool list_voters(struct api_call *call, int64_t result, struct error *error)
+/* A device that has been removed has no name any more, and is left out. */
+static bool name_devices(struct api_call *call, const struct ids *devices, struct arena *arena,
+                         struct error *error)
 {
     struct page page = call_page(call);
-    struct arena arena = {0};
-    struct snapshot_row snapshot;
-    struct ids voters = {0};
-    struct strings names = {0};
-    bool ok = store_read_snapshot(call->tx, result, &arena, &snapshot, error) &&
-              result_snapshot_read_voters(&snapshot, &voters, error);
+    struct strings names = {.at = arena_array(arena, devices->count, sizeof *names.at)};
 
-    for (size_t i = 0; ok && i < voters.count; i++) {
+    if (!names.at) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < devices->count; i++) {
         const char *name;
-        ok = store_name_device(call->tx, voters.at[i], &arena, &name, error) &&
-             (!name || vec_push(&names, name) || error_no_memory(error));
+        if (!store_name_device(call->tx, devices->at[i], arena, &name, error)) {
+            return false;
+        }
+        if (name) {
+            names.at[names.count++] = name;
+        }
     }
     vec_sort(&names, strings_compare);
     cJSON *list = json_array(call->json, "device_names");
@@ -262,7 +290,23 @@ static bool list_voters(struct api_call *call, int64_t result, struct error *err
         }
     }
     page_describe(&page, call->json);
-    vec_free(&names);
+    return true;
+}
+
+static bool list_voters(struct api_call *call, int64_t result, struct error *error)
+{
+    /* The snapshot is large, so it does not go into the call's arena, which lasts longer. */
+    struct arena arena = {0};
+    struct snapshot_row snapshot;
+    struct ids voters = {0};
+    bool ok = store_read_snapshot(call->tx, result, &arena, &snapshot, error);
+
+    if (ok) {
+        ok = result_snapshot_read_voters(&snapshot, &voters, error);
+    }
+    if (ok) {
+        ok = name_devices(call, &voters, &arena, error);
+    }
     vec_free(&voters);
     arena_fini(&arena);
     return ok;
@@ -283,8 +327,13 @@ static bool api_result_detail(struct api_call *call, struct error *error)
         return false;
     }
     describe_result(&result, call->json);
-    return describe_result_files(call, result.id, error) && quote_report(call, result.id, error) &&
-           list_voters(call, result.id, error);
+    if (!describe_result_files(call, result.id, error)) {
+        return false;
+    }
+    if (!quote_report(call, result.id, error)) {
+        return false;
+    }
+    return list_voters(call, result.id, error);
 }
 
 static bool set_pin(struct api_call *call, bool pinned, struct error *error)
@@ -301,8 +350,10 @@ static bool set_pin(struct api_call *call, bool pinned, struct error *error)
     }
     json_integer(call->json, "id", result.id);
     json_bool(call->json, "pinned", pinned);
-    return store_pin_result(call->tx, result.id, pinned, error) &&
-           call_audit(call, pinned ? "pin" : "unpin",
+    if (!store_pin_result(call->tx, result.id, pinned, error)) {
+        return false;
+    }
+    return call_audit(call, pinned ? "pin" : "unpin",
                       arena_printf(&call->arena, "result %lld of build %s", (long long)result.id,
                                    result.key.build),
                       error);

@@ -1,11 +1,13 @@
-/* Says what is stored and what is wrong. */
+/* Says how the daemon and its jobs are doing: the status, the jobs, the probes and the metrics. */
 #include <inttypes.h>
 
 #include "base/clock.h"
 #include "http/route.h"
 
-/* Joins the configured jobs with what the store knows of them, for routes that read. */
+#define FAULT_MEMORY (10 * MINUTE) /* how long the status shows a failure */
+#define EXPIRY_WARNING (14 * DAY)
 
+/* A configured job, with what the store knows of it. */
 struct schedule_state {
     const char *job;
     int64_t every;
@@ -20,8 +22,10 @@ static bool schedules_list(struct api_call *call, struct schedule_states *schedu
     struct scheduled_jobs jobs;
     struct schedule_rows rows;
 
-    if (!jobs_list_scheduled(call->services->jobs, &call->arena, &jobs, error) ||
-        !store_list_schedules(call->tx, &call->arena, &rows, error)) {
+    if (!jobs_list_scheduled(call->services->jobs, &call->arena, &jobs, error)) {
+        return false;
+    }
+    if (!store_list_schedules(call->tx, &call->arena, &rows, error)) {
         return false;
     }
     schedules->count = jobs.count;
@@ -65,19 +69,20 @@ static void schedules_describe(const struct schedule_states *schedules, cJSON *a
     }
 }
 
-#define FAULT_MEMORY (10 * MINUTE)
-#define EXPIRY_WARNING (14 * DAY)
-
 static bool add_builds(struct api_call *call, struct error *error)
 {
     struct build_rows builds;
     cJSON *list = json_array(call->json, "builds");
 
-    bool ok = store_list_builds(call->tx, &call->arena, &builds, error);
-    for (size_t i = 0; ok && i < builds.count; i++) {
-        ok = describe_build(call, &builds.at[i], json_object(list, NULL), error);
+    if (!store_list_builds(call->tx, &call->arena, &builds, error)) {
+        return false;
     }
-    return ok;
+    for (size_t i = 0; i < builds.count; i++) {
+        if (!describe_build(call, &builds.at[i], json_object(list, NULL), error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool add_schedules(struct api_call *call, cJSON *problems, struct error *error)
@@ -150,7 +155,10 @@ static bool api_status(struct api_call *call, struct error *error)
     struct usage usage;
     int64_t devices;
 
-    if (!store_usage(call->tx, &usage, error) || !store_count_devices(call->tx, &devices, error)) {
+    if (!store_usage(call->tx, &usage, error)) {
+        return false;
+    }
+    if (!store_count_devices(call->tx, &devices, error)) {
         return false;
     }
     json_text(call->json, "version", PACKAGE_VERSION);
@@ -160,8 +168,13 @@ static bool api_status(struct api_call *call, struct error *error)
     json_integer(call->json, "journal_rows", usage.journal_rows);
     cJSON *problems = json_array(call->json, "problems");
     add_own_problems(call, problems);
-    return add_builds(call, error) && add_schedules(call, problems, error) &&
-           add_jobs(call, problems, error);
+    if (!add_builds(call, error)) {
+        return false;
+    }
+    if (!add_schedules(call, problems, error)) {
+        return false;
+    }
+    return add_jobs(call, problems, error);
 }
 
 static bool api_health(struct api_call *call, struct error *error)
@@ -174,8 +187,10 @@ static bool api_health(struct api_call *call, struct error *error)
 static bool api_readiness(struct api_call *call, struct error *error)
 {
     json_text(call->json, "status", "ready");
-    return store_ping(call->tx, error) &&
-           vitals_check_disk(call->vitals, &call->config->limits, 0, error);
+    if (!store_ping(call->tx, error)) {
+        return false;
+    }
+    return vitals_check_disk(call->vitals, &call->config->limits, 0, error);
 }
 
 static int64_t next_run_of(const struct schedule_states *schedules, const char *job)
@@ -196,14 +211,20 @@ static bool api_list_jobs(struct api_call *call, struct error *error)
     struct job_rows jobs;
     cJSON *list = json_array(call->json, "jobs");
 
-    if (!call_check_build(call, error) || !schedules_list(call, &schedules, error) ||
-        !call_list_jobs(call, &jobs, error)) {
+    if (!call_check_build(call, error)) {
+        return false;
+    }
+    if (!schedules_list(call, &schedules, error)) {
+        return false;
+    }
+    if (!call_list_jobs(call, &jobs, error)) {
         return false;
     }
     for (size_t i = 0; i < jobs.count; i++) {
         const struct job_row *job = &jobs.at[i];
-        if ((!build || strcmp(job->key.build, build) == 0) &&
-            name_contains(job->key.name, call_filter(call, "match")) && page_takes(&page)) {
+        bool of_build = !build || strcmp(job->key.build, build) == 0;
+        if (of_build && name_contains(job->key.name, call_filter(call, "match")) &&
+            page_takes(&page)) {
             cJSON *entry = json_object(list, NULL);
             describe_job(job, entry);
             json_time(entry, "next_run", next_run_of(&schedules, job->key.name));
@@ -214,22 +235,22 @@ static bool api_list_jobs(struct api_call *call, struct error *error)
     return true;
 }
 
-/* Writes Prometheus's text format. docs/monitoring.md lists the metrics. */
+/* The rest writes Prometheus's text format. The manual lists the metrics. */
 
-static void family(struct buffer *out, const char *name, const char *type, const char *help)
+static void write_family(struct buffer *out, const char *name, const char *type, const char *help)
 {
     buffer_printf(out, "# HELP fleetprof_%s %s\n# TYPE fleetprof_%s %s\n", name, help, name, type);
 }
 
-static void single(struct buffer *out, const char *name, const char *type, int64_t value,
-                   const char *help)
+static void write_single(struct buffer *out, const char *name, const char *type, int64_t value,
+                         const char *help)
 {
-    family(out, name, type, help);
+    write_family(out, name, type, help);
     buffer_printf(out, "fleetprof_%s %" PRId64 "\n", name, value);
 }
 
 /* `before` ends in the label's name. The values are checked labels, so they have no line breaks. */
-static void label(struct buffer *out, const char *before, const char *value)
+static void write_label(struct buffer *out, const char *before, const char *value)
 {
     buffer_printf(out, "%s=\"", before);
     for (; *value; value++) {
@@ -241,9 +262,10 @@ static void label(struct buffer *out, const char *before, const char *value)
     buffer_u8(out, '"');
 }
 
-static void outcomes(struct buffer *out, const char *name, const int64_t *counts, const char *help)
+static void write_outcomes(struct buffer *out, const char *name, const int64_t *counts,
+                           const char *help)
 {
-    family(out, name, "counter", help);
+    write_family(out, name, "counter", help);
     for (size_t code = 0; code < ERROR_CODES; code++) {
         buffer_printf(out, "fleetprof_%s{outcome=\"%s\"} %" PRId64 "\n", name,
                       error_kinds[code].name, counts[code]);
@@ -254,10 +276,11 @@ static void write_uploads(struct buffer *out, const struct vitals *vitals)
 {
     int64_t count = vitals->uploads[ERROR_NONE];
 
-    outcomes(out, "uploads_total", vitals->uploads, "Uploads answered, by error code or ok.");
-    single(out, "upload_bytes_total", "counter", vitals->upload_bytes, "Bytes of stored uploads.");
-    family(out, "upload_ack_seconds", "histogram",
-           "From an upload's last byte until it is durable.");
+    write_outcomes(out, "uploads_total", vitals->uploads, "Uploads answered, by error code or ok.");
+    write_single(out, "upload_bytes_total", "counter", vitals->upload_bytes,
+                 "Bytes of stored uploads.");
+    write_family(out, "upload_ack_seconds", "histogram",
+                 "From an upload's last byte until it is durable.");
     for (size_t i = 0; i < ACK_BUCKETS; i++) {
         buffer_printf(out, "fleetprof_upload_ack_seconds_bucket{le=\"%g\"} %" PRId64 "\n",
                       ack_bounds[i], vitals->acks[i]);
@@ -272,62 +295,66 @@ static void write_daemon(struct buffer *out, const struct vitals *vitals,
 {
     const struct limits *limits = &config->limits;
 
-    family(out, "info", "gauge", "The daemon's version.");
+    write_family(out, "info", "gauge", "The daemon's version.");
     buffer_text(out, "fleetprof_info{version=\"" PACKAGE_VERSION "\"} 1\n");
-    single(out, "start_time_seconds", "gauge", vitals->started / SECOND,
-           "When the daemon started.");
-    single(out, "reload_failed", "gauge", vitals->reload.code != ERROR_NONE,
-           "1 if the last reload failed.");
-    outcomes(out, "requests_total", vitals->requests, "Requests answered, by error code or ok.");
-    single(out, "in_flight_bytes", "gauge", vitals->upload_bytes_held,
-           "Memory set aside for the bodies of uploads.");
-    single(out, "in_flight_limit_bytes", "gauge", limits->bytes_in_flight, "Its limit.");
-    single(out, "connections", "gauge", vitals->connections, "Open connections.");
-    single(out, "connections_limit", "gauge", limits->connections, "Their configured limit.");
-    single(out, "connection_timeouts_total", "counter", vitals->timeouts,
-           "Connections closed for being idle or slow.");
-    single(out, "disk_free_bytes", "gauge", vitals->free_disk, "Free space in the data folder.");
-    single(out, "disk_reserve_bytes", "gauge", limits->min_free_disk,
-           "The free space at which uploads are refused.");
+    write_single(out, "start_time_seconds", "gauge", vitals->started / SECOND,
+                 "When the daemon started.");
+    write_single(out, "reload_failed", "gauge", vitals->reload.code != ERROR_NONE,
+                 "1 if the last reload failed.");
+    write_outcomes(out, "requests_total", vitals->requests,
+                   "Requests answered, by error code or ok.");
+    write_single(out, "in_flight_bytes", "gauge", vitals->upload_bytes_held,
+                 "Memory set aside for the bodies of uploads.");
+    write_single(out, "in_flight_limit_bytes", "gauge", limits->bytes_in_flight, "Its limit.");
+    write_single(out, "connections", "gauge", vitals->connections, "Open connections.");
+    write_single(out, "connections_limit", "gauge", limits->connections, "Their configured limit.");
+    write_single(out, "connection_timeouts_total", "counter", vitals->timeouts,
+                 "Connections closed for being idle or slow.");
+    write_single(out, "disk_free_bytes", "gauge", vitals->free_disk,
+                 "Free space in the data folder.");
+    write_single(out, "disk_reserve_bytes", "gauge", limits->min_free_disk,
+                 "The free space at which uploads are refused.");
     if (config->tls.credentials) {
-        single(out, "certificate_expiry_time_seconds", "gauge", config->tls.expires / SECOND,
-               "When the daemon's certificate expires.");
+        write_single(out, "certificate_expiry_time_seconds", "gauge", config->tls.expires / SECOND,
+                     "When the daemon's certificate expires.");
     }
 }
 
 static void write_usage(struct buffer *out, const struct usage *usage, int64_t devices)
 {
-    single(out, "devices", "gauge", devices, "Devices with stored data.");
-    single(out, "journal_rows", "gauge", usage->journal_rows, "Changes that wait to be folded.");
-    single(out, "journal_bytes", "gauge", usage->journal_bytes, "Their size.");
-    single(out, "database_bytes", "gauge", usage->database_bytes, "The database's size.");
-    single(out, "wal_bytes", "gauge", usage->log_bytes, "The size of its write-ahead log.");
+    write_single(out, "devices", "gauge", devices, "Devices with stored data.");
+    write_single(out, "journal_rows", "gauge", usage->journal_rows,
+                 "Changes that wait to be folded.");
+    write_single(out, "journal_bytes", "gauge", usage->journal_bytes, "Their size.");
+    write_single(out, "database_bytes", "gauge", usage->database_bytes, "The database's size.");
+    write_single(out, "wal_bytes", "gauge", usage->log_bytes, "The size of its write-ahead log.");
 }
 
 /* Leaves the braces open. The label is not "job", which Prometheus keeps for itself. */
 static void start_job(struct buffer *out, const char *name, const struct job_key *key)
 {
     buffer_printf(out, "fleetprof_%s", name);
-    label(out, "{name", key->name);
-    label(out, ",build", key->build);
-    label(out, ",kind", key->kind);
-    label(out, ",package", key->package);
+    write_label(out, "{name", key->name);
+    write_label(out, ",build", key->build);
+    write_label(out, ",kind", key->kind);
+    write_label(out, ",package", key->package);
 }
 
 static void write_jobs(struct buffer *out, const struct job_rows *jobs)
 {
-    family(out, "job_last_outcome", "gauge", "1 for the outcome of a job's last run.");
+    write_family(out, "job_last_outcome", "gauge", "1 for the outcome of a job's last run.");
     for (size_t i = 0; i < jobs->count; i++) {
         start_job(out, "job_last_outcome", &jobs->at[i].key);
-        label(out, ",outcome", jobs->at[i].outcome);
+        write_label(out, ",outcome", jobs->at[i].outcome);
         buffer_text(out, "} 1\n");
     }
-    family(out, "job_last_run_time_seconds", "gauge", "When a job last ran.");
+    write_family(out, "job_last_run_time_seconds", "gauge", "When a job last ran.");
     for (size_t i = 0; i < jobs->count; i++) {
         start_job(out, "job_last_run_time_seconds", &jobs->at[i].key);
         buffer_printf(out, "} %" PRId64 "\n", jobs->at[i].last_run / SECOND);
     }
-    family(out, "job_last_result_time_seconds", "gauge", "When a job last published; 0 for never.");
+    write_family(out, "job_last_result_time_seconds", "gauge",
+                 "When a job last published; 0 for never.");
     for (size_t i = 0; i < jobs->count; i++) {
         start_job(out, "job_last_result_time_seconds", &jobs->at[i].key);
         buffer_printf(out, "} %" PRId64 "\n", jobs->at[i].last_result / SECOND);
@@ -336,15 +363,17 @@ static void write_jobs(struct buffer *out, const struct job_rows *jobs)
 
 static void write_schedules(struct buffer *out, const struct schedule_states *schedules)
 {
-    family(out, "schedule_failed", "gauge", "1 if a scheduled job could not run when last due.");
+    write_family(out, "schedule_failed", "gauge",
+                 "1 if a scheduled job could not run when last due.");
     for (size_t i = 0; i < schedules->count; i++) {
-        label(out, "fleetprof_schedule_failed{name", schedules->at[i].job);
+        write_label(out, "fleetprof_schedule_failed{name", schedules->at[i].job);
         buffer_printf(out, "} %d\n", schedules->at[i].error != NULL);
     }
-    family(out, "schedule_next_run_time_seconds", "gauge", "When a scheduled job is next due.");
+    write_family(out, "schedule_next_run_time_seconds", "gauge",
+                 "When a scheduled job is next due.");
     for (size_t i = 0; i < schedules->count; i++) {
         if (schedules->at[i].next_run != 0) {
-            label(out, "fleetprof_schedule_next_run_time_seconds{name", schedules->at[i].job);
+            write_label(out, "fleetprof_schedule_next_run_time_seconds{name", schedules->at[i].job);
             buffer_printf(out, "} %" PRId64 "\n", schedules->at[i].next_run / SECOND);
         }
     }
@@ -358,8 +387,16 @@ static bool api_metrics(struct api_call *call, struct error *error)
     struct job_rows jobs;
     struct schedule_states schedules;
 
-    if (!store_usage(call->tx, &usage, error) || !store_count_devices(call->tx, &devices, error) ||
-        !call_list_jobs(call, &jobs, error) || !schedules_list(call, &schedules, error)) {
+    if (!store_usage(call->tx, &usage, error)) {
+        return false;
+    }
+    if (!store_count_devices(call->tx, &devices, error)) {
+        return false;
+    }
+    if (!call_list_jobs(call, &jobs, error)) {
+        return false;
+    }
+    if (!schedules_list(call, &schedules, error)) {
         return false;
     }
     write_daemon(out, call->vitals, call->config);

@@ -18,16 +18,25 @@ static bool read_request(struct api_call *call, struct measure_request *request,
         .now = clock_now(),
         .min_package_devices = call_min_package_devices(call),
     };
-    bool ok = request->labels.at != NULL;
-    for (size_t i = 0; ok && i < query->labels.count; i++) {
-        struct label label = query->labels.at[i];
-        ok = (request->labels.at[request->labels.count++] =
-                  arena_printf(&call->arena, "%s=%s", label.name, label.value));
+    if (!request->labels.at) {
+        return error_no_memory(error);
     }
-    *by = order && strcmp(order, "inclusive") == 0 ? WEIGHT_INCLUSIVE : WEIGHT_SELF;
-    return (ok || error_no_memory(error)) &&
-           (!order || *by == WEIGHT_INCLUSIVE || strcmp(order, "self") == 0 ||
-            error_set(error, ERROR_INVALID, "by: must be self or inclusive"));
+    for (size_t i = 0; i < query->labels.count; i++) {
+        struct label label = query->labels.at[i];
+        const char *text = arena_printf(&call->arena, "%s=%s", label.name, label.value);
+        if (!text) {
+            return error_no_memory(error);
+        }
+        request->labels.at[request->labels.count++] = text;
+    }
+    if (!order || strcmp(order, "self") == 0) {
+        *by = WEIGHT_SELF;
+    } else if (strcmp(order, "inclusive") == 0) {
+        *by = WEIGHT_INCLUSIVE;
+    } else {
+        return error_set(error, ERROR_INVALID, "by: must be self or inclusive");
+    }
+    return true;
 }
 
 static void describe_choices(struct api_call *call, const struct measure_request *request,
@@ -62,6 +71,7 @@ static void list_methods(struct api_call *call, const struct timing *timing, enu
 
     for (size_t i = 0; i < timing->methods.count; i++) {
         const struct timed *method = &timing->methods.at[i];
+        /* Each weight is followed by its number of samples. */
         if (method->weights[by + 1] > 0 && name_contains(method->name, match) &&
             page_takes(&page)) {
             cJSON *entry = json_object(methods, NULL);
@@ -81,10 +91,17 @@ static bool api_top(struct api_call *call, struct error *error)
     struct measurement measurement = {0};
     struct timing *timing = &measurement.timing;
     enum weight_column by;
-    bool ok = read_request(call, &request, &by, error) && call_check_build(call, error) &&
-              measure(&measurement, call->tx, &request, error) &&
-              (timing->event || measure_explain_absence(&measurement, &request, error));
 
+    if (!read_request(call, &request, &by, error)) {
+        return false;
+    }
+    if (!call_check_build(call, error)) {
+        return false;
+    }
+    bool ok = measure(&measurement, call->tx, &request, error);
+    if (ok && !timing->event) {
+        ok = measure_explain_absence(&measurement, &request, error);
+    }
     if (ok) {
         json_text(call->json, "build", request.build);
         json_text(call->json, "package", request.package);

@@ -1,3 +1,4 @@
+/* The table of errors, the daemon's counters, and the batches in which uploads are recorded. */
 #include "http/outcomes.h"
 
 #include <inttypes.h>
@@ -66,11 +67,13 @@ void vitals_measure_disk(struct vitals *vitals, const char *folder)
 bool vitals_check_disk(const struct vitals *vitals, const struct limits *limits, int64_t bytes,
                        struct error *error)
 {
-    return limits->min_free_disk == 0 || vitals->free_disk - bytes >= limits->min_free_disk ||
-           error_set(error, ERROR_NO_SPACE,
-                     "the disk is nearly full: %" PRId64 " MiB are free, and %" PRId64
-                     " must stay so (limits.min_free_disk)",
-                     vitals->free_disk >> 20, limits->min_free_disk >> 20);
+    if (limits->min_free_disk != 0 && vitals->free_disk - bytes < limits->min_free_disk) {
+        return error_set(error, ERROR_NO_SPACE,
+                         "the disk is nearly full: %" PRId64 " MiB are free, and %" PRId64
+                         " must stay so (limits.min_free_disk)",
+                         vitals->free_disk >> 20, limits->min_free_disk >> 20);
+    }
+    return true;
 }
 
 enum {
@@ -86,7 +89,7 @@ struct arrival_batch {
     struct arena arena;
 };
 
-/* A name that was itself the fault is left out. */
+/* An invalid name, which may be why the upload was refused, is not stored. */
 static const char *name_or_none(const char *name)
 {
     struct error ignored;
@@ -107,8 +110,9 @@ static void note_refusal(struct arrival_batch *batch, struct refusal_row refusal
         refusal.device = arena_text(&batch->arena, refusal.device);
         refusal.build = arena_text(&batch->arena, refusal.build);
         refusal.message = arena_text(&batch->arena, refusal.message);
-        batch->rows[batch->count] = refusal;
-        batch->count += refusal.device && refusal.build && refusal.message;
+        if (refusal.device && refusal.build && refusal.message) {
+            batch->rows[batch->count++] = refusal;
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-/* What each error is in HTTP. Any thread. */
+/* How requests turn out: what each error is in HTTP, the counters, and the record of uploads. */
 #ifndef FLEETPROF_HTTP_OUTCOMES_H
 #define FLEETPROF_HTTP_OUTCOMES_H
 
@@ -18,21 +18,20 @@ struct error_kind {
     unsigned retry_seconds; /* 0 if waiting does not help */
 };
 
-/* By code. ERROR_NONE is 200. */
+/* By code. ERROR_NONE is 200. Any thread. */
 extern const struct error_kind error_kinds[ERROR_CODES];
 
-/* Appends the body of an error's answer. False if memory runs out. */
+/* Appends the body of an error's answer. Returns false if memory runs out. */
 bool error_render(const struct error *error, struct buffer *out);
-
-/* How the daemon is doing, apart from what the store knows. The loop owns it; routes see a copy. */
 
 enum {
     ACK_BUCKETS = 13
 };
 
-/* Upper bounds, in seconds. */
+/* The upper bounds, in seconds, of the histogram of how long uploads wait for their answer. */
 extern const double ack_bounds[ACK_BUCKETS];
 
+/* How the daemon is doing, apart from what the store knows. The loop owns it; routes see a copy. */
 struct vitals {
     int64_t started;
     int64_t connections;
@@ -63,7 +62,6 @@ bool vitals_check_disk(const struct vitals *vitals, const struct limits *limits,
  * no flood, of any size, costs more than one small write a second. What does not fit meanwhile is
  * only counted. It starts zeroed, outlives the store, and belongs to the loop's thread.
  */
-
 struct arrivals {
     struct arrival_batch *waiting;
     int64_t last_write;
@@ -75,7 +73,7 @@ void arrivals_note(struct arrivals *arrivals, const char *device, const char *bu
                    const struct error *outcome);
 /* For a timer. `now` is monotonic. */
 void arrivals_tick(struct arrivals *arrivals, struct store *store, int64_t now);
-/* Queues what is waiting ahead of any later write. */
+/* Hands what is waiting to the store now, so that it comes before any later write. */
 void arrivals_write(struct arrivals *arrivals, struct store *store);
 
 #endif

@@ -27,7 +27,7 @@
 enum {
     EXCESS_PEERS = 64,     /* on TCP; as many again on Unix sockets */
     OWN_DESCRIPTORS = 128, /* for the database, spooled bodies and the loop */
-    EVENTS_PER_TURN = 32
+    EVENTS_AT_ONCE = 32
 };
 
 static double now(const struct http_server *server)
@@ -95,7 +95,7 @@ static void free_peer(struct peer *peer)
     free(peer);
 }
 
-/* False once the other side has closed. */
+/* Returns false once the other side has closed. */
 static bool discard_input(int socket)
 {
     char scrap[64 << 10];
@@ -106,10 +106,10 @@ static bool discard_input(int socket)
 static void on_lingering_input(uv_poll_t *poll, int status, int flags)
 {
     struct http_server *server = CONTAINER_OF(poll, struct http_server, peers.poll);
-    struct epoll_event events[EVENTS_PER_TURN];
+    struct epoll_event events[EVENTS_AT_ONCE];
 
     (void)status, (void)flags;
-    int count = epoll_wait(server->peers.lingering, events, EVENTS_PER_TURN, 0);
+    int count = epoll_wait(server->peers.lingering, events, EVENTS_AT_ONCE, 0);
     for (int i = 0; i < count; i++) {
         struct peer *peer = events[i].data.ptr;
         if (discard_input(peer->socket)) {
@@ -120,7 +120,10 @@ static void on_lingering_input(uv_poll_t *poll, int status, int flags)
     }
 }
 
-/* In an epoll set of our own, since libuv aborts if it cannot grow its table of descriptors. */
+/*
+ * Returns false if the peer need not or cannot linger. It waits in an epoll set of our own, since
+ * libuv aborts if it cannot grow its table of descriptors.
+ */
 static bool linger(struct peer *peer)
 {
     struct http_server *server = peer->server;
@@ -197,7 +200,8 @@ void peers_sweep(struct http_server *server)
     for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {
         struct peer *peer = next;
         next = LIST_NEXT(peer, link);
-        if (peer->cut || peer->deadline == 0 || (peer->deadline > time && !overdue)) {
+        bool late = peer->deadline != 0 && (peer->deadline <= time || overdue);
+        if (peer->cut || !late) {
             continue;
         }
         if (peer->linger_until != 0) {
@@ -231,9 +235,13 @@ bool peers_start(struct http_server *server, struct error *error)
                     allowed, peers->most);
     }
     peers->lingering = epoll_create1(EPOLL_CLOEXEC);
-    return (peers->lingering >= 0 || error_system(error, "epoll")) &&
-           loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error) &&
-           loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
+    if (peers->lingering < 0) {
+        return error_system(error, "epoll");
+    }
+    if (!loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error)) {
+        return false;
+    }
+    return loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
 }
 
 void peers_fini(struct http_server *server)

@@ -16,18 +16,18 @@ struct peer {
     int socket;
     bool trusted; /* root or our own user, on a Unix socket */
     uid_t user;
-    bool excess;              /* past the limit, and kept only to be told so */
+    bool excess;              /* over limits.connections, and kept only to be refused */
     gnutls_session_t session; /* NULL without TLS */
     struct config *config;    /* whose certificates the session uses */
     char *device;             /* that its certificate names, once verified */
     double deadline;          /* in the loop's milliseconds; 0 while it waits for us */
-    bool cut;
-    double linger_until; /* 0 while libmicrohttpd has it */
+    bool cut;                 /* its socket has been shut down */
+    double linger_until;      /* 0 while libmicrohttpd has it */
 };
 
 struct peers {
     LIST_HEAD(, peer) all;
-    int64_t most;  /* that the limit on descriptors allows */
+    int64_t most;  /* connections that the limit on descriptors allows */
     int lingering; /* an epoll set, or 0 */
     uv_poll_t poll;
     bool closed;
@@ -40,16 +40,17 @@ void peers_fini(struct http_server *server);
 
 /* Whether to accept another connection. A Unix socket has more room, so that admins get in. */
 bool peers_have_room(const struct http_server *server, bool on_unix_socket);
-/* Disconnects those that are late. */
+/* Disconnects the peers that have missed their deadline. */
 void peers_sweep(struct http_server *server);
+/* libmicrohttpd's callback for the start and the end of a connection. */
 void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
                          enum MHD_ConnectionNotificationCode code);
 
-/* It is the peer's turn, for limits.idle_timeout. */
+/* Starts to wait for the peer, which has limits.idle_timeout to go on. */
 void peer_expect(struct peer *peer);
 /* Bytes buy time at limits.min_bytes_per_second, but never more than the idle timeout from now. */
 void peer_progress(struct peer *peer, size_t bytes);
-/* It is our turn. */
+/* Lifts the deadline, while the peer waits for us. */
 void peer_excuse(struct peer *peer);
 
 /* The device that its certificate names; NULL if it need not have one. The peer owns the text. */

@@ -1,3 +1,4 @@
+/* Checks each parameter against the type that its route declares, and keeps its value. */
 #include "http/query.h"
 
 #include <assert.h>
@@ -10,7 +11,7 @@ enum {
     MAX_DIGITS = 18
 };
 
-/* MAX_PARAMETERS if there is none. */
+/* Returns MAX_PARAMETERS if there is none. */
 static size_t find(const struct query_string *query, const char *name)
 {
     for (size_t i = 0; i < MAX_PARAMETERS && query->declared[i].name; i++) {
@@ -21,23 +22,28 @@ static size_t find(const struct query_string *query, const char *name)
     return MAX_PARAMETERS;
 }
 
-static bool unknown(const struct query_string *query, const char *name, struct arena *arena,
-                    struct error *error)
+static bool refuse_unknown(const struct query_string *query, const char *name, struct arena *arena,
+                           struct error *error)
 {
     const char *known = query->declared[0].name ? query->declared[0].name : "none";
     for (size_t i = 1; known && i < MAX_PARAMETERS && query->declared[i].name; i++) {
         known = arena_printf(arena, "%s, %s", known, query->declared[i].name);
     }
-    return known ? error_set(error, ERROR_INVALID,
-                             "unknown parameter \"%.64s\"; this route takes %s", name, known)
-                 : error_no_memory(error);
+    if (!known) {
+        return error_no_memory(error);
+    }
+    return error_set(error, ERROR_INVALID, "unknown parameter \"%.64s\"; this route takes %s", name,
+                     known);
 }
 
 static bool read_switch(const char *text, int64_t *on, struct error *error)
 {
     *on = strcmp(text, "1") == 0 || strcmp(text, "true") == 0;
-    return *on || strcmp(text, "0") == 0 || strcmp(text, "false") == 0 ||
-           error_set(error, ERROR_INVALID, "must be 1, true, 0 or false");
+    bool off = strcmp(text, "0") == 0 || strcmp(text, "false") == 0;
+    if (!*on && !off) {
+        return error_set(error, ERROR_INVALID, "must be 1, true, 0 or false");
+    }
+    return true;
 }
 
 static bool read_number(const char *text, int64_t most, int64_t *number, struct error *error)
@@ -47,8 +53,10 @@ static bool read_number(const char *text, int64_t most, int64_t *number, struct 
         return error_set(error, ERROR_INVALID, "must be a whole number");
     }
     *number = strtoll(text, NULL, 10);
-    return most == 0 || *number <= most ||
-           error_set(error, ERROR_INVALID, "must be at most %" PRId64, most);
+    if (most != 0 && *number > most) {
+        return error_set(error, ERROR_INVALID, "must be at most %" PRId64, most);
+    }
+    return true;
 }
 
 static bool read_label(struct labels *labels, char *text, struct arena *arena, struct error *error)
@@ -58,7 +66,10 @@ static bool read_label(struct labels *labels, char *text, struct arena *arena, s
         return error_set(error, ERROR_INVALID, "must be KEY=VALUE");
     }
     *value++ = '\0';
-    if (!label_check("key", text, error) || (*value && !label_check("value", value, error))) {
+    if (!label_check("key", text, error)) {
+        return false;
+    }
+    if (*value && !label_check("value", value, error)) {
         return false;
     }
     for (size_t i = 0; i < labels->count; i++) {
@@ -105,7 +116,7 @@ bool query_add(struct query_string *query, struct span key, struct span value, s
                struct error *error)
 {
     if (key.size == 0 && !value.data) {
-        return true; /* a stray "&" */
+        return true; /* an "&" with nothing after it */
     }
     const char *name = arena_copy(arena, key.data, key.size);
     if (!name) {
@@ -117,7 +128,7 @@ bool query_add(struct query_string *query, struct span key, struct span value, s
     }
     size_t at = find(query, name);
     if (at == MAX_PARAMETERS) {
-        return unknown(query, name, arena, error);
+        return refuse_unknown(query, name, arena, error);
     }
     enum parameter_type type = query->declared[at].type;
     if (query->texts[at] && type != PARAMETER_LABELS) {
@@ -130,9 +141,13 @@ bool query_add(struct query_string *query, struct span key, struct span value, s
     if (!text) {
         return error_no_memory(error);
     }
-    bool ok = strlen(text) == value.size ? read_value(query, at, text, arena, error)
-                                         : error_set(error, ERROR_INVALID, "has a NUL byte");
-    return ok || error_wrap(error, "parameter \"%s\"", name);
+    if (strlen(text) != value.size) {
+        return error_set(error, ERROR_INVALID, "parameter \"%s\": has a NUL byte", name);
+    }
+    if (!read_value(query, at, text, arena, error)) {
+        return error_wrap(error, "parameter \"%s\"", name);
+    }
+    return true;
 }
 
 bool query_check(const struct query_string *query, struct error *error)

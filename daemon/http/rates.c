@@ -1,5 +1,10 @@
+/*
+ * A device's entry holds one time: when its allowance will be whole again. Each upload moves that
+ * on by `period` / `count`, and one that would move it more than a period ahead is refused.
+ */
 #include "http/rates.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -7,8 +12,8 @@
 #include "base/vec.h"
 
 enum {
-    WAYS = 8, /* the places where one device may be */
-    MICROSECONDS = 1000
+    WAYS = 8,           /* the places where one device may be */
+    MICROSECONDS = 1000 /* in a millisecond */
 };
 
 struct rate {
@@ -42,6 +47,7 @@ static struct rate *entry_for(struct rates *rates, const char *device)
 
 static int64_t cost_of(struct allowance allowance)
 {
+    assert(allowance.count > 0);
     return allowance.period * MICROSECONDS / allowance.count;
 }
 

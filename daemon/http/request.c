@@ -1,52 +1,58 @@
 /*
- * libmicrohttpd calls once with the headers, then with each piece of the body, and then at its end.
- * After a suspension it repeats the call.
+ * The life of a request.
  *
- *   headers  find the route; look the token up on a queue; admit the request
- *   body     collect it; at its end run the route, with the connection suspended
- *   answer   queue it; the request ends when it has been sent
+ * libmicrohttpd calls request_on_data() on the loop: once with the headers, once for each piece of
+ * the body, and once more at the body's end. The request passes through three stages.
  *
- * A refusal at the headers is sent at once, and closes the connection if a body was to follow. The
- * library cannot answer in the middle of a body, so after a failure there the rest is discarded,
- * for at most the idle timeout. If the peer goes away, the request ends wherever it is, but never
- * while suspended.
+ *   headers  Find the route, look the token up, and check role, parameters and limits (admit.c).
+ *   body     Collect it, in memory or in a file. At its end, run the route.
+ *   answer   Queue it (answer.c). request_on_end() frees the request once it has been sent.
+ *
+ * The loop must never block. For work that does, the request suspends its connection and goes to
+ * another thread: to one of the server's queues, to the store's writer or to ingest. That thread
+ * has the request to itself until it posts it back. The loop then resumes the connection, and the
+ * library repeats its last call. Nothing on this way allocates, so a request always comes back.
+ *
+ * The first failure, on whichever thread, is kept in `error` and becomes the answer.
+ *
+ *   - A refusal at the headers is sent at once, and closes the connection if a body was to follow.
+ *   - The library cannot answer in the middle of a body. After a failure there the rest is
+ *     discarded, for at most the idle timeout, and then the refusal is sent.
+ *   - If the peer goes away, the request ends wherever it is, but never while it is suspended.
+ *   - If there is no memory even for the request or its refusal, a prepared answer is sent.
  */
 #include "http/request.h"
 
+#include <assert.h>
 #include <malloc.h>
-
-/*
- * Takes a request off the loop and back. Its connection is suspended; a queue, ingest or the
- * store's writer does the work and posts the request to the mailbox; the loop resumes the
- * connection. Nothing on that way allocates, so a request always comes back, with any failure in
- * its `error`.
- */
 
 static void resume(struct task *task, size_t thread)
 {
     struct http_request *request = CONTAINER_OF(task, struct http_request, task);
-    struct http_server *server = request->server;
 
     (void)thread;
+    assert(request->suspended);
+    request->suspended = false;
     peer_expect(request->peer);
-    MHD_resume_connection(request->connection);
-    pump_wake(request->peer->session ? &server->secure : &server->plain);
+    server_resume(request->server, request->peer, request->connection);
 }
 
-static void leave(struct http_request *request)
+static void suspend(struct http_request *request)
 {
+    assert(!request->suspended && !request_failed(request));
+    request->suspended = true;
     peer_excuse(request->peer);
     MHD_suspend_connection(request->connection);
 }
 
 /* Any thread. `error` is NULL if all went well. */
-static void come_back(struct http_request *request, const struct error *error)
+static void return_to_loop(struct http_request *request, const struct error *error)
 {
     if (error) {
         request->error = *error;
     }
     request->task.run = resume;
-    mailbox_post(&request->server->mailbox, &request->task);
+    server_post(request->server, &request->task);
 }
 
 static void run_step(struct task *task, size_t thread)
@@ -55,13 +61,14 @@ static void run_step(struct task *task, size_t thread)
     struct error error;
 
     (void)thread;
-    come_back(request, request->step(request, &error) ? NULL : &error);
+    bool ok = request->step(request, &error);
+    return_to_loop(request, ok ? NULL : &error);
 }
 
 /* Suspends, runs the step and resumes. */
-static void work_on_queue(struct http_request *request, enum server_queue queue, request_step *step)
+static void run_on_queue(struct http_request *request, enum server_queue queue, request_step *step)
 {
-    leave(request);
+    suspend(request);
     request->step = step;
     request->task.run = run_step;
     work_queue_push(request->server->queues[queue], &request->task);
@@ -113,8 +120,11 @@ static bool run_read(struct http_request *request, struct error *error)
 
 static bool run_question(struct http_request *request, struct error *error)
 {
-    bool ok = request->server->stopping ? error_set(error, ERROR_BUSY, "the daemon is stopping")
-                                        : run_read(request, error);
+    if (!admit_check_running(request, error)) {
+        return false;
+    }
+    bool ok = run_read(request, error);
+    /* A question takes as much memory as a merge. Give it back to the system. */
     malloc_trim(0);
     return ok;
 }
@@ -124,8 +134,8 @@ static bool run_long(struct http_request *request, struct error *error)
     struct api_call *call = &request->call;
 
     /* Waiting for a whole queue of these could keep a stop going for hours. */
-    if (request->server->stopping) {
-        return error_set(error, ERROR_BUSY, "the daemon is stopping");
+    if (!admit_check_running(request, error)) {
+        return false;
     }
     if (request->call.route->body != BODY_SPOOLED) {
         return run_handler(request, error);
@@ -135,7 +145,7 @@ static bool run_long(struct http_request *request, struct error *error)
     }
     rewind(call->file);
     bool ok = run_handler(request, error);
-    /* Here, since freeing a large file takes time. */
+    /* Freeing a large file takes time, so it is not left to the loop. */
     fclose(call->file);
     call->file = NULL;
     return ok;
@@ -143,12 +153,12 @@ static bool run_long(struct http_request *request, struct error *error)
 
 static void on_written(struct write *write)
 {
-    come_back(write->context, write->ok ? NULL : &write->error);
+    return_to_loop(write->context, write->ok ? NULL : &write->error);
 }
 
 static void start_write(struct http_request *request)
 {
-    leave(request);
+    suspend(request);
     request->write =
         (struct write){.work = run_in_transaction, .done = on_written, .context = request};
     store_write_later(request->call.services->store, &request->write);
@@ -159,58 +169,58 @@ static void on_ingested(struct upload *upload)
     struct http_request *request = CONTAINER_OF(upload, struct http_request, upload);
 
     request->call.answer = upload->answer;
-    /* A device does not pay for our failures. */
+    /* An upload uses up its device's allowance, unless the failure is ours. */
     if (upload->ok || error_kinds[upload->error.code].status < MHD_HTTP_INTERNAL_SERVER_ERROR) {
         request->rate_taken = false;
     }
-    come_back(request, upload->ok ? NULL : &upload->error);
+    return_to_loop(request, upload->ok ? NULL : &upload->error);
 }
 
-static bool start_upload(struct http_request *request)
+static void start_upload(struct http_request *request)
 {
     struct api_call *call = &request->call;
 
     call->upload = &request->upload;
     if (!call->route->handler(call, &request->error)) {
-        return false;
+        return;
     }
     request->upload.done = on_ingested;
-    leave(request);
+    suspend(request);
     ingest_submit(call->services->ingest, &request->upload);
-    return true;
 }
 
-/* Runs the route. True if it suspended the connection for that. */
-static bool work_start(struct http_request *request)
+/* Runs the route where its row says. That suspends the request, unless it is done at once. */
+static void start_route(struct http_request *request)
 {
     struct error error;
 
     request->work_started = uv_hrtime();
     switch (request->call.route->run) {
     case RUN_UPLOAD:
-        return start_upload(request);
+        start_upload(request);
+        break;
     case RUN_READ:
-        work_on_queue(request, QUEUE_QUICK, run_read);
-        return true;
+        run_on_queue(request, QUEUE_QUICK, run_read);
+        break;
     case RUN_QUESTION:
-        work_on_queue(request, QUEUE_QUESTIONS, run_question);
-        return true;
+        run_on_queue(request, QUEUE_QUESTIONS, run_question);
+        break;
     case RUN_WRITE:
         start_write(request);
-        return true;
+        break;
     case RUN_MERGE:
-        work_on_queue(request, QUEUE_MERGES, run_long);
-        return true;
+        run_on_queue(request, QUEUE_MERGES, run_long);
+        break;
     case RUN_SLOW:
         /* A device's removal must come after its refusals, to erase them. */
         arrivals_write(&request->server->arrivals, request->call.services->store);
-        work_on_queue(request, QUEUE_SLOW, run_long);
-        return true;
-    default:
+        run_on_queue(request, QUEUE_SLOW, run_long);
+        break;
+    case RUN_AT_ONCE:
         if (!run_handler(request, &error)) {
             request->error = error;
         }
-        return false;
+        break;
     }
 }
 
@@ -239,13 +249,13 @@ static bool identify(struct http_request *request, struct error *error)
                            &request->call.caller, error);
 }
 
-/* True if it suspended the connection to look a token up. */
-static bool find_caller(struct http_request *request)
+/* Suspends the request if there is a token to look up. */
+static void find_caller(struct http_request *request)
 {
     struct api_caller *caller = &request->call.caller;
 
     if (request->call.route->role == ACCESS_ANYONE) {
-        return false;
+        return;
     }
     if (request->peer->trusted) {
         caller->role = ACCESS_ADMIN;
@@ -253,15 +263,14 @@ static bool find_caller(struct http_request *request)
         if (!caller->actor) {
             (void)error_no_memory(&request->error);
         }
-        return false;
+        return;
     }
     const char *header = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
                                                      MHD_HTTP_HEADER_AUTHORIZATION);
     if (!access_read_header(header, &request->token, &request->error)) {
-        return false;
+        return;
     }
-    work_on_queue(request, QUEUE_TOKENS, identify);
-    return true;
+    run_on_queue(request, QUEUE_TOKENS, identify);
 }
 
 static enum MHD_Result on_headers(struct http_request *request)
@@ -283,7 +292,8 @@ static void on_piece(struct http_request *request, const char *data, size_t *siz
     if (request_failed(request)) {
         body_release(request);
     } else if (body_is_full(request)) {
-        work_on_queue(request, QUEUE_QUICK, body_spool);
+        /* `*size` stays, so the library offers this piece again afterwards. */
+        run_on_queue(request, QUEUE_QUICK, body_spool);
         return;
     } else if (body_take(request, (struct span){(const uint8_t *)data, *size}, &request->error)) {
         peer_progress(request->peer, *size);
@@ -300,14 +310,19 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
 
     (void)version;
     if (!request) {
-        request = *request_context = new_request(server, connection);
+        request = new_request(server, connection);
         if (!request) {
             return MHD_queue_response(connection, MHD_HTTP_SERVICE_UNAVAILABLE, server->no_memory);
         }
-        if (admit_headers(request, method, path, &request->error) && find_caller(request)) {
+        *request_context = request;
+        if (admit_headers(request, method, path, &request->error)) {
+            find_caller(request);
+        }
+        if (request->suspended) {
             return MHD_YES;
         }
     }
+    assert(!request->suspended);
     if (request->stage == STAGE_HEADERS) {
         return on_headers(request);
     }
@@ -317,7 +332,10 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
             return MHD_YES;
         }
         request->stage = STAGE_ANSWER;
-        if (!request_failed(request) && work_start(request)) {
+        if (!request_failed(request)) {
+            start_route(request);
+        }
+        if (request->suspended) {
             return MHD_YES;
         }
     }
@@ -334,6 +352,7 @@ void request_on_end(void *context, struct MHD_Connection *connection, void **req
     if (!request) {
         return;
     }
+    assert(!request->suspended);
     peer_expect(request->peer);
     admit_fini(request);
     body_release(request);

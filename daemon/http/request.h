@@ -1,13 +1,13 @@
 /*
- * One request, from its headers to the end of its answer; request.c tells the story. Private to
- * this folder, and to the loop's thread where nothing else is said.
+ * One request, from its headers to the end of its answer. The top of request.c describes its life.
+ * It belongs to the loop's thread, except while it is suspended.
  */
 #ifndef FLEETPROF_HTTP_REQUEST_H
 #define FLEETPROF_HTTP_REQUEST_H
 
 #include "http/server.h"
 
-enum stage {
+enum request_stage {
     STAGE_HEADERS,
     STAGE_BODY,
     STAGE_ANSWER
@@ -27,24 +27,25 @@ struct http_request {
     struct peer *peer;
     struct MHD_Connection *connection;
     struct config *config;
-    enum stage stage;
+    enum request_stage stage;
     struct api_call call;
     struct digest token;
 
     struct error error;  /* the first failure, which becomes the answer */
-    const char *allowed; /* methods, for ERROR_WRONG_METHOD */
-    int64_t wait;        /* for ERROR_TOO_OFTEN */
+    const char *allowed; /* the path's methods, for ERROR_WRONG_METHOD */
+    int64_t wait;        /* until the device may upload again, for ERROR_TOO_OFTEN */
 
     int64_t length; /* of the body, as announced */
     int64_t received;
-    int64_t body_held; /* what it adds to the vitals */
-    int64_t answer_held;
-    bool is_question; /* and counted among the server's */
-    bool rate_taken;  /* and to be given back unless the upload is judged */
+    int64_t body_held;   /* its part of the server's upload_bytes_held */
+    int64_t answer_held; /* and of its answer_bytes_held */
+    bool is_question;    /* it counts among the server's questions */
+    bool rate_taken;     /* it used some of its device's allowance, which admit_fini() returns */
 
+    bool suspended;
     struct task task;
     request_step *step;
-    uint64_t work_started; /* nanoseconds */
+    uint64_t work_started; /* in nanoseconds; 0 if it was refused before its route ran */
     union {
         struct upload upload;
         struct write write;
@@ -64,17 +65,16 @@ void request_on_end(void *context, struct MHD_Connection *connection, void **req
                     enum MHD_RequestTerminationCode code);
 
 /* admit.c */
-/* Finds the route and the body's length, and refuses what needs no token to refuse. */
+/* Finds the route and the body's length, and makes the checks that need no token. */
 bool admit_headers(struct http_request *request, const char *method, const char *path,
                    struct error *error);
+/* Any thread. ERROR_BUSY if the daemon is stopping. */
+bool admit_check_running(const struct http_request *request, struct error *error);
 /* For a known caller: checks role, parameters, device, size and load. */
 bool admit_call(struct http_request *request, struct error *error);
-/* Gives back a question's place, and an upload's share of its device's rate if it is owed. */
+/* Gives back what admit_call() took. */
 void admit_fini(struct http_request *request);
 
-/* body.c */
-/* Checks the announced size against the limits, and makes room. */
-bool body_prepare(struct http_request *request, struct error *error);
 bool body_take(struct http_request *request, struct span piece, struct error *error);
 /* Whether body_spool() is due before more is taken. */
 bool body_is_full(const struct http_request *request);
@@ -82,12 +82,10 @@ bool body_is_full(const struct http_request *request);
 bool body_spool(struct http_request *request, struct error *error);
 void body_release(struct http_request *request);
 
-/* work.c. Once a connection is suspended, the request is not the loop's until it is resumed. */
-
 /* answer.c */
 /* Counts, logs and queues the answer or the error. */
 enum MHD_Result answer_send(struct http_request *request);
-/* NULL if memory runs out. */
+/* Returns NULL if memory runs out. */
 struct MHD_Response *answer_for_no_memory(void);
 
 #endif

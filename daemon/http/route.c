@@ -1,6 +1,7 @@
 /* Lists the tables of routes and finds a request's row. The rest is what the handlers share. */
 #include "http/route.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -66,8 +67,11 @@ bool call_set_etag(struct api_call *call, const char *tag, struct error *error)
 
 bool call_audit(struct api_call *call, const char *action, const char *subject, struct error *error)
 {
-    return subject ? store_audit(call->tx, call->caller.actor, action, subject, error)
-                   : error_no_memory(error);
+    assert(call->route->run == RUN_WRITE);
+    if (!subject) {
+        return error_no_memory(error);
+    }
+    return store_audit(call->tx, call->caller.actor, action, subject, error);
 }
 
 static bool open_spool(struct api_call *call, FILE **file, struct error *error)
@@ -91,10 +95,16 @@ static bool open_spool(struct api_call *call, FILE **file, struct error *error)
 
 bool call_spool(struct api_call *call, FILE **file, struct span bytes, struct error *error)
 {
-    return (*file || open_spool(call, file, error)) &&
-           (bytes.size == 0 ||
-            (fwrite(bytes.data, bytes.size, 1, *file) == 1 && fflush(*file) == 0) ||
-            error_system(error, "spooling the body"));
+    if (!*file && !open_spool(call, file, error)) {
+        return false;
+    }
+    if (bytes.size == 0) {
+        return true;
+    }
+    if (fwrite(bytes.data, bytes.size, 1, *file) != 1 || fflush(*file) != 0) {
+        return error_system(error, "spooling the body");
+    }
+    return true;
 }
 
 bool call_spool_answer(void *context, struct error *error)
@@ -104,9 +114,13 @@ bool call_spool_answer(void *context, struct error *error)
 
     call->answer.size = 0;
     call->spooled_bytes += (int64_t)bytes.size;
-    return buffer_check(&call->answer, error) &&
-           vitals_check_disk(call->vitals, &call->config->limits, call->spooled_bytes, error) &&
-           call_spool(call, &call->spooled, bytes, error);
+    if (!buffer_check(&call->answer, error)) {
+        return false;
+    }
+    if (!vitals_check_disk(call->vitals, &call->config->limits, call->spooled_bytes, error)) {
+        return false;
+    }
+    return call_spool(call, &call->spooled, bytes, error);
 }
 
 struct page call_page(const struct api_call *call)
@@ -126,7 +140,10 @@ bool call_check_build(struct api_call *call, struct error *error)
     const char *name = query_text(&call->query, "build");
     int64_t build;
 
-    return !name || store_find_build(call->tx, name, &build, error);
+    if (!name) {
+        return true;
+    }
+    return store_find_build(call->tx, name, &build, error);
 }
 
 int64_t call_min_package_devices(const struct api_call *call)

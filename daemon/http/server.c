@@ -1,5 +1,15 @@
+/*
+ * Connects the sockets, libmicrohttpd and the loop. A listener accepts a connection and gives it to
+ * a pump: one for plain connections and one for TLS. The pump runs the library, which calls
+ * peers.c for each connection and request.c for each request. The library has no listening socket,
+ * thread or timeout of its own.
+ *
+ * When there is no room for another connection, or no descriptor, a listener pauses until the next
+ * tick, and callers wait in the backlog.
+ */
 #include "http/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <gnutls/abstract.h>
 #include <libgen.h>
@@ -12,9 +22,37 @@
 #include "base/log.h"
 #include "http/request.h"
 
-static void deliver(uv_async_t *bell)
+#define STOP_GRACE (10 * SECOND)
+
+enum {
+    POOL_BYTES = 16 << 10, /* for a connection's headers and buffers */
+    /* Limits to the work of one callback. A run reads half a pool from each ready connection. */
+    RUNS_AT_ONCE = 8,
+    ACCEPTS_AT_ONCE = 64,
+    SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC
+};
+
+struct listener {
+    struct http_server *server;
+    struct pump *pump;
+    struct address address; /* as bound */
+    bool open;
+    int socket;
+    uv_poll_t poll;
+};
+
+bool loop_check(int result, const char *subject, struct error *error)
 {
-    struct mailbox *mailbox = CONTAINER_OF(bell, struct mailbox, bell);
+    if (result >= 0) {
+        return true;
+    }
+    errno = -result;
+    return error_system(error, subject);
+}
+
+static void deliver(uv_async_t *wakeup)
+{
+    struct mailbox *mailbox = CONTAINER_OF(wakeup, struct mailbox, wakeup);
 
     pthread_mutex_lock(&mailbox->mutex);
     struct task *next = mailbox->first;
@@ -32,11 +70,13 @@ static void deliver(uv_async_t *bell)
 static bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop, struct error *error)
 {
     *mailbox = (struct mailbox){.mutex = PTHREAD_MUTEX_INITIALIZER, .end = &mailbox->first};
-    return loop_check(uv_async_init(loop, &mailbox->bell, deliver), "the event loop", error);
+    return loop_check(uv_async_init(loop, &mailbox->wakeup, deliver), "the event loop", error);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct task *task)
+void server_post(struct http_server *server, struct task *task)
 {
+    struct mailbox *mailbox = &server->mailbox;
+
     task->next = NULL;
     pthread_mutex_lock(&mailbox->mutex);
     bool was_empty = !mailbox->first;
@@ -44,34 +84,25 @@ void mailbox_post(struct mailbox *mailbox, struct task *task)
     mailbox->end = &task->next;
     /* Under the lock: once the loop has its last task, it may close the handle. */
     if (was_empty) {
-        uv_async_send(&mailbox->bell);
+        uv_async_send(&mailbox->wakeup);
     }
     pthread_mutex_unlock(&mailbox->mutex);
 }
 
-bool loop_check(int result, const char *subject, struct error *error)
-{
-    if (result >= 0) {
-        return true;
-    }
-    errno = -result;
-    return error_system(error, subject);
-}
-
-enum {
-    POOL_BYTES = 16 << 10, /* for a connection's headers and buffers */
-    /* A run reads half a pool from each ready connection. */
-    RUNS_PER_TURN = 8
-};
-
 static void on_idle(uv_idle_t *again);
 
-static void run(struct pump *pump)
+/* The library's descriptor does not report an added or resumed connection, so it needs this. */
+static void pump_wake(struct pump *pump)
+{
+    uv_idle_start(&pump->again, on_idle);
+}
+
+static void pump_run(struct pump *pump)
 {
     MHD_UNSIGNED_LONG_LONG timeout;
     bool more = true;
 
-    for (int runs = 0; more && runs < RUNS_PER_TURN; runs++) {
+    for (int runs = 0; more && runs < RUNS_AT_ONCE; runs++) {
         MHD_run(pump->daemon);
         more = MHD_get_timeout(pump->daemon, &timeout) == MHD_YES;
     }
@@ -84,21 +115,19 @@ static void run(struct pump *pump)
 
 static void on_idle(uv_idle_t *again)
 {
-    run(CONTAINER_OF(again, struct pump, again));
+    pump_run(CONTAINER_OF(again, struct pump, again));
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events)
+static void on_pump_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    run(CONTAINER_OF(poll, struct pump, poll));
+    pump_run(CONTAINER_OF(poll, struct pump, poll));
 }
 
-void pump_wake(struct pump *pump)
-{
-    uv_idle_start(&pump->again, on_idle);
-}
-
-/* Never called: each session gets the credentials of the configuration of its time. */
+/*
+ * The library will not start with TLS unless it has a certificate or this callback. It is never
+ * called: peers.c gives each session the current configuration's credentials.
+ */
 static int no_certificate(gnutls_session_t session, const gnutls_datum_t *names, int name_count,
                           const gnutls_pk_algorithm_t *algorithms, int algorithm_count,
                           gnutls_pcert_st **chain, unsigned *length, gnutls_privkey_t *key)
@@ -129,8 +158,10 @@ static bool pump_start(struct pump *pump, struct http_server *server, bool tls, 
     }
     int descriptor = MHD_get_daemon_info(pump->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     uv_idle_init(server->loop, &pump->again);
-    return loop_check(uv_poll_init(server->loop, &pump->poll, descriptor), "poll", error) &&
-           loop_check(uv_poll_start(&pump->poll, UV_READABLE, on_readable), "poll", error);
+    if (!loop_check(uv_poll_init(server->loop, &pump->poll, descriptor), "poll", error)) {
+        return false;
+    }
+    return loop_check(uv_poll_start(&pump->poll, UV_READABLE, on_pump_readable), "poll", error);
 }
 
 /* After the loop has closed its handles. Closes the connections, none of which may be suspended. */
@@ -140,16 +171,6 @@ static void pump_fini(struct pump *pump)
         MHD_stop_daemon(pump->daemon);
     }
 }
-
-/*
- * A connection is accepted and given to libmicrohttpd. When there is no room for one, or no
- * descriptor, the listener pauses until the server's next tick and callers wait in the backlog.
- */
-
-enum {
-    ACCEPTS_PER_TURN = 64,
-    SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC
-};
 
 static bool is_unix(const struct address *address)
 {
@@ -161,7 +182,7 @@ static void on_connections(uv_poll_t *poll, int status, int events)
     struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
 
     (void)status, (void)events;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         struct address from = {.size = sizeof from.socket};
         if (!peers_have_room(listener->server, is_unix(&listener->address))) {
             uv_poll_stop(poll);
@@ -204,29 +225,65 @@ static bool clear_path(const struct address *address, struct error *error)
     if (!stale) {
         return error_set(error, ERROR_CONFLICT, "another program listens there");
     }
-    return unlink(path) == 0 || error_system(error, "unlink");
+    if (unlink(path) != 0) {
+        return error_system(error, "unlink");
+    }
+    return true;
 }
 
-static bool bind_to(int descriptor, struct address *address, struct error *error)
+static bool bind_unix(int descriptor, const struct address *address, struct error *error)
+{
+    if (!clear_path(address, error)) {
+        return false;
+    }
+    if (bind(descriptor, &address->socket.any, address->size) != 0) {
+        return error_system(error, "bind");
+    }
+    /* Anyone may connect; the peer's credentials decide who needs a token. */
+    if (chmod(address->socket.local.sun_path, 0666) != 0) {
+        return error_system(error, "chmod");
+    }
+    return true;
+}
+
+static bool bind_tcp(int descriptor, struct address *address, struct error *error)
 {
     const int on = 1;
 
-    if (is_unix(address)) {
-        /* Anyone may connect; the peer's credentials decide who needs a token. */
-        return clear_path(address, error) &&
-               (bind(descriptor, &address->socket.any, address->size) == 0 ||
-                error_system(error, "bind")) &&
-               (chmod(address->socket.local.sun_path, 0666) == 0 || error_system(error, "chmod"));
-    }
     setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     /* Connections inherit it. A TLS handshake would otherwise wait for a delayed ACK. */
     setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     if (address->socket.any.sa_family == AF_INET6) {
         setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
     }
-    return (bind(descriptor, &address->socket.any, address->size) == 0 &&
-            getsockname(descriptor, &address->socket.any, &address->size) == 0) ||
-           error_system(error, "bind");
+    if (bind(descriptor, &address->socket.any, address->size) != 0) {
+        return error_system(error, "bind");
+    }
+    /* For port 0, this tells which port the system chose. */
+    if (getsockname(descriptor, &address->socket.any, &address->size) != 0) {
+        return error_system(error, "bind");
+    }
+    return true;
+}
+
+static bool start_listening(struct listener *listener, struct error *error)
+{
+    struct address *address = &listener->address;
+    int made = socket(address->socket.any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+
+    listener->socket = made;
+    if (made < 0) {
+        return error_system(error, "socket");
+    }
+    bool bound =
+        is_unix(address) ? bind_unix(made, address, error) : bind_tcp(made, address, error);
+    if (!bound) {
+        return false;
+    }
+    if (listen(made, SOMAXCONN) != 0) {
+        return error_system(error, "listen");
+    }
+    return loop_check(uv_poll_init(listener->server->loop, &listener->poll, made), "poll", error);
 }
 
 /* Accepts again, if it had paused for lack of room. */
@@ -240,20 +297,14 @@ static void listener_resume(struct listener *listener)
 static bool listener_open(struct listener *listener, struct http_server *server, struct pump *pump,
                           const struct address *address, struct error *error)
 {
-    int made = socket(address->socket.any.sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-
-    *listener =
-        (struct listener){.server = server, .pump = pump, .address = *address, .socket = made};
-    listener->open = (made >= 0 || error_system(error, "socket")) &&
-                     bind_to(made, &listener->address, error) &&
-                     (listen(made, SOMAXCONN) == 0 || error_system(error, "listen")) &&
-                     loop_check(uv_poll_init(server->loop, &listener->poll, made), "poll", error);
-    if (!listener->open) {
-        if (made >= 0) {
-            close(made);
+    *listener = (struct listener){.server = server, .pump = pump, .address = *address};
+    if (!start_listening(listener, error)) {
+        if (listener->socket >= 0) {
+            close(listener->socket);
         }
         return error_wrap(error, "cannot listen on %s", address_show(address).text);
     }
+    listener->open = true;
     listener_resume(listener);
     log_info("listening on %s", address_show(&listener->address).text);
     return true;
@@ -272,8 +323,6 @@ static void listener_close(struct listener *listener)
     }
     close(listener->socket);
 }
-
-#define STOP_GRACE (10 * SECOND)
 
 static const struct {
     const char *name;
@@ -296,8 +345,10 @@ static bool open_listeners(struct http_server *server, struct error *error)
     for (size_t i = 0; i < server->listener_count; i++) {
         const struct address *address = &config->addresses[i];
         struct pump *pump = address->tls ? &server->secure : &server->plain;
-        if ((!pump->daemon && !pump_start(pump, server, address->tls, error)) ||
-            !listener_open(&server->listeners[i], server, pump, address, error)) {
+        if (!pump->daemon && !pump_start(pump, server, address->tls, error)) {
+            return false;
+        }
+        if (!listener_open(&server->listeners[i], server, pump, address, error)) {
             return false;
         }
     }
@@ -314,13 +365,22 @@ bool server_start(struct http_server *server, uv_loop_t *loop, struct config *co
     vitals_measure_disk(&server->vitals, config->data_dir);
 
     server->no_memory = answer_for_no_memory();
-    bool ok = server->no_memory || error_no_memory(error);
-    for (size_t i = 0; ok && i < QUEUE_COUNT; i++) {
-        ok = work_queue_start(&server->queues[i], queue_plans[i].name, queue_plans[i].threads,
-                              error);
+    if (!server->no_memory) {
+        return error_no_memory(error);
     }
-    return ok && mailbox_init(&server->mailbox, loop, error) && peers_start(server, error) &&
-           open_listeners(server, error);
+    for (size_t i = 0; i < QUEUE_COUNT; i++) {
+        if (!work_queue_start(&server->queues[i], queue_plans[i].name, queue_plans[i].threads,
+                              error)) {
+            return false;
+        }
+    }
+    if (!mailbox_init(&server->mailbox, loop, error)) {
+        return false;
+    }
+    if (!peers_start(server, error)) {
+        return false;
+    }
+    return open_listeners(server, error);
 }
 
 void server_configure(struct http_server *server, struct config *config)
@@ -339,6 +399,13 @@ void server_tick(struct http_server *server)
     }
 }
 
+void server_resume(struct http_server *server, const struct peer *peer,
+                   struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    pump_wake(peer->session ? &server->secure : &server->plain);
+}
+
 void server_stop(struct http_server *server)
 {
     server->stopping = true;
@@ -355,6 +422,7 @@ bool server_is_busy(const struct http_server *server)
 
 void server_fini(struct http_server *server)
 {
+    assert(!server_is_busy(server));
     for (size_t i = 0; i < QUEUE_COUNT; i++) {
         work_queue_stop(server->queues[i]);
     }

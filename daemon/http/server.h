@@ -13,59 +13,30 @@
 #include <pthread.h>
 #include <uv.h>
 
-#include "base/error.h"
 #include "base/work_queue.h"
-#include "config/address.h"
 #include "http/outcomes.h"
 #include "http/peers.h"
 #include "http/rates.h"
 #include "http/route.h"
 
-/* Brings tasks from any thread to the loop. It must outlive its handle and all who post to it. */
-
+/* Tasks on their way from other threads to the loop. */
 struct mailbox {
-    uv_async_t bell;
+    uv_async_t wakeup;
     pthread_mutex_t mutex;
     struct task *first;
     struct task **end;
 };
 
-/* The task runs on the loop, in the order of posting, and never within this call. */
-void mailbox_post(struct mailbox *mailbox, struct task *task);
-
-/* True unless `result` is one of libuv's errors. */
-bool loop_check(int result, const char *subject, struct error *error);
-
-/*
- * Drives one libmicrohttpd daemon from the loop, through its epoll descriptor. It has no listening
- * socket and no timeouts of its own: listener.c and peers.c see to those. Loop thread only.
- */
-
-struct http_server;
-
+/* Drives one libmicrohttpd daemon from the loop, through the daemon's epoll descriptor. */
 struct pump {
     struct MHD_Daemon *daemon; /* NULL until started */
     uv_poll_t poll;
-    uv_idle_t again;
+    uv_idle_t again; /* active while the library has more to do */
 };
 
-/* Runs the library soon, as it needs after a connection is added or resumed. */
-void pump_wake(struct pump *pump);
-
-/* One listening socket, which hands its connections to a pump. Loop thread only. */
-
-/* It starts zeroed, and outlives the loop. */
-struct listener {
-    struct http_server *server;
-    struct pump *pump;
-    struct address address; /* as bound */
-    bool open;
-    int socket;
-    uv_poll_t poll;
-};
-
+/* Each has threads of its own, so that slow requests cannot hold up quick ones. */
 enum server_queue {
-    QUEUE_TOKENS, /* apart, since every upload passes through */
+    QUEUE_TOKENS, /* only looks tokens up, since every upload waits for that */
     QUEUE_QUICK,
     QUEUE_QUESTIONS,
     QUEUE_MERGES,
@@ -88,9 +59,9 @@ struct http_server {
     struct listener *listeners;
     size_t listener_count;
     struct peers peers;
-    struct MHD_Response *no_memory; /* made in advance */
+    struct MHD_Response *no_memory; /* the answer when memory runs out, made in advance */
 
-    size_t requests;
+    size_t requests;  /* in hand */
     size_t questions; /* among them */
     _Atomic bool stopping;
     uint64_t stop_deadline; /* for peers that are still sending or receiving */
@@ -104,9 +75,18 @@ void server_configure(struct http_server *server, struct config *config);
 /* For a timer, a few times a second. */
 void server_tick(struct http_server *server);
 
+/* Any thread. The task runs on the loop, in the order of posting, and never within this call. */
+void server_post(struct http_server *server, struct task *task);
+/* Resumes a suspended connection. */
+void server_resume(struct http_server *server, const struct peer *peer,
+                   struct MHD_Connection *connection);
+
 /* Stops listening and refuses new requests. Those in hand go on. */
 void server_stop(struct http_server *server);
 bool server_is_busy(const struct http_server *server);
 void server_fini(struct http_server *server);
+
+/* Returns false, with an error, if `result` is one of libuv's errors. */
+bool loop_check(int result, const char *subject, struct error *error);
 
 #endif
