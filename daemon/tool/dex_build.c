@@ -5,10 +5,133 @@
 #include "tool/dex_build.h"
 
 #include <gnutls/crypto.h>
+#include <stdio.h>
 #include <zlib.h>
 
+#include "archive/zip_write.h"
 #include "dex/dex_tables.h"
-#include "tool/dex_roster.h"
+#include "tool/dex_pools.h"
+
+/* Lists all that a dex file of some classes will name and define, in the file's order. */
+
+/* A field or method that a class defines. */
+struct member {
+    const struct pool_item *id;
+    uint32_t access;
+    const struct method_spec *method; /* NULL for a field */
+    uint32_t code;
+    size_t class;
+};
+
+enum member_list {
+    STATIC_FIELDS,
+    INSTANCE_FIELDS,
+    DIRECT_METHODS,
+    VIRTUAL_METHODS,
+    MEMBER_LISTS,
+};
+
+struct roster {
+    const struct class_spec *classes;
+    size_t class_count;
+    struct pools pools;
+    VEC(struct member) members; /* by class, then as its data lists them */
+    struct buffer text;
+};
+
+static const char object[] = "Ljava/lang/Object;";
+
+static const char *class_spec_superclass(const struct class_spec *class)
+{
+    if (class->superclass) {
+        return class->superclass;
+    }
+    return strcmp(class->descriptor, object) == 0 ? NULL : object;
+}
+
+static bool add_member(struct roster *roster, struct member member, const char *name)
+{
+    roster->text.size = 0;
+    buffer_printf(&roster->text, "%s->%s", roster->classes[member.class].descriptor, name);
+    const char *text = buffer_string(&roster->text);
+    if (!text) {
+        return false;
+    }
+    member.id = (member.method ? pools_method : pools_field)(&roster->pools, text);
+    return vec_push(&roster->members, member);
+}
+
+static bool add_method(struct roster *roster, size_t class, const struct method_spec *method)
+{
+    uint32_t access = method->access | (method->name[0] == '<' ? ACCESS_CONSTRUCTOR : 0);
+    for (const char *const *call = method->calls; call && *call; call++) {
+        pools_method(&roster->pools, *call);
+    }
+    return add_member(roster, (struct member){.access = access, .method = method, .class = class},
+                      method->name);
+}
+
+static bool add_class(struct roster *roster, size_t class)
+{
+    const struct class_spec *spec = &roster->classes[class];
+    pools_type(&roster->pools, spec->descriptor);
+    if (class_spec_superclass(spec)) {
+        pools_type(&roster->pools, class_spec_superclass(spec));
+    }
+    bool ok = true;
+    for (int i = 0; ok && i < spec->final_statics + spec->mutable_statics; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "field%d", i);
+        uint32_t access = ACCESS_STATIC | (i < spec->final_statics ? ACCESS_FINAL : 0);
+        ok = add_member(roster, (struct member){.access = access, .class = class}, name);
+    }
+    for (const struct method_spec *method = spec->methods; ok && method && method->name; method++) {
+        ok = add_method(roster, class, method);
+    }
+    return ok;
+}
+
+static enum member_list member_list_of(const struct member *member)
+{
+    if (!member->method) {
+        return STATIC_FIELDS;
+    }
+    return member->access & (ACCESS_STATIC | ACCESS_PRIVATE | ACCESS_CONSTRUCTOR) ? DIRECT_METHODS
+                                                                                  : VIRTUAL_METHODS;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct member *a = left;
+    const struct member *b = right;
+    int order = COMPARE(a->class, b->class);
+    order = order ? order : COMPARE(member_list_of(a), member_list_of(b));
+    return order ? order : COMPARE(a->id->index, b->id->index);
+}
+
+static bool roster_init(struct roster *roster, const struct class_spec *classes,
+                        struct error *error)
+{
+    *roster = (struct roster){.classes = classes};
+    for (; roster->classes && roster->classes[roster->class_count].descriptor;
+         roster->class_count++) {
+        if (!add_class(roster, roster->class_count)) {
+            return error_no_memory(error);
+        }
+    }
+    if (!pools_number(&roster->pools, error)) {
+        return false;
+    }
+    vec_sort(&roster->members, compare_members);
+    return true;
+}
+
+static void roster_fini(struct roster *roster)
+{
+    pools_fini(&roster->pools);
+    vec_free(&roster->members);
+    buffer_fini(&roster->text);
+}
 
 enum map_type {
     MAP_HEADER,
@@ -312,4 +435,59 @@ bool dex_build_container(const struct class_spec *const *files, size_t count, st
         }
     }
     return seal(out, error);
+}
+
+/* Puts built dex files where they are used: in a jar, or in a set. */
+
+static bool build_in_arena(const struct class_spec *classes, struct arena *arena,
+                           struct span *bytes, struct error *error)
+{
+    struct buffer built = {0};
+    bool ok = dex_build(classes, &built, error);
+    *bytes = buffer_span(&built);
+    ok = ok && arena_keep(arena, bytes, error);
+    buffer_fini(&built);
+    return ok;
+}
+
+static bool list_entries(const struct class_spec *const *files, size_t count, struct arena *arena,
+                         struct zip_item *items, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        items[i].name = i == 0 ? "classes.dex" : arena_printf(arena, "classes%zu.dex", i + 1);
+        if (!items[i].name) {
+            return error_no_memory(error);
+        }
+        if (!build_in_arena(files[i], arena, &items[i].bytes, error)) {
+            return false;
+        }
+    }
+    items[count].name = "META-INF/MANIFEST.MF";
+    items[count].bytes = span_of_text("Manifest-Version: 1.0\r\n\r\n");
+    return true;
+}
+
+bool dex_build_jar(const struct class_spec *const *files, size_t count, struct buffer *out,
+                   struct error *error)
+{
+    struct arena arena = {0};
+    struct zip_item *items = arena_array(&arena, count + 1, sizeof *items);
+    bool ok = (items || error_no_memory(error)) &&
+              list_entries(files, count, &arena, items, error) &&
+              zip_write(items, count + 1, out, error);
+    arena_fini(&arena);
+    return ok;
+}
+
+bool dex_build_into_set(struct dex_set *set, const char *jar, size_t position,
+                        const struct class_spec *classes, struct error *error)
+{
+    struct span bytes;
+    struct dex dex;
+    if (!build_in_arena(classes, &set->arena, &bytes, error)) {
+        return false;
+    }
+    uint32_t checksum = (uint32_t)crc32_z(0, bytes.data, bytes.size);
+    return dex_open(&dex, bytes, 0, checksum, checksum, error) &&
+           dex_set_add(set, jar, position, &dex, error);
 }

@@ -1,6 +1,6 @@
 /* What dump does with a simpleperf recording. */
-#ifndef FLEETPROF_TOOL_COSTS_H
-#define FLEETPROF_TOOL_COSTS_H
+#ifndef FLEETPROF_TOOL_SIMPLEPERF_H
+#define FLEETPROF_TOOL_SIMPLEPERF_H
 
 #include "simpleperf/recording.h"
 

@@ -1,4 +1,4 @@
-#include "tool/costs.h"
+#include "tool/simpleperf.h"
 
 #include <inttypes.h>
 
