@@ -100,7 +100,7 @@ class ReportsTest(DaemonTest):
     def test_the_manual_and_the_alerts_name_the_metrics(self):
         names = set(re.findall(r"# TYPE fleetprof_(\w+)", self.get("/metrics").body.decode()))
         names.add("certificate_expiry_time_seconds")
-        manual = (SOURCE / "docs/monitoring.md").read_text().split("## Metrics")[1].split("##")[0]
+        manual = (SOURCE / "docs/operations.md").read_text().split("## Metrics")[1].split("##")[0]
         first_cells = "".join(re.findall(r"(?m)^\| (`.*?) \|", manual))
         self.assertEqual(set(re.findall(r"`(\w+)`", first_cells)), names)
         alerts = (SOURCE / "etc/examples/alerts.yml").read_text()

@@ -36,7 +36,7 @@ class Usage(ToolTest):
 
     def test_the_manual_has_every_option_of_the_help(self):
         docs = Path(__file__).parents[3] / "docs"
-        manual = (docs / "tool.md").read_text() + (docs / "mono.md").read_text()
+        manual = (docs / "commands.md").read_text() + (docs / "mono.md").read_text()
         for command in "convert", "dump":
             self.assertIn(f"  {command} ", self.tool("--help").decode())
             options = re.findall(r"--[a-z-]+", self.tool(command, "--help").decode())
