@@ -1,4 +1,4 @@
-/* fleetprof, the client of fleetprofd. See docs/client.md, and docs/api.md for its requests. */
+/* fleetprof, the client of fleetprofd. See docs/commands.md, and docs/api.md for its requests. */
 #include "command.h"
 #include "http.h"
 #include "json.h"

@@ -22,7 +22,7 @@ enum status {
 /* How something ended. Zeroed, it went well. */
 struct failure {
     enum status status;
-    const char *code; /* the daemon's, or one of those in docs/client.md */
+    const char *code; /* the daemon's, or one of those in docs/commands.md */
     const char *message;
 };
 

@@ -1,5 +1,5 @@
 /*
- * The daemon's settings, as docs/configuration.md describes them.
+ * The daemon's settings, as docs/service.md describes them.
  *
  * A configuration never changes, so any thread may read it. A reload makes a new one, and whoever
  * still needs the old one holds a reference. References are counted on one thread at a time.

@@ -18,7 +18,7 @@ struct question {
     const cJSON *options; /* of a merge */
     int64_t result;       /* 0 for the samples as they are now */
     struct page page;
-    /* Each may be NULL. docs/api-queries.md says which question takes which. */
+    /* Each may be NULL. docs/api.md says which question takes which. */
     const char *file;
     const char *text;
     const char *only;

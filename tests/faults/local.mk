@@ -16,7 +16,7 @@ endif
 tests_libzip_tests_SOURCES = tests/faults/libzip_test.c
 tests_libzip_tests_LDADD = $(TEST_LIBS)
 
-# The full runs of what `make check` samples. docs/testing.md has their figures.
+# The full runs of what `make check` samples. docs/testing.md describes them.
 run_in_full = $(AM_TESTS_ENVIRONMENT) FLEETPROF_FULL=1
 .PHONY: check-faults check-kills check-memory check-soak
 

@@ -1,4 +1,4 @@
-/* The questions about Mono profiles; see docs/api-queries.md. One thread at a time. */
+/* The questions about Mono profiles; see docs/api.md. One thread at a time. */
 #ifndef FLEETPROF_KINDS_MONO_QUESTIONS_H
 #define FLEETPROF_KINDS_MONO_QUESTIONS_H
 
