@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
-#include "archive/zip_write.h"
+#include "archive/zip.h"
 #include "dex/dex_tables.h"
 #include "tool/dex_pools.h"
 

@@ -6,7 +6,7 @@
 #include "art/profile_read.h"
 #include "base/file.h"
 #include "dex/jars.h"
-#include "dex/mapping_frame.h"
+#include "dex/mapping.h"
 #include "dex/mapping_read.h"
 #include "dex/minified.h"
 #include "tool/commands.h"

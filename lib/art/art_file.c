@@ -8,7 +8,7 @@
 #include <fnmatch.h>
 
 #include "archive/unzstd.h"
-#include "archive/zip_read.h"
+#include "archive/zip.h"
 #include "art/layout.h"
 #include "base/lines.h"
 #include "base/vec.h"

@@ -1,7 +1,7 @@
 #include "art/profile_write.h"
 
 #include "archive/compress.h"
-#include "archive/zip_write.h"
+#include "archive/zip.h"
 #include "art/bitmap.h"
 #include "art/writer.h"
 

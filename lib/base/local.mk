@@ -11,7 +11,6 @@ lib_libfleetprof_a_SOURCES += \
 	lib/base/file.c lib/base/file.h \
 	lib/base/intern_table.c lib/base/intern_table.h \
 	lib/base/json.c lib/base/json.h \
-	lib/base/line_stream.c lib/base/line_stream.h \
 	lib/base/lines.c lib/base/lines.h \
 	lib/base/log.c lib/base/log.h \
 	lib/base/nearest.c lib/base/nearest.h \

@@ -1,9 +1,8 @@
 /* A record is a u32 type, a u16 of flags, a u16 size that includes these, and a body. */
-#include "simpleperf/perf_data.h"
+#include "simpleperf/tracer.h"
 
 #include "archive/unzstd.h"
-#include "simpleperf/perf_header.h"
-#include "simpleperf/perf_symbols.h"
+#include "simpleperf/perf_file.h"
 
 enum {
     RECORD_MMAP = 1,

@@ -2,7 +2,7 @@
  * After the magic and a u16 version come records: a u32 size and a protobuf message. Size 0 ends
  * the file. The tables follow the samples that use them, so there are two passes.
  */
-#include "simpleperf/perf_report.h"
+#include "simpleperf/tracer.h"
 
 #include "simpleperf/protobuf.h"
 

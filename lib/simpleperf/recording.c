@@ -3,8 +3,7 @@
 #include <assert.h>
 
 #include "base/utf8.h"
-#include "simpleperf/perf_data.h"
-#include "simpleperf/perf_report.h"
+#include "simpleperf/tracer.h"
 
 enum {
     /* Each event and package repeats a method's name, so a small file can ask for many bytes. */

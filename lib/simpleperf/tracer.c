@@ -2,6 +2,212 @@
 
 #include "base/utf8.h"
 
+/*
+ * A space is a treap by start address, whose shared nodes are copied on the way to a change. A map
+ * ends where the next one starts, if that is sooner, so an overlapped head needs no trimming.
+ */
+
+/* A node's number is its index plus one; zero is the empty tree. */
+struct map_node {
+    struct mapping mapping;
+    uint32_t below;
+    uint32_t above;
+    uint32_t priority;
+    uint32_t owner;
+};
+
+struct halves {
+    uint32_t below;
+    uint32_t above;
+};
+
+#define NODE(number) (pool->nodes.at[(number)-1])
+
+void map_pool_fini(struct map_pool *pool)
+{
+    vec_free(&pool->nodes);
+}
+
+/* Zero on failure, which the pool remembers. */
+static uint32_t add_node(struct map_pool *pool, struct map_node node, uint32_t owner)
+{
+    node.owner = owner;
+    if (pool->nodes.count >= MIN(pool->max_nodes, UINT32_MAX)) {
+        pool->full = true;
+        return 0;
+    }
+    if (!vec_push(&pool->nodes, node)) {
+        pool->out_of_memory = true;
+        return 0;
+    }
+    return (uint32_t)pool->nodes.count;
+}
+
+static uint32_t add_leaf(struct map_pool *pool, struct mapping mapping, uint32_t owner)
+{
+    /* Unpredictable priorities keep the tree shallow, whatever the order of the maps. */
+    if (!pool->random) {
+        arc4random_buf(&pool->random, sizeof pool->random);
+    }
+    pool->random = pool->random * 6364136223846793005U + 1442695040888963407U;
+    return add_node(pool, (struct map_node){mapping, .priority = (uint32_t)(pool->random >> 32)},
+                    owner);
+}
+
+static uint32_t own(struct map_pool *pool, uint32_t node, uint32_t owner)
+{
+    return !node || NODE(node).owner == owner ? node : add_node(pool, NODE(node), owner);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree */
+static struct halves split(struct map_pool *pool, uint32_t tree, uint64_t at, uint32_t owner)
+{
+    uint32_t node = own(pool, tree, owner);
+
+    if (!node) {
+        return (struct halves){0, 0};
+    }
+    if (NODE(node).mapping.start < at) {
+        struct halves rest = split(pool, NODE(node).above, at, owner);
+        NODE(node).above = rest.below;
+        return (struct halves){node, rest.above};
+    }
+    struct halves rest = split(pool, NODE(node).below, at, owner);
+    NODE(node).below = rest.above;
+    return (struct halves){rest.below, node};
+}
+
+/* It changes only the edges that split() has made the space's own. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static uint32_t join(struct map_pool *pool, uint32_t below, uint32_t above)
+{
+    if (!below || !above) {
+        return below ? below : above;
+    }
+    if (NODE(below).priority > NODE(above).priority) {
+        NODE(below).above = join(pool, NODE(below).above, above);
+        return below;
+    }
+    NODE(above).below = join(pool, below, NODE(above).below);
+    return above;
+}
+
+bool space_map(struct map_pool *pool, struct address_space *space, struct mapping mapping,
+               struct error *error)
+{
+    if (mapping.end <= mapping.start) {
+        return true;
+    }
+    uint32_t owner = space->owner = space->owner ? space->owner : ++pool->last_owner;
+    const struct mapping *cut = space_find(pool, space, mapping.end);
+    uint32_t tail = 0;
+
+    if (cut && cut->start < mapping.end) {
+        struct mapping rest = *cut;
+        rest.offset += mapping.end - rest.start;
+        rest.start = mapping.end;
+        tail = add_leaf(pool, rest, owner);
+    }
+    uint32_t added = add_leaf(pool, mapping, owner);
+    struct halves at_start = split(pool, space->root, mapping.start, owner);
+    struct halves at_end = split(pool, at_start.above, mapping.end, owner);
+    if (pool->out_of_memory) {
+        return error_no_memory(error);
+    }
+    if (pool->full) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the memory maps change more often than a file of this size can explain");
+    }
+    space->root = join(pool, join(pool, at_start.below, added), join(pool, tail, at_end.above));
+    return true;
+}
+
+void space_fork(struct address_space *parent, struct address_space *child)
+{
+    parent->owner = 0;
+    *child = *parent;
+}
+
+const struct mapping *space_find(const struct map_pool *pool, const struct address_space *space,
+                                 uint64_t address)
+{
+    const struct mapping *found = NULL;
+
+    for (uint32_t node = space->root; node;) {
+        bool starts_before = NODE(node).mapping.start <= address;
+        found = starts_before ? &NODE(node).mapping : found;
+        node = starts_before ? NODE(node).above : NODE(node).below;
+    }
+    return found && address < found->end ? found : NULL;
+}
+
+enum {
+    CUT_NAME_BYTES = 15,
+    /* Forks share a list, so without a bound a small file could ask for many long searches. */
+    MAX_APPS_SEARCHED = 1024,
+};
+
+/* Empty if the text lacks the part. */
+static struct span after_first(struct span text, const char *part)
+{
+    const uint8_t *found = memmem(text.data, text.size, part, strlen(part));
+    size_t skipped = found ? (size_t)(found - text.data) + strlen(part) : text.size;
+    return (struct span){text.data + skipped, text.size - skipped};
+}
+
+/* An installed app is in ".../app/PACKAGE-X/", or from Android 11 in ".../app/~~X/PACKAGE-Y/". */
+bool app_of_path(struct span path, struct span *package)
+{
+    struct span rest = after_first(path, "/app/");
+
+    *package = span_of_text("");
+    if (!span_has_prefix(path, "/data/app/") && !span_has_prefix(path, "/mnt/expand/")) {
+        return rest.size > 0 || after_first(path, "/priv-app/").size > 0;
+    }
+    if (span_has_prefix(rest, "~~")) {
+        rest = after_first(rest, "/");
+    }
+    *package = span_before(span_before(rest, '/'), '-');
+    return package->size > 0 && package->size <= LABEL_MAX_BYTES;
+}
+
+/* NULL if no package ends so, or if several do. */
+static const struct app_list *only_app_ending_with(const struct app_list *apps, struct span end)
+{
+    const struct app_list *found = NULL;
+
+    for (size_t i = 0; apps && i < MAX_APPS_SEARCHED; i++, apps = apps->next) {
+        if (!span_ends_with(apps->package, end)) {
+            continue;
+        }
+        if (found && !span_equal(found->package, apps->package)) {
+            return NULL;
+        }
+        found = apps;
+    }
+    return found;
+}
+
+struct span app_of_process(struct span name, const struct app_list *own, const struct app_list *all)
+{
+    struct span stem = span_before(name, ':');
+    const struct app_list *app = NULL;
+
+    if (name.size != CUT_NAME_BYTES) {
+        return stem;
+    }
+    /* A report lists no maps, so a process that ran only the framework's code has no apps. */
+    if (stem.size > 0) {
+        app = only_app_ending_with(own ? own : all, stem);
+    }
+    /* A long service name leaves nothing of the package. Then the process's only app is it. */
+    bool may_be_all_service = stem.size == name.size && !memchr(name.data, '.', name.size);
+    if (!app && (stem.size == 0 || may_be_all_service)) {
+        app = only_app_ending_with(own, span_of_text(""));
+    }
+    return app && app->package.size > 0 ? app->package : stem;
+}
+
 /* Thirteen days of CPU time. It keeps a fleet's sums within 64 bits. */
 #define MAX_WEIGHT (UINT64_C(1) << 50)
 

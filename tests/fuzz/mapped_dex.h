@@ -4,7 +4,7 @@
 
 #include "dex/dex_names.h"
 #include "dex/dex_source.h"
-#include "dex/mapping_frame.h"
+#include "dex/mapping.h"
 #include "fuzz/require.h"
 #include "tool/dex_build.h"
 

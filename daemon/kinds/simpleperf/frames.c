@@ -5,7 +5,7 @@
 #include "kinds/simpleperf/frames.h"
 
 #include "art/profile.h"
-#include "dex/mapping_frame.h"
+#include "dex/mapping.h"
 #include "simpleperf/recording.h"
 #include "tally/named_counts.h"
 

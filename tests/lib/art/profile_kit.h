@@ -9,7 +9,7 @@
 #ifndef FLEETPROF_TESTS_LIB_ART_PROFILE_KIT_H
 #define FLEETPROF_TESTS_LIB_ART_PROFILE_KIT_H
 
-#include "archive/zip_write.h"
+#include "archive/zip.h"
 #include "art/layout.h"
 #include "art/profile_read.h"
 #include "art/profile_write.h"

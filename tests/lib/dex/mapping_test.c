@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/lines.h"
-#include "dex/mapping_frame.h"
+#include "dex/mapping.h"
 #include "dex/minified.h"
 #include "lib/dex/mapping_support.h"
 #include "support/fault.h"

@@ -1,4 +1,4 @@
-#include "simpleperf/address_space.h"
+#include "simpleperf/tracer.h"
 
 #include "support/random.h"
 #include "support/suite.h"

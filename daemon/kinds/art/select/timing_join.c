@@ -1,7 +1,7 @@
 #include "kinds/art/select/timing_join.h"
 
 #include "dex/descriptor.h"
-#include "dex/mapping_frame.h"
+#include "dex/mapping.h"
 
 static int compare_start(const void *key, const void *element)
 {

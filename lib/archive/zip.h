@@ -1,6 +1,6 @@
 /* Reads the entries of a zip archive through a FILE. An archive belongs to one thread at a time. */
-#ifndef FLEETPROF_ARCHIVE_ZIP_READ_H
-#define FLEETPROF_ARCHIVE_ZIP_READ_H
+#ifndef FLEETPROF_ARCHIVE_ZIP_H
+#define FLEETPROF_ARCHIVE_ZIP_H
 
 #include <stdio.h>
 #include <zip.h>
@@ -43,5 +43,16 @@ struct zip_claim zip_reader_claim(const struct zip_reader *reader, size_t entry)
 /* Fills the empty `out`, which grows only as bytes arrive. */
 bool zip_reader_inflate(struct zip_reader *reader, size_t entry, struct buffer *out,
                         struct error *error);
+
+/* Zips entries in memory. The same entries give the same bytes. Any thread. */
+
+struct zip_item {
+    const char *name;
+    struct span bytes;
+    bool stored; /* not deflated */
+};
+
+/* Appends an archive of one or more entries with distinct names. */
+bool zip_write(const struct zip_item *items, size_t count, struct buffer *out, struct error *error);
 
 #endif
