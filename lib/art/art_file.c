@@ -23,12 +23,12 @@ enum {
     LINES_SEARCHED = 50, /* for one that looks like a rule */
 };
 
-struct sign {
-    const char *sign;
+struct file_sign {
+    const char *mark;
     const char *refusal;
 };
 
-static const struct sign magics[] = {
+static const struct file_sign magics[] = {
     {"prm", "a .profm file, which has metadata for the profile installer and no samples; "
             "submit the .prof file beside it"},
     {"dex\n", "a dex file, not a profile; " BUILD_ADD},
@@ -42,7 +42,7 @@ static const struct sign magics[] = {
 };
 
 /* Patterns for entries' names. The first that any entry matches decides. */
-static const struct sign contents[] = {
+static const struct file_sign contents[] = {
     {"classes.dex", "a jar or APK without a baseline profile; " BUILD_ADD},
     {"AndroidManifest.xml", "an APK or Android library without a compiled profile; " BUILD_ADD},
     {"BundleConfig.pb", "an app bundle (.aab); submit the base APK that bundletool makes of it"},
@@ -57,7 +57,7 @@ static const struct sign contents[] = {
 };
 
 /* Patterns for the first line of what adb, or the command that it ran, prints on failure. */
-static const char *const complaints[] = {
+static const char *const adb_errors[] = {
     "adb:*",
     "error:*",
     "\\* daemon *",
@@ -122,7 +122,7 @@ static bool check_binary(struct span file, struct error *error)
     static const char widened[] = "\377\376p\0r\0o\0\0";
 
     for (size_t i = 0; i < COUNT_OF(magics); i++) {
-        if (span_has_prefix(file, magics[i].sign)) {
+        if (span_has_prefix(file, magics[i].mark)) {
             return refuse(magics[i].refusal, error);
         }
     }
@@ -137,18 +137,21 @@ static bool check_binary(struct span file, struct error *error)
                       "submit a .prof file",
                       error);
     }
-    return !is_tar(file) || refuse("a tar archive; " UNPACK, error);
+    if (is_tar(file)) {
+        return refuse("a tar archive; " UNPACK, error);
+    }
+    return true;
 }
 
-static bool check_complaint(struct span file, struct error *error)
+static bool check_adb_error(struct span file, struct error *error)
 {
     char first[QUOTE_BYTES];
     char uncommented[QUOTE_BYTES];
 
     quote(file, first);
     quote(line_without_comment(span_of_text(first)), uncommented);
-    for (size_t i = 0; i < COUNT_OF(complaints); i++) {
-        if (fnmatch(complaints[i], uncommented, FNM_CASEFOLD) == 0) {
+    for (size_t i = 0; i < COUNT_OF(adb_errors); i++) {
+        if (fnmatch(adb_errors[i], uncommented, FNM_CASEFOLD) == 0) {
             return error_set(error, ERROR_BAD_FILE,
                              "this is not a profile but a message from adb or the device's shell "
                              "(\"%s\"); put that right, and " PULL,
@@ -161,13 +164,21 @@ static bool check_complaint(struct span file, struct error *error)
 /* Loose on purpose: the parser of rules explains a malformed line better. */
 static bool looks_like_rule(struct span line)
 {
-    const uint8_t *slash = memchr(line.data, '/', line.size);
-    bool starts_well = strchr("HSPL[{", line.data[0]) != NULL;
-    return memmem(line.data, line.size, ";->", 3) ||
-           (starts_well && (memchr(line.data, ';', line.size) ||
-                            memchr(line.data, '*', line.size) || (line.data[0] == 'L' && slash))) ||
-           (strchr("[{", line.data[0]) && memchr(line.data, '[', line.size) &&
-            strchr("ZBSCIJFD", line.data[line.size - 1]));
+    if (memmem(line.data, line.size, ";->", 3)) {
+        return true;
+    }
+    if (!strchr("HSPL[{", line.data[0])) {
+        return false;
+    }
+    if (memchr(line.data, ';', line.size) || memchr(line.data, '*', line.size)) {
+        return true;
+    }
+    if (line.data[0] == 'L') {
+        return memchr(line.data, '/', line.size) != NULL;
+    }
+    /* What remains is an array of a primitive type, perhaps after an annotation. */
+    return strchr("[{", line.data[0]) && memchr(line.data, '[', line.size) &&
+           strchr("ZBSCIJFD", line.data[line.size - 1]);
 }
 
 static bool check_lines(struct lines *lines, struct error *error)
@@ -185,13 +196,17 @@ static bool check_lines(struct lines *lines, struct error *error)
             first_number = lines->number;
         }
     }
-    return !first[0] || error_set(error, ERROR_BAD_FILE,
-                                  "this is text, but not a text profile, whose lines look like "
-                                  "HSPLjava/lang/String;->length()I; line %zu is \"%s\"",
-                                  first_number, first);
+    /* A file of only comments and blank lines is an empty profile. */
+    if (first[0] == '\0') {
+        return true;
+    }
+    return error_set(error, ERROR_BAD_FILE,
+                     "this is text, but not a text profile, whose lines look like "
+                     "HSPLjava/lang/String;->length()I; line %zu is \"%s\"",
+                     first_number, first);
 }
 
-/* Zeros prove nothing, since UTF-16 text has them. */
+/* Looks for control bytes other than zero, since UTF-16 text has zeros too. */
 static bool seems_binary(struct span file)
 {
     for (size_t i = 0; i < MIN(file.size, 4096); i++) {
@@ -207,12 +222,16 @@ static bool check_text(struct span file, struct error *error)
 {
     struct lines lines;
 
-    if (!check_binary(file, error) || !check_complaint(file, error)) {
+    if (!check_binary(file, error)) {
+        return false;
+    }
+    if (!check_adb_error(file, error)) {
         return false;
     }
     if (lines_init(&lines, file, error)) {
         return check_lines(&lines, error);
     }
+    /* It is not UTF-8 text. The error says so, which helps only if it was meant to be. */
     if (seems_binary(file)) {
         return refuse("not an ART profile, a .dm file, an APK, a text profile, a Mono profile or a "
                       "simpleperf recording; " PULL,
@@ -224,9 +243,9 @@ static bool check_text(struct span file, struct error *error)
 /* Passes a zip that may be a .dm file. */
 static bool check_zip_without_profile(const struct zip_reader *zip, struct error *error)
 {
-    for (const struct sign *sign = contents; sign < contents + COUNT_OF(contents); sign++) {
+    for (const struct file_sign *sign = contents; sign < contents + COUNT_OF(contents); sign++) {
         for (size_t i = 0; i < zip->count; i++) {
-            if (fnmatch(sign->sign, zip_reader_name(zip, i), 0) == 0) {
+            if (fnmatch(sign->mark, zip_reader_name(zip, i), 0) == 0) {
                 return refuse(sign->refusal, error);
             }
         }

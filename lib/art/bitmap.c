@@ -5,6 +5,8 @@
  */
 #include "art/bitmap.h"
 
+#include <assert.h>
+
 #include "base/cpu.h"
 
 enum {
@@ -15,7 +17,8 @@ enum {
     BATCH = 4,
 };
 
-struct block {
+/* The bits of 4,096 methods. A plane is one flag's share of them. */
+struct bitmap_block {
     uint32_t first_method;
     size_t planes;
     uint32_t flags[METHOD_FLAG_COUNT];
@@ -65,7 +68,7 @@ static bool align_last_words(const uint8_t *bytes, unsigned shift, size_t bits, 
 }
 
 /* Starts the block with those flags that any of its methods has. */
-static void load_block(struct block *block, struct bitmaps shape, const uint8_t *bytes)
+static void load_block(struct bitmap_block *block, struct bitmaps shape, const uint8_t *bytes)
 {
     size_t left = shape.method_ids - block->first_method;
     uint64_t bit = block->first_method;
@@ -73,9 +76,13 @@ static void load_block(struct block *block, struct bitmaps shape, const uint8_t 
     block->planes = 0;
     for (uint32_t flags = stored_flags(shape); flags; flags &= flags - 1) {
         uint64_t *words = block->words[block->planes];
-        if (left >= BLOCK_BITS + 8
-                ? align_words(bytes + bit / 8, bit % 8, words)
-                : align_last_words(bytes + bit / 8, bit % 8, MIN(left, BLOCK_BITS), words)) {
+        bool has_bits;
+        if (left >= BLOCK_BITS + 8) {
+            has_bits = align_words(bytes + bit / 8, bit % 8, words);
+        } else {
+            has_bits = align_last_words(bytes + bit / 8, bit % 8, MIN(left, BLOCK_BITS), words);
+        }
+        if (has_bits) {
             block->flags[block->planes++] = flags & -flags;
         }
         bit += shape.method_ids;
@@ -88,7 +95,7 @@ struct live_words {
     uint32_t places[BLOCK_WORDS + 1];
 };
 
-static void find_live_words(const struct block *block, struct live_words *live)
+static void find_live_words(const struct bitmap_block *block, struct live_words *live)
 {
     uint64_t any[BLOCK_WORDS] = {0};
     size_t count = 0;
@@ -124,7 +131,7 @@ static inline size_t batch_bits(const uint64_t (*words)[BLOCK_WORDS], size_t pla
            4 * ((words[2][place] >> bit & 1) + 2 * (words[3][place] >> bit & 1));
 }
 
-static struct method *list_methods(struct block *block, struct method *restrict out)
+static struct method *list_methods(struct bitmap_block *block, struct method *restrict out)
 {
     struct method *first = out;
     struct live_words live;
@@ -134,10 +141,10 @@ static struct method *list_methods(struct block *block, struct method *restrict 
         memset(block->words[block->planes], 0, sizeof *block->words);
         block->flags[block->planes] = 0;
     }
-    const struct block *full = block;
+    const struct bitmap_block *full = block;
     find_live_words(full, &live);
     make_palette(full->flags, palette);
-    /* One turn for each method, which moves to the next word by arithmetic. */
+    /* Each round lists one method. Masks, not a branch, move on when a word is used up. */
     for (uint64_t at = 0, word = live.words[0]; word != 0;) {
         uint32_t place = live.places[at];
         unsigned bit = (unsigned)__builtin_ctzll(word);
@@ -145,9 +152,9 @@ static struct method *list_methods(struct block *block, struct method *restrict 
         *out++ = (struct method){full->first_method + place * WORD_BITS + bit,
                                  palette[batch_bits(full->words, place, bit)]};
         word &= word - 1;
-        uint64_t spent = -(uint64_t)(word == 0);
-        word |= next & spent;
-        at -= spent;
+        uint64_t used_up = -(uint64_t)(word == 0);
+        word |= next & used_up;
+        at -= used_up;
     }
     for (size_t plane = BATCH; plane < full->planes; plane += BATCH) {
         make_palette(&full->flags[plane], palette);
@@ -179,7 +186,7 @@ static bool read_blocks(struct bitmaps shape, const uint8_t *bytes, struct items
 {
     uint64_t hot[HOT_METHOD_LIMIT / WORD_BITS];
     size_t hot_blocks = 0;
-    struct block block;
+    struct bitmap_block block;
 
     if (bitmaps_size(shape) == 0) {
         return true;
@@ -188,6 +195,7 @@ static bool read_blocks(struct bitmaps shape, const uint8_t *bytes, struct items
         hot_blocks = (MIN(shape.method_ids, HOT_METHOD_LIMIT) + BLOCK_BITS - 1) / BLOCK_BITS;
         memset(hot, 0, hot_blocks * sizeof *block.words);
     }
+    /* The hot methods become one more plane, so that all methods come out in order. */
     mark_hot(items, first_hot, hot);
     items->methods.count = first_hot;
 
@@ -229,6 +237,7 @@ void bitmaps_write(struct bitmaps shape, const struct items *items, struct buffe
     size_t count = items->methods.count;
     uint64_t start = 0;
 
+    assert(!stored_flags(shape) || count == 0 || methods[count - 1].index < shape.method_ids);
     if (!bytes) {
         return;
     }

@@ -1,3 +1,7 @@
+/*
+ * Splitting finds each group's place, which is an APK and a position in it: from the code if there
+ * is any, or else from the group's key. Each APK then gets a view of the groups placed in it.
+ */
 #include "art/dm.h"
 
 #include "art/profile.h"
@@ -28,7 +32,9 @@ static int compare_places(const void *left, const void *right)
     const struct dm_place *b = right;
     int order = strcmp(a->apk, b->apk);
 
-    order = order ? order : COMPARE(a->position, b->position);
+    if (order == 0) {
+        order = COMPARE(a->position, b->position);
+    }
     return order ? order : COMPARE(a->group, b->group);
 }
 
@@ -49,7 +55,7 @@ static struct dm_place place_of(const struct named_dex *dex)
     return (struct dm_place){.apk = dex->jar, dex->position};
 }
 
-/* Two splits may hold the same dex file. Twice in one APK, it is still one group. */
+/* A dex file that two splits hold gets a place in each, but never two places in one APK. */
 static bool place_by_code(const struct profile *whole, const struct dex_set *code,
                           struct dm_places *places)
 {
@@ -70,20 +76,22 @@ static bool place_by_code(const struct profile *whole, const struct dex_set *cod
     return true;
 }
 
-/* A device chose the name, and it becomes a file's. */
+/* The name comes from a device and ends up in a file's name, so it must be harmless. */
 static bool is_plain_apk_name(const char *name)
 {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
     size_t size = strlen(name);
 
-    return size < 128 && strspn(name, allowed) == size && !strchr(".-", name[0]) &&
-           span_has_suffix(span_of_text(name), ".apk");
+    if (size >= 128 || strspn(name, allowed) != size) {
+        return false;
+    }
+    return !strchr(".-", name[0]) && span_has_suffix(span_of_text(name), ".apk");
 }
 
 /*
- * An app's build does not say which APK its groups are for. They pass for the base APK's only if
- * no device names one, since beside a device's they may be of another version.
+ * An app's build does not say which APK its groups are for. They count as the base APK's only if
+ * the profile has no key from a device, whose app may be of another version.
  */
 static bool place_by_keys(const struct profile *whole, struct arena *arena,
                           struct dm_places *places)
@@ -94,7 +102,10 @@ static bool place_by_keys(const struct profile *whole, struct arena *arena,
         const char *key = whole->groups.at[group].key;
         struct span name = has_device_keys ? key_container(key) : span_of_text("base.apk");
         struct dm_place place = {arena_copy(arena, name.data, name.size), key_position(key), group};
-        if (!place.apk || (is_plain_apk_name(place.apk) && !vec_push(places, place))) {
+        if (!place.apk) {
+            return false;
+        }
+        if (is_plain_apk_name(place.apk) && !vec_push(places, place)) {
             return false;
         }
     }
@@ -138,7 +149,7 @@ static struct dm_part *find_part(const struct dm_parts *parts, const char *apk)
     return NULL;
 }
 
-/* Takes the places in order. `before` is the one before, or NULL. */
+/* The places must come in sorted order. `before` is the previous one, or NULL. */
 static bool add_to_part(struct dm_parts *parts, struct dm_part *part, const struct profile *whole,
                         const struct dm_place *place, const struct dm_place *before,
                         struct error *error)
@@ -172,11 +183,14 @@ static bool fill_parts(struct dm_parts *parts, const struct profile *whole,
     }
     for (size_t i = 0; i < places->count; i++) {
         const struct dm_place *place = &places->at[i];
-        if (!find_part(parts, place->apk) && parts->count < DM_MAX_GUESSED_APKS &&
-            !add_part(parts, place->apk, whole, error)) {
-            return false;
-        }
         struct dm_part *part = find_part(parts, place->apk);
+        /* Keys can name any number of APKs. Those past the limit are left out. */
+        if (!part && parts->count < DM_MAX_GUESSED_APKS) {
+            if (!add_part(parts, place->apk, whole, error)) {
+                return false;
+            }
+            part = vec_last(parts);
+        }
         if (part && !add_to_part(parts, part, whole, place, i > 0 ? place - 1 : NULL, error)) {
             return false;
         }
@@ -188,15 +202,15 @@ bool dm_split(const struct profile *whole, const struct dex_set *code, struct dm
               struct error *error)
 {
     struct dm_places places = {0};
-    bool ok = code->count > 0 ? place_by_code(whole, code, &places)
-                              : place_by_keys(whole, &parts->arena, &places);
+    bool placed = code->count > 0 ? place_by_code(whole, code, &places)
+                                  : place_by_keys(whole, &parts->arena, &places);
 
-    if (ok) {
-        vec_sort(&places, compare_places);
-        ok = fill_parts(parts, whole, code, &places, error);
-    } else {
-        (void)error_no_memory(error);
+    if (!placed) {
+        vec_free(&places);
+        return error_no_memory(error);
     }
+    vec_sort(&places, compare_places);
+    bool ok = fill_parts(parts, whole, code, &places, error);
     vec_free(&places);
     return ok;
 }
@@ -215,18 +229,23 @@ bool dm_write(const struct dm_part *part, int version, const struct dex_set *cod
 {
     size_t limit = profile_art_limits(version).plain_bytes;
     struct buffer profile = {0};
+    bool ok = false;
 
     if (part->is_mixed) {
         return error_set(error, ERROR_INVALID, "the samples are of several versions of %s",
                          part->apk);
     }
-    bool ok = profile_write(&part->profile, version, code, limit, &profile, summary, error);
-    if (ok && summary->hot_methods + summary->classes == 0) {
-        ok = error_set(error, ERROR_INVALID,
-                       "%s has no hot method or class, and the installer refuses an empty profile",
-                       part->apk);
+    if (!profile_write(&part->profile, version, code, limit, &profile, summary, error)) {
+        goto done;
     }
-    ok = ok && profile_write_dm(buffer_span(&profile), out, error);
+    if (summary->hot_methods + summary->classes == 0) {
+        error_format(error, ERROR_INVALID,
+                     "%s has no hot method or class, and the installer refuses an empty profile",
+                     part->apk);
+        goto done;
+    }
+    ok = profile_write_dm(buffer_span(&profile), out, error);
+done:
     buffer_fini(&profile);
     return ok;
 }

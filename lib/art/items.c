@@ -1,3 +1,4 @@
+/* Most of this file restores normal form, which lies on the path of every upload. */
 #include "art/items.h"
 
 #include <string.h>
@@ -40,7 +41,10 @@ size_t items_count(const struct items *items)
 bool items_add_name(struct items *items, const char *name, uint32_t *type, struct error *error)
 {
     *type = TYPE_NAMED + (uint32_t)items->names.count;
-    return vec_push(&items->names, name) || error_no_memory(error);
+    if (!vec_push(&items->names, name)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 bool items_append(struct items *items, const struct items *more, struct error *error)
@@ -78,12 +82,12 @@ static size_t run_end(const uint64_t *values, size_t at, size_t count)
     return MIN(at + 1, count);
 }
 
-struct run {
+struct sorted_run {
     const uint64_t *first;
     const uint64_t *end;
 };
 
-static inline uint64_t take_lowest(struct run *a, struct run *b)
+static inline uint64_t take_lowest(struct sorted_run *a, struct sorted_run *b)
 {
     uint64_t from_a = *a->first;
     uint64_t from_b = *b->first;
@@ -92,7 +96,7 @@ static inline uint64_t take_lowest(struct run *a, struct run *b)
     return MIN(from_a, from_b);
 }
 
-static inline uint64_t take_highest(struct run *a, struct run *b)
+static inline uint64_t take_highest(struct sorted_run *a, struct sorted_run *b)
 {
     uint64_t from_a = a->end[-1];
     uint64_t from_b = b->end[-1];
@@ -101,8 +105,8 @@ static inline uint64_t take_highest(struct run *a, struct run *b)
     return MAX(from_a, from_b);
 }
 
-/* Each step waits for the one before it, so a processor has time to work from both ends at once. */
-static void merge_pair(struct run a, struct run b, uint64_t *to, uint64_t *to_end)
+/* Each step depends on the last, so merging from both ends lets the processor overlap two steps. */
+static void merge_pair(struct sorted_run a, struct sorted_run b, uint64_t *to, uint64_t *to_end)
 {
     while (a.end - a.first > 1 && b.end - b.first > 1) {
         *to++ = take_lowest(&a, &b);
@@ -121,8 +125,8 @@ static size_t merge_runs(const uint64_t *from, uint64_t *to, size_t count)
     for (size_t left = 0; left < count; runs++) {
         size_t middle = run_end(from, left, count);
         size_t end = run_end(from, middle, count);
-        merge_pair((struct run){from + left, from + middle},
-                   (struct run){from + middle, from + end}, to + left, to + end);
+        merge_pair((struct sorted_run){from + left, from + middle},
+                   (struct sorted_run){from + middle, from + end}, to + left, to + end);
         left = end;
     }
     return runs;
@@ -160,6 +164,7 @@ bool facts_normalize(struct facts *facts, struct error *error)
     if (!facts_sort(facts)) {
         return error_no_memory(error);
     }
+    /* Drops the repeats without a branch. */
     uint64_t *kept = facts->at;
     uint64_t last = *kept;
     for (const uint64_t *fact = facts->at, *end = fact + facts->count; fact < end; fact++) {
@@ -198,16 +203,21 @@ bool items_normalize_methods(struct items *items, struct error *error)
     if (sorted >= count) {
         return true;
     }
-    struct facts packed = {0};
-    bool ok = vec_reserve(&packed, count);
-    for (size_t i = 0; ok && i < count; i++) {
+    /* As 64-bit numbers, the methods can use the sort of facts. */
+    struct facts packed = {.count = count};
+    if (!vec_reserve(&packed, count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
         packed.at[i] = (uint64_t)methods[i].index << 32 | methods[i].flags;
     }
-    packed.count = count;
-    ok = ok && facts_sort(&packed);
-    items->methods.count = ok ? unpack_methods(packed.at, count, methods) : count;
+    if (!facts_sort(&packed)) {
+        vec_free(&packed);
+        return error_no_memory(error);
+    }
+    items->methods.count = unpack_methods(packed.at, count, methods);
     vec_free(&packed);
-    return ok || error_no_memory(error);
+    return true;
 }
 
 struct numbered_name {
@@ -240,6 +250,19 @@ static void sort_names(struct items *items, struct numbered_name *used, uint32_t
     }
 }
 
+void items_renumber_names(struct items *items, const uint32_t *types)
+{
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        struct facts facts = items->facts[list];
+        for (size_t i = 0; i < facts.count; i++) {
+            uint32_t type = fact_type(facts.at[i]);
+            if (type_is_named(type)) {
+                facts.at[i] = fact_with_type(facts.at[i], types[type - TYPE_NAMED]);
+            }
+        }
+    }
+}
+
 bool items_normalize_names(struct items *items, struct error *error)
 {
     if (items->names.count == 0) {
@@ -247,30 +270,48 @@ bool items_normalize_names(struct items *items, struct error *error)
     }
     struct numbered_name *used = calloc(items->names.count, sizeof *used);
     uint32_t *renumbered = calloc(items->names.count, sizeof *renumbered);
-    bool ok = used && renumbered;
-    if (ok) {
-        sort_names(items, used, renumbered);
+    if (!used || !renumbered) {
+        free(used);
+        free(renumbered);
+        return error_no_memory(error);
     }
-    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
-        for (size_t i = 0; i < items->facts[list].count; i++) {
-            uint64_t *fact = &items->facts[list].at[i];
-            if (type_is_named(fact_type(*fact))) {
-                *fact = fact_with_type(*fact, renumbered[fact_type(*fact) - TYPE_NAMED]);
-            }
-        }
-    }
+    sort_names(items, used, renumbered);
+    items_renumber_names(items, renumbered);
     free(used);
     free(renumbered);
-    return ok || error_no_memory(error);
+    return true;
 }
 
 bool items_normalize(struct items *items, struct error *error)
 {
-    bool ok = items_normalize_methods(items, error) && items_normalize_names(items, error);
-    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
-        ok = facts_normalize(&items->facts[list], error);
+    if (!items_normalize_methods(items, error)) {
+        return false;
     }
-    return ok || error_no_memory(error);
+    /* The names come before the facts, whose order depends on their numbers. */
+    if (!items_normalize_names(items, error)) {
+        return false;
+    }
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        if (!facts_normalize(&items->facts[list], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool items_accumulate(struct items *items, const struct items *more, size_t *distinct,
+                      struct error *error)
+{
+    if (!items_append(items, more, error)) {
+        return false;
+    }
+    if (items_count(items) > 2 * *distinct) {
+        if (!items_normalize(items, error)) {
+            return false;
+        }
+        *distinct = items_count(items);
+    }
+    return true;
 }
 
 size_t items_call_site(const struct items *items, size_t at, struct call_site *site)
@@ -295,7 +336,7 @@ size_t items_call_site(const struct items *items, size_t at, struct call_site *s
     return at;
 }
 
-struct spelling {
+struct receiver_spelling {
     const char *descriptor; /* first, for strings_compare() */
     uint32_t name;
 };
@@ -309,8 +350,8 @@ static int compare_spellings(const void *left, const void *right)
 {
     int order = strings_compare(left, right);
     return order ? order
-                 : COMPARE(((const struct spelling *)left)->name,
-                           ((const struct spelling *)right)->name);
+                 : COMPARE(((const struct receiver_spelling *)left)->name,
+                           ((const struct receiver_spelling *)right)->name);
 }
 
 static int compare_facts(const void *left, const void *right)
@@ -323,7 +364,7 @@ static int compare_facts(const void *left, const void *right)
 static bool choose_types(const struct strings *names, const struct dex *dex,
                          const struct dex_set *code, uint32_t *types, bool *changed)
 {
-    VEC(struct spelling) known = {0};
+    VEC(struct receiver_spelling) known = {0};
 
     if (!vec_reserve(&known, names->count)) {
         return false;
@@ -332,12 +373,12 @@ static bool choose_types(const struct strings *names, const struct dex *dex,
         const char *descriptor = dex_set_raw_descriptor(code, names->at[name]);
         types[name] = TYPE_NAMED + name;
         if (descriptor) {
-            known.at[known.count++] = (struct spelling){descriptor, name};
+            known.at[known.count++] = (struct receiver_spelling){descriptor, name};
         }
     }
     vec_sort(&known, compare_spellings);
     for (size_t i = 0; i < known.count; i++) {
-        const struct spelling *spelling = &known.at[i];
+        const struct receiver_spelling *spelling = &known.at[i];
         bool repeats = i > 0 && strings_compare(spelling - 1, spelling) == 0;
         uint32_t type =
             repeats ? types[spelling[-1].name] : dex_find_raw_type(dex, spelling->descriptor);
@@ -350,6 +391,7 @@ static bool choose_types(const struct strings *names, const struct dex *dex,
     return true;
 }
 
+/* Gives the receivers their new types, and adds up the votes of those that become equal. */
 static bool respell(struct facts *calls, uint32_t *votes, const uint32_t *types)
 {
     VEC(struct counted_fact) all = {0};
@@ -385,9 +427,16 @@ bool receivers_unite(struct items *items, uint32_t *votes, const struct dex *dex
     }
     uint32_t *types = calloc(items->names.count, sizeof *types);
     bool changed = false;
-    bool ok = types && choose_types(&items->names, dex, code, types, &changed) &&
-              (!changed || respell(&items->facts[FACTS_CALLS], votes, types));
-
+    if (!types) {
+        return error_no_memory(error);
+    }
+    bool ok = choose_types(&items->names, dex, code, types, &changed);
+    if (ok && changed) {
+        ok = respell(&items->facts[FACTS_CALLS], votes, types);
+    }
     free(types);
-    return ok || error_no_memory(error);
+    if (!ok) {
+        return error_no_memory(error);
+    }
+    return true;
 }

@@ -63,7 +63,7 @@ struct facts {
 struct items {
     VEC(struct method) methods;
     struct facts facts[FACT_LIST_COUNT];
-    struct strings names; /* raw descriptors, and foreign types (see profile.h) */
+    struct strings names; /* raw descriptors, and foreign types (see dex/key.h) */
 };
 
 static inline uint64_t call_fact(uint32_t method, uint32_t pc, uint32_t receiver)
@@ -102,7 +102,7 @@ static inline bool type_is_named(uint32_t type)
     return type >= TYPE_NAMED && type < RECEIVER_NONE;
 }
 
-/* A natural merge sort: linear on a few sorted runs. False when memory runs out. */
+/* A natural merge sort: linear on a few sorted runs. Returns false if memory runs out. */
 bool facts_sort(struct facts *facts);
 
 void items_fini(struct items *items);
@@ -112,11 +112,18 @@ bool items_are_empty(const struct items *items);
 /* Methods and facts together. */
 size_t items_count(const struct items *items);
 
-/* Adds a name, known already or not, and gives its type. Leaves normal form. */
+/* Adds a name, known already or not, and gives its type. Normal form is lost. */
 bool items_add_name(struct items *items, const char *name, uint32_t *type, struct error *error);
 
-/* Adds all of `more`. Leaves normal form. */
+/* Adds all of `more`. Normal form is lost. */
 bool items_append(struct items *items, const struct items *more, struct error *error);
+
+/*
+ * The same for a long series of appends. It drops the repeats whenever the items have doubled since
+ * `*distinct`, which starts at zero and which it updates. That bounds both memory and time.
+ */
+bool items_accumulate(struct items *items, const struct items *more, size_t *distinct,
+                      struct error *error);
 
 /* Restores normal form, uniting the flags of a repeated method. Linear on sorted runs. */
 bool items_normalize(struct items *items, struct error *error);
@@ -125,6 +132,9 @@ bool items_normalize(struct items *items, struct error *error);
 bool items_normalize_names(struct items *items, struct error *error);
 bool items_normalize_methods(struct items *items, struct error *error);
 bool facts_normalize(struct facts *facts, struct error *error);
+
+/* Replaces the type TYPE_NAMED + n with `types[n]` in every fact. */
+void items_renumber_names(struct items *items, const uint32_t *types);
 
 enum {
     MAX_RECEIVERS = 4
@@ -150,12 +160,11 @@ struct call_site {
  */
 size_t items_call_site(const struct items *items, size_t at, struct call_site *site);
 
-/* Makes one receiver of those that differ only in their spelling. Any thread. */
-
 /*
- * A class may be an index into `dex`, a descriptor, or a foreign type under each package's key, and
- * each would count towards a megamorphic call site. This keeps one, and may leave names unused.
- * `votes`, unless NULL, runs parallel to the call facts, and is added up likewise.
+ * Unites receivers that differ only in their spelling. One class may appear as an index into `dex`,
+ * as a descriptor, and as a foreign type under each package's key, and each would count towards a
+ * megamorphic call site. Some names may be left unused. `votes`, unless NULL, runs parallel to the
+ * call facts, and is added up likewise.
  */
 bool receivers_unite(struct items *items, uint32_t *votes, const struct dex *dex,
                      const struct dex_set *code, struct error *error);

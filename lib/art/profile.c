@@ -1,12 +1,14 @@
+/* A profile, and two sources of its groups: arrays in memory, and a view of another profile. */
 #include "art/profile.h"
 
-#include <stdio.h>
+#include <assert.h>
 
 #include "base/utf8.h"
 
 bool profile_load(const struct profile *profile, size_t group, struct items *items,
                   struct error *error)
 {
+    assert(group < profile->groups.count);
     items_clear(items);
     return profile->load(profile->source, group, items, error);
 }
@@ -57,6 +59,7 @@ bool profile_add(struct profile *profile, const char *key, struct dex_id dex, st
     struct held_groups *held = profile->source;
     struct group group = {arena_text(&profile->arena, key), dex};
 
+    assert(profile->load == load_held);
     if (!group.key || !vec_reserve(held, held->count + 1) || !vec_push(&profile->groups, group)) {
         return error_no_memory(error);
     }
@@ -111,7 +114,7 @@ int profile_fitting_version(const struct profile *profile, int newest)
     return fitting;
 }
 
-struct view {
+struct profile_view {
     const struct profile *whole;
     VEC(size_t) shown; /* groups of the whole */
     VEC(size_t) ends;  /* for each of the view's groups, where its run in `shown` ends */
@@ -120,7 +123,7 @@ struct view {
 
 static bool load_shown(void *source, size_t group, struct items *items, struct error *error)
 {
-    struct view *view = source;
+    struct profile_view *view = source;
     size_t first = group > 0 ? view->ends.at[group - 1] : 0;
 
     if (!profile_load(view->whole, view->shown.at[first], items, error)) {
@@ -130,7 +133,10 @@ static bool load_shown(void *source, size_t group, struct items *items, struct e
         if (!profile_load(view->whole, view->shown.at[i], &view->more, error)) {
             return false;
         }
-        if (!items_append(items, &view->more, error) || !items_normalize(items, error)) {
+        if (!items_append(items, &view->more, error)) {
+            return false;
+        }
+        if (!items_normalize(items, error)) {
             return false;
         }
     }
@@ -139,7 +145,7 @@ static bool load_shown(void *source, size_t group, struct items *items, struct e
 
 static void release_view(void *source)
 {
-    struct view *view = source;
+    struct profile_view *view = source;
 
     vec_free(&view->shown);
     vec_free(&view->ends);
@@ -149,7 +155,7 @@ static void release_view(void *source)
 bool profile_view_init(struct profile *view, const struct profile *whole, struct error *error)
 {
     *view = (struct profile){.version = whole->version, .load = load_shown};
-    struct view *source = arena_array(&view->arena, 1, sizeof *source);
+    struct profile_view *source = arena_array(&view->arena, 1, sizeof *source);
     if (!source) {
         return error_no_memory(error);
     }
@@ -161,9 +167,10 @@ bool profile_view_init(struct profile *view, const struct profile *whole, struct
 
 bool profile_view_add(struct profile *view, size_t group, const char *key, struct error *error)
 {
-    struct view *source = view->source;
+    struct profile_view *source = view->source;
     bool is_new = view->groups.count == 0 || strcmp(vec_last(&view->groups)->key, key) != 0;
 
+    assert(view->load == load_shown);
     if (!vec_push(&source->shown, group)) {
         return error_no_memory(error);
     }

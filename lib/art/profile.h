@@ -53,11 +53,9 @@ bool error_in_group(struct error *error, const char *key);
 bool profile_has_device_keys(const struct profile *profile);
 
 /*
- * A profile made of some groups of another, perhaps under other keys. It borrows the whole one and
- * the keys, and needs profile_fini() even after a failure. One thread at a time.
+ * Makes `view` a profile that will show some groups of `whole`, perhaps under other keys. It
+ * borrows `whole` and the keys, and needs profile_fini() even after a failure.
  */
-
-/* It starts without groups. */
 bool profile_view_init(struct profile *view, const struct profile *whole, struct error *error);
 
 /* Shows a group of the whole. Under the same key as the last one, the two are united. */

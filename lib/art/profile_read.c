@@ -1,6 +1,13 @@
+/*
+ * Opens a binary profile: reads the signature, inflates the content, lists the groups and notes
+ * where their records lie. A damaged file is ERROR_BAD_FILE, with the place of the fault. Sizes are
+ * held against the limits, as ERROR_TOO_LARGE, before memory is spent on them.
+ *
+ * The flat versions are opened here, and profile_write.c describes their layout.
+ */
 #include "art/profile_read.h"
 
-#include <ctype.h>
+#include <assert.h>
 
 #include "archive/compress.h"
 #include "art/bitmap.h"
@@ -11,8 +18,10 @@ enum {
     MAX_RECORDS = 1 << 20
 };
 
-static void reader_fini(struct reader *reader)
+static void reader_fini(void *source)
 {
+    struct profile_reader *reader = source;
+
     for (size_t i = 0; i < reader->inflated.count; i++) {
         free(reader->inflated.at[i]);
     }
@@ -27,21 +36,24 @@ static void reader_fini(struct reader *reader)
     arena_fini(&reader->arena);
 }
 
-bool error_at(struct error *error, const struct region *region, const uint8_t *at)
+bool error_at(struct error *error, const struct file_region *region, const uint8_t *at)
 {
     return error_wrap(error, "byte %td of %s", at - region->bytes.data, region->name);
 }
 
-bool reader_check_size(const struct reader *reader, uint64_t plain_bytes, struct error *error)
+bool reader_check_size(const struct profile_reader *reader, uint64_t plain_bytes,
+                       struct error *error)
 {
-    return plain_bytes <= reader->limits.inflated_bytes ||
-           error_set(error, ERROR_TOO_LARGE,
-                     "the profile inflates to %ju bytes, past the limit of %zu",
-                     (uintmax_t)plain_bytes, reader->limits.inflated_bytes);
+    if (plain_bytes > reader->limits.inflated_bytes) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the profile inflates to %ju bytes, past the limit of %zu",
+                         (uintmax_t)plain_bytes, reader->limits.inflated_bytes);
+    }
+    return true;
 }
 
-bool reader_inflate(struct reader *reader, struct span stored, size_t size, struct span *plain,
-                    struct error *error)
+bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size,
+                    struct span *plain, struct error *error)
 {
     if (size / DEFLATE_MAX_RATIO > stored.size) {
         return error_set(error, ERROR_BAD_FILE,
@@ -57,20 +69,24 @@ bool reader_inflate(struct reader *reader, struct span stored, size_t size, stru
     return inflate_exactly(stored, bytes, size, error);
 }
 
-bool reader_check_group_count(const struct reader *reader, size_t count, struct error *error)
+bool reader_check_group_count(const struct profile_reader *reader, size_t count,
+                              struct error *error)
 {
-    size_t limit = MIN(reader->limits.groups, reader->layout->max_groups);
-    return count <= limit ||
-           error_set(error, ERROR_TOO_LARGE, "the profile has %zu groups, past the limit of %zu",
-                     count, limit);
+    size_t limit = MIN(reader->limits.groups, reader->version->max_groups);
+
+    if (count > limit) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the profile has %zu groups, past the limit of %zu", count, limit);
+    }
+    return true;
 }
 
-bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex,
+bool reader_list_group(struct profile_reader *reader, struct span key, struct dex_id dex,
                        struct error *error)
 {
-    if (key.size == 0 || key.size > reader->layout->max_key) {
+    if (key.size == 0 || key.size > reader->version->max_key) {
         return error_set(error, ERROR_BAD_FILE, "a key has %zu bytes, not 1 to %zu", key.size,
-                         reader->layout->max_key);
+                         reader->version->max_key);
     }
     if (memchr(key.data, '\0', key.size)) {
         return error_set(error, ERROR_BAD_FILE, "a key has a NUL byte in it");
@@ -85,8 +101,11 @@ bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex
                      (intmax_t)dex.type_ids, TYPE_INDEX_LIMIT);
         return error_in_group(error, text);
     }
-    for (char *colon = text; !reader->layout->is_packed && (colon = strchr(colon, ':'));) {
-        *colon = '!';
+    /* The oldest versions have no annotations, and write "a.jar:classes2.dex". */
+    if (!reader->version->is_packed) {
+        for (char *colon = strchr(text, ':'); colon; colon = strchr(colon, ':')) {
+            *colon = '!';
+        }
     }
     return true;
 }
@@ -100,7 +119,7 @@ static int compare_listed(const void *left, const void *right)
 }
 
 /* Points each entry of `group_of` at the first listing of its key. */
-static bool find_first_listings(struct reader *reader, struct error *error)
+static bool find_first_listings(struct profile_reader *reader, struct error *error)
 {
     size_t count = reader->listed.count;
     const struct group **sorted = arena_array(&reader->arena, count, sizeof *sorted);
@@ -126,7 +145,7 @@ static bool find_first_listings(struct reader *reader, struct error *error)
     return true;
 }
 
-bool reader_unite_groups(struct reader *reader, struct error *error)
+bool reader_unite_groups(struct profile_reader *reader, struct error *error)
 {
     size_t count = reader->listed.count;
 
@@ -143,15 +162,17 @@ bool reader_unite_groups(struct reader *reader, struct error *error)
             reader->groups.at[reader->groups.count++] =
                 (struct group_source){.group = reader->listed.at[i]};
         } else {
+            /* The first listing came earlier, so its entry has its group by now. */
             reader->group_of[i] = reader->group_of[reader->group_of[i]];
         }
     }
     return true;
 }
 
-bool reader_add_record(struct reader *reader, size_t listed, struct record record,
+bool reader_add_record(struct profile_reader *reader, size_t listed, struct group_record record,
                        struct error *error)
 {
+    assert(reader->group_of && listed < reader->listed.count);
     struct group_source *source = &reader->groups.at[reader->group_of[listed]];
     size_t number = reader->records.count;
 
@@ -171,33 +192,31 @@ bool reader_add_record(struct reader *reader, size_t listed, struct record recor
     return true;
 }
 
-/* Reads the frame of versions 001 to 012. write_flat.c has the layout. */
-
 /* The sizes from a group's header, and then the records that its body turns out to be. */
-struct body {
+struct flat_body {
     size_t hot_bytes;
     size_t class_bytes;
-    struct record methods;
-    struct record classes;
+    struct group_record methods;
+    struct group_record classes;
 };
 
-struct frame {
-    struct reader *reader;
-    const struct region *region;
+struct flat_reader {
+    struct profile_reader *reader;
+    const struct file_region *region;
     struct cursor in;
-    VEC(struct body) bodies;
+    VEC(struct flat_body) bodies;
 };
 
-static bool read_header(struct frame *frame, struct error *error)
+static bool read_header(struct flat_reader *flat, struct error *error)
 {
-    const struct profile_version *layout = frame->reader->layout;
-    struct cursor *in = &frame->in;
+    const struct profile_version *version = flat->reader->version;
+    struct cursor *in = &flat->in;
     const uint8_t *start = in->at;
     struct dex_id dex = {.type_ids = COUNT_UNKNOWN};
-    struct body body = {0};
+    struct flat_body body = {0};
 
     size_t key_size = cursor_u16(in);
-    if (layout->has_call_sites) {
+    if (version->has_call_sites) {
         body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
         body.hot_bytes = cursor_u32(in);
     } else {
@@ -205,109 +224,130 @@ static bool read_header(struct frame *frame, struct error *error)
         body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
     }
     dex.checksum = cursor_u32(in);
-    dex.method_ids = layout->is_packed ? cursor_u32(in) : COUNT_UNKNOWN;
+    dex.method_ids = version->is_packed ? cursor_u32(in) : COUNT_UNKNOWN;
     struct span key = cursor_take(in, key_size);
 
     if (in->overrun) {
-        return reader_fault(error, frame->region, start, "the header of group %zu is cut short",
-                            frame->bodies.count);
+        return reader_fault(error, flat->region, start, "the header of group %zu is cut short",
+                            flat->bodies.count);
     }
-    if (!vec_push(&frame->bodies, body)) {
+    if (!vec_push(&flat->bodies, body)) {
         return error_no_memory(error);
     }
-    return reader_list_group(frame->reader, key, dex, error) ||
-           error_at(error, frame->region, start);
+    if (!reader_list_group(flat->reader, key, dex, error)) {
+        return error_at(error, flat->region, start);
+    }
+    return true;
 }
 
-static bool read_body(struct frame *frame, size_t listed, struct error *error)
+static bool read_body(struct flat_reader *flat, size_t listed, struct error *error)
 {
-    const struct group *group = &frame->reader->listed.at[listed];
-    struct bitmaps shape = {frame->reader->layout->flags, (uint32_t)group->dex.method_ids};
-    struct body *body = &frame->bodies.at[listed];
-    const uint8_t *start = frame->in.at;
+    const struct group *group = &flat->reader->listed.at[listed];
+    struct bitmaps shape = {flat->reader->version->flags, (uint32_t)group->dex.method_ids};
+    struct flat_body *body = &flat->bodies.at[listed];
+    const uint8_t *start = flat->in.at;
 
-    body->methods = (struct record){frame->region, SECTION_METHODS, .flags = shape.flags};
-    body->classes = (struct record){frame->region, SECTION_CLASSES, .flags = 0};
-    body->methods.list = cursor_take(&frame->in, body->hot_bytes);
-    body->classes.list = cursor_take(&frame->in, body->class_bytes);
-    body->methods.bitmaps = cursor_take(&frame->in, bitmaps_size(shape)).data;
-    if (frame->in.overrun) {
-        (void)reader_fault(error, frame->region, start, "its methods and classes are cut short");
+    body->methods = (struct group_record){flat->region, SECTION_METHODS, .flags = shape.flags};
+    body->classes = (struct group_record){flat->region, SECTION_CLASSES, .flags = 0};
+    body->methods.list = cursor_take(&flat->in, body->hot_bytes);
+    body->classes.list = cursor_take(&flat->in, body->class_bytes);
+    body->methods.bitmaps = cursor_take(&flat->in, bitmaps_size(shape)).data;
+    if (flat->in.overrun) {
+        (void)reader_fault(error, flat->region, start, "its methods and classes are cut short");
         return error_in_group(error, group->key);
     }
     return true;
 }
 
-static bool read_groups(struct frame *frame, size_t count, struct error *error)
+static bool read_groups(struct flat_reader *flat, size_t count, struct error *error)
 {
-    struct reader *reader = frame->reader;
-    bool headers_first = reader->layout->headers_first;
-    bool ok = true;
+    bool headers_first = flat->reader->version->headers_first;
 
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = read_header(frame, error) && (headers_first || read_body(frame, i, error));
+    for (size_t i = 0; i < count; i++) {
+        if (!read_header(flat, error)) {
+            return false;
+        }
+        if (!headers_first && !read_body(flat, i, error)) {
+            return false;
+        }
     }
-    for (size_t i = 0; ok && headers_first && i < count; i++) {
-        ok = read_body(frame, i, error);
+    for (size_t i = 0; headers_first && i < count; i++) {
+        if (!read_body(flat, i, error)) {
+            return false;
+        }
     }
-    if (ok && cursor_left(&frame->in) > 0) {
-        return reader_fault(error, frame->region, frame->in.at,
-                            "%zu stray bytes follow the last group", cursor_left(&frame->in));
+    if (cursor_left(&flat->in) > 0) {
+        return reader_fault(error, flat->region, flat->in.at,
+                            "%zu stray bytes follow the last group", cursor_left(&flat->in));
     }
-    ok = ok && reader_unite_groups(reader, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = reader_add_record(reader, i, frame->bodies.at[i].methods, error) &&
-             reader_add_record(reader, i, frame->bodies.at[i].classes, error);
+    /* Records belong to united groups, so they can be added only once all keys are known. */
+    if (!reader_unite_groups(flat->reader, error)) {
+        return false;
     }
-    return ok;
+    for (size_t i = 0; i < count; i++) {
+        if (!reader_add_record(flat->reader, i, flat->bodies.at[i].methods, error)) {
+            return false;
+        }
+        if (!reader_add_record(flat->reader, i, flat->bodies.at[i].classes, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-/* Moves the frame from the file to its inflated data. */
-static bool enter_stream(struct frame *frame, size_t size, size_t stored_size, struct error *error)
+/* Inflates the rest of the file, and goes on reading there. */
+static bool enter_stream(struct flat_reader *flat, size_t size, size_t stored_size,
+                         struct error *error)
 {
-    struct span stored = {frame->in.at, cursor_left(&frame->in)};
+    struct span stored = {flat->in.at, cursor_left(&flat->in)};
 
     if (stored.size != stored_size) {
-        return reader_fault(error, frame->region, stored.data,
+        return reader_fault(error, flat->region, stored.data,
                             "the compressed data is %s: it has %zu bytes, not its stated %zu",
                             stored.size < stored_size ? "cut short" : "followed by stray bytes",
                             stored.size, stored_size);
     }
-    struct region *inflated = arena_array(&frame->reader->arena, 1, sizeof *inflated);
+    struct file_region *inflated = arena_array(&flat->reader->arena, 1, sizeof *inflated);
     if (!inflated) {
         return error_no_memory(error);
     }
     inflated->name = "the inflated data";
-    if (!reader_inflate(frame->reader, stored, size, &inflated->bytes, error)) {
-        return error_at(error, frame->region, stored.data);
+    if (!reader_inflate(flat->reader, stored, size, &inflated->bytes, error)) {
+        return error_at(error, flat->region, stored.data);
     }
-    frame->region = inflated;
-    frame->in = cursor_over(inflated->bytes);
+    flat->region = inflated;
+    flat->in = cursor_over(inflated->bytes);
     return true;
 }
 
 /* `rest` is what follows the signature in `file`. */
-static bool read_flat(struct reader *reader, const struct region *file, struct cursor rest,
-                      struct error *error)
+static bool read_flat(struct profile_reader *reader, const struct file_region *file,
+                      struct cursor rest, struct error *error)
 {
-    bool packed = reader->layout->is_packed;
-    size_t count = cursor_integer(&rest, reader->layout->group_bytes);
+    bool packed = reader->version->is_packed;
+    size_t count = cursor_integer(&rest, reader->version->group_bytes);
     size_t size = packed ? cursor_u32(&rest) : cursor_left(&rest);
     size_t stored_size = packed ? cursor_u32(&rest) : size;
-    struct frame frame = {.reader = reader, .region = file, .in = rest};
+    struct flat_reader flat = {.reader = reader, .region = file, .in = rest};
 
     if (rest.overrun) {
         return reader_fault(error, file, rest.at, "the header is cut short");
     }
-    bool ok = reader_check_group_count(reader, count, error) &&
-              reader_check_size(reader, size, error) &&
-              (!packed || enter_stream(&frame, size, stored_size, error)) &&
-              read_groups(&frame, count, error);
-    vec_free(&frame.bodies);
+    if (!reader_check_group_count(reader, count, error)) {
+        return false;
+    }
+    if (!reader_check_size(reader, size, error)) {
+        return false;
+    }
+    if (packed && !enter_stream(&flat, size, stored_size, error)) {
+        return false;
+    }
+    bool ok = read_groups(&flat, count, error);
+    vec_free(&flat.bodies);
     return ok;
 }
 
-static bool read_signature(struct cursor *file, const struct profile_version **layout,
+static bool read_signature(struct cursor *file, const struct profile_version **version,
                            struct error *error)
 {
     struct span magic = cursor_take(file, sizeof PROFILE_MAGIC);
@@ -321,28 +361,31 @@ static bool read_signature(struct cursor *file, const struct profile_version **l
         return error_set(error, ERROR_BAD_FILE,
                          "not an ART profile: it does not start with \"" PROFILE_MAGIC "\"");
     }
-    if (!isdigit(digits[0]) || !isdigit(digits[1]) || !isdigit(digits[2]) || digits[3] != '\0') {
+    if (digits[3] != '\0' || strspn((const char *)digits, "0123456789") != 3) {
         return error_set(error, ERROR_BAD_FILE,
                          "byte 4 of the file: the profile's version is not three digits");
     }
-    *layout = profile_version_find((int)strtol((const char *)digits, NULL, 10));
-    return *layout || error_set(error, ERROR_BAD_FILE,
-                                "profile version %s is unknown: fleetprof reads %s; dump the file "
-                                "as text with its own release's profman, and send that",
-                                (const char *)digits, profile_version_list(VERSIONS_ALL).text);
+    *version = profile_version_find((int)strtol((const char *)digits, NULL, 10));
+    if (*version) {
+        return true;
+    }
+    return error_set(error, ERROR_BAD_FILE,
+                     "profile version %s is unknown: fleetprof reads %s; dump the file "
+                     "as text with its own release's profman, and send that",
+                     (const char *)digits, profile_version_list(VERSIONS_ALL).text);
 }
 
 bool profile_looks_regular(struct span file)
 {
     struct cursor in = cursor_over(file);
-    const struct profile_version *layout;
+    const struct profile_version *version;
     struct error ignored;
 
-    return read_signature(&in, &layout, &ignored) && !profile_version_is_boot(layout->number);
+    return read_signature(&in, &version, &ignored) && !profile_version_is_boot(version->number);
 }
 
-static bool publish_groups(struct profile *profile, struct reader *reader, const char *package,
-                           struct error *error)
+static bool publish_groups(struct profile *profile, struct profile_reader *reader,
+                           const char *package, struct error *error)
 {
     bool annotate = package && profile_version_is_boot(profile->version);
 
@@ -358,40 +401,33 @@ static bool publish_groups(struct profile *profile, struct reader *reader, const
     return true;
 }
 
-static bool load(void *source, size_t group, struct items *items, struct error *error)
-{
-    return read_group(source, group, items, error);
-}
-
-static void release(void *source)
-{
-    reader_fini(source);
-}
-
 bool profile_read(struct profile *profile, struct span file, const char *package,
                   const struct profile_limits *limits, struct error *error)
 {
     struct cursor rest = cursor_over(file);
 
-    *profile = (struct profile){.load = load};
+    *profile = (struct profile){.load = read_group};
     if (file.size == 0) {
         return true;
     }
-    struct reader *reader = arena_array(&profile->arena, 1, sizeof *reader);
-    struct region *whole = arena_array(&profile->arena, 1, sizeof *whole);
+    struct profile_reader *reader = arena_array(&profile->arena, 1, sizeof *reader);
+    struct file_region *whole = arena_array(&profile->arena, 1, sizeof *whole);
     if (!reader || !whole) {
         return error_no_memory(error);
     }
-    *reader = (struct reader){.limits = *limits, .items_left = limits->items};
-    *whole = (struct region){.name = "the file", .bytes = file};
+    *reader = (struct profile_reader){.limits = *limits, .items_left = limits->items};
+    *whole = (struct file_region){.name = "the file", .bytes = file};
     profile->source = reader;
-    profile->release = release;
+    profile->release = reader_fini;
 
-    if (!read_signature(&rest, &reader->layout, error)) {
+    if (!read_signature(&rest, &reader->version, error)) {
         return false;
     }
-    profile->version = reader->layout->number;
-    return (reader->layout->has_sections ? read_sections(reader, whole, rest, error)
-                                         : read_flat(reader, whole, rest, error)) &&
-           publish_groups(profile, reader, package, error);
+    profile->version = reader->version->number;
+    bool opened = reader->version->has_sections ? read_sections(reader, whole, rest, error)
+                                                : read_flat(reader, whole, rest, error);
+    if (!opened) {
+        return false;
+    }
+    return publish_groups(profile, reader, package, error);
 }

@@ -19,14 +19,14 @@ enum {
     GROUP_ITEM_LIMIT = 6 << 20
 };
 
-/* Above whatever ART loads. */
+/* These admit every profile that ART loads. */
 #define PROFILE_LIMITS_DEFAULT                                                                     \
     {                                                                                              \
         .inflated_bytes = 128 << 20, .groups = 65535, .items = 40 << 20                            \
     }
 
 /*
- * Inflates `file` and checks its frame. Each group is checked as it is loaded, so a file is valid
+ * Inflates `file` and checks its outline. Each group is checked as it is loaded, so a file is valid
  * only once every group has been. The profile borrows `file`, and the caller ends it with
  * profile_fini() even after a failure. Zero bytes are a profile without groups or version.
  *

@@ -1,11 +1,23 @@
-#include "art/profile_write.h"
-
-#include "archive/compress.h"
-#include "archive/zip.h"
-#include "art/bitmap.h"
-#include "art/writer.h"
-
 /*
+ * The entry points for writing, the list of hot methods that all versions share, and the flat
+ * versions, 001 to 012. A flat file has, after the signature:
+ *
+ *   u8   count of groups (u16 in 001 and 012)
+ *   u32  inflated size, u32 compressed size, and the rest as one zlib stream (from 009 on)
+ *   each group's header and then its body; in 010 and 012 all headers and then all bodies
+ *
+ * A header:                                  A body:
+ *   u16  size of the key                       the hot methods (see below)
+ *   u16  count of methods (001 only)           u16 for each class; differences from 009 on
+ *   u16  count of classes                      a bitmap for every flag (from 009 on)
+ *   u32  size of the hot methods (not 001)
+ *   u32  checksum
+ *   u32  method ids (from 009 on)
+ *   the key
+ *
+ * A call site's count is of groups. Each has its number (u8; u16 in 012), a u8 count, and that
+ * many u16 type indexes.
+ *
  * Hot methods follow each other in index order:
  *
  *   u16  the index; from 009 on, its difference from the one before
@@ -13,17 +25,26 @@
  *     u16  dex pc
  *     u8   6 for missing types, 7 for megamorphic, or a count that the receivers follow
  */
+#include "art/profile_write.h"
+
+#include <assert.h>
+
+#include "archive/compress.h"
+#include "archive/zip.h"
+#include "art/bitmap.h"
+#include "art/writer.h"
 
 void patch_integer(struct buffer *out, size_t offset, uint64_t value, size_t size)
 {
     if (!out->failed) {
+        assert(offset + size <= out->size);
         memcpy(out->data + offset, &value, size);
     }
 }
 
-void write_signature(const struct profile_version *layout, struct buffer *out)
+void write_signature(const struct profile_version *version, struct buffer *out)
 {
-    buffer_printf(out, PROFILE_MAGIC "%c%03d%c", '\0', layout->number, '\0');
+    buffer_printf(out, PROFILE_MAGIC "%c%03d%c", '\0', version->number, '\0');
 }
 
 /* Appends the count and the call sites of `method`, from call fact `at`. Returns the next fact. */
@@ -49,10 +70,10 @@ static size_t write_call_sites(const struct items *items, uint32_t method, size_
     return at;
 }
 
-void write_hot_methods(const struct writer *writer, receivers_writer *write_receivers,
+void write_hot_methods(const struct profile_writer *writer, receivers_writer *write_receivers,
                        void *context, struct buffer *out)
 {
-    const struct profile_version *layout = writer->plan->layout;
+    const struct profile_version *version = writer->plan->version;
     const struct items *items = &writer->items;
     uint32_t previous = 0;
     size_t call = 0;
@@ -63,14 +84,14 @@ void write_hot_methods(const struct writer *writer, receivers_writer *write_rece
             continue;
         }
         buffer_u16(out, (uint16_t)(method.index - previous));
-        previous = layout->is_packed ? method.index : 0;
-        if (layout->has_call_sites) {
+        previous = version->is_packed ? method.index : 0;
+        if (version->has_call_sites) {
             call = write_call_sites(items, method.index, call, write_receivers, context, out);
         }
     }
 }
 
-uint64_t measure_hot_methods(const struct writer *writer, size_t receiver_bytes)
+uint64_t measure_hot_methods(const struct profile_writer *writer, size_t receiver_bytes)
 {
     const struct items *items = &writer->items;
     uint64_t size = 0;
@@ -88,87 +109,71 @@ uint64_t measure_hot_methods(const struct writer *writer, size_t receiver_bytes)
 
 /* Writes versions 001 to 012. */
 
-/*
- * After the signature:
- *
- *   u8   count of groups (u16 in 001 and 012)
- *   u32  inflated size, u32 compressed size, and the rest as one zlib stream (from 009 on)
- *   each group's header and then its body; in 010 and 012 all headers and then all bodies
- *
- * A header:                                  A body:
- *   u16  size of the key                       the hot methods (see write_methods.c)
- *   u16  count of methods (001 only)           u16 for each class; differences from 009 on
- *   u16  count of classes                      a bitmap for every flag (from 009 on)
- *   u32  size of the hot methods (not 001)
- *   u32  checksum
- *   u32  method ids (from 009 on)
- *   the key
- *
- * A call site's count is of groups. Each has its number (u8; u16 in 012), a u8 count, and that
- * many u16 type indexes.
- */
-
-struct flat {
-    struct writer *writer;
-    const struct profile_version *layout;
+struct flat_writer {
+    struct profile_writer *writer;
+    const struct profile_version *version;
     struct buffer plain;
     VEC(size_t) headers;  /* where each starts */
     VEC(uint32_t) places; /* of the loaded group's names: a group's number above a type index */
 };
 
-static struct bitmaps bitmaps_of(const struct writer *writer)
+static struct bitmaps bitmaps_of(const struct profile_writer *writer)
 {
-    return (struct bitmaps){writer->plan->layout->flags, (uint32_t)writer->group->dex.method_ids};
+    return (struct bitmaps){writer->plan->version->flags, (uint32_t)writer->group->dex.method_ids};
 }
 
-static bool write_header(struct flat *flat, size_t target, struct error *error)
+static bool write_header(struct flat_writer *flat, size_t target, struct error *error)
 {
-    const struct member *group = flat->writer->plan->targets[target].members;
+    const struct plan_member *group = flat->writer->plan->targets[target].members;
     struct buffer *out = &flat->plain;
 
     if (!vec_push(&flat->headers, out->size)) {
         return error_no_memory(error);
     }
     buffer_u16(out, (uint16_t)strlen(group->spelled));
-    buffer_integer(out, 0, flat->layout->has_call_sites ? 6 : 4); /* for finish_header() */
+    buffer_integer(out, 0, flat->version->has_call_sites ? 6 : 4); /* for finish_header() */
     buffer_u32(out, group->dex.checksum);
-    if (flat->layout->is_packed) {
+    if (flat->version->is_packed) {
         buffer_u32(out, (uint32_t)group->dex.method_ids);
     }
     buffer_text(out, group->spelled);
     return writer_check_size(flat->writer, out->size, error);
 }
 
-static void finish_header(struct flat *flat, size_t target, uint64_t hot_bytes, uint64_t classes)
+static void finish_header(struct flat_writer *flat, size_t target, uint64_t hot_bytes,
+                          uint64_t classes)
 {
     size_t offset = flat->headers.at[target] + sizeof(uint16_t);
 
-    if (flat->layout->has_call_sites) {
+    if (flat->version->has_call_sites) {
         patch_integer(&flat->plain, offset, classes | hot_bytes << 16, 6);
     } else {
         patch_integer(&flat->plain, offset, hot_bytes / sizeof(uint16_t) | classes << 16, 4);
     }
 }
 
-static bool place_names(struct flat *flat, struct error *error)
+static bool place_names(struct flat_writer *flat, struct error *error)
 {
     const struct strings *names = &flat->writer->items.names;
 
     flat->places.count = 0;
     for (size_t i = 0; i < names->count; i++) {
         struct foreign_type type;
-        foreign_type_parse(names->at[i], &type);
-        size_t target = plan_find_owner(flat->writer->plan, type)->target;
-        if (!vec_push(&flat->places, (uint32_t)target << 16 | type.index)) {
+        bool is_foreign = foreign_type_parse(names->at[i], &type);
+        assert(is_foreign);
+        const struct plan_member *owner = plan_find_owner(flat->writer->plan, type);
+        assert(owner);
+        if (!vec_push(&flat->places, (uint32_t)owner->target << 16 | type.index)) {
             return error_no_memory(error);
         }
     }
     return true;
 }
 
+/* Sorts the receivers by group and index, then writes each group's together. */
 static void write_receivers(void *context, const struct call_site *site, struct buffer *out)
 {
-    const struct flat *flat = context;
+    const struct flat_writer *flat = context;
     uint32_t own = (uint32_t)flat->writer->group->target << 16;
     uint32_t places[MAX_RECEIVERS];
     uint8_t groups = 0;
@@ -190,7 +195,7 @@ static void write_receivers(void *context, const struct call_site *site, struct 
         while (end < site->count && places[end] >> 16 == places[first] >> 16) {
             end++;
         }
-        buffer_integer(out, places[first] >> 16, flat->layout->group_bytes);
+        buffer_integer(out, places[first] >> 16, flat->version->group_bytes);
         buffer_u8(out, (uint8_t)(end - first));
         for (; first < end; first++) {
             buffer_u16(out, (uint16_t)places[first]);
@@ -198,23 +203,27 @@ static void write_receivers(void *context, const struct call_site *site, struct 
     }
 }
 
-static bool write_body(struct flat *flat, size_t target, struct error *error)
+static bool write_body(struct flat_writer *flat, size_t target, struct error *error)
 {
-    struct writer *writer = flat->writer;
+    struct profile_writer *writer = flat->writer;
     const struct facts *classes = &writer->items.facts[FACTS_CLASSES];
     struct buffer *out = &flat->plain;
     size_t start = out->size;
 
-    if (!writer_load(writer, target, error) || !place_names(flat, error)) {
+    if (!writer_load(writer, target, error)) {
+        return false;
+    }
+    if (!place_names(flat, error)) {
         return false;
     }
     write_hot_methods(writer, write_receivers, flat, out);
     finish_header(flat, target, out->size - start, classes->count);
     for (size_t i = 0; i < classes->count; i++) {
-        uint64_t previous = i > 0 && flat->layout->is_packed ? classes->at[i - 1] : 0;
+        uint64_t previous = i > 0 && flat->version->is_packed ? classes->at[i - 1] : 0;
         buffer_u16(out, (uint16_t)(classes->at[i] - previous));
     }
     writer->summary.classes += classes->count;
+    /* A group may claim billions of methods, so check before its bitmaps take memory. */
     if (!writer_check_size(writer, out->size + bitmaps_size(bitmaps_of(writer)), error)) {
         return false;
     }
@@ -222,11 +231,14 @@ static bool write_body(struct flat *flat, size_t target, struct error *error)
     return true;
 }
 
-static bool write_file(const struct flat *flat, struct buffer *out, struct error *error)
+static bool write_file(const struct flat_writer *flat, struct buffer *out, struct error *error)
 {
-    write_signature(flat->layout, out);
-    buffer_integer(out, flat->headers.count, flat->layout->group_bytes);
-    if (!flat->layout->is_packed) {
+    if (!buffer_check(&flat->plain, error)) {
+        return false;
+    }
+    write_signature(flat->version, out);
+    buffer_integer(out, flat->headers.count, flat->version->group_bytes);
+    if (!flat->version->is_packed) {
         buffer_append(out, flat->plain.data, flat->plain.size);
         return true;
     }
@@ -240,20 +252,36 @@ static bool write_file(const struct flat *flat, struct buffer *out, struct error
     return true;
 }
 
-static bool write_flat(struct writer *writer, struct buffer *out, struct error *error)
+static bool write_groups(struct flat_writer *flat, struct error *error)
 {
-    struct flat flat = {.writer = writer, .layout = writer->plan->layout};
-    bool headers_first = flat.layout->headers_first;
-    bool ok = true;
+    size_t count = flat->writer->plan->count;
+    bool headers_first = flat->version->headers_first;
 
-    for (size_t i = 0; ok && i < writer->plan->count; i++) {
-        ok = write_header(&flat, i, error) && (headers_first || write_body(&flat, i, error));
+    for (size_t i = 0; i < count; i++) {
+        if (!write_header(flat, i, error)) {
+            return false;
+        }
+        if (!headers_first && !write_body(flat, i, error)) {
+            return false;
+        }
     }
-    for (size_t i = 0; ok && headers_first && i < writer->plan->count; i++) {
-        ok = write_body(&flat, i, error);
+    for (size_t i = 0; headers_first && i < count; i++) {
+        if (!write_body(flat, i, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool write_flat(struct profile_writer *writer, struct buffer *out, struct error *error)
+{
+    struct flat_writer flat = {.writer = writer, .version = writer->plan->version};
+
+    bool ok = write_groups(&flat, error);
+    if (ok) {
+        ok = write_file(&flat, out, error);
     }
     writer->summary.plain_bytes = flat.plain.size;
-    ok = ok && buffer_check(&flat.plain, error) && write_file(&flat, out, error);
     buffer_fini(&flat.plain);
     vec_free(&flat.headers);
     vec_free(&flat.places);
@@ -261,13 +289,13 @@ static bool write_flat(struct writer *writer, struct buffer *out, struct error *
 }
 
 /* The most that the loaded group takes, whichever other groups are written. */
-static uint64_t measure_flat(const struct writer *writer)
+static uint64_t measure_flat(const struct profile_writer *writer)
 {
     enum {
         HEADER_BYTES = 16
     };
     /* At worst each receiver is from another group. */
-    size_t receiver_bytes = writer->plan->layout->group_bytes + sizeof(uint8_t) + sizeof(uint16_t);
+    size_t receiver_bytes = writer->plan->version->group_bytes + sizeof(uint8_t) + sizeof(uint16_t);
 
     return HEADER_BYTES + strlen(writer->group->spelled) +
            measure_hot_methods(writer, receiver_bytes) +
@@ -289,27 +317,35 @@ const char *loss_name(enum loss loss)
     return names[loss];
 }
 
-static bool check_group_count(const struct plan *plan, struct error *error)
+static bool write_planned(struct profile_writer *writer, struct buffer *out, struct error *error)
 {
-    return plan->count <= plan->layout->max_groups ||
-           error_set(error, ERROR_TOO_LARGE,
-                     "the profile has %zu groups, but version %03d holds at most %zu", plan->count,
-                     plan->layout->number, plan->layout->max_groups);
+    const struct profile_version *version = writer->plan->version;
+
+    if (writer->plan->count > version->max_groups) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the profile has %zu groups, but version %03d holds at most %zu",
+                         writer->plan->count, version->number, version->max_groups);
+    }
+    bool written =
+        version->has_sections ? write_sections(writer, out, error) : write_flat(writer, out, error);
+    if (!written) {
+        return false;
+    }
+    return buffer_check(out, error);
 }
 
 bool profile_write(const struct profile *profile, int version, const struct dex_set *code,
                    size_t max_plain_bytes, struct buffer *out, struct write_summary *summary,
                    struct error *error)
 {
-    struct plan plan;
-    struct writer writer = {.plan = &plan,
-                            .max_plain_bytes = MIN(max_plain_bytes, MAX_PLAIN_BYTES)};
+    struct write_plan plan;
+    struct profile_writer writer = {.plan = &plan,
+                                    .max_plain_bytes = MIN(max_plain_bytes, MAX_PLAIN_BYTES)};
 
-    bool ok = plan_init(&plan, profile, version, code, true, error) &&
-              check_group_count(&plan, error) &&
-              (plan.layout->has_sections ? write_sections(&writer, out, error)
-                                         : write_flat(&writer, out, error)) &&
-              buffer_check(out, error);
+    bool ok = plan_init(&plan, profile, version, code, true, error);
+    if (ok) {
+        ok = write_planned(&writer, out, error);
+    }
     *summary = writer.summary;
     summary->lost[LOSS_ANNOTATIONS] = plan.lost_annotations;
     writer_fini(&writer);
@@ -320,15 +356,15 @@ bool profile_write(const struct profile *profile, int version, const struct dex_
 bool profile_measure(const struct profile *profile, int version, const struct dex_set *code,
                      size_t *group_bytes, struct error *error)
 {
-    struct plan plan;
-    struct writer writer = {.plan = &plan};
+    struct write_plan plan;
+    struct profile_writer writer = {.plan = &plan};
 
     bool ok = plan_init(&plan, profile, version, code, false, error);
     for (size_t i = 0; ok && i < plan.count; i++) {
         ok = writer_load(&writer, i, error);
         if (ok) {
             group_bytes[i] =
-                plan.layout->has_sections ? measure_sections(&writer) : measure_flat(&writer);
+                plan.version->has_sections ? measure_sections(&writer) : measure_flat(&writer);
         }
     }
     writer_fini(&writer);
@@ -336,7 +372,7 @@ bool profile_measure(const struct profile *profile, int version, const struct de
     return ok;
 }
 
-/* Stored, since a profile is compressed already. */
+/* The entry is not deflated, since a profile is compressed already. */
 bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error)
 {
     return zip_write(&(struct zip_item){"primary.prof", profile_file, .stored = true}, 1, out,

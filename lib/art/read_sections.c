@@ -1,3 +1,7 @@
+/*
+ * Opens a profile with sections, whose layout write_sections.c describes. It checks the whole table
+ * first, then inflates each section of a known type and skips the others.
+ */
 #include "art/reader.h"
 
 #include "art/bitmap.h"
@@ -8,7 +12,7 @@ enum {
     MAX_DESCRIPTORS = 65535
 };
 
-struct entry {
+struct section_entry {
     uint32_t type;
     uint32_t offset;
     uint32_t stored_size;
@@ -20,33 +24,37 @@ struct numbered_descriptor {
     size_t number;
 };
 
-struct frame {
-    struct reader *reader;
-    const struct region *file;
+struct sections_reader {
+    struct profile_reader *reader;
+    const struct file_region *file;
     VEC(struct numbered_descriptor) descriptors;
 
     /* The section being read. */
     enum section_type type;
-    const struct region *region;
+    const struct file_region *region;
     struct cursor in;
 };
 
-static bool check_end(const struct frame *frame, struct error *error)
+static bool check_end(const struct sections_reader *sections, struct error *error)
 {
-    if (frame->in.overrun) {
-        return reader_fault(error, frame->region, frame->in.at, "the section is cut short");
+    const struct cursor *in = &sections->in;
+
+    if (in->overrun) {
+        return reader_fault(error, sections->region, in->at, "the section is cut short");
     }
-    return cursor_left(&frame->in) == 0 ||
-           reader_fault(error, frame->region, frame->in.at, "%zu stray bytes end the section",
-                        cursor_left(&frame->in));
+    if (cursor_left(in) > 0) {
+        return reader_fault(error, sections->region, in->at, "%zu stray bytes end the section",
+                            cursor_left(in));
+    }
+    return true;
 }
 
-static bool read_groups(struct frame *frame, struct error *error)
+static bool read_groups(struct sections_reader *sections, struct error *error)
 {
-    struct cursor *in = &frame->in;
+    struct cursor *in = &sections->in;
     size_t count = cursor_u16(in);
 
-    if (!reader_check_group_count(frame->reader, count, error)) {
+    if (!reader_check_group_count(sections->reader, count, error)) {
         return false;
     }
     for (size_t i = 0; i < count && !in->overrun; i++) {
@@ -55,58 +63,65 @@ static bool read_groups(struct frame *frame, struct error *error)
         dex.type_ids = cursor_u32(in);
         dex.method_ids = cursor_u32(in);
         struct span key = cursor_take(in, cursor_u16(in));
-        if (!in->overrun && !reader_list_group(frame->reader, key, dex, error)) {
-            return error_at(error, frame->region, start);
+        if (!in->overrun && !reader_list_group(sections->reader, key, dex, error)) {
+            return error_at(error, sections->region, start);
         }
     }
-    return check_end(frame, error) && reader_unite_groups(frame->reader, error);
+    if (!check_end(sections, error)) {
+        return false;
+    }
+    return reader_unite_groups(sections->reader, error);
 }
 
-static bool add_descriptor(struct frame *frame, struct span text, struct error *error)
+static bool add_descriptor(struct sections_reader *sections, struct span text, struct error *error)
 {
-    size_t number = frame->descriptors.count;
+    size_t number = sections->descriptors.count;
 
     if (!descriptor_is_valid((const char *)text.data, text.size)) {
-        return reader_fault(error, frame->region, text.data,
+        return reader_fault(error, sections->region, text.data,
                             "extra descriptor %zu is not a valid type descriptor", number);
     }
     if (number == MAX_DESCRIPTORS) {
-        return reader_fault(error, frame->region, text.data,
+        return reader_fault(error, sections->region, text.data,
                             "there are more than %d extra descriptors", MAX_DESCRIPTORS);
     }
-    const char *copy = arena_copy(&frame->reader->arena, text.data, text.size);
-    return (copy && vec_push(&frame->descriptors, (struct numbered_descriptor){copy, number})) ||
-           error_no_memory(error);
+    const char *copy = arena_copy(&sections->reader->arena, text.data, text.size);
+    if (!copy || !vec_push(&sections->descriptors, (struct numbered_descriptor){copy, number})) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool read_descriptors(struct frame *frame, struct error *error)
+static bool read_descriptors(struct sections_reader *sections, struct error *error)
 {
-    for (size_t left = cursor_u16(&frame->in); left > 0 && !frame->in.overrun; left--) {
-        struct span text = cursor_take(&frame->in, cursor_u16(&frame->in));
-        if (!frame->in.overrun && !add_descriptor(frame, text, error)) {
+    for (size_t left = cursor_u16(&sections->in); left > 0 && !sections->in.overrun; left--) {
+        struct span text = cursor_take(&sections->in, cursor_u16(&sections->in));
+        if (!sections->in.overrun && !add_descriptor(sections, text, error)) {
             return false;
         }
     }
-    return check_end(frame, error);
+    return check_end(sections, error);
 }
 
 /* Sorts the descriptors once, so that no group has to sort its names. */
-static bool rank_descriptors(struct frame *frame, struct error *error)
+static bool rank_descriptors(struct sections_reader *sections, struct error *error)
 {
-    struct reader *reader = frame->reader;
+    struct profile_reader *reader = sections->reader;
     struct strings *sorted = &reader->descriptors;
-    size_t count = frame->descriptors.count;
+    size_t count = sections->descriptors.count;
 
     reader->rank_of = arena_array(&reader->arena, count, sizeof *reader->rank_of);
     reader->type_of_rank = arena_array(&reader->arena, count, sizeof *reader->type_of_rank);
     reader->used_ranks = arena_array(&reader->arena, count / 64 + 1, sizeof *reader->used_ranks);
-    if (!reader->rank_of || !reader->type_of_rank || !reader->used_ranks ||
-        !vec_reserve(sorted, count)) {
+    if (!reader->rank_of || !reader->type_of_rank || !reader->used_ranks) {
         return error_no_memory(error);
     }
-    vec_sort(&frame->descriptors, strings_compare);
+    if (!vec_reserve(sorted, count)) {
+        return error_no_memory(error);
+    }
+    vec_sort(&sections->descriptors, strings_compare);
     for (size_t i = 0; i < count; i++) {
-        struct numbered_descriptor descriptor = frame->descriptors.at[i];
+        struct numbered_descriptor descriptor = sections->descriptors.at[i];
         if (i == 0 || strcmp(*vec_last(sorted), descriptor.text) != 0) {
             sorted->at[sorted->count++] = descriptor.text;
         }
@@ -116,67 +131,74 @@ static bool rank_descriptors(struct frame *frame, struct error *error)
 }
 
 /* Divides a record of methods into its flags, bitmaps and hot methods. */
-static bool split_methods(const struct frame *frame, const struct group *group,
-                          struct record *record, struct error *error)
+static bool split_methods(const struct sections_reader *sections, const struct group *group,
+                          struct group_record *record, struct error *error)
 {
     const uint8_t *start = record->list.data;
     struct cursor in = cursor_over(record->list);
     struct bitmaps shape = {cursor_u16(&in), (uint32_t)group->dex.method_ids};
 
-    if (shape.flags & ~frame->reader->layout->flags) {
-        return reader_fault(error, frame->region, start,
+    if (shape.flags & ~sections->reader->version->flags) {
+        return reader_fault(error, sections->region, start,
                             "a regular profile has boot-only method flags (0x%04x)", shape.flags);
     }
     record->flags = shape.flags;
     record->bitmaps = cursor_take(&in, bitmaps_size(shape)).data;
     record->list = cursor_take(&in, shape.flags & METHOD_HOT ? cursor_left(&in) : 0);
     if (in.overrun) {
-        return reader_fault(error, frame->region, start,
+        return reader_fault(error, sections->region, start,
                             "the record is too short for its flags and their bitmaps");
     }
-    return cursor_left(&in) == 0 ||
-           reader_fault(error, frame->region, in.at,
-                        "%zu stray bytes end a record without hot methods", cursor_left(&in));
+    if (cursor_left(&in) > 0) {
+        return reader_fault(error, sections->region, in.at,
+                            "%zu stray bytes end a record without hot methods", cursor_left(&in));
+    }
+    return true;
 }
 
-static bool read_record(struct frame *frame, struct error *error)
+static bool read_record(struct sections_reader *sections, struct error *error)
 {
-    struct reader *reader = frame->reader;
-    struct cursor *in = &frame->in;
+    struct profile_reader *reader = sections->reader;
+    struct cursor *in = &sections->in;
     const uint8_t *start = in->at;
-    bool methods = frame->type == SECTION_METHODS;
-    struct record record = {.region = frame->region, .type = frame->type};
+    bool methods = sections->type == SECTION_METHODS;
+    struct group_record record = {.region = sections->region, .type = sections->type};
 
     size_t listed = cursor_u16(in);
     record.list = cursor_take(in, methods ? cursor_u32(in) : cursor_u16(in) * sizeof(uint16_t));
     if (listed >= reader->listed.count) {
-        return reader_fault(error, frame->region, start,
+        return reader_fault(error, sections->region, start,
                             "group index %zu is out of range: there are %zu groups", listed,
                             reader->listed.count);
     }
     const struct group *group = &reader->listed.at[listed];
-    bool ok = in->overrun ? reader_fault(error, frame->region, start, "the record is cut short")
-                          : !methods || split_methods(frame, group, &record, error);
-    return ok ? reader_add_record(reader, listed, record, error)
-              : error_in_group(error, group->key);
+    if (in->overrun) {
+        (void)reader_fault(error, sections->region, start, "the record is cut short");
+        return error_in_group(error, group->key);
+    }
+    if (methods && !split_methods(sections, group, &record, error)) {
+        return error_in_group(error, group->key);
+    }
+    return reader_add_record(reader, listed, record, error);
 }
 
-static bool read_content(struct frame *frame, struct error *error)
+static bool read_content(struct sections_reader *sections, struct error *error)
 {
-    if (frame->type == SECTION_GROUPS) {
-        return read_groups(frame, error);
+    if (sections->type == SECTION_GROUPS) {
+        return read_groups(sections, error);
     }
-    if (frame->type == SECTION_DESCRIPTORS) {
-        return read_descriptors(frame, error);
+    if (sections->type == SECTION_DESCRIPTORS) {
+        return read_descriptors(sections, error);
     }
-    bool ok = true;
-    while (ok && cursor_left(&frame->in) > 0) {
-        ok = read_record(frame, error);
+    while (cursor_left(&sections->in) > 0) {
+        if (!read_record(sections, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
-/* NULL for a type that is skipped. */
+/* Returns NULL for a type that is skipped. */
 static const char *section_name(uint32_t type)
 {
     static const char *const names[] = {
@@ -189,45 +211,46 @@ static const char *section_name(uint32_t type)
     return type < COUNT_OF(names) ? names[type] : NULL;
 }
 
-static bool read_section(struct frame *frame, size_t number, struct entry entry,
-                         struct error *error)
+static bool read_section(struct sections_reader *sections, size_t number,
+                         struct section_entry entry, struct error *error)
 {
-    struct arena *arena = &frame->reader->arena;
-    struct region *region = arena_array(arena, 1, sizeof *region);
+    struct arena *arena = &sections->reader->arena;
+    struct file_region *region = arena_array(arena, 1, sizeof *region);
     const char *name = arena_printf(arena, "section %zu (%s)", number, section_name(entry.type));
 
     if (!region || !name) {
         return error_no_memory(error);
     }
-    struct span stored = {frame->file->bytes.data + entry.offset, entry.stored_size};
-    *region = (struct region){name, stored, frame->descriptors.count};
+    struct span stored = {sections->file->bytes.data + entry.offset, entry.stored_size};
+    *region = (struct file_region){name, stored, sections->descriptors.count};
     if (entry.inflated_size > 0 &&
-        !reader_inflate(frame->reader, stored, entry.inflated_size, &region->bytes, error)) {
+        !reader_inflate(sections->reader, stored, entry.inflated_size, &region->bytes, error)) {
         return error_wrap(error, "%s, at byte %u of the file", name, entry.offset);
     }
-    frame->type = entry.type;
-    frame->region = region;
-    frame->in = cursor_over(region->bytes);
-    return read_content(frame, error);
+    sections->type = entry.type;
+    sections->region = region;
+    sections->in = cursor_over(region->bytes);
+    return read_content(sections, error);
 }
 
-static struct entry entry_at(struct span table, size_t number)
+static struct section_entry entry_at(struct span table, size_t number)
 {
-    struct entry entry;
+    struct section_entry entry;
     _Static_assert(sizeof entry == SECTION_ENTRY_BYTES, "an entry is copied as it lies");
     memcpy(&entry, table.data + number * sizeof entry, sizeof entry);
     return entry;
 }
 
-/* Before anything is inflated. Bytes that several sections share count for each. */
-static bool check_table(const struct frame *frame, struct span table, struct error *error)
+/* Runs before anything is inflated. Bytes that several sections share count once for each. */
+static bool check_table(const struct sections_reader *sections, struct span table,
+                        struct error *error)
 {
-    const struct region *file = frame->file;
+    const struct file_region *file = sections->file;
     uint64_t total = (uint64_t)(table.data - file->bytes.data) + table.size;
 
     for (size_t i = 0; i < table.size / SECTION_ENTRY_BYTES; i++) {
         const uint8_t *at = table.data + i * SECTION_ENTRY_BYTES;
-        struct entry entry = entry_at(table, i);
+        struct section_entry entry = entry_at(table, i);
         uint64_t end = (uint64_t)entry.offset + entry.stored_size;
         if ((i == 0) != (entry.type == SECTION_GROUPS)) {
             return reader_fault(error, file, at,
@@ -243,13 +266,25 @@ static bool check_table(const struct frame *frame, struct span table, struct err
         }
         total += MAX(entry.inflated_size, entry.stored_size);
     }
-    return reader_check_size(frame->reader, total, error);
+    return reader_check_size(sections->reader, total, error);
 }
 
-bool read_sections(struct reader *reader, const struct region *file, struct cursor rest,
-                   struct error *error)
+static bool read_known_sections(struct sections_reader *sections, struct span table,
+                                struct error *error)
 {
-    struct frame frame = {.reader = reader, .file = file};
+    for (size_t i = 0; i < table.size / SECTION_ENTRY_BYTES; i++) {
+        struct section_entry entry = entry_at(table, i);
+        if (section_name(entry.type) && !read_section(sections, i, entry, error)) {
+            return false;
+        }
+    }
+    return rank_descriptors(sections, error);
+}
+
+bool read_sections(struct profile_reader *reader, const struct file_region *file,
+                   struct cursor rest, struct error *error)
+{
+    struct sections_reader sections = {.reader = reader, .file = file};
     const uint8_t *start = rest.at;
     size_t count = cursor_u32(&rest);
     struct span table = cursor_take(&rest, (uint64_t)count * SECTION_ENTRY_BYTES);
@@ -262,12 +297,10 @@ bool read_sections(struct reader *reader, const struct region *file, struct curs
         return error_set(error, ERROR_TOO_LARGE,
                          "the profile has %zu sections, past the limit of %d", count, MAX_SECTIONS);
     }
-    bool ok = check_table(&frame, table, error);
-    for (size_t i = 0; ok && i < count; i++) {
-        struct entry entry = entry_at(table, i);
-        ok = !section_name(entry.type) || read_section(&frame, i, entry, error);
+    if (!check_table(&sections, table, error)) {
+        return false;
     }
-    ok = ok && rank_descriptors(&frame, error);
-    vec_free(&frame.descriptors);
+    bool ok = read_known_sections(&sections, table, error);
+    vec_free(&sections.descriptors);
     return ok;
 }

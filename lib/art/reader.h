@@ -1,6 +1,7 @@
 /*
- * What the parts of profile_read() share. A family's reader checks the frame and notes where each
- * group's records lie; read_group.c decodes those on demand. The profile owns the reader.
+ * What the parts of profile_read() share. Opening a file checks its outline and notes where each
+ * group's records lie: profile_read.c does so for flat versions, and read_sections.c for the rest.
+ * read_group.c decodes the records on demand. The profile owns the reader, on its own thread.
  */
 #ifndef FLEETPROF_ART_READER_H
 #define FLEETPROF_ART_READER_H
@@ -10,14 +11,15 @@
 #include "base/cursor.h"
 
 /* Bytes that offsets in messages count from: the file, its inflated data or a section. */
-struct region {
+struct file_region {
     const char *name;
     struct span bytes;
     size_t descriptors; /* the extra descriptors in earlier sections */
 };
 
-struct record {
-    const struct region *region;
+/* One list of a group's classes or methods, not yet decoded. */
+struct group_record {
+    const struct file_region *region;
     enum section_type type;
     uint32_t flags;         /* of methods: those with a bitmap */
     struct span list;       /* the classes, or the hot methods */
@@ -34,56 +36,54 @@ struct group_source {
     struct strings foreign_names; /* kept from the first load, so that another costs no memory */
 };
 
-struct reader {
-    const struct profile_version *layout;
+struct profile_reader {
+    const struct profile_version *version;
     struct profile_limits limits;
     size_t items_left;
     struct arena arena;
     VEC(uint8_t *) inflated;
 
     VEC(struct group) listed; /* as in the file, which may repeat a key */
-    size_t *group_of;         /* for each of those */
+    size_t *group_of;         /* for each of those, its place in `groups` */
     VEC(struct group_source) groups;
-    VEC(struct record) records;
+    VEC(struct group_record) records;
 
     struct strings descriptors; /* sorted, without repeats */
     uint32_t *rank_of;          /* each descriptor's place among those, by its number in the file */
     uint64_t *used_ranks;       /* scratch for a load: a bit for each rank */
-    uint32_t *type_of_rank;     /* likewise */
+    uint32_t *type_of_rank;     /* scratch for a load: the type that each used rank gets */
 };
 
 /* Puts the place of `at` before the message. Returns false. */
-bool error_at(struct error *error, const struct region *region, const uint8_t *at);
+bool error_at(struct error *error, const struct file_region *region, const uint8_t *at);
 
 #define reader_fault(error, region, at, ...)                                                       \
     (error_format((error), ERROR_BAD_FILE, __VA_ARGS__), error_at((error), (region), (at)),        \
      error_result())
 
 /* ERROR_TOO_LARGE if a file with that much content is past the limit. */
-bool reader_check_size(const struct reader *reader, uint64_t plain_bytes, struct error *error);
+bool reader_check_size(const struct profile_reader *reader, uint64_t plain_bytes,
+                       struct error *error);
 /* `*plain` lasts as long as the reader. */
-bool reader_inflate(struct reader *reader, struct span stored, size_t size, struct span *plain,
-                    struct error *error);
+bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size,
+                    struct span *plain, struct error *error);
 
-bool reader_check_group_count(const struct reader *reader, size_t count, struct error *error);
+bool reader_check_group_count(const struct profile_reader *reader, size_t count,
+                              struct error *error);
 /* Takes the next group that the file lists. */
-bool reader_list_group(struct reader *reader, struct span key, struct dex_id dex,
+bool reader_list_group(struct profile_reader *reader, struct span key, struct dex_id dex,
                        struct error *error);
 /* After the last of those: makes one group of each key. */
-bool reader_unite_groups(struct reader *reader, struct error *error);
+bool reader_unite_groups(struct profile_reader *reader, struct error *error);
 /* `listed` is the group's number in the file. */
-bool reader_add_record(struct reader *reader, size_t listed, struct record record,
+bool reader_add_record(struct profile_reader *reader, size_t listed, struct group_record record,
                        struct error *error);
 
-/* Reads the frame of versions 015 and 016. write_sections.c has the layout. */
+/* Opens a file with sections. `rest` is what follows the signature in `file`. */
+bool read_sections(struct profile_reader *reader, const struct file_region *file,
+                   struct cursor rest, struct error *error);
 
-/* `rest` is what follows the signature in `file`. */
-bool read_sections(struct reader *reader, const struct region *file, struct cursor rest,
-                   struct error *error);
-
-/* Checks and decodes the records of one group, in any version. */
-
-/* Fills the empty `items` in normal form. Their names live as long as the reader. */
-bool read_group(struct reader *reader, size_t group, struct items *items, struct error *error);
+/* The profile's `load`: checks and decodes a group's records. `source` is the reader. */
+bool read_group(void *source, size_t group, struct items *items, struct error *error);
 
 #endif

@@ -1,4 +1,6 @@
 /*
+ * Writes the versions with sections, from 015 on.
+ *
  * After the signature: a u32 count of sections, and for each a u32 type, offset in the file, size
  * in the file and inflated size (0 if stored plain). Like ART, this writes them in the order below,
  * leaves out the empty ones and compresses all but the first.
@@ -8,7 +10,7 @@
  *   2 classes      records: u16 group number, u16 count, types
  *   5 no preload   the same
  *   3 methods      records: u16 group number, u32 size of the rest, u16 flags used, a bitmap for
- *                  each of those, the hot methods (see write_methods.c)
+ *                  each of those, the hot methods (see profile_write.c)
  *
  * Types are u16 differences between sorted indexes, also after a call site's count. Extra
  * descriptor n has the index "type ids + n", which must stay below 65,535.
@@ -19,80 +21,11 @@
  */
 #include "art/writer.h"
 
-#include <search.h>
-
 #include "archive/compress.h"
 #include "art/bitmap.h"
-#include "art/layout.h"
-#include "base/arena.h"
-#include "base/vec.h"
+#include "base/intern_table.h"
 
-/* Collects the extra descriptors of a 015 or 016 file, and numbers them in sorted order. */
-
-struct extra {
-    const char *text; /* first, for strings_compare() */
-    uint32_t number;  /* zero until all are known */
-    bool written;
-    uint32_t least_type_ids; /* among the groups that wrote it */
-    uint32_t most_type_ids;
-};
-
-/* Zeroed at first. */
-struct extras {
-    VEC_FIELDS(struct extra *);
-    struct arena arena;
-    void *tree; /* for tsearch() */
-};
-
-static void keep_key(void *key)
-{
-    (void)key;
-}
-
-static void extras_fini(struct extras *extras)
-{
-    tdestroy(extras->tree, keep_key);
-    vec_free(extras);
-    arena_fini(&extras->arena);
-}
-
-/* Adds it if it is new, borrowing `text`. NULL when memory runs out. */
-static struct extra *extras_find(struct extras *extras, const char *text)
-{
-    struct extra *const *known = tfind(&text, &extras->tree, strings_compare);
-    if (known) {
-        return *known;
-    }
-    struct extra *extra = arena_array(&extras->arena, 1, sizeof *extra);
-    if (!extra || !vec_push(extras, extra)) {
-        return NULL;
-    }
-    *extra = (struct extra){.text = text, .least_type_ids = TYPE_INDEX_LIMIT};
-    return tsearch(extra, &extras->tree, strings_compare) ? extra : NULL;
-}
-
-static int compare_extras(const void *left, const void *right)
-{
-    return strings_compare(*(const struct extra *const *)left, *(const struct extra *const *)right);
-}
-
-/* Numbers the written ones that any of their groups has room for. True if all groups have. */
-static bool extras_number(struct extras *extras)
-{
-    uint32_t next = 0;
-    bool all_fit = true;
-
-    vec_sort(extras, compare_extras);
-    for (size_t i = 0; i < extras->count; i++) {
-        struct extra *extra = extras->at[i];
-        all_fit &= !extra->written || extra->most_type_ids + next < TYPE_INDEX_LIMIT;
-        extra->written &= extra->least_type_ids + next < TYPE_INDEX_LIMIT;
-        extra->number = extra->written ? next++ : TYPE_INDEX_LIMIT;
-    }
-    return all_fit;
-}
-
-enum part {
+enum section_part {
     PART_GROUPS,
     PART_DESCRIPTORS,
     PART_CLASSES,
@@ -104,59 +37,81 @@ enum part {
 static const enum section_type part_types[PART_COUNT] = {
     SECTION_GROUPS, SECTION_DESCRIPTORS, SECTION_CLASSES, SECTION_NO_PRELOAD, SECTION_METHODS};
 
-/* A u16 that becomes `bias + extra->number`, less the previous patch's number if it `follows`. */
-struct patch {
+struct extra_descriptor {
+    const char *text;
+    uint32_t number; /* in the file; zero until all are known */
+    bool written;
+    uint32_t least_type_ids; /* among the groups that wrote it */
+    uint32_t most_type_ids;
+};
+
+/* A u16 that becomes `bias` plus an extra's number, less the previous patch's if it `follows`. */
+struct type_patch {
     struct buffer *part;
-    const struct extra *extra;
+    uint32_t extra; /* its place in `extras` */
     uint32_t offset;
     uint16_t bias;
     bool follows;
 };
 
-struct sections {
-    struct writer *writer;
+struct sections_writer {
+    struct profile_writer *writer;
     struct buffer parts[PART_COUNT];
-    VEC(struct patch) patches;
+    VEC(struct type_patch) patches;
 
-    struct extras extras;
-    VEC(struct extra *) names; /* of the loaded group */
+    struct intern_table texts; /* gives each descriptor its place in `extras` */
+    VEC(struct extra_descriptor) extras;
+    VEC(struct extra_descriptor *) sorted; /* filled by number_extras() */
+    VEC(uint32_t) names; /* for each name of the loaded group, its place in `extras` */
 };
 
-static uint32_t type_ids_of(const struct sections *sections)
+static uint32_t type_ids_of(const struct sections_writer *sections)
 {
     return (uint32_t)MIN(sections->writer->group->dex.type_ids, TYPE_INDEX_LIMIT);
 }
 
-static bool find_names(struct sections *sections, struct error *error)
+static bool find_names(struct sections_writer *sections, struct error *error)
 {
     const struct strings *names = &sections->writer->items.names;
 
     sections->names.count = 0;
     for (size_t i = 0; i < names->count; i++) {
-        struct extra *extra = extras_find(&sections->extras, names->at[i]);
-        if (!extra || !vec_push(&sections->names, extra)) {
+        size_t place;
+        if (!intern_table_add(&sections->texts, span_of_text(names->at[i]), &place, error)) {
+            return false;
+        }
+        struct extra_descriptor extra = {.text = intern_table_text(&sections->texts, place),
+                                         .least_type_ids = TYPE_INDEX_LIMIT};
+        if (place == sections->extras.count && !vec_push(&sections->extras, extra)) {
+            return error_no_memory(error);
+        }
+        if (!vec_push(&sections->names, (uint32_t)place)) {
             return error_no_memory(error);
         }
     }
     return true;
 }
 
-static bool type_fits(const struct sections *sections, uint32_t type)
+static bool type_fits(const struct sections_writer *sections, uint32_t type)
 {
-    return !type_is_named(type) ||
-           type_ids_of(sections) + sections->names.at[type - TYPE_NAMED]->number < TYPE_INDEX_LIMIT;
+    if (!type_is_named(type)) {
+        return true;
+    }
+    uint32_t number = sections->extras.at[sections->names.at[type - TYPE_NAMED]].number;
+    return type_ids_of(sections) + number < TYPE_INDEX_LIMIT;
 }
 
 /* Appends the next of some sorted types. `previous` is zero for the first. */
-static void write_type(struct sections *sections, uint32_t type, uint32_t previous,
+static void write_type(struct sections_writer *sections, uint32_t type, uint32_t previous,
                        struct buffer *out)
 {
     if (type_is_named(type)) {
-        struct extra *extra = sections->names.at[type - TYPE_NAMED];
+        uint32_t place = sections->names.at[type - TYPE_NAMED];
+        struct extra_descriptor *extra = &sections->extras.at[place];
         uint32_t type_ids = type_ids_of(sections);
         bool follows = type_is_named(previous);
-        struct patch patch = {out, extra, (uint32_t)out->size,
-                              (uint16_t)(follows ? 0 : type_ids - previous), follows};
+        struct type_patch patch = {out, place, (uint32_t)out->size,
+                                   (uint16_t)(follows ? 0 : type_ids - previous), follows};
         out->failed |= !vec_push(&sections->patches, patch);
         extra->written = true;
         extra->least_type_ids = MIN(extra->least_type_ids, type_ids);
@@ -167,7 +122,7 @@ static void write_type(struct sections *sections, uint32_t type, uint32_t previo
 
 static void write_receivers(void *context, const struct call_site *site, struct buffer *out)
 {
-    struct sections *sections = context;
+    struct sections_writer *sections = context;
 
     for (size_t i = 0; i < site->count; i++) {
         if (!type_fits(sections, site->types[i])) {
@@ -183,10 +138,10 @@ static void write_receivers(void *context, const struct call_site *site, struct 
 }
 
 /* Returns how many were written. */
-static size_t write_classes(struct sections *sections, enum fact_list list, enum loss loss,
+static size_t write_classes(struct sections_writer *sections, enum fact_list list, enum loss loss,
                             struct buffer *out)
 {
-    struct writer *writer = sections->writer;
+    struct profile_writer *writer = sections->writer;
     const struct facts *classes = &writer->items.facts[list];
     uint32_t previous = 0;
     size_t count = 0;
@@ -210,14 +165,14 @@ static size_t write_classes(struct sections *sections, enum fact_list list, enum
     return count;
 }
 
-static struct bitmaps bitmaps_of(const struct writer *writer)
+static struct bitmaps bitmaps_of(const struct profile_writer *writer)
 {
     return (struct bitmaps){writer->flags, (uint32_t)writer->group->dex.method_ids};
 }
 
-static void write_methods(struct sections *sections, struct buffer *out)
+static void write_methods(struct sections_writer *sections, struct buffer *out)
 {
-    const struct writer *writer = sections->writer;
+    const struct profile_writer *writer = sections->writer;
 
     buffer_u16(out, (uint16_t)writer->group->target);
     buffer_u32(out, 0);
@@ -228,7 +183,7 @@ static void write_methods(struct sections *sections, struct buffer *out)
     patch_integer(out, start - sizeof(uint32_t), out->size - start, sizeof(uint32_t));
 }
 
-static void write_listing(const struct member *group, struct buffer *out)
+static void write_listing(const struct plan_member *group, struct buffer *out)
 {
     buffer_u32(out, group->dex.checksum);
     buffer_u32(out, (uint32_t)group->dex.type_ids);
@@ -238,7 +193,7 @@ static void write_listing(const struct member *group, struct buffer *out)
 }
 
 /* As ART counts it: the header, the table and the inflated sections. */
-static size_t plain_size(const struct sections *sections)
+static size_t plain_size(const struct sections_writer *sections)
 {
     size_t size = SIGNATURE_BYTES + sizeof(uint32_t);
     for (int part = 0; part < PART_COUNT; part++) {
@@ -247,18 +202,22 @@ static size_t plain_size(const struct sections *sections)
     return size;
 }
 
-static bool write_group(struct sections *sections, size_t target, struct error *error)
+static bool write_group(struct sections_writer *sections, size_t target, struct error *error)
 {
-    struct writer *writer = sections->writer;
+    struct profile_writer *writer = sections->writer;
     struct buffer *parts = sections->parts;
 
-    if (!writer_load(writer, target, error) || !find_names(sections, error)) {
+    if (!writer_load(writer, target, error)) {
+        return false;
+    }
+    if (!find_names(sections, error)) {
         return false;
     }
     write_listing(writer->group, &parts[PART_GROUPS]);
     writer->summary.classes +=
         write_classes(sections, FACTS_CLASSES, LOSS_CLASSES, &parts[PART_CLASSES]);
     write_classes(sections, FACTS_NO_PRELOAD, LOSS_NO_PRELOAD_CLASSES, &parts[PART_NO_PRELOAD]);
+    /* A group may claim billions of methods, so check before its bitmaps take memory. */
     if (!writer_check_size(writer, plain_size(sections) + bitmaps_size(bitmaps_of(writer)),
                            error)) {
         return false;
@@ -269,52 +228,98 @@ static bool write_group(struct sections *sections, size_t target, struct error *
     return true;
 }
 
-static bool write_groups(struct sections *sections, struct error *error)
+static bool write_groups(struct sections_writer *sections, struct error *error)
 {
     size_t count = sections->writer->plan->count;
-    bool ok = true;
 
+    /* This may be the second pass, so forget what the first wrote. */
     sections->writer->summary = (struct write_summary){0};
     sections->patches.count = 0;
     for (int part = 0; part < PART_COUNT; part++) {
         sections->parts[part].size = 0;
     }
     for (size_t i = 0; i < sections->extras.count; i++) {
-        sections->extras.at[i]->written = false;
+        sections->extras.at[i].written = false;
     }
     buffer_u16(&sections->parts[PART_GROUPS], (uint16_t)count);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = write_group(sections, i, error);
-    }
-    return ok;
-}
-
-static bool write_descriptors(struct sections *sections, struct error *error)
-{
-    struct buffer *out = &sections->parts[PART_DESCRIPTORS];
-
-    for (size_t i = 0; i < sections->extras.count; i++) {
-        const struct extra *extra = sections->extras.at[i];
-        if (extra->written) {
-            buffer_integer(out, 0, out->size == 0 ? sizeof(uint16_t) : 0);
-            patch_integer(out, 0, extra->number + 1, sizeof(uint16_t));
-            buffer_u16(out, (uint16_t)strlen(extra->text));
-            buffer_text(out, extra->text);
-        }
-        if (!writer_check_size(sections->writer, plain_size(sections), error)) {
+    for (size_t i = 0; i < count; i++) {
+        if (!write_group(sections, i, error)) {
             return false;
         }
-    }
-    for (size_t i = 0; i < sections->patches.count; i++) {
-        const struct patch *patch = &sections->patches.at[i];
-        uint32_t before = patch->follows && i > 0 ? patch[-1].extra->number : 0;
-        patch_integer(patch->part, patch->offset, patch->bias + patch->extra->number - before,
-                      sizeof(uint16_t));
     }
     return true;
 }
 
-static bool write_file(const struct sections *sections, struct buffer *out, struct error *error)
+static int compare_extras(const void *left, const void *right)
+{
+    const struct extra_descriptor *const *a = left;
+    const struct extra_descriptor *const *b = right;
+    return strcmp((*a)->text, (*b)->text);
+}
+
+/*
+ * Numbers, in sorted order, the written descriptors that at least one of their groups has an index
+ * left for. `*all_fit` tells whether every group has one for each of its descriptors.
+ */
+static bool number_extras(struct sections_writer *sections, bool *all_fit, struct error *error)
+{
+    uint32_t next = 0;
+
+    if (!vec_zeroed(&sections->sorted, sections->extras.count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < sections->extras.count; i++) {
+        sections->sorted.at[i] = &sections->extras.at[i];
+    }
+    vec_sort(&sections->sorted, compare_extras);
+    *all_fit = true;
+    for (size_t i = 0; i < sections->sorted.count; i++) {
+        struct extra_descriptor *extra = sections->sorted.at[i];
+        *all_fit &= !extra->written || extra->most_type_ids + next < TYPE_INDEX_LIMIT;
+        extra->written &= extra->least_type_ids + next < TYPE_INDEX_LIMIT;
+        extra->number = extra->written ? next++ : TYPE_INDEX_LIMIT;
+    }
+    return true;
+}
+
+static bool write_descriptors(struct sections_writer *sections, struct error *error)
+{
+    struct buffer *out = &sections->parts[PART_DESCRIPTORS];
+
+    for (size_t i = 0; i < sections->sorted.count; i++) {
+        const struct extra_descriptor *extra = sections->sorted.at[i];
+        if (!extra->written) {
+            continue;
+        }
+        /* The count comes with the first descriptor, so that a section without any stays empty. */
+        if (out->size == 0) {
+            buffer_u16(out, 0);
+        }
+        patch_integer(out, 0, extra->number + 1, sizeof(uint16_t));
+        buffer_u16(out, (uint16_t)strlen(extra->text));
+        buffer_text(out, extra->text);
+        if (!writer_check_size(sections->writer, plain_size(sections), error)) {
+            return false;
+        }
+    }
+    return writer_check_size(sections->writer, plain_size(sections), error);
+}
+
+static void apply_patches(const struct sections_writer *sections)
+{
+    uint32_t previous = 0;
+
+    for (size_t i = 0; i < sections->patches.count; i++) {
+        const struct type_patch *patch = &sections->patches.at[i];
+        uint32_t number = sections->extras.at[patch->extra].number;
+        uint32_t value = patch->bias + number - (patch->follows ? previous : 0);
+        patch_integer(patch->part, patch->offset, value, sizeof(uint16_t));
+        previous = number;
+    }
+}
+
+static bool write_file(const struct sections_writer *sections, struct buffer *out,
+                       struct error *error)
 {
     static const uint8_t blank_table[PART_COUNT * SECTION_ENTRY_BYTES];
     size_t start = out->size;
@@ -326,7 +331,7 @@ static bool write_file(const struct sections *sections, struct buffer *out, stru
         }
         count += sections->parts[part].size > 0;
     }
-    write_signature(sections->writer->plan->layout, out);
+    write_signature(sections->writer->plan->version, out);
     buffer_u32(out, (uint32_t)count);
     size_t entry = out->size;
     buffer_append(out, blank_table, count * SECTION_ENTRY_BYTES);
@@ -351,31 +356,48 @@ static bool write_file(const struct sections *sections, struct buffer *out, stru
     return true;
 }
 
-bool write_sections(struct writer *writer, struct buffer *out, struct error *error)
+static bool write_parts(struct sections_writer *sections, struct error *error)
 {
-    struct sections sections = {.writer = writer};
+    bool all_fit = false;
 
-    bool ok = write_groups(&sections, error);
-    if (ok && !extras_number(&sections.extras)) {
-        ok = write_groups(&sections, error);
-        /* That may have left some unwritten, which only makes the other numbers smaller. */
-        extras_number(&sections.extras);
+    /*
+     * A second pass knows the numbers, and leaves out the types that do not fit. Numbering what it
+     * wrote can only make numbers smaller, so no third is needed.
+     */
+    for (int pass = 0; pass < 2 && !all_fit; pass++) {
+        if (!write_groups(sections, error)) {
+            return false;
+        }
+        if (!number_extras(sections, &all_fit, error)) {
+            return false;
+        }
     }
-    ok = ok && write_descriptors(&sections, error) &&
-         writer_check_size(writer, plain_size(&sections), error) &&
-         write_file(&sections, out, error);
+    apply_patches(sections);
+    return write_descriptors(sections, error);
+}
+
+bool write_sections(struct profile_writer *writer, struct buffer *out, struct error *error)
+{
+    struct sections_writer sections = {.writer = writer};
+
+    bool ok = write_parts(&sections, error);
+    if (ok) {
+        ok = write_file(&sections, out, error);
+    }
     writer->summary.plain_bytes = plain_size(&sections);
 
     for (int part = 0; part < PART_COUNT; part++) {
         buffer_fini(&sections.parts[part]);
     }
     vec_free(&sections.patches);
-    extras_fini(&sections.extras);
+    intern_table_fini(&sections.texts);
+    vec_free(&sections.extras);
+    vec_free(&sections.sorted);
     vec_free(&sections.names);
     return ok;
 }
 
-uint64_t measure_sections(const struct writer *writer)
+uint64_t measure_sections(const struct profile_writer *writer)
 {
     enum {
         FIXED_BYTES = 14 + 4 + 4 + 8 /* its listing, and the start of each record */
