@@ -4,7 +4,7 @@
 #include "dex/descriptor.h"
 #include "dex/dex_names.h"
 
-static const char *cure_for(const char *name)
+static const char *advice_for(const char *name)
 {
     if (strstr(name, "->") || strchr(name, '(')) {
         return "this list takes classes, not methods";
@@ -13,28 +13,32 @@ static const char *cure_for(const char *name)
                                : "write one to a line, such as java.util.Map$Entry";
 }
 
+/* A name goes to a descriptor and back, which checks it and gives all spellings one form. */
 static bool add_name(struct span line, struct buffer *scratch, struct arena *arena,
                      struct strings *names, struct error *error)
 {
-    const char *name = dex_spell_copy(arena, line_without_comment(line));
-    if (!name) {
+    const char *given = dex_spell_copy(arena, line_without_comment(line));
+    if (!given) {
         return error_no_memory(error);
     }
     scratch->size = 0;
-    append_class_descriptor(scratch, name);
-    const char *descriptor = buffer_string(scratch);
-    if (descriptor && !descriptor_is_valid(descriptor, scratch->size)) {
-        return error_set(error, ERROR_BAD_FILE, "\"%.200s\" is not a class name; %s", name,
-                         cure_for(name));
-    }
-    descriptor = descriptor ? arena_text(arena, descriptor) : NULL;
+    append_class_descriptor(scratch, given);
+    const char *descriptor =
+        scratch->failed ? NULL : arena_copy(arena, scratch->data, scratch->size);
     if (!descriptor) {
         return error_no_memory(error);
     }
+    if (!descriptor_is_valid(descriptor, scratch->size)) {
+        return error_set(error, ERROR_BAD_FILE, "\"%.200s\" is not a class name; %s", given,
+                         advice_for(given));
+    }
     scratch->size = 0;
     append_dotted_name(scratch, descriptor);
-    name = scratch->failed ? NULL : arena_copy(arena, scratch->data, scratch->size);
-    return (name && vec_push(names, name)) || error_no_memory(error);
+    const char *name = scratch->failed ? NULL : arena_copy(arena, scratch->data, scratch->size);
+    if (!name || !vec_push(names, name)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 bool denylist_parse(struct span text, struct arena *arena, struct strings *names,
@@ -42,13 +46,17 @@ bool denylist_parse(struct span text, struct arena *arena, struct strings *names
 {
     struct lines lines;
     struct buffer scratch = {0};
-    bool ok = lines_init(&lines, text, error);
 
-    for (struct span line; ok && lines_next(&lines, &line);) {
-        ok = add_name(line, &scratch, arena, names, error) ||
-             error_wrap(error, "line %zu", lines.number);
+    if (!lines_init(&lines, text, error)) {
+        return false;
+    }
+    for (struct span line; lines_next(&lines, &line);) {
+        if (!add_name(line, &scratch, arena, names, error)) {
+            buffer_fini(&scratch);
+            return error_wrap(error, "line %zu", lines.number);
+        }
     }
     buffer_fini(&scratch);
     strings_sort_unique(names);
-    return ok;
+    return true;
 }

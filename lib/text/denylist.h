@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
-/* Fills `names`, sorted and without repeats, with text in `arena`. A bad line is named. */
+/* Fills `names`, sorted and without repeats, with text in `arena`. Errors give the line number. */
 bool denylist_parse(struct span text, struct arena *arena, struct strings *names,
                     struct error *error);
 

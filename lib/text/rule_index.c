@@ -1,17 +1,15 @@
+/*
+ * A pattern's head is its text before the first wildcard. Patterns are sorted by head, and each is
+ * linked to the nearest one with a shorter head that starts its own. A binary search and that chain
+ * then reach just the patterns whose head starts a name, and only those are matched against it.
+ */
 #include "text/rule_index.h"
 
 #include <assert.h>
 
-#include "base/vec.h"
-#include "text/rule.h"
 #include "text/rules.h"
 
-struct pattern pattern_of(const char *text)
-{
-    return (struct pattern){text, (uint32_t)strlen(text), (uint32_t)strcspn(text, WILDCARDS)};
-}
-
-static struct span head_of(struct pattern pattern)
+static struct span head_of(struct rule_pattern pattern)
 {
     return (struct span){(const uint8_t *)pattern.text, pattern.head};
 }
@@ -22,7 +20,8 @@ static int compare_bytes(struct span a, struct span b)
     return order ? order : COMPARE(a.size, b.size);
 }
 
-int pattern_compare(struct pattern a, struct pattern b)
+/* By head, then by the rest. */
+static int pattern_compare(struct rule_pattern a, struct rule_pattern b)
 {
     int order = compare_bytes(head_of(a), head_of(b));
     return order ? order : strcmp(a.text + a.head, b.text + b.head);
@@ -32,7 +31,7 @@ int pattern_compare(struct pattern a, struct pattern b)
  * Every place in the pattern that the name so far can lead to. Following them all at once needs
  * no backtracking.
  */
-struct places {
+struct pattern_places {
     const char *pattern;
     size_t first;
     size_t end;
@@ -40,7 +39,7 @@ struct places {
 };
 
 /* Lets each live star also match nothing, and drops the places that can no longer matter. */
-static void settle(struct places *places)
+static void settle(struct pattern_places *places)
 {
     for (size_t i = places->first; i < places->end; i++) {
         if (places->live[i] && places->pattern[i] == '*') {
@@ -69,7 +68,8 @@ static bool question_mark_takes(char byte)
     return star_takes(byte) && byte != '$' && byte != '-';
 }
 
-static void advance(struct places *places, char byte, bool inside_character)
+/* Moves every live place over one byte of the name. A "?" takes all the bytes of a character. */
+static void advance(struct pattern_places *places, char byte, bool inside_character)
 {
     const char *pattern = places->pattern;
     bool fits_question_mark = !inside_character && question_mark_takes(byte);
@@ -96,7 +96,7 @@ static bool is_inside_character(struct span name, size_t at)
 }
 
 /* Most patterns that fail do so on their last bytes, which are cheap to try first. */
-static bool tail_matches(struct pattern pattern, struct span name)
+static bool tail_matches(struct rule_pattern pattern, struct span name)
 {
     const char *at = pattern.text + pattern.size - 1;
     for (size_t left = name.size; *at != '*' && *at != '?'; at--) {
@@ -107,7 +107,7 @@ static bool tail_matches(struct pattern pattern, struct span name)
     return true;
 }
 
-bool wildcard_matches(struct pattern pattern, struct span name, uint64_t *steps)
+bool wildcard_matches(struct rule_pattern pattern, struct span name, uint64_t *steps)
 {
     ++*steps;
     if (pattern_is_literal(pattern)) {
@@ -118,7 +118,7 @@ bool wildcard_matches(struct pattern pattern, struct span name, uint64_t *steps)
     }
     assert(pattern.size <= PATTERN_MAX_BYTES);
 
-    struct places places;
+    struct pattern_places places;
     places.pattern = pattern.text;
     places.first = pattern.head;
     places.end = pattern.head + 1;
@@ -132,12 +132,13 @@ bool wildcard_matches(struct pattern pattern, struct span name, uint64_t *steps)
     return places.first < places.end && places.end == pattern.size + 1;
 }
 
-void patterns_link(struct pattern_entry *entries, size_t count)
+/* Fills in `shorter`, in entries sorted by pattern_compare(). */
+static void patterns_link(struct pattern_entry *entries, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         uint32_t other = (uint32_t)i;
         for (; other > 0; other = entries[other - 1].shorter) {
-            struct pattern earlier = entries[other - 1].pattern;
+            struct rule_pattern earlier = entries[other - 1].pattern;
             if (span_starts_with(head_of(entries[i].pattern), earlier.text, earlier.head)) {
                 break;
             }
@@ -147,7 +148,8 @@ void patterns_link(struct pattern_entry *entries, size_t count)
 }
 
 /* Each head that starts the name also starts the last head that sorts no later than the name. */
-struct pattern_search patterns_search(struct pattern_entry *entries, size_t count, struct span name)
+static struct pattern_search patterns_search(struct pattern_entry *entries, size_t count,
+                                             struct span name)
 {
     size_t low = 0;
     while (low < count) {
@@ -161,7 +163,8 @@ struct pattern_search patterns_search(struct pattern_entry *entries, size_t coun
     return (struct pattern_search){entries, name, (uint32_t)low};
 }
 
-struct pattern_entry *patterns_next(struct pattern_search *search, uint64_t *steps)
+/* The next entry that matches the name, or NULL. */
+static struct pattern_entry *patterns_next(struct pattern_search *search, uint64_t *steps)
 {
     while (search->next > 0) {
         struct pattern_entry *entry = &search->entries[search->next - 1];
@@ -221,13 +224,19 @@ bool rule_index_build(struct rule_index *index, struct error *error)
     for (size_t i = 0; i < index->types.count; i++) {
         patterns_link(index->members.at + index->types.at[i].first, index->types.at[i].count);
     }
-    return vec_reserve(&index->selected, index->types.count) || error_no_memory(error);
+    /* With room for every class pattern, selecting cannot fail. */
+    if (!vec_reserve(&index->selected, index->types.count)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 bool rule_index_check_pace(const struct rule_index *index, struct error *error)
 {
-    return index->steps <= RULES_SPARE_STEPS + index->names * RULES_STEPS_PER_NAME ||
-           error_set(error, ERROR_TOO_LARGE,
+    if (index->steps <= RULES_SPARE_STEPS + index->names * RULES_STEPS_PER_NAME) {
+        return true;
+    }
+    return error_set(error, ERROR_TOO_LARGE,
                      "matching passes the limit of %llu steps for each name; start patterns with "
                      "a package, as in Lcom/example/**",
                      (unsigned long long)RULES_STEPS_PER_NAME);
@@ -246,14 +255,14 @@ bool rule_index_select(struct rule_index *index, struct span descriptor)
 
 struct pattern_entry *rule_index_next(struct rule_index *index, struct rule_search *search)
 {
-    struct pattern_entry *found;
-
-    while (!(found = patterns_next(&search->members, &index->steps)) &&
-           search->next_type < index->selected.count) {
+    for (;;) {
+        struct pattern_entry *found = patterns_next(&search->members, &index->steps);
+        if (found || search->next_type == index->selected.count) {
+            return found;
+        }
         const struct pattern_entry *type = index->selected.at[search->next_type++];
         search->members =
             patterns_search(index->members.at + type->first, type->count, search->member);
         index->steps++;
     }
-    return found;
 }

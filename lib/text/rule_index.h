@@ -8,6 +8,24 @@
 #include "base/vec.h"
 #include "text/rule.h"
 
+/* Takes at most the product of both sizes in steps, and adds those it took to `*steps`. */
+bool wildcard_matches(struct rule_pattern pattern, struct span name, uint64_t *steps);
+
+/* One distinct pattern in a sorted list. */
+struct pattern_entry {
+    struct rule_pattern pattern;
+    uint32_t shorter; /* the nearest earlier entry whose head starts this one's, from 1; or 0 */
+    uint32_t first;   /* with `count`, the range of members or rules that have this pattern */
+    uint32_t count;
+    uint32_t flags; /* for the index's owner; starts as zero */
+};
+
+struct pattern_search {
+    struct pattern_entry *entries;
+    struct span name;
+    uint32_t next; /* the entry to try next, from 1; or 0 at the end */
+};
+
 /* A zeroed index is empty. Its owner pushes onto `rules`, then calls rule_index_build(). */
 struct rule_index {
     VEC(struct rule *) rules;             /* borrowed */
@@ -36,7 +54,7 @@ struct rule_search {
 /* The next range of `rules` that names the member of the selected class, or NULL. */
 struct pattern_entry *rule_index_next(struct rule_index *index, struct rule_search *search);
 
-/* What rules.h hands out. */
+/* Opaque outside lib/text. */
 struct rules {
     VEC_FIELDS(struct rule); /* in the file's order */
     struct arena arena;

@@ -1,12 +1,20 @@
+/*
+ * Parses a text profile into rules, and matches names against them. A line is one of:
+ *
+ *   {package}Lclass;
+ *   {package}HSPLclass;->name(arguments)result+]Ldeclared;Lreceiver;,Lreceiver;
+ *
+ * The annotation, the letters and the inline caches after "+" are optional. The first malformed
+ * line fails the whole text, with a message that quotes the bad part and says how to write it.
+ */
 #include "text/rules.h"
 
-#include "art/items.h"
-#include "base/cursor.h"
+#include <assert.h>
+
 #include "base/lines.h"
 #include "base/utf8.h"
 #include "dex/descriptor.h"
 #include "dex/dex_names.h"
-#include "text/rule.h"
 #include "text/rule_index.h"
 
 enum {
@@ -36,7 +44,7 @@ static bool check_descriptor(struct span type, struct error *error)
                   error);
 }
 
-/* What would be the first descriptor of a run of them. */
+/* Cuts the first descriptor from a run of them, without checking it. */
 static struct span first_descriptor(const char *text, size_t size)
 {
     size_t at = 0;
@@ -50,30 +58,37 @@ static struct span first_descriptor(const char *text, size_t size)
     return span_of(text, end ? (size_t)(end + 1 - text) : size);
 }
 
-static bool check_wildcard(struct pattern pattern, struct error *error)
+static bool check_wildcard(struct rule_pattern pattern, struct error *error)
 {
     if (pattern.size > PATTERN_MAX_BYTES) {
         return error_set(error, ERROR_TOO_LARGE,
                          "a class or method with wildcards has %u bytes; the limit is %d",
                          pattern.size, PATTERN_MAX_BYTES);
     }
-    return !strchr(pattern.text, '.') ||
-           refuse(span_of_text(pattern.text),
-                  "has dots; write classes such as java.util.** as Ljava/util/**;", error);
+    if (strchr(pattern.text, '.')) {
+        return refuse(span_of_text(pattern.text),
+                      "has dots; write classes such as java.util.** as Ljava/util/**;", error);
+    }
+    return true;
 }
 
-static bool check_type(struct pattern type, struct error *error)
+static bool check_type(struct rule_pattern type, struct error *error)
 {
     struct span whole = span_of(type.text, type.size);
     if (pattern_is_literal(type)) {
         return check_descriptor(whole, error);
     }
+    if (!check_wildcard(type, error)) {
+        return false;
+    }
+    /* It must end with its only semicolon, or with a wildcard that can stand for one. */
     size_t stop = strcspn(type.text, ";(),+\t");
     bool closed = strcmp(type.text + stop, ";") == 0 ||
                   (stop == type.size && strchr(WILDCARDS, type.text[stop - 1]));
-    return check_wildcard(type, error) &&
-           ((closed && strchr("L[" WILDCARDS, type.text[0])) ||
-            refuse(whole, "is not a class pattern such as Ljava/util/**;", error));
+    if (!closed || !strchr("L[" WILDCARDS, type.text[0])) {
+        return refuse(whole, "is not a class pattern such as Ljava/util/**;", error);
+    }
+    return true;
 }
 
 static bool check_signature(const char *open, const char *close, struct error *error)
@@ -88,13 +103,15 @@ static bool check_signature(const char *open, const char *close, struct error *e
     return check_descriptor(span_of_text(close + 1), error);
 }
 
-static bool check_member(struct pattern member, struct error *error)
+static bool check_member(struct rule_pattern member, struct error *error)
 {
     const char *open = member.text + strcspn(member.text, "();/[,\t");
     const char *close = *open == '(' ? open + 1 + strcspn(open + 1, "()") : open;
+    bool has_name = open > member.text;
+    bool has_arguments = *open == '(' && *close == ')';
+    bool has_result = has_arguments && close[1] != '\0' && !strpbrk(close + 1, "()");
 
-    if (open == member.text || *open != '(' || *close != ')' || close[1] == '\0' ||
-        strpbrk(close + 1, "()")) {
+    if (!has_name || !has_result) {
         return refuse(span_of_text(member.text),
                       "is not a method such as get(I)Ljava/lang/Object; or, for any signature, "
                       "get(**)**",
@@ -135,23 +152,28 @@ bool rule_next_receiver(struct span *receivers, struct span *receiver)
 
 static bool check_receivers(struct span receivers, struct error *error)
 {
-    bool ok = true;
-    if (!span_equal(receivers, span_of_text(MISSING_TYPES_MARK)) &&
-        !span_equal(receivers, span_of_text(MEGAMORPHIC_MARK))) {
-        for (struct span receiver; ok && rule_next_receiver(&receivers, &receiver);) {
-            ok = check_descriptor(receiver, error);
+    if (span_equal(receivers, span_of_text(MISSING_TYPES_MARK)) ||
+        span_equal(receivers, span_of_text(MEGAMORPHIC_MARK))) {
+        return true;
+    }
+    for (struct span receiver; rule_next_receiver(&receivers, &receiver);) {
+        if (!check_descriptor(receiver, error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
 static bool check_caches(const char *caches, struct error *error)
 {
     bool declares = *caches == ']';
+
     for (struct cache_text cache; rule_next_cache(&caches, &cache);) {
-        if ((declares && !check_descriptor(cache.declared, error)) ||
-            !check_receivers(cache.receivers, error)) {
-            return error_wrap(error, "inline cache");
+        if (declares && !check_descriptor(cache.declared, error)) {
+            return false;
+        }
+        if (!check_receivers(cache.receivers, error)) {
+            return false;
         }
     }
     return true;
@@ -167,17 +189,23 @@ static size_t count_letters(const char *text)
 static bool parse_class_line(const char *text, struct rule *rule, struct error *error)
 {
     size_t letters = count_letters(text);
+
     rule->type = pattern_of(text + letters);
     rule->member = pattern_of("");
     if (!check_type(rule->type, error)) {
-        return strchr(text, '(') ? refuse(span_of_text(text),
-                                          "lacks the \"->\" between a class and its method", error)
-                                 : false;
+        if (strchr(text, '(')) {
+            return refuse(span_of_text(text), "lacks the \"->\" between a class and its method",
+                          error);
+        }
+        return false;
     }
-    return letters == 0 || refuse(span_of_text(text),
-                                  "is a class, which takes no letters; remove them, or add "
-                                  "->**(**)** for its methods",
-                                  error);
+    if (letters > 0) {
+        return refuse(
+            span_of_text(text),
+            "is a class, which takes no letters; remove them, or add ->**(**)** for its methods",
+            error);
+    }
+    return true;
 }
 
 /* Cuts `text` into its parts. */
@@ -195,16 +223,28 @@ static bool parse_method_line(char *text, char *arrow, struct rule *rule, struct
     for (size_t i = 0; i < letters; i++) {
         rule->flags |= 1U << (strchr(FLAG_LETTERS, text[i]) - FLAG_LETTERS);
     }
-    rule->flags = letters ? rule->flags : METHOD_HOT;
+    /* A method without letters is hot. */
+    if (letters == 0) {
+        rule->flags = METHOD_HOT;
+    }
     rule->type = pattern_of(text + letters);
+    /* A dotted name passes here, since check_type() has better advice for it. */
     if (!strchr("L[" WILDCARDS, rule->type.text[0]) && !strchr(text, '.')) {
         return refuse(span_of_text(text), "must be letters from HSP, then a class such as La/B;",
                       error);
     }
     bool whole_class = strcmp(member, "*") == 0;
     rule->member = pattern_of(whole_class ? "**" : member);
-    return check_type(rule->type, error) && (whole_class || check_member(rule->member, error)) &&
-           check_caches(rule->caches, error);
+    if (!check_type(rule->type, error)) {
+        return false;
+    }
+    if (!whole_class && !check_member(rule->member, error)) {
+        return false;
+    }
+    if (!check_caches(rule->caches, error)) {
+        return error_wrap(error, "inline cache");
+    }
+    return true;
 }
 
 bool annotation_check(const char *package, struct error *error)
@@ -213,8 +253,11 @@ bool annotation_check(const char *package, struct error *error)
         error->code = ERROR_BAD_FILE;
         return false;
     }
-    return !strpbrk(package, ":}") ||
-           refuse(span_of_text(package), "cannot be an annotation, for its \":\" or \"}\"", error);
+    if (strpbrk(package, ":}")) {
+        return refuse(span_of_text(package), "cannot be an annotation, for its \":\" or \"}\"",
+                      error);
+    }
+    return true;
 }
 
 /* Takes "{package}" from the front of the line, if it is there. */
@@ -234,7 +277,10 @@ static bool take_annotation(struct span *line, struct arena *arena, struct rule 
         return true;
     }
     rule->package = arena_copy(arena, package.data, package.size);
-    return rule->package ? annotation_check(rule->package, error) : error_no_memory(error);
+    if (!rule->package) {
+        return error_no_memory(error);
+    }
+    return annotation_check(rule->package, error);
 }
 
 /* Takes a line from lines_next(), and keeps its text in `arena`. */
@@ -278,11 +324,7 @@ static bool parse_lines(struct span text, struct rules *rules, struct error *err
             return error_no_memory(error);
         }
     }
-    return true;
-}
-
-static bool index_all(struct rules *rules, struct error *error)
-{
+    /* The index points into the array of rules, so it comes after the last has been added. */
     for (size_t i = 0; i < rules->count; i++) {
         if (!vec_push(&rules->index.rules, &rules->at[i])) {
             return error_no_memory(error);
@@ -297,7 +339,7 @@ bool rules_parse(struct span text, struct rules **rules, struct error *error)
     if (!*rules) {
         return error_no_memory(error);
     }
-    if (!parse_lines(text, *rules, error) || !index_all(*rules, error)) {
+    if (!parse_lines(text, *rules, error)) {
         rules_free(*rules);
         *rules = NULL;
         return false;
@@ -326,12 +368,14 @@ static uint32_t match(struct rule_index *index, struct span descriptor, const ch
     struct error too_slow;
     uint32_t flags = 0;
 
+    /* The caller learns of this from rules_check_pace(). */
     if (!rule_index_check_pace(index, &too_slow)) {
         return 0;
     }
     index->names++;
     rule_index_select(index, descriptor);
     for (struct pattern_entry *found; (found = rule_index_next(index, &search));) {
+        /* An entry keeps its rules' flags, so that many repeated lines are walked only once. */
         size_t unseen = found->flags ? 0 : found->count;
         for (size_t i = 0; i < unseen; i++) {
             index->rules.at[found->first + i]->matched = true;
@@ -374,6 +418,7 @@ size_t rules_count(const struct rules *rules)
 
 struct rule_line rules_line(const struct rules *rules, size_t index)
 {
+    assert(index < rules->count);
     const struct rule *rule = &rules->at[index];
     return (struct rule_line){rule->number, rule->text, rule->matched};
 }

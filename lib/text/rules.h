@@ -15,9 +15,12 @@ enum {
     RULES_MAX_WILDCARD_LINES = 50000
 };
 
-/* Of matching, in one rules_resolve(). A step compares one byte, or tries one pattern or call. */
+/* The most steps in one rules_resolve(). A step compares one byte, or tries one pattern or call. */
 #define RULES_MAX_STEPS UINT64_C(2000000000)
-/* Of any matching, at any moment, so that patterns which are too slow are refused at the start. */
+/*
+ * Matching may at no time have taken more than the spare steps plus this many for each name looked
+ * up. So patterns that are too slow are refused early.
+ */
 #define RULES_STEPS_PER_NAME UINT64_C(20000)
 #define RULES_SPARE_STEPS UINT64_C(100000000)
 
@@ -38,9 +41,9 @@ bool rules_check_pace(const struct rules *rules, struct error *error);
 /*
  * Makes the profile that profman makes of the text: a group for each dex file and annotation that
  * a line reaches, in the order of `code`; a boot `version` also gets one for every other dex file.
- * `package`, if not NULL, annotates lines that have no
- * annotation. The profile borrows from `rules` and `code`; profile_fini() it even after a failure.
- * ERROR_TOO_LARGE past `max_items` methods, classes and receivers, or a limit on steps.
+ * `package`, if not NULL, annotates lines that have no annotation. The profile borrows from `rules`
+ * and `code`; profile_fini() it even after a failure. ERROR_TOO_LARGE past `max_items` methods,
+ * classes and receivers, or a limit on steps.
  */
 bool rules_resolve(struct rules *rules, const struct dex_set *code, int version,
                    const char *package, size_t max_items, struct profile *profile,

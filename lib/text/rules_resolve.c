@@ -1,17 +1,17 @@
 /*
+ * Turns rules into a profile, as profman does.
+ *
  * A literal line looks its name up in the dex files. For wildcards the search runs the other way:
- * each class and method is named once and looked up among the rules.
+ * each class and method is named once and looked up among the rules. A line that names nothing is
+ * no error. A short text can name a great deal, so items and steps are limited as the work goes on.
  */
 #include "text/rules.h"
 
-#include "art/items.h"
-#include "dex/dex_set.h"
-#include "text/rule.h"
+#include <assert.h>
+
 #include "text/rule_index.h"
 
-/* Turns the inline caches of a text line into call sites, as profman does. One thread at a time. */
-
-/* Starts zeroed but for `code`, and serves one line after another. */
+/* Turns the inline caches of one line after another into call sites. */
 struct rule_caches {
     const struct dex_set *code;
     uint64_t steps; /* so far */
@@ -22,26 +22,20 @@ struct rule_caches {
 };
 
 /* profman reads no more of a list than makes a call site megamorphic. */
-struct receivers {
+struct receiver_list {
     uint32_t types[MAX_RECEIVERS + 1];
     size_t count;
     bool unknown; /* one is in no dex file */
 };
 
 /* One method's code, and what a line says about it. */
-struct caller {
+struct cached_method {
     const struct dex *dex;
     uint32_t method;
     uint32_t flags;
     bool inherited;
     size_t max_items;
 };
-
-static void rule_caches_fini(struct rule_caches *caches)
-{
-    items_fini(&caches->items);
-    buffer_fini(&caches->name);
-}
 
 /* The dex file's index for the type, or else a new name in `items`, which borrows `descriptor`. */
 static bool type_by_descriptor(const struct dex *dex, const char *descriptor, struct items *items,
@@ -79,7 +73,7 @@ static uint32_t find_declaration(struct rule_caches *caches, const struct dex *d
     return DEX_NO_INDEX;
 }
 
-/* Valid until the next call; NULL without memory. */
+/* A copy with a NUL, which lasts until the next call. Returns NULL if memory runs out. */
 static const char *terminated(struct rule_caches *caches, struct span text)
 {
     caches->name.size = 0;
@@ -100,15 +94,15 @@ static const char *find_mention(const struct dex_set *code, const char *descript
 }
 
 static bool read_receivers(struct rule_caches *caches, const struct dex *dex, struct span list,
-                           struct receivers *receivers, struct error *error)
+                           struct receiver_list *receivers, struct error *error)
 {
     bool missing = span_equal(list, span_of_text(MISSING_TYPES_MARK));
     if (missing || span_equal(list, span_of_text(MEGAMORPHIC_MARK))) {
-        *receivers = (struct receivers){
+        *receivers = (struct receiver_list){
             .types = {missing ? RECEIVER_MISSING_TYPES : RECEIVER_MEGAMORPHIC}, .count = 1};
         return true;
     }
-    *receivers = (struct receivers){0};
+    *receivers = (struct receiver_list){0};
     for (struct span text; receivers->count <= MAX_RECEIVERS && rule_next_receiver(&list, &text);) {
         const char *descriptor = terminated(caches, text);
         if (!descriptor) {
@@ -117,7 +111,7 @@ static bool read_receivers(struct rule_caches *caches, const struct dex *dex, st
         caches->steps += caches->code->count;
         descriptor = find_mention(caches->code, descriptor);
         if (!descriptor) {
-            *receivers = (struct receivers){{RECEIVER_MISSING_TYPES}, 1, true};
+            *receivers = (struct receiver_list){{RECEIVER_MISSING_TYPES}, 1, true};
             break;
         }
         if (!type_by_descriptor(dex, descriptor, &caches->items,
@@ -128,8 +122,8 @@ static bool read_receivers(struct rule_caches *caches, const struct dex *dex, st
     return true;
 }
 
-static bool add_site(struct rule_caches *caches, const struct caller *caller, uint32_t pc,
-                     const struct receivers *receivers, struct error *error)
+static bool add_site(struct rule_caches *caches, const struct cached_method *caller, uint32_t pc,
+                     const struct receiver_list *receivers, struct error *error)
 {
     struct items *items = &caches->items;
     struct facts *calls = &items->facts[FACTS_CALLS];
@@ -141,25 +135,33 @@ static bool add_site(struct rule_caches *caches, const struct caller *caller, ui
         return error_set(error, ERROR_TOO_LARGE, "its inline caches pass the limit of %zu items",
                          caller->max_items);
     }
-    bool ok = items->methods.count > 0 ||
-              vec_push(&items->methods, (struct method){caller->method, caller->flags});
-    for (size_t i = 0; ok && i < receivers->count; i++) {
-        ok = vec_push(calls, call_fact(caller->method, pc, receivers->types[i]));
+    /* The method that has the calls must be hot itself, and may not be the one the line names. */
+    if (items->methods.count == 0 &&
+        !vec_push(&items->methods, (struct method){caller->method, caller->flags})) {
+        return error_no_memory(error);
     }
-    return ok || error_no_memory(error);
+    for (size_t i = 0; i < receivers->count; i++) {
+        if (!vec_push(calls, call_fact(caller->method, pc, receivers->types[i]))) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
 }
 
 /* The older form is meant for a method with one call. Given several, profman takes the first. */
-static bool add_first_call(struct rule_caches *caches, const struct caller *caller,
-                           const struct receivers *receivers, struct error *error)
+static bool add_first_call(struct rule_caches *caches, const struct cached_method *caller,
+                           const struct receiver_list *receivers, struct error *error)
 {
     uint32_t pc = dex_next_call(caller->dex, caller->method, DEX_NO_INDEX);
     caches->usable = pc != DEX_NO_INDEX && !caller->inherited && !receivers->unknown;
-    return !caches->usable || add_site(caches, caller, pc, receivers, error);
+    if (!caches->usable) {
+        return true;
+    }
+    return add_site(caches, caller, pc, receivers, error);
 }
 
-static bool add_calls_on(struct rule_caches *caches, const struct caller *caller,
-                         struct span declared, const struct receivers *receivers,
+static bool add_calls_on(struct rule_caches *caches, const struct cached_method *caller,
+                         struct span declared, const struct receiver_list *receivers,
                          struct error *error)
 {
     const struct dex *dex = caller->dex;
@@ -168,17 +170,17 @@ static bool add_calls_on(struct rule_caches *caches, const struct caller *caller
         return error_no_memory(error);
     }
     uint32_t type = dex_find_type(dex, descriptor);
-    bool ok = true;
+    uint32_t pc = dex_next_call(dex, caller->method, DEX_NO_INDEX);
 
     caches->steps += dex_method_code(dex, caller->method).size;
-    for (uint32_t pc = DEX_NO_INDEX;
-         ok && (pc = dex_next_call(dex, caller->method, pc)) != DEX_NO_INDEX;) {
+    for (; pc != DEX_NO_INDEX; pc = dex_next_call(dex, caller->method, pc)) {
         uint32_t target = dex_call_target(dex, caller->method, pc);
-        if (target != DEX_NO_INDEX && dex_method_class(dex, target) == type) {
-            ok = add_site(caches, caller, pc, receivers, error);
+        bool is_on_type = target != DEX_NO_INDEX && dex_method_class(dex, target) == type;
+        if (is_on_type && !add_site(caches, caller, pc, receivers, error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
 /*
@@ -191,27 +193,34 @@ static bool rule_caches_resolve(struct rule_caches *caches, const struct rule *r
 {
     const char *text = rule->caches;
     uint32_t declaration = *text ? find_declaration(caches, dex, method, member) : DEX_NO_INDEX;
-    struct caller caller = {dex, declaration, rule->flags, declaration != method, max_items};
-    bool ok = true;
+    struct cached_method caller = {dex, declaration, rule->flags, declaration != method, max_items};
 
     items_clear(&caches->items);
     caches->usable = true;
-    for (struct cache_text cache;
-         ok && declaration != DEX_NO_INDEX && rule_next_cache(&text, &cache);) {
-        struct receivers receivers;
-        caches->steps += cache.declared.size + cache.receivers.size;
-        ok = read_receivers(caches, dex, cache.receivers, &receivers, error) &&
-             (cache.declared.size ? add_calls_on(caches, &caller, cache.declared, &receivers, error)
-                                  : add_first_call(caches, &caller, &receivers, error));
+    if (declaration == DEX_NO_INDEX) {
+        return true;
     }
-    return ok;
+    for (struct cache_text cache; rule_next_cache(&text, &cache);) {
+        struct receiver_list receivers;
+        caches->steps += cache.declared.size + cache.receivers.size;
+        if (!read_receivers(caches, dex, cache.receivers, &receivers, error)) {
+            return false;
+        }
+        bool added = cache.declared.size > 0
+                         ? add_calls_on(caches, &caller, cache.declared, &receivers, error)
+                         : add_first_call(caches, &caller, &receivers, error);
+        if (!added) {
+            return false;
+        }
+    }
+    return true;
 }
 
 enum {
     MAX_GROUPS = 65535
 };
 
-struct resolver {
+struct rule_resolver {
     const struct dex_set *code;
     const char *default_package; /* "" for none */
     size_t max_items;
@@ -225,7 +234,7 @@ struct resolver {
     struct buffer name;
 };
 
-static void resolver_fini(struct resolver *resolver)
+static void resolver_fini(struct rule_resolver *resolver)
 {
     for (size_t i = 0; i < resolver->groups.count; i++) {
         items_fini(&resolver->groups.at[i]);
@@ -234,16 +243,18 @@ static void resolver_fini(struct resolver *resolver)
     vec_free(&resolver->group_of);
     vec_free(&resolver->packages);
     rule_index_fini(&resolver->wildcards);
-    rule_caches_fini(&resolver->caches);
+    items_fini(&resolver->caches.items);
+    buffer_fini(&resolver->caches.name);
     buffer_fini(&resolver->name);
 }
 
-static const char *package_of(const struct resolver *resolver, const struct rule *rule)
+static const char *package_of(const struct rule_resolver *resolver, const struct rule *rule)
 {
     return rule->package ? rule->package : resolver->default_package;
 }
 
-static bool list_packages(struct resolver *resolver, const struct rules *rules, struct error *error)
+static bool list_packages(struct rule_resolver *resolver, const struct rules *rules,
+                          struct error *error)
 {
     struct strings *packages = &resolver->packages;
 
@@ -261,11 +272,14 @@ static bool list_packages(struct resolver *resolver, const struct rules *rules, 
         return error_set(error, ERROR_TOO_LARGE, "there are %zu annotations; the limit is %d",
                          packages->count, MAX_GROUPS);
     }
-    return vec_zeroed(&resolver->group_of, resolver->code->count * packages->count) ||
-           error_no_memory(error);
+    if (!vec_zeroed(&resolver->group_of, resolver->code->count * packages->count)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool count_items(struct resolver *resolver, struct error *error)
+/* Drops the repeats, and holds what remains against the limit. */
+static bool count_items(struct rule_resolver *resolver, struct error *error)
 {
     resolver->items = 0;
     for (size_t i = 0; i < resolver->groups.count; i++) {
@@ -273,17 +287,18 @@ static bool count_items(struct resolver *resolver, struct error *error)
         if (!items_normalize(items, error)) {
             return false;
         }
-        resolver->items += items->methods.count + items->facts[FACTS_CLASSES].count +
-                           items->facts[FACTS_CALLS].count;
+        resolver->items += items_count(items);
     }
     resolver->next_count = 2 * resolver->items + MAX_GROUPS;
-    return resolver->items <= resolver->max_items ||
-           error_set(error, ERROR_TOO_LARGE,
+    if (resolver->items <= resolver->max_items) {
+        return true;
+    }
+    return error_set(error, ERROR_TOO_LARGE,
                      "the lines name more than the limit of %zu methods, classes and receivers",
                      resolver->max_items);
 }
 
-static bool check_limits(struct resolver *resolver, struct error *error)
+static bool check_limits(struct rule_resolver *resolver, struct error *error)
 {
     if (resolver->wildcards.steps + resolver->caches.steps > RULES_MAX_STEPS) {
         return error_set(error, ERROR_TOO_LARGE,
@@ -291,15 +306,22 @@ static bool check_limits(struct resolver *resolver, struct error *error)
                          "patterns with a package, as in Lcom/example/**",
                          (unsigned long long)RULES_MAX_STEPS);
     }
-    return rule_index_check_pace(&resolver->wildcards, error) &&
-           (resolver->items <= resolver->next_count || count_items(resolver, error));
+    if (!rule_index_check_pace(&resolver->wildcards, error)) {
+        return false;
+    }
+    /* Counting sorts every group, so it waits until the items have doubled. */
+    if (resolver->items > resolver->next_count) {
+        return count_items(resolver, error);
+    }
+    return true;
 }
 
 /* Adds the group if it is new. */
-static bool find_group(struct resolver *resolver, const struct named_dex *dex, const char *package,
-                       struct items **items, struct error *error)
+static bool find_group(struct rule_resolver *resolver, const struct named_dex *dex,
+                       const char *package, struct items **items, struct error *error)
 {
     const char **listed = vec_find(&resolver->packages, &package, strings_compare);
+    assert(listed);
     size_t row = (size_t)(dex - resolver->code->at) * resolver->packages.count;
     uint32_t *group = &resolver->group_of.at[row + (size_t)(listed - resolver->packages.at)];
 
@@ -318,8 +340,8 @@ static bool find_group(struct resolver *resolver, const struct named_dex *dex, c
 }
 
 /* The group that is to get one more item from `rule`. */
-static bool open_group(struct resolver *resolver, struct rule *rule, const struct named_dex *dex,
-                       struct items **items, struct error *error)
+static bool open_group(struct rule_resolver *resolver, struct rule *rule,
+                       const struct named_dex *dex, struct items **items, struct error *error)
 {
     /* What adding an item and dropping it as a repeat costs, against comparing a byte. */
     enum {
@@ -335,18 +357,27 @@ static bool open_group(struct resolver *resolver, struct rule *rule, const struc
     return true;
 }
 
-static bool add_class(struct resolver *resolver, struct rule *rule, const struct named_dex *dex,
-                      const char *descriptor, struct error *error)
+static bool add_class(struct rule_resolver *resolver, struct rule *rule,
+                      const struct named_dex *dex, const char *descriptor, struct error *error)
 {
     struct items *items;
     uint32_t type;
-    return open_group(resolver, rule, dex, &items, error) &&
-           type_by_descriptor(&dex->dex, descriptor, items, &type, error) &&
-           (vec_push(&items->facts[FACTS_CLASSES], type) || error_no_memory(error));
+
+    if (!open_group(resolver, rule, dex, &items, error)) {
+        return false;
+    }
+    if (!type_by_descriptor(&dex->dex, descriptor, items, &type, error)) {
+        return false;
+    }
+    if (!vec_push(&items->facts[FACTS_CLASSES], type)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool add_method(struct resolver *resolver, struct rule *rule, const struct named_dex *dex,
-                       uint32_t index, const char *member, struct error *error)
+static bool add_method(struct rule_resolver *resolver, struct rule *rule,
+                       const struct named_dex *dex, uint32_t index, const char *member,
+                       struct error *error)
 {
     struct rule_caches *caches = &resolver->caches;
     struct method method = {index, rule->flags & ~(index < HOT_METHOD_LIMIT ? 0U : METHOD_HOT)};
@@ -359,12 +390,19 @@ static bool add_method(struct resolver *resolver, struct rule *rule, const struc
         return true;
     }
     resolver->items += caches->items.facts[FACTS_CALLS].count + caches->items.names.count;
-    return open_group(resolver, rule, dex, &items, error) &&
-           items_append(items, &caches->items, error) &&
-           (vec_push(&items->methods, method) || error_no_memory(error));
+    if (!open_group(resolver, rule, dex, &items, error)) {
+        return false;
+    }
+    if (!items_append(items, &caches->items, error)) {
+        return false;
+    }
+    if (!vec_push(&items->methods, method)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool resolve_class(struct resolver *resolver, struct rule *rule, struct error *error)
+static bool resolve_class(struct rule_resolver *resolver, struct rule *rule, struct error *error)
 {
     const struct dex_set *code = resolver->code;
     const char *element = rule->type.text + strspn(rule->type.text, "[");
@@ -373,10 +411,13 @@ static bool resolve_class(struct resolver *resolver, struct rule *rule, struct e
     /* An array belongs to the dex file of its element, and a primitive to the first of all. */
     bool primitive = element[1] == '\0' && code->count > 0;
     const struct named_dex *dex = primitive ? code->at : dex_set_find_class(code, element, &type);
-    return !dex || add_class(resolver, rule, dex, rule->type.text, error);
+    if (!dex) {
+        return true;
+    }
+    return add_class(resolver, rule, dex, rule->type.text, error);
 }
 
-static bool resolve_literal(struct resolver *resolver, struct rule *rule, struct error *error)
+static bool resolve_literal(struct rule_resolver *resolver, struct rule *rule, struct error *error)
 {
     uint32_t method;
 
@@ -385,31 +426,38 @@ static bool resolve_literal(struct resolver *resolver, struct rule *rule, struct
     }
     const struct named_dex *dex =
         dex_set_find_method(resolver->code, rule->type.text, rule->member.text, &method);
-    return !dex || add_method(resolver, rule, dex, method, rule->member.text, error);
+    if (!dex) {
+        return true;
+    }
+    return add_method(resolver, rule, dex, method, rule->member.text, error);
 }
 
 /* Applies the wildcard rules that name a method of the selected class, or else the class. */
-static bool apply_wildcards(struct resolver *resolver, const struct named_dex *dex,
+static bool apply_wildcards(struct rule_resolver *resolver, const struct named_dex *dex,
                             const char *descriptor, uint32_t method, const char *member,
                             struct error *error)
 {
     struct rule_index *index = &resolver->wildcards;
     struct rule_search search = {.member = span_of_text(member)};
-    bool ok = true;
 
-    for (const struct pattern_entry *found; ok && (found = rule_index_next(index, &search));) {
-        for (size_t i = 0; ok && i < found->count; i++) {
+    for (const struct pattern_entry *found; (found = rule_index_next(index, &search));) {
+        for (size_t i = 0; i < found->count; i++) {
             struct rule *rule = index->rules.at[found->first + i];
-            ok =
-                (method == DEX_NO_INDEX ? add_class(resolver, rule, dex, descriptor, error)
-                                        : add_method(resolver, rule, dex, method, member, error)) &&
-                check_limits(resolver, error);
+            bool added = method == DEX_NO_INDEX
+                             ? add_class(resolver, rule, dex, descriptor, error)
+                             : add_method(resolver, rule, dex, method, member, error);
+            if (!added) {
+                return false;
+            }
+            if (!check_limits(resolver, error)) {
+                return false;
+            }
         }
     }
-    return ok && check_limits(resolver, error);
+    return check_limits(resolver, error);
 }
 
-static bool expand_class(struct resolver *resolver, const struct named_dex *dex, uint32_t type,
+static bool expand_class(struct rule_resolver *resolver, const struct named_dex *dex, uint32_t type,
                          struct error *error)
 {
     const char *descriptor = dex_type(&dex->dex, type);
@@ -417,68 +465,98 @@ static bool expand_class(struct resolver *resolver, const struct named_dex *dex,
     uint32_t end;
 
     resolver->wildcards.names++;
+    /* A class that several dex files define belongs to the first of them. */
     if (!rule_index_select(&resolver->wildcards, span_of_text(descriptor)) ||
         dex_set_find_class(resolver->code, descriptor, &type) != dex) {
         return check_limits(resolver, error);
     }
-    bool ok = apply_wildcards(resolver, dex, descriptor, DEX_NO_INDEX, "", error);
+    if (!apply_wildcards(resolver, dex, descriptor, DEX_NO_INDEX, "", error)) {
+        return false;
+    }
     size_t member_at = strlen(descriptor) + strlen("->");
-    for (dex_class_methods(&dex->dex, type, &method, &end); ok && method < end; method++) {
-        if (dex_method_code(&dex->dex, method).size > 0 && !dex_method_moved(&dex->dex, method)) {
-            resolver->wildcards.names++;
-            resolver->name.size = 0;
-            dex_append_method(&dex->dex, method, &resolver->name);
-            const char *name = buffer_string(&resolver->name);
-            ok = name ? apply_wildcards(resolver, dex, descriptor, method, name + member_at, error)
-                      : error_no_memory(error);
+    for (dex_class_methods(&dex->dex, type, &method, &end); method < end; method++) {
+        if (dex_method_code(&dex->dex, method).size == 0 || dex_method_moved(&dex->dex, method)) {
+            continue;
+        }
+        resolver->wildcards.names++;
+        resolver->name.size = 0;
+        dex_append_method(&dex->dex, method, &resolver->name);
+        const char *name = buffer_string(&resolver->name);
+        if (!name) {
+            return error_no_memory(error);
+        }
+        if (!apply_wildcards(resolver, dex, descriptor, method, name + member_at, error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
 /* A method that a minifier moved goes by the class that it came from. */
-static bool expand_moved(struct resolver *resolver, const struct named_dex *dex,
+static bool expand_moved(struct rule_resolver *resolver, const struct named_dex *dex,
                          struct error *error)
 {
-    bool ok = true;
-
-    for (uint32_t method = 0; ok && method < dex->dex.id.method_ids; method++) {
+    for (uint32_t method = 0; method < dex->dex.id.method_ids; method++) {
         if (!dex_method_moved(&dex->dex, method) || dex_method_code(&dex->dex, method).size == 0) {
             continue;
         }
         const char *owner = dex_source_owner(&dex->dex, method);
         const char *member = dex_source_member(&dex->dex, method);
         resolver->wildcards.names++;
-        ok = rule_index_select(&resolver->wildcards, span_of_text(owner))
-                 ? apply_wildcards(resolver, dex, owner, method, member, error)
-                 : check_limits(resolver, error);
+        rule_index_select(&resolver->wildcards, span_of_text(owner));
+        if (!apply_wildcards(resolver, dex, owner, method, member, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
-static bool resolve_all(struct resolver *resolver, struct rules *rules, struct error *error)
+/* Resolves the literal lines, and collects the others in `wildcards`. */
+static bool resolve_literals(struct rule_resolver *resolver, struct rules *rules,
+                             struct error *error)
 {
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < rules->count; i++) {
+    for (size_t i = 0; i < rules->count; i++) {
         struct rule *rule = &rules->at[i];
-        ok = rule_is_literal(rule)
-                 ? resolve_literal(resolver, rule, error) && check_limits(resolver, error)
-                 : vec_push(&resolver->wildcards.rules, rule) || error_no_memory(error);
-    }
-    ok = ok && rule_index_build(&resolver->wildcards, error);
-    for (size_t i = 0; resolver->wildcards.rules.count > 0 && i < resolver->code->count; i++) {
-        const struct named_dex *dex = &resolver->code->at[i];
-        for (uint32_t type = 0; ok && type < dex->dex.id.type_ids; type++) {
-            ok = !dex_defines_type(&dex->dex, type) || expand_class(resolver, dex, type, error);
+        if (!rule_is_literal(rule)) {
+            if (!vec_push(&resolver->wildcards.rules, rule)) {
+                return error_no_memory(error);
+            }
+            continue;
         }
-        ok = ok && expand_moved(resolver, dex, error);
+        if (!resolve_literal(resolver, rule, error)) {
+            return false;
+        }
+        if (!check_limits(resolver, error)) {
+            return false;
+        }
     }
-    return ok && count_items(resolver, error);
+    return true;
+}
+
+static bool expand_wildcards(struct rule_resolver *resolver, struct error *error)
+{
+    if (resolver->wildcards.rules.count == 0) {
+        return true;
+    }
+    if (!rule_index_build(&resolver->wildcards, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < resolver->code->count; i++) {
+        const struct named_dex *dex = &resolver->code->at[i];
+        for (uint32_t type = 0; type < dex->dex.id.type_ids; type++) {
+            if (dex_defines_type(&dex->dex, type) && !expand_class(resolver, dex, type, error)) {
+                return false;
+            }
+        }
+        if (!expand_moved(resolver, dex, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Zygote learns from a boot profile's groups which dex files belong in the boot image. */
-static bool add_every_dex(struct resolver *resolver, struct error *error)
+static bool add_every_dex(struct rule_resolver *resolver, struct error *error)
 {
     struct items *items;
 
@@ -491,64 +569,94 @@ static bool add_every_dex(struct resolver *resolver, struct error *error)
     return true;
 }
 
-static bool hand_over_groups(struct resolver *resolver, struct profile *profile,
+/* Moves the groups to the profile, by dex file and then by package. */
+static bool hand_over_groups(struct rule_resolver *resolver, struct profile *profile,
                              struct error *error)
 {
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < resolver->group_of.count; i++) {
+    for (size_t i = 0; i < resolver->group_of.count; i++) {
         uint32_t group = resolver->group_of.at[i];
-        if (group > 0) {
-            const struct named_dex *dex = &resolver->code->at[i / resolver->packages.count];
-            const char *package = resolver->packages.at[i % resolver->packages.count];
-            resolver->name.size = 0;
-            buffer_printf(&resolver->name, "%s%s%s", dex->key, *package ? ":" : "", package);
-            const char *key = buffer_string(&resolver->name);
-            ok =
-                key ? profile_add(profile, key, dex->dex.id, &resolver->groups.at[group - 1], error)
-                    : error_no_memory(error);
+        if (group == 0) {
+            continue;
+        }
+        const struct named_dex *dex = &resolver->code->at[i / resolver->packages.count];
+        const char *package = resolver->packages.at[i % resolver->packages.count];
+        resolver->name.size = 0;
+        buffer_printf(&resolver->name, "%s%s%s", dex->key, *package ? ":" : "", package);
+        const char *key = buffer_string(&resolver->name);
+        if (!key) {
+            return error_no_memory(error);
+        }
+        if (!profile_add(profile, key, dex->dex.id, &resolver->groups.at[group - 1], error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
 static bool check_keys_differ(const struct profile *profile, struct error *error)
 {
     struct strings keys = {0};
-    bool ok = true;
+    const char *repeated = NULL;
 
-    for (size_t i = 0; ok && i < profile->groups.count; i++) {
-        ok = vec_push(&keys, profile->groups.at[i].key) || error_no_memory(error);
+    if (!vec_zeroed(&keys, profile->groups.count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < keys.count; i++) {
+        keys.at[i] = profile->groups.at[i].key;
     }
     vec_sort(&keys, strings_compare);
-    for (size_t i = 1; ok && i < keys.count; i++) {
-        ok = strcmp(keys.at[i - 1], keys.at[i]) != 0 ||
-             error_set(error, ERROR_INVALID,
-                       "two different dex files would have the key %s; give only one of them",
-                       keys.at[i]);
+    for (size_t i = 1; !repeated && i < keys.count; i++) {
+        repeated = strcmp(keys.at[i - 1], keys.at[i]) == 0 ? keys.at[i] : NULL;
     }
     vec_free(&keys);
-    return ok;
+    if (repeated) {
+        return error_set(error, ERROR_INVALID,
+                         "two different dex files would have the key %s; give only one of them",
+                         repeated);
+    }
+    return true;
+}
+
+static bool resolve(struct rule_resolver *resolver, struct rules *rules, struct profile *profile,
+                    struct error *error)
+{
+    if (!list_packages(resolver, rules, error)) {
+        return false;
+    }
+    if (profile_version_is_boot(profile->version) && !add_every_dex(resolver, error)) {
+        return false;
+    }
+    if (!resolve_literals(resolver, rules, error)) {
+        return false;
+    }
+    if (!expand_wildcards(resolver, error)) {
+        return false;
+    }
+    /* This also leaves every group in normal form, as the profile needs. */
+    if (!count_items(resolver, error)) {
+        return false;
+    }
+    if (!hand_over_groups(resolver, profile, error)) {
+        return false;
+    }
+    return check_keys_differ(profile, error);
 }
 
 bool rules_resolve(struct rules *rules, const struct dex_set *code, int version,
                    const char *package, size_t max_items, struct profile *profile,
                    struct error *error)
 {
-    struct resolver resolver = {
+    struct rule_resolver resolver = {
         .code = code,
         .default_package = package ? package : "",
         .max_items = max_items,
         .caches.code = code,
     };
-    bool ok = profile_init(profile, version, error) && list_packages(&resolver, rules, error);
 
-    if (ok && profile_version_is_boot(version)) {
-        ok = add_every_dex(&resolver, error);
+    if (!profile_init(profile, version, error)) {
+        return false;
     }
-    ok = ok && resolve_all(&resolver, rules, error);
-    ok = ok && hand_over_groups(&resolver, profile, error);
-    ok = ok && check_keys_differ(profile, error);
+    bool ok = resolve(&resolver, rules, profile, error);
     resolver_fini(&resolver);
     return ok;
 }

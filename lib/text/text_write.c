@@ -1,13 +1,12 @@
+/*
+ * Each group's items are named from its dex file and appended to a list of class lines or of method
+ * lines. The two lists are then sorted, and written one after the other or merged. A group without
+ * its dex file is counted and left out.
+ */
 #include "text/text_write.h"
 
-#include "art/items.h"
-#include "base/buffer.h"
-#include "base/vec.h"
 #include "dex/descriptor.h"
-#include "dex/dex_set.h"
 #include "text/rule.h"
-
-/* Collects lines and writes them sorted. A zeroed list is empty. One thread at a time. */
 
 /* Offsets into the list's text. The line sorts by the bytes from `key` up to `key_end`. */
 struct listed_line {
@@ -117,9 +116,7 @@ static void line_lists_write(const struct line_list *a, const struct line_list *
     }
 }
 
-/* Writes a method's inline caches by name, as they end its line in a text profile. */
-
-/* Starts zeroed. It belongs to one thread, and its owner calls vec_free(). */
+/* The receivers of the method whose line is being written. */
 struct text_caches {
     VEC_FIELDS(struct seen_type);
     bool only_defined; /* a receiver that the code does not define counts as missing */
@@ -127,7 +124,7 @@ struct text_caches {
 };
 
 /* In the order of writing. A mark comes first, since it stands for the whole list. */
-enum rank {
+enum seen_rank {
     RANK_MISSING_TYPES,
     RANK_MEGAMORPHIC,
     RANK_TYPE
@@ -135,7 +132,7 @@ enum rank {
 
 struct seen_type {
     const char *declared;
-    enum rank rank;
+    enum seen_rank rank;
     const char *text;
 };
 
@@ -153,10 +150,13 @@ static int compare_seen(const void *left, const void *right)
     const struct seen_type *a = left;
     const struct seen_type *b = right;
     int order = a->declared == b->declared ? 0 : strcmp(a->declared, b->declared);
-    order = order ? order : COMPARE(a->rank, b->rank);
+    if (order == 0) {
+        order = COMPARE(a->rank, b->rank);
+    }
     return order ? order : strcmp(a->text, b->text);
 }
 
+/* Returns false if memory runs out. */
 static bool collect_site(struct text_caches *caches, const struct named_items *source,
                          const struct call_site *site)
 {
@@ -168,20 +168,23 @@ static bool collect_site(struct text_caches *caches, const struct named_items *s
     struct seen_type missing = {declared, RANK_MISSING_TYPES, MISSING_TYPES_MARK};
     struct seen_type megamorphic = {declared, RANK_MEGAMORPHIC, MEGAMORPHIC_MARK};
 
-    bool ok = site->state == CALL_TYPES ||
-              vec_push(caches, site->state == CALL_MEGAMORPHIC ? megamorphic : missing);
-    for (size_t i = 0; ok && i < site->count; i++) {
+    if (site->state != CALL_TYPES) {
+        return vec_push(caches, site->state == CALL_MEGAMORPHIC ? megamorphic : missing);
+    }
+    for (size_t i = 0; i < site->count; i++) {
         struct seen_type seen = {declared, RANK_TYPE, named_type(source, site->types[i])};
         bool has_name =
             seen.text && (!caches->only_defined || dex_set_defines(source->code, seen.text));
-        ok = vec_push(caches, has_name ? seen : missing);
+        if (!vec_push(caches, has_name ? seen : missing)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
 static void append_sorted(const struct text_caches *caches, struct buffer *out)
 {
-    const struct seen_type *first = NULL; /* of the declared type in hand */
+    const struct seen_type *first = NULL; /* of the current declared type */
 
     for (size_t i = 0; i < caches->count; i++) {
         const struct seen_type *seen = &caches->at[i];
@@ -216,7 +219,7 @@ static bool text_caches_append(struct text_caches *caches, const struct named_it
     return true;
 }
 
-struct writer {
+struct text_writer {
     const struct profile *profile;
     const struct dex_set *code;
     enum text_form form;
@@ -230,7 +233,7 @@ struct writer {
     size_t methods_with_caches;
 };
 
-static void writer_fini(struct writer *writer)
+static void writer_fini(struct text_writer *writer)
 {
     vec_free(&writer->dex_of);
     items_fini(&writer->loaded);
@@ -251,7 +254,7 @@ static struct listed_line start_line(struct line_list *list, const char *package
     return line;
 }
 
-static bool add_class(struct writer *writer, const char *descriptor, const char *package,
+static bool add_class(struct text_writer *writer, const char *descriptor, const char *package,
                       struct error *error)
 {
     struct line_list *list = &writer->classes;
@@ -263,7 +266,10 @@ static bool add_class(struct writer *writer, const char *descriptor, const char 
         buffer_text(&list->text, descriptor);
     }
     line.key_end = line.end = list->text.size;
-    return vec_push(list, line) || error_no_memory(error);
+    if (!vec_push(list, line)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool is_in_boot_order(enum text_form form)
@@ -273,11 +279,19 @@ static bool is_in_boot_order(enum text_form form)
 
 static bool has_line(enum text_form form, struct method method)
 {
-    uint32_t wanted = form == TEXT_STARTUP ? METHOD_STARTUP : METHOD_LETTERS;
-    return form == TEXT_BOOT_IMAGE || (form != TEXT_PRELOADED && (method.flags & wanted));
+    switch (form) {
+    case TEXT_BOOT_IMAGE:
+        return true;
+    case TEXT_PRELOADED:
+        return false;
+    case TEXT_STARTUP:
+        return method.flags & METHOD_STARTUP;
+    default:
+        return method.flags & METHOD_LETTERS;
+    }
 }
 
-static bool add_method(struct writer *writer, const struct named_items *source,
+static bool add_method(struct text_writer *writer, const struct named_items *source,
                        struct method method, const char *package, struct error *error)
 {
     struct line_list *list = &writer->methods;
@@ -301,37 +315,45 @@ static bool add_method(struct writer *writer, const struct named_items *source,
         line.key = name;
         line.key_end = name_end;
     }
-    return vec_push(list, line) || error_no_memory(error);
+    if (!vec_push(list, line)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool add_items(struct writer *writer, const struct dex *dex, struct items *items,
+static bool add_items(struct text_writer *writer, const struct dex *dex, struct items *items,
                       const char *package, struct error *error)
 {
     struct named_items source = {writer->code, dex, items};
     const struct facts *classes = &items->facts[FACTS_CLASSES];
-    bool ok = !writer->inline_caches || receivers_unite(items, NULL, dex, writer->code, error);
 
-    for (size_t i = 0; ok && i < classes->count; i++) {
+    if (writer->inline_caches && !receivers_unite(items, NULL, dex, writer->code, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < classes->count; i++) {
         uint32_t type = fact_type(classes->at[i]);
         const char *descriptor = named_type(&source, type);
         /* Like a receiver, a class that the dex file does not even mention may be an app's. */
-        if (descriptor && writer->caches.only_defined && type_is_named(type) &&
-            !dex_set_defines(writer->code, descriptor)) {
+        bool must_be_defined = writer->caches.only_defined && type_is_named(type);
+        if (!descriptor || (must_be_defined && !dex_set_defines(writer->code, descriptor))) {
             continue;
         }
-        ok = !descriptor || add_class(writer, descriptor, package, error);
-    }
-    writer->caches.next = 0;
-    for (size_t i = 0; ok && i < items->methods.count; i++) {
-        struct method method = items->methods.at[i];
-        if (method.index < dex->id.method_ids && has_line(writer->form, method)) {
-            ok = add_method(writer, &source, method, package, error);
+        if (!add_class(writer, descriptor, package, error)) {
+            return false;
         }
     }
-    return ok;
+    writer->caches.next = 0;
+    for (size_t i = 0; i < items->methods.count; i++) {
+        struct method method = items->methods.at[i];
+        bool wanted = method.index < dex->id.method_ids && has_line(writer->form, method);
+        if (wanted && !add_method(writer, &source, method, package, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static bool add_group(struct writer *writer, size_t group, struct error *error)
+static bool add_group(struct text_writer *writer, size_t group, struct error *error)
 {
     const char *key = writer->profile->groups.at[group].key;
     const char *package = writer->form == TEXT_ANNOTATED ? key_package(key) : NULL;
@@ -340,40 +362,36 @@ static bool add_group(struct writer *writer, size_t group, struct error *error)
     if (package && !annotation_check(package, error)) {
         return error_wrap(error, "group %s", key);
     }
-    return profile_load(writer->profile, group, &writer->loaded, error) &&
-           add_items(writer, &writer->dex_of.at[group]->dex, &writer->loaded, package, error);
+    if (!profile_load(writer->profile, group, &writer->loaded, error)) {
+        return false;
+    }
+    return add_items(writer, &writer->dex_of.at[group]->dex, &writer->loaded, package, error);
 }
 
-static size_t size_of(const struct items *items)
-{
-    return items->methods.count + items->facts[FACTS_CLASSES].count +
-           items->facts[FACTS_CALLS].count;
-}
-
-static bool add_united(struct writer *writer, const struct named_dex *dex, struct error *error)
+static bool add_united(struct text_writer *writer, const struct named_dex *dex, struct error *error)
 {
     struct items *united = &writer->united;
     size_t distinct = 0;
-    bool ok = true;
 
     items_clear(united);
-    for (size_t i = 0; ok && i < writer->dex_of.count; i++) {
+    for (size_t i = 0; i < writer->dex_of.count; i++) {
         if (writer->dex_of.at[i] != dex) {
             continue;
         }
-        ok = profile_load(writer->profile, i, &writer->loaded, error) &&
-             items_append(united, &writer->loaded, error);
-        /* Dropping repeats at each doubling bounds both memory and time. */
-        if (ok && size_of(united) > 2 * distinct) {
-            ok = items_normalize(united, error);
-            distinct = size_of(united);
+        if (!profile_load(writer->profile, i, &writer->loaded, error)) {
+            return false;
+        }
+        if (!items_accumulate(united, &writer->loaded, &distinct, error)) {
+            return false;
         }
     }
-    return ok && items_normalize(united, error) &&
-           add_items(writer, &dex->dex, united, NULL, error);
+    if (!items_normalize(united, error)) {
+        return false;
+    }
+    return add_items(writer, &dex->dex, united, NULL, error);
 }
 
-static bool match_groups(struct writer *writer, size_t *unnamed_groups, struct error *error)
+static bool match_groups(struct text_writer *writer, size_t *unnamed_groups, struct error *error)
 {
     for (size_t i = 0; i < writer->profile->groups.count; i++) {
         const struct named_dex *dex = dex_set_find(writer->code, writer->profile->groups.at[i].dex);
@@ -388,41 +406,60 @@ static bool match_groups(struct writer *writer, size_t *unnamed_groups, struct e
     return true;
 }
 
-static bool add_all(struct writer *writer, struct error *error)
+static bool add_all(struct text_writer *writer, struct error *error)
 {
-    bool ok = true;
+    bool unites_groups = writer->form == TEXT_BASELINE || writer->form == TEXT_STARTUP ||
+                         writer->form == TEXT_BOOT_ORDER;
 
-    if (writer->form == TEXT_BASELINE || writer->form == TEXT_STARTUP ||
-        writer->form == TEXT_BOOT_ORDER) {
-        for (size_t i = 0; ok && i < writer->code->count; i++) {
-            ok = add_united(writer, &writer->code->at[i], error);
+    if (unites_groups) {
+        for (size_t i = 0; i < writer->code->count; i++) {
+            if (!add_united(writer, &writer->code->at[i], error)) {
+                return false;
+            }
         }
-    } else {
-        for (size_t i = 0; ok && i < writer->dex_of.count; i++) {
-            ok = !writer->dex_of.at[i] || add_group(writer, i, error);
+        return true;
+    }
+    for (size_t i = 0; i < writer->dex_of.count; i++) {
+        if (writer->dex_of.at[i] && !add_group(writer, i, error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
+}
+
+static bool write_lines(struct text_writer *writer, struct buffer *out,
+                        struct text_summary *summary, struct error *error)
+{
+    if (!match_groups(writer, &summary->unnamed_groups, error)) {
+        return false;
+    }
+    if (!add_all(writer, error)) {
+        return false;
+    }
+    if (!line_list_sort(&writer->classes, error)) {
+        return false;
+    }
+    if (!line_list_sort(&writer->methods, error)) {
+        return false;
+    }
+    line_lists_write(&writer->classes, &writer->methods, !is_in_boot_order(writer->form), out);
+    summary->classes = writer->classes.count;
+    summary->methods = writer->methods.count;
+    summary->methods_with_caches = writer->methods_with_caches;
+    return buffer_check(out, error);
 }
 
 bool text_write(const struct profile *profile, const struct dex_set *code, enum text_form form,
                 bool inline_caches, struct buffer *out, struct text_summary *summary,
                 struct error *error)
 {
-    struct writer writer = {
+    struct text_writer writer = {
         .profile = profile, .code = code, .form = form, .inline_caches = inline_caches};
 
     /* The platform's files are public, and the classes of people's apps must not be named there. */
     writer.caches.only_defined = is_in_boot_order(form);
     *summary = (struct text_summary){0};
-    bool ok = match_groups(&writer, &summary->unnamed_groups, error) && add_all(&writer, error) &&
-              line_list_sort(&writer.classes, error) && line_list_sort(&writer.methods, error);
-    if (ok) {
-        line_lists_write(&writer.classes, &writer.methods, !is_in_boot_order(form), out);
-        summary->classes = writer.classes.count;
-        summary->methods = writer.methods.count;
-        summary->methods_with_caches = writer.methods_with_caches;
-    }
+    bool ok = write_lines(&writer, out, summary, error);
     writer_fini(&writer);
-    return ok && buffer_check(out, error);
+    return ok;
 }

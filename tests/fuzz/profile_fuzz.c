@@ -7,8 +7,7 @@
 #include "art/profile_read.h"
 #include "art/profile_write.h"
 #include "base/cursor.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz/require.h"
 
 enum {
     MAX_BYTES = 1 << 18
@@ -16,27 +15,20 @@ enum {
 
 static const struct dex_set no_code;
 
-static void require(bool condition)
-{
-    if (!condition) {
-        abort();
-    }
-}
-
 static void check_normal(const struct items *items)
 {
     for (size_t i = 1; i < items->methods.count; i++) {
-        require(items->methods.at[i - 1].index < items->methods.at[i].index);
+        REQUIRE(items->methods.at[i - 1].index < items->methods.at[i].index);
     }
     for (size_t i = 1; i < items->names.count; i++) {
-        require(strcmp(items->names.at[i - 1], items->names.at[i]) < 0);
+        REQUIRE(strcmp(items->names.at[i - 1], items->names.at[i]) < 0);
     }
     for (int list = 0; list < FACT_LIST_COUNT; list++) {
         const struct facts *facts = &items->facts[list];
         for (size_t i = 0; i < facts->count; i++) {
             uint32_t type = fact_type(facts->at[i]);
-            require(i == 0 || facts->at[i - 1] < facts->at[i]);
-            require(!type_is_named(type) || type - TYPE_NAMED < items->names.count);
+            REQUIRE(i == 0 || facts->at[i - 1] < facts->at[i]);
+            REQUIRE(!type_is_named(type) || type - TYPE_NAMED < items->names.count);
         }
     }
 }
@@ -53,7 +45,7 @@ static bool read_all(struct profile *profile, struct span file, struct profile_l
             check_normal(&items);
         }
     }
-    require(ok || error.code == ERROR_BAD_FILE || error.code == ERROR_TOO_LARGE);
+    REQUIRE(ok || error.code == ERROR_BAD_FILE || error.code == ERROR_TOO_LARGE);
     items_fini(&items);
     return ok;
 }
@@ -67,12 +59,12 @@ static void check_writes(const struct profile *profile, int version)
     struct error error;
 
     if (profile_write(profile, version, &no_code, MAX_BYTES, &first, &summary, &error)) {
-        require(
+        REQUIRE(
             read_all(&again, buffer_span(&first), (struct profile_limits)PROFILE_LIMITS_DEFAULT));
-        require(profile_write(&again, version, &no_code, MAX_BYTES, &second, &summary, &error));
-        require(span_equal(buffer_span(&first), buffer_span(&second)));
+        REQUIRE(profile_write(&again, version, &no_code, MAX_BYTES, &second, &summary, &error));
+        REQUIRE(span_equal(buffer_span(&first), buffer_span(&second)));
         for (int loss = 0; loss < LOSS_COUNT; loss++) {
-            require(summary.lost[loss] == 0);
+            REQUIRE(summary.lost[loss] == 0);
         }
     }
     profile_fini(&again);
@@ -93,14 +85,14 @@ static void try_file(struct span file)
 }
 
 /* A group count, and then the content to compress. */
-static void frame_flat(const struct profile_version *layout, struct cursor in, struct buffer *out)
+static void frame_flat(const struct profile_version *row, struct cursor in, struct buffer *out)
 {
     struct buffer stored = {0};
     struct error error;
 
-    buffer_integer(out, cursor_u8(&in), layout->group_bytes);
+    buffer_integer(out, cursor_u8(&in), row->group_bytes);
     struct span plain = cursor_take(&in, cursor_left(&in));
-    require(compress_append(plain, &stored, &error));
+    REQUIRE(compress_append(plain, &stored, &error));
     buffer_u32(out, (uint32_t)plain.size);
     buffer_u32(out, (uint32_t)stored.size);
     buffer_append(out, stored.data, stored.size);
@@ -155,13 +147,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_file(input);
         return 0;
     }
-    const struct profile_version *layout =
+    const struct profile_version *row =
         profile_version_find(versions[cursor_u8(&in) % COUNT_OF(versions)]);
-    buffer_printf(&file, PROFILE_MAGIC "%c%03d%c", 0, layout->number, 0);
-    if (layout->has_sections) {
+    buffer_printf(&file, PROFILE_MAGIC "%c%03d%c", 0, row->number, 0);
+    if (row->has_sections) {
         frame_sections(in, &file);
     } else {
-        frame_flat(layout, in, &file);
+        frame_flat(row, in, &file);
     }
     try_file(buffer_span(&file));
     buffer_fini(&file);

@@ -33,9 +33,11 @@ static bool rewrite(struct span text, bool inline_caches, struct buffer *out)
     struct profile profile = {0};
     struct text_summary summary;
     struct error error;
-    bool ok = rules_parse(text, &rules, &error) &&
-              rules_resolve(rules, code(), 16, NULL, MAX_ITEMS, &profile, &error);
 
+    bool ok = rules_parse(text, &rules, &error);
+    if (ok) {
+        ok = rules_resolve(rules, code(), 16, NULL, MAX_ITEMS, &profile, &error);
+    }
     REQUIRE(!ok ||
             text_write(&profile, code(), TEXT_ANNOTATED, inline_caches, out, &summary, &error));
     /* As a rule file, the text must name each class that it put in the profile. */

@@ -10,7 +10,8 @@ tests_art_tests_SOURCES = $(PROFILE_KIT_FILES) $(FAULT_FILES) \
 	tests/lib/art/read_limits_test.c \
 	tests/lib/art/read_sections_test.c \
 	tests/lib/art/round_trip_test.c \
-	tests/lib/art/unwrap_test.c
+	tests/lib/art/unwrap_test.c \
+	tests/lib/art/version_test.c
 tests_art_tests_LDFLAGS = $(FAULT_WRAPS)
 tests_art_tests_LDADD = $(TEST_LIBS)
 

@@ -37,9 +37,14 @@ static bool convert(struct span input, int version, struct buffer *out, struct e
     struct art_file content;
     struct profile profile = {0};
     struct write_summary summary;
-    bool ok = art_file_open(input, SIZE_MAX, &content, error) &&
-              profile_read(&profile, content.bytes, "p", &default_limits, error) &&
-              profile_write(&profile, version, &no_code, SIZE_MAX, out, &summary, error);
+
+    bool ok = art_file_open(input, SIZE_MAX, &content, error);
+    if (ok) {
+        ok = profile_read(&profile, content.bytes, "p", &default_limits, error);
+    }
+    if (ok) {
+        ok = profile_write(&profile, version, &no_code, SIZE_MAX, out, &summary, error);
+    }
 
     profile_fini(&profile);
     buffer_fini(&content.storage);

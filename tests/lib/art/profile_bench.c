@@ -30,8 +30,14 @@ static bool inflate_part(struct bench *worker, size_t offset, size_t stored_size
 {
     uint8_t *room = buffer_reserve(&worker->scratch, size);
     struct span stored = {worker->file.data + offset, stored_size};
-    return (room || error_no_memory(&worker->error)) &&
-           (size == 0 || inflate_exactly(stored, room, size, &worker->error));
+
+    if (!room) {
+        return error_no_memory(&worker->error);
+    }
+    if (size == 0) {
+        return true;
+    }
+    return inflate_exactly(stored, room, size, &worker->error);
 }
 
 /* Trusts the file, which has been read before. */
@@ -39,15 +45,15 @@ static bool inflate_only(struct bench *worker)
 {
     struct cursor in = cursor_over(worker->file);
     const char *signature = (const char *)cursor_take(&in, SIGNATURE_BYTES).data;
-    const struct profile_version *layout =
+    const struct profile_version *row =
         in.overrun ? NULL
                    : profile_version_find((int)strtol(signature + sizeof PROFILE_MAGIC, NULL, 10));
 
-    if (!layout || !layout->is_packed) {
+    if (!row || !row->is_packed) {
         return error_set(&worker->error, ERROR_INVALID, "nothing in it is compressed");
     }
-    if (!layout->has_sections) {
-        cursor_take(&in, layout->group_bytes);
+    if (!row->has_sections) {
+        cursor_take(&in, row->group_bytes);
         size_t size = cursor_u32(&in);
         size_t stored_size = cursor_u32(&in);
         return inflate_part(worker, worker->file.size - stored_size, stored_size, size);
@@ -58,7 +64,9 @@ static bool inflate_only(struct bench *worker)
         size_t offset = cursor_u32(&in);
         size_t stored_size = cursor_u32(&in);
         size_t size = cursor_u32(&in);
-        ok = !known || inflate_part(worker, offset, stored_size, size);
+        if (known) {
+            ok = inflate_part(worker, offset, stored_size, size);
+        }
     }
     return ok;
 }
@@ -78,9 +86,11 @@ static bool read_and_write(struct bench *worker)
 {
     struct profile profile;
     struct write_summary summary;
-    bool ok = profile_read(&profile, worker->file, NULL, &limits, &worker->error) &&
-              profile_write(&profile, profile.version, &(struct dex_set){0}, SIZE_MAX,
-                            &worker->scratch, &summary, &worker->error);
+    bool ok = profile_read(&profile, worker->file, NULL, &limits, &worker->error);
+    if (ok) {
+        ok = profile_write(&profile, profile.version, &(struct dex_set){0}, SIZE_MAX,
+                           &worker->scratch, &summary, &worker->error);
+    }
     worker->scratch.size = 0;
     profile_fini(&profile);
     return ok;
@@ -122,15 +132,21 @@ int main(int argc, char **argv)
     struct bench worker = {0};
     struct buffer file = {0};
     double totals[COUNT_OF(steps)] = {0};
-    bool ok = argc > 1 || error_set(&worker.error, ERROR_INVALID, "usage: profile-bench FILE...");
+    bool ok = true;
 
+    if (argc < 2) {
+        fputs("usage: profile-bench FILE...\n", stderr);
+        return EXIT_FAILURE;
+    }
     for (int i = 1; ok && i < argc; i++) {
         file.size = 0;
         ok = file_read(argv[i], SIZE_MAX, &file, &worker.error);
         worker.file = buffer_span(&file);
         for (size_t step = 0; ok && step < COUNT_OF(steps); step++) {
-            ok = time_step(&worker, &steps[step], &totals[step]) ||
-                 error_wrap(&worker.error, "%s", argv[i]);
+            ok = time_step(&worker, &steps[step], &totals[step]);
+            if (!ok) {
+                error_prefix(&worker.error, "%s", argv[i]);
+            }
         }
     }
     for (size_t step = 0; ok && step < COUNT_OF(steps); step++) {

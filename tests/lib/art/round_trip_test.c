@@ -12,101 +12,106 @@ static const int versions[] = {1, 5, 9, 10, 12, 15, 16};
 static const uint32_t method_counts[] = {1, 7, 64, 65, 1000, 4095, 4096, 4103, 4104, 9001, 70001};
 static const char *const keys[MAX_GROUPS] = {"a.jar", "a.jar!classes2.dex", "b.jar", "c", "d.apk"};
 
-struct dice {
+struct profile_generator {
     uint64_t state;
-    const struct profile_version *layout;
+    const struct profile_version *version;
     uint32_t groups;
     uint32_t group;
     uint32_t types;
     struct buffer words;
 };
 
-static uint32_t roll(struct dice *dice, uint32_t bound)
+static uint32_t below(struct profile_generator *generator, uint32_t bound)
 {
-    return random_below(&dice->state, bound);
+    return random_below(&generator->state, bound);
 }
 
 /* Different numbers below 60 give different types. */
-static void add_type(struct dice *dice, uint32_t number, bool is_receiver)
+static void add_type(struct profile_generator *generator, uint32_t number, bool is_receiver)
 {
-    uint32_t other = roll(dice, dice->groups);
-    bool outside = roll(dice, 4) == 0;
+    uint32_t other = below(generator, generator->groups);
+    bool outside = below(generator, 4) == 0;
 
-    if (outside && dice->layout->has_sections) {
-        buffer_printf(&dice->words, "Lextra/N%u;", number);
-    } else if (outside && is_receiver && other != dice->group) {
-        buffer_printf(&dice->words, "@%08x%04x%s", other, number, keys[other]);
+    if (outside && generator->version->has_sections) {
+        buffer_printf(&generator->words, "Lextra/N%u;", number);
+    } else if (outside && is_receiver && other != generator->group) {
+        buffer_printf(&generator->words, "@%08x%04x%s", other, number, keys[other]);
     } else {
-        buffer_printf(&dice->words, "%u", number * (dice->types / 60));
+        buffer_printf(&generator->words, "%u", number * (generator->types / 60));
     }
 }
 
-static void add_call_sites(struct dice *dice, uint32_t method)
+static void add_call_sites(struct profile_generator *generator, uint32_t method)
 {
     static const char *const markers[] = {"none", "mega", "missing"};
 
-    for (uint32_t pc = roll(dice, 90000); pc <= UINT16_MAX; pc += 1 + roll(dice, 40000)) {
-        uint32_t count = roll(dice, MAX_RECEIVERS + 1);
+    for (uint32_t pc = below(generator, 90000); pc <= UINT16_MAX;
+         pc += 1 + below(generator, 40000)) {
+        uint32_t count = below(generator, MAX_RECEIVERS + 1);
         if (count == 0) {
-            buffer_printf(&dice->words, " i%u@%u=%s", method, pc, markers[roll(dice, 3)]);
+            buffer_printf(&generator->words, " i%u@%u=%s", method, pc,
+                          markers[below(generator, 3)]);
         }
         for (uint32_t i = 0; i < count; i++) {
-            buffer_printf(&dice->words, " i%u@%u=", method, pc);
-            add_type(dice, i * 15 + roll(dice, 15), true);
+            buffer_printf(&generator->words, " i%u@%u=", method, pc);
+            add_type(generator, i * 15 + below(generator, 15), true);
         }
     }
 }
 
-static void add_methods(struct dice *dice, uint32_t method_ids)
+static void add_methods(struct profile_generator *generator, uint32_t method_ids)
 {
-    uint32_t used = dice->layout->flags & (roll(dice, 2) ? UINT32_MAX : roll(dice, 1 << 16));
-    uint32_t gap = 1 + roll(dice, method_ids / 30 + 1);
+    uint32_t used =
+        generator->version->flags & (below(generator, 2) ? UINT32_MAX : below(generator, 1 << 16));
+    uint32_t gap = 1 + below(generator, method_ids / 30 + 1);
 
     for (uint32_t method = 0; method < method_ids;) {
-        uint32_t flags = used & roll(dice, 1 << 16) & (method < HOT_METHOD_LIMIT ? ~0U : ~1U);
+        uint32_t flags = used & below(generator, 1 << 16) & (method < HOT_METHOD_LIMIT ? ~0U : ~1U);
         if (flags) {
-            buffer_printf(&dice->words, " m%u:%x", method, flags);
+            buffer_printf(&generator->words, " m%u:%x", method, flags);
         }
-        if (flags & METHOD_HOT && dice->layout->has_call_sites) {
-            add_call_sites(dice, method);
+        if (flags & METHOD_HOT && generator->version->has_call_sites) {
+            add_call_sites(generator, method);
         }
         /* Runs and gaps, and always the last method. */
-        uint32_t next = method + 1 + (roll(dice, 4) ? 0 : roll(dice, gap));
+        uint32_t next = method + 1 + (below(generator, 4) ? 0 : below(generator, gap));
         method = next >= method_ids && method < method_ids - 1 ? method_ids - 1 : next;
     }
 }
 
 static void random_groups(int version, int seed, struct group_spec groups[MAX_GROUPS + 1])
 {
-    struct dice dice = {.state = (uint64_t)seed, .layout = profile_version_find(version)};
+    struct profile_generator generator = {.state = (uint64_t)seed,
+                                          .version = profile_version_find(version)};
 
-    dice.groups = 1 + roll(&dice, MAX_GROUPS);
-    for (; dice.group < dice.groups; dice.group++) {
-        uint32_t method_ids = method_counts[roll(&dice, COUNT_OF(method_counts))];
-        dice.types = 60 + roll(&dice, 60000);
-        add_methods(&dice, method_ids);
-        for (uint32_t left = roll(&dice, 80); left > 0; left--) {
-            buffer_text(&dice.words,
-                        dice.layout->has_sections && roll(&dice, 4) == 0 ? " n" : " c");
-            add_type(&dice, roll(&dice, 60), false);
+    generator.groups = 1 + below(&generator, MAX_GROUPS);
+    for (; generator.group < generator.groups; generator.group++) {
+        uint32_t method_ids = method_counts[below(&generator, COUNT_OF(method_counts))];
+        generator.types = 60 + below(&generator, 60000);
+        add_methods(&generator, method_ids);
+        for (uint32_t left = below(&generator, 80); left > 0; left--) {
+            buffer_text(&generator.words,
+                        generator.version->has_sections && below(&generator, 4) == 0 ? " n" : " c");
+            add_type(&generator, below(&generator, 60), false);
         }
-        groups[dice.group] = (struct group_spec){keys[dice.group],
-                                                 {dice.group, method_ids, dice.types},
-                                                 (const char *)kept(&dice.words).data};
+        groups[generator.group] =
+            (struct group_spec){keys[generator.group],
+                                {generator.group, method_ids, generator.types},
+                                (const char *)kept(&generator.words).data};
     }
-    groups[dice.groups] = (struct group_spec){0};
+    groups[generator.groups] = (struct group_spec){0};
 }
 
 static void check_same_ids(const struct profile *made, const struct profile *read)
 {
-    const struct profile_version *layout = profile_version_find(read->version);
+    const struct profile_version *version = profile_version_find(read->version);
 
     for (size_t i = 0; i < made->groups.count; i++) {
         struct dex_id wanted = made->groups.at[i].dex;
         struct dex_id got = read->groups.at[i].dex;
         ck_assert_uint_eq(got.checksum, wanted.checksum);
-        ck_assert_int_eq(got.method_ids, layout->is_packed ? wanted.method_ids : COUNT_UNKNOWN);
-        ck_assert_int_eq(got.type_ids, layout->has_sections ? wanted.type_ids : COUNT_UNKNOWN);
+        ck_assert_int_eq(got.method_ids, version->is_packed ? wanted.method_ids : COUNT_UNKNOWN);
+        ck_assert_int_eq(got.type_ids, version->has_sections ? wanted.type_ids : COUNT_UNKNOWN);
     }
 }
 

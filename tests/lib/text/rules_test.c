@@ -1,6 +1,6 @@
 #include "support/random.h"
 #include "support/suite.h"
-#include "text/rule.h"
+#include "text/rule_index.h"
 #include "text/rules.h"
 
 static struct error error;
