@@ -15,6 +15,7 @@ enum {
 
 int convert_main(int argc, char **argv);
 int dump_main(int argc, char **argv);
+int simulate_main(int argc, char **argv);
 int verify_main(int argc, char **argv);
 int backup_main(int argc, char **argv);
 int restore_main(int argc, char **argv);
@@ -29,7 +30,5 @@ int tool_out_of_memory(void);
 int tool_wrong_usage(const char *format, ...) PRINTF_LIKE(1);
 /* The same for getopt_long()'s '?', or its ':' where the short options start with a colon. */
 int tool_wrong_option(int option, char **argv);
-
-int simulate_main(int argc, char **argv);
 
 #endif

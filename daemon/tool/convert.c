@@ -1,3 +1,7 @@
+/*
+ * fleetprof-tool convert. The whole result is made in memory and then replaces the output file in
+ * one step, so a failure leaves that file as it was. What the new format cannot hold is reported.
+ */
 #include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
@@ -14,10 +18,56 @@
 #include "tool/commands.h"
 #include "tool/inputs.h"
 
+static const char help[] =
+    "Usage: fleetprof-tool convert --format FORMAT [OPTION]... IN -o OUT\n"
+    "Writes a profile in another version, as text or as a .dm.\n" INPUTS_HELP
+    "  --format FORMAT    %s for a regular profile, %s\n"
+    "                     for a boot profile, text, dm, or aprof for a Mono profile\n"
+    "  --dm-version V     the version inside a .dm; %03d, unless IN is a device's\n"
+    "  --boot             write text as boot-image-profile.txt: all packages united,\n"
+    "                     classes first\n"
+    "  --inline-caches    write inline caches in text\n"
+    "  --list-unmatched   list the lines of a text profile that matched nothing\n"
+    "  -o, --out OUT      the file to write, or - for standard output\n\n" MONO_HELP;
+
+enum convert_target {
+    TARGET_BINARY,
+    TARGET_DM,
+    TARGET_TEXT,
+    TARGET_MONO
+};
+
+struct conversion {
+    enum convert_target target;
+    const char *format;
+    int version; /* of a binary profile, also inside a .dm */
+    bool boot;
+    bool inline_caches;
+    bool help;
+    const char *in;
+    const char *out;
+    struct tool_inputs inputs;
+    struct buffer result;
+};
+
 static bool write_all(FILE *file, struct span content)
 {
-    return (content.size == 0 || fwrite(content.data, content.size, 1, file) == 1) &&
-           fflush(file) == 0;
+    if (content.size > 0 && fwrite(content.data, content.size, 1, file) != 1) {
+        return false;
+    }
+    return fflush(file) == 0;
+}
+
+/* On failure, errno says why. */
+static bool write_durably(FILE *file, mode_t mode, struct span content)
+{
+    if (!write_all(file, content)) {
+        return false;
+    }
+    if (fchmod(fileno(file), mode) != 0) {
+        return false;
+    }
+    return fsync(fileno(file)) == 0;
 }
 
 static bool replace(const char *path, mode_t mode, struct span content, struct error *error)
@@ -29,13 +79,19 @@ static bool replace(const char *path, mode_t mode, struct span content, struct e
         return error_system(error, path);
     }
     FILE *file = fdopen(descriptor, "wb");
-    bool ok = file && write_all(file, content) && fchmod(descriptor, mode) == 0 &&
-              fsync(descriptor) == 0 && rename(draft, path) == 0;
+    bool ok = file && write_durably(file, mode, content);
+    if (ok) {
+        ok = rename(draft, path) == 0;
+    }
     if (!ok) {
         error_system(error, path);
         unlink(draft);
     }
-    (void)(file ? fclose(file) : close(descriptor));
+    if (file) {
+        fclose(file);
+    } else {
+        close(descriptor);
+    }
     return ok;
 }
 
@@ -59,41 +115,11 @@ static bool output_write(const char *path, struct span content, struct error *er
     if (!S_ISREG(old.st_mode)) {
         return file_write(path, content, error);
     }
-    return realpath(path, target) ? replace(target, old.st_mode & ACCESSPERMS, content, error)
-                                  : error_system(error, path);
+    if (!realpath(path, target)) {
+        return error_system(error, path);
+    }
+    return replace(target, old.st_mode & ACCESSPERMS, content, error);
 }
-
-static const char help[] =
-    "Usage: fleetprof-tool convert --format FORMAT [OPTION]... IN -o OUT\n"
-    "Writes a profile in another version, as text or as a .dm.\n" INPUTS_HELP
-    "  --format FORMAT    %s for a regular profile, %s\n"
-    "                     for a boot profile, text, dm, or aprof for a Mono profile\n"
-    "  --dm-version V     the version inside a .dm; %03d, unless IN is a device's\n"
-    "  --boot             write text as boot-image-profile.txt: all packages united,\n"
-    "                     classes first\n"
-    "  --inline-caches    write inline caches in text\n"
-    "  --list-unmatched   list the lines of a text profile that matched nothing\n"
-    "  -o, --out OUT      the file to write, or - for standard output\n\n" MONO_HELP;
-
-enum target {
-    TARGET_BINARY,
-    TARGET_DM,
-    TARGET_TEXT,
-    TARGET_MONO
-};
-
-struct conversion {
-    enum target target;
-    int version;
-    bool boot;
-    bool inline_caches;
-    bool list_unmatched;
-    bool help;
-    const char *in;
-    const char *out;
-    struct inputs inputs;
-    struct buffer result;
-};
 
 static void note_losses(const size_t *lost)
 {
@@ -117,7 +143,10 @@ static void count_text_losses(const struct items *items, bool inline_caches, siz
 {
     for (size_t i = 0; i < items->methods.count; i++) {
         uint32_t flags = items->methods.at[i].flags;
-        lost[flags & METHOD_LETTERS ? LOSS_METHOD_FLAGS : LOSS_METHODS] += flags > METHOD_LETTERS;
+        /* Text has letters for the lowest flags only. A method with none of those is left out. */
+        if (flags > METHOD_LETTERS) {
+            lost[flags & METHOD_LETTERS ? LOSS_METHOD_FLAGS : LOSS_METHODS]++;
+        }
     }
     lost[LOSS_NO_PRELOAD_CLASSES] += items->facts[FACTS_NO_PRELOAD].count;
     for (size_t at = 0; !inline_caches && at < items->facts[FACTS_CALLS].count;) {
@@ -131,7 +160,7 @@ static void count_text_losses(const struct items *items, bool inline_caches, siz
 static bool plan_text(const struct conversion *conversion, enum text_form *form, size_t *lost,
                       struct error *error)
 {
-    const struct inputs *inputs = &conversion->inputs;
+    const struct tool_inputs *inputs = &conversion->inputs;
     struct items items = {0};
     size_t annotated = 0;
     bool ok = true;
@@ -145,20 +174,26 @@ static bool plan_text(const struct conversion *conversion, enum text_form *form,
         }
     }
     items_fini(&items);
-    lost[LOSS_ANNOTATIONS] = conversion->boot ? annotated : 0;
-    *form = conversion->boot ? TEXT_BOOT_ORDER : annotated ? TEXT_ANNOTATED : TEXT_BASELINE;
+    if (conversion->boot) {
+        lost[LOSS_ANNOTATIONS] = annotated;
+        *form = TEXT_BOOT_ORDER;
+    } else {
+        *form = annotated ? TEXT_ANNOTATED : TEXT_BASELINE;
+    }
     return ok;
 }
 
 static bool make_text(struct conversion *conversion, struct error *error)
 {
-    const struct inputs *inputs = &conversion->inputs;
+    const struct tool_inputs *inputs = &conversion->inputs;
     size_t lost[LOSS_COUNT] = {0};
     struct text_summary summary;
     enum text_form form;
 
-    if (!plan_text(conversion, &form, lost, error) ||
-        !text_write(&inputs->profile, &inputs->code, form, conversion->inline_caches,
+    if (!plan_text(conversion, &form, lost, error)) {
+        return false;
+    }
+    if (!text_write(&inputs->profile, &inputs->code, form, conversion->inline_caches,
                     &conversion->result, &summary, error)) {
         return false;
     }
@@ -178,14 +213,13 @@ static bool make_text(struct conversion *conversion, struct error *error)
     return true;
 }
 
-static bool make_binary(const struct inputs *inputs, int version, struct buffer *out,
+static bool make_binary(const struct tool_inputs *inputs, int version, struct buffer *out,
                         struct error *error)
 {
-    static const struct profile_limits limits = PROFILE_LIMITS_DEFAULT;
     struct art_limits art = profile_art_limits(version);
     struct write_summary summary;
 
-    if (!profile_write(&inputs->profile, version, &inputs->code, limits.inflated_bytes, out,
+    if (!profile_write(&inputs->profile, version, &inputs->code, tool_limits.inflated_bytes, out,
                        &summary, error)) {
         return false;
     }
@@ -214,14 +248,38 @@ static bool find_only_apk(const struct dm_parts *parts, const struct dm_part **o
         }
         *only = part;
     }
-    return *only || error_set(error, ERROR_INVALID,
-                              "no group of the profile is of an APK; give --apk the very one that "
-                              "the profile comes from");
+    if (!*only) {
+        return error_set(error, ERROR_INVALID,
+                         "no group of the profile is of an APK; give --apk the very one that "
+                         "the profile comes from");
+    }
+    return true;
+}
+
+static bool write_dm(struct conversion *conversion, const struct dm_parts *parts, int version,
+                     struct error *error)
+{
+    const struct tool_inputs *inputs = &conversion->inputs;
+    const struct dm_part *part;
+    struct write_summary summary;
+
+    if (!find_only_apk(parts, &part, error)) {
+        return false;
+    }
+    if (!dm_write(part, version, &inputs->code, &conversion->result, &summary, error)) {
+        return false;
+    }
+    note_losses(summary.lost);
+    if (part->groups_taken < inputs->profile.groups.count) {
+        tool_note("lost in conversion: %zu groups are not of %s",
+                  inputs->profile.groups.count - part->groups_taken, part->apk);
+    }
+    return true;
 }
 
 static bool make_dm(struct conversion *conversion, struct error *error)
 {
-    const struct inputs *inputs = &conversion->inputs;
+    const struct tool_inputs *inputs = &conversion->inputs;
     int version = dm_choose_version(conversion->version, inputs->profile.version,
                                     profile_has_device_keys(&inputs->profile));
 
@@ -232,32 +290,24 @@ static bool make_dm(struct conversion *conversion, struct error *error)
                          version);
     }
     struct dm_parts parts = {0};
-    const struct dm_part *part;
-    struct write_summary summary;
     bool ok = dm_split(&inputs->profile, &inputs->code, &parts, error);
-
-    ok = ok && find_only_apk(&parts, &part, error);
-    ok = ok && dm_write(part, version, &inputs->code, &conversion->result, &summary, error);
     if (ok) {
-        note_losses(summary.lost);
-    }
-    if (ok && part->groups_taken < inputs->profile.groups.count) {
-        tool_note("lost in conversion: %zu groups are not of %s",
-                  inputs->profile.groups.count - part->groups_taken, part->apk);
+        ok = write_dm(conversion, &parts, version, error);
     }
     dm_parts_fini(&parts);
     return ok;
 }
 
-/* A damaged dex file can have anything in its names. */
+/* A damaged dex file can have anything in its names, and a terminal would obey it. */
 static bool make_printable(struct buffer *text, struct error *error)
 {
     struct buffer printable = {0};
-    char *rest = buffer_string(text) ? (char *)text->data : NULL;
 
-    printable.failed = !rest;
-    for (char *line; (line = strsep(&rest, "\n")) && rest;) {
-        utf8_append_printable(&printable, line);
+    if (!buffer_string(text)) {
+        return error_no_memory(error);
+    }
+    for (char *rest = (char *)text->data; strchr(rest, '\n');) {
+        utf8_append_printable(&printable, strsep(&rest, "\n"));
         buffer_u8(&printable, '\n');
     }
     buffer_fini(text);
@@ -272,46 +322,63 @@ static bool is_for_terminal(const struct conversion *conversion)
 
 static bool make_result(struct conversion *conversion, struct error *error)
 {
-    struct inputs *inputs = &conversion->inputs;
+    const struct tool_inputs *inputs = &conversion->inputs;
 
-    if (inputs->is_recording) {
-        return error_set(error, ERROR_INVALID,
-                         "a simpleperf recording cannot be converted; dump lists its methods");
-    }
-    if (inputs->is_mono != (conversion->target == TARGET_MONO)) {
-        return error_set(error, ERROR_INVALID,
-                         "--format aprof is for a Mono profile, which has no other format; dump "
-                         "lists one as text");
+    if (inputs->kind) {
+        return inputs->kind->convert(inputs, conversion->format, &conversion->result, error);
     }
     if (conversion->target == TARGET_MONO) {
-        return mono_convert(&inputs->mono, &inputs->mono_choice, &conversion->result, error);
+        return mono_refuse_format(error);
     }
-    if (conversion->inputs.rules && conversion->inputs.code.count == 0) {
+    if (inputs->rules && inputs->code.count == 0) {
         return error_set(error, ERROR_INVALID,
                          "a text profile needs the code that it names; give the jars or the APK "
                          "with --apk");
     }
-    inputs_note_unmatched(&conversion->inputs, conversion->list_unmatched);
-    if (conversion->target == TARGET_TEXT) {
-        return make_text(conversion, error) &&
-               (!is_for_terminal(conversion) || make_printable(&conversion->result, error));
+    inputs_note_unmatched(inputs);
+    if (conversion->target == TARGET_BINARY) {
+        return make_binary(inputs, conversion->version, &conversion->result, error);
     }
-    return conversion->target == TARGET_DM
-               ? make_dm(conversion, error)
-               : make_binary(&conversion->inputs, conversion->version, &conversion->result, error);
+    if (conversion->target == TARGET_DM) {
+        return make_dm(conversion, error);
+    }
+    if (!make_text(conversion, error)) {
+        return false;
+    }
+    if (is_for_terminal(conversion)) {
+        return make_printable(&conversion->result, error);
+    }
+    return true;
 }
 
-static int choose_target(struct conversion *conversion, const char *format, const char *dm_version)
+static bool convert(struct conversion *conversion, struct error *error)
 {
+    if (!inputs_load(&conversion->inputs, conversion->in, error)) {
+        return false;
+    }
+    if (!make_result(conversion, error)) {
+        return false;
+    }
+    return output_write(conversion->out, buffer_span(&conversion->result), error);
+}
+
+static int choose_target(struct conversion *conversion, const char *dm_version)
+{
+    const char *format = conversion->format;
     struct error error;
 
     if (!format) {
         return tool_wrong_usage("convert needs --format, such as 015 or text");
     }
-    conversion->target = strcmp(format, "text") == 0    ? TARGET_TEXT
-                         : strcmp(format, "dm") == 0    ? TARGET_DM
-                         : strcmp(format, "aprof") == 0 ? TARGET_MONO
-                                                        : TARGET_BINARY;
+    if (strcmp(format, "text") == 0) {
+        conversion->target = TARGET_TEXT;
+    } else if (strcmp(format, "dm") == 0) {
+        conversion->target = TARGET_DM;
+    } else if (strcmp(format, MONO_FORMAT) == 0) {
+        conversion->target = TARGET_MONO;
+    } else {
+        conversion->target = TARGET_BINARY;
+    }
     if (dm_version && conversion->target != TARGET_DM) {
         return tool_wrong_usage("--dm-version goes with --format dm");
     }
@@ -348,29 +415,20 @@ static int check_files(const struct conversion *conversion, int operands)
 static int read_options(struct conversion *conversion, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"apk", required_argument, NULL, 'a'},
         {"boot", no_argument, NULL, 'b'},
         {"dm-version", required_argument, NULL, 'd'},
         {"format", required_argument, NULL, 'f'},
         {"help", no_argument, NULL, 'h'},
         {"inline-caches", no_argument, NULL, 'i'},
-        {"list-unmatched", no_argument, NULL, 'l'},
-        {"mapping", required_argument, NULL, 'm'},
         {"out", required_argument, NULL, 'o'},
-        MONO_OPTIONS,
+        INPUTS_OPTIONS,
         {0},
     };
-    const char *format = NULL;
     const char *dm_version = NULL;
     int status;
 
     for (int option; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
         switch (option) {
-        case 'a':
-            if (!vec_push(&conversion->inputs.apks, optarg)) {
-                return tool_out_of_memory();
-            }
-            break;
         case 'b':
             conversion->boot = true;
             break;
@@ -378,7 +436,7 @@ static int read_options(struct conversion *conversion, int argc, char **argv)
             dm_version = optarg;
             break;
         case 'f':
-            format = optarg;
+            conversion->format = optarg;
             break;
         case 'h':
             conversion->help = true;
@@ -386,24 +444,18 @@ static int read_options(struct conversion *conversion, int argc, char **argv)
         case 'i':
             conversion->inline_caches = true;
             break;
-        case 'l':
-            conversion->list_unmatched = true;
-            break;
-        case 'm':
-            conversion->inputs.mapping_path = optarg;
-            break;
         case 'o':
             conversion->out = optarg;
             break;
         default:
-            status = mono_choice_take(&conversion->inputs.mono_choice, option, argv);
+            status = inputs_take_option(&conversion->inputs, option, argv);
             if (status != TOOL_OK) {
                 return status;
             }
         }
     }
     conversion->in = argv[optind];
-    status = choose_target(conversion, format, dm_version);
+    status = choose_target(conversion, dm_version);
     conversion->inputs.text_version = conversion->version;
     return status == TOOL_OK ? check_files(conversion, argc - optind) : status;
 }
@@ -417,10 +469,7 @@ int convert_main(int argc, char **argv)
     if (conversion.help) {
         printf(help, profile_version_list(VERSIONS_REGULAR).text,
                profile_version_list(VERSIONS_BOOT).text, profile_default_version(false));
-    } else if (status == TOOL_OK &&
-               !(inputs_load(&conversion.inputs, conversion.in, &error) &&
-                 make_result(&conversion, &error) &&
-                 output_write(conversion.out, buffer_span(&conversion.result), &error))) {
+    } else if (status == TOOL_OK && !convert(&conversion, &error)) {
         status = tool_failed(&error);
     }
     inputs_fini(&conversion.inputs);

@@ -10,7 +10,7 @@
     "DATA_DIR may also be a postgresql:// URL.\n\n"                                                \
     "  --data-dir DIR   the data folder, in place of the operand\n"
 
-struct arguments {
+struct data_arguments {
     const char *folder;
     const char *file;
     bool rebuild;
@@ -20,21 +20,23 @@ struct data_command {
     const char *help;
     const char *letters;
     const struct option *options;
-    const char *operands; /* in words */
+    const char *operands; /* in words; NULL for one data folder */
     bool file_is_operand;
-    int (*run)(const struct arguments *arguments);
+    int (*run)(const struct data_arguments *arguments);
 };
 
 /* Messages quote a path, so a URL with its password must never pass for one. */
-static bool has_stray_url(const struct arguments *arguments)
+static bool has_misplaced_url(const struct data_arguments *arguments)
 {
-    return (arguments->file && strstr(arguments->file, "://")) ||
-           (strstr(arguments->folder, "://") && !store_is_url(arguments->folder));
+    if (arguments->file && strstr(arguments->file, "://")) {
+        return true;
+    }
+    return strstr(arguments->folder, "://") && !store_is_url(arguments->folder);
 }
 
 static int run_command(const struct data_command *command, int argc, char **argv)
 {
-    struct arguments arguments = {0};
+    struct data_arguments arguments = {0};
 
     for (int option;
          (option = getopt_long(argc, argv, command->letters, command->options, NULL)) != -1;) {
@@ -61,12 +63,13 @@ static int run_command(const struct data_command *command, int argc, char **argv
     if (!arguments.folder && optind < argc) {
         arguments.folder = argv[optind++];
     }
-    if (!arguments.folder || !*arguments.folder || optind < argc ||
-        (command->file_is_operand && !arguments.file)) {
+    bool lacks_folder = !arguments.folder || !*arguments.folder;
+    bool lacks_file = command->file_is_operand && !arguments.file;
+    if (lacks_folder || lacks_file || optind < argc) {
         return tool_wrong_usage("%s takes %s", argv[0],
                                 command->operands ? command->operands : "one data folder");
     }
-    if (has_stray_url(&arguments)) {
+    if (has_misplaced_url(&arguments)) {
         return tool_wrong_usage("a URL is misplaced, or does not start with postgresql://");
     }
     signal(SIGXFSZ, SIG_IGN); /* a write then fails, and its file is cleared away */
@@ -78,7 +81,7 @@ static void print_damage(const char *damage)
     tool_note("%s", damage);
 }
 
-/* An owner would create a database in a misspelt folder, so an onlooker always goes first. */
+/* Opening as the owner would create a database in a misspelt folder, so this looks first. */
 static bool open_existing(const char *folder, bool as_owner, struct store **store,
                           struct error *error)
 {
@@ -89,19 +92,25 @@ static bool open_existing(const char *folder, bool as_owner, struct store **stor
         return true;
     }
     store_close(*store);
-    return store_open(folder, STORE_OWNER, store, error) ||
-           (error->code == ERROR_CONFLICT &&
-            error_wrap(error, "--rebuild needs the daemon stopped"));
+    if (store_open(folder, STORE_OWNER, store, error)) {
+        return true;
+    }
+    if (error->code == ERROR_CONFLICT) {
+        return error_wrap(error, "--rebuild needs the daemon stopped");
+    }
+    return false;
 }
 
-static int verify(const struct arguments *arguments)
+static int verify(const struct data_arguments *arguments)
 {
     struct verification found = {.rebuild = arguments->rebuild, .report = print_damage};
     struct store *store;
     struct error error;
-    bool ok = open_existing(arguments->folder, arguments->rebuild, &store, &error) &&
-              verify_store(store, &found, &error);
+    bool ok = open_existing(arguments->folder, arguments->rebuild, &store, &error);
 
+    if (ok) {
+        ok = verify_store(store, &found, &error);
+    }
     store_close(store);
     if (!ok) {
         return tool_failed(&error);
@@ -146,7 +155,7 @@ int verify_main(int argc, char **argv)
     return run_command(&command, argc, argv);
 }
 
-static int backup(const struct arguments *arguments)
+static int backup(const struct data_arguments *arguments)
 {
     struct error error;
 
@@ -175,7 +184,7 @@ int backup_main(int argc, char **argv)
     return run_command(&command, argc, argv);
 }
 
-static int restore(const struct arguments *arguments)
+static int restore(const struct data_arguments *arguments)
 {
     struct error error;
     return store_restore(arguments->file, arguments->folder, &error) ? TOOL_OK
@@ -202,8 +211,8 @@ int restore_main(int argc, char **argv)
     return run_command(&command, argc, argv);
 }
 
-/* Its operands stand where restore's do. */
-static int move(const struct arguments *arguments)
+/* Its operands are read like restore's, so `file` is the data folder and `folder` is the URL. */
+static int move(const struct data_arguments *arguments)
 {
     const char *folder = arguments->file;
     struct error error;

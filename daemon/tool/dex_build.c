@@ -1,9 +1,12 @@
 /*
- * A file is laid out as: header, id tables, parameter lists, strings, code, class data, map. The
- * header and the tables are reserved first, and filled in as what they point at is written.
+ * Building takes two steps. The first lists all that the file will name and define, in the file's
+ * order. The second lays it out as: header, id tables, parameter lists, strings, code, class data,
+ * map. The header and the tables are reserved first, and filled in as what they point at is
+ * written.
  */
 #include "tool/dex_build.h"
 
+#include <assert.h>
 #include <gnutls/crypto.h>
 #include <stdio.h>
 #include <zlib.h>
@@ -12,10 +15,8 @@
 #include "dex/dex_tables.h"
 #include "tool/dex_pools.h"
 
-/* Lists all that a dex file of some classes will name and define, in the file's order. */
-
 /* A field or method that a class defines. */
-struct member {
+struct built_member {
     const struct pool_item *id;
     uint32_t access;
     const struct method_spec *method; /* NULL for a field */
@@ -31,16 +32,17 @@ enum member_list {
     MEMBER_LISTS,
 };
 
-struct roster {
+struct dex_contents {
     const struct class_spec *classes;
     size_t class_count;
-    struct pools pools;
-    VEC(struct member) members; /* by class, then as its data lists them */
+    struct dex_pools pools;
+    VEC(struct built_member) members; /* by class, then as its data lists them */
     struct buffer text;
 };
 
 static const char object[] = "Ljava/lang/Object;";
 
+/* Returns NULL for Object itself. */
 static const char *class_spec_superclass(const struct class_spec *class)
 {
     if (class->superclass) {
@@ -49,49 +51,57 @@ static const char *class_spec_superclass(const struct class_spec *class)
     return strcmp(class->descriptor, object) == 0 ? NULL : object;
 }
 
-static bool add_member(struct roster *roster, struct member member, const char *name)
+/* These return false if memory runs out. A misspelt name is kept by the pools, and fails later. */
+static bool add_member(struct dex_contents *contents, struct built_member member, const char *name)
 {
-    roster->text.size = 0;
-    buffer_printf(&roster->text, "%s->%s", roster->classes[member.class].descriptor, name);
-    const char *text = buffer_string(&roster->text);
+    contents->text.size = 0;
+    buffer_printf(&contents->text, "%s->%s", contents->classes[member.class].descriptor, name);
+    const char *text = buffer_string(&contents->text);
     if (!text) {
         return false;
     }
-    member.id = (member.method ? pools_method : pools_field)(&roster->pools, text);
-    return vec_push(&roster->members, member);
+    member.id =
+        member.method ? pools_method(&contents->pools, text) : pools_field(&contents->pools, text);
+    return vec_push(&contents->members, member);
 }
 
-static bool add_method(struct roster *roster, size_t class, const struct method_spec *method)
+static bool add_method(struct dex_contents *contents, size_t class,
+                       const struct method_spec *method)
 {
     uint32_t access = method->access | (method->name[0] == '<' ? ACCESS_CONSTRUCTOR : 0);
     for (const char *const *call = method->calls; call && *call; call++) {
-        pools_method(&roster->pools, *call);
+        pools_method(&contents->pools, *call);
     }
-    return add_member(roster, (struct member){.access = access, .method = method, .class = class},
+    return add_member(contents,
+                      (struct built_member){.access = access, .method = method, .class = class},
                       method->name);
 }
 
-static bool add_class(struct roster *roster, size_t class)
+static bool add_class(struct dex_contents *contents, size_t class)
 {
-    const struct class_spec *spec = &roster->classes[class];
-    pools_type(&roster->pools, spec->descriptor);
+    const struct class_spec *spec = &contents->classes[class];
+    pools_type(&contents->pools, spec->descriptor);
     if (class_spec_superclass(spec)) {
-        pools_type(&roster->pools, class_spec_superclass(spec));
+        pools_type(&contents->pools, class_spec_superclass(spec));
     }
-    bool ok = true;
-    for (int i = 0; ok && i < spec->final_statics + spec->mutable_statics; i++) {
+
+    for (int i = 0; i < spec->final_statics + spec->mutable_statics; i++) {
         char name[32];
         snprintf(name, sizeof name, "field%d", i);
         uint32_t access = ACCESS_STATIC | (i < spec->final_statics ? ACCESS_FINAL : 0);
-        ok = add_member(roster, (struct member){.access = access, .class = class}, name);
+        if (!add_member(contents, (struct built_member){.access = access, .class = class}, name)) {
+            return false;
+        }
     }
-    for (const struct method_spec *method = spec->methods; ok && method && method->name; method++) {
-        ok = add_method(roster, class, method);
+    for (const struct method_spec *method = spec->methods; method && method->name; method++) {
+        if (!add_method(contents, class, method)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
-static enum member_list member_list_of(const struct member *member)
+static enum member_list member_list_of(const struct built_member *member)
 {
     if (!member->method) {
         return STATIC_FIELDS;
@@ -102,35 +112,38 @@ static enum member_list member_list_of(const struct member *member)
 
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left;
-    const struct member *b = right;
+    const struct built_member *a = left;
+    const struct built_member *b = right;
     int order = COMPARE(a->class, b->class);
-    order = order ? order : COMPARE(member_list_of(a), member_list_of(b));
+    if (order == 0) {
+        order = COMPARE(member_list_of(a), member_list_of(b));
+    }
     return order ? order : COMPARE(a->id->index, b->id->index);
 }
 
-static bool roster_init(struct roster *roster, const struct class_spec *classes,
-                        struct error *error)
+/* Borrows `classes`. Call contents_fini() even after a failure. */
+static bool contents_init(struct dex_contents *contents, const struct class_spec *classes,
+                          struct error *error)
 {
-    *roster = (struct roster){.classes = classes};
-    for (; roster->classes && roster->classes[roster->class_count].descriptor;
-         roster->class_count++) {
-        if (!add_class(roster, roster->class_count)) {
+    *contents = (struct dex_contents){.classes = classes};
+    for (; contents->classes && contents->classes[contents->class_count].descriptor;
+         contents->class_count++) {
+        if (!add_class(contents, contents->class_count)) {
             return error_no_memory(error);
         }
     }
-    if (!pools_number(&roster->pools, error)) {
+    if (!pools_number(&contents->pools, error)) {
         return false;
     }
-    vec_sort(&roster->members, compare_members);
+    vec_sort(&contents->members, compare_members);
     return true;
 }
 
-static void roster_fini(struct roster *roster)
+static void contents_fini(struct dex_contents *contents)
 {
-    pools_fini(&roster->pools);
-    vec_free(&roster->members);
-    buffer_fini(&roster->text);
+    pools_fini(&contents->pools);
+    vec_free(&contents->members);
+    buffer_fini(&contents->text);
 }
 
 enum map_type {
@@ -156,8 +169,8 @@ struct map_item {
     struct dex_section section;
 };
 
-struct builder {
-    struct roster roster;
+struct dex_builder {
+    struct dex_contents contents;
     struct buffer *out;
     struct dex_header header;
     struct map_item map[MAP_MAX_ITEMS];
@@ -179,18 +192,19 @@ static void align(struct buffer *out)
 }
 
 /* Enters an item that starts here in the map, and returns its offset. */
-static uint32_t start_item(struct builder *builder, enum map_type type)
+static uint32_t start_item(struct dex_builder *builder, enum map_type type)
 {
     uint32_t offset = (uint32_t)builder->out->size;
     if (builder->map_count == 0 || builder->map[builder->map_count - 1].type != type) {
+        assert(builder->map_count < MAP_MAX_ITEMS);
         builder->map[builder->map_count++] = (struct map_item){type, {0, offset}};
     }
     builder->map[builder->map_count - 1].section.count++;
     return offset;
 }
 
-static struct dex_section reserve_table(struct builder *builder, enum map_type type, size_t count,
-                                        size_t size)
+static struct dex_section reserve_table(struct dex_builder *builder, enum map_type type,
+                                        size_t count, size_t size)
 {
     struct dex_section section = {(uint32_t)count, count ? (uint32_t)builder->out->size : 0};
     if (count > 0) {
@@ -200,14 +214,15 @@ static struct dex_section reserve_table(struct builder *builder, enum map_type t
     return section;
 }
 
-static struct dex_section reserve_pool(struct builder *builder, enum pool_kind kind, size_t size)
+static struct dex_section reserve_pool(struct dex_builder *builder, enum pool_kind kind,
+                                       size_t size)
 {
-    return reserve_table(builder, MAP_FIRST_POOL + kind, builder->roster.pools.of[kind].count,
+    return reserve_table(builder, MAP_FIRST_POOL + kind, builder->contents.pools.of[kind].count,
                          size);
 }
 
-static void fill(struct builder *builder, struct dex_section table, size_t index, const void *item,
-                 size_t size)
+static void fill(struct dex_builder *builder, struct dex_section table, size_t index,
+                 const void *item, size_t size)
 {
     if (!builder->out->failed) {
         memcpy(builder->out->data + table.offset + index * size, item, size);
@@ -215,27 +230,28 @@ static void fill(struct builder *builder, struct dex_section table, size_t index
 }
 
 /* A field's id has the layout of a method's, with its type in place of the prototype. */
-static void put_member_ids(struct builder *builder, enum pool_kind kind, struct dex_section table)
+static void put_member_ids(struct dex_builder *builder, enum pool_kind kind,
+                           struct dex_section table)
 {
     for (size_t i = 0; i < table.count; i++) {
-        struct pool_item *const *parts = builder->roster.pools.of[kind].at[i]->parts;
+        struct pool_item *const *parts = builder->contents.pools.of[kind].at[i]->parts;
         struct dex_method_id id = {parts[0]->index, parts[2]->index, parts[1]->index};
         fill(builder, table, i, &id, sizeof id);
     }
 }
 
-static void put_types(struct builder *builder)
+static void put_types(struct dex_builder *builder)
 {
     for (size_t i = 0; i < builder->header.types.count; i++) {
-        struct dex_type_id id = {builder->roster.pools.of[POOL_TYPES].at[i]->parts[0]->index};
+        struct dex_type_id id = {builder->contents.pools.of[POOL_TYPES].at[i]->parts[0]->index};
         fill(builder, builder->header.types, i, &id, sizeof id);
     }
 }
 
-static void put_protos(struct builder *builder)
+static void put_protos(struct dex_builder *builder)
 {
     for (size_t i = 0; i < builder->header.protos.count; i++) {
-        const struct pool_item *proto = builder->roster.pools.of[POOL_PROTOS].at[i];
+        const struct pool_item *proto = builder->contents.pools.of[POOL_PROTOS].at[i];
         struct dex_proto_id id = {proto->shorty->index, proto->parts[0]->index, 0};
         if (proto->part_count > 1) {
             align(builder->out);
@@ -249,10 +265,10 @@ static void put_protos(struct builder *builder)
     }
 }
 
-static void put_strings(struct builder *builder)
+static void put_strings(struct dex_builder *builder)
 {
     for (size_t i = 0; i < builder->header.strings.count; i++) {
-        const char *text = builder->roster.pools.of[POOL_STRINGS].at[i]->text;
+        const char *text = builder->contents.pools.of[POOL_STRINGS].at[i]->text;
         struct dex_string_id id = {start_item(builder, MAP_STRING_DATA)};
         size_t units = 0;
         for (const char *at = text; *at; at++) {
@@ -274,7 +290,7 @@ static uint16_t argument_words(const struct pool_item *method, uint32_t access)
     return words;
 }
 
-static void put_code(struct builder *builder, struct member *member)
+static void put_code(struct dex_builder *builder, struct built_member *member)
 {
     struct buffer *out = builder->out;
     struct dex_code_item code = {.ins = argument_words(member->id, member->access)};
@@ -282,7 +298,7 @@ static void put_code(struct builder *builder, struct member *member)
     member->code = start_item(builder, MAP_CODE);
     put_zeros(out, sizeof code);
     for (const char *const *call = member->method->calls; call && *call; call++) {
-        const struct pool_item *target = pools_method(&builder->roster.pools, *call);
+        const struct pool_item *target = pools_method(&builder->contents.pools, *call);
         uint16_t words = argument_words(target, 0);
         buffer_u16(out, (uint16_t)(words << 8 | OP_INVOKE_VIRTUAL_RANGE));
         buffer_u16(out, (uint16_t)target->index);
@@ -298,7 +314,8 @@ static void put_code(struct builder *builder, struct member *member)
     fill(builder, (struct dex_section){1, member->code}, 0, &code, sizeof code);
 }
 
-static uint32_t put_class_data(struct builder *builder, const struct member *members, size_t count)
+static uint32_t put_class_data(struct dex_builder *builder, const struct built_member *members,
+                               size_t count)
 {
     uint32_t offset = start_item(builder, MAP_CLASS_DATA);
     uint32_t sizes[MEMBER_LISTS] = {0};
@@ -309,7 +326,7 @@ static uint32_t put_class_data(struct builder *builder, const struct member *mem
     for (size_t list = 0; list < MEMBER_LISTS; list++) {
         buffer_varint(builder->out, sizes[list]);
     }
-    for (const struct member *member = members; member < members + count; member++) {
+    for (const struct built_member *member = members; member < members + count; member++) {
         buffer_varint(builder->out, member->id->index - previous[member_list_of(member)]);
         previous[member_list_of(member)] = member->id->index;
         buffer_varint(builder->out, member->access);
@@ -320,36 +337,38 @@ static uint32_t put_class_data(struct builder *builder, const struct member *mem
     return offset;
 }
 
-static void put_classes(struct builder *builder)
+static void put_classes(struct dex_builder *builder)
 {
-    for (size_t i = 0, end = 0; i < builder->roster.class_count; i++) {
-        const char *superclass = class_spec_superclass(&builder->roster.classes[i]);
+    struct dex_contents *contents = &builder->contents;
+    const struct built_member *members = contents->members.at;
+
+    for (size_t i = 0, end = 0; i < contents->class_count; i++) {
+        const char *superclass = class_spec_superclass(&contents->classes[i]);
         struct dex_class_def def = {
-            .type =
-                pools_type(&builder->roster.pools, builder->roster.classes[i].descriptor)->index,
+            .type = pools_type(&contents->pools, contents->classes[i].descriptor)->index,
             .access = ACCESS_PUBLIC,
             .superclass =
-                superclass ? pools_type(&builder->roster.pools, superclass)->index : DEX_NO_INDEX,
+                superclass ? pools_type(&contents->pools, superclass)->index : DEX_NO_INDEX,
             .source_file = DEX_NO_INDEX,
         };
+        /* A class with an abstract method is itself abstract. */
         size_t first = end;
-        for (; end < builder->roster.members.count && builder->roster.members.at[end].class == i;
-             end++) {
-            def.access |= builder->roster.members.at[end].access & ACCESS_ABSTRACT;
+        for (; end < contents->members.count && members[end].class == i; end++) {
+            def.access |= members[end].access & ACCESS_ABSTRACT;
         }
         if (end > first) {
-            def.data = put_class_data(builder, &builder->roster.members.at[first], end - first);
+            def.data = put_class_data(builder, &members[first], end - first);
         }
         fill(builder, builder->header.classes, i, &def, sizeof def);
     }
 }
 
-static void put_data(struct builder *builder)
+static void put_data(struct dex_builder *builder)
 {
     put_protos(builder);
     put_strings(builder);
-    for (size_t i = 0; i < builder->roster.members.count; i++) {
-        struct member *member = &builder->roster.members.at[i];
+    for (size_t i = 0; i < builder->contents.members.count; i++) {
+        struct built_member *member = &builder->contents.members.at[i];
         if (member->method && !(member->access & (ACCESS_NATIVE | ACCESS_ABSTRACT))) {
             put_code(builder, member);
         }
@@ -361,7 +380,7 @@ static void put_data(struct builder *builder)
     buffer_append(builder->out, builder->map, builder->map_count * sizeof *builder->map);
 }
 
-static void put_file(struct builder *builder, int version)
+static void put_file(struct dex_builder *builder, int version)
 {
     struct dex_header *header = &builder->header;
     bool contained = version == DEX_CONTAINER_VERSION;
@@ -374,7 +393,7 @@ static void put_file(struct builder *builder, int version)
     header->protos = reserve_pool(builder, POOL_PROTOS, sizeof(struct dex_proto_id));
     header->fields = reserve_pool(builder, POOL_FIELDS, sizeof(struct dex_method_id));
     header->methods = reserve_pool(builder, POOL_METHODS, sizeof(struct dex_method_id));
-    header->classes = reserve_table(builder, MAP_CLASS_DEFS, builder->roster.class_count,
+    header->classes = reserve_table(builder, MAP_CLASS_DEFS, builder->contents.class_count,
                                     sizeof(struct dex_class_def));
     put_types(builder);
     put_member_ids(builder, POOL_FIELDS, header->fields);
@@ -412,18 +431,24 @@ static bool seal(struct buffer *out, struct error *error)
 static bool append_file(const struct class_spec *classes, int version, struct buffer *out,
                         struct error *error)
 {
-    struct builder builder = {.out = out};
-    bool ok = roster_init(&builder.roster, classes, error);
+    struct dex_builder builder = {.out = out};
+    bool ok = contents_init(&builder.contents, classes, error);
     if (ok) {
         put_file(&builder, version);
     }
-    roster_fini(&builder.roster);
-    return ok && buffer_check(out, error);
+    contents_fini(&builder.contents);
+    if (!ok) {
+        return false;
+    }
+    return buffer_check(out, error);
 }
 
 bool dex_build(const struct class_spec *classes, struct buffer *out, struct error *error)
 {
-    return append_file(classes, PLAIN_VERSION, out, error) && seal(out, error);
+    if (!append_file(classes, PLAIN_VERSION, out, error)) {
+        return false;
+    }
+    return seal(out, error);
 }
 
 bool dex_build_container(const struct class_spec *const *files, size_t count, struct buffer *out,
@@ -437,15 +462,15 @@ bool dex_build_container(const struct class_spec *const *files, size_t count, st
     return seal(out, error);
 }
 
-/* Puts built dex files where they are used: in a jar, or in a set. */
-
 static bool build_in_arena(const struct class_spec *classes, struct arena *arena,
                            struct span *bytes, struct error *error)
 {
     struct buffer built = {0};
     bool ok = dex_build(classes, &built, error);
     *bytes = buffer_span(&built);
-    ok = ok && arena_keep(arena, bytes, error);
+    if (ok) {
+        ok = arena_keep(arena, bytes, error);
+    }
     buffer_fini(&built);
     return ok;
 }
@@ -472,9 +497,13 @@ bool dex_build_jar(const struct class_spec *const *files, size_t count, struct b
 {
     struct arena arena = {0};
     struct zip_item *items = arena_array(&arena, count + 1, sizeof *items);
-    bool ok = (items || error_no_memory(error)) &&
-              list_entries(files, count, &arena, items, error) &&
-              zip_write(items, count + 1, out, error);
+    if (!items) {
+        return error_no_memory(error);
+    }
+    bool ok = list_entries(files, count, &arena, items, error);
+    if (ok) {
+        ok = zip_write(items, count + 1, out, error);
+    }
     arena_fini(&arena);
     return ok;
 }
@@ -488,6 +517,8 @@ bool dex_build_into_set(struct dex_set *set, const char *jar, size_t position,
         return false;
     }
     uint32_t checksum = (uint32_t)crc32_z(0, bytes.data, bytes.size);
-    return dex_open(&dex, bytes, 0, checksum, checksum, error) &&
-           dex_set_add(set, jar, position, &dex, error);
+    if (!dex_open(&dex, bytes, 0, checksum, checksum, error)) {
+        return false;
+    }
+    return dex_set_add(set, jar, position, &dex, error);
 }

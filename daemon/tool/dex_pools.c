@@ -1,67 +1,59 @@
+/* Each item is known by its text, from which its parts are parsed when it is first added. */
 #include "tool/dex_pools.h"
-
-#include <zlib.h>
 
 #include "dex/descriptor.h"
 #include "dex/dex_names.h"
-
-/* A pool has about as many items at most, since instructions number them in 16 bits. */
-enum {
-    CHAINS = 1 << 16
-};
 
 static struct span between(const char *start, const char *end)
 {
     return (struct span){(const uint8_t *)start, (size_t)(end - start)};
 }
 
-void pools_fini(struct pools *pools)
+void pools_fini(struct dex_pools *pools)
 {
     for (size_t i = 0; i < POOL_COUNT; i++) {
         vec_free(&pools->of[i]);
-        free(pools->of[i].chains);
+        vec_free(&pools->of[i].by_text);
+        intern_table_fini(&pools->of[i].texts);
     }
     arena_fini(&pools->arena);
 }
 
-static struct pool_item *out_of_memory(struct pools *pools)
+static struct pool_item *out_of_memory(struct dex_pools *pools)
 {
     (void)error_no_memory(&pools->fault);
     return NULL;
 }
 
-static struct pool_item *misspelt(struct pools *pools, const char *what, const char *text)
+static struct pool_item *misspelt(struct dex_pools *pools, const char *what, const char *text)
 {
     error_format(&pools->fault, ERROR_INVALID, "\"%.200s\" is not %s", text, what);
     return NULL;
 }
 
-static struct pool_item *intern(struct pools *pools, enum pool_kind kind, struct span text)
+static struct pool_item *intern(struct dex_pools *pools, enum pool_kind kind, struct span text)
 {
-    struct pool *pool = &pools->of[kind];
+    struct dex_pool *pool = &pools->of[kind];
+    size_t number;
+
     if (pools->fault.code != ERROR_NONE) {
         return NULL;
     }
-    if (!pool->chains && !(pool->chains = calloc(CHAINS, sizeof *pool->chains))) {
-        return out_of_memory(pools);
+    if (!intern_table_add(&pool->texts, text, &number, &pools->fault)) {
+        return NULL;
     }
-    struct pool_item **chain = &pool->chains[crc32_z(0, text.data, text.size) % CHAINS];
-    for (struct pool_item *item = *chain; item; item = item->next) {
-        if (span_equal(span_of_text(item->text), text)) {
-            return item;
-        }
+    if (number < pool->by_text.count) {
+        return pool->by_text.at[number];
     }
     struct pool_item *item = arena_array(&pools->arena, 1, sizeof *item);
-    if (!item || !(item->text = arena_copy(&pools->arena, text.data, text.size)) ||
-        !vec_push(pool, item)) {
+    if (!item || !vec_push(pool, item) || !vec_push(&pool->by_text, item)) {
         return out_of_memory(pools);
     }
-    item->next = *chain;
-    *chain = item;
+    item->text = intern_table_text(&pool->texts, number);
     return item;
 }
 
-static struct pool_item *set_parts(struct pools *pools, struct pool_item *item,
+static struct pool_item *set_parts(struct dex_pools *pools, struct pool_item *item,
                                    struct pool_item *const *parts, size_t count)
 {
     item->parts = arena_copy(&pools->arena, parts, count * sizeof *parts);
@@ -72,14 +64,14 @@ static struct pool_item *set_parts(struct pools *pools, struct pool_item *item,
     return pools->fault.code == ERROR_NONE ? item : NULL;
 }
 
-static struct pool_item *add_string(struct pools *pools, struct span text)
+static struct pool_item *add_string(struct dex_pools *pools, struct span text)
 {
     struct dex_spelling spelling;
     return dex_spell(text, &spelling) ? intern(pools, POOL_STRINGS, span_of_text(spelling.text))
                                       : misspelt(pools, "short enough", (const char *)text.data);
 }
 
-static struct pool_item *add_type(struct pools *pools, struct span text)
+static struct pool_item *add_type(struct dex_pools *pools, struct span text)
 {
     struct pool_item *type = intern(pools, POOL_TYPES, text);
     if (!type || type->parts) {
@@ -92,7 +84,7 @@ static struct pool_item *add_type(struct pools *pools, struct span text)
     return set_parts(pools, type, &string, 1);
 }
 
-struct pool_item *pools_type(struct pools *pools, const char *descriptor)
+struct pool_item *pools_type(struct dex_pools *pools, const char *descriptor)
 {
     return add_type(pools, span_of_text(descriptor));
 }
@@ -102,7 +94,7 @@ static char shorty_letter(const char *descriptor)
     return (char)(*descriptor == '[' ? 'L' : *descriptor);
 }
 
-static struct pool_item *add_proto(struct pools *pools, const char *signature)
+static struct pool_item *add_proto(struct dex_pools *pools, const char *signature)
 {
     struct pool_item *proto = intern(pools, POOL_PROTOS, span_of_text(signature));
     if (!proto || proto->parts) {
@@ -126,7 +118,7 @@ static struct pool_item *add_proto(struct pools *pools, const char *signature)
     return set_parts(pools, proto, types, count);
 }
 
-static struct pool_item *add_member(struct pools *pools, enum pool_kind kind, const char *text)
+static struct pool_item *add_member(struct dex_pools *pools, enum pool_kind kind, const char *text)
 {
     struct pool_item *member = intern(pools, kind, span_of_text(text));
     if (!member || member->parts) {
@@ -145,12 +137,12 @@ static struct pool_item *add_member(struct pools *pools, enum pool_kind kind, co
     return set_parts(pools, member, parts, COUNT_OF(parts));
 }
 
-struct pool_item *pools_field(struct pools *pools, const char *text)
+struct pool_item *pools_field(struct dex_pools *pools, const char *text)
 {
     return add_member(pools, POOL_FIELDS, text);
 }
 
-struct pool_item *pools_method(struct pools *pools, const char *text)
+struct pool_item *pools_method(struct dex_pools *pools, const char *text)
 {
     return add_member(pools, POOL_METHODS, text);
 }
@@ -170,15 +162,15 @@ static int compare_items(const void *left, const void *right)
     return COMPARE(a->part_count, b->part_count);
 }
 
-/* An item's parts are in earlier pools, so they have their numbers by its turn. */
-bool pools_number(struct pools *pools, struct error *error)
+/* An item's parts are in earlier pools, so they are numbered before it is sorted. */
+bool pools_number(struct dex_pools *pools, struct error *error)
 {
     if (pools->fault.code != ERROR_NONE) {
         *error = pools->fault;
         return false;
     }
     for (size_t kind = 0; kind < POOL_COUNT; kind++) {
-        struct pool *pool = &pools->of[kind];
+        struct dex_pool *pool = &pools->of[kind];
         if (kind != POOL_STRINGS && pool->count > UINT16_MAX) {
             return error_set(error, ERROR_TOO_LARGE, "%zu ids of one kind do not fit one dex file",
                              pool->count);

@@ -1,4 +1,7 @@
-/* Prints one group at a time, so that a profile of any size takes the memory of its largest. */
+/*
+ * fleetprof-tool dump. An ART profile is printed one group at a time, as text or as JSON, so that a
+ * profile of any size takes only the memory of its largest group. All that is printed is printable.
+ */
 #include <getopt.h>
 #include <stdio.h>
 
@@ -8,7 +11,21 @@
 #include "text/text_write.h"
 #include "tool/commands.h"
 #include "tool/inputs.h"
-#include "tool/simpleperf.h"
+
+static const char help[] =
+    "Usage: fleetprof-tool dump [OPTION]... IN\n"
+    "Shows all that a profile holds, with names for the dex files given.\n" INPUTS_HELP
+    "  --json             print JSON\n"
+    "  --list-unmatched   list the lines of a text profile that matched nothing\n\n" MONO_HELP
+        MONO_DUMP_HELP;
+
+struct dump_command {
+    bool json;
+    bool help;
+    struct tool_inputs inputs;
+    struct items items;
+    struct buffer out;
+};
 
 static const char *const flag_names[METHOD_FLAG_COUNT] = {
     "hot",           "startup",          "post_startup",      "32bit",
@@ -50,7 +67,7 @@ static struct shown_type show_type(const struct named_items *source, uint32_t ty
     return shown;
 }
 
-/* NULL if it has none. Valid until the next call. */
+/* Returns NULL if the code does not name it. The name is valid until the next call. */
 static const char *method_name(struct method_walk *walk, uint32_t method)
 {
     const struct dex *dex = walk->source->dex;
@@ -151,7 +168,10 @@ static bool describe_as_text(const struct group *group, const struct named_items
     for (size_t i = 0; i < source->items->methods.count; i++) {
         append_method(&walk, source->items->methods.at[i], out);
     }
-    return finish_walk(&walk, error) && buffer_check(out, error);
+    if (!finish_walk(&walk, error)) {
+        return false;
+    }
+    return buffer_check(out, error);
 }
 
 static void add_known_text(cJSON *parent, const char *key, const char *text)
@@ -226,40 +246,28 @@ static bool describe_as_json(const struct group *group, const struct named_items
     for (size_t i = 0; i < source->items->methods.count; i++) {
         add_method(&walk, source->items->methods.at[i], json_object(methods, NULL));
     }
-    bool ok = finish_walk(&walk, error) && json_render(document, false, out, error);
+    bool ok = finish_walk(&walk, error);
+    if (ok) {
+        ok = json_render(document, false, out, error);
+    }
     cJSON_Delete(document);
     return ok;
 }
 
-static const char help[] =
-    "Usage: fleetprof-tool dump [OPTION]... IN\n"
-    "Shows all that a profile holds, with names for the dex files given.\n" INPUTS_HELP
-    "  --json             print JSON\n"
-    "  --list-unmatched   list the lines of a text profile that matched nothing\n\n" MONO_HELP
-    "  --modules, --types, --methods, --summary\n"
-    "                     show only these sections\n";
-
-struct dump {
-    bool json;
-    bool list_unmatched;
-    bool help;
-    unsigned mono_sections;
-    struct inputs inputs;
-    struct items items;
-    struct buffer out;
-};
-
-static bool describe_group(struct dump *dump, size_t index, struct error *error)
+static bool describe_group(struct dump_command *dump, size_t index, struct error *error)
 {
     const struct group *group = &dump->inputs.profile.groups.at[index];
     const struct named_dex *dex = dex_set_find(&dump->inputs.code, group->dex);
     struct named_items source = {&dump->inputs.code, dex ? &dex->dex : NULL, &dump->items};
 
-    return profile_load(&dump->inputs.profile, index, &dump->items, error) &&
-           (dump->json ? describe_as_json : describe_as_text)(group, &source, &dump->out, error);
+    if (!profile_load(&dump->inputs.profile, index, &dump->items, error)) {
+        return false;
+    }
+    return dump->json ? describe_as_json(group, &source, &dump->out, error)
+                      : describe_as_text(group, &source, &dump->out, error);
 }
 
-static bool describe_rule(struct dump *dump, size_t index, struct error *error)
+static bool describe_rule(struct dump_command *dump, size_t index, struct error *error)
 {
     struct rule_line line = rules_line(dump->inputs.rules, index);
 
@@ -278,21 +286,24 @@ static bool describe_rule(struct dump *dump, size_t index, struct error *error)
 }
 
 /* main() reports a failure of standard output, once for all commands. */
-static bool print_out(const struct dump *dump)
+static void print_out(const struct dump_command *dump)
 {
     if (dump->out.size > 0) {
         fwrite(dump->out.data, dump->out.size, 1, stdout);
     }
-    return fflush(stdout), true;
+    fflush(stdout);
 }
 
-static void print_heading(const struct dump *dump, const char *parts, size_t count)
+static void print_heading(const struct dump_command *dump, const char *parts, size_t count)
 {
     int number = dump->inputs.profile.version;
-    const char *kind = dump->inputs.rules                ? "text"
-                       : number == PROFILE_VERSION_NONE  ? "empty"
-                       : profile_version_is_boot(number) ? "boot"
-                                                         : "regular";
+    const char *kind = profile_version_is_boot(number) ? "boot" : "regular";
+
+    if (dump->inputs.rules) {
+        kind = "text";
+    } else if (number == PROFILE_VERSION_NONE) {
+        kind = "empty";
+    }
     printf(dump->json ? "{\"kind\":\"%s\"," : "%s profile, ", kind);
     if (number != PROFILE_VERSION_NONE) {
         printf(dump->json ? "\"version\":\"%03d\"," : "version %03d, ", number);
@@ -304,7 +315,7 @@ static void print_heading(const struct dump *dump, const char *parts, size_t cou
     }
 }
 
-static bool print_art(struct dump *dump, struct error *error)
+static bool print_art(struct dump_command *dump, struct error *error)
 {
     /* Without code to resolve it against, a text profile is just its rules. */
     bool as_rules = dump->inputs.rules && dump->inputs.code.count == 0;
@@ -314,99 +325,73 @@ static bool print_art(struct dump *dump, struct error *error)
     for (size_t i = 0; i < count; i++) {
         dump->out.size = 0;
         buffer_text(&dump->out, dump->json && i > 0 ? "," : "");
-        if (!(as_rules ? describe_rule : describe_group)(dump, i, error) || !print_out(dump)) {
+        bool ok = as_rules ? describe_rule(dump, i, error) : describe_group(dump, i, error);
+        if (!ok) {
             return false;
         }
+        print_out(dump);
     }
     fputs(dump->json ? "]}\n" : "", stdout);
     if (!as_rules) {
-        inputs_note_unmatched(&dump->inputs, dump->list_unmatched);
+        inputs_note_unmatched(&dump->inputs);
     }
     return true;
 }
 
-static bool print_all(struct dump *dump, struct error *error)
+static bool dump_file(struct dump_command *dump, const char *path, struct error *error)
 {
-    struct inputs *inputs = &dump->inputs;
-    bool ok;
-
-    if (inputs->is_mono) {
-        ok = mono_dump(&inputs->mono, &inputs->mono_choice, dump->mono_sections, dump->json,
-                       &dump->out, error);
-    } else if (dump->mono_sections) {
-        return error_set(error, ERROR_INVALID, "only a Mono profile has sections to choose among");
-    } else if (inputs->is_recording) {
-        ok = costs_dump(&inputs->recording, dump->json, &dump->out, error);
-    } else {
+    if (!inputs_load(&dump->inputs, path, error)) {
+        return false;
+    }
+    if (!dump->inputs.kind) {
         return print_art(dump, error);
     }
-    return ok && print_out(dump);
+    if (!dump->inputs.kind->dump(&dump->inputs, dump->json, &dump->out, error)) {
+        return false;
+    }
+    print_out(dump);
+    return true;
 }
 
-static int read_options(struct dump *dump, int argc, char **argv)
+static int read_options(struct dump_command *dump, int argc, char **argv)
 {
     static const struct option options[] = {
-        {"apk", required_argument, NULL, 'a'},
         {"help", no_argument, NULL, 'h'},
         {"json", no_argument, NULL, 'j'},
-        {"list-unmatched", no_argument, NULL, 'l'},
-        {"mapping", required_argument, NULL, 'm'},
-        {"methods", no_argument, NULL, MONO_METHODS},
-        {"modules", no_argument, NULL, MONO_MODULES},
-        {"summary", no_argument, NULL, MONO_SUMMARY},
-        {"types", no_argument, NULL, MONO_TYPES},
-        MONO_OPTIONS,
+        INPUTS_OPTIONS,
+        MONO_DUMP_OPTIONS,
         {0},
     };
-    int status;
 
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'a':
-            if (!vec_push(&dump->inputs.apks, optarg)) {
-                return tool_out_of_memory();
-            }
-            break;
-        case 'h':
+        if (option == 'h') {
             dump->help = true;
             return TOOL_OK;
-        case 'j':
+        }
+        if (option == 'j') {
             dump->json = true;
-            break;
-        case 'l':
-            dump->list_unmatched = true;
-            break;
-        case 'm':
-            dump->inputs.mapping_path = optarg;
-            break;
-        case MONO_MODULES:
-        case MONO_TYPES:
-        case MONO_METHODS:
-        case MONO_SUMMARY:
-            dump->mono_sections |= (unsigned)option;
-            break;
-        default:
-            status = mono_choice_take(&dump->inputs.mono_choice, option, argv);
-            if (status != TOOL_OK) {
-                return status;
-            }
+            continue;
+        }
+        int status = inputs_take_option(&dump->inputs, option, argv);
+        if (status != TOOL_OK) {
+            return status;
         }
     }
-    return argc - optind == 1
-               ? TOOL_OK
-               : tool_wrong_usage("dump takes one profile, and was given %d", argc - optind);
+    if (argc - optind != 1) {
+        return tool_wrong_usage("dump takes one profile, and was given %d", argc - optind);
+    }
+    return TOOL_OK;
 }
 
 int dump_main(int argc, char **argv)
 {
-    struct dump dump = {0};
+    struct dump_command dump = {0};
     struct error error;
     int status = read_options(&dump, argc, argv);
 
     if (dump.help) {
         fputs(help, stdout);
-    } else if (status == TOOL_OK &&
-               !(inputs_load(&dump.inputs, argv[optind], &error) && print_all(&dump, &error))) {
+    } else if (status == TOOL_OK && !dump_file(&dump, argv[optind], &error)) {
         status = tool_failed(&error);
     }
     inputs_fini(&dump.inputs);

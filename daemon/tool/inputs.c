@@ -1,9 +1,10 @@
+/* Reads the profile, then the mapping and the code, and then decides what kind the profile is. */
 #include "tool/inputs.h"
 
 #include <dirent.h>
+#include <getopt.h>
 #include <sys/stat.h>
 
-#include "art/profile_read.h"
 #include "base/file.h"
 #include "dex/jars.h"
 #include "dex/mapping.h"
@@ -11,13 +12,19 @@
 #include "dex/minified.h"
 #include "tool/commands.h"
 
-void inputs_fini(struct inputs *inputs)
+enum {
+    MAX_FILE_BYTES = 1 << 30 /* an APK is far larger than the profile in it */
+};
+
+static const struct tool_kind *const kinds[] = {&tool_mono, &tool_simpleperf};
+
+const struct profile_limits tool_limits = PROFILE_LIMITS_DEFAULT;
+
+void inputs_fini(struct tool_inputs *inputs)
 {
     profile_fini(&inputs->profile);
     rules_free(inputs->rules);
-    mono_profile_fini(&inputs->mono);
     mono_choice_fini(&inputs->mono_choice);
-    recording_fini(&inputs->recording);
     dex_set_fini(&inputs->code);
     mapping_free(inputs->mapping);
     buffer_fini(&inputs->reduced_mapping);
@@ -27,7 +34,23 @@ void inputs_fini(struct inputs *inputs)
     vec_free(&inputs->apks);
 }
 
-static bool load_mapping(struct inputs *inputs, struct error *error)
+int inputs_take_option(struct tool_inputs *inputs, int option, char **argv)
+{
+    switch (option) {
+    case 'a':
+        return vec_push(&inputs->apks, optarg) ? TOOL_OK : tool_out_of_memory();
+    case 'l':
+        inputs->list_unmatched = true;
+        return TOOL_OK;
+    case 'm':
+        inputs->mapping_path = optarg;
+        return TOOL_OK;
+    default:
+        return mono_choice_take(&inputs->mono_choice, option, argv);
+    }
+}
+
+static bool load_mapping(struct tool_inputs *inputs, struct error *error)
 {
     const char *path = inputs->mapping_path;
 
@@ -40,13 +63,18 @@ static bool load_mapping(struct inputs *inputs, struct error *error)
     }
     bool ok = mapping_read(file, &inputs->reduced_mapping, error);
     fclose(file);
-    ok = ok && mapping_open(buffer_span(&inputs->reduced_mapping), &inputs->mapping, error);
-    return ok || error_wrap(error, "--mapping %s", path);
+    if (ok) {
+        ok = mapping_open(buffer_span(&inputs->reduced_mapping), &inputs->mapping, error);
+    }
+    if (!ok) {
+        return error_wrap(error, "--mapping %s", path);
+    }
+    return true;
 }
 
 static bool keep_jar(void *context, const struct jar *jar, struct error *error)
 {
-    struct inputs *inputs = context;
+    struct tool_inputs *inputs = context;
 
     if (jar->dex_files.count == 0) {
         tool_note("%s holds no dex file; take the jar from the build, not from a device",
@@ -58,7 +86,7 @@ static bool keep_jar(void *context, const struct jar *jar, struct error *error)
     return jar_add_with_mapping(&inputs->code, jar, inputs->mapping, error);
 }
 
-static bool load_jar(struct inputs *inputs, const char *path, struct error *error)
+static bool load_jar(struct tool_inputs *inputs, const char *path, struct error *error)
 {
     static const struct jar_limits limits = JAR_LIMITS_DEFAULT;
     FILE *file = fopen(path, "rbe");
@@ -67,46 +95,60 @@ static bool load_jar(struct inputs *inputs, const char *path, struct error *erro
     }
     bool ok = jars_scan(file, basename(path), &limits, keep_jar, inputs, error);
     fclose(file);
-    return ok || error_wrap(error, "--apk %s", path);
+    if (!ok) {
+        return error_wrap(error, "--apk %s", path);
+    }
+    return true;
 }
 
 /* A folder such as system/framework also holds images and profiles. */
 static int is_named_like_code(const struct dirent *entry)
 {
     const char *dot = strrchr(entry->d_name, '.');
-    return dot && entry->d_name[0] != '.' &&
-           (!strcasecmp(dot, ".jar") || !strcasecmp(dot, ".apk") || !strcasecmp(dot, ".dex"));
+    if (!dot || entry->d_name[0] == '.') {
+        return false;
+    }
+    return !strcasecmp(dot, ".jar") || !strcasecmp(dot, ".apk") || !strcasecmp(dot, ".dex");
 }
 
-static bool load_folder(struct inputs *inputs, const char *folder, struct error *error)
+static bool load_folder(struct tool_inputs *inputs, const char *folder, struct error *error)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_named_like_code, versionsort);
     if (count < 0) {
         return error_system(error, folder);
     }
-    bool ok = count > 0 || error_set(error, ERROR_NOT_FOUND,
-                                     "--apk %s: the folder has no .jar, .apk or .dex file", folder);
-    for (int i = 0; i < count; i++) {
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
         const char *path = arena_printf(&inputs->code.arena, "%s/%s", folder, entries[i]->d_name);
-        ok = ok && (path ? load_jar(inputs, path, error) : error_no_memory(error));
+        ok = path ? load_jar(inputs, path, error) : error_no_memory(error);
+    }
+    for (int i = 0; i < count; i++) {
         free(entries[i]);
     }
     free(entries);
+    if (count == 0) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "--apk %s: the folder has no .jar, .apk or .dex file", folder);
+    }
     return ok;
 }
 
-static bool load_code(struct inputs *inputs, struct error *error)
+static bool load_code(struct tool_inputs *inputs, struct error *error)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < inputs->apks.count; i++) {
+    for (size_t i = 0; i < inputs->apks.count; i++) {
         const char *path = inputs->apks.at[i];
         struct stat status;
         bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-        ok = (is_folder ? load_folder : load_jar)(inputs, path, error);
+        bool ok = is_folder ? load_folder(inputs, path, error) : load_jar(inputs, path, error);
+        if (!ok) {
+            return false;
+        }
     }
-    return ok && (inputs->code.count > 0 || inputs->apks.count == 0 ||
-                  error_set(error, ERROR_BAD_FILE, "nothing given with --apk holds a dex file"));
+    if (inputs->apks.count > 0 && inputs->code.count == 0) {
+        return error_set(error, ERROR_BAD_FILE, "nothing given with --apk holds a dex file");
+    }
+    return true;
 }
 
 /* Finds a fault in any group before the first is written out. */
@@ -121,86 +163,69 @@ static bool check_groups(const struct profile *profile, struct error *error)
     return ok;
 }
 
-static bool rename_frames(struct recording *recording, const struct mapping *mapping,
-                          struct error *error)
+static bool read_art(struct tool_inputs *inputs, struct error *error)
 {
-    struct buffer name = {0};
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < recording->costs.count; i++) {
-        struct cost *cost = &recording->costs.at[i];
-        name.size = 0;
-        mapping_append_frame(mapping, cost->method, &name);
-        cost->method =
-            buffer_string(&name) ? arena_text(&recording->arena, buffer_string(&name)) : NULL;
-        ok = cost->method != NULL;
-    }
-    buffer_fini(&name);
-    return ok || error_no_memory(error);
-}
-
-static bool decode(struct inputs *inputs, const struct profile_limits *limits, struct error *error)
-{
-    struct unwrapped *content = &inputs->content;
-
-    if (!unwrap_compressed(buffer_span(&inputs->file), limits->inflated_bytes, content, error)) {
+    if (!art_file_open(inputs->content.bytes, tool_limits.inflated_bytes, &inputs->art, error)) {
         return false;
-    }
-    inputs->is_mono = span_has_prefix(content->bytes, MONO_MAGIC);
-    inputs->is_recording = is_recording(content->bytes);
-    if (inputs->is_mono) {
-        return mono_read(&inputs->mono, content->bytes, limits->inflated_bytes, error);
-    }
-    if (!inputs->is_recording &&
-        !art_file_open(content->bytes, limits->inflated_bytes, &inputs->art, error)) {
-        return false;
-    }
-    if (inputs->mono_choice.given) {
-        return error_set(error, ERROR_INVALID,
-                         "the --filter, --skip and --take options are for a Mono profile");
-    }
-    if (inputs->is_recording) {
-        if (!recording_read(&inputs->recording, content->bytes, NULL, limits->inflated_bytes,
-                            error)) {
-            return false;
-        }
-        return !inputs->mapping || rename_frames(&inputs->recording, inputs->mapping, error);
     }
     if (inputs->mapping && inputs->code.count == 0) {
         return error_set(error, ERROR_INVALID,
                          "--mapping names the code of an APK; give it with --apk");
     }
     if (!inputs->art.is_text) {
-        return profile_read(&inputs->profile, inputs->art.bytes, NULL, limits, error) &&
-               check_groups(&inputs->profile, error);
+        if (!profile_read(&inputs->profile, inputs->art.bytes, NULL, &tool_limits, error)) {
+            return false;
+        }
+        return check_groups(&inputs->profile, error);
     }
-    return rules_parse(inputs->art.bytes, &inputs->rules, error) &&
-           (inputs->code.count == 0 ||
-            rules_resolve(inputs->rules, &inputs->code, inputs->text_version, NULL, limits->items,
-                          &inputs->profile, error));
+    if (!rules_parse(inputs->art.bytes, &inputs->rules, error)) {
+        return false;
+    }
+    if (inputs->code.count == 0) {
+        return true;
+    }
+    return rules_resolve(inputs->rules, &inputs->code, inputs->text_version, NULL,
+                         tool_limits.items, &inputs->profile, error);
 }
 
-bool inputs_load(struct inputs *inputs, const char *path, struct error *error)
+static bool decode(struct tool_inputs *inputs, struct error *error)
 {
-    /* An APK is far larger than the profile in it. */
-    enum {
-        MAX_FILE_BYTES = 1 << 30
-    };
-    static const struct profile_limits limits = PROFILE_LIMITS_DEFAULT;
+    if (!unwrap_compressed(buffer_span(&inputs->file), tool_limits.inflated_bytes, &inputs->content,
+                           error)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i]->recognizes(inputs->content.bytes)) {
+            inputs->kind = kinds[i];
+            return true;
+        }
+    }
+    return read_art(inputs, error);
+}
+
+bool inputs_load(struct tool_inputs *inputs, const char *path, struct error *error)
+{
     bool piped = strcmp(path, "-") == 0;
 
+    inputs->name = piped ? "standard input" : path;
     if (!file_read(piped ? "/dev/stdin" : path, MAX_FILE_BYTES, &inputs->file, error)) {
         return false;
     }
-    if (!load_mapping(inputs, error) || !load_code(inputs, error)) {
+    if (!load_mapping(inputs, error)) {
         return false;
     }
-    return decode(inputs, &limits, error) ||
-           error_wrap(error, "%s", piped ? "standard input" : path);
+    if (!load_code(inputs, error)) {
+        return false;
+    }
+    if (!decode(inputs, error)) {
+        return error_wrap(error, "%s", inputs->name);
+    }
+    return mono_choice_check(inputs, error);
 }
 
-void inputs_note_unmatched(const struct inputs *inputs, bool list)
+void inputs_note_unmatched(const struct tool_inputs *inputs)
 {
+    bool list = inputs->list_unmatched;
     size_t total = inputs->rules ? rules_count(inputs->rules) : 0;
     size_t unmatched = 0;
 

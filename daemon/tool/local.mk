@@ -5,7 +5,7 @@ daemon_tool_fleetprof_tool_SOURCES = daemon/tool/main.c daemon/tool/commands.h \
 	daemon/tool/dump.c \
 	daemon/tool/inputs.c daemon/tool/inputs.h \
 	daemon/tool/mono.c daemon/tool/mono.h \
-	daemon/tool/simpleperf.c daemon/tool/simpleperf.h \
+	daemon/tool/simpleperf.c \
 	daemon/tool/simulate.c
 
 # These are in the library, since tests build their inputs with them.

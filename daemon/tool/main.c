@@ -9,7 +9,7 @@
 
 static int help_main(int argc, char **argv);
 
-static const struct command {
+static const struct tool_command {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;

@@ -1,3 +1,4 @@
+/* All that the tool knows of Mono: it filters a profile and lists it, as aprofutil does. */
 #include "tool/mono.h"
 
 #include <getopt.h>
@@ -6,9 +7,10 @@
 #include "base/utf8.h"
 #include "mono/key.h"
 #include "tool/commands.h"
+#include "tool/inputs.h"
 
 enum {
-    LIST_COUNT = 3 /* the sections before the summary */
+    LIST_COUNT = MONO_SUMMARY
 };
 
 static const char *const headings[LIST_COUNT] = {"Modules", "Types", "Methods"};
@@ -29,6 +31,7 @@ static int take_pattern(struct mono_choice *choice, enum mono_option option)
     if (!vec_push(&choice->patterns.of[option], optarg)) {
         return tool_out_of_memory();
     }
+    /* Compiling it now makes a bad pattern wrong usage. */
     bool ok = mono_filter_init(&filter, &choice->patterns, &error);
     mono_filter_fini(&filter);
     return ok ? TOOL_OK : tool_wrong_usage("%s", error.message);
@@ -39,7 +42,11 @@ int mono_choice_take(struct mono_choice *choice, int option, char **argv)
     if (option < MONO_PATTERN_OPTION) {
         return tool_wrong_option(option, argv);
     }
-    choice->given = true;
+    if (option >= MONO_SECTION_OPTION) {
+        choice->sections |= 1U << (option - MONO_SECTION_OPTION);
+        return TOOL_OK;
+    }
+    choice->filters = true;
     if (option < MONO_SKIP_COUNT_OPTION) {
         return take_pattern(choice, option - MONO_PATTERN_OPTION);
     }
@@ -47,9 +54,36 @@ int mono_choice_take(struct mono_choice *choice, int option, char **argv)
     if (!*optarg || optarg[strspn(optarg, "0123456789")]) {
         return tool_wrong_usage("--%s-count needs a whole number", takes ? "take" : "skip");
     }
-    choice->has_take_count |= takes;
-    *(takes ? &choice->take_count : &choice->skip_count) = strtoul(optarg, NULL, 10);
+    if (takes) {
+        choice->has_take_count = true;
+        choice->take_count = strtoul(optarg, NULL, 10);
+    } else {
+        choice->skip_count = strtoul(optarg, NULL, 10);
+    }
     return TOOL_OK;
+}
+
+bool mono_choice_check(const struct tool_inputs *inputs, struct error *error)
+{
+    if (inputs->kind == &tool_mono) {
+        return true;
+    }
+    if (inputs->mono_choice.filters) {
+        return error_set(error, ERROR_INVALID,
+                         "%s: the --filter, --skip and --take options are for a Mono profile",
+                         inputs->name);
+    }
+    if (inputs->mono_choice.sections) {
+        return error_set(error, ERROR_INVALID, "only a Mono profile has sections to choose among");
+    }
+    return true;
+}
+
+bool mono_refuse_format(struct error *error)
+{
+    return error_set(error, ERROR_INVALID,
+                     "--format aprof is for a Mono profile, which has no other format; dump "
+                     "lists one as text");
 }
 
 static bool apply_choice(struct mono_profile *profile, const struct mono_choice *choice,
@@ -57,11 +91,13 @@ static bool apply_choice(struct mono_profile *profile, const struct mono_choice 
 {
     struct spans *methods = &profile->methods;
     struct mono_filter filter;
-    bool ok = mono_filter_init(&filter, &choice->patterns, error) &&
-              mono_filter_apply(&filter, profile, error);
-    size_t skipped = MIN(choice->skip_count, methods->count);
+    bool ok = mono_filter_init(&filter, &choice->patterns, error);
 
+    if (ok) {
+        ok = mono_filter_apply(&filter, profile, error);
+    }
     mono_filter_fini(&filter);
+    size_t skipped = MIN(choice->skip_count, methods->count);
     methods->count =
         MIN(methods->count - skipped, choice->has_take_count ? choice->take_count : SIZE_MAX);
     for (size_t i = 0; i < methods->count; i++) {
@@ -70,18 +106,9 @@ static bool apply_choice(struct mono_profile *profile, const struct mono_choice 
     return ok;
 }
 
-bool mono_convert(struct mono_profile *profile, const struct mono_choice *choice,
-                  struct buffer *out, struct error *error)
+static bool shows(unsigned sections, int section)
 {
-    size_t before = profile->methods.count;
-
-    if (choice->given && !apply_choice(profile, choice, error)) {
-        return false;
-    }
-    if (choice->given) {
-        tool_note("kept %zu of %zu methods", profile->methods.count, before);
-    }
-    return mono_write(profile, out, error);
+    return sections == 0 || sections & 1U << section;
 }
 
 static size_t count_of(const struct mono_profile *profile, int list)
@@ -89,14 +116,14 @@ static size_t count_of(const struct mono_profile *profile, int list)
     return (size_t[]){profile->modules.count, profile->types.count, profile->methods.count}[list];
 }
 
-/* As aprofutil lists it. NULL when memory runs out. */
+/* As aprofutil lists it. Returns NULL if memory runs out. */
 static const char *item_text(const struct mono_profile *profile, int list, size_t at,
                              struct buffer *text)
 {
     text->size = 0;
-    if (1 << list == MONO_MODULES) {
+    if (list == MONO_MODULES) {
         buffer_printf(text, "%s %s", profile->modules.at[at].mvid, profile->modules.at[at].name);
-    } else if (1 << list == MONO_TYPES) {
+    } else if (list == MONO_TYPES) {
         mono_append_type(profile->types.at[at], text);
     } else {
         mono_append_method(profile->methods.at[at], text);
@@ -110,36 +137,40 @@ static bool dump_text(const struct mono_profile *profile, const size_t *totals, 
     struct buffer text = {0};
 
     for (int list = 0; list < LIST_COUNT; list++) {
-        if (!(sections & 1U << list)) {
+        if (!shows(sections, list)) {
             continue;
         }
         buffer_printf(out, "%s:\n", headings[list]);
-        for (size_t i = 0; i < count_of(profile, list) && item_text(profile, list, i, &text); i++) {
+        for (size_t i = 0; i < count_of(profile, list); i++) {
+            const char *line = item_text(profile, list, i, &text);
+            if (!line) {
+                buffer_fini(&text);
+                return error_no_memory(error);
+            }
             buffer_u8(out, '\t');
-            utf8_append_printable(out, buffer_string(&text));
+            utf8_append_printable(out, line);
             buffer_u8(out, '\n');
         }
     }
-    buffer_text(out, sections & MONO_SUMMARY ? "Summary:\n" : "");
-    for (int list = 0; sections & MONO_SUMMARY && list < LIST_COUNT; list++) {
+    buffer_text(out, shows(sections, MONO_SUMMARY) ? "Summary:\n" : "");
+    for (int list = 0; shows(sections, MONO_SUMMARY) && list < LIST_COUNT; list++) {
         size_t count = count_of(profile, list);
         buffer_printf(out, "\t%s:%*zu", headings[list], 18 - (int)strlen(headings[list]), count);
         buffer_printf(out, count == totals[list] ? "\n" : "  (of %zu)\n", totals[list]);
     }
-    bool ok = buffer_check(&text, error) && buffer_check(out, error);
     buffer_fini(&text);
-    return ok;
+    return buffer_check(out, error);
 }
 
 static void describe_item(const struct mono_profile *profile, int list, size_t at,
                           struct buffer *text, cJSON *entry)
 {
-    if (1 << list == MONO_MODULES) {
+    if (list == MONO_MODULES) {
         json_text(entry, "name", profile->modules.at[at].name);
         json_text(entry, "mvid", profile->modules.at[at].mvid);
         return;
     }
-    const struct spans *keys = 1 << list == MONO_TYPES ? &profile->types : &profile->methods;
+    const struct spans *keys = list == MONO_TYPES ? &profile->types : &profile->methods;
     json_text(entry, "name", item_text(profile, list, at, text));
     json_text(entry, "module", mono_module_of(keys->at[at]));
 }
@@ -153,34 +184,104 @@ static bool dump_json(const struct mono_profile *profile, unsigned sections, str
     json_text(document, "kind", "mono");
     cJSON *summary = json_object(document, "summary");
     for (int list = 0; list < LIST_COUNT; list++) {
-        cJSON *items = sections & 1U << list ? json_array(document, json_keys[list]) : NULL;
+        cJSON *items = shows(sections, list) ? json_array(document, json_keys[list]) : NULL;
         for (size_t i = 0; items && i < count_of(profile, list); i++) {
             describe_item(profile, list, i, &text, json_object(items, NULL));
         }
         json_integer(summary, json_keys[list], (int64_t)count_of(profile, list));
     }
-    bool ok = buffer_check(&text, error) && json_render(document, false, out, error);
+    bool ok = text.failed ? error_no_memory(error) : json_render(document, false, out, error);
     cJSON_Delete(document);
     buffer_fini(&text);
     return ok;
 }
 
-bool mono_dump(struct mono_profile *profile, const struct mono_choice *choice, unsigned sections,
-               bool json, struct buffer *out, struct error *error)
+static bool read_profile(const struct tool_inputs *inputs, struct mono_profile *profile,
+                         struct error *error)
 {
-    size_t totals[] = {profile->modules.count, profile->types.count, profile->methods.count};
-    struct mono_profile written = {0};
-    struct buffer file = {0};
+    if (!mono_read(profile, inputs->content.bytes, tool_limits.inflated_bytes, error)) {
+        return error_wrap(error, "%s", inputs->name);
+    }
+    return true;
+}
 
-    /* Under a choice, this shows just what convert would write. */
-    bool ok = !choice->given ||
-              (apply_choice(profile, choice, error) && mono_write(profile, &file, error) &&
-               mono_read(&written, buffer_span(&file), MONO_TRUSTED, error));
-    profile = choice->given ? &written : profile;
-    sections = sections ? sections : MONO_MODULES | MONO_TYPES | MONO_METHODS | MONO_SUMMARY;
-    ok = ok && (json ? dump_json(profile, sections, out, error)
-                     : dump_text(profile, totals, sections, out, error));
-    mono_profile_fini(&written);
-    buffer_fini(&file);
+struct mono_listing {
+    struct mono_profile whole;
+    struct buffer file; /* that convert would write */
+    struct mono_profile filtered;
+};
+
+static bool list_profile(struct mono_listing *listing, const struct tool_inputs *inputs, bool json,
+                         struct buffer *out, struct error *error)
+{
+    const struct mono_choice *choice = &inputs->mono_choice;
+    struct mono_profile *profile = &listing->whole;
+
+    if (!read_profile(inputs, profile, error)) {
+        return false;
+    }
+    size_t totals[] = {profile->modules.count, profile->types.count, profile->methods.count};
+    /* Writing and reading it back drops the types and modules that only dropped methods needed. */
+    if (choice->filters) {
+        if (!apply_choice(profile, choice, error)) {
+            return false;
+        }
+        if (!mono_write(profile, &listing->file, error)) {
+            return false;
+        }
+        profile = &listing->filtered;
+        if (!mono_read(profile, buffer_span(&listing->file), MONO_TRUSTED, error)) {
+            return false;
+        }
+    }
+    return json ? dump_json(profile, choice->sections, out, error)
+                : dump_text(profile, totals, choice->sections, out, error);
+}
+
+static bool dump(const struct tool_inputs *inputs, bool json, struct buffer *out,
+                 struct error *error)
+{
+    struct mono_listing listing = {0};
+    bool ok = list_profile(&listing, inputs, json, out, error);
+
+    mono_profile_fini(&listing.filtered);
+    buffer_fini(&listing.file);
+    mono_profile_fini(&listing.whole);
     return ok;
 }
+
+static bool rewrite_profile(struct mono_profile *profile, const struct tool_inputs *inputs,
+                            struct buffer *out, struct error *error)
+{
+    if (!read_profile(inputs, profile, error)) {
+        return false;
+    }
+    if (inputs->mono_choice.filters) {
+        size_t before = profile->methods.count;
+        if (!apply_choice(profile, &inputs->mono_choice, error)) {
+            return false;
+        }
+        tool_note("kept %zu of %zu methods", profile->methods.count, before);
+    }
+    return mono_write(profile, out, error);
+}
+
+static bool convert(const struct tool_inputs *inputs, const char *format, struct buffer *out,
+                    struct error *error)
+{
+    struct mono_profile profile = {0};
+
+    if (strcmp(format, MONO_FORMAT) != 0) {
+        return mono_refuse_format(error);
+    }
+    bool ok = rewrite_profile(&profile, inputs, out, error);
+    mono_profile_fini(&profile);
+    return ok;
+}
+
+static bool is_mono(struct span content)
+{
+    return span_has_prefix(content, MONO_MAGIC);
+}
+
+const struct tool_kind tool_mono = {is_mono, dump, convert};

@@ -1,14 +1,28 @@
-/* What convert and dump do with a Mono profile. */
+/* The options of convert and dump that are for a Mono profile. */
 #ifndef FLEETPROF_TOOL_MONO_H
 #define FLEETPROF_TOOL_MONO_H
 
 #include "mono/filter.h"
 
-/* For getopt_long(). The patterns' values follow enum mono_option. */
+#define MONO_FORMAT "aprof"
+
+struct tool_inputs;
+
+/* What dump shows. The three lists come first. */
+enum mono_section {
+    MONO_MODULES,
+    MONO_TYPES,
+    MONO_METHODS,
+    MONO_SUMMARY,
+    MONO_SECTION_COUNT
+};
+
+/* For getopt_long(). The values follow enum mono_option and enum mono_section. */
 enum {
     MONO_PATTERN_OPTION = 256,
     MONO_SKIP_COUNT_OPTION = MONO_PATTERN_OPTION + MONO_OPTION_COUNT,
     MONO_TAKE_COUNT_OPTION,
+    MONO_SECTION_OPTION,
 };
 
 /* clang-format off */
@@ -21,6 +35,11 @@ enum {
     {"skip-method", required_argument, NULL, MONO_PATTERN_OPTION + MONO_SKIP_METHOD},              \
     {"skip-count", required_argument, NULL, MONO_SKIP_COUNT_OPTION},                               \
     {"take-count", required_argument, NULL, MONO_TAKE_COUNT_OPTION}
+#define MONO_DUMP_OPTIONS                                                                          \
+    {"modules", no_argument, NULL, MONO_SECTION_OPTION + MONO_MODULES},                            \
+    {"types", no_argument, NULL, MONO_SECTION_OPTION + MONO_TYPES},                                \
+    {"methods", no_argument, NULL, MONO_SECTION_OPTION + MONO_METHODS},                            \
+    {"summary", no_argument, NULL, MONO_SECTION_OPTION + MONO_SUMMARY}
 /* clang-format on */
 
 #define MONO_HELP                                                                                  \
@@ -31,31 +50,26 @@ enum {
     "                     leave those out\n"                                                       \
     "  --skip-count N     then leave out the first N methods\n"                                    \
     "  --take-count N     and keep only the next N\n"
+#define MONO_DUMP_HELP                                                                             \
+    "  --modules, --types, --methods, --summary\n"                                                 \
+    "                     show only these sections\n"
 
-/* Starts zeroed. */
+/* What those options chose. Starts zeroed. */
 struct mono_choice {
-    bool given;
+    bool filters; /* whether any of MONO_OPTIONS was given */
     struct mono_patterns patterns;
     size_t skip_count;
     bool has_take_count;
     size_t take_count;
-};
-
-enum mono_section {
-    MONO_MODULES = 1,
-    MONO_TYPES = 2,
-    MONO_METHODS = 4,
-    MONO_SUMMARY = 8
+    unsigned sections; /* a bit for each enum mono_section; 0 for all */
 };
 
 void mono_choice_fini(struct mono_choice *choice);
-/* Takes one of MONO_OPTIONS, or reports any other as wrong. Returns the tool's status. */
+/* Takes one of these options, or reports any other as wrong. Returns the tool's status. */
 int mono_choice_take(struct mono_choice *choice, int option, char **argv);
-
-/* Both change the profile. `sections` is a set of enum mono_section, or 0 for all. */
-bool mono_convert(struct mono_profile *profile, const struct mono_choice *choice,
-                  struct buffer *out, struct error *error);
-bool mono_dump(struct mono_profile *profile, const struct mono_choice *choice, unsigned sections,
-               bool json, struct buffer *out, struct error *error);
+/* Fails if one was given for a profile of another kind. */
+bool mono_choice_check(const struct tool_inputs *inputs, struct error *error);
+/* Fails, to say that MONO_FORMAT and Mono's profiles only go with each other. */
+bool mono_refuse_format(struct error *error);
 
 #endif

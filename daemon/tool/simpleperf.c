@@ -1,9 +1,14 @@
-#include "tool/simpleperf.h"
-
+/*
+ * All that the tool knows of simpleperf. dump lists each method's weights by event and package, the
+ * heaviest first. A cost without a method's name is the total of its group.
+ */
 #include <inttypes.h>
 
 #include "base/json.h"
 #include "base/utf8.h"
+#include "dex/mapping.h"
+#include "simpleperf/recording.h"
+#include "tool/inputs.h"
 
 static int compare_groups(const struct cost *a, const struct cost *b)
 {
@@ -19,14 +24,16 @@ static int compare_names(const void *left, const void *right)
                : strcmp(((const struct cost *)left)->method, ((const struct cost *)right)->method);
 }
 
-/* A group's total is at least its heaviest method, and has the first name. */
+/* A group's total comes first: no method weighs more, and its empty name sorts before any. */
 static int compare_weights(const void *left, const void *right)
 {
     const struct cost *a = left;
     const struct cost *b = right;
     int order = compare_groups(a, b);
 
-    order = order ? order : COMPARE(b->weights[WEIGHT_SELF], a->weights[WEIGHT_SELF]);
+    if (order == 0) {
+        order = COMPARE(b->weights[WEIGHT_SELF], a->weights[WEIGHT_SELF]);
+    }
     return order ? order : strcmp(a->method, b->method);
 }
 
@@ -102,11 +109,60 @@ static bool put_json(const struct recording *recording, struct buffer *out, stru
     return ok;
 }
 
-bool costs_dump(struct recording *recording, bool json, struct buffer *out, struct error *error)
+/* Gives the methods of a minified app their names in the source. */
+static bool rename_frames(struct recording *recording, const struct mapping *mapping)
 {
+    struct buffer name = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < recording->costs.count; i++) {
+        struct cost *cost = &recording->costs.at[i];
+        name.size = 0;
+        mapping_append_frame(mapping, cost->method, &name);
+        const char *text = buffer_string(&name);
+        cost->method = text ? arena_text(&recording->arena, text) : NULL;
+        ok = cost->method != NULL;
+    }
+    buffer_fini(&name);
+    return ok;
+}
+
+static bool read_and_dump(struct recording *recording, const struct tool_inputs *inputs, bool json,
+                          struct buffer *out, struct error *error)
+{
+    if (!recording_read(recording, inputs->content.bytes, NULL, tool_limits.inflated_bytes,
+                        error)) {
+        return error_wrap(error, "%s", inputs->name);
+    }
+    if (inputs->mapping && !rename_frames(recording, inputs->mapping)) {
+        return error_no_memory(error);
+    }
     add_up_processes(recording);
-    for (size_t i = 0; !json && i < recording->costs.count; i++) {
+    if (json) {
+        return put_json(recording, out, error);
+    }
+    for (size_t i = 0; i < recording->costs.count; i++) {
         put_line(&recording->costs.at[i], out);
     }
-    return json ? put_json(recording, out, error) : buffer_check(out, error);
+    return buffer_check(out, error);
 }
+
+static bool dump(const struct tool_inputs *inputs, bool json, struct buffer *out,
+                 struct error *error)
+{
+    struct recording recording = {0};
+    bool ok = read_and_dump(&recording, inputs, json, out, error);
+
+    recording_fini(&recording);
+    return ok;
+}
+
+static bool convert(const struct tool_inputs *inputs, const char *format, struct buffer *out,
+                    struct error *error)
+{
+    (void)inputs, (void)format, (void)out;
+    return error_set(error, ERROR_INVALID,
+                     "a simpleperf recording cannot be converted; dump lists its methods");
+}
+
+const struct tool_kind tool_simpleperf = {is_recording, dump, convert};

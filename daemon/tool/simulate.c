@@ -26,7 +26,7 @@ static const char usage[] =
     "  --app         one app's base.apk and its regular profiles\n"
     "  --jars-only   no profiles\n";
 
-struct request {
+struct simulate_options {
     struct simulation simulation;
     const char *out;
     uint32_t devices;
@@ -36,89 +36,106 @@ struct request {
 };
 
 /* The files being written. */
-struct output {
+struct simulate_output {
     const char *folder;
     struct buffer path;
     struct buffer content;
 };
 
-static const char *make_path(struct output *output, const char *folder, const char *name)
+static const char *make_path(struct simulate_output *output, const char *folder, const char *name)
 {
     output->path.size = 0;
     buffer_printf(&output->path, "%s/%s/%s", output->folder, folder, name);
     return buffer_string(&output->path);
 }
 
-/* With its parents. */
-static bool make_folder(struct output *output, const char *folder, struct error *error)
+/* Makes its parents too. */
+static bool make_folder(struct simulate_output *output, const char *folder, struct error *error)
 {
     if (!make_path(output, folder, "")) {
         return error_no_memory(error);
     }
     char *path = (char *)output->path.data;
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(path, 0777) != 0 && errno != EEXIST) {
             return error_system(error, path);
         }
+        *slash = '/';
     }
     return true;
 }
 
-static bool save(struct output *output, const char *folder, const char *name, struct error *error)
+static bool save(struct simulate_output *output, const char *folder, const char *name,
+                 struct error *error)
 {
     const char *path = make_path(output, folder, name);
     return path ? file_write(path, buffer_span(&output->content), error) : error_no_memory(error);
 }
 
-static bool write_jars(const struct simulation *simulation, struct output *output,
+static bool write_jars(const struct simulation *simulation, struct simulate_output *output,
                        struct dex_set *code, struct error *error)
 {
-    bool ok = make_folder(output, "jars", error);
-    for (size_t jar = 0; ok && jar < simulated_jar_count(simulation); jar++) {
-        output->content.size = 0;
-        ok = simulated_jar_build(simulation, jar, &output->content, code, error) &&
-             save(output, "jars", simulated_jar_name(simulation, jar), error);
+    if (!make_folder(output, "jars", error)) {
+        return false;
     }
-    return ok;
+    for (size_t jar = 0; jar < simulated_jar_count(simulation); jar++) {
+        output->content.size = 0;
+        if (!simulated_jar_build(simulation, jar, &output->content, code, error)) {
+            return false;
+        }
+        if (!save(output, "jars", simulated_jar_name(simulation, jar), error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool write_device(const struct fleet *fleet, uint32_t device, const struct dex_set *code,
-                         struct output *output, struct error *error)
+                         struct simulate_output *output, struct error *error)
 {
     struct profile profile = {0};
     struct write_summary summary;
     char name[32];
     snprintf(name, sizeof name, "device-%04" PRIu32 ".prof", device);
     output->content.size = 0;
-    bool ok = fleet_profile(fleet, device, &profile, error) &&
-              profile_write(&profile, profile.version, code, SIZE_MAX, &output->content, &summary,
-                            error) &&
-              save(output, "uploads", name, error);
+    bool ok = fleet_profile(fleet, device, &profile, error);
+    if (ok) {
+        ok = profile_write(&profile, profile.version, code, SIZE_MAX, &output->content, &summary,
+                           error);
+    }
     profile_fini(&profile);
-    return ok;
+    if (!ok) {
+        return false;
+    }
+    return save(output, "uploads", name, error);
 }
 
-static bool write_uploads(const struct request *request, struct output *output,
+static bool write_uploads(const struct simulate_options *given, struct simulate_output *output,
                           const struct dex_set *code, struct error *error)
 {
     struct fleet *fleet = NULL;
-    bool ok = make_folder(output, "uploads", error) &&
-              fleet_new(&request->simulation, code, &fleet, error);
-    for (uint32_t i = 0; ok && i < request->devices; i++) {
-        ok = write_device(fleet, request->first + i, code, output, error);
+
+    if (!make_folder(output, "uploads", error)) {
+        return false;
+    }
+    bool ok = fleet_new(&given->simulation, code, &fleet, error);
+    for (uint32_t i = 0; ok && i < given->devices; i++) {
+        ok = write_device(fleet, given->first + i, code, output, error);
     }
     fleet_free(fleet);
     return ok;
 }
 
-static int run(const struct request *request)
+static int run(const struct simulate_options *given)
 {
     struct error error;
     struct dex_set code = {0};
-    struct output output = {.folder = request->out};
-    bool ok = write_jars(&request->simulation, &output, &code, &error) &&
-              (request->jars_only || write_uploads(request, &output, &code, &error));
+    struct simulate_output output = {.folder = given->out};
+    bool ok = write_jars(&given->simulation, &output, &code, &error);
+    if (ok && !given->jars_only) {
+        ok = write_uploads(given, &output, &code, &error);
+    }
     dex_set_fini(&code);
     buffer_fini(&output.path);
     buffer_fini(&output.content);
@@ -130,23 +147,28 @@ static bool take_number(const char *name, uint32_t least, uint32_t most, uint32_
 {
     char *end;
     unsigned long long value = strtoull(optarg, &end, 10);
+    bool is_number = *optarg >= '0' && *optarg <= '9' && *end == '\0';
+
+    if (!is_number || value < least || value > most) {
+        return error_set(error, ERROR_INVALID,
+                         "--%s takes a number from %" PRIu32 " to %" PRIu32 ", not \"%s\"", name,
+                         least, most, optarg);
+    }
     *number = (uint32_t)value;
-    return (*optarg >= '0' && *optarg <= '9' && *end == '\0' && value >= least && value <= most) ||
-           error_set(error, ERROR_INVALID,
-                     "--%s takes a number from %" PRIu32 " to %" PRIu32 ", not \"%s\"", name, least,
-                     most, optarg);
+    return true;
 }
 
-static bool take_option(struct request *request, const struct option *option, struct error *error)
+static bool take_option(struct simulate_options *given, const struct option *option,
+                        struct error *error)
 {
-    struct simulation *simulation = &request->simulation;
+    struct simulation *simulation = &given->simulation;
     switch (option->val) {
     case 's':
         return take_number(option->name, 0, UINT32_MAX, &simulation->seed, error);
     case 'n':
-        return take_number(option->name, 0, 10000000, &request->devices, error);
+        return take_number(option->name, 0, 10000000, &given->devices, error);
     case '1':
-        return take_number(option->name, 0, 1000000000, &request->first, error);
+        return take_number(option->name, 0, 1000000000, &given->first, error);
     case 'p':
         return take_number(option->name, 1, 2000, &simulation->packages, error);
     case 'm':
@@ -158,27 +180,27 @@ static bool take_option(struct request *request, const struct option *option, st
     case 'f':
         return profile_version_parse(optarg, &simulation->version, error);
     case 'o':
-        request->out = optarg;
+        given->out = optarg;
         return true;
     default:
         simulation->app |= option->val == 'a';
-        request->jars_only |= option->val == 'j';
-        request->help |= option->val == 'h';
+        given->jars_only |= option->val == 'j';
+        given->help |= option->val == 'h';
         return true;
     }
 }
 
-static int check_and_run(struct request *request)
+static int check_and_run(struct simulate_options *given)
 {
-    struct simulation *simulation = &request->simulation;
-    if (request->help) {
+    struct simulation *simulation = &given->simulation;
+    if (given->help) {
         printf(usage, profile_version_list(VERSIONS_BOOT | VERSIONS_NEWEST_FIRST).text,
                profile_default_version(true),
                profile_version_list(VERSIONS_REGULAR | VERSIONS_NEWEST_FIRST).text,
                profile_default_version(false));
         return TOOL_OK;
     }
-    if (!request->out || *request->out == '\0') {
+    if (!given->out || *given->out == '\0') {
         return tool_wrong_usage("simulate needs --out DIR");
     }
     if (simulation->version == PROFILE_VERSION_NONE) {
@@ -189,7 +211,7 @@ static int check_and_run(struct request *request)
                                 simulation->app ? "boot profiles; leave out --app"
                                                 : "regular profiles; add --app");
     }
-    return run(request);
+    return run(given);
 }
 
 int simulate_main(int argc, char **argv)
@@ -209,7 +231,7 @@ int simulate_main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct request request = {
+    struct simulate_options given = {
         .simulation = {.seed = 1, .packages = 12, .methods = 30000, .release = 1},
         .devices = 10,
     };
@@ -218,12 +240,12 @@ int simulate_main(int argc, char **argv)
         if (option == '?' || option == ':') {
             return tool_wrong_option(option, argv);
         }
-        if (!take_option(&request, &options[which], &error)) {
+        if (!take_option(&given, &options[which], &error)) {
             return tool_wrong_usage("%s", error.message);
         }
     }
     if (optind < argc) {
         return tool_wrong_usage("simulate takes only options, not \"%s\"", argv[optind]);
     }
-    return check_and_run(&request);
+    return check_and_run(&given);
 }

@@ -3,7 +3,8 @@
  *
  * Nothing is drawn from a running generator. Each choice is a hash of the seed and of what it is
  * about: a name, a package, a device, a day. So any device can be made alone, and a method keeps
- * its usage when a release gives it another index.
+ * its usage when a release gives it another index. The order of the draws is part of the output:
+ * changing it changes every simulated file. Any thread.
  */
 #ifndef FLEETPROF_TOOL_SIMULATE_H
 #define FLEETPROF_TOOL_SIMULATE_H
@@ -42,7 +43,8 @@ const char *simulated_jar_name(const struct simulation *simulation, size_t jar);
 /* Fills the empty `out` with the jar's file, and adds its dex files to `code`. */
 bool simulated_jar_build(const struct simulation *simulation, size_t jar, struct buffer *out,
                          struct dex_set *code, struct error *error);
-/* One of the base classes that every release of the jar has, for any `choice`; or NULL. */
+/* One of the base classes that every release of the jar has, for any `choice`. NULL if memory runs
+ * out. */
 const char *simulated_base_class(const struct simulation *simulation, size_t jar, uint32_t choice,
                                  struct arena *arena);
 

@@ -108,7 +108,7 @@ static const char *const library_calls[] = {
 };
 
 /* One jar while it is made. */
-struct maker {
+struct jar_maker {
     const struct jar_plan *plan;
     uint64_t seed;
     uint32_t release;
@@ -134,12 +134,13 @@ const char *simulated_jar_name(const struct simulation *simulation, size_t jar)
     return plan_of(simulation, jar)->name;
 }
 
-static struct maker maker_for(const struct simulation *simulation, size_t jar, struct arena *arena)
+static struct jar_maker maker_for(const struct simulation *simulation, size_t jar,
+                                  struct arena *arena)
 {
     const struct jar_plan *plan = plan_of(simulation, jar);
     uint32_t methods = simulation->methods * plan->percent / 100;
     uint32_t classes = MAX(methods / MEAN_CLASS_METHODS, 2);
-    return (struct maker){
+    return (struct jar_maker){
         .plan = plan,
         .seed = mix(simulation->seed, jar),
         .release = plan->changes ? simulation->release : 1,
@@ -150,14 +151,14 @@ static struct maker maker_for(const struct simulation *simulation, size_t jar, s
     };
 }
 
-/* Notes a failed allocation, and gives a text that is safe to go on with. */
-static const char *kept(struct maker *maker, const char *text)
+/* If `text` could not be allocated, notes that and returns one that is safe to go on with. */
+static const char *or_empty(struct jar_maker *maker, const char *text)
 {
     maker->failed |= !text;
     return text ? text : "";
 }
 
-static void *new_array(struct maker *maker, size_t count, size_t size)
+static void *new_array(struct jar_maker *maker, size_t count, size_t size)
 {
     void *array = arena_array(maker->arena, count, size);
     maker->failed |= !array;
@@ -165,7 +166,7 @@ static void *new_array(struct maker *maker, size_t count, size_t size)
 }
 
 /* An odd multiplier shuffles the combinations of words; numbers beyond them are inner classes. */
-static const char *class_name(struct maker *maker, uint32_t class)
+static const char *class_name(struct jar_maker *maker, uint32_t class)
 {
     const uint32_t words = COUNT_OF(topics) * COUNT_OF(topics) * COUNT_OF(roles);
     uint32_t choice = (class * 7919 + (uint32_t)maker->seed) % words;
@@ -173,26 +174,26 @@ static const char *class_name(struct maker *maker, uint32_t class)
     const char *first = topics[choice % COUNT_OF(topics)];
     const char *second = topics[choice / COUNT_OF(topics) % COUNT_OF(topics)];
     const char *role = roles[choice / COUNT_OF(topics) / COUNT_OF(topics)];
-    return kept(maker, arena_printf(maker->arena, "L%s/%s/%s%s%s%s%.0u;", maker->plan->root,
-                                    package, first, first == second ? "" : second, role,
-                                    class < words ? "" : "$", class / words));
+    return or_empty(maker, arena_printf(maker->arena, "L%s/%s/%s%s%s%s%.0u;", maker->plan->root,
+                                        package, first, first == second ? "" : second, role,
+                                        class < words ? "" : "$", class / words));
 }
 
 const char *simulated_base_class(const struct simulation *simulation, size_t jar, uint32_t choice,
                                  struct arena *arena)
 {
-    struct maker maker = maker_for(simulation, jar, arena);
+    struct jar_maker maker = maker_for(simulation, jar, arena);
     const char *name = class_name(&maker, choice % maker.bases);
     return maker.failed ? NULL : name;
 }
 
-static uint64_t method_bits(const struct maker *maker, uint32_t class, uint32_t method)
+static uint64_t method_bits(const struct jar_maker *maker, uint32_t class, uint32_t method)
 {
     return mix(mix(maker->seed, class), method);
 }
 
 /* Each method of a class has another pair of words. */
-static const char *method_name(struct maker *maker, uint32_t class, uint32_t method)
+static const char *method_name(struct jar_maker *maker, uint32_t class, uint32_t method)
 {
     uint64_t bits = method_bits(maker, class, method);
     const char *parameters[3] = {"", "", ""};
@@ -201,12 +202,15 @@ static const char *method_name(struct maker *maker, uint32_t class, uint32_t met
     }
     uint64_t choice = mix(maker->seed, class) + method * 37;
     bool constructs = method == CONSTRUCTOR;
-    const char *result = constructs || draw(&bits, 2) ? "V" : PICK(&bits, value_types);
-    return kept(maker,
-                arena_printf(maker->arena, "%s%s(%s%s%s)%s",
-                             constructs ? "<init>" : verbs[choice % COUNT_OF(verbs)],
-                             constructs ? "" : topics[choice / COUNT_OF(verbs) % COUNT_OF(topics)],
-                             parameters[0], parameters[1], parameters[2], result));
+    const char *result = "V";
+    if (!constructs && draw(&bits, 2) == 0) {
+        result = PICK(&bits, value_types);
+    }
+    return or_empty(
+        maker, arena_printf(maker->arena, "%s%s(%s%s%s)%s",
+                            constructs ? "<init>" : verbs[choice % COUNT_OF(verbs)],
+                            constructs ? "" : topics[choice / COUNT_OF(verbs) % COUNT_OF(topics)],
+                            parameters[0], parameters[1], parameters[2], result));
 }
 
 /* From 0 to `bound` - 1, and mostly small: the mean is an eighth of the bound. */
@@ -215,7 +219,7 @@ static uint32_t draw_skewed(uint64_t *bits, uint32_t bound)
     return draw(bits, draw(bits, draw(bits, bound) + 1) + 1);
 }
 
-static const char *const *make_calls(struct maker *maker, uint64_t *bits,
+static const char *const *make_calls(struct jar_maker *maker, uint64_t *bits,
                                      const char *const *entry_points)
 {
     uint32_t count = draw(bits, draw(bits, MAX_CALLS + 1) + 1);
@@ -240,13 +244,13 @@ static uint32_t draw_access(uint64_t *bits, bool has_natives, bool is_abstract)
 }
 
 /* Each release lacks a few other names, so from one to the next some go and some come. */
-static bool is_absent(const struct maker *maker, uint64_t bits)
+static bool is_absent(const struct jar_maker *maker, uint64_t bits)
 {
     return mix(bits, maker->release) % ABSENT_ONE_IN == 0;
 }
 
-static const struct method_spec *make_methods(struct maker *maker, uint32_t class, uint64_t *bits,
-                                              const char *const *entry_points)
+static const struct method_spec *make_methods(struct jar_maker *maker, uint32_t class,
+                                              uint64_t *bits, const char *const *entry_points)
 {
     uint32_t bound = draw(bits, 20) ? 64 : MAX_CLASS_METHODS * 2;
     uint32_t extra = draw_skewed(bits, bound);
@@ -265,7 +269,8 @@ static const struct method_spec *make_methods(struct maker *maker, uint32_t clas
         next->access =
             i < STABLE_METHODS ? ACCESS_PUBLIC : draw_access(&own, has_natives, is_abstract);
         next->filler = draw_skewed(&own, draw(&own, 100) ? 64 : 4000);
-        next++->calls = make_calls(maker, &own, entry_points);
+        next->calls = make_calls(maker, &own, entry_points);
+        next++;
     }
     if (methods && has_initializer) {
         *next = (struct method_spec){"<clinit>()V", .access = ACCESS_STATIC, .filler = 8};
@@ -273,7 +278,7 @@ static const struct method_spec *make_methods(struct maker *maker, uint32_t clas
     return methods;
 }
 
-static struct class_spec make_class(struct maker *maker, uint32_t class,
+static struct class_spec make_class(struct jar_maker *maker, uint32_t class,
                                     const char *const *entry_points)
 {
     uint64_t bits = mix(~maker->seed, class);
@@ -287,18 +292,18 @@ static struct class_spec make_class(struct maker *maker, uint32_t class,
     return spec;
 }
 
-static const char *const *make_entry_points(struct maker *maker)
+static const char *const *make_entry_points(struct jar_maker *maker)
 {
     const char **names = new_array(maker, maker->bases, sizeof *names);
     for (uint32_t i = 0; names && i < maker->bases; i++) {
-        names[i] = kept(maker, arena_printf(maker->arena, "%s->%s", class_name(maker, i),
-                                            method_name(maker, i, ENTRY_POINT)));
+        names[i] = or_empty(maker, arena_printf(maker->arena, "%s->%s", class_name(maker, i),
+                                                method_name(maker, i, ENTRY_POINT)));
     }
     return names;
 }
 
 /* Classes are dealt out in turn, and each release moves a few of them on by one. */
-static const struct class_spec *make_dex(struct maker *maker, uint32_t position,
+static const struct class_spec *make_dex(struct jar_maker *maker, uint32_t position,
                                          const char *const *entry_points)
 {
     struct class_spec *classes = new_array(maker, maker->classes + 2, sizeof *classes);
@@ -306,14 +311,14 @@ static const struct class_spec *make_dex(struct maker *maker, uint32_t position,
     for (uint32_t i = 0; classes && i < maker->classes; i++) {
         uint64_t bits = mix(maker->seed + 1, i);
         bool moved = mix(~bits, maker->release) % MOVED_ONE_IN == 0;
-        if ((i + moved) % maker->dex_files == position &&
-            (i < maker->bases || !is_absent(maker, bits))) {
+        bool present = i < maker->bases || !is_absent(maker, bits);
+        if (present && (i + moved) % maker->dex_files == position) {
             *next++ = make_class(maker, i, entry_points);
         }
     }
     /* This changes the checksum of even the smallest jar. */
     if (classes && position == 0) {
-        next->descriptor = kept(
+        next->descriptor = or_empty(
             maker, arena_printf(maker->arena, "L%s/Release%u;", maker->plan->root, maker->release));
     }
     return classes;
@@ -336,14 +341,17 @@ bool simulated_jar_build(const struct simulation *simulation, size_t jar, struct
                          struct dex_set *code, struct error *error)
 {
     struct arena arena = {0};
-    struct maker maker = maker_for(simulation, jar, &arena);
+    struct jar_maker maker = maker_for(simulation, jar, &arena);
     const char *const *entry_points = make_entry_points(&maker);
     const struct class_spec **files = new_array(&maker, maker.dex_files, sizeof *files);
     for (uint32_t i = 0; entry_points && files && i < maker.dex_files; i++) {
         files[i] = make_dex(&maker, i, entry_points);
     }
-    bool ok = (!maker.failed || error_no_memory(error)) &&
-              dex_build_jar(files, maker.dex_files, out, error);
+    bool ok =
+        maker.failed ? error_no_memory(error) : dex_build_jar(files, maker.dex_files, out, error);
     arena_fini(&arena);
-    return ok && read_back(out, maker.plan->name, code, error);
+    if (!ok) {
+        return false;
+    }
+    return read_back(out, maker.plan->name, code, error);
 }

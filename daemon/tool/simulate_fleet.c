@@ -1,12 +1,13 @@
 /*
- * Decides who uses what. A class's popularity follows Zipf's law, and so does a package's size;
- * their product is the chance that the package uses the class, and then some of its methods.
+ * Decides once who uses what, and then draws each device's samples from that. A class's popularity
+ * follows Zipf's law, and so does a package's size; their product is the chance that the package
+ * uses the class, and then some of its methods. A device sees a part of what its packages use.
+ *
+ * A function here that takes no error returns false if memory runs out.
  */
 #include <zlib.h>
 
 #include "tool/simulate.h"
-
-/* What each package of a simulated fleet uses, from which the devices' samples are drawn. */
 
 enum {
     CERTAIN = 1 << 16, /* chances are fractions of this */
@@ -21,25 +22,25 @@ enum {
 };
 
 /* A class or a method, as some package uses it. */
-struct use {
+struct item_use {
     uint32_t name; /* its hash */
     uint32_t index;
     uint16_t chance;
     uint16_t flags;
 };
 
-struct uses {
-    VEC_FIELDS(struct use);
+struct item_uses {
+    VEC_FIELDS(struct item_use);
 };
 
 /* What one package uses of one dex file. */
-struct usage {
+struct package_usage {
     const char *key;
-    struct uses classes;
-    struct uses methods;
+    struct item_uses classes;
+    struct item_uses methods;
 };
 
-struct site {
+struct fleet_site {
     uint16_t pc;
     uint16_t declared_type;
 };
@@ -47,9 +48,9 @@ struct site {
 struct fleet_dex {
     const struct named_dex *named;
     uint32_t *first_site; /* by method, and one more */
-    VEC(struct site) sites;
+    VEC(struct fleet_site) sites;
     const char *receivers[RECEIVER_CHOICES]; /* from its own jar and from the first */
-    struct usage *usage;                     /* by package */
+    struct package_usage *usage;             /* by package */
 };
 
 struct fleet {
@@ -112,7 +113,7 @@ static uint32_t hash_name(const struct fleet *fleet, struct span name)
 
 /* Lists the methods of a class that can be sampled, with the chance that a user runs each. */
 static bool list_methods(const struct fleet *fleet, const struct dex *dex, uint32_t type,
-                         struct buffer *text, struct uses *methods)
+                         struct buffer *text, struct item_uses *methods)
 {
     static const uint16_t phases[] = {METHOD_STARTUP, METHOD_STARTUP, METHOD_POST_STARTUP,
                                       METHOD_STARTUP | METHOD_POST_STARTUP};
@@ -125,7 +126,7 @@ static bool list_methods(const struct fleet *fleet, const struct dex *dex, uint3
         }
         text->size = 0;
         dex_append_method(dex, method, text);
-        struct use use = {.name = hash_name(fleet, buffer_span(text)), .index = method};
+        struct item_use use = {.name = hash_name(fleet, buffer_span(text)), .index = method};
         uint64_t bits = use.name;
         use.chance = CERTAIN / 4 + draw(&bits, CERTAIN / 4 * 3);
         use.flags = phases[draw(&bits, COUNT_OF(phases))];
@@ -137,21 +138,25 @@ static bool list_methods(const struct fleet *fleet, const struct dex *dex, uint3
     return true;
 }
 
-static bool offer_class(const struct fleet *fleet, struct usage *usage, uint32_t package,
-                        struct use class, const struct uses *methods)
+static bool offer_class(const struct fleet *fleet, struct package_usage *usage, uint32_t package,
+                        struct item_use class, const struct item_uses *methods)
 {
     uint64_t rank = class.name % CERTAIN;
     uint64_t bits = mix(class.name, package);
     if (draw(&bits, CERTAIN) * rank >= (uint64_t)fleet->package_sizes[package] * CERTAIN) {
         return true;
     }
-    bool ok = vec_push(&usage->classes, class);
-    for (size_t i = 0; ok && i < methods->count; i++) {
-        bits = mix(methods->at[i].name, package);
-        ok = draw(&bits, CERTAIN) >= methods->at[i].chance ||
-             vec_push(&usage->methods, methods->at[i]);
+    if (!vec_push(&usage->classes, class)) {
+        return false;
     }
-    return ok;
+    for (size_t i = 0; i < methods->count; i++) {
+        bits = mix(methods->at[i].name, package);
+        bool is_used = draw(&bits, CERTAIN) < methods->at[i].chance;
+        if (is_used && !vec_push(&usage->methods, methods->at[i])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool find_usage(const struct fleet *fleet, struct fleet_dex *dex)
@@ -159,14 +164,14 @@ static bool find_usage(const struct fleet *fleet, struct fleet_dex *dex)
     const struct dex *code = &dex->named->dex;
     uint32_t users = strcmp(dex->named->jar, "services.jar") == 0 ? 1 : fleet->packages;
     struct buffer text = {0};
-    struct uses methods = {0};
+    struct item_uses methods = {0};
     bool ok = true;
     for (uint32_t type = 0; ok && type < code->id.type_ids; type++) {
         if (!dex_defines_type(code, type)) {
             continue;
         }
-        struct use class = {hash_name(fleet, span_of_text(dex_type(code, type))), type,
-                            .chance = CERTAIN / 5 * 4};
+        struct item_use class = {hash_name(fleet, span_of_text(dex_type(code, type))), type,
+                                 .chance = CERTAIN / 5 * 4};
         ok = list_methods(fleet, code, type, &text, &methods);
         for (uint32_t package = SYSTEM_SERVER; ok && package < users; package++) {
             ok = offer_class(fleet, &dex->usage[package], package, class, &methods);
@@ -181,16 +186,21 @@ static bool find_sites(struct fleet *fleet, struct fleet_dex *dex)
 {
     const struct dex *code = &dex->named->dex;
     dex->first_site = arena_array(&fleet->arena, code->id.method_ids + 1, sizeof *dex->first_site);
-    bool ok = dex->first_site != NULL;
-    for (uint32_t method = 0; ok && method < code->id.method_ids; method++) {
-        uint32_t pc = DEX_NO_INDEX;
-        while (ok && (pc = dex_next_call(code, method, pc)) != DEX_NO_INDEX) {
-            struct site site = {pc, dex_method_class(code, dex_call_target(code, method, pc))};
-            ok = vec_push(&dex->sites, site);
+    if (!dex->first_site) {
+        return false;
+    }
+    for (uint32_t method = 0; method < code->id.method_ids; method++) {
+        for (uint32_t pc = dex_next_call(code, method, DEX_NO_INDEX); pc != DEX_NO_INDEX;
+             pc = dex_next_call(code, method, pc)) {
+            struct fleet_site site = {pc,
+                                      dex_method_class(code, dex_call_target(code, method, pc))};
+            if (!vec_push(&dex->sites, site)) {
+                return false;
+            }
         }
         dex->first_site[method + 1] = (uint32_t)dex->sites.count;
     }
-    return ok;
+    return true;
 }
 
 static bool add_dex(struct fleet *fleet, const struct named_dex *named, size_t jar)
@@ -200,17 +210,26 @@ static bool add_dex(struct fleet *fleet, const struct named_dex *named, size_t j
     }
     struct fleet_dex *dex = vec_last(&fleet->dex_files);
     dex->usage = arena_array(&fleet->arena, fleet->packages, sizeof *dex->usage);
-    bool ok = dex->usage != NULL;
-    for (uint32_t package = 0; ok && package < fleet->packages; package++) {
-        dex->usage[package].key = group_key(fleet, named->key, package);
-        ok = dex->usage[package].key != NULL;
+    if (!dex->usage) {
+        return false;
     }
-    for (uint32_t i = 0; ok && i < RECEIVER_CHOICES; i++) {
+    for (uint32_t package = 0; package < fleet->packages; package++) {
+        dex->usage[package].key = group_key(fleet, named->key, package);
+        if (!dex->usage[package].key) {
+            return false;
+        }
+    }
+    for (uint32_t i = 0; i < RECEIVER_CHOICES; i++) {
         dex->receivers[i] =
             simulated_base_class(fleet->simulation, i % 4 ? jar : 0, i, &fleet->arena);
-        ok = dex->receivers[i] != NULL;
+        if (!dex->receivers[i]) {
+            return false;
+        }
     }
-    return ok && find_sites(fleet, dex) && find_usage(fleet, dex);
+    if (!find_sites(fleet, dex)) {
+        return false;
+    }
+    return find_usage(fleet, dex);
 }
 
 static bool populate(struct fleet *fleet, const struct simulation *simulation,
@@ -219,15 +238,19 @@ static bool populate(struct fleet *fleet, const struct simulation *simulation,
     fleet->simulation = simulation;
     fleet->packages = simulation->app ? 1 : simulation->packages;
     fleet->package_sizes = arena_array(&fleet->arena, fleet->packages, sizeof(uint32_t));
-    bool ok = fleet->package_sizes != NULL;
-    for (uint32_t package = 0; ok && package < fleet->packages; package++) {
+    if (!fleet->package_sizes) {
+        return false;
+    }
+    for (uint32_t package = 0; package < fleet->packages; package++) {
         fleet->package_sizes[package] = package_size(simulation, package);
     }
-    for (size_t i = 0, jars = 0; ok && i < code->count; i++) {
+    for (size_t i = 0, jars = 0; i < code->count; i++) {
         jars += code->at[i].position == 0;
-        ok = add_dex(fleet, &code->at[i], jars - 1);
+        if (!add_dex(fleet, &code->at[i], jars - 1)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
 bool fleet_new(const struct simulation *simulation, const struct dex_set *code,
@@ -242,7 +265,7 @@ bool fleet_new(const struct simulation *simulation, const struct dex_set *code,
     return error_no_memory(error);
 }
 
-/* Draws one device's samples: part of what its packages use. */
+/* The rest draws one device's samples. */
 
 enum {
     METHOD_32_BIT = 1 << 3,
@@ -261,7 +284,7 @@ struct sampler {
 };
 
 /* A quarter of what a process sees depends on the day. `*bits` is left for further choices. */
-static bool sees(const struct sampler *sampler, const struct use *use, uint64_t *bits)
+static bool sees(const struct sampler *sampler, const struct item_use *use, uint64_t *bits)
 {
     *bits = mix(sampler->process, use->name);
     if (*bits % 4 == 0) {
@@ -286,8 +309,8 @@ static bool find_receiver(struct sampler *sampler, uint32_t choice, uint32_t *ty
     return true;
 }
 
-/* A site's nature is the same everywhere; a device sees up to two of a polymorphic one's types. */
-static bool sample_site(struct sampler *sampler, const struct use *use, struct site site,
+/* How a call site behaves is the same on all devices. Each sees up to two of its types. */
+static bool sample_site(struct sampler *sampler, const struct item_use *use, struct fleet_site site,
                         uint64_t *bits)
 {
     uint64_t nature = mix(use->name, site.pc);
@@ -315,7 +338,7 @@ static bool sample_site(struct sampler *sampler, const struct use *use, struct s
     return true;
 }
 
-static bool sample_method(struct sampler *sampler, const struct use *use)
+static bool sample_method(struct sampler *sampler, const struct item_use *use)
 {
     uint64_t bits;
     if (!sees(sampler, use, &bits)) {
@@ -327,14 +350,18 @@ static bool sample_method(struct sampler *sampler, const struct use *use)
     }
     const struct fleet_dex *dex = sampler->dex;
     uint32_t end = method.flags & METHOD_HOT ? dex->first_site[use->index + 1] : 0;
-    bool ok = vec_push(&sampler->items.methods, method);
-    for (uint32_t site = dex->first_site[use->index]; ok && site < end; site++) {
-        ok = sample_site(sampler, use, dex->sites.at[site], &bits);
+    if (!vec_push(&sampler->items.methods, method)) {
+        return false;
     }
-    return ok;
+    for (uint32_t site = dex->first_site[use->index]; site < end; site++) {
+        if (!sample_site(sampler, use, dex->sites.at[site], &bits)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static bool sample_group(struct sampler *sampler, const struct usage *usage,
+static bool sample_group(struct sampler *sampler, const struct package_usage *usage,
                          struct profile *profile)
 {
     struct items *items = &sampler->items;
@@ -344,15 +371,23 @@ static bool sample_group(struct sampler *sampler, const struct usage *usage,
     bool ok = true;
     for (size_t i = 0; ok && i < usage->classes.count; i++) {
         uint64_t bits;
-        ok = !sees(sampler, &usage->classes.at[i], &bits) ||
-             vec_push(&items->facts[FACTS_CLASSES], usage->classes.at[i].index);
+        if (sees(sampler, &usage->classes.at[i], &bits)) {
+            ok = vec_push(&items->facts[FACTS_CLASSES], usage->classes.at[i].index);
+        }
     }
     for (size_t i = 0; ok && i < usage->methods.count; i++) {
         ok = sample_method(sampler, &usage->methods.at[i]);
     }
-    return (ok || error_no_memory(sampler->error)) && items_normalize(items, sampler->error) &&
-           (items_are_empty(items) ||
-            profile_add(profile, usage->key, sampler->dex->named->dex.id, items, sampler->error));
+    if (!ok) {
+        return error_no_memory(sampler->error);
+    }
+    if (!items_normalize(items, sampler->error)) {
+        return false;
+    }
+    if (items_are_empty(items)) {
+        return true;
+    }
+    return profile_add(profile, usage->key, sampler->dex->named->dex.id, items, sampler->error);
 }
 
 bool fleet_profile(const struct fleet *fleet, uint32_t device, struct profile *profile,

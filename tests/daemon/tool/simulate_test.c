@@ -96,19 +96,19 @@ TEST_EACH(uploads_name_code_that_the_jars_have, COUNT_OF(versions))
     ASSERT_OK(profile_read(&profile, upload_of(&world, 0), NULL, &default_limits, &error));
     for (size_t i = 0; i < profile.groups.count; i++) {
         const struct named_dex *named = dex_set_find(&world.code, profile.groups.at[i].dex);
-        size_t strays = 0;
+        size_t unknown = 0;
         ck_assert_ptr_nonnull(named);
         ck_assert(!key_package(profile.groups.at[i].key) == simulation.app);
         ASSERT_OK(profile_load(&profile, i, &items, &error));
         for (size_t m = 0; m < items.methods.count; m++) {
-            strays += dex_method_code(&named->dex, items.methods.at[m].index).size == 0;
+            unknown += dex_method_code(&named->dex, items.methods.at[m].index).size == 0;
         }
         for (size_t c = 0; c < items.facts[FACTS_CALLS].count; c++) {
             uint64_t call = items.facts[FACTS_CALLS].at[c];
-            strays +=
+            unknown +=
                 dex_call_target(&named->dex, fact_method(call), fact_pc(call)) == DEX_NO_INDEX;
         }
-        ck_assert_uint_eq(strays, 0);
+        ck_assert_uint_eq(unknown, 0);
     }
     items_fini(&items);
     profile_fini(&profile);
