@@ -1,38 +1,29 @@
-#include "build.h"
+/*
+ * fleetprof build add, unregister and remove.
+ *
+ * The daemon sees a file's name but not its folders, so the client finds out which classpath each
+ * jar is on. A firmware keeps boot jars, system server's jars and shell commands in one folder, and
+ * only its lists of the classpaths tell them apart. Elsewhere, names and folders do.
+ */
+#include <assert.h>
+#include <stdio.h>
+
+#include "command.h"
 #include "dex/jar_role.h"
 #include "files.h"
-#include "http.h"
-#include "json.h"
-#include "output.h"
 #include "sender.h"
-#include "text.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* Finds which classpath each jar on this machine's disk is on, since the daemon sees no folders. */
-/* Of the jars among the files, which were found together. */
-struct jar_layout roles_layout_of(const struct strings *files);
-
-/* False for a jar that its firmware's own lists leave out, such as a shell command's. */
-bool roles_find(const struct jar_layout *layout, const char *jar, enum jar_role *role);
-
-/*
- * A firmware keeps boot jars, system server's jars and shell commands in one folder, and only its
- * lists of the classpaths tell them apart. Elsewhere, names and folders do.
- */
 enum {
     MAX_LEVELS_UP = 3, /* as from system/apex/MODULE/javalib to system */
 };
 
 /* Each holds the paths of its jars on a device, among other bytes. */
 struct classpaths {
-    struct text boot;
-    struct text system_server;
+    struct span boot;
+    struct span system_server;
 };
 
-/* With the folders that "." and ".." stand for. A link keeps its own name and place. */
+/* The absolute path, without "." and "..". A link keeps its own name and place. */
 static const char *whole_path(const char *path)
 {
     char *folder = realpath(folder_of(path), NULL);
@@ -44,7 +35,8 @@ static const char *whole_path(const char *path)
     return whole;
 }
 
-struct jar_layout roles_layout_of(const struct strings *files)
+/* Of the jars among the files, which were found together. */
+static struct jar_layout layout_of(const struct strings *files)
 {
     struct jar_layout layout = {0};
 
@@ -56,22 +48,18 @@ struct jar_layout roles_layout_of(const struct strings *files)
     return layout;
 }
 
-static struct text read_if_there(const char *folder, const char *name)
+static struct span read_if_there(const char *folder, const char *name)
 {
     const char *path = path_join(folder, name);
-    return is_file(path) ? file_read(path) : (struct text){0};
+    return is_file(path) ? read_file(path) : (struct span){0};
 }
 
-/* The rest of the line that has `start`. */
-static struct text line_after(const struct text *text, const char *start)
+/* The rest of the line from `start` on; empty if no line has it. */
+static struct span line_after(const struct span *text, const char *start)
 {
-    const char *found = text->count ? strstr(text->at, start) : NULL;
-    struct text line = {0};
+    const char *found = text->size ? strstr(text_of(*text), start) : NULL;
 
-    if (found) {
-        text_append(&line, found, strcspn(found, "\n"));
-    }
-    return line;
+    return (struct span){(const uint8_t *)found, found ? strcspn(found, "\n") : 0};
 }
 
 /* Since Android 12, the system partition and each module have lists of their own. */
@@ -86,7 +74,7 @@ static struct classpaths read_lists(const char *folder)
 /* Android 11 has them at the top of the system image. */
 static struct classpaths read_environment(const char *folder)
 {
-    struct text script = read_if_there(folder, "init.environ.rc");
+    struct span script = read_if_there(folder, "init.environ.rc");
 
     return (struct classpaths){
         line_after(&script, "export BOOTCLASSPATH "),
@@ -96,7 +84,7 @@ static struct classpaths read_environment(const char *folder)
 
 static bool is_empty(const struct classpaths *lists)
 {
-    return !lists->boot.count && !lists->system_server.count;
+    return !lists->boot.size && !lists->system_server.size;
 }
 
 static struct classpaths find_classpaths(const char *jar)
@@ -107,7 +95,7 @@ static struct classpaths find_classpaths(const char *jar)
 
     for (int level = 0; level < MAX_LEVELS_UP; level++) {
         folder = folder_of(folder);
-        for (size_t i = 0; i < sizeof system_folders / sizeof *system_folders; i++) {
+        for (size_t i = 0; i < COUNT_OF(system_folders); i++) {
             const char *system = path_join(folder, system_folders[i]);
             struct classpaths lists = read_lists(system);
             if (is_empty(&lists)) {
@@ -121,19 +109,20 @@ static struct classpaths find_classpaths(const char *jar)
     return (struct classpaths){0};
 }
 
-static bool is_listed(const struct text *list, const char *jar)
+static bool is_listed(const struct span *list, const char *jar)
 {
     const char *wanted = format("/%s", base_name(jar));
-    return list->count && memmem(list->at, list->count, wanted, strlen(wanted));
+    return list->size && memmem(list->data, list->size, wanted, strlen(wanted));
 }
 
-bool roles_find(const struct jar_layout *layout, const char *jar, enum jar_role *role)
+/* Returns false for a jar that its firmware's own lists leave out, such as a shell command's. */
+static bool find_role(const struct jar_layout *layout, const char *jar, enum jar_role *role)
 {
     const char *path = whole_path(jar);
-    bool is_modules = jar_path_is_in(path, "javalib");
+    bool in_module = jar_path_is_in(path, "javalib");
 
     *role = jar_role_in(layout, path);
-    if (!is_modules && !jar_path_is_in(path, "framework")) {
+    if (!in_module && !jar_path_is_in(path, "framework")) {
         return true;
     }
     struct classpaths lists = find_classpaths(path);
@@ -141,29 +130,34 @@ bool roles_find(const struct jar_layout *layout, const char *jar, enum jar_role 
         *role = JAR_ROLE_SYSTEM_SERVER;
         return true;
     }
-    if (is_modules || !lists.boot.count) {
+    if (in_module || !lists.boot.size) {
         return true;
     }
     *role = JAR_ROLE_BOOT;
     return is_listed(&lists.boot, path);
 }
 
-const struct option build_add_options[] = {
-    {"package", "P", OPTION_TEXT, 0, "the files are this app's code (each APK's own)"},
-    {"mapping", "FILE", OPTION_TEXT, OPTION_LOCAL, "the mapping.txt of these minified APKs"},
-    {"boot", NULL, OPTION_SWITCH, 0, "the files are the boot image's jars"},
+static const struct cli_option build_add_options[] = {
+    {"package", "P", OPTION_TEXT, 0,
+     "the files are this app's code; without it, each APK's manifest names its app"},
+    {"mapping", "FILE", OPTION_TEXT, OPTION_LOCAL,
+     "the mapping.txt of these minified APKs; text files, rules, questions and pooling then use "
+     "the source's names"},
+    {"boot", NULL, OPTION_SWITCH, 0,
+     "the files are the boot image's jars, whatever their names and folders say"},
     {"mainline", NULL, OPTION_SWITCH, 0, "the files are mainline modules' boot jars"},
     {"system-server", NULL, OPTION_SWITCH, 0, "the files are system server's jars"},
-    {"update", NULL, OPTION_SWITCH, 0, "keep the jars' other versions too"},
+    {"update", NULL, OPTION_SWITCH, 0,
+     "the files are further versions of jars, as a mainline update makes, and replace none"},
     {0},
 };
 
-const struct option build_unregister_options[] = {
+static const struct cli_option build_unregister_options[] = {
     {"package", "P", OPTION_TEXT, 0, "the app, if several have a file of that name"},
     {0},
 };
 
-static const struct column jar_columns[] = {
+static const struct table_column jar_columns[] = {
     {"NAME", "name", COLUMN_TEXT},         {"ROLE", "role", COLUMN_TEXT},
     {"STATUS", "status", COLUMN_TEXT},     {"DEX FILES", "dex_count", COLUMN_NUMBER},
     {"METHODS", "methods", COLUMN_NUMBER}, {0},
@@ -176,10 +170,10 @@ static const char *const role_switches[] = {
     [JAR_ROLE_SYSTEM_SERVER] = "system_server",
 };
 
-/* What the operands come to. */
-struct plan {
+/* What will be sent for the operands, and what is left out. */
+struct build_plan {
     const cJSON *parameters;
-    struct uploads uploads;
+    struct file_uploads uploads;
     size_t not_code;
     /* Jars, by name. */
     struct strings off_classpath;
@@ -195,7 +189,8 @@ static bool starts_as_zip_or_dex(const char *path)
     }
     size_t size = fread(magic, 1, 4, file);
     fclose(file);
-    return size == 4 && (same(magic, "PK\3\4") || same(magic, "PK\5\6") || same(magic, "dex\n"));
+    bool is_zip = same(magic, "PK\3\4") || same(magic, "PK\5\6");
+    return size == 4 && (is_zip || same(magic, "dex\n"));
 }
 
 /* A .dm is a zip too, and lies beside its APK. */
@@ -206,20 +201,21 @@ static bool looks_like_code(const char *path)
 
 static bool role_is_given(const cJSON *parameters)
 {
-    bool given = json_get(parameters, "package");
-    for (size_t i = 0; i < sizeof role_switches / sizeof *role_switches; i++) {
-        given = given || json_flag(parameters, role_switches[i]);
+    for (size_t i = 0; i < COUNT_OF(role_switches); i++) {
+        if (json_flag(parameters, role_switches[i])) {
+            return true;
+        }
     }
-    return given;
+    return json_get(parameters, "package") != NULL;
 }
 
-static void plan_file(struct plan *plan, const struct jar_layout *layout, const char *path)
+static void plan_file(struct build_plan *plan, const struct jar_layout *layout, const char *path)
 {
     const char *name = base_name(path);
     enum jar_role role = jar_role_by_name(name);
 
     if (ends_with(name, ".jar") && !role_is_given(plan->parameters)) {
-        if (!roles_find(layout, path, &role)) {
+        if (!find_role(layout, path, &role)) {
             list_push(&plan->off_classpath, name);
             return;
         }
@@ -227,20 +223,21 @@ static void plan_file(struct plan *plan, const struct jar_layout *layout, const 
             list_push(&plan->unlisted, name);
         }
     }
-    struct upload upload = {path, cJSON_Duplicate(plan->parameters, true)};
+    struct file_upload upload = {path, cJSON_Duplicate(plan->parameters, true)};
     cJSON_AddStringToObject(upload.query, "name", name);
     /* The daemon sees only the name, so it is told what the folders add to that. */
     if (role != JAR_ROLE_UNKNOWN && role != jar_role_by_name(name)) {
+        assert(role < COUNT_OF(role_switches));
         json_set(upload.query, role_switches[role], cJSON_CreateTrue());
     }
     list_push(&plan->uploads, upload);
 }
 
-static void plan_folder(struct plan *plan, const char *folder)
+static void plan_folder(struct build_plan *plan, const char *folder)
 {
     struct passed_over passed = {0};
     struct strings files = walk(folder, &passed);
-    struct jar_layout layout = roles_layout_of(&files);
+    struct jar_layout layout = layout_of(&files);
     size_t taken = 0;
 
     for (size_t i = 0; i < files.count; i++) {
@@ -265,7 +262,7 @@ static void warn_of_shared_names(const cJSON *jars)
         const char *name = json_string(jar, "name", "?");
         const char *package = json_string(jar, "package", NULL);
         const char *whole = package ? format("%s of %s", name, package) : name;
-        if (same(json_string(jar, "status", ""), "replaced") && is_among(&names, whole)) {
+        if (same(json_string(jar, "status", ""), "replaced") && strings_contain(&names, whole)) {
             complain("warning: several files are named %s, and the last replaces the others",
                      whole);
         }
@@ -293,7 +290,7 @@ static cJSON *jar_row(const cJSON *jar)
     return row;
 }
 
-static void say_jars(const cJSON *jars, const struct sending *sending, const char *build)
+static void say_jars(const cJSON *jars, const struct upload_run *run, const char *build)
 {
     cJSON *rows = cJSON_CreateArray();
     struct strings without_dex = {0};
@@ -307,7 +304,7 @@ static void say_jars(const cJSON *jars, const struct sending *sending, const cha
     }
     say_table(rows, jar_columns);
     say("Registered %s for build %s%s.", counted((size_t)cJSON_GetArraySize(rows), "file"), build,
-        sending_shortfall(sending));
+        upload_run_shortfall(run));
     if (without_dex.count) {
         say("Left out, for holding no dex: %s.", joined(&without_dex, ", "));
     }
@@ -326,16 +323,16 @@ static void gather_jars(const cJSON *files, cJSON *jars)
 }
 
 /* It goes first, so that each file is registered together with its names or not at all. */
-static void send_mapping(const char *path, struct uploads *uploads)
+static void send_mapping(const char *path, struct file_uploads *uploads)
 {
-    struct request request = {.method = "POST",
-                              .route = "/v1/mappings",
-                              .body_path = path,
-                              .repeatable = true,
-                              .takes_long = true};
+    struct client_request request = {.method = "POST",
+                                     .route = "/v1/mappings",
+                                     .body_path = path,
+                                     .repeatable = true,
+                                     .takes_long = true};
 
     if (!http_send(&request)) {
-        if (!request.dooms_others) {
+        if (!request.fatal) {
             request.failure.message = format("%s: %s", path, request.failure.message);
         }
         fail_with(&request.failure);
@@ -346,9 +343,9 @@ static void send_mapping(const char *path, struct uploads *uploads)
     }
 }
 
-enum status build_add_run(const struct call *call)
+static enum exit_status build_add_run(const struct cli_call *call)
 {
-    struct plan plan = {.parameters = call->parameters};
+    struct build_plan plan = {.parameters = call->parameters};
     for (size_t i = 1; i < call->operands.count; i++) {
         if (is_folder(call->operands.at[i])) {
             plan_folder(&plan, call->operands.at[i]);
@@ -357,7 +354,7 @@ enum status build_add_run(const struct call *call)
         }
     }
     /* One at a time, since the order decides between files of one name. */
-    struct sending sending = {
+    struct upload_run run = {
         .route = "/v1/builds/jars", .parallel = 1, .takes_long = true, .uploads = plan.uploads};
     if (!plan.uploads.count) {
         fail("file", "the firmware's classpaths do not list %s; --boot or --system-server adds it",
@@ -365,18 +362,18 @@ enum status build_add_run(const struct call *call)
     }
     const char *mapping = json_string(call->settings, "mapping", NULL);
     if (mapping) {
-        send_mapping(mapping, &sending.uploads);
+        send_mapping(mapping, &run.uploads);
     }
-    send_all(&sending);
+    upload_run_send(&run);
 
-    cJSON *document = sending_document(&sending);
+    cJSON *document = upload_run_document(&run);
     cJSON *jars = cJSON_AddArrayToObject(document, "jars");
-    gather_jars(sending.files, jars);
+    gather_jars(run.files, jars);
     warn_of_shared_names(jars);
     cJSON_AddNumberToObject(document, "passed_over",
                             (double)(plan.not_code + plan.off_classpath.count));
     output_json(document);
-    say_jars(jars, &sending, call->operands.at[0]);
+    say_jars(jars, &run, call->operands.at[0]);
     if (plan.off_classpath.count) {
         say("Left out, for being on none of the firmware's classpaths: %s.",
             joined(&plan.off_classpath, ", "));
@@ -389,15 +386,48 @@ enum status build_add_run(const struct call *call)
     if (plan.not_code) {
         say("Passed over %s.", counted(plan.not_code, "other file"));
     }
-    return sending.failure.status;
+    return run.failure.status;
 }
 
-enum status build_unregister_run(const struct call *call)
+static enum exit_status build_unregister_run(const struct cli_call *call)
 {
     const char *name = base_name(call->operands.at[1]);
     cJSON_AddStringToObject(call->parameters, "name", name);
-    output_json(http_ask((struct request){
+    output_json(http_ask((struct client_request){
         .method = "DELETE", .route = "/v1/builds/jars", .query = call->parameters}));
     say("Unregistered %s from build %s.", name, call->operands.at[0]);
     return STATUS_OK;
 }
+
+const struct cli_command build_commands[] = {
+    {
+        .name = "build add",
+        .operands = "BUILD FILE|DIR...",
+        .operand_key = "build",
+        .summary = "Register a build's jars, APKs, dex files, boot.zip or system_server.zip",
+        .examples = {"B out/dist/boot.zip", "B apks/", "B --package com.example.app base.apk"},
+        .options = build_add_options,
+        .run = build_add_run,
+    },
+    {
+        .name = "build unregister",
+        .operands = "BUILD NAME",
+        .operand_key = "build",
+        .summary = "Remove one registered file, and keep the build's samples",
+        .details = "Every version of the file is removed.",
+        .examples = {"B acme.jar", "B --package com.example.app base.apk"},
+        .options = build_unregister_options,
+        .run = build_unregister_run,
+    },
+    {
+        .name = "build remove",
+        .operands = "BUILD",
+        .operand_key = "build",
+        .summary = "Remove a build and all that is stored for it",
+        .examples = {"B"},
+        .method = "DELETE",
+        .route = "/v1/builds",
+        .show = show_removed,
+    },
+    {0},
+};

@@ -1,8 +1,6 @@
 #include "class_list.h"
 
-#include <string.h>
-
-/* Empty for a line without a class. */
+/* Returns "" for a line without a class. */
 static const char *class_on(const char *line)
 {
     const char *slashes = strstr(line, "//");
@@ -15,10 +13,7 @@ static const char *class_on(const char *line)
         name[strlen(name) - 1] = '\0';
         name++;
     }
-    for (char *slash = name; (slash = strchr(slash, '/'));) {
-        *slash = '.';
-    }
-    return name;
+    return replaced(name, '/', '.');
 }
 
 struct strings class_list_parse(const char *text)
@@ -27,15 +22,12 @@ struct strings class_list_parse(const char *text)
     struct strings classes = {0};
 
     for (size_t i = 0; i < lines.count; i++) {
-        lines.at[i] = class_on(lines.at[i]);
-    }
-    strings_sort(&lines);
-    for (size_t i = 0; i < lines.count; i++) {
-        bool repeats = i > 0 && same(lines.at[i - 1], lines.at[i]);
-        if (*lines.at[i] && !repeats) {
-            list_push(&classes, lines.at[i]);
+        const char *name = class_on(lines.at[i]);
+        if (*name) {
+            list_push(&classes, name);
         }
     }
+    strings_sort_unique(&classes);
     return classes;
 }
 
@@ -70,7 +62,7 @@ bool text_has_core(const char *text)
     return has_package(text, "java.", "Ljava/");
 }
 
-/* ART's jars have a few android.* packages of their own. */
+/* Not every android.* package will do, since ART's jars have a few of their own. */
 bool text_has_framework(const char *text)
 {
     return has_package(text, "android.app.", "Landroid/app/") ||

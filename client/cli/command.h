@@ -1,87 +1,129 @@
 /*
- * A command is a row of the table in commands.c. Its option tables drive parsing, --help and
- * what is sent to the daemon.
+ * Commands and their options. A command is one row, in the file of its subject. The rows drive
+ * parsing, --help and what is sent to the daemon; the man page and completion come from --help.
  */
 #ifndef FLEETPROF_CLIENT_COMMAND_H
 #define FLEETPROF_CLIENT_COMMAND_H
 
+#include "http.h"
+#include "json.h"
 #include "output.h"
 
-enum option_type {
+enum cli_option_type {
     OPTION_TEXT,
     OPTION_SWITCH,  /* --name, or --name=false */
     OPTION_BOOLEAN, /* also --name false */
     OPTION_WHOLE,
     OPTION_DECIMAL,
     OPTION_LABEL,   /* KEY=VALUE */
+    OPTION_NAME,    /* another option's name, which is sent as its key */
     OPTION_FILE,    /* a path whose content is sent, or stored:NAME */
     OPTION_OUTPUTS, /* a path whose content gives a merge's outputs */
 };
 
-enum option_flag {
+/* Without OPTION_LOCAL or OPTION_IN_BODY, an option is a parameter in the query string. */
+enum cli_option_flag {
     OPTION_REQUIRED = 1,
-    OPTION_REPEATS = 2,  /* the value is an array */
-    OPTION_LOCAL = 4,    /* for the client itself, and not sent */
-    OPTION_IN_QUERY = 8, /* sent in the query string, though the rest go in the body */
+    OPTION_REPEATS = 2, /* the value is an array */
+    OPTION_LOCAL = 4,   /* for the client itself, and not sent */
+    OPTION_IN_BODY = 8,
+    OPTION_HIDDEN = 16, /* accepted, but left out of --help since it does not apply */
 };
 
 /* A table of options ends with a zeroed one. */
-struct option {
+struct cli_option {
     const char *name;
-    const char *placeholder; /* for its value in --help; NULL for a switch */
-    enum option_type type;
+    const char *value_name; /* for --help; NULL for a switch */
+    enum cli_option_type type;
     unsigned flags;
-    const char *help;
+    const char *help; /* ends with "(default: VALUE)" if there is one */
 };
 
-struct option_group {
-    const char *title;
-    const struct option *options;
+/* All the options of a command, each with its heading in --help. */
+struct grouped_option {
+    struct cli_option option;
+    const char *group;
 };
 
-/* A command line, parsed. Options that were given are members, with underscores for dashes. */
-struct call {
-    const struct command *command;
-    cJSON *parameters; /* for the daemon */
-    cJSON *settings;   /* the local options */
+struct grouped_options {
+    VEC_FIELDS(struct grouped_option);
+};
+
+/* Which of a merge's options a command takes. */
+enum merge_option_use {
+    TAKES_NO_MERGE_OPTIONS,
+    TAKES_JOB,      /* those that name a job, as parameters */
+    TAKES_MERGE,    /* all of them, in the body */
+    TAKES_QUESTION, /* the same with --result and --file, to ask about a merge and not run it */
+};
+
+/* A parsed command line. Each option that was given is a member of one of the three objects. */
+struct cli_call {
+    const struct cli_command *command;
+    cJSON *parameters;
+    cJSON *body;
+    cJSON *settings; /* the local options */
     struct strings operands;
 };
 
 enum {
-    COMMAND_MAX_GROUPS = 8,
     COMMAND_MAX_EXAMPLES = 3,
 };
 
-struct command {
+/* A table of commands ends with a zeroed one. */
+struct cli_command {
     const char *name; /* one word or two */
     /* As --help shows them, which also gives their number: "NAME FILE", "B FILE...", "[FILE...]" */
     const char *operands;
     const char *operand_key; /* the parameter that the first operand gives, if any */
     const char *summary;
+    const char *details; /* sentences that follow the summary in the command's help; may be NULL */
     const char *examples[COMMAND_MAX_EXAMPLES];
-    struct option_group groups[COMMAND_MAX_GROUPS];
+
+    const struct cli_option *options; /* its own; may be NULL */
+    bool paged;                       /* it takes --limit and --offset */
+    enum merge_option_use takes;
 
     /* Either the command is a function... */
-    enum status (*run)(const struct call *call);
+    enum exit_status (*run)(const struct cli_call *call);
 
-    /* ...or one request, with the parameters as its query and a second operand as its body. */
-    const char *method; /* GET if NULL */
+    /* ...or the one request that command_request() makes. */
+    const char *method; /* GET if NULL; a question is always a POST */
     const char *route;
     /* People see the answer through a function, or else as a table. */
     void (*show)(const cJSON *answer);
     const char *rows_key;
-    const struct column *columns;
+    const struct table_column *columns;
     const char *if_no_rows;
 };
 
-/* Ends with a zeroed command. */
-extern const struct command commands[];
-extern const struct option common_options[];
-
-/* Its name with underscores for dashes. */
-char *option_key(const struct option *option);
+/* One table for each file of commands. command.c lists them. */
+extern const struct cli_command submit_commands[];
+extern const struct cli_command pull_commands[];
+extern const struct cli_command build_commands[];
+extern const struct cli_command merge_commands[];
+extern const struct cli_command place_commands[];
+extern const struct cli_command list_commands[];
+extern const struct cli_command question_commands[];
+extern const struct cli_command measured_commands[];
+extern const struct cli_command admin_commands[];
 
 /* Exits on wrong usage, and after --help or --version. */
-struct call command_parse(int argc, char **argv);
+struct cli_call command_parse(int argc, char **argv);
+
+/* The request to the command's route. Its body is a question's options, or a second operand. */
+struct client_request command_request(const struct cli_call *call);
+
+/* For a command with several routes: gets the answer of one, and prints it if --json was given. */
+cJSON *command_list(const struct cli_call *call, const char *route);
+
+/* Exits if a parameter other than `keys`, which end with NULL, was given together with `mode`. */
+void command_allow_only(const struct cli_call *call, const char *mode, const char *const *keys);
+
+/* Shows the answer of any route that removes something. */
+void show_removed(const cJSON *answer);
+
+/* An option's name as a key in JSON, with underscores for dashes. */
+char *option_key(const char *name);
 
 #endif

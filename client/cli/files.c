@@ -1,16 +1,15 @@
 #include "files.h"
-#include "output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fts.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file.h"
+#include "output.h"
 
 bool is_folder(const char *path)
 {
@@ -33,7 +32,10 @@ const char *base_name(const char *path)
 const char *folder_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return !slash ? "." : slash == path ? "/" : copy(path, (size_t)(slash - path));
+    if (!slash) {
+        return ".";
+    }
+    return slash == path ? "/" : copy(path, (size_t)(slash - path));
 }
 
 char *path_join(const char *folder, const char *name)
@@ -46,31 +48,42 @@ const char *path_from(const char *folder, const char *path)
     return *path == '/' || same(folder, ".") ? path : path_join(folder, path);
 }
 
-bool file_read_from(int descriptor, struct text *content)
+static bool append_to_end(int descriptor, struct buffer *content)
 {
     char chunk[1 << 16];
-    while (content->count <= FILE_MAX_BYTES) {
+
+    while (content->size <= FILE_MAX_BYTES && !content->failed) {
         ssize_t size = read(descriptor, chunk, sizeof chunk);
-        if (size < 0) {
-            return false;
+        if (size <= 0) {
+            return size == 0;
         }
-        text_append(content, chunk, (size_t)size);
-        if (size == 0) {
-            return true;
-        }
+        buffer_append(content, chunk, (size_t)size);
     }
     errno = EFBIG;
     return false;
 }
 
-struct text file_read(const char *path)
+bool read_to_end(int descriptor, struct span *content)
 {
-    struct text content = {0};
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 || !file_read_from(descriptor, &content)) {
-        fail_on_file(path);
+    struct buffer bytes = {0};
+    bool ended = append_to_end(descriptor, &bytes);
+    int cause = errno;
+
+    *content = keep(&bytes);
+    errno = cause;
+    return ended;
+}
+
+struct span read_file(const char *path)
+{
+    struct buffer bytes = {0};
+    struct error error;
+    bool ok = file_read(path, FILE_MAX_BYTES, &bytes, &error);
+    struct span content = keep(&bytes);
+
+    if (!ok) {
+        fail("file", "%s", error.message);
     }
-    close(descriptor);
     return content;
 }
 
@@ -95,10 +108,10 @@ static mode_t mode_for(const char *path)
     return 0666 & ~mask;
 }
 
-static bool write_all(int descriptor, const struct text *content)
+static bool write_all(int descriptor, struct span content)
 {
-    for (size_t done = 0; done < content->count;) {
-        ssize_t size = write(descriptor, content->at + done, content->count - done);
+    for (size_t done = 0; done < content.size;) {
+        ssize_t size = write(descriptor, content.data + done, content.size - done);
         if (size < 0) {
             return false;
         }
@@ -107,7 +120,8 @@ static bool write_all(int descriptor, const struct text *content)
     return true;
 }
 
-static bool write_temporary(const char *path, const struct text *content, struct strings *made)
+/* Sets errno on failure. The caller then exits, which closes the file. */
+static bool write_temporary(const char *path, struct span content, struct strings *made)
 {
     if (is_folder(path)) {
         errno = EISDIR;
@@ -119,8 +133,16 @@ static bool write_temporary(const char *path, const struct text *content, struct
         return false;
     }
     list_push(made, temporary);
-    return fchmod(descriptor, mode_for(path)) == 0 && write_all(descriptor, content) &&
-           fsync(descriptor) == 0 && close(descriptor) == 0;
+    if (fchmod(descriptor, mode_for(path)) != 0) {
+        return false;
+    }
+    if (!write_all(descriptor, content)) {
+        return false;
+    }
+    if (fsync(descriptor) != 0) {
+        return false;
+    }
+    return close(descriptor) == 0;
 }
 
 static noreturn void give_up(const char *path, const struct strings *temporaries)
@@ -144,7 +166,7 @@ void files_replace(const struct new_files *files)
     for (size_t i = 0; i < files->count; i++) {
         make_folders_for(files->at[i].path);
     }
-    /* An interrupt waits, or it would leave temporary files, or half of the set. */
+    /* Signals wait, since an interrupt would leave temporary files, or half of the set. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -152,7 +174,7 @@ void files_replace(const struct new_files *files)
     struct strings temporaries = {0};
     for (size_t i = 0; i < files->count; i++) {
         const struct new_file *file = &files->at[i];
-        if (!write_temporary(follow_links(file->path), &file->content, &temporaries)) {
+        if (!write_temporary(follow_links(file->path), file->content, &temporaries)) {
             give_up(file->path, &temporaries);
         }
     }
@@ -171,8 +193,12 @@ static int by_name(const FTSENT **left, const FTSENT **right)
 
 static bool is_lock(const char *name)
 {
-    return same(name, "lock") || ends_with(name, ".lock") || ends_with(name, ".flock") ||
-           ends_with(name, ".tmp");
+    const char *dot = strrchr(name, '.');
+
+    if (!dot) {
+        return same(name, "lock");
+    }
+    return same(dot, ".lock") || same(dot, ".flock") || same(dot, ".tmp");
 }
 
 static void visit(const FTSENT *entry, struct strings *files, struct passed_over *passed)
@@ -215,22 +241,4 @@ struct strings walk(const char *folder, struct passed_over *passed)
     }
     fts_close(tree);
     return files;
-}
-
-static void add_count(struct text *list, size_t count, const char *noun)
-{
-    if (count) {
-        text_add(list, list->count ? ", " : "");
-        text_add(list, counted(count, noun));
-    }
-}
-
-const char *passed_over_describe(const struct passed_over *passed)
-{
-    struct text list = {0};
-    add_count(&list, passed->locks, "lock");
-    add_count(&list, passed->hidden, "hidden file");
-    add_count(&list, passed->empty, "empty file");
-    add_count(&list, passed->special, "special file");
-    return list.at;
 }

@@ -1,4 +1,4 @@
-/* Whole files, and their paths. A failure ends the program with a message that names the file. */
+/* Files, folders and paths. A failure ends the program with a message that names the file. */
 #ifndef FLEETPROF_CLIENT_FILES_H
 #define FLEETPROF_CLIENT_FILES_H
 
@@ -10,16 +10,17 @@ enum {
 
 struct new_file {
     const char *path;
-    struct text content;
+    struct span content;
 };
 
 struct new_files {
-    LIST_FIELDS(struct new_file);
+    VEC_FIELDS(struct new_file);
 };
 
-struct text file_read(const char *path);
-/* Reads to the end. Does not exit, but sets errno and is false. */
-bool file_read_from(int descriptor, struct text *content);
+/* A NUL follows the content, here and in read_to_end(). */
+struct span read_file(const char *path);
+/* On failure it does not exit, but sets errno, gives what it has read, and returns false. */
+bool read_to_end(int descriptor, struct span *content);
 
 /*
  * Writes each file under a temporary name beside its place, making folders as needed, and renames
@@ -36,7 +37,7 @@ char *path_join(const char *folder, const char *name);
 /* A path that may be absolute, or else starts at `folder`. */
 const char *path_from(const char *folder, const char *path);
 
-/* Finds the files in a folder. */
+/* What walk() left out. */
 struct passed_over {
     size_t hidden;
     size_t locks; /* and ART's temporary files */
@@ -49,8 +50,5 @@ struct passed_over {
  * what it leaves out to `passed`. Exits if a folder cannot be read.
  */
 struct strings walk(const char *folder, struct passed_over *passed);
-
-/* "2 locks, 1 empty file", or NULL for nothing. */
-const char *passed_over_describe(const struct passed_over *passed);
 
 #endif

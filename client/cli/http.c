@@ -1,10 +1,16 @@
+/*
+ * Runs a batch of requests through libcurl's multi interface.
+ *
+ * Each request takes a free slot, is tried, and ends through the batch's callback. After a try that
+ * may work later it stays in its slot, and waits for a growing, random time before the next try.
+ */
 #include "http.h"
 
-#include "transfer.h"
-
-#include <stdlib.h>
+#include <assert.h>
 #include <sys/random.h>
 #include <time.h>
+
+#include "transfer.h"
 
 enum {
     FIRST_BACK_OFF_MS = 250,
@@ -13,31 +19,31 @@ enum {
     MAX_POLL_MS = 1000,
 };
 
-enum slot_state {
+enum batch_slot_state {
     SLOT_FREE,
     SLOT_WAITING,
     SLOT_RUNNING,
 };
 
 /* The place of one request in flight. */
-struct slot {
-    struct transfer transfer; /* first, since libcurl hands this address back */
-    enum slot_state state;
+struct batch_slot {
+    struct http_transfer transfer; /* first, since libcurl hands this address back */
+    enum batch_slot_state state;
     size_t index;
     size_t retries;
     int64_t due_ms;
 };
 
-struct run {
-    const struct batch *batch;
-    struct slot *slots;
+struct batch_run {
+    const struct request_batch *batch;
+    struct batch_slot *slots;
     size_t started;
     size_t ended;
     bool stopped;
 };
 
 static const cJSON *common_settings;
-static struct server server;
+static struct server_settings server;
 static CURLM *connections;
 static bool daemon_was_there;
 
@@ -72,18 +78,18 @@ static int64_t now_ms(void)
 }
 
 /* The random part keeps a fleet that was turned away together from coming back together. */
-static int64_t back_off_ms(const struct slot *slot)
+static int64_t back_off_ms(const struct batch_slot *slot)
 {
     uint32_t chance = 0;
     if (getentropy(&chance, sizeof chance) != 0) {
         chance = (uint32_t)now_ms();
     }
-    size_t doublings = slot->retries < MAX_DOUBLINGS ? slot->retries : MAX_DOUBLINGS;
+    size_t doublings = MIN(slot->retries, MAX_DOUBLINGS);
     int64_t span = (int64_t)FIRST_BACK_OFF_MS << doublings;
     return slot->transfer.retry_after_seconds * 1000 + span / 2 + chance % span;
 }
 
-static bool deserves_retry(const struct slot *slot, enum ending ending)
+static bool deserves_retry(const struct batch_slot *slot, enum transfer_ending ending)
 {
     switch (ending) {
     case ENDING_DEFERRED:
@@ -91,7 +97,7 @@ static bool deserves_retry(const struct slot *slot, enum ending ending)
     case ENDING_UNCERTAIN:
         return slot->transfer.request.repeatable;
     case ENDING_UNREACHABLE:
-        /* One that was there may be restarting. One that never was is rarely worth a wait. */
+        /* A daemon that has answered may be restarting. Otherwise the address is likely wrong. */
         return daemon_was_there || server.retries_given;
     case ENDING_ANSWERED:
         break;
@@ -99,7 +105,7 @@ static bool deserves_retry(const struct slot *slot, enum ending ending)
     return false;
 }
 
-static void end_request(struct run *run, struct slot *slot)
+static void end_request(struct batch_run *run, struct batch_slot *slot)
 {
     if (!run->batch->ended(run->batch->context, slot->index, &slot->transfer.request)) {
         run->stopped = true;
@@ -109,9 +115,10 @@ static void end_request(struct run *run, struct slot *slot)
     run->ended++;
 }
 
-static void end_try(struct run *run, struct slot *slot, CURLcode code)
+static void end_try(struct batch_run *run, struct batch_slot *slot, CURLcode code)
 {
-    enum ending ending = transfer_conclude(&slot->transfer, &server, code);
+    assert(slot->state == SLOT_RUNNING);
+    enum transfer_ending ending = transfer_conclude(&slot->transfer, &server, code);
     curl_multi_remove_handle(connections, slot->transfer.handle);
     daemon_was_there = daemon_was_there || ending != ENDING_UNREACHABLE;
     if (run->stopped || slot->retries >= server.retries || !deserves_retry(slot, ending)) {
@@ -123,10 +130,11 @@ static void end_try(struct run *run, struct slot *slot, CURLcode code)
     slot->retries++;
 }
 
-static void fill(struct run *run, struct slot *slot)
+/* Gives a free slot the next request whose body can be read. */
+static void fill(struct batch_run *run, struct batch_slot *slot)
 {
     while (slot->state == SLOT_FREE && !run->stopped && run->started < run->batch->count) {
-        *slot = (struct slot){.state = SLOT_WAITING, .index = run->started++};
+        *slot = (struct batch_slot){.state = SLOT_WAITING, .index = run->started++};
         slot->transfer.request = run->batch->make(run->batch->context, slot->index);
         if (!transfer_init(&slot->transfer, &server)) {
             end_request(run, slot);
@@ -135,10 +143,10 @@ static void fill(struct run *run, struct slot *slot)
 }
 
 /* Starts whatever is due, and returns the time until the next retry. */
-static int start_tries(struct run *run)
+static int start_tries(struct batch_run *run)
 {
     int64_t pause_ms = MAX_POLL_MS;
-    for (struct slot *slot = run->slots; slot < run->slots + run->batch->parallel; slot++) {
+    for (struct batch_slot *slot = run->slots; slot < run->slots + run->batch->parallel; slot++) {
         fill(run, slot);
         if (slot->state != SLOT_WAITING) {
             continue;
@@ -147,7 +155,7 @@ static int start_tries(struct run *run)
         if (left_ms > 0 && run->stopped) {
             end_request(run, slot);
         } else if (left_ms > 0) {
-            pause_ms = left_ms < pause_ms ? left_ms : pause_ms;
+            pause_ms = MIN(pause_ms, left_ms);
         } else {
             transfer_rewind(&slot->transfer);
             slot->state = SLOT_RUNNING;
@@ -157,58 +165,58 @@ static int start_tries(struct run *run)
     return (int)pause_ms;
 }
 
-static void check(CURLMcode code)
+static void check_curl(CURLMcode code)
 {
     if (code != CURLM_OK) {
         fail("connection", "%s", curl_multi_strerror(code));
     }
 }
 
-static void advance_tries(struct run *run, int pause_ms)
+static void advance_tries(struct batch_run *run, int pause_ms)
 {
     int count = 0;
-    check(curl_multi_poll(connections, NULL, 0, pause_ms, NULL));
-    check(curl_multi_perform(connections, &count));
+    check_curl(curl_multi_poll(connections, NULL, 0, pause_ms, NULL));
+    check_curl(curl_multi_perform(connections, &count));
     for (const CURLMsg *done = curl_multi_info_read(connections, &count); done;
          done = curl_multi_info_read(connections, &count)) {
         char *slot = NULL;
         curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &slot);
-        end_try(run, (struct slot *)slot, done->data.result);
+        end_try(run, (struct batch_slot *)slot, done->data.result);
     }
 }
 
-void http_send_batch(const struct batch *batch)
+void http_send_batch(const struct request_batch *batch)
 {
+    assert(batch->parallel > 0);
     if (!connections) {
         start_curl();
     }
     curl_multi_setopt(connections, CURLMOPT_MAXCONNECTS, (long)batch->parallel);
-    struct run run = {.batch = batch, .slots = allocate(batch->parallel * sizeof *run.slots)};
+    struct batch_run run = {.batch = batch, .slots = allocate(batch->parallel * sizeof *run.slots)};
     for (int pause_ms = start_tries(&run); run.ended < run.started; pause_ms = start_tries(&run)) {
         advance_tries(&run, pause_ms);
     }
-    release(run.slots);
 }
 
-static struct request make_single(void *context, size_t index)
+static struct client_request make_single(void *context, size_t index)
 {
-    return ((struct request *)context)[index];
+    return ((struct client_request *)context)[index];
 }
 
-static bool single_ended(void *context, size_t index, struct request *request)
+static bool single_ended(void *context, size_t index, struct client_request *request)
 {
-    ((struct request *)context)[index] = *request;
+    ((struct client_request *)context)[index] = *request;
     return true;
 }
 
-bool http_send(struct request *request)
+bool http_send(struct client_request *request)
 {
-    http_send_batch(&(struct batch){
+    http_send_batch(&(struct request_batch){
         .count = 1, .parallel = 1, .context = request, .make = make_single, .ended = single_ended});
     return request->failure.status == STATUS_OK;
 }
 
-cJSON *http_ask(struct request request)
+cJSON *http_ask(struct client_request request)
 {
     if (!http_send(&request)) {
         if (request.body_path && same(request.failure.code, "file")) {
@@ -219,7 +227,7 @@ cJSON *http_ask(struct request request)
     return request.answer;
 }
 
-struct text http_download(struct request request)
+struct span http_download(struct client_request request)
 {
     request.wants_bytes = true;
     if (!http_send(&request)) {

@@ -7,43 +7,43 @@
 
 #include "output.h"
 
-struct request {
+struct client_request {
     const char *method;
     const char *route;
     const cJSON *query;    /* an object; an array in it repeats its key */
     const char *body_path; /* streamed from disk */
-    struct text body;      /* otherwise this, which is JSON */
+    struct span body;      /* otherwise this, which is JSON */
     bool repeatable;       /* doing it twice is as good as once */
     bool takes_long;       /* silence from the daemon is no fault */
     bool wants_bytes;      /* the answer is not JSON */
 
     /* How it ended. */
-    struct failure failure;
-    bool dooms_others; /* any other request would fail in the same way */
+    struct client_failure failure;
+    bool fatal; /* any other request would fail in the same way */
     long http_status;
-    struct text content;
-    cJSON *answer;
+    struct span content; /* with `wants_bytes`; a NUL follows it */
+    cJSON *answer;       /* without */
 };
 
-struct batch {
+struct request_batch {
     size_t count;
     size_t parallel;
     void *context;
     /* Called in order, when it is a request's turn. */
-    struct request (*make)(void *context, size_t index);
+    struct client_request (*make)(void *context, size_t index);
     /* Called as each ends. After false, no more are started. */
-    bool (*ended)(void *context, size_t index, struct request *request);
+    bool (*ended)(void *context, size_t index, struct client_request *request);
 };
 
 /* Keeps the common options, which the first request reads. */
 void http_configure(const cJSON *settings);
 
-void http_send_batch(const struct batch *batch);
-/* True if it went well. */
-bool http_send(struct request *request);
+void http_send_batch(const struct request_batch *batch);
+/* Fills in how the request ended, and returns whether it went well. */
+bool http_send(struct client_request *request);
 /* Returns the answer, or exits with the failure. */
-cJSON *http_ask(struct request request);
+cJSON *http_ask(struct client_request request);
 /* The same, for an answer that is not JSON. */
-struct text http_download(struct request request);
+struct span http_download(struct client_request request);
 
 #endif

@@ -75,3 +75,14 @@ cJSON *json_lift(const cJSON *rows, const char *key)
     }
     return lifted;
 }
+
+const cJSON *json_find(const cJSON *array, const char *key, const char *name)
+{
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach (entry, array) {
+        if (same(json_string(entry, key, ""), name)) {
+            return entry;
+        }
+    }
+    return NULL;
+}

@@ -1,16 +1,19 @@
-/* Reads members of JSON objects. One that is missing or of another type is no error. */
+/*
+ * Reads and rearranges the daemon's answers, in the arena of text.h. A member that is missing or of
+ * another type is no error, so that no answer can crash the client.
+ */
 #ifndef FLEETPROF_CLIENT_JSON_H
 #define FLEETPROF_CLIENT_JSON_H
 
-#include <cJSON.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/json.h"
 
 cJSON *json_get(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key, const char *otherwise);
 /* A number that is not negative, less its fraction. */
 size_t json_count(const cJSON *object, const char *key, size_t otherwise);
 bool json_flag(const cJSON *object, const char *key);
+/* The first object in the array whose member `key` is `name`, or NULL. */
+const cJSON *json_find(const cJSON *array, const char *key, const char *name);
 
 /* Any value as people read it, in new memory: a string bare, and null or NULL as "-". */
 char *json_show(const cJSON *value);

@@ -1,10 +1,7 @@
-#include "lists.h"
-#include "http.h"
-#include "json.h"
-#include "merge.h"
-#include "output.h"
+/* The commands that list what the daemon holds: builds, devices, jobs and what has gone wrong. */
+#include "command.h"
 
-const struct column stream_columns[] = {
+static const struct table_column stream_columns[] = {
     {"BUILD", "name", COLUMN_TEXT},
     {"JARS", "jars", COLUMN_NUMBER},
     {"KIND", "kind", COLUMN_TEXT},
@@ -14,7 +11,7 @@ const struct column stream_columns[] = {
     {0},
 };
 
-const struct column schedule_columns[] = {
+static const struct table_column schedule_columns[] = {
     {"SCHEDULED JOB", "job", COLUMN_TEXT},
     {"EVERY", "every_seconds", COLUMN_SECONDS},
     {"NEXT RUN", "next_run", COLUMN_TEXT},
@@ -22,7 +19,7 @@ const struct column schedule_columns[] = {
     {0},
 };
 
-const struct column job_columns[] = {
+static const struct table_column job_columns[] = {
     {"JOB", "job", COLUMN_TEXT},
     {"BUILD", "build", COLUMN_TEXT},
     {"KIND", "kind", COLUMN_TEXT},
@@ -41,7 +38,8 @@ static void add_stream_row(cJSON *rows, const cJSON *build, const cJSON *stream)
     cJSON_AddItemToArray(rows, row);
 }
 
-cJSON *stream_rows(const cJSON *builds)
+/* A row for each stream, and for each build that has none. */
+static cJSON *stream_rows(const cJSON *builds)
 {
     cJSON *rows = cJSON_CreateArray();
     const cJSON *build = NULL;
@@ -58,7 +56,7 @@ cJSON *stream_rows(const cJSON *builds)
     return rows;
 }
 
-void status_show(const cJSON *status)
+static void status_show(const cJSON *status)
 {
     say("fleetprofd %s, running since %s", json_string(status, "version", "?"),
         json_string(status, "started", "?"));
@@ -83,85 +81,49 @@ void status_show(const cJSON *status)
     }
 }
 
-const struct option page_options[] = {
-    {"limit", "N", OPTION_WHOLE, OPTION_IN_QUERY, "list this many, up to 1000 (50)"},
-    {"offset", "N", OPTION_WHOLE, OPTION_IN_QUERY, "after passing over this many"},
-    {0},
-};
-
-const struct option builds_options[] = {
+static const struct cli_option builds_options[] = {
     {"match", "TEXT", OPTION_TEXT, 0, "only builds whose names contain this"},
     {0},
 };
 
-const struct option devices_options[] = {
+static const struct cli_option devices_options[] = {
     {"match", "TEXT", OPTION_TEXT, 0, "only devices whose names contain this"},
     {"build", "B", OPTION_TEXT, 0, "only this build's"},
     {"label", "KEY=VALUE", OPTION_LABEL, 0, "only those with this label"},
     {"quiet", "DURATION", OPTION_TEXT, 0, "only those silent for so long, such as 7d"},
     {"refused", NULL, OPTION_SWITCH, OPTION_LOCAL, "list refused uploads, and why"},
-    {"unmatched", NULL, OPTION_SWITCH, OPTION_LOCAL, "list who has samples that match no jar"},
-    {"package", "P", OPTION_TEXT, 0, "with --unmatched: in this app's profiles"},
+    {"unmatched", NULL, OPTION_SWITCH, OPTION_LOCAL,
+     "list the devices of a build that have samples which match no jar"},
+    {"package", "P", OPTION_TEXT, 0, "with --unmatched, look in this app's profiles"},
     {0},
 };
 
-const struct option jobs_options[] = {
+static const struct cli_option jobs_options[] = {
     {"match", "TEXT", OPTION_TEXT, 0, "only jobs whose names contain this"},
     {"build", "B", OPTION_TEXT, 0, "only this build's"},
     {0},
 };
 
-const struct option results_options[] = {
-    {"build", "B", OPTION_TEXT, 0, "only this build's"},
-    {"package", "P", OPTION_TEXT, 0, "only this package's"},
-    {"job", "NAME", OPTION_TEXT, 0, "only this job's"},
+static const struct cli_option activity_options[] = {
+    {"hours", "N", OPTION_WHOLE, 0, "look back so far, up to 2160 (default: 48)"},
     {0},
 };
 
-const struct option activity_options[] = {
-    {"hours", "N", OPTION_WHOLE, 0, "look back so far, up to 2160 (48)"},
-    {0},
-};
-
-/* Says how to get the next page, if the answer has one. */
-static void say_paging(const cJSON *answer, const char *rows_key)
-{
-    size_t first = json_count(answer, "offset", 0);
-    size_t end = first + (size_t)cJSON_GetArraySize(json_get(answer, rows_key));
-    size_t total = json_count(answer, "total", 0);
-
-    if (end < total) {
-        say("Listed %zu of %zu; --offset %zu gives the next.", end - first, total, end);
-    } else if (first >= total && total > 0) {
-        say("There are only %zu.", total);
-    }
-}
-
-void say_page(const cJSON *answer, const char *rows_key, const cJSON *rows,
-              const struct column *columns, const char *if_no_rows)
-{
-    if (json_count(answer, "total", 0) == 0) {
-        say("%s", if_no_rows);
-    }
-    say_table(rows ? rows : json_get(answer, rows_key), columns);
-    say_paging(answer, rows_key);
-}
-
-void builds_show(const cJSON *answer)
+static void builds_show(const cJSON *answer)
 {
     say_page(answer, "builds", stream_rows(json_get(answer, "builds")), stream_columns,
              "There are no such builds; 'fleetprof submit' or 'fleetprof build add' makes one.");
 }
 
-void jobs_show(const cJSON *answer)
+static void jobs_show(const cJSON *answer)
 {
     say_page(answer, "jobs", NULL, job_columns, "No such job has run; 'fleetprof merge' runs one.");
     say_section(json_get(answer, "schedules"), schedule_columns);
 }
 
-void activity_show(const cJSON *answer)
+static void activity_show(const cJSON *answer)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"HOUR", "hour", COLUMN_TEXT},
         {"ACCEPTED", "accepted", COLUMN_NUMBER},
         {"REFUSED", "refused", COLUMN_NUMBER},
@@ -181,7 +143,7 @@ void activity_show(const cJSON *answer)
     }
 }
 
-void attention_show(const cJSON *answer)
+static void attention_show(const cJSON *answer)
 {
     const cJSON *item = NULL;
 
@@ -194,36 +156,9 @@ void attention_show(const cJSON *answer)
     }
 }
 
-void pin_show(const cJSON *answer)
+static void list_refusals(const struct cli_call *call)
 {
-    say(json_flag(answer, "pinned") ? "Result %zu is pinned: fetch gets it, and retention keeps it."
-                                    : "Result %zu is not pinned.",
-        json_count(answer, "id", 0));
-}
-
-static cJSON *list(const char *route, const cJSON *query)
-{
-    cJSON *answer = http_ask(
-        (struct request){.method = "GET", .route = route, .query = query, .repeatable = true});
-    output_json(answer);
-    return answer;
-}
-
-static void allow_only(const struct call *call, const char *mode, const char *const *keys)
-{
-    const cJSON *allowed = json_pick(call->parameters, keys);
-    const cJSON *given = NULL;
-
-    cJSON_ArrayForEach (given, call->parameters) {
-        if (!json_get(allowed, given->string)) {
-            fail_usage("--%s does not go with %s", given->string, mode);
-        }
-    }
-}
-
-static void list_refusals(const struct call *call)
-{
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"DEVICE", "device", COLUMN_TEXT},
         {"BUILD", "build", COLUMN_TEXT},
         {"TIMES", "count", COLUMN_NUMBER},
@@ -233,14 +168,15 @@ static void list_refusals(const struct call *call)
         {0},
     };
 
-    allow_only(call, "--refused", (const char *[]){"match", "build", "limit", "offset", NULL});
-    say_page(list("/v1/refusals", call->parameters), "refusals", NULL, columns,
+    command_allow_only(call, "--refused",
+                       (const char *[]){"match", "build", "limit", "offset", NULL});
+    say_page(command_list(call, "/v1/refusals"), "refusals", NULL, columns,
              "No such upload was refused.");
 }
 
-static void list_unmatched(const struct call *call)
+static void list_unmatched(const struct cli_call *call)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"DEVICE", "name", COLUMN_TEXT},
         {"SAMPLES", "samples", COLUMN_NUMBER},
         {"UNMATCHED", "unmatched", COLUMN_NUMBER},
@@ -250,19 +186,19 @@ static void list_unmatched(const struct call *call)
         {0},
     };
 
-    allow_only(call, "--unmatched",
-               (const char *[]){"match", "build", "package", "limit", "offset", NULL});
+    command_allow_only(call, "--unmatched",
+                       (const char *[]){"match", "build", "package", "limit", "offset", NULL});
     if (!json_get(call->parameters, "build")) {
         fail_usage("--unmatched needs --build B");
     }
-    const cJSON *answer = list("/v1/unmatched", call->parameters);
+    const cJSON *answer = command_list(call, "/v1/unmatched");
     say_page(answer, "devices", json_lift(json_get(answer, "devices"), "example"), columns,
              "Every sample matches a registered jar.");
 }
 
-static void list_devices(const struct call *call)
+static void list_devices(const struct cli_call *call)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"DEVICE", "name", COLUMN_TEXT},
         {"FIRST SEEN", "first_seen", COLUMN_TEXT},
         {"LAST UPLOAD", "last_upload", COLUMN_TEXT},
@@ -275,11 +211,11 @@ static void list_devices(const struct call *call)
     if (json_get(call->parameters, "package")) {
         fail_usage("--package needs --unmatched");
     }
-    say_page(list("/v1/devices", call->parameters), "devices", NULL, columns,
+    say_page(command_list(call, "/v1/devices"), "devices", NULL, columns,
              "There are no such devices.");
 }
 
-enum status devices_run(const struct call *call)
+static enum exit_status devices_run(const struct cli_call *call)
 {
     bool refused = json_flag(call->settings, "refused");
     bool unmatched = json_flag(call->settings, "unmatched");
@@ -289,98 +225,63 @@ enum status devices_run(const struct call *call)
     }
     if (refused) {
         list_refusals(call);
+    } else if (unmatched) {
+        list_unmatched(call);
     } else {
-        (unmatched ? list_unmatched : list_devices)(call);
+        list_devices(call);
     }
     return STATUS_OK;
 }
 
-static const char *state_of(const cJSON *result)
-{
-    static const char *const states[] = {"held", "pinned", "current"};
-
-    for (size_t i = 0; i < sizeof states / sizeof *states; i++) {
-        if (json_flag(result, states[i])) {
-            return states[i];
-        }
-    }
-    return "older";
-}
-
-static void say_results(cJSON *results)
-{
-    static const struct column columns[] = {
-        {"ID", "id", COLUMN_NUMBER},
-        {"CREATED", "created", COLUMN_TEXT},
-        {"JOB", "job", COLUMN_TEXT},
-        {"BUILD", "build", COLUMN_TEXT},
-        {"KIND", "kind", COLUMN_TEXT},
-        {"PACKAGE", "package", COLUMN_TEXT},
-        {"DEVICES", "devices", COLUMN_NUMBER},
-        {"METHODS", "methods", COLUMN_NUMBER},
-        {"CLASSES", "classes", COLUMN_NUMBER},
-        {"STATE", "state", COLUMN_TEXT},
-        {0},
-    };
-    cJSON *result = NULL;
-
-    cJSON_ArrayForEach (result, results) {
-        json_set(result, "state", cJSON_CreateString(state_of(result)));
-    }
-    say_table(results, columns);
-}
-
-static bool is_off(const cJSON *value)
-{
-    return cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child);
-}
-
-static void say_detail(const cJSON *result)
-{
-    static const struct column jar_columns[] = {
-        {"JAR", "name", COLUMN_TEXT},
-        {"ROLE", "role", COLUMN_TEXT},
-        {"CHECKSUMS", "checksums", COLUMN_LIST},
-        {0},
-    };
-    cJSON *rows = cJSON_CreateArray();
-    const cJSON *member = NULL;
-
-    cJSON_AddItemToArray(rows, cJSON_Duplicate(result, true));
-    say_results(rows);
-    say("Reason: %s", json_show(json_get(result, "reason")));
-    cJSON_ArrayForEach (member, json_get(result, "warnings")) {
-        say("Warning: %s", json_show(member));
-    }
-    say_section(json_get(result, "files"), result_file_columns);
-    say_section(json_get(result, "jars"), jar_columns);
-    say_blank_line();
-    say("Options:");
-    cJSON_ArrayForEach (member, json_get(result, "options")) {
-        if (!is_off(member)) {
-            say("  %-32s %s", member->string, json_show(member));
-        }
-    }
-    say_blank_line();
-    say("Devices:");
-    cJSON_ArrayForEach (member, json_get(result, "device_names")) {
-        say("  %s", json_show(member));
-    }
-    say_paging(result, "device_names");
-}
-
-enum status results_run(const struct call *call)
-{
-    if (call->operands.count > 0) {
-        allow_only(call, "an ID", (const char *[]){"id", "limit", "offset", NULL});
-        say_detail(list("/v1/results/detail", call->parameters));
-        return STATUS_OK;
-    }
-    const cJSON *answer = list("/v1/results", call->parameters);
-    if (json_count(answer, "total", 0) == 0) {
-        say("There are no such results; 'fleetprof merge' makes one.");
-    }
-    say_results(json_get(answer, "results"));
-    say_paging(answer, "results");
-    return STATUS_OK;
-}
+const struct cli_command list_commands[] = {
+    {
+        .name = "status",
+        .summary = "Show what is stored, and how the jobs are doing",
+        .examples = {"--server https://profiles.example.com:8443"},
+        .route = "/v1/status",
+        .show = status_show,
+    },
+    {
+        .name = "attention",
+        .summary = "List what someone should look at",
+        .details = "Each item comes with a command.",
+        .examples = {"--json"},
+        .route = "/v1/attention",
+        .show = attention_show,
+    },
+    {
+        .name = "builds",
+        .summary = "List the builds and their streams",
+        .examples = {"--match userdebug"},
+        .options = builds_options,
+        .paged = true,
+        .route = "/v1/builds",
+        .show = builds_show,
+    },
+    {
+        .name = "devices",
+        .summary = "List the devices: all, the quiet, the refused or the unmatched",
+        .examples = {"--quiet 7d", "--refused", "--unmatched --build B"},
+        .options = devices_options,
+        .paged = true,
+        .run = devices_run,
+    },
+    {
+        .name = "activity",
+        .summary = "Count the accepted and refused uploads of each hour",
+        .examples = {"--hours 168"},
+        .options = activity_options,
+        .route = "/v1/activity",
+        .show = activity_show,
+    },
+    {
+        .name = "jobs",
+        .summary = "List how each job last went, and what runs next",
+        .examples = {"--build B"},
+        .options = jobs_options,
+        .paged = true,
+        .route = "/v1/jobs",
+        .show = jobs_show,
+    },
+    {0},
+};

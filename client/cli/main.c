@@ -1,25 +1,18 @@
-/* fleetprof, the client of fleetprofd. See docs/commands.md, and docs/api.md for its requests. */
-#include "command.h"
-#include "http.h"
-#include "json.h"
-
+/*
+ * fleetprof, the client of fleetprofd. It parses one command, runs it and exits with the command's
+ * status. A failure anywhere ends the program through fail() in output.h.
+ */
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-static enum status run_request(const struct call *call)
+#include "command.h"
+
+/* For a command that is one request. */
+static enum exit_status run_request(const struct cli_call *call)
 {
-    const struct command *command = call->command;
-    const char *method = command->method ? command->method : "GET";
-    const cJSON *answer = http_ask((struct request){
-        .method = method,
-        .route = command->route,
-        .query = call->parameters,
-        .body_path = call->operands.count > 1 ? call->operands.at[1] : NULL,
-        .repeatable = same(method, "GET") || same(method, "PUT"),
-        .takes_long = same(method, "DELETE"),
-    });
+    const struct cli_command *command = call->command;
+    const cJSON *answer = http_ask(command_request(call));
+
     output_json(answer);
     if (command->show) {
         command->show(answer);
@@ -31,15 +24,25 @@ static enum status run_request(const struct call *call)
     return STATUS_OK;
 }
 
+static void free_nothing(void *memory)
+{
+    (void)memory;
+}
+
+static void free_everything(void)
+{
+    arena_fini(&client_arena);
+}
+
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
-    atexit(release_all);
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, free_nothing});
+    atexit(free_everything);
 
-    struct call call = command_parse(argc, argv);
+    struct cli_call call = command_parse(argc, argv);
     http_configure(call.settings);
-    enum status status = call.command->run ? call.command->run(&call) : run_request(&call);
+    enum exit_status status = call.command->run ? call.command->run(&call) : run_request(&call);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         complain("standard output: %s", strerror(errno));
         return STATUS_FAILED;

@@ -1,12 +1,20 @@
+/*
+ * The text is checked to be UTF-8, the header row and the separator are found together, and each
+ * row below becomes an upload. A wrong row gets a fault of its own, so that all can be reported.
+ */
 #include "manifest.h"
-#include "text.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <strings.h>
 
+#include "base/utf8.h"
+
+enum {
+    MAX_ROWS_ABOVE_HEADER = 100,
+};
+
 /* Reads the rows of a CSV file, as RFC 4180 has them but with any line ending and separator. */
-struct csv {
+struct csv_reader {
     const char *at; /* the text still to read, up to a zero */
     char separator;
     size_t line; /* of `at`, from 1 */
@@ -18,25 +26,21 @@ struct csv_row {
     const char *fault;    /* NULL if its quotes are in order */
 };
 
-/* False at the end. */
-bool csv_read(struct csv *csv, struct csv_row *row);
-
 /* Steps over one byte, or over CR LF, and counts the lines. */
-void csv_step(struct csv *csv);
-
-void csv_step(struct csv *csv)
+static void csv_step(struct csv_reader *csv)
 {
     csv->at += csv->at[0] == '\r' && csv->at[1] == '\n';
     csv->line += *csv->at == '\r' || *csv->at == '\n';
     csv->at++;
 }
 
-static bool at_end_of_cell(const struct csv *csv)
+static bool at_end_of_cell(const struct csv_reader *csv)
 {
-    return !*csv->at || *csv->at == csv->separator || *csv->at == '\r' || *csv->at == '\n';
+    bool at_end_of_row = !*csv->at || *csv->at == '\r' || *csv->at == '\n';
+    return at_end_of_row || *csv->at == csv->separator;
 }
 
-static void skip_blanks(struct csv *csv)
+static void skip_blanks(struct csv_reader *csv)
 {
     while (!at_end_of_cell(csv) && (*csv->at == ' ' || *csv->at == '\t')) {
         csv->at++;
@@ -44,23 +48,23 @@ static void skip_blanks(struct csv *csv)
 }
 
 /* Returns what is wrong, if anything. */
-static const char *read_quoted(struct csv *csv, struct text *cell)
+static const char *read_quoted(struct csv_reader *csv, struct buffer *cell)
 {
     for (csv->at++; csv->at[0] != '"' || csv->at[1] == '"'; csv_step(csv)) {
         if (!*csv->at) {
             return "a quote is never closed";
         }
         csv->at += *csv->at == '"';
-        text_append(cell, csv->at, 1);
+        buffer_append(cell, csv->at, 1);
     }
     csv->at++;
     skip_blanks(csv);
     return at_end_of_cell(csv) ? NULL : "text follows a closing quote; write \"\" for a quote";
 }
 
-static void read_cell(struct csv *csv, struct csv_row *row)
+static void read_cell(struct csv_reader *csv, struct csv_row *row)
 {
-    struct text cell = {0};
+    struct buffer cell = {0};
     skip_blanks(csv);
     if (*csv->at == '"') {
         const char *fault = read_quoted(csv, &cell);
@@ -70,17 +74,20 @@ static void read_cell(struct csv *csv, struct csv_row *row)
     while (!at_end_of_cell(csv)) {
         csv->at++;
     }
-    text_append(&cell, start, (size_t)(csv->at - start));
-    list_push(&row->cells, cell.count ? trimmed(cell.at) : "");
-    release(cell.at);
+    buffer_append(&cell, start, (size_t)(csv->at - start));
+    list_push(&row->cells, cell.size || cell.failed ? trimmed(text_of(keep(&cell))) : "");
+    buffer_fini(&cell);
 }
 
-bool csv_read(struct csv *csv, struct csv_row *row)
+/* Returns false at the end. It reuses the row's list of cells, which starts zeroed. */
+static bool csv_read(struct csv_reader *csv, struct csv_row *row)
 {
     if (!*csv->at) {
         return false;
     }
-    *row = (struct csv_row){.line = csv->line};
+    row->cells.count = 0;
+    row->line = csv->line;
+    row->fault = NULL;
     read_cell(csv, row);
     while (*csv->at == csv->separator) {
         csv->at++;
@@ -92,21 +99,17 @@ bool csv_read(struct csv *csv, struct csv_row *row)
     return true;
 }
 
-enum {
-    MAX_NAME_BYTES = 255,
-    MAX_ROWS_ABOVE_HEADER = 100,
-};
-
-static const char *check_encoding(const struct text *content)
+static const char *check_encoding(struct span content)
 {
-    struct csv place = {.at = content->at, .line = 1};
-    if (starts_with(content->at, "PK\3\4") || starts_with(content->at, "\xd0\xcf\x11\xe0")) {
+    const char *text = text_of(content);
+    struct csv_reader place = {.at = text, .line = 1};
+    if (starts_with(text, "PK\3\4") || starts_with(text, "\xd0\xcf\x11\xe0")) {
         return "this is a workbook; save it as CSV UTF-8";
     }
-    if (starts_with(content->at, "\xff\xfe") || starts_with(content->at, "\xfe\xff")) {
+    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
         return "the text is UTF-16; save it as CSV UTF-8";
     }
-    while (place.at < content->at + content->count) {
+    while (place.at < text + content.size) {
         uint32_t character = 0;
         size_t size = utf8_decode(place.at, &character);
         if (!size || !character) {
@@ -141,22 +144,23 @@ static int header_score(const struct csv_row *row)
  * The header is the row that names our columns, and the separator is the one that makes it do so.
  * Titles, notes and a "sep=" line come before it. Leaves `csv` after it.
  */
-static bool find_header(const char *text, struct csv *csv, struct csv_row *header)
+static bool find_header(const char *text, struct csv_reader *csv, struct csv_row *header)
 {
     text += starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     const char *declaration = text + (*text == '"');
-    /* Only ASCII, since any other byte would cut characters apart. */
+    /* A separator must be ASCII, since any other byte would cut characters apart. */
     bool declared = strncasecmp(declaration, "sep=", 4) == 0 && ispunct((uint8_t)declaration[4]);
+    const char *separators = declared ? copy(declaration + 4, 1) : ",;\t|";
     int best = 0;
-    for (const char *separator = declared ? copy(declaration + 4, 1) : ",;\t|"; *separator;
-         separator++) {
-        struct csv trial = {text, *separator, 1};
-        struct csv_row row;
+    for (const char *separator = separators; *separator; separator++) {
+        struct csv_reader trial = {text, *separator, 1};
+        struct csv_row row = {0};
         for (int i = 0; i <= MAX_ROWS_ABOVE_HEADER && csv_read(&trial, &row); i++) {
             if (header_score(&row) > best) {
                 best = header_score(&row);
                 *csv = trial;
                 *header = row;
+                row = (struct csv_row){0}; /* the header keeps those cells */
             }
         }
     }
@@ -164,13 +168,13 @@ static bool find_header(const char *text, struct csv *csv, struct csv_row *heade
 }
 
 /* Turns the header's cells to lower case, and returns what is wrong with it, if anything. */
-static const char *settle_header(struct strings *names)
+static const char *normalize_header(struct strings *names)
 {
     if (names->count > MANIFEST_MAX_COLUMNS) {
         return format("more than %d columns", MANIFEST_MAX_COLUMNS);
     }
     for (size_t i = 0; i < names->count; i++) {
-        if (strlen(names->at[i]) > MAX_NAME_BYTES || strchr(names->at[i], '=')) {
+        if (strlen(names->at[i]) > LABEL_MAX_BYTES || strchr(names->at[i], '=')) {
             return format("the name of column %zu is too long or has '='", i + 1);
         }
         char *name = format("%s", names->at[i]);
@@ -196,14 +200,13 @@ static bool is_rounded_number(const char *cell)
 
 static const char *check_name(const char *what, const char *name)
 {
-    if (strlen(name) > MAX_NAME_BYTES) {
-        return format("the %s is over %d bytes", what, MAX_NAME_BYTES);
+    if (strlen(name) > LABEL_MAX_BYTES) {
+        return format("the %s is over %d bytes", what, LABEL_MAX_BYTES);
     }
-    for (const char *at = name; *at; at++) {
-        uint32_t character = 0;
-        if (utf8_decode(at, &character) && utf8_is_control(character)) {
-            return format("the %s '%s' has a control character", what, name);
-        }
+    /* The whole file is known to be UTF-8. */
+    struct error error;
+    if (!printable_check(name, &error)) {
+        return format("the %s '%s' has a control character", what, name);
     }
     if (is_rounded_number(name)) {
         return format("the %s '%s' was rounded by a spreadsheet; format its column as text", what,
@@ -245,7 +248,7 @@ static const char *add_pair(struct manifest_row *row, const char *pair)
     return add_label(row, trimmed(copy(pair, (size_t)(equals - pair))), trimmed(equals + 1));
 }
 
-/* Blanks part pairs only where there are several, so that "model=Pixel 7" stays whole. */
+/* Blanks separate pairs only where there are several, so that "model=Pixel 7" stays whole. */
 static const char *add_pairs(struct manifest_row *row, const char *cell)
 {
     const char *fault = NULL;
@@ -260,28 +263,22 @@ static const char *add_pairs(struct manifest_row *row, const char *cell)
     return fault;
 }
 
-static const char *with_forward_slashes(const char *path)
-{
-    char *turned = format("%s", path);
-    for (char *at = strchr(turned, '\\'); at; at = strchr(at, '\\')) {
-        *at = '/';
-    }
-    return turned;
-}
-
 static const char *take_cell(struct manifest_row *row, const char *column, const char *cell)
 {
     if (same(column, "device")) {
-        return check_name(column, row->device = cell);
+        row->device = cell;
+        return check_name(column, cell);
     }
     if (same(column, "build")) {
-        return check_name(column, row->build = cell);
+        row->build = cell;
+        return check_name(column, cell);
     }
     if (same(column, "package")) {
-        return check_name(column, row->package = cell);
+        row->package = cell;
+        return check_name(column, cell);
     }
     if (same(column, "file")) {
-        row->file = with_forward_slashes(cell);
+        row->file = replaced(cell, '\\', '/');
         return NULL;
     }
     if (!*column) {
@@ -321,36 +318,37 @@ static bool is_filler(const struct strings *columns, const struct csv_row *row)
     return !row->fault && (filled == as_header || starts_with(row->cells.at[0], "# "));
 }
 
-static const char *read_rows(struct manifest *manifest, const char *text)
+static const char *read_rows(struct csv_manifest *manifest, const char *text)
 {
-    struct csv csv = {0};
+    struct csv_reader csv = {0};
     struct csv_row header = {0};
     if (!find_header(text, &csv, &header)) {
         return "there is no header row with a column named 'file', such as: file,device,build";
     }
-    const char *fault = settle_header(&header.cells);
+    const char *fault = normalize_header(&header.cells);
     if (fault) {
         return format("line %zu: %s", header.line, fault);
     }
-    struct csv_row row;
+    struct csv_row row = {0};
     while (csv_read(&csv, &row)) {
         if (!is_filler(&header.cells, &row)) {
             list_push(manifest, take_row(&header.cells, &row));
         }
-        release(row.cells.at);
     }
     return manifest->count ? NULL : "there are no rows below the header";
 }
 
-struct manifest manifest_parse(const struct text *content)
+struct csv_manifest manifest_parse(struct span content)
 {
-    struct manifest manifest = {0};
-    if (content->count > MANIFEST_MAX_BYTES) {
+    struct csv_manifest manifest = {0};
+    if (content.size > MANIFEST_MAX_BYTES) {
         manifest.fault = format("over %d MiB; split it", MANIFEST_MAX_BYTES >> 20);
         return manifest;
     }
     const char *fault = check_encoding(content);
-    fault = fault ? fault : read_rows(&manifest, content->at);
+    if (!fault) {
+        fault = read_rows(&manifest, text_of(content));
+    }
     manifest.fault = fault;
     return manifest;
 }

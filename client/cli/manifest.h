@@ -21,13 +21,13 @@ struct manifest_row {
     struct strings labels; /* KEY=VALUE */
 };
 
-struct manifest {
-    LIST_FIELDS(struct manifest_row);
+struct csv_manifest {
+    VEC_FIELDS(struct manifest_row);
     const char *fault; /* what is wrong with the file as a whole, or NULL */
 };
 
-/* A zero must follow the content. */
-struct manifest manifest_parse(const struct text *content);
+/* A NUL must follow the content. */
+struct csv_manifest manifest_parse(struct span content);
 
 /* Whether one of the labels has the key of this KEY=VALUE. */
 bool labels_have_key(const struct strings *labels, const char *label);

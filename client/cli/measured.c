@@ -1,22 +1,22 @@
+/* Shows what simpleperf measured: fleetprof top and coverage, and a part of why. */
 #include "questions.h"
 
-#include "json.h"
-#include "lists.h"
-
-const struct option top_options[] = {
+static const struct cli_option top_options[] = {
     {"build", "B", OPTION_TEXT, OPTION_REQUIRED, "the build"},
-    {"package", "P", OPTION_TEXT, 0, "only this app (the whole build)"},
-    {"by", "self|inclusive", OPTION_TEXT, 0, "inclusive adds what a method calls (self)"},
-    {"event", "NAME", OPTION_TEXT, 0, "such as cpu-clock (that of most devices)"},
-    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS, "only devices with these labels"},
-    {"since", "WHEN", OPTION_TEXT, 0, "only devices heard since: 7d, 2026-01-31"},
-    {"match", "TEXT", OPTION_TEXT, 0, "only methods whose name has this in it"},
-    {"limit", "N", OPTION_WHOLE, 0, "list this many (50)"},
-    {"offset", "N", OPTION_WHOLE, 0, "after passing over this many"},
+    {"package", "P", OPTION_TEXT, 0, "only this app (default: the whole build)"},
+    {"by", "self|inclusive", OPTION_TEXT, 0,
+     "inclusive weight adds that of the Java methods that a method calls (default: self)"},
+    {"event", "NAME", OPTION_TEXT, 0,
+     "such as cpu-clock (default: the event that most devices recorded)"},
+    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,
+     "only devices with these labels; several values of one key are alternatives"},
+    {"since", "WHEN", OPTION_TEXT, 0,
+     "only devices that have uploaded since then: 7d, 2026-01-31 or 2026-01-31T02:00:00Z"},
+    {"match", "TEXT", OPTION_TEXT, 0, "only methods whose names contain this, in any case"},
     {0},
 };
 
-static const struct column top_columns[] = {
+static const struct table_column top_columns[] = {
     {"SHARE", "share", COLUMN_NUMBER},     {"WEIGHT", "shown_weight", COLUMN_NUMBER},
     {"SAMPLES", "samples", COLUMN_NUMBER}, {"DEVICES", "devices", COLUMN_NUMBER},
     {"METHOD", "name", COLUMN_TEXT},       {0},
@@ -53,7 +53,7 @@ static const char *show_totals(const cJSON *totals)
                   counted(json_count(totals, "devices", 0), "device"));
 }
 
-void top_show(const cJSON *answer)
+static void top_show(const cJSON *answer)
 {
     cJSON *rows = cJSON_Duplicate(json_get(answer, "methods"), true);
     cJSON *row = NULL;
@@ -67,19 +67,18 @@ void top_show(const cJSON *answer)
     say_page(answer, "methods", rows, top_columns, "No such method was measured.");
     say("A name stands for all of its overloads.");
     if (cJSON_GetArraySize(json_get(answer, "events")) > 1) {
-        struct text names = {0};
+        struct strings names = {0};
         const cJSON *event = NULL;
         cJSON_ArrayForEach (event, json_get(answer, "events")) {
-            text_add(&names,
-                     format("%s%s", names.count ? ", " : "", json_string(event, "name", "?")));
+            list_push(&names, json_string(event, "name", "?"));
         }
-        say("--event chooses among %s.", names.at);
+        say("--event chooses among %s.", joined(&names, ", "));
     }
 }
 
 static void say_shares(const cJSON *shares, const char *unit)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"SHARE", "share", COLUMN_NUMBER},
         {"WEIGHT", "shown_weight", COLUMN_NUMBER},
         {"NAMES", "names", COLUMN_NUMBER},
@@ -95,7 +94,7 @@ static void say_shares(const cJSON *shares, const char *unit)
     };
     cJSON *rows = cJSON_CreateArray();
 
-    for (size_t i = 0; i < sizeof meanings / sizeof *meanings; i++) {
+    for (size_t i = 0; i < COUNT_OF(meanings); i++) {
         cJSON *row = cJSON_Duplicate(json_get(shares, meanings[i][0]), true);
         add_shown(row, row, unit);
         json_set(row, "meaning", cJSON_CreateString(meanings[i][1]));
@@ -115,9 +114,9 @@ static const char *show_overloads(const cJSON *overloads)
     return format("%d of %d", selected, cJSON_GetArraySize(overloads));
 }
 
-void coverage_show(const cJSON *answer)
+static void coverage_show(const cJSON *answer)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"SHARE", "share", COLUMN_NUMBER},         {"WEIGHT", "shown_weight", COLUMN_NUMBER},
         {"DEVICES", "devices", COLUMN_NUMBER},     {"OVERLOADS IN", "in", COLUMN_NUMBER},
         {"COSTLIEST MISSES", "name", COLUMN_TEXT}, {0},
@@ -166,3 +165,26 @@ void say_measured(const cJSON *answer, const cJSON *item)
             overloads);
     }
 }
+
+const struct cli_command measured_commands[] = {
+    {
+        .name = "top",
+        .summary = "Rank Java methods by what simpleperf measured",
+        .examples = {"--build B --package com.example.app --by inclusive", "--build B --limit 20"},
+        .options = top_options,
+        .paged = true,
+        .route = "/v1/top",
+        .show = top_show,
+    },
+    {
+        .name = "coverage",
+        .summary = "Say how much measured Java time a selection covers, and what it misses",
+        .details = "The time is what simpleperf measured, and the costliest misses come first.",
+        .examples = {"--build B --method-threshold 5", "--result 7"},
+        .paged = true,
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/coverage",
+        .show = coverage_show,
+    },
+    {0},
+};

@@ -1,32 +1,27 @@
-#include "merge.h"
+/*
+ * The commands that run a merge, and that fetch, release, list and pin its results.
+ *
+ * A result is fetched whole into memory before any file is written. If it is replaced meanwhile,
+ * the fetch starts over. With a glob of apps, each app's result goes into a folder of its own.
+ */
+#include "base/pattern.h"
+#include "base/utf8.h"
+#include "command.h"
 #include "files.h"
-#include "http.h"
-#include "json.h"
-
-#include <fnmatch.h>
-#include <string.h>
 
 enum {
     MAX_ROUNDS = 5, /* of starting over because the result was replaced */
+    JOBS_PER_PAGE = 1000,
 };
 
-const struct option job_options[] = {
-    {"build", "B", OPTION_TEXT, OPTION_REQUIRED, "the build"},
-    {"package", "P", OPTION_TEXT, 0, "the app, or a glob; for a boot merge, only its samples"},
-    {"boot-image-merge", NULL, OPTION_SWITCH, 0, "boot profiles, not regular ones"},
-    {"format", "V", OPTION_TEXT, 0, "aprof, simpleperf, or an ART version (newest uploaded)"},
-    {"job", "NAME", OPTION_TEXT, 0, "each job has its own last result (manual)"},
-    {0},
-};
-
-const struct option fetch_options[] = {
+static const struct cli_option fetch_options[] = {
     {"result", "ID", OPTION_WHOLE, 0, "this result, in place of a job's current one"},
     {"held", NULL, OPTION_SWITCH, 0, "the result that waits at a gate"},
     {"out", "DIR", OPTION_TEXT, OPTION_REQUIRED | OPTION_LOCAL, "the folder to write into"},
     {0},
 };
 
-const struct column result_file_columns[] = {
+static const struct table_column result_file_columns[] = {
     {"FILE", "name", COLUMN_TEXT},
     {"SIZE", "size", COLUMN_BYTES},
     {"METHODS", "methods", COLUMN_NUMBER},
@@ -34,19 +29,22 @@ const struct column result_file_columns[] = {
     {0},
 };
 
-bool is_safe_result_name(const char *name)
+/* FILE or FOLDER/FILE, neither of them hidden, so that it stays inside the user's folder. */
+static bool is_safe_result_name(const char *name)
 {
-    for (const char *at = name; *at;) {
-        uint32_t character = 0;
-        size_t size = utf8_decode(at, &character);
-        if (!size || utf8_is_control(character) || character == '\\') {
-            return false;
-        }
-        at += size;
+    const char *file = base_name(name);
+    struct error error;
+
+    if (!printable_check(name, &error) || strchr(name, '\\')) {
+        return false;
     }
-    const char *last = base_name(name);
-    return *name != '/' && *name != '.' && *last && *last != '.' &&
-           (last == name || strchr(name, '/') == last - 1);
+    if (*name == '/' || *name == '.') {
+        return false;
+    }
+    if (!*file || *file == '.') {
+        return false;
+    }
+    return file == name || strchr(name, '/') == file - 1;
 }
 
 static void check_description(const cJSON *result)
@@ -64,18 +62,21 @@ static void check_description(const cJSON *result)
     }
 }
 
-/* False if the daemon has no such thing. */
-static bool get(struct request *request)
+/* Returns false if the daemon has no such thing, and exits on any other failure. */
+static bool get(struct client_request *request)
 {
     request->method = "GET";
     request->repeatable = true;
-    if (!http_send(request) && !same(request->failure.code, "not_found")) {
+    if (http_send(request)) {
+        return true;
+    }
+    if (!same(request->failure.code, "not_found")) {
         fail_with(&request->failure);
     }
-    return request->failure.status == STATUS_OK;
+    return false;
 }
 
-/* False if the result has gone meanwhile. */
+/* Returns false if the result has gone meanwhile. */
 static bool download(const cJSON *result, const char *folder, struct new_files *files)
 {
     const cJSON *file = NULL;
@@ -83,39 +84,30 @@ static bool download(const cJSON *result, const char *folder, struct new_files *
         const char *name = json_string(file, "name", "");
         cJSON *query = json_pick(result, (const char *[]){"id", NULL});
         cJSON_AddStringToObject(query, "name", name);
-        struct request request = {.route = "/v1/result/file", .query = query, .wants_bytes = true};
+        struct client_request request = {
+            .route = "/v1/result/file", .query = query, .wants_bytes = true};
         if (!get(&request)) {
             return false;
         }
-        if (request.content.count != json_count(file, "size", SIZE_MAX)) {
+        if (request.content.size != json_count(file, "size", SIZE_MAX)) {
             fail("bad_answer", "%s arrived with %zu bytes instead of %s; nothing was written", name,
-                 request.content.count, json_show(json_get(file, "size")));
+                 request.content.size, json_show(json_get(file, "size")));
         }
         list_push(files, (struct new_file){path_join(folder, name), request.content});
     }
     return true;
 }
 
-static bool has_file(const cJSON *result, const char *name)
-{
-    const cJSON *file = NULL;
-    cJSON_ArrayForEach (file, json_get(result, "files")) {
-        if (same(json_string(file, "name", ""), name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* They would pass for part of this result, also with 'fleetprof place'. */
+/* An earlier result's files stay in the folder, where they could pass for part of this one. */
 static void warn_of_leftovers(const cJSON *result, const char *folder)
 {
     const char *path = path_join(folder, "report.json");
-    const cJSON *earlier = is_file(path) ? cJSON_Parse(file_read(path).at) : NULL;
+    const cJSON *earlier = is_file(path) ? cJSON_Parse(text_of(read_file(path))) : NULL;
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, json_get(earlier, "files")) {
         const char *name = json_string(file, "name", "");
-        if (!has_file(result, name) && is_file(path_join(folder, name))) {
+        if (!json_find(json_get(result, "files"), "name", name) &&
+            is_file(path_join(folder, name))) {
             complain("warning: %s is left from an earlier result", path_join(folder, name));
         }
     }
@@ -131,12 +123,18 @@ static cJSON *by_id(const cJSON *selectors)
     return query;
 }
 
-cJSON *fetch_result(const cJSON *selectors, const char *folder, struct failure *absence)
+/*
+ * Writes the result that `selectors` choose into a folder, and returns its description. If there is
+ * none, it returns NULL and fills `absence`. Exits on any other failure.
+ */
+static cJSON *fetch_result(const cJSON *selectors, const char *folder,
+                           struct client_failure *absence)
 {
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        struct request request = {.route = "/v1/result", .query = selectors};
+        struct client_request request = {.route = "/v1/result", .query = selectors};
         if (json_get(selectors, "result")) {
-            request = (struct request){.route = "/v1/results/detail", .query = by_id(selectors)};
+            request =
+                (struct client_request){.route = "/v1/results/detail", .query = by_id(selectors)};
         }
         if (!get(&request)) {
             *absence = request.failure;
@@ -150,11 +148,11 @@ cJSON *fetch_result(const cJSON *selectors, const char *folder, struct failure *
             return request.answer;
         }
     }
-    fail_with(&(struct failure){STATUS_TRY_LATER, "interrupted",
-                                "the result keeps being replaced while it is fetched"});
+    fail_with(&(struct client_failure){STATUS_TRY_LATER, "interrupted",
+                                       "the result keeps being replaced while it is fetched"});
 }
 
-void say_fetched(const cJSON *result, const char *folder)
+static void say_fetched(const cJSON *result, const char *folder)
 {
     say("Wrote %s to %s: result %zu of %s%s%s.",
         counted((size_t)cJSON_GetArraySize(json_get(result, "files")), "file"), folder,
@@ -163,11 +161,71 @@ void say_fetched(const cJSON *result, const char *folder)
         json_flag(result, "pinned") ? ", which is pinned" : "");
 }
 
-static enum status fetch_apps(const cJSON *selectors, const char *folder)
+/*
+ * The packages that match the selectors' glob, and that a job of their name has run on. Jobs of
+ * every kind count: the daemon then says which of the packages have a result of the kind that is
+ * wanted.
+ */
+static struct strings apps_with_jobs(const cJSON *selectors)
+{
+    const char *glob = json_string(selectors, "package", "");
+    const char *job_name = json_string(selectors, "job", "manual");
+    cJSON *query = json_pick(selectors, (const char *[]){"build", NULL});
+    struct client_request request = {
+        .method = "GET", .route = "/v1/jobs", .query = query, .repeatable = true};
+    struct strings packages = {0};
+    int listed = JOBS_PER_PAGE;
+
+    cJSON_AddNumberToObject(query, "limit", JOBS_PER_PAGE);
+    for (size_t offset = 0; listed == JOBS_PER_PAGE; offset += JOBS_PER_PAGE) {
+        json_set(query, "offset", cJSON_CreateNumber((double)offset));
+        const cJSON *jobs = json_get(http_ask(request), "jobs");
+        const cJSON *job = NULL;
+        cJSON_ArrayForEach (job, jobs) {
+            const char *package = json_string(job, "package", NULL);
+            bool is_of_job = package && same(json_string(job, "job", ""), job_name);
+            if (is_of_job && pattern_matches(glob, package)) {
+                list_push(&packages, package);
+            }
+        }
+        listed = cJSON_GetArraySize(jobs);
+    }
+    strings_sort_unique(&packages);
+    return packages;
+}
+
+/* Returns the descriptions of those that have a result. */
+static cJSON *fetch_each_app(const cJSON *selectors, const struct strings *packages,
+                             const char *folder)
+{
+    cJSON *results = cJSON_CreateArray();
+
+    for (size_t i = 0; i < packages->count; i++) {
+        const char *package = packages->at[i];
+        /* A device chose the name, so it may be anything. */
+        if (!is_safe_result_name(package) || strchr(package, '/')) {
+            complain("warning: passing over the app '%s', whose name cannot be a folder's",
+                     package);
+            continue;
+        }
+        cJSON *one = cJSON_Duplicate(selectors, true);
+        json_set(one, "package", cJSON_CreateString(package));
+        const char *own_folder = path_join(folder, package);
+        struct client_failure absence = {0};
+        cJSON *result = fetch_result(one, own_folder, &absence);
+        if (result) {
+            say_fetched(result, own_folder);
+            cJSON_AddItemToArray(results, result);
+        }
+    }
+    return results;
+}
+
+static enum exit_status fetch_apps(const cJSON *selectors, const char *folder)
 {
     struct strings packages = apps_with_jobs(selectors);
     cJSON *document = cJSON_CreateObject();
-    cJSON *results = apps_fetch(selectors, &packages, folder);
+    cJSON *results = fetch_each_app(selectors, &packages, folder);
 
     if (!results->child) {
         fail("not_found", "no app of build %s that matches '%s' has %s result of the job %s",
@@ -180,12 +238,16 @@ static enum status fetch_apps(const cJSON *selectors, const char *folder)
     return STATUS_OK;
 }
 
-enum status fetch_run(const struct call *call)
+static enum exit_status fetch_run(const struct cli_call *call)
 {
     const char *folder = json_string(call->settings, "out", NULL);
-    struct failure absence = {0};
+    struct client_failure absence = {0};
     const cJSON *result = fetch_result(call->parameters, folder, &absence);
-    if (!result && apps_are_many(call->parameters)) {
+    /* A name that looks like a glob may be an app's own. A boot merge has one result in any case.
+     */
+    bool many_apps = pattern_is_glob(json_string(call->parameters, "package", NULL)) &&
+                     !json_flag(call->parameters, "boot_image_merge");
+    if (!result && many_apps) {
         return fetch_apps(call->parameters, folder);
     }
     if (!result) {
@@ -197,157 +259,9 @@ enum status fetch_run(const struct call *call)
     return STATUS_OK;
 }
 
-enum {
-    JOBS_PER_PAGE = 1000,
-};
-
-static const char *kind_of(const cJSON *selectors)
-{
-    const char *wanted = json_string(selectors, "format", "");
-
-    if (same(wanted, "aprof")) {
-        return "mono";
-    }
-    if (same(wanted, "simpleperf")) {
-        return "simpleperf";
-    }
-    return json_flag(selectors, "boot_image_merge") ? "boot" : "regular";
-}
-
-bool apps_are_many(const cJSON *selectors)
-{
-    const char *kind = kind_of(selectors);
-    bool has_app_streams = same(kind, "regular") || same(kind, "mono");
-
-    return has_app_streams && strpbrk(json_string(selectors, "package", ""), "*?[");
-}
-
-static bool is_selected(const cJSON *selectors, const cJSON *job)
-{
-    const char *package = json_string(job, "package", NULL);
-
-    if (!package || !same(json_string(job, "kind", ""), kind_of(selectors))) {
-        return false;
-    }
-    if (!same(json_string(job, "job", ""), json_string(selectors, "job", "manual"))) {
-        return false;
-    }
-    return fnmatch(json_string(selectors, "package", ""), package, 0) == 0;
-}
-
-struct strings apps_with_jobs(const cJSON *selectors)
-{
-    struct strings packages = {0};
-    cJSON *query = json_pick(selectors, (const char *[]){"build", NULL});
-    const cJSON *jobs = NULL;
-
-    cJSON_AddNumberToObject(query, "limit", JOBS_PER_PAGE);
-    for (size_t offset = 0; offset == 0 || cJSON_GetArraySize(jobs) == JOBS_PER_PAGE;
-         offset += JOBS_PER_PAGE) {
-        json_set(query, "offset", cJSON_CreateNumber((double)offset));
-        struct request request = {
-            .method = "GET", .route = "/v1/jobs", .query = query, .repeatable = true};
-        jobs = json_get(http_ask(request), "jobs");
-        const cJSON *job = NULL;
-        cJSON_ArrayForEach (job, jobs) {
-            if (is_selected(selectors, job)) {
-                list_push(&packages, json_string(job, "package", NULL));
-            }
-        }
-    }
-    return packages;
-}
-
-cJSON *apps_fetch(const cJSON *selectors, const struct strings *packages, const char *folder)
-{
-    cJSON *results = cJSON_CreateArray();
-
-    for (size_t i = 0; i < packages->count; i++) {
-        const char *package = packages->at[i];
-        /* A device chose the name. */
-        if (!is_safe_result_name(package) || strchr(package, '/')) {
-            complain("warning: passing over the app '%s', whose name cannot be a folder's",
-                     package);
-            continue;
-        }
-        cJSON *one = cJSON_Duplicate(selectors, true);
-        json_set(one, "package", cJSON_CreateString(package));
-        const char *own_folder = path_join(folder, package);
-        struct failure absence = {0};
-        cJSON *result = fetch_result(one, own_folder, &absence);
-        if (result) {
-            say_fetched(result, own_folder);
-            cJSON_AddItemToArray(results, result);
-        }
-    }
-    return results;
-}
-
-const struct option merge_input_options[] = {
-    {"also-build", "GLOB", OPTION_TEXT, OPTION_REPEATS, "carry these builds' samples over by name"},
-    {"also-package", "GLOB", OPTION_TEXT, OPTION_REPEATS, "Mono: merge these packages too"},
-    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS, "only devices with these labels"},
-    {"since", "WHEN", OPTION_TEXT, 0, "only devices heard since: 7d, 2026-01-31"},
-    {"event", "NAME", OPTION_TEXT, 0, "simpleperf's event (that of most devices)"},
-    {0},
-};
-
-const struct option merge_output_options[] = {
-    {"inline-caches", NULL, OPTION_SWITCH, 0, "add inline caches to the text files"},
-    {"dm", NULL, OPTION_SWITCH, 0, "for an app, also write a .dm for each APK"},
-    {"outputs", "FILE", OPTION_OUTPUTS, 0, "named selections: a JSON array, or a job file"},
-    {0},
-};
-
-const struct option merge_selection_options[] = {
-    {"method-threshold", "T", OPTION_WHOLE, 0, "percent of the top method's votes (10)"},
-    {"class-threshold", "T", OPTION_WHOLE, 0, "percent of the top class's votes (10)"},
-    {"clean-class-threshold", "T", OPTION_WHOLE, 0, "the same for clean classes (5)"},
-    {"preloaded-class-threshold", "T", OPTION_WHOLE, 0, "the same for preloaded-classes (10)"},
-    {"special-package", "NAME:T", OPTION_TEXT, OPTION_REPEATS,
-     "a lower threshold for what this package used"},
-    {"preloaded-classes-denylist", "FILE", OPTION_FILE, 0, "never preload these (stored:denylist)"},
-    {"upgrade-startup-to-hot", "true|false", OPTION_BOOLEAN, 0,
-     "a startup method also gets H (true)"},
-    {"jars", "GLOB", OPTION_TEXT, OPTION_REPEATS, "select over these jars only"},
-    {"skip-jars", "GLOB", OPTION_TEXT, OPTION_REPEATS, "and not over these"},
-    {"min-package-share", "P", OPTION_DECIMAL, 0, "percent of packages that must use an item"},
-    {"always-package", "NAME", OPTION_TEXT, OPTION_REPEATS, "admit all that this package used"},
-    {"min-device-share", "P", OPTION_DECIMAL, 0, "percent of an app's devices, likewise"},
-    {"hot-threshold", "P", OPTION_DECIMAL, 0, "percent of a method's votes that H needs"},
-    {"startup-threshold", "P", OPTION_DECIMAL, 0, "likewise S"},
-    {"post-startup-threshold", "P", OPTION_DECIMAL, 0, "likewise P"},
-    {"receiver-threshold", "P", OPTION_DECIMAL, 0, "percent of hot votes that a receiver needs"},
-    {"include", "FILE", OPTION_FILE, OPTION_REPEATS, "add what these rules name; or stored:NAME"},
-    {"exclude", "FILE", OPTION_FILE, OPTION_REPEATS, "drop what these rules name; this wins"},
-    {"baseline", "FILE", OPTION_FILE, 0, "what margins compare with (the last result)"},
-    {"preloaded-baseline", "FILE", OPTION_FILE, 0, "the same for preloaded-classes"},
-    {"margin", "P", OPTION_DECIMAL, 0, "points below its threshold an item stays in"},
-    {"entry-margin", "P", OPTION_DECIMAL, 0, "points above it that a new item needs"},
-    {"admit-costly", "P", OPTION_DECIMAL, 0, "add methods with this percent of measured Java time"},
-    {"filter-module", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: keep only these assemblies"},
-    {"skip-module", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: leave these assemblies out"},
-    {"filter-type", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: keep only these types' methods"},
-    {"skip-type", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: leave these types' methods out"},
-    {"filter-method", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: keep only these methods"},
-    {"skip-method", "REGEX", OPTION_TEXT, OPTION_REPEATS, "Mono: leave these methods out"},
-    {0},
-};
-
-const struct option merge_publishing_options[] = {
-    {"force-merge", NULL, OPTION_SWITCH, 0, "publish however little changed"},
-    {"min-new-methods-percent-change", "T", OPTION_WHOLE, 0,
-     "or if this percent of methods changed (2)"},
-    {"min-new-classes-percent-change", "T", OPTION_WHOLE, 0, "or this percent of classes (2)"},
-    {"min-matched-percent", "T", OPTION_WHOLE, 0, "hold if fewer samples match their jar (75)"},
-    {"min-devices", "N", OPTION_WHOLE, 0, "hold a result from fewer devices"},
-    {"max-growth", "P", OPTION_DECIMAL, 0, "hold a result that grew by more percent"},
-    {"max-shrinkage", "P", OPTION_DECIMAL, 0, "hold a result that shrank by more percent"},
-    {0},
-};
-
-const struct option merge_local_options[] = {
-    {"out", "DIR", OPTION_TEXT, OPTION_LOCAL, "fetch the job's last result into this folder"},
+static const struct cli_option merge_own_options[] = {
+    {"out", "DIR", OPTION_TEXT, OPTION_LOCAL,
+     "afterwards, fetch the job's last result into this folder"},
     {0},
 };
 
@@ -370,17 +284,17 @@ static void say_report(const cJSON *report)
     }
 }
 
-static cJSON *job_selectors(const cJSON *parameters)
+static cJSON *job_selectors(const cJSON *options)
 {
     static const char *const keys[] = {"build",  "package", "boot_image_merge",
                                        "format", "job",     NULL};
-    return json_pick(parameters, keys);
+    return json_pick(options, keys);
 }
 
-static void fetch_last_result(const cJSON *parameters, const char *folder)
+static void fetch_last_result(const cJSON *options, const char *folder)
 {
-    struct failure absence = {0};
-    const cJSON *result = fetch_result(job_selectors(parameters), folder, &absence);
+    struct client_failure absence = {0};
+    const cJSON *result = fetch_result(job_selectors(options), folder, &absence);
     if (result) {
         say_fetched(result, folder);
     } else {
@@ -389,9 +303,9 @@ static void fetch_last_result(const cJSON *parameters, const char *folder)
 }
 
 /* For the answer to a glob of apps. `folder` may be NULL. */
-static enum status finish_apps(const cJSON *parameters, const cJSON *answer, const char *folder)
+static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, const char *folder)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"PACKAGE", "package", COLUMN_TEXT},
         {"OUTCOME", "outcome", COLUMN_TEXT},
         {"DEVICES", "devices", COLUMN_NUMBER},
@@ -415,7 +329,7 @@ static enum status finish_apps(const cJSON *parameters, const cJSON *answer, con
         in_trouble += same(outcome, "held") || same(outcome, "failed");
     }
     if (folder) {
-        apps_fetch(job_selectors(parameters), &packages, folder);
+        fetch_each_app(job_selectors(options), &packages, folder);
     }
     output_json(answer);
     if (in_trouble) {
@@ -424,20 +338,20 @@ static enum status finish_apps(const cJSON *parameters, const cJSON *answer, con
     return in_trouble ? STATUS_FAILED : STATUS_OK;
 }
 
-enum status merge_run(const struct call *call)
+static enum exit_status merge_run(const struct cli_call *call)
 {
     /* Not repeatable: a second run would report a skip where the first one published. */
-    struct request request = {.method = "POST", .route = "/v1/merges", .takes_long = true};
-    text_add(&request.body, cJSON_PrintUnformatted(call->parameters));
+    struct client_request request = {.method = "POST", .route = "/v1/merges", .takes_long = true};
+    request.body = span_of_text(cJSON_PrintUnformatted(call->body));
     const cJSON *report = http_ask(request);
     const char *folder = json_string(call->settings, "out", NULL);
 
     if (json_get(report, "merges")) {
-        return finish_apps(call->parameters, report, folder);
+        return finish_apps(call->body, report, folder);
     }
     say_report(report);
     if (folder) {
-        fetch_last_result(call->parameters, folder);
+        fetch_last_result(call->body, folder);
     }
     output_json(report);
     if (same(json_string(report, "outcome", ""), "held")) {
@@ -446,3 +360,180 @@ enum status merge_run(const struct call *call)
     }
     return STATUS_OK;
 }
+
+static void show_released(const cJSON *answer)
+{
+    say("Published result %zu.", json_count(answer, "id", 0));
+    say_table(json_get(answer, "files"), result_file_columns);
+}
+
+static const struct cli_option results_options[] = {
+    {"build", "B", OPTION_TEXT, 0, "only this build's"},
+    {"package", "P", OPTION_TEXT, 0, "only this package's"},
+    {"job", "NAME", OPTION_TEXT, 0, "only this job's"},
+    {0},
+};
+
+static void pin_show(const cJSON *answer)
+{
+    say(json_flag(answer, "pinned") ? "Result %zu is pinned: fetch gets it, and retention keeps it."
+                                    : "Result %zu is not pinned.",
+        json_count(answer, "id", 0));
+}
+
+static const char *state_of(const cJSON *result)
+{
+    static const char *const states[] = {"held", "pinned", "current"};
+
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        if (json_flag(result, states[i])) {
+            return states[i];
+        }
+    }
+    return "older";
+}
+
+static void say_results(cJSON *results)
+{
+    static const struct table_column columns[] = {
+        {"ID", "id", COLUMN_NUMBER},
+        {"CREATED", "created", COLUMN_TEXT},
+        {"JOB", "job", COLUMN_TEXT},
+        {"BUILD", "build", COLUMN_TEXT},
+        {"KIND", "kind", COLUMN_TEXT},
+        {"PACKAGE", "package", COLUMN_TEXT},
+        {"DEVICES", "devices", COLUMN_NUMBER},
+        {"METHODS", "methods", COLUMN_NUMBER},
+        {"CLASSES", "classes", COLUMN_NUMBER},
+        {"STATE", "state", COLUMN_TEXT},
+        {0},
+    };
+    cJSON *result = NULL;
+
+    cJSON_ArrayForEach (result, results) {
+        json_set(result, "state", cJSON_CreateString(state_of(result)));
+    }
+    say_table(results, columns);
+}
+
+static bool is_unset(const cJSON *value)
+{
+    return cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child);
+}
+
+static void say_detail(const cJSON *result)
+{
+    static const struct table_column jar_columns[] = {
+        {"JAR", "name", COLUMN_TEXT},
+        {"ROLE", "role", COLUMN_TEXT},
+        {"CHECKSUMS", "checksums", COLUMN_LIST},
+        {0},
+    };
+    cJSON *rows = cJSON_CreateArray();
+    const cJSON *member = NULL;
+
+    cJSON_AddItemToArray(rows, cJSON_Duplicate(result, true));
+    say_results(rows);
+    say("Reason: %s", json_show(json_get(result, "reason")));
+    cJSON_ArrayForEach (member, json_get(result, "warnings")) {
+        say("Warning: %s", json_show(member));
+    }
+    say_section(json_get(result, "files"), result_file_columns);
+    say_section(json_get(result, "jars"), jar_columns);
+    say_blank_line();
+    say("Options:");
+    cJSON_ArrayForEach (member, json_get(result, "options")) {
+        if (!is_unset(member)) {
+            say("  %-32s %s", member->string, json_show(member));
+        }
+    }
+    say_blank_line();
+    say("Devices:");
+    cJSON_ArrayForEach (member, json_get(result, "device_names")) {
+        say("  %s", json_show(member));
+    }
+    say_paging(result, "device_names");
+}
+
+static enum exit_status results_run(const struct cli_call *call)
+{
+    if (call->operands.count > 0) {
+        command_allow_only(call, "an ID", (const char *[]){"id", "limit", "offset", NULL});
+        say_detail(command_list(call, "/v1/results/detail"));
+        return STATUS_OK;
+    }
+    const cJSON *answer = command_list(call, "/v1/results");
+    if (json_count(answer, "total", 0) == 0) {
+        say("There are no such results; 'fleetprof merge' makes one.");
+    }
+    say_results(json_get(answer, "results"));
+    say_paging(answer, "results");
+    return STATUS_OK;
+}
+
+const struct cli_command merge_commands[] = {
+    {
+        .name = "merge",
+        .summary = "Merge a build's profiles, and publish the result",
+        .details =
+            "It waits for the outcome, and prints it. T is a whole percentage, and P may have up "
+            "to four decimals. A rule file, denylist or baseline is a path, or stored:NAME.",
+        .examples = {"--build B --boot-image-merge --special-package android:1 --out result",
+                     "--build B --package com.example.app --force-merge --out result",
+                     "--build B --package '*' --dm --out apps"},
+        .options = merge_own_options,
+        .takes = TAKES_MERGE,
+        .run = merge_run,
+    },
+    {
+        .name = "fetch",
+        .summary = "Download a job's last result",
+        .examples = {"--build B --boot-image-merge --job nightly --out result",
+                     "--build B --package '*' --job nightly --out apps"},
+        .options = fetch_options,
+        .takes = TAKES_JOB,
+        .run = fetch_run,
+    },
+    {
+        .name = "release",
+        .summary = "Publish a result that a gate held",
+        .examples = {"--build B --boot-image-merge --job nightly"},
+        .takes = TAKES_JOB,
+        .method = "POST",
+        .route = "/v1/result/release",
+        .show = show_released,
+    },
+    {
+        .name = "results",
+        .operands = "[ID]",
+        .operand_key = "id",
+        .summary = "List the results, or say what made one",
+        .details = "With an ID, it lists that result's options, jars and devices.",
+        .examples = {"--build B", "7"},
+        .options = results_options,
+        .paged = true,
+        .run = results_run,
+    },
+    {
+        .name = "pin",
+        .operands = "ID",
+        .operand_key = "id",
+        .summary = "Make a result its job's current one, and keep it",
+        .details = "Retention does not remove a pinned result.",
+        .examples = {"7"},
+        .method = "POST",
+        .route = "/v1/results/pin",
+        .show = pin_show,
+    },
+    {
+        .name = "unpin",
+        .operands = "ID",
+        .operand_key = "id",
+        .summary = "Let the newest result be current again",
+        .examples = {"7"},
+        .method = "DELETE",
+        .route = "/v1/results/pin",
+        .show = pin_show,
+    },
+    {0},
+};

@@ -11,8 +11,6 @@
 #include "files.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* From the root down, without "." and "..". Links are not followed, since their names matter. */
 static struct strings names_in(const char *path)
@@ -54,7 +52,7 @@ static const char *without_extension(const char *name)
     return stem;
 }
 
-/* Such a name is the same on every device. */
+/* Such a name is the same on every device, so it names none. */
 static bool is_named_by_android(const char *stem)
 {
     return same(stem, "primary") || ends_with(stem, ".split");
@@ -64,7 +62,8 @@ static bool is_package_name(const char *name)
 {
     for (const char *at = name; *at; at++) {
         bool starts_part = at == name || at[-1] == '.';
-        if (!isalpha((uint8_t)*at) && (starts_part || !strchr("._" DIGITS, *at))) {
+        bool may_follow = !starts_part && strchr("._" DIGITS, *at);
+        if (!isalpha((uint8_t)*at) && !may_follow) {
             return false;
         }
     }
@@ -86,6 +85,7 @@ static size_t tree_height(const struct strings *names, const char *stem)
     return in_user && android_file && in_package ? 2 : 0;
 }
 
+/* Whether the first `count` names are the path of the home folder. */
 static bool is_home(const struct strings *names, size_t count)
 {
     const char *path = getenv("HOME");
@@ -97,6 +97,7 @@ static bool is_home(const struct strings *names, size_t count)
     return equal == count && equal == home.count;
 }
 
+/* The name of the folder that the tree was pulled into, or NULL if that names no device. */
 static const char *holder_of_tree(const struct strings *names, size_t height)
 {
     static const char *const device_folders[] = {"profiles", "misc", "data", NULL};
@@ -110,13 +111,13 @@ static const char *holder_of_tree(const struct strings *names, size_t height)
     return depth <= 1 || is_home(names, depth) ? NULL : above(names, level);
 }
 
-struct origin origin_of(const char *path, const char *working_folder)
+struct path_origin origin_of(const char *path, const char *working_folder)
 {
     struct strings names = names_in(path_from(working_folder, path));
     const char *stem = without_extension(above(&names, 0));
     size_t height = tree_height(&names, stem);
     if (height) {
-        return (struct origin){holder_of_tree(&names, height), above(&names, 1)};
+        return (struct path_origin){holder_of_tree(&names, height), above(&names, 1)};
     }
-    return (struct origin){*stem && !is_named_by_android(stem) ? stem : NULL, NULL};
+    return (struct path_origin){*stem && !is_named_by_android(stem) ? stem : NULL, NULL};
 }

@@ -1,12 +1,13 @@
 #include "output.h"
-#include "json.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <unistd.h>
+
+#include "base/utf8.h"
+#include "json.h"
 
 static bool use_json;
 static bool progress_shown;
@@ -31,11 +32,11 @@ static bool is_direction_override(uint32_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
-/* Writes and releases a line. If it is JSON, it stays JSON. */
-static void put_line(FILE *stream, char *line, bool json)
+/* Escapes what a terminal would act on, in such a way that a line of JSON stays JSON. */
+static void put_line(FILE *stream, struct span line, bool json)
 {
     clear_progress();
-    for (const char *at = line; *at;) {
+    for (const char *at = text_of(line); at < text_of(line) + line.size;) {
         uint32_t character = 0;
         size_t size = utf8_decode(at, &character);
         if (!size && json) {
@@ -50,13 +51,12 @@ static void put_line(FILE *stream, char *line, bool json)
         at += size ? size : 1;
     }
     fputc('\n', stream);
-    release(line);
 }
 
 void output_json(const cJSON *document)
 {
     if (use_json) {
-        put_line(stdout, cJSON_PrintUnformatted(document), true);
+        put_line(stdout, span_of_text(cJSON_PrintUnformatted(document)), true);
     }
 }
 
@@ -65,7 +65,7 @@ void say(const char *pattern, ...)
     if (!use_json) {
         va_list arguments;
         va_start(arguments, pattern);
-        put_line(stdout, format_list(pattern, arguments), false);
+        put_line(stdout, span_of_text(format_list(pattern, arguments)), false);
         va_end(arguments);
     }
 }
@@ -82,8 +82,7 @@ void complain(const char *pattern, ...)
     char *message = format_list(pattern, arguments);
     va_end(arguments);
     fflush(stdout);
-    put_line(stderr, format("fleetprof: %s", message), false);
-    release(message);
+    put_line(stderr, span_of_text(format("fleetprof: %s", message)), false);
 }
 
 void show_progress(size_t done, size_t total)
@@ -107,14 +106,14 @@ bool confirm(const char *question)
     return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0;
 }
 
-void failure_add_to(cJSON *object, const struct failure *failure)
+void failure_add_to(cJSON *object, const struct client_failure *failure)
 {
     cJSON *error = cJSON_AddObjectToObject(object, "error");
     cJSON_AddStringToObject(error, "code", failure->code);
     cJSON_AddStringToObject(error, "message", failure->message);
 }
 
-void fail_with(const struct failure *failure)
+void fail_with(const struct client_failure *failure)
 {
     cJSON *document = cJSON_CreateObject();
     failure_add_to(document, failure);
@@ -127,7 +126,7 @@ void fail(const char *code, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    struct failure failure = {STATUS_FAILED, code, format_list(pattern, arguments)};
+    struct client_failure failure = {STATUS_FAILED, code, format_list(pattern, arguments)};
     va_end(arguments);
     fail_with(&failure);
 }
@@ -136,7 +135,7 @@ void fail_usage(const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    struct failure failure = {STATUS_USAGE, "usage", format_list(pattern, arguments)};
+    struct client_failure failure = {STATUS_USAGE, "usage", format_list(pattern, arguments)};
     va_end(arguments);
     fail_with(&failure);
 }
@@ -146,15 +145,13 @@ void fail_on_file(const char *path)
     fail("file", "%s: %s", path, strerror(errno));
 }
 
-void output_document(struct text *document)
+void output_document(struct span document)
 {
-    text_add(document, "");
-    for (char *line = document->at, *end; *line; line = end + 1) {
-        end = line + strcspn(line, "\n");
-        bool last = !*end;
-        *end = '\0';
-        say("%s", line);
-        end -= last;
+    assert(!use_json);
+    for (const char *line = text_of(document); *line;) {
+        size_t size = strcspn(line, "\n");
+        put_line(stdout, (struct span){(const uint8_t *)line, size}, false);
+        line += line[size] ? size + 1 : size;
     }
 }
 
@@ -182,19 +179,19 @@ static char *show_seconds(size_t seconds)
     return format("%zu%c", seconds / units[unit], "dhms"[unit]);
 }
 
-static char *show_list(const cJSON *list)
+static const char *show_list(const cJSON *list)
 {
-    struct text text = {0};
+    struct strings items = {0};
     const cJSON *element = NULL;
+
     cJSON_ArrayForEach (element, list) {
-        text_add(&text, element == list->child ? "" : ", ");
-        text_add(&text, element->string ? format("%s=", element->string) : "");
-        text_add(&text, json_show(element));
+        const char *value = json_show(element);
+        list_push(&items, element->string ? format("%s=%s", element->string, value) : value);
     }
-    return text.at ? text.at : json_show(NULL);
+    return items.count ? joined(&items, ", ") : "-";
 }
 
-static char *show_cell(const cJSON *row, const struct column *column)
+static const char *show_cell(const cJSON *row, const struct table_column *column)
 {
     const cJSON *value = json_get(row, column->key);
     if (cJSON_IsNumber(value) && column->kind == COLUMN_BYTES) {
@@ -215,56 +212,48 @@ static size_t count_characters(const char *string)
     return count;
 }
 
-/* 0 for a column without values. */
-static size_t measure(const cJSON *rows, const struct column *column)
+/* Returns 0 for a column without values. */
+static size_t column_width(const cJSON *rows, const struct table_column *column)
 {
     size_t widest = count_characters(column->heading);
     bool used = false;
     const cJSON *row = NULL;
     cJSON_ArrayForEach (row, rows) {
-        char *cell = show_cell(row, column);
+        const char *cell = show_cell(row, column);
         size_t width = count_characters(cell);
-        widest = width > widest ? width : widest;
+        widest = MAX(widest, width);
         used = used || !same(cell, "-");
-        release(cell);
     }
     return used ? widest : 0;
 }
 
 /* Without a row, says the headings. */
-static void say_row(const cJSON *row, const struct column *columns, const size_t *widths)
+static void say_row(const cJSON *row, const struct table_column *columns, const size_t *widths)
 {
-    struct text line = {0};
-    size_t gap = 0; /* written only when something follows */
-    text_add(&line, "");
+    struct buffer line = {0};
+    size_t gap = 0; /* written only when something follows, so that no line ends in blanks */
+
     for (size_t i = 0; columns[i].key; i++) {
         if (!widths[i]) {
             continue;
         }
-        char *cell = row ? show_cell(row, &columns[i]) : format("%s", columns[i].heading);
+        const char *cell = row ? show_cell(row, &columns[i]) : columns[i].heading;
         size_t spare = widths[i] - count_characters(cell);
         bool left = columns[i].kind == COLUMN_TEXT || columns[i].kind == COLUMN_LIST;
-        for (gap += left ? 0 : spare; gap; gap--) {
-            text_add(&line, " ");
-        }
-        text_add(&line, cell);
-        gap = 2 + (left ? spare : 0);
-        release(cell);
+        buffer_printf(&line, "%*s%s", (int)(left ? gap : gap + spare), "", cell);
+        gap = left ? 2 + spare : 2;
     }
-    say("%s", line.at);
-    release(line.at);
+    say("%s", text_of(keep(&line)));
 }
 
-void say_table(const cJSON *rows, const struct column *columns)
+void say_table(const cJSON *rows, const struct table_column *columns)
 {
     if (!cJSON_GetArraySize(rows)) {
         return;
     }
-    struct {
-        LIST_FIELDS(size_t);
-    } widths = {0};
-    for (const struct column *column = columns; column->key; column++) {
-        list_push(&widths, measure(rows, column));
+    VEC(size_t) widths = {0};
+    for (const struct table_column *column = columns; column->key; column++) {
+        list_push(&widths, column_width(rows, column));
     }
     say_row(NULL, columns, widths.at);
     const cJSON *row = NULL;
@@ -273,10 +262,33 @@ void say_table(const cJSON *rows, const struct column *columns)
     }
 }
 
-void say_section(const cJSON *rows, const struct column *columns)
+void say_section(const cJSON *rows, const struct table_column *columns)
 {
     if (cJSON_GetArraySize(rows)) {
         say_blank_line();
         say_table(rows, columns);
     }
+}
+
+void say_paging(const cJSON *answer, const char *rows_key)
+{
+    size_t first = json_count(answer, "offset", 0);
+    size_t end = first + (size_t)cJSON_GetArraySize(json_get(answer, rows_key));
+    size_t total = json_count(answer, "total", 0);
+
+    if (end < total) {
+        say("Listed %zu of %zu; --offset %zu gives the next.", end - first, total, end);
+    } else if (first >= total && total > 0) {
+        say("There are only %zu.", total);
+    }
+}
+
+void say_page(const cJSON *answer, const char *rows_key, const cJSON *rows,
+              const struct table_column *columns, const char *if_no_rows)
+{
+    if (json_count(answer, "total", 0) == 0) {
+        say("%s", if_no_rows);
+    }
+    say_table(rows ? rows : json_get(answer, rows_key), columns);
+    say_paging(answer, rows_key);
 }

@@ -12,7 +12,7 @@
 #include <cJSON.h>
 #include <stdnoreturn.h>
 
-enum status {
+enum exit_status {
     STATUS_OK = 0,
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
@@ -20,16 +20,16 @@ enum status {
 };
 
 /* How something ended. Zeroed, it went well. */
-struct failure {
-    enum status status;
+struct client_failure {
+    enum exit_status status;
     const char *code; /* the daemon's, or one of those in docs/commands.md */
     const char *message;
 };
 
 void output_use_json(bool json);
 void output_json(const cJSON *document);
-/* Text of many lines from the daemon, in place of both. */
-void output_document(struct text *document);
+/* Prints the daemon's text, which a NUL follows. Not with --json. */
+void output_document(struct span document);
 /* One line on standard output. */
 void say(const char *pattern, ...) PRINTF_LIKE(1);
 void say_blank_line(void);
@@ -41,16 +41,15 @@ void show_progress(size_t done, size_t total);
 bool confirm(const char *question);
 
 /* Adds the member "error", shaped like the daemon's. */
-void failure_add_to(cJSON *object, const struct failure *failure);
+void failure_add_to(cJSON *object, const struct client_failure *failure);
 
 /* These print the error and exit. */
-noreturn void fail_with(const struct failure *failure);
+noreturn void fail_with(const struct client_failure *failure);
 noreturn void fail(const char *code, const char *pattern, ...) PRINTF_LIKE(2);
 noreturn void fail_usage(const char *pattern, ...) PRINTF_LIKE(1);
-/* Describes errno. */
+/* The message is the path and what errno means. */
 noreturn void fail_on_file(const char *path);
 
-/* Shows a JSON array of objects to people, in aligned columns. */
 enum column_kind {
     COLUMN_TEXT,
     COLUMN_NUMBER,
@@ -60,16 +59,25 @@ enum column_kind {
 };
 
 /* A table's columns end with a zeroed one. */
-struct column {
+struct table_column {
     const char *heading;
     const char *key;
     enum column_kind kind;
 };
 
-/* Leaves out a column in which no row has a value, and says nothing if there is no row. */
-void say_table(const cJSON *rows, const struct column *columns);
+/*
+ * Shows a JSON array of objects in aligned columns. Leaves out a column in which no row has a
+ * value, and says nothing if there is no row.
+ */
+void say_table(const cJSON *rows, const struct table_column *columns);
 /* The same, after a blank line. */
-void say_section(const cJSON *rows, const struct column *columns);
+void say_section(const cJSON *rows, const struct table_column *columns);
+
+/* Shows one page of a list. `rows` stands in for the answer's own, unless it is NULL. */
+void say_page(const cJSON *answer, const char *rows_key, const cJSON *rows,
+              const struct table_column *columns, const char *if_no_rows);
+/* Says how to get the next page, if there is one. */
+void say_paging(const cJSON *answer, const char *rows_key);
 
 /* "8.1 MB". */
 char *show_bytes(size_t bytes);

@@ -1,13 +1,18 @@
-#include "place.h"
+/*
+ * fleetprof place, which needs no daemon.
+ *
+ * It first decides where in an Android checkout each file of a fetched result belongs. It then
+ * makes each place's new content in memory, and shows how that differs. Once the user agrees, all
+ * the files are replaced together. A file that has no place, or would harm its place, is named and
+ * left out.
+ */
+#include <assert.h>
+
+#include "base/pattern.h"
 #include "class_list.h"
+#include "command.h"
 #include "files.h"
-#include "json.h"
-#include "output.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-/* Decides where in an Android checkout each file of a boot result, or of apps' results, belongs. */
 struct checkout {
     const char *tree;
     const char *result;
@@ -19,24 +24,19 @@ struct placement {
     const char *file;   /* in the result's folder */
     const char *path;   /* in the checkout, or NULL if it has no place */
     const char *reason; /* why it has none */
-    /* Whose classes the place must not lose, since no other file stands in for it. */
-    bool needs_core; /* ART's jars' */
+    /* The libraries that the place must keep, since no other file of the checkout covers them. */
+    bool needs_core; /* the Java core library, in ART's jars */
     bool needs_framework;
-    const char *arts_half; /* for zygote's list, the result's list for ART's jars; may be NULL */
+    const char *art_list; /* for zygote's list, the result's list for ART's jars; may be NULL */
 };
 
 struct placements {
-    LIST_FIELDS(struct placement);
+    VEC_FIELDS(struct placement);
 };
-
-/* Where a checkout may keep the classes that must not be preloaded. Ends with NULL. */
-extern const char *const checkout_denylists[];
-
-/* A file can have two places, but a place has one file. Exits if a path that was given is wrong. */
-struct placements checkout_assign(const struct checkout *checkout);
 
 enum {
     MAX_COPIES = 2,
+    LINES_SHOWN = 5, /* of those added to a file, and of those removed */
 };
 
 /*
@@ -57,10 +57,10 @@ struct known_place {
 #define ART_PROFILE "art/build/boot/boot-image-profile.txt"
 #define ART_PRELOADED "art/build/boot/preloaded-classes"
 
-const char *const checkout_denylists[] = {
+/* Where a checkout may keep the classes that must not be preloaded. */
+static const char *const denylist_paths[] = {
     "frameworks/base/config/preloaded-classes-denylist",
     "frameworks/base/config/preloaded-classes-blacklist", /* Android 11 */
-    NULL,
 };
 
 static const struct known_place known_places[] = {
@@ -170,7 +170,7 @@ static void assign_known(struct placements *placements, const char *tree, const 
     }
 }
 
-/* That of the result which the file is in, beside it or above its named output; or NULL. */
+/* The report beside the file, or above its named output's folder; NULL if there is none. */
 static const cJSON *report_for(const char *result, const char *file, const char **name_in_it)
 {
     const char *folder = folder_of(file);
@@ -179,22 +179,10 @@ static const cJSON *report_for(const char *result, const char *file, const char 
 
     if (is_file(beside)) {
         *name_in_it = base_name(file);
-        return cJSON_Parse(file_read(beside).at);
+        return cJSON_Parse(text_of(read_file(beside)));
     }
     *name_in_it = path_join(base_name(folder), base_name(file));
-    return is_file(above) ? cJSON_Parse(file_read(above).at) : NULL;
-}
-
-/* The entry of the array whose `key` is `name`, or NULL. */
-static const cJSON *find_entry(const cJSON *array, const char *key, const char *name)
-{
-    const cJSON *entry = NULL;
-    cJSON_ArrayForEach (entry, array) {
-        if (same(json_string(entry, key, ""), name)) {
-            return entry;
-        }
-    }
-    return NULL;
+    return is_file(above) ? cJSON_Parse(text_of(read_file(above))) : NULL;
 }
 
 /* `fetch` deletes nothing, so a folder can hold files of several results. */
@@ -203,15 +191,15 @@ static bool is_left_over(const char *result, const char *file)
     const char *name;
     const cJSON *files = json_get(report_for(result, file, &name), "files");
 
-    return files && !find_entry(files, "name", name);
+    return files && !json_find(files, "name", name);
 }
 
-/* In a platform's build, a module's APK bears its name. NULL unless the profile is of one such. */
+/* A platform's build names an APK after its module. Returns NULL if the profile has no such APK. */
 static const char *module_of(const char *result, const char *file)
 {
     const char *name;
     const cJSON *report = report_for(result, file, &name);
-    const cJSON *profile = find_entry(json_get(report, "profiles"), "file", name);
+    const cJSON *profile = json_find(json_get(report, "profiles"), "file", name);
     const char *module = NULL;
     const cJSON *entry = NULL;
 
@@ -261,8 +249,9 @@ static void check_profile_dir(const struct checkout *checkout)
 
 static bool is_for_a_checkout(const char *name)
 {
-    return ends_with(name, "boot-image-profile.txt") || ends_with(name, "preloaded-classes") ||
-           ends_with(name, "art-profile") || same(name, "primary.prof");
+    bool for_boot =
+        ends_with(name, "boot-image-profile.txt") || ends_with(name, "preloaded-classes");
+    return for_boot || ends_with(name, "art-profile") || same(name, "primary.prof");
 }
 
 /* By their paths within the result. Those of an earlier result are refused instead. */
@@ -293,7 +282,7 @@ static struct strings files_of(const char *result, struct placements *placements
     return files;
 }
 
-static void note_demands(struct placement *placement, const char *tree, const struct strings *files)
+static void note_needs(struct placement *placement, const char *tree, const struct strings *files)
 {
     static const char half[] = "art/preloaded-classes";
 
@@ -301,15 +290,17 @@ static void note_demands(struct placement *placement, const char *tree, const st
         return;
     }
     if (ends_with(placement->path, "/preloaded-classes")) {
-        placement->needs_framework = placement->needs_core = true;
-        placement->arts_half = is_among(files, half) ? half : NULL;
+        placement->needs_framework = true;
+        placement->needs_core = true;
+        placement->art_list = strings_contain(files, half) ? half : NULL;
     } else if (ends_with(placement->path, "/boot-image-profile.txt")) {
         placement->needs_framework = true;
         placement->needs_core = !is_folder(path_join(tree, folder_of(ART_PROFILE)));
     }
 }
 
-struct placements checkout_assign(const struct checkout *checkout)
+/* A file can have two places, but a place has one file. Exits if a path that was given is wrong. */
+static struct placements assign_places(const struct checkout *checkout)
 {
     struct placements placements = {0};
     const cJSON *map = NULL;
@@ -321,14 +312,14 @@ struct placements checkout_assign(const struct checkout *checkout)
     struct strings files = files_of(checkout->result, &placements);
     for (const struct known_place *known = known_places; known->pattern; known++) {
         for (size_t i = 0; i < files.count; i++) {
-            if (fnmatch(known->pattern, files.at[i], 0) == 0 &&
+            if (pattern_matches(known->pattern, files.at[i]) &&
                 !has_file(&placements, files.at[i])) {
                 assign_known(&placements, checkout->tree, files.at[i], known);
             }
         }
     }
     for (size_t i = 0; i < placements.count; i++) {
-        note_demands(&placements.at[i], checkout->tree, &files);
+        note_needs(&placements.at[i], checkout->tree, &files);
     }
     for (size_t i = 0; i < files.count; i++) {
         const char *file = files.at[i];
@@ -344,27 +335,33 @@ struct placements checkout_assign(const struct checkout *checkout)
     return placements;
 }
 
-enum {
-    LINES_SHOWN = 5, /* of those added to a file, and of those removed */
-};
-
-const struct option place_options[] = {
+static const struct cli_option place_options[] = {
     {"tree", "DIR", OPTION_TEXT, OPTION_REQUIRED | OPTION_LOCAL, "the top of the checkout"},
     {"map", "FILE=PATH", OPTION_TEXT, OPTION_REPEATS | OPTION_LOCAL,
-     "put a result's file at this path in the tree"},
+     "put this file of the result at this path in the checkout"},
     {"profile-dir", "PATH", OPTION_TEXT, OPTION_LOCAL,
-     "for apps: the tree's PRODUCT_DEX_PREOPT_PROFILE_DIR"},
+     "put each app's primary.prof here, named after its APK; this is the product's "
+     "PRODUCT_DEX_PREOPT_PROFILE_DIR"},
     {"all-lines", NULL, OPTION_SWITCH, OPTION_LOCAL, "show every added and removed line"},
     {"yes", NULL, OPTION_SWITCH, OPTION_LOCAL, "write without asking"},
     {0},
 };
 
-struct work {
+struct place_work {
     struct checkout checkout;
     size_t lines_shown;
+    const struct strings *denylist; /* NULL until it is needed */
     struct new_files changed;
     cJSON *placed;
     cJSON *not_placed;
+};
+
+/* A place in the checkout, and what it holds now. */
+struct place_target {
+    const struct placement *placement;
+    const char *path; /* with the checkout's own in front */
+    bool exists;
+    struct span old; /* empty if it does not exist */
 };
 
 /* The length of the comments and blank lines at the start, where the licence is. */
@@ -378,22 +375,21 @@ static size_t header_size(const char *text)
     return (size_t)(line - text);
 }
 
-static struct text with_header_of(const char *old, const char *fresh)
+static const char *with_header_of(const char *old, const char *fresh)
 {
-    struct text content = {0};
-    text_append(&content, old, header_size(old));
-    if (content.count) {
-        text_add(&content, ends_with(content.at, "\n") ? "" : "\n");
-        fresh += header_size(fresh);
+    const char *header = copy(old, header_size(old));
+
+    if (!*header) {
+        return fresh;
     }
-    text_add(&content, fresh);
-    return content;
+    return format("%s%s%s", header, ends_with(header, "\n") ? "" : "\n",
+                  fresh + header_size(fresh));
 }
 
 static struct strings sorted_lines(const char *text)
 {
     struct strings lines = split(text + header_size(text), "\r\n");
-    strings_sort(&lines);
+    vec_sort(&lines, strings_compare);
     return lines;
 }
 
@@ -407,71 +403,60 @@ static void say_lines(char sign, const struct strings *lines, size_t limit)
     }
 }
 
-static const char *read_text(const char *path)
+static const char *as_text(struct span content, const char *path)
 {
-    struct text content = file_read(path);
-    if (strlen(content.at) != content.count) {
+    if (strlen(text_of(content)) != content.size) {
         fail("file", "%s is not a text file", path);
     }
-    return content.at;
+    return text_of(content);
 }
 
-/* Empty if there is none. */
-static const char *read_from_tree(const struct work *work, const char *path)
+static const char *read_text(const char *folder, const char *name)
 {
-    const char *whole = path_join(work->checkout.tree, path);
-    return is_file(whole) ? read_text(whole) : "";
+    const char *path = path_join(folder, name);
+    return as_text(read_file(path), path);
 }
 
-static const char *read_from_result(const struct work *work, const char *file)
-{
-    return read_text(path_join(work->checkout.result, file));
-}
-
-static void note_not_placed(struct work *work, const char *file, const char *reason)
+static void note_not_placed(struct place_work *work, const char *file, const char *reason)
 {
     say("%s is not placed: %s", file, reason);
-    cJSON *record = cJSON_CreateObject();
+    cJSON *record = json_object(work->not_placed, NULL);
     cJSON_AddStringToObject(record, "file", file);
     cJSON_AddStringToObject(record, "reason", reason);
-    cJSON_AddItemToArray(work->not_placed, record);
 }
 
 /* Says `change` unless the file stays as it is. Returns the file's record. */
-static cJSON *note_placed(struct work *work, const struct placement *placement, struct text content,
-                          const char *change)
+static cJSON *note_placed(struct place_work *work, const struct place_target *target,
+                          struct span content, const char *change)
 {
-    const char *target = path_join(work->checkout.tree, placement->path);
-    bool exists = is_file(target);
-    struct text old = exists ? file_read(target) : (struct text){0};
-    bool changed =
-        !exists || old.count != content.count || memcmp(old.at, content.at, old.count) != 0;
+    const struct placement *placement = target->placement;
+    bool changed = !target->exists || !span_equal(target->old, content);
 
     if (changed) {
-        list_push(&work->changed, (struct new_file){target, content});
+        list_push(&work->changed, (struct new_file){target->path, content});
     }
-    say("%s -> %s%s: %s", placement->file, placement->path, exists ? "" : " (new)",
+    say("%s -> %s%s: %s", placement->file, placement->path, target->exists ? "" : " (new)",
         changed ? change : "unchanged");
-    cJSON *record = cJSON_CreateObject();
+    cJSON *record = json_object(work->placed, NULL);
     cJSON_AddStringToObject(record, "file", placement->file);
     cJSON_AddStringToObject(record, "path", placement->path);
     cJSON_AddBoolToObject(record, "changed", changed);
-    cJSON_AddItemToArray(work->placed, record);
     return record;
 }
 
-static cJSON *prepare_text(struct work *work, const struct placement *placement, const char *fresh)
+static cJSON *prepare_text(struct place_work *work, const struct place_target *target,
+                           const char *fresh)
 {
-    const char *old = read_from_tree(work, placement->path);
-    struct text content = with_header_of(old, fresh);
+    const char *old = as_text(target->old, target->path);
+    const char *content = with_header_of(old, fresh);
     struct strings before = sorted_lines(old);
-    struct strings after = sorted_lines(content.at);
+    struct strings after = sorted_lines(content);
     struct strings added = lines_only_in(&after, &before);
     struct strings removed = lines_only_in(&before, &after);
 
     const char *change =
         format("%s added, %zu removed", counted(added.count, "line"), removed.count);
-    cJSON *record = note_placed(work, placement, content, change);
+    cJSON *record = note_placed(work, target, span_of_text(content), change);
     say_lines('+', &added, work->lines_shown);
     say_lines('-', &removed, work->lines_shown);
     cJSON_AddNumberToObject(record, "added", (double)added.count);
@@ -479,20 +464,29 @@ static cJSON *prepare_text(struct work *work, const struct placement *placement,
     return record;
 }
 
-static struct strings read_denylist(const struct work *work)
+static const struct strings *denylist_of(struct place_work *work)
 {
-    struct text all = {0};
-
-    for (const char *const *path = checkout_denylists; *path; path++) {
-        text_add(&all, format("%s\n", read_from_tree(work, *path)));
+    if (work->denylist) {
+        return work->denylist;
     }
-    return class_list_parse(all.at);
+    struct strings texts = {0};
+    for (size_t i = 0; i < COUNT_OF(denylist_paths); i++) {
+        if (is_file(path_join(work->checkout.tree, denylist_paths[i]))) {
+            list_push(&texts, read_text(work->checkout.tree, denylist_paths[i]));
+        }
+    }
+    struct strings *classes = allocate(sizeof *classes);
+    *classes = class_list_parse(joined(&texts, "\n"));
+    work->denylist = classes;
+    return classes;
 }
 
 /* Refuses a selection over too few jars, which would take whole libraries out of the boot image. */
-static bool check_is_whole(struct work *work, const struct placement *placement, const char *fresh)
+static bool check_is_whole(struct place_work *work, const struct place_target *target,
+                           const char *fresh)
 {
-    const char *old = read_from_tree(work, placement->path);
+    const struct placement *placement = target->placement;
+    const char *old = as_text(target->old, target->path);
     const char *lacking = NULL;
 
     if (placement->needs_core && text_has_core(old) && !text_has_core(fresh)) {
@@ -509,30 +503,30 @@ static bool check_is_whole(struct work *work, const struct placement *placement,
     return !lacking;
 }
 
-static void prepare_preloaded(struct work *work, const struct placement *placement)
+static void prepare_preloaded(struct place_work *work, const struct place_target *target,
+                              const char *fresh)
 {
-    const char *fresh = read_from_result(work, placement->file);
+    const struct placement *placement = target->placement;
     const char *header = copy(fresh, header_size(fresh));
 
     /* A job for Android 16 selects over ART's jars apart, but zygote still has only one list. */
-    bool joins = placement->arts_half && !text_has_core(fresh);
+    bool joins = placement->art_list && !text_has_core(fresh);
     if (joins) {
-        fresh = format("%s\n%s", fresh, read_from_result(work, placement->arts_half));
+        fresh = format("%s\n%s", fresh, read_text(work->checkout.result, placement->art_list));
     }
-    if (!check_is_whole(work, placement, fresh)) {
+    if (!check_is_whole(work, target, fresh)) {
         return;
     }
     struct strings classes = class_list_parse(fresh);
-    struct strings denylist = read_denylist(work);
-    struct strings allowed = lines_only_in(&classes, &denylist);
+    struct strings allowed = lines_only_in(&classes, denylist_of(work));
     size_t denied = classes.count - allowed.count;
     if (joins || denied) {
         fresh = format("%s%s%s", header, joined(&allowed, "\n"), allowed.count ? "\n" : "");
     }
-    cJSON *record = prepare_text(work, placement, fresh);
+    cJSON *record = prepare_text(work, target, fresh);
     cJSON_AddNumberToObject(record, "denied", (double)denied);
     if (joins) {
-        say("  It includes %s.", placement->arts_half);
+        say("  It includes %s.", placement->art_list);
     }
     if (denied) {
         say("  It lacks %s of the result that the checkout's denylist names.",
@@ -540,25 +534,33 @@ static void prepare_preloaded(struct work *work, const struct placement *placeme
     }
 }
 
-static void prepare(struct work *work, const struct placement *placement)
+static void prepare(struct place_work *work, const struct placement *placement)
 {
+    assert(placement->path || placement->reason);
     if (!placement->path) {
         note_not_placed(work, placement->file, placement->reason);
-    } else if (ends_with(placement->file, ".prof") || ends_with(placement->file, ".dm")) {
-        struct text content = file_read(path_join(work->checkout.result, placement->file));
-        note_placed(work, placement, content, counted(content.count, "byte"));
-    } else if (ends_with(placement->file, "preloaded-classes") ||
-               ends_with(placement->path, "preloaded-classes")) {
-        prepare_preloaded(work, placement);
-    } else {
-        const char *fresh = read_from_result(work, placement->file);
-        if (check_is_whole(work, placement, fresh)) {
-            prepare_text(work, placement, fresh);
-        }
+        return;
+    }
+    struct place_target target = {.placement = placement,
+                                  .path = path_join(work->checkout.tree, placement->path)};
+    target.exists = is_file(target.path);
+    target.old = target.exists ? read_file(target.path) : span_of_text("");
+
+    if (ends_with(placement->file, ".prof") || ends_with(placement->file, ".dm")) {
+        struct span content = read_file(path_join(work->checkout.result, placement->file));
+        note_placed(work, &target, content, counted(content.size, "byte"));
+        return;
+    }
+    const char *fresh = read_text(work->checkout.result, placement->file);
+    if (ends_with(placement->file, "preloaded-classes") ||
+        ends_with(placement->path, "preloaded-classes")) {
+        prepare_preloaded(work, &target, fresh);
+    } else if (check_is_whole(work, &target, fresh)) {
+        prepare_text(work, &target, fresh);
     }
 }
 
-static void prepare_all(struct work *work)
+static void prepare_all(struct place_work *work)
 {
     const char *tree = work->checkout.tree;
     const char *result = work->checkout.result;
@@ -566,7 +568,7 @@ static void prepare_all(struct work *work)
     if (!is_folder(tree) || !is_folder(result)) {
         fail("file", "%s is not a folder", is_folder(tree) ? result : tree);
     }
-    struct placements placements = checkout_assign(&work->checkout);
+    struct placements placements = assign_places(&work->checkout);
     if (!placements.count) {
         fail("file",
              "%s has no boot-image-profile.txt, preloaded-classes, art-profile or primary.prof; a "
@@ -583,10 +585,10 @@ static void prepare_all(struct work *work)
     }
 }
 
-enum status place_run(const struct call *call)
+static enum exit_status place_run(const struct cli_call *call)
 {
     cJSON *document = cJSON_CreateObject();
-    struct work work = {
+    struct place_work work = {
         .checkout = {.tree = json_string(call->settings, "tree", NULL),
                      .result = call->operands.at[0],
                      .maps = json_get(call->settings, "map"),
@@ -598,8 +600,10 @@ enum status place_run(const struct call *call)
     prepare_all(&work);
 
     const char *files = counted(work.changed.count, "file");
-    bool writes = work.changed.count &&
-                  (json_flag(call->settings, "yes") || confirm(format("Write %s?", files)));
+    bool writes = work.changed.count > 0;
+    if (writes && !json_flag(call->settings, "yes")) {
+        writes = confirm(format("Write %s?", files));
+    }
     if (writes) {
         files_replace(&work.changed);
         say("Wrote %s.", files);
@@ -612,3 +616,19 @@ enum status place_run(const struct call *call)
     output_json(document);
     return STATUS_OK;
 }
+
+const struct cli_command place_commands[] = {
+    {
+        .name = "place",
+        .operands = "DIR",
+        .summary = "Put fetched results into an Android checkout",
+        .details = "It shows what a boot result, or those of apps, would change, and asks whether "
+                   "to write that.",
+        .examples = {"--tree ~/aosp result",
+                     "--tree ~/aosp --profile-dir vendor/acme/profiles apps",
+                     "--tree ~/aosp --yes --map acme.art-profile=vendor/acme/art-profile result"},
+        .options = place_options,
+        .run = place_run,
+    },
+    {0},
+};

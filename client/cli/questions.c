@@ -1,131 +1,12 @@
+/*
+ * The commands that ask about a merge without running it, and diff.
+ *
+ * A question is a row of the table at the end, with TAKES_QUESTION, its route and a function that
+ * shows the answer. Its own options go into the query string, and the merge's into the body.
+ */
 #include "questions.h"
+
 #include "files.h"
-#include "http.h"
-#include "json.h"
-#include "lists.h"
-
-#include <string.h>
-
-const struct option subject_options[] = {
-    {"result", "ID", OPTION_WHOLE, OPTION_IN_QUERY,
-     "a stored result's figures, in place of --build"},
-    {"file", "NAME", OPTION_TEXT, OPTION_IN_QUERY, "this text file, such as art-profile"},
-    {0},
-};
-
-const struct option what_if_options[] = {
-    {"sweep", "OPTION", OPTION_TEXT, OPTION_IN_QUERY,
-     "the curve over one, such as method-threshold"},
-    {0},
-};
-
-const struct option tree_options[] = {
-    {"jar", "NAME", OPTION_TEXT, OPTION_IN_QUERY, "list this jar's Java packages"},
-    {"java-package", "NAME", OPTION_TEXT, OPTION_IN_QUERY, "list this Java package's classes"},
-    {"class", "NAME", OPTION_TEXT, OPTION_IN_QUERY, "list this class's methods"},
-    {0},
-};
-
-const struct option search_options[] = {
-    {"only", "in|out", OPTION_TEXT, OPTION_IN_QUERY, "only what is selected, or is not"},
-    {0},
-};
-
-const struct option packages_options[] = {
-    {"match", "TEXT", OPTION_TEXT, OPTION_IN_QUERY, "only packages whose names contain this"},
-    {"cost", NULL, OPTION_SWITCH, OPTION_IN_QUERY, "what would be out without each"},
-    {0},
-};
-
-const struct option export_options[] = {
-    {"device", "D", OPTION_TEXT, OPTION_LOCAL, "this device's samples as a profile, not CSV"},
-    {"out", "FILE", OPTION_TEXT, OPTION_LOCAL, "write here (standard output, for CSV)"},
-    {0},
-};
-
-static void move_member(cJSON *from, const char *key, cJSON *to)
-{
-    if (key && json_get(from, key)) {
-        json_set(to, key, cJSON_DetachItemFromObjectCaseSensitive(from, key));
-    }
-}
-
-static struct request make_request(const struct call *call)
-{
-    const struct command *command = call->command;
-    cJSON *options = cJSON_Duplicate(call->parameters, true);
-    cJSON *query = cJSON_CreateObject();
-
-    move_member(options, command->operand_key, query);
-    for (size_t i = 0; i < COMMAND_MAX_GROUPS; i++) {
-        for (const struct option *at = command->groups[i].options; at && at->name; at++) {
-            move_member(options, at->flags & OPTION_IN_QUERY ? option_key(at) : NULL, query);
-        }
-    }
-    const char *swept = json_string(query, "sweep", NULL);
-    if (swept) {
-        struct option named = {.name = swept + strspn(swept, "-")};
-        json_set(query, "sweep", cJSON_CreateString(option_key(&named)));
-    }
-    struct request request = {.method = "POST",
-                              .route = command->route,
-                              .query = query,
-                              .repeatable = true,
-                              .takes_long = true};
-    text_add(&request.body, cJSON_PrintUnformatted(options));
-    return request;
-}
-
-enum status question_run(const struct call *call)
-{
-    const cJSON *answer = http_ask(make_request(call));
-
-    output_json(answer);
-    call->command->show(answer);
-    return STATUS_OK;
-}
-
-static struct request make_profile_request(const struct call *call, const char *device)
-{
-    static const char *const keys[] = {"build", "package", "boot_image_merge", NULL};
-    cJSON *query = json_pick(call->parameters, keys);
-
-    if (cJSON_GetArraySize(query) != cJSON_GetArraySize(call->parameters)) {
-        fail_usage("--device goes only with --build, --package and --boot-image-merge");
-    }
-    if (!json_get(call->settings, "out")) {
-        fail_usage("--device needs --out FILE, since a profile is binary");
-    }
-    cJSON_AddStringToObject(query, "device", device);
-    return (struct request){
-        .method = "GET", .route = "/v1/devices/profile", .query = query, .repeatable = true};
-}
-
-enum status export_run(const struct call *call)
-{
-    const char *device = json_string(call->settings, "device", NULL);
-    const char *path = json_string(call->settings, "out", NULL);
-
-    if (!path && json_flag(call->settings, "json")) {
-        fail_usage("with --json, export needs --out FILE");
-    }
-    struct request request = device ? make_profile_request(call, device) : make_request(call);
-    struct text content = http_download(request);
-    if (!path) {
-        output_document(&content);
-        return STATUS_OK;
-    }
-    struct new_files files = {0};
-    list_push(&files, (struct new_file){path, content});
-    files_replace(&files);
-
-    cJSON *written = cJSON_CreateObject();
-    cJSON_AddStringToObject(written, "file", path);
-    cJSON_AddNumberToObject(written, "size", (double)content.count);
-    output_json(written);
-    say("Wrote %s to %s.", show_bytes(content.count), path);
-    return STATUS_OK;
-}
 
 enum {
     MAX_LISTED_PACKAGES = 10
@@ -139,7 +20,8 @@ enum {
     {"DEX CODE", "code_bytes", COLUMN_BYTES}
 // clang-format on
 
-bool is_about_mono(const cJSON *answer)
+/* Then an answer's `jar` is an assembly, and only methods are counted. */
+static bool is_about_mono(const cJSON *answer)
 {
     return same(json_string(answer, "kind", ""), "mono");
 }
@@ -163,7 +45,7 @@ static bool same_amount(const cJSON *left, const cJSON *right)
     return right && cJSON_Compare(json_pick(left, keys), json_pick(right, keys), true);
 }
 
-/* A column without values is not shown. */
+/* For Mono it drops all but the methods, and so the other columns are not shown. */
 static cJSON *copy_amount(const cJSON *answer, const cJSON *amount)
 {
     static const char *const mono_keys[] = {"value", "methods", NULL};
@@ -172,7 +54,7 @@ static cJSON *copy_amount(const cJSON *answer, const cJSON *amount)
 
 static void say_sweep(const cJSON *answer, const cJSON *sweep)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"FROM %", "value", COLUMN_NUMBER}, AMOUNT_COLUMNS, {0}};
     cJSON *steps = cJSON_CreateArray();
     const cJSON *previous = NULL;
@@ -189,9 +71,15 @@ static void say_sweep(const cJSON *answer, const cJSON *sweep)
     say_table(steps, columns);
 }
 
-void what_if_show(const cJSON *answer)
+static const struct cli_option what_if_options[] = {
+    {"sweep", "OPTION", OPTION_NAME, 0,
+     "also give the curve over this threshold, such as method-threshold"},
+    {0},
+};
+
+static void what_if_show(const cJSON *answer)
 {
-    static const struct column columns[] = {AMOUNT_COLUMNS, {0}};
+    static const struct table_column columns[] = {AMOUNT_COLUMNS, {0}};
     cJSON *rows = cJSON_CreateArray();
     const cJSON *warning = NULL;
 
@@ -209,17 +97,30 @@ void what_if_show(const cJSON *answer)
     say("As a job:   %s", json_show(json_get(answer, "job")));
 }
 
-void tree_show(const cJSON *answer)
+static const struct cli_option tree_options[] = {
+    {"jar", "NAME", OPTION_TEXT, 0, "list this jar's Java packages"},
+    {"java-package", "NAME", OPTION_TEXT, 0, "list this Java package's classes"},
+    {"class", "NAME", OPTION_TEXT, 0, "list this class's methods"},
+    {0},
+};
+
+static void tree_show(const cJSON *answer)
 {
-    static const struct column columns[] = {AMOUNT_COLUMNS, {"NAME", "name", COLUMN_TEXT}, {0}};
+    static const struct table_column columns[] = {
+        AMOUNT_COLUMNS, {"NAME", "name", COLUMN_TEXT}, {0}};
 
     say_subject(answer, true);
     say_page(answer, "children", NULL, columns, "Nothing is selected there.");
 }
 
-void search_show(const cJSON *answer)
+static const struct cli_option search_options[] = {
+    {"only", "in|out", OPTION_TEXT, 0, "only what is selected, or is not"},
+    {0},
+};
+
+static void search_show(const cJSON *answer)
 {
-    const struct column columns[] = {
+    const struct table_column columns[] = {
         {"IN", "in", COLUMN_TEXT},
         {"VOTES", "votes", COLUMN_NUMBER},
         {"%", "percent", COLUMN_NUMBER},
@@ -251,7 +152,7 @@ static void say_hidden(const cJSON *answer, const char *indent)
     }
 }
 
-static void say_backers(const cJSON *item)
+static void say_voting_packages(const cJSON *item)
 {
     const cJSON *packages = json_get(item, "by_package");
     const cJSON *package = NULL;
@@ -264,8 +165,9 @@ static void say_backers(const cJSON *item)
             break;
         }
         say("  %-10s %s: %zu of its %s",
-            listed++ ? "" : "Packages:", json_string(package, "name", "(none)"),
+            listed ? "" : "Packages:", json_string(package, "name", "(none)"),
             json_count(package, "votes", 0), counted(json_count(package, "devices", 0), "device"));
+        listed++;
     }
     say_hidden(item, "             ");
 }
@@ -280,7 +182,7 @@ static void say_evidence(const cJSON *item)
         say("  Flags:     hot %zu, startup %zu, post-startup %zu", json_count(flags, "hot", 0),
             json_count(flags, "startup", 0), json_count(flags, "post_startup", 0));
     }
-    say_backers(item);
+    say_voting_packages(item);
     cJSON_ArrayForEach (receiver, receivers) {
         say("  %-10s at %zu, %s: %s%s", receiver == receivers->child ? "Receivers:" : "",
             json_count(receiver, "dex_pc", 0), json_string(receiver, "type", "?"),
@@ -289,14 +191,14 @@ static void say_evidence(const cJSON *item)
     }
 }
 
-void why_show(const cJSON *answer)
+static void why_show(const cJSON *answer)
 {
     const cJSON *items = json_get(answer, "items");
     const cJSON *item = NULL;
 
     say_subject(answer, false);
     cJSON_ArrayForEach (item, items) {
-        /* It follows its class's entry, whose evidence it shares. */
+        /* An entry for preloaded-classes follows its class's, and shares that one's evidence. */
         bool preloaded = same(json_string(item, "kind", ""), "preloaded");
         if (!preloaded) {
             if (item != items->child) {
@@ -317,9 +219,15 @@ void why_show(const cJSON *answer)
     }
 }
 
-void packages_show(const cJSON *answer)
+static const struct cli_option packages_options[] = {
+    {"match", "TEXT", OPTION_TEXT, 0, "only packages whose names contain this"},
+    {"cost", NULL, OPTION_SWITCH, 0, "also count what would be out without each"},
+    {0},
+};
+
+static void packages_show(const cJSON *answer)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"PACKAGE", "name", COLUMN_TEXT},
         {"DEVICES", "devices", COLUMN_NUMBER},
         {"SAMPLES", "samples", COLUMN_NUMBER},
@@ -338,9 +246,9 @@ void packages_show(const cJSON *answer)
     say_hidden(answer, "");
 }
 
-void convergence_show(const cJSON *answer)
+static void convergence_show(const cJSON *answer)
 {
-    static const struct column columns[] = {
+    static const struct table_column columns[] = {
         {"DEVICES", "devices", COLUMN_NUMBER},     AMOUNT_COLUMNS,
         {"RECALL %", "recall", COLUMN_NUMBER},     {"PRECISION %", "precision", COLUMN_NUMBER},
         {"COVERAGE %", "coverage", COLUMN_NUMBER}, {0},
@@ -352,15 +260,67 @@ void convergence_show(const cJSON *answer)
     say("%s", json_string(answer, "summary", ""));
 }
 
-const struct option diff_options[] = {
-    {"file", "NAME", OPTION_TEXT, 0, "compare this file of the results (the main one)"},
+static const struct cli_option export_options[] = {
+    {"device", "D", OPTION_TEXT, OPTION_LOCAL,
+     "write this device's samples as a profile, in place of the CSV"},
+    {"out", "FILE", OPTION_TEXT, OPTION_LOCAL, "write here (default: standard output, for CSV)"},
+    {0},
+};
+
+static struct client_request make_profile_request(const struct cli_call *call, const char *device)
+{
+    static const char *const keys[] = {"build", "package", "boot_image_merge", NULL};
+    cJSON *query = json_pick(call->body, keys);
+
+    if (call->parameters->child || cJSON_GetArraySize(query) != cJSON_GetArraySize(call->body)) {
+        fail_usage("--device goes only with --build, --package and --boot-image-merge");
+    }
+    if (!json_get(call->settings, "out")) {
+        fail_usage("--device needs --out FILE, since a profile is binary");
+    }
+    cJSON_AddStringToObject(query, "device", device);
+    return (struct client_request){
+        .method = "GET", .route = "/v1/devices/profile", .query = query, .repeatable = true};
+}
+
+static enum exit_status export_run(const struct cli_call *call)
+{
+    const char *device = json_string(call->settings, "device", NULL);
+    const char *path = json_string(call->settings, "out", NULL);
+
+    if (!path && json_flag(call->settings, "json")) {
+        fail_usage("with --json, export needs --out FILE");
+    }
+    struct client_request request =
+        device ? make_profile_request(call, device) : command_request(call);
+    struct span content = http_download(request);
+    if (!path) {
+        output_document(content);
+        return STATUS_OK;
+    }
+    struct new_files files = {0};
+    list_push(&files, (struct new_file){path, content});
+    files_replace(&files);
+
+    cJSON *written = cJSON_CreateObject();
+    cJSON_AddStringToObject(written, "file", path);
+    cJSON_AddNumberToObject(written, "size", (double)content.size);
+    output_json(written);
+    say("Wrote %s to %s.", show_bytes(content.size), path);
+    return STATUS_OK;
+}
+
+static const struct cli_option diff_options[] = {
+    {"file", "NAME", OPTION_TEXT, 0, "compare this file of the results (default: the main one)"},
     {"jar", "NAME", OPTION_TEXT, 0, "list only this jar's lines"},
     {"java-package", "NAME", OPTION_TEXT, 0, "list only this Java package's lines"},
     {"markdown", NULL, OPTION_SWITCH, OPTION_LOCAL, "print Markdown, for a code review"},
     {0},
 };
 
-static void take_side(const char *operand, const char *key, cJSON *query, struct request *request)
+/* A side is a result's ID, or else a file that is sent as the body. */
+static void take_side(const char *operand, const char *key, cJSON *query,
+                      struct client_request *request)
 {
     if (is_digits(operand)) {
         cJSON_AddStringToObject(query, key, operand);
@@ -371,8 +331,8 @@ static void take_side(const char *operand, const char *key, cJSON *query, struct
     }
     request->body_path = operand;
     const char *name = base_name(operand);
-    if (!json_get(query, "file") &&
-        (same(name, "preloaded-classes") || ends_with(name, "art-profile"))) {
+    bool names_result_file = same(name, "preloaded-classes") || ends_with(name, "art-profile");
+    if (names_result_file && !json_get(query, "file")) {
         cJSON_AddStringToObject(query, "file", name);
     }
 }
@@ -393,7 +353,7 @@ static void say_sums(const char *what, const cJSON *sums)
 static void say_diff(const cJSON *answer, const cJSON *query)
 {
     bool mono = is_about_mono(answer);
-    const struct column columns[] = {
+    const struct table_column columns[] = {
         {mono ? "ASSEMBLY" : "JAR", "jar", COLUMN_TEXT},
         {mono ? "NAMESPACE" : "JAVA PACKAGE", "java_package", COLUMN_TEXT},
         {"ADDED", "added", COLUMN_NUMBER},
@@ -408,7 +368,7 @@ static void say_diff(const cJSON *answer, const cJSON *query)
     say("File:    %s", json_string(answer, "file", "?"));
     say_sums("Methods:", json_get(answer, "methods"));
     say_sums("Classes:", json_get(answer, "classes"));
-    /* Who narrows the list has seen the groups, unless the name was none of them. */
+    /* A narrowed list needs no groups, unless it is empty: then they show which names exist. */
     if (!narrowed || json_count(answer, "total", 0) == 0) {
         say_section(json_get(answer, "groups"), columns);
     }
@@ -424,10 +384,10 @@ static void say_diff(const cJSON *answer, const cJSON *query)
     say_page(answer, "changes", cJSON_CreateArray(), columns, "No such line differs.");
 }
 
-enum status diff_run(const struct call *call)
+static enum exit_status diff_run(const struct cli_call *call)
 {
     cJSON *query = call->parameters;
-    struct request request = {
+    struct client_request request = {
         .method = "POST", .route = "/v1/diff", .query = query, .repeatable = true};
 
     take_side(call->operands.at[0], "from", query, &request);
@@ -442,7 +402,98 @@ enum status diff_run(const struct call *call)
         fail_usage("--markdown does not go with --json");
     }
     cJSON_AddStringToObject(query, "format", "markdown");
-    struct text document = http_download(request);
-    output_document(&document);
+    output_document(http_download(request));
     return STATUS_OK;
 }
+
+const struct cli_command question_commands[] = {
+    {
+        .name = "what-if",
+        .summary = "Count what a merge's options would select",
+        .details = "Nothing is published.",
+        .examples = {"--build B --method-threshold 5", "--build B --sweep method-threshold"},
+        .options = what_if_options,
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/what-if",
+        .show = what_if_show,
+    },
+    {
+        .name = "tree",
+        .summary = "Break a selection down by jar, Java package and class",
+        .details = "It shows one level at a time.",
+        .examples = {"--build B --jar framework.jar"},
+        .options = tree_options,
+        .paged = true,
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/tree",
+        .show = tree_show,
+    },
+    {
+        .name = "search",
+        .operands = "TEXT",
+        .operand_key = "text",
+        .summary = "Find methods and classes, and how widely they are used",
+        .details = "TEXT is a part of a name, in Java or descriptor spelling.",
+        .examples = {"--build B String.index", "--result 7 'Ljava/util/Map;->'"},
+        .options = search_options,
+        .paged = true,
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/search",
+        .show = search_show,
+    },
+    {
+        .name = "why",
+        .operands = "NAME",
+        .operand_key = "name",
+        .summary = "Explain why a method or class is in, or is not",
+        .details = "It adds the time that simpleperf measured, if there are recordings.",
+        .examples = {"--build B String.length", "--result 7 'Ljava/util/HashMap;'"},
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/why",
+        .show = why_show,
+    },
+    {
+        .name = "packages",
+        .summary = "List the packages behind the samples, and what each brings in",
+        .examples = {"--build B --cost"},
+        .options = packages_options,
+        .paged = true,
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/packages",
+        .show = packages_show,
+    },
+    {
+        .name = "convergence",
+        .summary = "Show whether there are enough devices",
+        .details =
+            "It compares the selections from subsets of the devices with that from all of them.",
+        .examples = {"--build B"},
+        .takes = TAKES_QUESTION,
+        .route = "/v1/query/convergence",
+        .show = convergence_show,
+    },
+    {
+        .name = "export",
+        .operands = "[TEXT]",
+        .operand_key = "text",
+        .summary = "Write the votes as CSV, or one device's samples as a profile",
+        .details =
+            "The CSV has the votes for each item and package, for the names that contain TEXT.",
+        .examples = {"--build B --out votes.csv", "--build B --device pixel-7 --out pixel-7.prof"},
+        .options = export_options,
+        .takes = TAKES_QUESTION,
+        .run = export_run,
+        .route = "/v1/query/export",
+    },
+    {
+        .name = "diff",
+        .operands = "ID|FILE ID|FILE",
+        .summary = "Compare two results, or a result and a file",
+        .details = "The file is a text file or a Mono profile.",
+        .examples = {"6 7 --markdown", "frameworks/base/config/boot-image-profile.txt 7"},
+        .options = diff_options,
+        .paged = true,
+        .run = diff_run,
+    },
+    {0},
+};

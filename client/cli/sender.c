@@ -8,109 +8,112 @@ enum {
     MAX_TROUBLE_IN_A_ROW = 4,
 };
 
-struct progress {
-    struct sending *sending;
+struct upload_progress {
+    struct upload_run *run;
     cJSON **records;
     size_t trouble_in_a_row;
-    bool doomed;
+    bool fatal; /* a request has failed as all others would */
 };
 
-static struct request make_request(void *context, size_t index)
+static struct client_request make_request(void *context, size_t index)
 {
-    const struct sending *sending = ((struct progress *)context)->sending;
-    return (struct request){
+    const struct upload_run *run = ((struct upload_progress *)context)->run;
+    return (struct client_request){
         .method = "POST",
-        .route = sending->route,
-        .query = sending->uploads.at[index].query,
-        .body_path = sending->uploads.at[index].path,
+        .route = run->route,
+        .query = run->uploads.at[index].query,
+        .body_path = run->uploads.at[index].path,
         .repeatable = true,
-        .takes_long = sending->takes_long,
+        .takes_long = run->takes_long,
     };
 }
 
-static void note_failure(struct progress *progress, const char *path, const struct request *request)
+static void note_failure(struct upload_progress *progress, const char *path,
+                         const struct client_request *request)
 {
-    struct sending *sending = progress->sending;
-    struct failure failure = request->failure;
-    if (!request->dooms_others) {
+    struct upload_run *run = progress->run;
+    struct client_failure failure = request->failure;
+    if (!request->fatal) {
         failure.message = format("%s: %s", path, failure.message);
     }
-    if (!request->dooms_others || !progress->doomed) {
+    /* A fatal failure is not the file's fault, and is reported only once. */
+    if (!request->fatal || !progress->fatal) {
         complain("%s", failure.message);
     }
-    progress->doomed = progress->doomed || request->dooms_others;
+    progress->fatal = progress->fatal || request->fatal;
 
     bool later = failure.status == STATUS_TRY_LATER;
-    if (later ? !sending->refused && !sending->postponed : !sending->refused) {
-        sending->failure = failure;
+    bool first_of_its_kind = later ? !run->postponed : !run->refused;
+    /* A refusal outranks what may work later. */
+    if (first_of_its_kind && !run->refused) {
+        run->failure = failure;
     }
-    sending->postponed += later;
-    sending->refused += !later;
+    run->postponed += later;
+    run->refused += !later;
 }
 
-static bool request_ended(void *context, size_t index, struct request *request)
+static bool request_ended(void *context, size_t index, struct client_request *request)
 {
-    struct progress *progress = context;
-    struct sending *sending = progress->sending;
+    struct upload_progress *progress = context;
+    struct upload_run *run = progress->run;
     if (request->failure.status == STATUS_OK) {
         json_copy_members(progress->records[index], request->answer);
-        sending->accepted++;
+        run->accepted++;
     } else {
         failure_add_to(progress->records[index], &request->failure);
-        note_failure(progress, sending->uploads.at[index].path, request);
+        note_failure(progress, run->uploads.at[index].path, request);
     }
-    cJSON_Delete(request->answer);
-    release(request->content.at);
-    sending->not_tried--;
-    show_progress(sending->uploads.count - sending->not_tried, sending->uploads.count);
+    run->not_tried--;
+    show_progress(run->uploads.count - run->not_tried, run->uploads.count);
 
     /* 429 is about one device, and says nothing about the next. */
     bool trouble = request->failure.status == STATUS_TRY_LATER && request->http_status != 429;
     progress->trouble_in_a_row = trouble ? progress->trouble_in_a_row + 1 : 0;
-    return !progress->doomed && progress->trouble_in_a_row < MAX_TROUBLE_IN_A_ROW;
+    return !progress->fatal && progress->trouble_in_a_row < MAX_TROUBLE_IN_A_ROW;
 }
 
-void send_all(struct sending *sending)
+void upload_run_send(struct upload_run *run)
 {
-    size_t count = sending->uploads.count;
-    struct progress progress = {sending, allocate(count * sizeof(cJSON *)), 0, false};
-    sending->files = cJSON_CreateArray();
-    sending->not_tried = count;
+    size_t count = run->uploads.count;
+    struct upload_progress progress = {run, allocate(count * sizeof(cJSON *)), 0, false};
+    run->files = cJSON_CreateArray();
+    run->not_tried = count;
     for (size_t i = 0; i < count; i++) {
         progress.records[i] = cJSON_CreateObject();
-        cJSON_AddStringToObject(progress.records[i], "file", sending->uploads.at[i].path);
-        json_copy_members(progress.records[i], sending->uploads.at[i].query);
-        cJSON_AddItemToArray(sending->files, progress.records[i]);
+        cJSON_AddStringToObject(progress.records[i], "file", run->uploads.at[i].path);
+        json_copy_members(progress.records[i], run->uploads.at[i].query);
+        cJSON_AddItemToArray(run->files, progress.records[i]);
     }
     show_progress(0, count);
-    http_send_batch(&(struct batch){.count = count,
-                                    .parallel = sending->parallel,
-                                    .context = &progress,
-                                    .make = make_request,
-                                    .ended = request_ended});
-    for (size_t i = count - sending->not_tried; i < count; i++) {
-        failure_add_to(progress.records[i],
-                       &(struct failure){.code = "not_tried", .message = "the run ended early"});
+    http_send_batch(&(struct request_batch){.count = count,
+                                            .parallel = run->parallel,
+                                            .context = &progress,
+                                            .make = make_request,
+                                            .ended = request_ended});
+    for (size_t i = count - run->not_tried; i < count; i++) {
+        failure_add_to(
+            progress.records[i],
+            &(struct client_failure){.code = "not_tried", .message = "the run ended early"});
     }
 }
 
-cJSON *sending_document(const struct sending *sending)
+cJSON *upload_run_document(const struct upload_run *run)
 {
     cJSON *document = cJSON_CreateObject();
-    cJSON_AddNumberToObject(document, "accepted", (double)sending->accepted);
-    cJSON_AddNumberToObject(document, "refused", (double)sending->refused);
-    cJSON_AddNumberToObject(document, "postponed", (double)sending->postponed);
-    cJSON_AddNumberToObject(document, "not_tried", (double)sending->not_tried);
-    cJSON_AddItemToObject(document, "files", sending->files);
-    if (sending->failure.status != STATUS_OK) {
-        failure_add_to(document, &sending->failure);
+    cJSON_AddNumberToObject(document, "accepted", (double)run->accepted);
+    cJSON_AddNumberToObject(document, "refused", (double)run->refused);
+    cJSON_AddNumberToObject(document, "postponed", (double)run->postponed);
+    cJSON_AddNumberToObject(document, "not_tried", (double)run->not_tried);
+    cJSON_AddItemToObject(document, "files", run->files);
+    if (run->failure.status != STATUS_OK) {
+        failure_add_to(document, &run->failure);
     }
     return document;
 }
 
-const char *sending_shortfall(const struct sending *sending)
+const char *upload_run_shortfall(const struct upload_run *run)
 {
-    return format("%s%s%s", sending->refused ? format("; %zu refused", sending->refused) : "",
-                  sending->postponed ? format("; %zu to send again later", sending->postponed) : "",
-                  sending->not_tried ? format("; %zu not tried", sending->not_tried) : "");
+    return format("%s%s%s", run->refused ? format("; %zu refused", run->refused) : "",
+                  run->postponed ? format("; %zu to send again later", run->postponed) : "",
+                  run->not_tried ? format("; %zu not tried", run->not_tried) : "");
 }

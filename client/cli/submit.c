@@ -1,41 +1,48 @@
-#include "submit.h"
+/*
+ * fleetprof submit. It makes a plan from the operands or from a manifest, sends the files a few at
+ * a time, and sums up the answers. If the plan has a fault, nothing is sent.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
 
+#include "command.h"
 #include "files.h"
-#include "json.h"
 #include "manifest.h"
 #include "origin.h"
 #include "sender.h"
 #include "transfer.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
-
 enum {
     MAX_FAULTS_SHOWN = 20,
 };
 
-const struct option submit_options[] = {
+static const struct cli_option submit_options[] = {
     {"build", "B", OPTION_TEXT, 0, "the build that the devices run"},
     {"device", "D", OPTION_TEXT, 0, "the device that made the files"},
     {"device-from-name", NULL, OPTION_SWITCH, OPTION_LOCAL,
-     "or the file's name, or a pulled tree's folder"},
-    {"package", "P", OPTION_TEXT, 0, "the app (in a pulled tree, from the path)"},
-    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS, "label the device; no value removes it"},
-    {"manifest", "FILE", OPTION_TEXT, OPTION_LOCAL, "take files, devices and builds from a CSV"},
+     "the device is the file's name less its extension, or the folder that holds a copy of "
+     "/data/misc/profiles"},
+    {"package", "P", OPTION_TEXT, 0,
+     "the app; in a copy of /data/misc/profiles, the path gives it"},
+    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,
+     "label the device; an empty value removes the label"},
+    {"manifest", "FILE", OPTION_TEXT, OPTION_LOCAL,
+     "take the uploads from a CSV file with the columns file, device, build, package and labels; "
+     "any other column is a label"},
     {"boot", NULL, OPTION_SWITCH, 0, "text profiles are boot profiles"},
-    {"list-unmatched", NULL, OPTION_SWITCH, 0, "list text lines that match nothing"},
-    {"parallel", "N", OPTION_WHOLE, OPTION_LOCAL, "send this many files at a time (4)"},
+    {"list-unmatched", NULL, OPTION_SWITCH, 0,
+     "list the lines of a text profile that match nothing"},
+    {"parallel", "N", OPTION_WHOLE, OPTION_LOCAL, "send this many files at a time (default: 4)"},
     {0},
 };
 
 /* What will be sent. It is complete before anything is. */
-struct plan {
+struct submit_plan {
     const cJSON *defaults;
     bool device_from_name;
     char working_folder[PATH_MAX];
-    struct uploads uploads;
+    struct file_uploads uploads;
     struct passed_over passed;
 };
 
@@ -47,24 +54,24 @@ static void set_if_given(cJSON *query, const char *key, const char *value)
 }
 
 /* Adds an upload with what the options and the path say, and returns its query. */
-static cJSON *add_upload(struct plan *plan, const char *path)
+static cJSON *add_upload(struct submit_plan *plan, const char *path)
 {
-    struct origin origin = origin_of(path, plan->working_folder);
+    struct path_origin origin = origin_of(path, plan->working_folder);
     cJSON *query = cJSON_Duplicate(plan->defaults, true);
     set_if_given(query, "device", plan->device_from_name ? origin.device : NULL);
     set_if_given(query, "package", json_get(query, "package") ? NULL : origin.package);
-    list_push(&plan->uploads, (struct upload){path, query});
+    list_push(&plan->uploads, (struct file_upload){path, query});
     return query;
 }
 
-static void add_file(struct plan *plan, const char *path)
+static void add_file(struct submit_plan *plan, const char *path)
 {
     if (!json_get(add_upload(plan, path), "device")) {
         fail_usage("%s: the path does not name a device; use --device", path);
     }
 }
 
-static void add_folder(struct plan *plan, const char *folder)
+static void add_folder(struct submit_plan *plan, const char *folder)
 {
     struct strings files = walk(folder, &plan->passed);
     if (!files.count) {
@@ -75,7 +82,7 @@ static void add_folder(struct plan *plan, const char *folder)
     }
 }
 
-static void add_operands(struct plan *plan, const struct strings *operands)
+static void add_operands(struct submit_plan *plan, const struct strings *operands)
 {
     const char *missing = NULL;
     if (!json_get(plan->defaults, "build")) {
@@ -89,7 +96,11 @@ static void add_operands(struct plan *plan, const struct strings *operands)
         fail_usage("submit needs %s; see 'fleetprof submit --help'", missing);
     }
     for (size_t i = 0; i < operands->count; i++) {
-        (is_folder(operands->at[i]) ? add_folder : add_file)(plan, operands->at[i]);
+        if (is_folder(operands->at[i])) {
+            add_folder(plan, operands->at[i]);
+        } else {
+            add_file(plan, operands->at[i]);
+        }
     }
     if (!plan->uploads.count) {
         fail("file", "there is nothing to submit");
@@ -99,25 +110,22 @@ static void add_operands(struct plan *plan, const struct strings *operands)
 /* A row's own label wins over a --label of the same key. */
 static void set_labels(cJSON *query, const struct strings *own)
 {
-    cJSON *defaults = cJSON_DetachItemFromObjectCaseSensitive(query, "label");
-    struct strings labels = {0};
+    const cJSON *defaults = cJSON_DetachItemFromObjectCaseSensitive(query, "label");
     const cJSON *label = NULL;
+
     cJSON_ArrayForEach (label, defaults) {
         if (!labels_have_key(own, label->valuestring)) {
-            list_push(&labels, label->valuestring);
+            json_append(query, "label", cJSON_CreateString(label->valuestring));
         }
     }
     for (size_t i = 0; i < own->count; i++) {
-        list_push(&labels, own->at[i]);
+        json_append(query, "label", cJSON_CreateString(own->at[i]));
     }
-    for (size_t i = 0; i < labels.count; i++) {
-        json_append(query, "label", cJSON_CreateString(labels.at[i]));
-    }
-    cJSON_Delete(defaults);
 }
 
 /* Returns what is wrong with the row, if anything. */
-static const char *add_row(struct plan *plan, const struct manifest_row *row, const char *folder)
+static const char *add_row(struct submit_plan *plan, const struct manifest_row *row,
+                           const char *folder)
 {
     if (row->fault) {
         return row->fault;
@@ -143,10 +151,9 @@ static const char *add_row(struct plan *plan, const struct manifest_row *row, co
     return NULL;
 }
 
-static void add_manifest(struct plan *plan, const char *path)
+static void add_manifest(struct submit_plan *plan, const char *path)
 {
-    struct text content = file_read(path);
-    struct manifest manifest = manifest_parse(&content);
+    struct csv_manifest manifest = manifest_parse(read_file(path));
     if (manifest.fault) {
         fail("bad_manifest", "%s: %s", path, manifest.fault);
     }
@@ -170,7 +177,7 @@ static void add_manifest(struct plan *plan, const char *path)
     }
 }
 
-static void make_plan(struct plan *plan, const struct call *call)
+static void make_plan(struct submit_plan *plan, const struct cli_call *call)
 {
     const char *manifest = json_string(call->settings, "manifest", NULL);
     plan->defaults = call->parameters;
@@ -224,19 +231,15 @@ static const char *describe_distinct(const cJSON *files, const char *key)
     if (!names.count) {
         return NULL;
     }
-    strings_sort(&names);
-    size_t distinct = 1;
-    for (size_t i = 1; i < names.count; i++) {
-        distinct += !same(names.at[i - 1], names.at[i]);
-    }
-    return distinct == 1 ? format("%s %s", key, names.at[0]) : counted(distinct, key);
+    strings_sort_unique(&names);
+    return names.count == 1 ? format("%s %s", key, names.at[0]) : counted(names.count, key);
 }
 
 /* Any other column of a manifest is a label, which may surprise whoever keeps notes in one. */
 static void say_label_keys(const cJSON *files)
 {
     struct strings seen = {0};
-    struct text keys = {0};
+    struct strings keys = {0};
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, files) {
         const cJSON *label = NULL;
@@ -244,22 +247,41 @@ static void say_label_keys(const cJSON *files)
             const char *pair = cJSON_GetStringValue(label);
             if (pair && !json_get(file, "error") && !labels_have_key(&seen, pair)) {
                 list_push(&seen, pair);
-                text_add(&keys, keys.count ? ", " : "");
-                text_append(&keys, pair, strcspn(pair, "="));
+                list_push(&keys, copy(pair, strcspn(pair, "=")));
             }
         }
     }
     if (keys.count) {
-        say("Labelled by %s.", keys.at);
+        say("Labelled by %s.", joined(&keys, ", "));
     }
 }
 
-static void say_summary(const struct sending *sending, const struct passed_over *passed)
+static void add_count(struct strings *counts, size_t count, const char *noun)
+{
+    if (count) {
+        list_push(counts, counted(count, noun));
+    }
+}
+
+static void say_passed_over(const struct passed_over *passed)
+{
+    struct strings counts = {0};
+
+    add_count(&counts, passed->locks, "lock");
+    add_count(&counts, passed->hidden, "hidden file");
+    add_count(&counts, passed->empty, "empty file");
+    add_count(&counts, passed->special, "special file");
+    if (counts.count) {
+        say("Passed over %s.", joined(&counts, ", "));
+    }
+}
+
+static void say_summary(const struct upload_run *run, const struct passed_over *passed)
 {
     size_t samples = 0;
     size_t changed = 0;
     const cJSON *file = NULL;
-    cJSON_ArrayForEach (file, sending->files) {
+    cJSON_ArrayForEach (file, run->files) {
         say_unmatched(file);
         if (json_get(file, "warning")) {
             say("%s: warning: %s", json_string(file, "file", ""), json_string(file, "warning", ""));
@@ -267,35 +289,47 @@ static void say_summary(const struct sending *sending, const struct passed_over 
         samples += json_count(file, "samples", 0);
         changed += json_count(file, "changed_samples", 0);
     }
-    const char *devices = describe_distinct(sending->files, "device");
-    const char *packages = describe_distinct(sending->files, "package");
-    say("Submitted %s%s%s%s.", counted(sending->accepted, "file"),
+    const char *devices = describe_distinct(run->files, "device");
+    const char *packages = describe_distinct(run->files, "package");
+    say("Submitted %s%s%s%s.", counted(run->accepted, "file"),
         packages ? format(" of %s", packages) : "",
         devices ? format(" from %s: %s, %zu changed", devices, counted(samples, "sample"), changed)
                 : "",
-        sending_shortfall(sending));
-    say_label_keys(sending->files);
-    if (passed_over_describe(passed)) {
-        say("Passed over %s.", passed_over_describe(passed));
-    }
+        upload_run_shortfall(run));
+    say_label_keys(run->files);
+    say_passed_over(passed);
 }
 
-enum status submit_run(const struct call *call)
+static enum exit_status submit_run(const struct cli_call *call)
 {
     size_t parallel = setting_in_range(call->settings, "parallel", 1, 256, 4);
-    struct plan plan = {0};
+    struct submit_plan plan = {0};
     make_plan(&plan, call);
-    struct sending sending = {
-        .route = "/v1/uploads", .parallel = parallel, .uploads = plan.uploads};
-    send_all(&sending);
+    struct upload_run run = {.route = "/v1/uploads", .parallel = parallel, .uploads = plan.uploads};
+    upload_run_send(&run);
 
-    cJSON *document = sending_document(&sending);
+    cJSON *document = upload_run_document(&run);
     cJSON *passed = cJSON_AddObjectToObject(document, "passed_over");
     cJSON_AddNumberToObject(passed, "locks", (double)plan.passed.locks);
     cJSON_AddNumberToObject(passed, "hidden", (double)plan.passed.hidden);
     cJSON_AddNumberToObject(passed, "empty", (double)plan.passed.empty);
     cJSON_AddNumberToObject(passed, "special", (double)plan.passed.special);
     output_json(document);
-    say_summary(&sending, &plan.passed);
-    return sending.failure.status;
+    say_summary(&run, &plan.passed);
+    return run.failure.status;
 }
+
+const struct cli_command submit_commands[] = {
+    {
+        .name = "submit",
+        .operands = "[FILE|DIR...]",
+        .summary = "Upload devices' profiles",
+        .details = "It goes on after one that is refused. In a folder, it passes over locks and "
+                   "hidden or empty files.",
+        .examples = {"--build B --device pixel-7 android.prof",
+                     "--build B --device-from-name snapshots/", "--manifest lab.csv"},
+        .options = submit_options,
+        .run = submit_run,
+    },
+    {0},
+};

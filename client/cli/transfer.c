@@ -1,14 +1,19 @@
 #include "transfer.h"
-#include "files.h"
-#include "json.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "files.h"
+#include "json.h"
+
+enum {
+    CONNECT_SECONDS = 10,
+    /* A larger body waits for "100 Continue", so that a refusal is not lost while it is sent. */
+    SMALL_BODY_BYTES = 64 << 10,
+};
 
 static const char *setting(const cJSON *settings, const char *key, const char *variable)
 {
@@ -26,7 +31,7 @@ size_t setting_in_range(const cJSON *settings, const char *name, size_t lowest, 
     return value;
 }
 
-static void locate(struct server *server)
+static void locate(struct server_settings *server)
 {
     const char *name = server->name;
     if (starts_with(name, "unix:")) {
@@ -50,7 +55,7 @@ static void locate(struct server *server)
 static const char *find_token(const cJSON *settings)
 {
     const char *path = json_string(settings, "token_file", NULL);
-    const char *written = path ? file_read(path).at : getenv("FLEETPROF_TOKEN");
+    const char *written = path ? text_of(read_file(path)) : getenv("FLEETPROF_TOKEN");
     const char *token = trimmed(written ? written : "");
     if (!*token && !path) {
         return NULL;
@@ -66,10 +71,10 @@ static const char *find_token(const cJSON *settings)
     return token;
 }
 
-struct server server_from_settings(const cJSON *settings)
+struct server_settings server_from_settings(const cJSON *settings)
 {
     const char *name = setting(settings, "server", "FLEETPROF_SERVER");
-    struct server server = {
+    struct server_settings server = {
         .name = name ? name : DEFAULT_SERVER,
         .token = find_token(settings),
         .ca_file = setting(settings, "ca_file", "FLEETPROF_CA_FILE"),
@@ -85,63 +90,53 @@ struct server server_from_settings(const cJSON *settings)
     return server;
 }
 
-enum {
-    CONNECT_SECONDS = 10,
-    /* A larger body waits for the daemon's consent, so that a refusal is not lost in the flood. */
-    SMALL_BODY_BYTES = 64 << 10,
-};
-
-static void must(bool allocated)
+static void check_memory(const void *allocated)
 {
     if (!allocated) {
         fail("no_memory", "out of memory");
     }
 }
 
-static void add_parameter(struct text *url, const char *key, const cJSON *value, bool first)
+static void add_parameter(struct strings *parameters, const char *key, const cJSON *value)
 {
     char *plain = cJSON_IsBool(value) ? format("%d", cJSON_IsTrue(value)) : json_show(value);
     char *escaped = curl_easy_escape(NULL, plain, 0);
-    must(escaped != NULL);
-    text_add(url, first ? "?" : "&");
-    text_add(url, key);
-    text_add(url, "=");
-    text_add(url, escaped);
+
+    check_memory(escaped);
+    list_push(parameters, format("%s=%s", key, escaped));
     curl_free(escaped);
-    release(plain);
 }
 
-static void set_url(struct transfer *transfer, const struct server *server)
+static void set_url(struct http_transfer *transfer, const struct server_settings *server)
 {
-    struct text url = {0};
-    text_add(&url, server->url);
-    text_add(&url, transfer->request.route);
-    size_t bare = url.count;
+    struct strings parameters = {0};
     const cJSON *member = NULL;
+
     cJSON_ArrayForEach (member, transfer->request.query) {
+        if (!cJSON_IsArray(member)) {
+            add_parameter(&parameters, member->string, member);
+            continue;
+        }
         const cJSON *element = NULL;
-        if (cJSON_IsArray(member)) {
-            cJSON_ArrayForEach (element, member) {
-                add_parameter(&url, member->string, element, url.count == bare);
-            }
-        } else {
-            add_parameter(&url, member->string, member, url.count == bare);
+        cJSON_ArrayForEach (element, member) {
+            add_parameter(&parameters, member->string, element);
         }
     }
-    curl_easy_setopt(transfer->handle, CURLOPT_URL, url.at);
-    release(url.at);
+    const char *url = format("%s%s%s%s", server->url, transfer->request.route,
+                             parameters.count ? "?" : "", joined(&parameters, "&"));
+    curl_easy_setopt(transfer->handle, CURLOPT_URL, url);
 }
 
 static size_t give_body(char *buffer, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
+    struct http_transfer *transfer = context;
     size_t left = (size_t)(transfer->body_size - transfer->body_sent);
-    size_t wanted = size * count < left ? size * count : left;
+    size_t wanted = MIN(size * count, left);
     ssize_t given = (ssize_t)wanted;
     if (transfer->descriptor >= 0) {
         given = pread(transfer->descriptor, buffer, wanted, transfer->body_sent);
     } else if (wanted) {
-        memcpy(buffer, transfer->request.body.at + transfer->body_sent, wanted);
+        memcpy(buffer, transfer->request.body.data + transfer->body_sent, wanted);
     }
     if (given < 0 || (given == 0 && wanted)) {
         transfer->own_fault = given ? strerror(errno) : "the file shrank while it was sent";
@@ -154,50 +149,56 @@ static size_t give_body(char *buffer, size_t size, size_t count, void *context)
 /* libcurl starts a body again when a kept connection turns out to be closed. */
 static int seek_body(void *context, curl_off_t offset, int origin)
 {
-    ((struct transfer *)context)->body_sent = offset;
+    ((struct http_transfer *)context)->body_sent = offset;
     return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
 }
 
 static size_t take_answer(char *bytes, size_t size, size_t count, void *context)
 {
-    struct transfer *transfer = context;
-    if (transfer->request.content.count + size * count > FILE_MAX_BYTES) {
+    struct http_transfer *transfer = context;
+    if (transfer->received.size + size * count > FILE_MAX_BYTES) {
         transfer->own_fault = format("the answer is over %d MiB", FILE_MAX_BYTES >> 20);
         return 0;
     }
-    text_append(&transfer->request.content, bytes, size * count);
+    buffer_append(&transfer->received, bytes, size * count);
+    if (transfer->received.failed) {
+        exit_out_of_memory();
+    }
     return size * count;
 }
 
 /* A pipe has no size and cannot be read twice, so it is taken into memory. */
-static bool open_body(struct transfer *transfer)
+static bool open_body(struct http_transfer *transfer)
 {
-    struct request *request = &transfer->request;
+    struct client_request *request = &transfer->request;
     struct stat facts;
     transfer->descriptor = open(request->body_path, O_RDONLY | O_CLOEXEC);
-    if (transfer->descriptor < 0 || fstat(transfer->descriptor, &facts) != 0) {
+    if (transfer->descriptor < 0) {
+        return false;
+    }
+    if (fstat(transfer->descriptor, &facts) != 0) {
         return false;
     }
     if (S_ISREG(facts.st_mode)) {
         transfer->body_size = facts.st_size;
         return true;
     }
-    if (!file_read_from(transfer->descriptor, &request->body)) {
+    if (!read_to_end(transfer->descriptor, &request->body)) {
         return false;
     }
     close(transfer->descriptor);
     transfer->descriptor = -1;
-    transfer->body_size = (curl_off_t)request->body.count;
+    transfer->body_size = (curl_off_t)request->body.size;
     return true;
 }
 
-static void add_header(struct transfer *transfer, const char *header)
+static void add_header(struct http_transfer *transfer, const char *header)
 {
     transfer->headers = curl_slist_append(transfer->headers, header);
-    must(transfer->headers != NULL);
+    check_memory(transfer->headers);
 }
 
-static void set_body(struct transfer *transfer)
+static void set_body(struct http_transfer *transfer)
 {
     CURL *handle = transfer->handle;
     curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
@@ -212,7 +213,7 @@ static void set_body(struct transfer *transfer)
                                                      : "Content-Type: application/json");
 }
 
-static void set_connection(struct transfer *transfer, const struct server *server)
+static void set_connection(struct http_transfer *transfer, const struct server_settings *server)
 {
     CURL *handle = transfer->handle;
     curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, server->socket_path);
@@ -236,17 +237,19 @@ static void set_connection(struct transfer *transfer, const struct server *serve
     }
 }
 
-bool transfer_init(struct transfer *transfer, const struct server *server)
+bool transfer_init(struct http_transfer *transfer, const struct server_settings *server)
 {
-    struct request *request = &transfer->request;
+    struct client_request *request = &transfer->request;
     transfer->descriptor = -1;
-    transfer->body_size = (curl_off_t)request->body.count;
+    transfer->body_size = (curl_off_t)request->body.size;
     if (request->body_path && !open_body(transfer)) {
-        request->failure = (struct failure){STATUS_FAILED, "file", format("%s", strerror(errno))};
+        request->failure =
+            (struct client_failure){STATUS_FAILED, "file", format("%s", strerror(errno))};
         return false;
     }
-    CURL *handle = transfer->handle = curl_easy_init();
-    must(handle != NULL);
+    CURL *handle = curl_easy_init();
+    check_memory(handle);
+    transfer->handle = handle;
     set_url(transfer, server);
     set_connection(transfer, server);
     if (same(request->method, "POST") || same(request->method, "PUT")) {
@@ -262,18 +265,18 @@ bool transfer_init(struct transfer *transfer, const struct server *server)
     return true;
 }
 
-void transfer_rewind(struct transfer *transfer)
+void transfer_rewind(struct http_transfer *transfer)
 {
-    struct request *request = &transfer->request;
+    struct client_request *request = &transfer->request;
     transfer->body_sent = 0;
     transfer->retry_after_seconds = 0;
-    request->failure = (struct failure){0};
-    request->dooms_others = false;
-    request->content.count = 0;
-    text_add(&request->content, "");
+    request->failure = (struct client_failure){0};
+    request->fatal = false;
+    transfer->received.size = 0;
 }
 
-static const char *cure_for_status(const struct transfer *transfer, const struct server *server)
+static const char *advice_for_status(const struct http_transfer *transfer,
+                                     const struct server_settings *server)
 {
     if (transfer->request.http_status == 401 && !server->token) {
         return " (give a token in FLEETPROF_TOKEN or with --token-file)";
@@ -284,9 +287,10 @@ static const char *cure_for_status(const struct transfer *transfer, const struct
     return "";
 }
 
-static enum ending conclude_refused(struct transfer *transfer, const struct server *server)
+static enum transfer_ending conclude_refused(struct http_transfer *transfer,
+                                             const struct server_settings *server)
 {
-    struct request *request = &transfer->request;
+    struct client_request *request = &transfer->request;
     long status = request->http_status;
     curl_easy_getinfo(transfer->handle, CURLINFO_RETRY_AFTER, &transfer->retry_after_seconds);
     /* A date in the past comes out negative. */
@@ -294,107 +298,135 @@ static enum ending conclude_refused(struct transfer *transfer, const struct serv
     transfer->retry_after_seconds = deferred ? transfer->retry_after_seconds : 0;
     bool later = deferred || (status >= 502 && status <= 504);
 
-    cJSON *answer = cJSON_Parse(request->content.at);
+    const cJSON *answer = cJSON_Parse(buffer_string(&transfer->received));
     const cJSON *error = json_get(answer, "error");
-    const char *message = json_string(error, "message", NULL);
-    request->failure = (struct failure){
+    const char *message = json_string(
+        error, "message", format("%s answers with HTTP status %ld", server->name, status));
+    request->failure = (struct client_failure){
         .status = later ? STATUS_TRY_LATER : STATUS_FAILED,
-        .code = format("%s", json_string(error, "code", "bad_answer")),
-        .message = format("%s%s",
-                          message ? message
-                                  : format("%s answers with HTTP status %ld", server->name, status),
-                          cure_for_status(transfer, server)),
+        .code = json_string(error, "code", "bad_answer"),
+        .message = format("%s%s", message, advice_for_status(transfer, server)),
     };
-    request->dooms_others = status == 401;
-    cJSON_Delete(answer);
-    return deferred ? ENDING_DEFERRED : later ? ENDING_UNCERTAIN : ENDING_ANSWERED;
+    request->fatal = status == 401;
+    if (deferred) {
+        return ENDING_DEFERRED;
+    }
+    return later ? ENDING_UNCERTAIN : ENDING_ANSWERED;
 }
 
-static enum ending conclude_unreachable(struct transfer *transfer, const struct server *server,
-                                        const char *detail)
+static enum transfer_ending conclude_unreachable(struct http_transfer *transfer,
+                                                 const struct server_settings *server,
+                                                 const char *detail)
 {
     long cause = 0;
     curl_easy_getinfo(transfer->handle, CURLINFO_OS_ERRNO, &cause);
     bool denied = cause == EACCES;
-    transfer->request.failure = (struct failure){
+    transfer->request.failure = (struct client_failure){
         .status = denied ? STATUS_FAILED : STATUS_TRY_LATER,
         .code = "unreachable",
         .message =
             format("cannot reach %s: %s%s", server->name, cause ? strerror((int)cause) : detail,
                    denied ? "" : " (is fleetprofd running, and --server right?)"),
     };
-    transfer->request.dooms_others = true;
+    transfer->request.fatal = true;
     return denied ? ENDING_ANSWERED : ENDING_UNREACHABLE;
 }
 
-static bool is_passing_trouble(CURLcode code)
+static bool sent_nothing(const struct http_transfer *transfer, CURLcode code)
 {
-    return code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR || code == CURLE_GOT_NOTHING ||
-           code == CURLE_PARTIAL_FILE || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_HTTP2 ||
-           code == CURLE_HTTP2_STREAM;
+    long request_bytes = 0;
+
+    switch (code) {
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_SSL_CONNECT_ERROR: /* a daemon with no room hangs up during the TLS handshake */
+        return true;
+    case CURLE_OPERATION_TIMEDOUT:
+        curl_easy_getinfo(transfer->handle, CURLINFO_REQUEST_SIZE, &request_bytes);
+        return request_bytes == 0;
+    default:
+        return false;
+    }
 }
 
-static enum ending conclude_broken(struct transfer *transfer, const struct server *server,
-                                   CURLcode code)
+static bool is_transient(CURLcode code)
 {
-    struct request *request = &transfer->request;
+    switch (code) {
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static enum transfer_ending conclude_broken(struct http_transfer *transfer,
+                                            const struct server_settings *server, CURLcode code)
+{
+    struct client_request *request = &transfer->request;
     const char *detail =
         *transfer->curl_message ? transfer->curl_message : curl_easy_strerror(code);
-    long request_bytes = 0;
-    curl_easy_getinfo(transfer->handle, CURLINFO_REQUEST_SIZE, &request_bytes);
-    /* A daemon with no room for a connection hangs up during the TLS handshake. */
-    if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
-        code == CURLE_SSL_CONNECT_ERROR || (code == CURLE_OPERATION_TIMEDOUT && !request_bytes)) {
+    if (sent_nothing(transfer, code)) {
         return conclude_unreachable(transfer, server, detail);
     }
-    if (is_passing_trouble(code)) {
-        request->failure = (struct failure){
+    if (is_transient(code)) {
+        request->failure = (struct client_failure){
             STATUS_TRY_LATER, "interrupted",
             format("no whole answer from %s: %s%s", server->name, detail,
                    request->repeatable ? "" : " (the request may have taken effect)")};
         return ENDING_UNCERTAIN;
     }
-    const char *cure =
+    const char *advice =
         code == CURLE_PEER_FAILED_VERIFICATION ? " (--ca-file names whom to trust)" : "";
-    request->failure = (struct failure){STATUS_FAILED, "connection",
-                                        format("%s: %s%s", server->name, detail, cure)};
-    request->dooms_others = true;
+    request->failure = (struct client_failure){STATUS_FAILED, "connection",
+                                               format("%s: %s%s", server->name, detail, advice)};
+    request->fatal = true;
     return ENDING_ANSWERED;
 }
 
-enum ending transfer_conclude(struct transfer *transfer, const struct server *server, CURLcode code)
+enum transfer_ending transfer_conclude(struct http_transfer *transfer,
+                                       const struct server_settings *server, CURLcode code)
 {
-    struct request *request = &transfer->request;
+    struct client_request *request = &transfer->request;
     curl_easy_getinfo(transfer->handle, CURLINFO_RESPONSE_CODE, &request->http_status);
     if (transfer->own_fault) {
-        request->failure = (struct failure){STATUS_FAILED, "file", transfer->own_fault};
+        request->failure = (struct client_failure){STATUS_FAILED, "file", transfer->own_fault};
         return ENDING_ANSWERED;
     }
-    /* A daemon that refuses early hangs up on the body, and the refusal is the news. */
+    /* A daemon that refuses early hangs up on the body, and the refusal says more than that does.
+     */
     if (request->http_status >= 300) {
         return conclude_refused(transfer, server);
     }
     if (code != CURLE_OK) {
         return conclude_broken(transfer, server, code);
     }
-    if (!request->wants_bytes) {
-        request->answer = cJSON_Parse(request->content.at);
-        if (!cJSON_IsObject(request->answer)) {
-            request->failure = (struct failure){
-                STATUS_FAILED, "bad_answer",
-                format("%s does not answer in JSON; is it fleetprofd?", server->name)};
-            request->dooms_others = true;
-        }
+    if (request->wants_bytes) {
+        request->content = keep(&transfer->received);
+        return ENDING_ANSWERED;
+    }
+    request->answer = cJSON_Parse(buffer_string(&transfer->received));
+    if (!cJSON_IsObject(request->answer)) {
+        request->failure = (struct client_failure){
+            STATUS_FAILED, "bad_answer",
+            format("%s does not answer in JSON; is it fleetprofd?", server->name)};
+        request->fatal = true;
     }
     return ENDING_ANSWERED;
 }
 
-void transfer_fini(struct transfer *transfer)
+void transfer_fini(struct http_transfer *transfer)
 {
+    buffer_fini(&transfer->received);
     curl_easy_cleanup(transfer->handle);
     curl_slist_free_all(transfer->headers);
     if (transfer->descriptor >= 0) {
         close(transfer->descriptor);
     }
-    *transfer = (struct transfer){0};
+    *transfer = (struct http_transfer){0};
 }

@@ -1,16 +1,17 @@
-/* One try at a request, through libcurl, and what its end means. http.c decides when to try. */
+/*
+ * Where the daemon is, one try at a request through libcurl, and what the end of that try means.
+ * http.c decides when to try.
+ */
 #ifndef FLEETPROF_CLIENT_TRANSFER_H
 #define FLEETPROF_CLIENT_TRANSFER_H
 
 #include "http.h"
-#include "output.h"
 
 #include <curl/curl.h>
 
-/* Where the daemon is, and how to be let in. */
 #define DEFAULT_SERVER "unix:/run/fleetprof/socket"
 
-struct server {
+struct server_settings {
     const char *name;        /* as the user wrote it */
     const char *url;         /* a route follows it */
     const char *socket_path; /* this and the next four may be NULL */
@@ -26,38 +27,42 @@ struct server {
 };
 
 /* Reads the common options, and the environment for those not given. Exits if one is wrong. */
-struct server server_from_settings(const cJSON *settings);
+struct server_settings server_from_settings(const cJSON *settings);
 
 /* A local whole-number option. Exits if it is out of range. */
 size_t setting_in_range(const cJSON *settings, const char *name, size_t lowest, size_t highest,
                         size_t otherwise);
 
-enum ending {
-    ENDING_ANSWERED,    /* well or not, and for good */
+enum transfer_ending {
+    ENDING_ANSWERED,    /* well or not; another try would end the same */
     ENDING_DEFERRED,    /* the daemon did nothing, and named a time to come back */
     ENDING_UNCERTAIN,   /* the daemon may or may not have acted */
     ENDING_UNREACHABLE, /* nothing was sent */
 };
 
-struct transfer {
-    struct request request;
+struct http_transfer {
+    struct client_request request;
     CURL *handle;
     struct curl_slist *headers;
     int descriptor; /* of a body that is streamed, or -1 */
     curl_off_t body_size;
     curl_off_t body_sent;
+    struct buffer received;
     const char *own_fault; /* why a callback ended the transfer */
     char curl_message[CURL_ERROR_SIZE];
     curl_off_t retry_after_seconds;
 };
 
-/* Prepares `request`. False, with its failure set, if the body cannot be read. Fini either way. */
-bool transfer_init(struct transfer *transfer, const struct server *server);
+/*
+ * Prepares the transfer of `request`. Returns false, with the request's failure set, if the body
+ * cannot be read. Call transfer_fini() in either case.
+ */
+bool transfer_init(struct http_transfer *transfer, const struct server_settings *server);
 /* Call before each try. */
-void transfer_rewind(struct transfer *transfer);
+void transfer_rewind(struct http_transfer *transfer);
 /* Fills in the request's outcome after a try. */
-enum ending transfer_conclude(struct transfer *transfer, const struct server *server,
-                              CURLcode code);
-void transfer_fini(struct transfer *transfer);
+enum transfer_ending transfer_conclude(struct http_transfer *transfer,
+                                       const struct server_settings *server, CURLcode code);
+void transfer_fini(struct http_transfer *transfer);
 
 #endif

@@ -55,6 +55,24 @@ class Merge(ClientTest):
             self.write("in/outputs.json", "\ufeff" + json.dumps(document))
             self.assertEqual(self.sent("--outputs", "in/outputs.json")["outputs"], wanted)
 
+    def test_a_job_without_outputs_gives_its_selection(self):
+        job = {"name": "j", "every": "1h", "min_devices": 9, "margin": 1, "skip_type": ["a"]}
+        self.write("job.json", json.dumps({"jobs": [{**job, "method_threshold": 3}]}))
+        self.assertEqual(
+            self.sent("--outputs", "job.json", "--margin", "2"),
+            {"build": "b", "margin": 2, "skip_type": ["a"], "method_threshold": 3},
+        )
+
+    def test_a_question_sends_the_options_that_its_help_leaves_out(self):
+        options = "--jar j --limit 3 --force-merge --dm --filter-type a --format new"
+        self.client("tree", "--build", "b", *options.split())
+        (request,) = self.server.requests
+        self.assertEqual(request.query, {"jar": "j", "limit": "3"})
+        self.assertEqual(
+            json.loads(request.body),
+            {"build": "b", "force_merge": True, "dm": True, "filter_type": ["a"], "format": "new"},
+        )
+
     def test_broken_outputs_are_reported_by_line(self):
         done = self.client(*MERGE, "--outputs", self.write("o", "[\n{},\n]"), status=1)
         self.assertIn("line 3", done.stderr)

@@ -15,6 +15,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(i == 0 || strcmp(classes.at[i - 1], classes.at[i]) < 0);
     }
     REQUIRE(lines_only_in(&classes, &classes).count == 0);
-    release_all();
+    arena_fini(&client_arena);
     return 0;
 }

@@ -21,9 +21,9 @@ static bool is_absent_or_in(const char *path, const char *name)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *path = format("/%s", copy((const char *)data, size));
-    struct origin origin = origin_of(path, "/");
+    struct path_origin origin = origin_of(path, "/");
 
     REQUIRE(is_absent_or_in(path, origin.device) && is_absent_or_in(path, origin.package));
-    release_all();
+    arena_fini(&client_arena);
     return 0;
 }

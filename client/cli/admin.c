@@ -1,0 +1,137 @@
+/* The commands that look after tokens and stored files, forget devices and read the audit log. */
+#include "command.h"
+
+static const struct cli_option token_options[] = {
+    {"role", "submit|read|admin", OPTION_TEXT, OPTION_REQUIRED, "what the token may do"},
+    {"device", "D", OPTION_TEXT, 0, "let it submit for this device only"},
+    {"expires", "DURATION", OPTION_TEXT, 0, "its lifetime, such as 90d (default: for ever)"},
+    {0},
+};
+
+static const struct cli_option audit_options[] = {
+    {"limit", "N", OPTION_WHOLE, 0, "list this many (default: 100)"},
+    {"before", "ID", OPTION_WHOLE, 0, "list those older than this one"},
+    {0},
+};
+
+static const struct table_column token_columns[] = {
+    {"NAME", "name", COLUMN_TEXT},       {"ROLE", "role", COLUMN_TEXT},
+    {"DEVICE", "device", COLUMN_TEXT},   {"CREATED", "created", COLUMN_TEXT},
+    {"EXPIRES", "expires", COLUMN_TEXT}, {0},
+};
+
+static const struct table_column stored_file_columns[] = {
+    {"NAME", "name", COLUMN_TEXT},      {"VERSION", "version", COLUMN_NUMBER},
+    {"SIZE", "size", COLUMN_BYTES},     {"STORED", "stored", COLUMN_TEXT},
+    {"SHA-256", "sha256", COLUMN_TEXT}, {0},
+};
+
+static const struct table_column audit_columns[] = {
+    {"ID", "id", COLUMN_NUMBER},         {"TIME", "time", COLUMN_TEXT},
+    {"ACTOR", "actor", COLUMN_TEXT},     {"ACTION", "action", COLUMN_TEXT},
+    {"SUBJECT", "subject", COLUMN_TEXT}, {0},
+};
+
+void show_removed(const cJSON *answer)
+{
+    say("Removed %s.", json_string(answer, "removed", "it"));
+}
+
+static void show_revoked(const cJSON *answer)
+{
+    say("Revoked %s.", json_string(answer, "revoked", "it"));
+}
+
+static void show_token(const cJSON *answer)
+{
+    say("%s", json_string(answer, "token", ""));
+}
+
+static void show_stored(const cJSON *answer)
+{
+    say("stored:%s is at version %zu (%s).", json_string(answer, "name", "?"),
+        json_count(answer, "version", 0), show_bytes(json_count(answer, "size", 0)));
+}
+
+const struct cli_command admin_commands[] = {
+    {
+        .name = "device remove",
+        .operands = "DEVICE",
+        .operand_key = "device",
+        .summary = "Forget a device, as though it had never reported",
+        .examples = {"pixel-7"},
+        .method = "DELETE",
+        .route = "/v1/devices",
+        .show = show_removed,
+    },
+    {
+        .name = "token add",
+        .operands = "NAME",
+        .operand_key = "name",
+        .summary = "Make a token and print it, this once",
+        .examples = {"fleet --role submit --expires 90d > fleet.token"},
+        .options = token_options,
+        .method = "POST",
+        .route = "/v1/tokens",
+        .show = show_token,
+    },
+    {
+        .name = "token list",
+        .summary = "List the tokens",
+        .examples = {"--json"},
+        .route = "/v1/tokens",
+        .rows_key = "tokens",
+        .columns = token_columns,
+        .if_no_rows = "There are no tokens; 'fleetprof token add' makes one.",
+    },
+    {
+        .name = "token revoke",
+        .operands = "NAME",
+        .operand_key = "name",
+        .summary = "Revoke a token",
+        .examples = {"fleet"},
+        .method = "DELETE",
+        .route = "/v1/tokens",
+        .show = show_revoked,
+    },
+    {
+        .name = "file put",
+        .operands = "NAME FILE",
+        .operand_key = "name",
+        .summary = "Store a denylist or rule file with the daemon, for use as stored:NAME",
+        .examples = {"denylist frameworks/base/config/preloaded-classes-denylist"},
+        .method = "PUT",
+        .route = "/v1/files",
+        .show = show_stored,
+    },
+    {
+        .name = "file list",
+        .summary = "List the stored files",
+        .examples = {"--json"},
+        .route = "/v1/files",
+        .rows_key = "files",
+        .columns = stored_file_columns,
+        .if_no_rows = "There are no stored files; 'fleetprof file put' stores one.",
+    },
+    {
+        .name = "file remove",
+        .operands = "NAME",
+        .operand_key = "name",
+        .summary = "Remove a stored file",
+        .examples = {"denylist"},
+        .method = "DELETE",
+        .route = "/v1/files",
+        .show = show_removed,
+    },
+    {
+        .name = "audit",
+        .summary = "List admins' actions, the newest first",
+        .examples = {"--limit 20 --before 1234"},
+        .options = audit_options,
+        .route = "/v1/audit",
+        .rows_key = "actions",
+        .columns = audit_columns,
+        .if_no_rows = "There are no actions to list.",
+    },
+    {0},
+};
