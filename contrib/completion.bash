@@ -22,9 +22,9 @@ _fleetprof() {
     # Bash splits --role=read at the sign.
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     if [[ $current == -* ]]; then
-        words=$(sed -nE '/^(Usage:| +[[-])/ { s/([^ ])  .*/\1/; p; }' <<<"$help" |
+        words=$(sed -nE '/^(Usage:| +\[|  -)/ { s/([^ ])  .*/\1/; p; }' <<<"$help" |
             grep -oE -- '--[a-z-]+' | sort -u)
-    elif [[ $previous =~ ^--[a-z-]+$ && $help =~ \ \ $previous\ ([^ ]+) ]]; then
+    elif [[ $previous =~ ^--[a-z-]+$ && $help =~ $'\n'\ \ $previous\ ([^[:space:]]+) ]]; then
         # Offer the choices of "--role submit|read|admin"; for other values, Bash offers files.
         words=
         [[ ${BASH_REMATCH[1]} =~ ^[a-z|]+$ ]] && words=${BASH_REMATCH[0]//|/ }

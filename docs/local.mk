@@ -8,3 +8,9 @@ install-docs:
 
 uninstall-docs:
 	for page in $(MANUAL); do rm -f "$(DESTDIR)$(docdir)/$${page##*/}"; done
+
+# The client's man page, options.md and openapi.json repeat parts of its --help.
+EXTRA_DIST += contrib/update-docs
+.PHONY: update-docs
+update-docs: client/fleetprof$(EXEEXT)
+	$(PYTHON) $(srcdir)/contrib/update-docs client/fleetprof$(EXEEXT)

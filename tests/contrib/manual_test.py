@@ -1,8 +1,9 @@
-"""Holds the man pages and the shell completion against each program's --help."""
+"""Holds the docs and the shell completion against each program's --help."""
 
 import re
 import shutil
 import subprocess
+import sys
 import unittest
 
 from client.mock import BUILD, SOURCE
@@ -28,7 +29,7 @@ def options_in_help(program):
     options = {}
     for command in "", *commands:
         text = output(program, *command.split(), "--help")
-        lines = [line for line in text.splitlines() if re.match(" +-|Usage:", line)]
+        lines = [line for line in text.splitlines() if re.match("  -|Usage:", line)]
         names = " ".join(line.strip().split("  ")[0] for line in lines)
         options[command] = set(re.findall(OPTION, names)) - EVERYWHERE
     return options
@@ -40,8 +41,6 @@ def options_in_manual(page):
     for command, body in re.findall(r"(?ms)^\.S(?:H OPTIONS|S ([a-z -]+))(.*?)(?=^\.S[HS])", text):
         tags = " ".join(re.findall(r"(?m)^\.TP\n(.*)", body))
         options[command.strip()] = set(re.findall(OPTION, tags)) - EVERYWHERE
-        if "Takes the options of merge." in body:
-            options[command.strip()] |= options["merge"] - {"--out"}
     return options
 
 
@@ -55,11 +54,16 @@ def complete(program, *words):
 class Manual(unittest.TestCase):
     maxDiff = None
 
-    def test_pages_have_the_commands_and_options_of_help(self):
-        for page, program in PROGRAMS.items():
+    def test_generated_parts_are_up_to_date(self):
+        command = [sys.executable, SOURCE / "contrib/update-docs", "--check", CLIENT]
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_written_pages_have_the_commands_and_options_of_help(self):
+        for page in "fleetprof-tool.1", "fleetprofd.8":
             with self.subTest(page):
                 manual = options_in_manual(page)
-                for command, options in options_in_help(program).items():
+                for command, options in options_in_help(PROGRAMS[page]).items():
                     self.assertEqual(manual.get(command), options, command)
 
     @unittest.skipUnless(shutil.which("groff"), "needs groff")
@@ -70,9 +74,28 @@ class Manual(unittest.TestCase):
             )
             self.assertEqual((done.returncode, done.stderr), (0, b""))
 
-    def test_the_client_has_the_documented_merge_options(self):
-        documented = re.findall(rf"(?m)^\| `({OPTION})", (SOURCE / "docs/merging.md").read_text())
-        self.assertEqual(options_in_help(CLIENT)["merge"] - {"--out"}, set(documented))
+
+class ClientHelp(unittest.TestCase):
+    def test_fits_100_columns(self):
+        for command in options_in_help(CLIENT):
+            lines = output(CLIENT, *command.split(), "--help").splitlines()
+            self.assertLessEqual(max(map(len, lines)), 100, command)
+
+    def test_shows_only_the_options_that_apply(self):
+        options = options_in_help(CLIENT)
+        questions = {"what-if", "search", "why", "tree", "packages", "convergence"}
+        questions |= {"coverage", "export"}
+        wanted = {
+            "--job": {"merge", "fetch", "release", "results", *questions},
+            "--method-threshold": {"merge", *questions},
+            "--filter-type": {"merge", "what-if", "search", "why"},
+            "--min-devices": {"merge"},
+            "--dm": {"merge"},
+        }
+        for option, commands in wanted.items():
+            self.assertEqual(
+                {name for name in options if option in options[name]}, commands, option
+            )
 
 
 class Completion(unittest.TestCase):
@@ -93,6 +116,7 @@ class Completion(unittest.TestCase):
             ("token", "add", "n", "--role", ""): {"submit", "read", "admin"},
             ("token", "add", "n", "--role", "=", "r"): {"read"},
             ("merge", "--job", "status", "--force"): {"--force-merge"},
+            ("merge", "--upgrade-startup-to-hot", ""): {"true", "false"},
             ("--token-file", ""): set(),
             ("submit", ""): set(),
         }
