@@ -598,11 +598,11 @@ static bool check_keys_differ(const struct profile *profile, struct error *error
     struct strings keys = {0};
     const char *repeated = NULL;
 
-    if (!vec_zeroed(&keys, profile->groups.count)) {
-        return error_no_memory(error);
-    }
-    for (size_t i = 0; i < keys.count; i++) {
-        keys.at[i] = profile->groups.at[i].key;
+    for (size_t i = 0; i < profile->groups.count; i++) {
+        if (!vec_push(&keys, profile->groups.at[i].key)) {
+            vec_free(&keys);
+            return error_no_memory(error);
+        }
     }
     vec_sort(&keys, strings_compare);
     for (size_t i = 1; !repeated && i < keys.count; i++) {

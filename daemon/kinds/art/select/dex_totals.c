@@ -6,7 +6,6 @@
 
 enum {
     MAX_INCLUDED_ITEMS = 40 << 20,
-    RULES_VERSION = 15
 };
 
 struct totals_builder {
@@ -193,7 +192,8 @@ static bool resolve_included(struct totals_builder *builder, struct rules *rules
                              const struct dex_set *code, struct error *error)
 {
     struct profile named = {0};
-    bool ok = rules_resolve(rules, code, RULES_VERSION, NULL, MAX_INCLUDED_ITEMS, &named, error);
+    bool ok = rules_resolve(rules, code, profile_default_version(false), NULL, MAX_INCLUDED_ITEMS,
+                            &named, error);
 
     for (size_t i = 0; ok && i < named.groups.count; i++) {
         size_t at = builder->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
