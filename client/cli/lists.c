@@ -75,10 +75,7 @@ static void status_show(const cJSON *status)
     if (cJSON_GetArraySize(problems)) {
         say_blank_line();
     }
-    const cJSON *problem = NULL;
-    cJSON_ArrayForEach (problem, problems) {
-        say("Problem: %s", json_show(problem));
-    }
+    say_each("Problem: ", problems);
 }
 
 static const struct cli_option builds_options[] = {

@@ -243,8 +243,7 @@ static enum exit_status fetch_run(const struct cli_call *call)
     const char *folder = json_string(call->settings, "out", NULL);
     struct client_failure absence = {0};
     const cJSON *result = fetch_result(call->parameters, folder, &absence);
-    /* A name that looks like a glob may be an app's own. A boot merge has one result in any case.
-     */
+    /* A glob is first tried as an app's own name. A boot merge has one result in any case. */
     bool many_apps = pattern_is_glob(json_string(call->parameters, "package", NULL)) &&
                      !json_flag(call->parameters, "boot_image_merge");
     if (!result && many_apps) {
@@ -278,10 +277,7 @@ static void say_report(const cJSON *report)
         say_table(files, result_file_columns);
         say_blank_line();
     }
-    const cJSON *warning = NULL;
-    cJSON_ArrayForEach (warning, json_get(report, "warnings")) {
-        say("Warning: %s", json_show(warning));
-    }
+    say_each("Warning: ", json_get(report, "warnings"));
 }
 
 static cJSON *job_selectors(const cJSON *options)
@@ -321,10 +317,7 @@ static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, c
     cJSON_ArrayForEach (report, reports) {
         const char *package = json_string(report, "package", "?");
         const char *outcome = json_string(report, "outcome", "");
-        const cJSON *warning = NULL;
-        cJSON_ArrayForEach (warning, json_get(report, "warnings")) {
-            say("Warning for %s: %s", package, json_show(warning));
-        }
+        say_each(format("Warning for %s: ", package), json_get(report, "warnings"));
         list_push(&packages, package);
         in_trouble += same(outcome, "held") || same(outcome, "failed");
     }
@@ -435,9 +428,7 @@ static void say_detail(const cJSON *result)
     cJSON_AddItemToArray(rows, cJSON_Duplicate(result, true));
     say_results(rows);
     say("Reason: %s", json_show(json_get(result, "reason")));
-    cJSON_ArrayForEach (member, json_get(result, "warnings")) {
-        say("Warning: %s", json_show(member));
-    }
+    say_each("Warning: ", json_get(result, "warnings"));
     say_section(json_get(result, "files"), result_file_columns);
     say_section(json_get(result, "jars"), jar_columns);
     say_blank_line();
@@ -449,9 +440,7 @@ static void say_detail(const cJSON *result)
     }
     say_blank_line();
     say("Devices:");
-    cJSON_ArrayForEach (member, json_get(result, "device_names")) {
-        say("  %s", json_show(member));
-    }
+    say_each("  ", json_get(result, "device_names"));
     say_paging(result, "device_names");
 }
 

@@ -75,6 +75,15 @@ void say_blank_line(void)
     say("%s", "");
 }
 
+void say_each(const char *prefix, const cJSON *array)
+{
+    const cJSON *element = NULL;
+
+    cJSON_ArrayForEach (element, array) {
+        say("%s%s", prefix, json_show(element));
+    }
+}
+
 void complain(const char *pattern, ...)
 {
     va_list arguments;

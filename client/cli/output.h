@@ -33,6 +33,8 @@ void output_document(struct span document);
 /* One line on standard output. */
 void say(const char *pattern, ...) PRINTF_LIKE(1);
 void say_blank_line(void);
+/* One line for each element. */
+void say_each(const char *prefix, const cJSON *array);
 /* One line on standard error. */
 void complain(const char *pattern, ...) PRINTF_LIKE(1);
 /* On a terminal, shows a line that the next output replaces. */

@@ -81,7 +81,6 @@ static void what_if_show(const cJSON *answer)
 {
     static const struct table_column columns[] = {AMOUNT_COLUMNS, {0}};
     cJSON *rows = cJSON_CreateArray();
-    const cJSON *warning = NULL;
 
     say_subject(answer, true);
     cJSON_AddItemToArray(rows, copy_amount(answer, answer));
@@ -90,9 +89,7 @@ static void what_if_show(const cJSON *answer)
         say_sweep(answer, json_get(answer, "sweep"));
     }
     say_blank_line();
-    cJSON_ArrayForEach (warning, json_get(answer, "warnings")) {
-        say("Warning: %s", json_show(warning));
-    }
+    say_each("Warning: ", json_get(answer, "warnings"));
     say("To publish: %s", json_string(answer, "command", "?"));
     say("As a job:   %s", json_show(json_get(answer, "job")));
 }
@@ -138,9 +135,7 @@ static void search_show(const cJSON *answer)
         json_set(item, "in", cJSON_CreateString(json_flag(item, "selected") ? mark : "no"));
     }
     say_page(answer, "items", NULL, columns, "Nothing with votes matches.");
-    cJSON_ArrayForEach (item, json_get(answer, "nearest")) {
-        say("Nearest: %s", json_show(item));
-    }
+    say_each("Nearest: ", json_get(answer, "nearest"));
 }
 
 static void say_hidden(const cJSON *answer, const char *indent)
