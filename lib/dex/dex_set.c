@@ -1,85 +1,22 @@
-/* Two chained hash tables keep each look-up's cost apart from the number of dex files. */
+/* Hash tables find a dex file by id or class, so look-ups do not slow down as the set grows. */
 #include "dex/dex_set.h"
 
 #include "dex/dex_names.h"
 #include "dex/dex_source.h"
 #include "dex/key.h"
 
-/* Chains hold the number of a link, from 1, so that a zeroed one is empty. */
-struct dex_link {
-    uint32_t hash;
-    uint32_t next;
+/* Where a class is first defined. */
+struct class_home {
     uint32_t dex;
-    uint32_t value; /* a checksum or a type */
+    uint32_t type;
 };
 
-/* The seed is an address, so that a file cannot be made to collide in every run. */
-static uint32_t hash_bytes(const void *data, size_t size)
-{
-    static const char seed;
-    uint64_t hash = (uintptr_t)&seed;
-    for (size_t at = 0; at < size; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)data + at, MIN(sizeof word, size - at));
-        hash = (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    }
-    return (uint32_t)(hash >> 32);
-}
-
-static uint32_t *chain_of(const struct dex_index *index, uint32_t hash)
-{
-    return &index->chains.at[(uint64_t)hash * index->chains.count >> 32];
-}
-
-/* The link with `hash` after `link`, or the first after NULL. The newest comes first. */
-static const struct dex_link *index_next(const struct dex_index *index, uint32_t hash,
-                                         const struct dex_link *link)
-{
-    if (index->chains.count == 0) {
-        return NULL;
-    }
-    for (uint32_t next = link ? link->next : *chain_of(index, hash); next != 0; next = link->next) {
-        link = &index->links.at[next - 1];
-        if (link->hash == hash) {
-            return link;
-        }
-    }
-    return NULL;
-}
-
-static void index_chain(struct dex_index *index, size_t link)
-{
-    uint32_t *chain = chain_of(index, index->links.at[link].hash);
-    index->links.at[link].next = *chain;
-    *chain = (uint32_t)link + 1;
-}
-
-static bool index_reserve(struct dex_index *index, size_t more)
-{
-    size_t total = index->links.count + more;
-    if (total <= index->chains.count) {
-        return true;
-    }
-    if (!vec_reserve(&index->links, 2 * total) || !vec_zeroed(&index->chains, 2 * total)) {
-        return false;
-    }
-    for (size_t i = 0; i < index->links.count; i++) {
-        index_chain(index, i);
-    }
-    return true;
-}
-
-static void index_add(struct dex_index *index, uint32_t hash, size_t dex, uint32_t value)
-{
-    index->links.at[index->links.count] = (struct dex_link){hash, 0, (uint32_t)dex, value};
-    index_chain(index, index->links.count++);
-}
-
-static void index_fini(struct dex_index *index)
-{
-    vec_free(&index->links);
-    vec_free(&index->chains);
-}
+/* A struct dex_id without padding, whose bytes can be hashed. */
+struct id_key {
+    int64_t checksum;
+    int64_t method_ids;
+    int64_t type_ids;
+};
 
 void dex_set_fini(struct dex_set *set)
 {
@@ -87,49 +24,38 @@ void dex_set_fini(struct dex_set *set)
         dex_close(&set->at[i].dex);
     }
     vec_free(set);
-    index_fini(&set->by_checksum);
-    index_fini(&set->by_class);
+    intern_table_fini(&set->ids);
+    vec_free(&set->dex_of_id);
+    intern_table_fini(&set->classes);
+    vec_free(&set->homes);
     arena_fini(&set->arena);
 }
 
 const struct named_dex *dex_set_find(const struct dex_set *set, struct dex_id id)
 {
-    uint32_t hash = hash_bytes(&id.checksum, sizeof id.checksum);
-    const struct named_dex *first = NULL;
-    for (const struct dex_link *link = NULL; (link = index_next(&set->by_checksum, hash, link));) {
-        struct dex_id known = set->at[link->dex].dex.id;
-        known.checksum = link->value;
-        if (dex_ids_agree(known, id)) {
-            first = &set->at[link->dex];
-        }
-    }
-    return first;
-}
+    struct id_key key = {id.checksum, id.method_ids, id.type_ids};
+    size_t number;
 
-static const struct dex_link *find_class(const struct dex_set *set, const char *descriptor,
-                                         uint32_t hash)
-{
-    const struct dex_link *link = NULL;
-    do {
-        link = index_next(&set->by_class, hash, link);
-    } while (link && strcmp(dex_type(&set->at[link->dex].dex, link->value), descriptor) != 0);
-    return link;
+    if (!intern_table_find(&set->ids, SPAN_OF(key), &number)) {
+        return NULL;
+    }
+    return &set->at[set->dex_of_id.at[number]];
 }
 
 const struct named_dex *dex_set_find_class(const struct dex_set *set, const char *descriptor,
                                            uint32_t *type)
 {
     struct dex_spelling wanted;
+    size_t number;
+
     if (!dex_spell(span_of_text(descriptor), &wanted)) {
         return NULL;
     }
-    const struct dex_link *link =
-        find_class(set, wanted.text, hash_bytes(wanted.text, strlen(wanted.text)));
-    if (!link) {
+    if (!intern_table_find(&set->classes, span_of_text(wanted.text), &number)) {
         return NULL;
     }
-    *type = link->value;
-    return &set->at[link->dex];
+    *type = set->homes.at[number].type;
+    return &set->at[set->homes.at[number].dex];
 }
 
 const struct named_dex *dex_set_find_moved(const struct dex_set *set, const char *owner,
@@ -167,7 +93,7 @@ const struct named_dex *dex_set_find_method(const struct dex_set *set, const cha
     return moved ? moved : home;
 }
 
-/* NULL if the set lacks the type. */
+/* Returns NULL if the set lacks the type. */
 static const struct dex *find_owner(const struct dex_set *set, struct foreign_type type)
 {
     const struct named_dex *owner =
@@ -195,46 +121,71 @@ const char *dex_set_descriptor(const struct dex_set *set, const struct dex *dex,
     return owner ? dex_type(owner, type.index) : NULL;
 }
 
-/* Only the first of equals is indexed, as only it is ever found. */
-static void index_checksum(struct dex_set *set, size_t at, uint32_t checksum)
+/* A profile may lack either count, so the dex file is indexed with and without each. */
+static bool index_checksum(struct dex_set *set, size_t at, uint32_t checksum, struct error *error)
 {
     struct dex_id id = set->at[at].dex.id;
-    id.checksum = checksum;
-    if (!dex_set_find(set, id)) {
-        index_add(&set->by_checksum, hash_bytes(&checksum, sizeof checksum), at, checksum);
-    }
-}
+    const struct id_key keys[] = {
+        {checksum, id.method_ids, id.type_ids},
+        {checksum, id.method_ids, COUNT_UNKNOWN},
+        {checksum, COUNT_UNKNOWN, id.type_ids},
+        {checksum, COUNT_UNKNOWN, COUNT_UNKNOWN},
+    };
 
-static void index_classes(struct dex_set *set, size_t at)
-{
-    const struct dex *dex = &set->at[at].dex;
-    for (uint32_t type = 0; type < dex->id.type_ids; type++) {
-        if (dex_defines_type(dex, type)) {
-            const char *descriptor = dex_type(dex, type);
-            uint32_t hash = hash_bytes(descriptor, strlen(descriptor));
-            if (!find_class(set, descriptor, hash)) {
-                index_add(&set->by_class, hash, at, type);
-            }
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        size_t number;
+        if (!intern_table_add(&set->ids, SPAN_OF(keys[i]), &number, error)) {
+            return false;
+        }
+        bool is_new = number == set->dex_of_id.count;
+        if (is_new && !vec_push(&set->dex_of_id, at)) {
+            return error_no_memory(error);
         }
     }
+    return true;
+}
+
+static bool index_classes(struct dex_set *set, size_t at, struct error *error)
+{
+    const struct dex *dex = &set->at[at].dex;
+
+    for (uint32_t type = 0; type < dex->id.type_ids; type++) {
+        size_t number;
+        if (!dex_defines_type(dex, type)) {
+            continue;
+        }
+        if (!intern_table_add(&set->classes, span_of_text(dex_type(dex, type)), &number, error)) {
+            return false;
+        }
+        /* The first definition hides later ones, as on a classpath. */
+        bool is_new = number == set->homes.count;
+        if (is_new && !vec_push(&set->homes, (struct class_home){(uint32_t)at, type})) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
 }
 
 bool dex_set_add(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
                  struct error *error)
 {
     struct named_dex named = {arena_text(&set->arena, jar), NULL, position, *dex};
+    size_t at = set->count;
+
     *dex = (struct dex){0};
     named.key = position == 0 ? named.jar
                               : arena_printf(&set->arena, "%s!classes%zu.dex", jar, position + 1);
-    if (!named.jar || !named.key || !index_reserve(&set->by_checksum, 2) ||
-        !index_reserve(&set->by_class, (size_t)named.dex.id.type_ids) || !vec_push(set, named)) {
+    if (!named.jar || !named.key || !vec_push(set, named)) {
         dex_close(&named.dex);
         return error_no_memory(error);
     }
-    index_checksum(set, set->count - 1, named.dex.id.checksum);
-    index_checksum(set, set->count - 1, named.dex.other_checksum);
-    index_classes(set, set->count - 1);
-    return true;
+    if (!index_checksum(set, at, named.dex.id.checksum, error)) {
+        return false;
+    }
+    if (!index_checksum(set, at, named.dex.other_checksum, error)) {
+        return false;
+    }
+    return index_classes(set, at, error);
 }
 
 bool dex_set_add_mapped(struct dex_set *set, const char *jar, size_t position, struct dex *dex,

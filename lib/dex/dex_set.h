@@ -5,8 +5,7 @@
 #ifndef FLEETPROF_DEX_DEX_SET_H
 #define FLEETPROF_DEX_DEX_SET_H
 
-#include "base/arena.h"
-#include "base/vec.h"
+#include "base/intern_table.h"
 #include "dex/dex.h"
 
 struct named_dex {
@@ -16,21 +15,22 @@ struct named_dex {
     struct dex dex;
 };
 
-struct dex_index {
-    VEC(struct dex_link) links;
-    VEC(uint32_t) chains;
-};
-
 struct dex_set {
     VEC_FIELDS(struct named_dex); /* in the order added */
     struct arena arena;           /* for the names, and a place for the files' bytes */
-    struct dex_index by_checksum;
-    struct dex_index by_class;
+    struct intern_table
+        ids;               /* each struct dex_id that finds a dex file, also with counts unknown */
+    VEC(size_t) dex_of_id; /* by number in `ids` */
+    struct intern_table classes;  /* the descriptors of those that are defined */
+    VEC(struct class_home) homes; /* by number in `classes` */
 };
 
 void dex_set_fini(struct dex_set *set);
 
-/* Takes over `dex`, even on failure. Its bytes must outlive the set or be in its arena. */
+/*
+ * Takes over `dex`, even on failure, after which the set may only be freed. Its bytes must outlive
+ * the set or be in its arena.
+ */
 bool dex_set_add(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
                  struct error *error);
 /* The same with source names, unless `mapping` is NULL. It must outlive the set. */
@@ -50,7 +50,7 @@ bool dex_set_defines(const struct dex_set *set, const char *descriptor);
 /* The first with code that was moved out of the class `owner`, and its index there; or NULL. */
 const struct named_dex *dex_set_find_moved(const struct dex_set *set, const char *owner,
                                            const char *member, uint32_t *method);
-/* The one that has the method, be it in its class or moved, and its index there; or NULL. */
+/* The one that has the method, in its own class or in another, and its index there; or NULL. */
 const struct named_dex *dex_set_find_method(const struct dex_set *set, const char *owner,
                                             const char *member, uint32_t *method);
 
