@@ -25,8 +25,8 @@ static bool read_sent_file(const cJSON *value, struct arena *arena, struct optio
         return error_no_memory(error);
     }
     base64_decode_init(&decoder);
-    if (!base64_decode_update(&decoder, &size, bytes, strlen(text), text) ||
-        !base64_decode_final(&decoder)) {
+    bool decoded = base64_decode_update(&decoder, &size, bytes, strlen(text), text);
+    if (!decoded || !base64_decode_final(&decoder)) {
         return error_set(error, ERROR_INVALID, "the content of %s is not base64", name);
     }
     file->source = FILE_SENT;
@@ -105,6 +105,7 @@ void option_files_embed(struct option_files files, cJSON *written)
         if (text && content.size > 0) {
             base64_encode_raw(text, content.size, content.data);
         }
+        /* A NULL item marks the document as incomplete. */
         json_add(object, "base64", text ? cJSON_CreateString(text) : NULL);
         free(text);
     }

@@ -64,6 +64,7 @@ bool unzstd_feed(struct unzstd *stream, struct span piece, struct buffer *out, s
         return false;
     }
     for (bool more = piece.size > 0; more;) {
+        /* One byte more than is allowed shows whether the content passes the limit. */
         size_t room = MIN(stream->limit - stream->total, CHUNK) + 1;
         ZSTD_outBuffer output = {buffer_reserve(out, room), room, 0};
         if (!output.dst) {
@@ -81,6 +82,7 @@ bool unzstd_feed(struct unzstd *stream, struct span piece, struct buffer *out, s
         out->size += output.pos;
         stream->total += output.pos;
         stream->within_frame = result != 0;
+        /* If it filled the room, libzstd may be holding more output back. */
         more = input.pos < input.size || (stream->within_frame && output.pos == room);
     }
     return true;
@@ -88,5 +90,8 @@ bool unzstd_feed(struct unzstd *stream, struct span piece, struct buffer *out, s
 
 bool unzstd_check_end(const struct unzstd *stream, struct error *error)
 {
-    return !stream->within_frame || error_set(error, ERROR_BAD_FILE, "zstd: the data is cut short");
+    if (stream->within_frame) {
+        return error_set(error, ERROR_BAD_FILE, "zstd: the data is cut short");
+    }
+    return true;
 }

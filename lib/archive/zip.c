@@ -4,8 +4,8 @@
  */
 #include "archive/zip.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <zip.h>
 
 #include "base/vec.h"
 
@@ -28,7 +28,10 @@ static zip_int64_t source_read(struct zip_reader *reader, void *data, size_t siz
     }
     reader->allowance -= size;
     size = fread(data, 1, size, reader->file);
-    return ferror(reader->file) ? source_fails(reader, ZIP_ER_READ) : (zip_int64_t)size;
+    if (ferror(reader->file)) {
+        return source_fails(reader, ZIP_ER_READ);
+    }
+    return (zip_int64_t)size;
 }
 
 static zip_int64_t source_seek(struct zip_reader *reader, zip_int64_t offset)
@@ -36,7 +39,10 @@ static zip_int64_t source_seek(struct zip_reader *reader, zip_int64_t offset)
     if (offset < 0) {
         return -1;
     }
-    return fseeko(reader->file, offset, SEEK_SET) == 0 ? 0 : source_fails(reader, ZIP_ER_SEEK);
+    if (fseeko(reader->file, offset, SEEK_SET) != 0) {
+        return source_fails(reader, ZIP_ER_SEEK);
+    }
+    return 0;
 }
 
 static zip_int64_t source(void *context, void *data, zip_uint64_t size, zip_source_cmd_t command)
@@ -111,6 +117,7 @@ bool zip_reader_open(struct zip_reader *reader, FILE *file, size_t max_entries, 
     if (read_directory(reader, error)) {
         reader->count = (size_t)zip_get_num_entries(reader->zip, 0);
     }
+    /* If the allowance ran out, that is why libzip failed, and this replaces its error. */
     if (reader->allowance == 0 || reader->count > max_entries) {
         return error_set(error, ERROR_TOO_LARGE,
                          "the archive's directory is larger than the limit of %zu entries",
@@ -161,13 +168,16 @@ static bool read_entry(struct zip_reader *reader, zip_file_t *file, uint64_t siz
             return describe(reader, zip_file_get_error(file), error);
         }
     }
-    return out->size == size ||
-           error_set(error, ERROR_BAD_FILE, "the entry does not have its stated size");
+    if (out->size != size) {
+        return error_set(error, ERROR_BAD_FILE, "the entry does not have its stated size");
+    }
+    return true;
 }
 
 bool zip_reader_inflate(struct zip_reader *reader, size_t entry, struct buffer *out,
                         struct error *error)
 {
+    assert(entry < reader->count && out->size == 0);
     errno = 0;
     zip_file_t *file = zip_fopen_index(reader->zip, entry, 0);
     if (!file) {
@@ -191,9 +201,11 @@ static bool add_item(zip_t *zip, const struct zip_item *item)
         zip_source_free(source);
         return false;
     }
-    return zip_file_set_dostime(zip, entry, 0, FIXED_DATE, 0) == 0 &&
-           zip_set_file_compression(zip, entry, item->stored ? ZIP_CM_STORE : ZIP_CM_DEFLATE, 1) ==
-               0;
+    if (zip_file_set_dostime(zip, entry, 0, FIXED_DATE, 0) != 0) {
+        return false;
+    }
+    zip_int32_t method = item->stored ? ZIP_CM_STORE : ZIP_CM_DEFLATE;
+    return zip_set_file_compression(zip, entry, method, 1) == 0;
 }
 
 static bool write_items(zip_source_t *archive, const struct zip_item *items, size_t count)
@@ -202,7 +214,7 @@ static bool write_items(zip_source_t *archive, const struct zip_item *items, siz
     if (!zip) {
         return false;
     }
-    zip_source_keep(archive);
+    zip_source_keep(archive); /* or closing the zip would free the bytes that it wrote */
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_item(zip, &items[i]);
@@ -231,7 +243,16 @@ static bool copy_out(zip_source_t *archive, struct buffer *out)
 bool zip_write(const struct zip_item *items, size_t count, struct buffer *out, struct error *error)
 {
     zip_source_t *archive = zip_source_buffer_create(NULL, 0, 0, NULL);
-    bool ok = archive && write_items(archive, items, count) && copy_out(archive, out);
+    if (!archive) {
+        return error_no_memory(error);
+    }
+    bool ok = write_items(archive, items, count);
+    if (ok) {
+        ok = copy_out(archive, out);
+    }
     zip_source_free(archive);
-    return ok || error_no_memory(error);
+    if (!ok) {
+        return error_no_memory(error);
+    }
+    return true;
 }

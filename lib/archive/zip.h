@@ -1,4 +1,4 @@
-/* Reads the entries of a zip archive through a FILE. An archive belongs to one thread at a time. */
+/* Reads zip archives through a FILE, and writes them in memory. One thread at a time uses each. */
 #ifndef FLEETPROF_ARCHIVE_ZIP_H
 #define FLEETPROF_ARCHIVE_ZIP_H
 
@@ -44,15 +44,13 @@ struct zip_claim zip_reader_claim(const struct zip_reader *reader, size_t entry)
 bool zip_reader_inflate(struct zip_reader *reader, size_t entry, struct buffer *out,
                         struct error *error);
 
-/* Zips entries in memory. The same entries give the same bytes. Any thread. */
-
 struct zip_item {
     const char *name;
     struct span bytes;
     bool stored; /* not deflated */
 };
 
-/* Appends an archive of one or more entries with distinct names. */
+/* Appends an archive of one or more items with distinct names. Equal items give equal bytes. */
 bool zip_write(const struct zip_item *items, size_t count, struct buffer *out, struct error *error);
 
 #endif

@@ -66,7 +66,11 @@ static void *allocate(struct arena *arena, size_t size)
 void *arena_array(struct arena *arena, size_t count, size_t size)
 {
     size_t total;
-    void *memory = __builtin_mul_overflow(count, size, &total) ? NULL : allocate(arena, total);
+
+    if (__builtin_mul_overflow(count, size, &total)) {
+        return NULL;
+    }
+    void *memory = allocate(arena, total);
     return memory ? memset(memory, 0, total) : NULL;
 }
 
@@ -124,5 +128,8 @@ bool arena_grow(struct arena *arena, void *address_of_pointer, size_t *capacity,
 bool arena_keep(struct arena *arena, struct span *bytes, struct error *error)
 {
     bytes->data = arena_copy(arena, bytes->data, bytes->size);
-    return bytes->data || error_no_memory(error);
+    if (!bytes->data) {
+        return error_no_memory(error);
+    }
+    return true;
 }

@@ -1,6 +1,6 @@
 /*
- * Owns many allocations that die together. A zeroed arena is empty. Each function returns NULL
- * when memory runs out. An arena belongs to one thread at a time.
+ * Owns many allocations that are freed together. A zeroed arena is empty. Each function returns
+ * NULL when memory runs out. An arena belongs to one thread at a time.
  */
 #ifndef FLEETPROF_BASE_ARENA_H
 #define FLEETPROF_BASE_ARENA_H

@@ -30,6 +30,7 @@ enum {
 };
 
 void buffer_fini(struct buffer *buffer);
+/* For buffer_reserve(). */
 bool buffer_grow(struct buffer *buffer, size_t more);
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 /* Appends the text without its NUL. */
@@ -69,7 +70,12 @@ static inline bool span_has_suffix(struct span span, const char *text)
     return span_ends_with(span, span_of_text(text));
 }
 
-/* All of it if it lacks the mark. */
+static inline bool span_contains(struct span span, const char *text)
+{
+    return memmem(span.data, span.size, text, strlen(text)) != NULL;
+}
+
+/* The part before the first `mark`, or the whole span if there is none. */
 static inline struct span span_before(struct span span, char mark)
 {
     const uint8_t *found = memchr(span.data, mark, span.size);
@@ -83,7 +89,10 @@ static inline struct span buffer_span(const struct buffer *buffer)
 
 static inline bool buffer_check(const struct buffer *buffer, struct error *error)
 {
-    return !buffer->failed || error_no_memory(error);
+    if (buffer->failed) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* Room for `more` bytes at the end, or NULL. The caller adds what it wrote to `size`. */

@@ -24,14 +24,17 @@ bool duration_parse(const char *text, int64_t *duration, struct error *error)
     size_t digits = strspn(text, "0123456789");
     const char *letter = strlen(text + digits) == 1 ? strchr(letters, text[digits]) : NULL;
 
-    *duration = letter && digits <= MAX_DURATION_DIGITS
-                    ? strtoll(text, NULL, 10) * units[letter - letters]
-                    : 0;
-    return *duration > 0 ||
-           error_set(error, ERROR_INVALID,
-                     "\"%s\" is no duration: give a whole number above zero and s, m, h or d, "
-                     "such as 24h",
-                     text);
+    *duration = 0;
+    if (letter && digits <= MAX_DURATION_DIGITS) {
+        *duration = strtoll(text, NULL, 10) * units[letter - letters];
+    }
+    if (*duration == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "\"%s\" is no duration: give a whole number above zero and s, m, h or d, "
+                         "such as 24h",
+                         text);
+    }
+    return true;
 }
 
 static bool parse_utc(const char *text, const char *layout, int64_t *moment)
@@ -42,7 +45,9 @@ static bool parse_utc(const char *text, const char *layout, int64_t *moment)
 
     *moment = timegm(&fields) * SECOND;
     /* timegm() would take February 30 for a day in March. */
-    return end && *end == '\0' && fields.tm_mday == day && *moment > 0;
+    bool day_exists = fields.tm_mday == day;
+    bool took_all = end && *end == '\0';
+    return took_all && day_exists && *moment > 0;
 }
 
 bool moment_parse(const char *text, int64_t now, int64_t *moment, struct error *error)
@@ -53,8 +58,10 @@ bool moment_parse(const char *text, int64_t now, int64_t *moment, struct error *
         *moment = MAX(now - duration, 1);
         return true;
     }
-    return parse_utc(text, "%Y-%m-%d", moment) || parse_utc(text, "%Y-%m-%dT%H:%M:%SZ", moment) ||
-           error_set(error, ERROR_INVALID,
+    if (parse_utc(text, "%Y-%m-%d", moment) || parse_utc(text, "%Y-%m-%dT%H:%M:%SZ", moment)) {
+        return true;
+    }
+    return error_set(error, ERROR_INVALID,
                      "\"%s\" is no time: give one like 7d, 2026-01-31 or 2026-01-31T02:00:00Z",
                      text);
 }

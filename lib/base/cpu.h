@@ -1,6 +1,6 @@
 /*
- * Compiles an inner loop a second time for x86 processors since about 2013, whose bit instructions
- * it lives on, and chooses at run time. Any thread.
+ * Compiles an inner loop a second time for x86 processors since about 2013, which have faster
+ * bit instructions, and chooses between the two at run time. Any thread.
  */
 #ifndef FLEETPROF_BASE_CPU_H
 #define FLEETPROF_BASE_CPU_H

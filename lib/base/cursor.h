@@ -41,6 +41,19 @@ static inline struct span cursor_take(struct cursor *cursor, uint64_t size)
     return taken;
 }
 
+static inline struct span cursor_take_rest(struct cursor *cursor)
+{
+    return cursor_take(cursor, cursor_left(cursor));
+}
+
+/* Starts at `offset`, and is overrun if that is past the end. */
+static inline struct cursor cursor_from(struct span bytes, uint64_t offset)
+{
+    struct cursor cursor = cursor_over(bytes);
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
 static inline uint64_t cursor_integer(struct cursor *cursor, size_t size)
 {
     uint64_t value = 0;
@@ -66,6 +79,11 @@ static inline uint16_t cursor_u16(struct cursor *cursor)
 static inline uint32_t cursor_u32(struct cursor *cursor)
 {
     return (uint32_t)cursor_integer(cursor, sizeof(uint32_t));
+}
+
+static inline uint64_t cursor_u64(struct cursor *cursor)
+{
+    return cursor_integer(cursor, sizeof(uint64_t));
 }
 
 /* Unsigned LEB128. */

@@ -1,5 +1,6 @@
 #include "base/fields.h"
 
+#include <assert.h>
 #include <math.h>
 #include <strings.h>
 
@@ -15,15 +16,20 @@ static bool read_bool(const struct field *field, const cJSON *value, struct aren
                       void *target, struct error *error)
 {
     (void)field, (void)arena;
+    if (!cJSON_IsBool(value)) {
+        return expected(error, "true or false");
+    }
     *(bool *)target = cJSON_IsTrue(value);
-    return cJSON_IsBool(value) || expected(error, "true or false");
+    return true;
 }
 
 static bool set_integer(const struct field *field, double number, int64_t *target,
                         struct error *error)
 {
-    if (!(number >= (double)field->least && number <= (double)field->most) ||
-        number != floor(number)) {
+    /* A value that is no number comes as NaN, which is in no range. */
+    bool in_range = number >= (double)field->least && number <= (double)field->most;
+
+    if (!in_range || number != floor(number)) {
         return error_set(error, ERROR_INVALID, "must be a whole number from %lld to %lld",
                          (long long)field->least, (long long)field->most);
     }
@@ -43,9 +49,10 @@ static bool read_share(const struct field *field, const cJSON *value, struct are
 {
     double percent = cJSON_GetNumberValue(value);
     double share = percent * (double)SHARE_PERCENT;
+    bool in_range = percent >= 0 && percent <= (double)field->most;
 
     (void)arena;
-    if (!(percent >= 0 && percent <= (double)field->most) || fabs(share - round(share)) > 1e-4) {
+    if (!in_range || fabs(share - round(share)) > 1e-4) {
         return error_set(error, ERROR_INVALID,
                          "must be a percentage from 0 to %lld, with at most four decimals",
                          (long long)field->most);
@@ -76,8 +83,10 @@ static bool read_duration(const struct field *field, const cJSON *value, struct 
                           void *target, struct error *error)
 {
     (void)field, (void)arena;
-    return cJSON_IsString(value) ? duration_parse(value->valuestring, target, error)
-                                 : expected(error, "text like \"24h\", with s, m, h or d");
+    if (!cJSON_IsString(value)) {
+        return expected(error, "text like \"24h\", with s, m, h or d");
+    }
+    return duration_parse(value->valuestring, target, error);
 }
 
 static bool read_choice(const struct field *field, const cJSON *value, struct arena *arena,
@@ -104,16 +113,24 @@ static bool read_text(const struct field *field, const cJSON *value, struct aren
         return expected(error, "text in quotes, and not empty");
     }
     /* Anything else would be escaped when it is written, and then read back as other text. */
-    return printable_check(value->valuestring, error) &&
-           ((*(const char **)target = arena_text(arena, value->valuestring)) ||
-            error_no_memory(error));
+    if (!printable_check(value->valuestring, error)) {
+        return false;
+    }
+    const char *copy = arena_text(arena, value->valuestring);
+    if (!copy) {
+        return error_no_memory(error);
+    }
+    *(const char **)target = copy;
+    return true;
 }
 
 static bool read_label(const struct field *field, const cJSON *value, struct arena *arena,
                        void *target, struct error *error)
 {
-    return read_text(field, value, arena, target, error) &&
-           label_check("name", value->valuestring, error);
+    if (!read_text(field, value, arena, target, error)) {
+        return false;
+    }
+    return label_check("name", value->valuestring, error);
 }
 
 bool fields_read_list(const struct field_type *type, size_t element_size, const cJSON *value,
@@ -123,11 +140,15 @@ bool fields_read_list(const struct field_type *type, size_t element_size, const 
 
     *count = cJSON_IsArray(value) ? (size_t)cJSON_GetArraySize(value) : 1;
     *elements = arena_array(arena, *count, element_size);
-    bool ok = *elements || error_no_memory(error);
-    for (size_t i = 0; ok && i < *count; i++, element = element->next) {
-        ok = type->read(NULL, element, arena, (char *)*elements + i * element_size, error);
+    if (!*elements) {
+        return error_no_memory(error);
     }
-    return ok;
+    for (size_t i = 0; i < *count; i++, element = element->next) {
+        if (!type->read(NULL, element, arena, (char *)*elements + i * element_size, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_texts(const struct field *field, const cJSON *value, struct arena *arena,
@@ -214,6 +235,7 @@ const struct field_type field_object = {.read = read_object};
 const struct field_type field_json = {.read = read_json};
 const struct field_type field_inline = {.write = write_inline};
 
+/* Zero if the key is the name but for case, dashes, blanks around it or a plural. */
 static int compare_loosely(const char *name, const char *key)
 {
     key += strspn(key, "- ");
@@ -274,6 +296,7 @@ bool fields_read_member(const struct field *table, const cJSON *object, const cJ
     if (cJSON_IsNull(value)) {
         return true;
     }
+    assert(field->type->read);
     if (!field->type->read(field, value, arena, (char *)target + offset, error)) {
         return error_wrap(error, "%s", field->name);
     }

@@ -6,24 +6,38 @@ enum {
     CHUNK = 1 << 16
 };
 
+static bool read_to_end(FILE *file, const char *path, size_t limit, struct buffer *out,
+                        struct error *error)
+{
+    size_t start = out->size;
+
+    /* A pipe has no size to ask for beforehand. */
+    while (!feof(file)) {
+        uint8_t *room = buffer_reserve(out, CHUNK);
+        if (!room) {
+            return error_no_memory(error);
+        }
+        out->size += fread(room, 1, CHUNK, file);
+        if (ferror(file)) {
+            return error_system(error, path);
+        }
+        if (out->size - start > limit) {
+            return error_set(error, ERROR_TOO_LARGE, "%s: larger than the limit of %zu bytes", path,
+                             limit);
+        }
+    }
+    return buffer_check(out, error);
+}
+
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error)
 {
     FILE *file = fopen(path, "rbe");
     if (!file) {
         return error_system(error, path);
     }
-    size_t total = 0;
-    uint8_t *room;
-    while (total <= limit && !feof(file) && !ferror(file) && (room = buffer_reserve(out, CHUNK))) {
-        size_t size = fread(room, 1, CHUNK, file);
-        out->size += size;
-        total += size;
-    }
-    bool ok = (!ferror(file) || error_system(error, path)) && buffer_check(out, error);
+    bool ok = read_to_end(file, path, limit, out, error);
     fclose(file);
-    return ok &&
-           (total <= limit || error_set(error, ERROR_TOO_LARGE,
-                                        "%s: larger than the limit of %zu bytes", path, limit));
+    return ok;
 }
 
 bool file_write(const char *path, struct span content, struct error *error)
@@ -33,5 +47,10 @@ bool file_write(const char *path, struct span content, struct error *error)
         return error_system(error, path);
     }
     bool written = content.size == 0 || fwrite(content.data, content.size, 1, file) == 1;
-    return (fclose(file) == 0 && written) || error_system(error, path);
+    /* A full disk may show only when the file is closed. */
+    bool closed = fclose(file) == 0;
+    if (!written || !closed) {
+        return error_system(error, path);
+    }
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Whole files in and out. These block, so they stay off the loop's thread while it serves. */
+/* Reads and writes whole files. These block, so they stay off the loop's thread while it serves. */
 #ifndef FLEETPROF_BASE_FILE_H
 #define FLEETPROF_BASE_FILE_H
 

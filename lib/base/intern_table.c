@@ -1,5 +1,7 @@
 #include "base/intern_table.h"
 
+#include <assert.h>
+
 #define PRIME_ABOVE_32_BITS UINT64_C(4294967311)
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
@@ -14,7 +16,7 @@ void intern_table_fini(struct intern_table *table)
     arena_fini(&table->arena);
 }
 
-/* The word as a polynomial, at a secret point: two words seldom agree there. */
+/* Evaluates the word as a polynomial at a secret point, so nobody can choose words that collide. */
 static uint32_t hash_of(const struct intern_table *table, struct span word)
 {
     uint64_t value = (uint32_t)word.size;
@@ -31,6 +33,7 @@ static uint32_t hash_of(const struct intern_table *table, struct span word)
     return (uint32_t)(value * GOLDEN_RATIO >> 32);
 }
 
+/* The word's cell, or the empty one where it belongs. The table is never over half full. */
 static struct intern_table_cell *cell_for(const struct intern_table *table, struct span word,
                                           uint32_t hash)
 {
@@ -58,7 +61,10 @@ static bool grow(struct intern_table *table)
     }
     vec_free(&table->cells);
     table->cells = grown.cells;
-    table->secret = table->secret ? table->secret : 2 + arc4random_uniform(1U << 30);
+    if (!table->secret) {
+        assert(table->words.count == 0); /* nothing was hashed without it */
+        table->secret = 2 + arc4random_uniform(1U << 30);
+    }
     return true;
 }
 
@@ -71,7 +77,10 @@ bool intern_table_add(struct intern_table *table, struct span word, size_t *numb
     uint32_t hash = hash_of(table, word);
     struct intern_table_cell *cell = cell_for(table, word, hash);
     if (!cell->number) {
-        if (!arena_keep(&table->arena, &word, error) || !vec_push(&table->words, word)) {
+        if (!arena_keep(&table->arena, &word, error)) {
+            return false;
+        }
+        if (!vec_push(&table->words, word)) {
             return error_no_memory(error);
         }
         *cell = (struct intern_table_cell){hash, (uint32_t)table->words.count};

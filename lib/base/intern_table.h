@@ -1,6 +1,6 @@
 /*
  * Numbers byte strings 0, 1, 2, ... in the order that they are first seen, and keeps a copy of
- * each. A zeroed intern table is empty. One thread at a time.
+ * each. A zeroed intern table is empty. Threads may share one that nobody adds to.
  */
 #ifndef FLEETPROF_BASE_INTERN_TABLE_H
 #define FLEETPROF_BASE_INTERN_TABLE_H
@@ -14,7 +14,7 @@ struct spans {
 
 struct intern_table_cell {
     uint32_t hash;
-    uint32_t number; /* plus one */
+    uint32_t number; /* plus one; zero in an empty cell */
 };
 
 struct intern_table {
@@ -26,7 +26,7 @@ struct intern_table {
 
 void intern_table_fini(struct intern_table *table);
 
-/* Finds or adds the word. */
+/* Finds or adds the word. It is new if its number is the count that `words` had before. */
 bool intern_table_add(struct intern_table *table, struct span word, size_t *number,
                       struct error *error);
 bool intern_table_find(const struct intern_table *table, struct span word, size_t *number);

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "base/vec.h"
 
+/* Whether a builder on this thread ran out of memory. */
 static _Thread_local bool incomplete;
 
 cJSON *json_new(void)
@@ -18,7 +19,9 @@ cJSON *json_new(void)
 
 cJSON *json_add(cJSON *parent, const char *key, cJSON *item)
 {
-    if (key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item)) {
+    bool added =
+        key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item);
+    if (added) {
         return item;
     }
     cJSON_Delete(item);
@@ -84,9 +87,13 @@ void json_time(cJSON *parent, const char *key, int64_t time)
     char text[32];
     time_t seconds = time / 1000;
     struct tm fields;
-    bool known = time != 0 && gmtime_r(&seconds, &fields) &&
-                 strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &fields);
-    json_text(parent, key, known ? text : NULL);
+
+    if (time == 0 || !gmtime_r(&seconds, &fields)) {
+        json_text(parent, key, NULL);
+        return;
+    }
+    size_t size = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    json_text(parent, key, size > 0 ? text : NULL);
 }
 
 bool json_render(const cJSON *document, bool indented, struct buffer *out, struct error *error)
@@ -136,11 +143,12 @@ bool json_parse(struct span text, cJSON **document, struct error *error)
     pthread_mutex_lock(&parser);
     errno = 0;
     cJSON *parsed = cJSON_ParseWithLengthOpts((const char *)text.data, text.size, &end, false);
-    bool exhausted = errno == ENOMEM;
+    bool exhausted = errno == ENOMEM; /* cJSON itself reports this as a syntax error */
     pthread_mutex_unlock(&parser);
     if (!parsed && exhausted) {
         return error_no_memory(error);
     }
+    /* cJSON stops after the first value. Only blanks may follow it. */
     const uint8_t *rest = (const uint8_t *)end;
     while (parsed && rest < text.data + text.size && strchr(" \t\r\n", *rest)) {
         rest++;

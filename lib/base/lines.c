@@ -5,6 +5,10 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum {
+    READ_BYTES = 1 << 16
+};
+
 /* The size of the blank that `text` starts or ends with; zero if there is none. */
 static size_t blank_size(struct span text, bool at_end)
 {
@@ -29,10 +33,10 @@ static size_t blank_size(struct span text, bool at_end)
 
 struct span line_trim(struct span text)
 {
-    for (size_t size; (size = blank_size(text, false)) > 0;) {
+    for (size_t size = blank_size(text, false); size > 0; size = blank_size(text, false)) {
         text = (struct span){text.data + size, text.size - size};
     }
-    for (size_t size; (size = blank_size(text, true)) > 0;) {
+    for (size_t size = blank_size(text, true); size > 0; size = blank_size(text, true)) {
         text.size -= size;
     }
     return text;
@@ -50,7 +54,7 @@ static struct span take_line(struct cursor *rest)
     return line;
 }
 
-/* Elsewhere than at the start or after a blank or ";", two slashes are a slip in a class's name. */
+/* "//" starts a comment only at the start, or after a blank or ";". Elsewhere it is a typo. */
 static bool starts_comment(struct span line, size_t at)
 {
     struct span before = {line.data, at};
@@ -90,12 +94,13 @@ static const char *wide_encoding(struct span text)
         return NULL;
     }
     const uint8_t *b = text.data;
-    if (memcmp(b, "\xff\xfe\0\0", 4) == 0 || memcmp(b, "\0\0\xfe\xff", 4) == 0 ||
-        (!b[1] && !b[2] && !b[0] != !b[3])) {
+    bool is_one_letter = !b[1] && !b[2] && !b[0] != !b[3];
+    bool is_two_letters = !b[0] == !b[2] && !b[1] == !b[3] && !b[0] != !b[1];
+
+    if (memcmp(b, "\xff\xfe\0\0", 4) == 0 || memcmp(b, "\0\0\xfe\xff", 4) == 0 || is_one_letter) {
         return "UTF-32";
     }
-    if (memcmp(b, "\xff\xfe", 2) == 0 || memcmp(b, "\xfe\xff", 2) == 0 ||
-        (!b[0] == !b[2] && !b[1] == !b[3] && !b[0] != !b[1])) {
+    if (memcmp(b, "\xff\xfe", 2) == 0 || memcmp(b, "\xfe\xff", 2) == 0 || is_two_letters) {
         return "UTF-16";
     }
     return NULL;
@@ -107,7 +112,7 @@ static size_t character_size(const uint8_t *at, size_t left)
     char copy[5] = "";
     memcpy(copy, at, MIN(left, sizeof copy - 1));
     if (at[0] == 0xed) {
-        copy[1] &= ~0x20;
+        copy[1] &= ~0x20; /* turns a surrogate into an ordinary character */
     }
     return utf8_printable_size(copy);
 }
@@ -156,10 +161,6 @@ bool lines_init(struct lines *lines, struct span text, struct error *error)
     return true;
 }
 
-enum {
-    READ_BYTES = 1 << 16
-};
-
 void line_stream_fini(struct line_stream *stream)
 {
     buffer_fini(&stream->window);
@@ -181,10 +182,13 @@ static bool refill(struct line_stream *stream, struct error *error)
     }
     window->size += fread(room, 1, READ_BYTES, stream->file);
     window->data[window->size] = '\0';
-    return !ferror(stream->file) || error_system(error, "reading");
+    if (ferror(stream->file)) {
+        return error_system(error, "reading");
+    }
+    return true;
 }
 
-/* Where the next line ends, or else the window. */
+/* Where the next line ends, or the end of the window if the line goes on past it. */
 static size_t find_end(const struct line_stream *stream)
 {
     const char *text = (const char *)stream->window.data;

@@ -1,6 +1,6 @@
 /*
  * Walks a text file as people save it: with or without a byte order mark, CRLF, blank lines,
- * stray blanks, "#" or "//" comment lines or a last newline.
+ * extra blanks, "#" or "//" comment lines or a last newline. One thread at a time.
  */
 #ifndef FLEETPROF_BASE_LINES_H
 #define FLEETPROF_BASE_LINES_H
@@ -20,8 +20,8 @@ struct lines {
 };
 
 /*
- * ERROR_BAD_FILE, with the cure, for binary data or an encoding other than UTF-8 and the modified
- * UTF-8 of dex files. ERROR_TOO_LARGE for a line past LINE_MAX_BYTES.
+ * Checks the whole text. Binary data, or an encoding other than UTF-8 and the modified UTF-8 of dex
+ * files, is ERROR_BAD_FILE, and says how to fix it. A line past LINE_MAX_BYTES is ERROR_TOO_LARGE.
  */
 bool lines_init(struct lines *lines, struct span text, struct error *error);
 

@@ -52,6 +52,7 @@ void nearest_offer(struct nearest *nearest, const char *name)
     if (edits > nearest->size / 2) {
         return;
     }
+    /* Fewer edits rank first, and then the shorter name. */
     for (; at < nearest->count; at++) {
         const struct near_name *kept = &nearest->at[at];
         if (edits < kept->edits || (edits == kept->edits && size < kept->size)) {

@@ -7,7 +7,8 @@ void shell_append(struct buffer *out, struct span word)
     bool plain = word.size > 0;
 
     for (size_t i = 0; plain && i < word.size; i++) {
-        plain = word.data[i] && (isalnum(word.data[i]) || strchr("_-+=.,:/@%", word.data[i]));
+        uint8_t byte = word.data[i];
+        plain = isalnum(byte) || (byte != '\0' && strchr("_-+=.,:/@%", byte));
     }
     buffer_text(out, plain ? "" : "'");
     for (size_t i = 0; i < word.size; i++) {

@@ -38,7 +38,7 @@ void utf8_append_printable(struct buffer *out, const char *text)
 {
     while (*text) {
         const char *end = text;
-        for (size_t size; (size = utf8_printable_size(end)) > 0;) {
+        for (size_t size = utf8_printable_size(end); size > 0; size = utf8_printable_size(end)) {
             end += size;
         }
         buffer_append(out, text, (size_t)(end - text));

@@ -1,4 +1,4 @@
-/* Tells text from bytes. Any thread. */
+/* Checks that bytes are printable UTF-8, and escapes those that are not. Any thread. */
 #ifndef FLEETPROF_BASE_UTF8_H
 #define FLEETPROF_BASE_UTF8_H
 

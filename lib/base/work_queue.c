@@ -1,5 +1,6 @@
 #include "base/work_queue.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,9 @@ struct work_queue {
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     struct task *first;
-    struct task **end;
+    struct task **end; /* where the next task is linked in */
     bool stopping;
-    size_t numbered;
+    size_t numbered; /* threads that have taken their number */
     size_t started;
     pthread_t threads[];
 };
@@ -63,6 +64,7 @@ bool work_queue_start(struct work_queue **queue, const char *name, size_t thread
 
 void work_queue_push(struct work_queue *queue, struct task *task)
 {
+    assert(task->run);
     task->next = NULL;
     pthread_mutex_lock(&queue->mutex);
     *queue->end = task;
@@ -83,6 +85,7 @@ void work_queue_stop(struct work_queue *queue)
     for (size_t i = 0; i < queue->started; i++) {
         pthread_join(queue->threads[i], NULL);
     }
+    assert(!queue->first);
     pthread_cond_destroy(&queue->wake);
     pthread_mutex_destroy(&queue->mutex);
     free(queue);

@@ -18,33 +18,21 @@ enum {
 
 #define NO_STRING UINT32_MAX
 
-struct chunk {
+struct xml_chunk {
     uint16_t type;
     struct span whole;
     struct cursor header; /* after the type and the sizes */
     struct cursor body;
 };
 
-struct string_pool {
+struct xml_strings {
     struct span offsets;
     struct span text;
     bool is_utf8;
 };
 
-static struct cursor cursor_from(struct span bytes, uint64_t offset)
-{
-    struct cursor cursor = cursor_over(bytes);
-    cursor_take(&cursor, offset);
-    return cursor;
-}
-
-static struct span take_rest(struct cursor *cursor)
-{
-    return cursor_take(cursor, cursor_left(cursor));
-}
-
 /* False at the end, or if the chunk does not fit. */
-static bool take_chunk(struct cursor *in, struct chunk *chunk)
+static bool take_chunk(struct cursor *in, struct xml_chunk *chunk)
 {
     struct cursor prefix = *in;
     chunk->type = cursor_u16(&prefix);
@@ -60,16 +48,16 @@ static bool take_chunk(struct cursor *in, struct chunk *chunk)
     return true;
 }
 
-static struct string_pool read_pool(struct chunk *chunk)
+static struct xml_strings read_pool(struct xml_chunk *chunk)
 {
     uint32_t count = cursor_u32(&chunk->header);
     cursor_u32(&chunk->header); /* the count of styles */
     uint32_t flags = cursor_u32(&chunk->header);
     struct cursor text = cursor_from(chunk->whole, cursor_u32(&chunk->header));
 
-    return (struct string_pool){
+    return (struct xml_strings){
         .offsets = cursor_take(&chunk->body, (uint64_t)count * sizeof(uint32_t)),
-        .text = take_rest(&text),
+        .text = cursor_take_rest(&text),
         .is_utf8 = flags & STRINGS_ARE_UTF8,
     };
 }
@@ -81,7 +69,10 @@ static uint64_t take_length(struct cursor *in, size_t unit_bytes)
     uint64_t top_bit = UINT64_C(1) << (bits - 1);
     uint64_t first = cursor_integer(in, unit_bytes);
 
-    return first & top_bit ? (first - top_bit) << bits | cursor_integer(in, unit_bytes) : first;
+    if (!(first & top_bit)) {
+        return first;
+    }
+    return (first - top_bit) << bits | cursor_integer(in, unit_bytes);
 }
 
 static bool is_name_character(uint64_t unit)
@@ -93,7 +84,7 @@ static bool is_name_character(uint64_t unit)
 }
 
 /* False unless the pool has the string, and it could be a package's name. */
-static bool read_name(const struct string_pool *pool, uint32_t index, struct package_name *name)
+static bool read_name(const struct xml_strings *pool, uint32_t index, struct package_name *name)
 {
     struct cursor offset = cursor_from(pool->offsets, (uint64_t)index * sizeof(uint32_t));
     struct cursor in = cursor_from(pool->text, cursor_u32(&offset));
@@ -117,16 +108,16 @@ static bool read_name(const struct string_pool *pool, uint32_t index, struct pac
     return true;
 }
 
-static bool string_is(const struct string_pool *pool, uint32_t index, const char *wanted)
+static bool string_is(const struct xml_strings *pool, uint32_t index, const char *wanted)
 {
     struct package_name name;
     return read_name(pool, index, &name) && strcmp(name.text, wanted) == 0;
 }
 
 /* The string that the tag's "package" attribute holds, or NO_STRING. */
-static uint32_t find_package(const struct string_pool *pool, struct chunk *chunk)
+static uint32_t find_package(const struct xml_strings *pool, struct xml_chunk *chunk)
 {
-    struct span tag = take_rest(&chunk->body);
+    struct span tag = cursor_take_rest(&chunk->body);
     struct cursor in = cursor_over(tag);
     cursor_u32(&in); /* the tag's namespace */
     uint32_t tag_name = cursor_u32(&in);
@@ -155,13 +146,13 @@ static uint32_t find_package(const struct string_pool *pool, struct chunk *chunk
 bool apk_manifest_package(struct span manifest, struct package_name *package, struct error *error)
 {
     struct cursor in = cursor_over(manifest);
-    struct string_pool pool = {0};
-    struct chunk document;
+    struct xml_strings pool = {0};
+    struct xml_chunk document;
 
     if (!take_chunk(&in, &document) || document.type != CHUNK_XML) {
         return error_set(error, ERROR_BAD_FILE, "it is not compiled XML, or is cut short");
     }
-    for (struct chunk chunk; take_chunk(&document.body, &chunk);) {
+    for (struct xml_chunk chunk; take_chunk(&document.body, &chunk);) {
         if (chunk.type == CHUNK_STRINGS) {
             pool = read_pool(&chunk);
         } else if (chunk.type == CHUNK_START_TAG) {

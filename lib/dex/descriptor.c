@@ -36,15 +36,17 @@ static bool take_wide_name_character(struct cursor *text, uint8_t lead)
     if (within(code, 0xd800, 0xdbff)) {
         return within(take_wide_character(text, cursor_u8(text)), 0xdc00, 0xdfff);
     }
-    return within(code, 0xa0, 0x200a) || within(code, 0x2010, 0x2027) ||
-           within(code, 0x202f, 0xd7ff) || within(code, 0xe000, 0xffef) ||
-           within(code, 0x10000, 0x10ffff);
+    bool is_separator = within(code, 0x200b, 0x200f) || within(code, 0x2028, 0x202e);
+    bool is_reserved = within(code, 0xdc00, 0xdfff) || within(code, 0xfff0, 0xffff);
+    return within(code, 0xa0, 0x10ffff) && !is_separator && !is_reserved;
 }
 
 static bool is_ascii_name_character(uint8_t byte)
 {
-    return within(byte | 0x20, 'a', 'z') || within(byte, '0', '9') || byte == '$' || byte == '_' ||
-           byte == '-' || byte == ' ';
+    bool is_alphanumeric = within(byte | 0x20, 'a', 'z') || within(byte, '0', '9');
+    bool is_dash = byte == '_' || byte == '-';
+
+    return is_alphanumeric || is_dash || byte == '$' || byte == ' ';
 }
 
 /* What follows the "L": names joined by slashes, then a semicolon. */
@@ -67,9 +69,9 @@ bool descriptor_is_valid(const char *text, size_t size)
 {
     struct cursor rest = cursor_over((struct span){(const uint8_t *)text, size});
     size_t dimensions = 0;
-    uint8_t kind;
+    uint8_t kind = cursor_u8(&rest);
 
-    while ((kind = cursor_u8(&rest)) == '[') {
+    for (; kind == '['; kind = cursor_u8(&rest)) {
         dimensions++;
     }
     if (kind == '\0' || dimensions > MAX_DIMENSIONS) {
@@ -78,7 +80,8 @@ bool descriptor_is_valid(const char *text, size_t size)
     if (kind == 'L') {
         return is_class_name(rest);
     }
-    return cursor_left(&rest) == 0 && (kind == 'V' ? dimensions == 0 : !!strchr("BCDFIJSZ", kind));
+    const char *primitives = dimensions == 0 ? "VBCDFIJSZ" : "BCDFIJSZ"; /* no array of void */
+    return cursor_left(&rest) == 0 && strchr(primitives, kind);
 }
 
 static void append_replacing(struct buffer *out, const char *text, size_t size, char from, char to)

@@ -1,4 +1,4 @@
-/* Answers questions about names and definitions from the tables that dex_open() made. */
+/* Looks up names, definitions and calls in the tables that dex_open() made and checked. */
 #include "dex/dex.h"
 
 #include "base/cursor.h"
@@ -57,9 +57,11 @@ static int compare_type(const struct dex *dex, uint32_t type, const void *wanted
 static uint32_t find_type(const struct dex *dex, struct span descriptor)
 {
     struct dex_spelling wanted;
-    return dex_spell(descriptor, &wanted)
-               ? search(dex, 0, (uint32_t)dex->id.type_ids, compare_type, wanted.text)
-               : DEX_NO_INDEX;
+
+    if (!dex_spell(descriptor, &wanted)) {
+        return DEX_NO_INDEX;
+    }
+    return search(dex, 0, (uint32_t)dex->id.type_ids, compare_type, wanted.text);
 }
 
 uint32_t dex_find_raw_type(const struct dex *dex, const char *descriptor)
@@ -199,16 +201,18 @@ uint32_t dex_find_raw_method(const struct dex *dex, uint32_t type, const char *n
     uint32_t end;
     struct wanted_method wanted;
     dex_class_methods(dex, type, &first, &end);
-    return first < end && parse_method(dex, name_and_signature, &wanted)
-               ? search(dex, first, end, compare_method, &wanted)
-               : DEX_NO_INDEX;
+    if (first == end || !parse_method(dex, name_and_signature, &wanted)) {
+        return DEX_NO_INDEX;
+    }
+    return search(dex, first, end, compare_method, &wanted);
 }
 
 uint32_t dex_find_method(const struct dex *dex, uint32_t type, const char *name_and_signature)
 {
-    return dex->tables->source
-               ? dex_find_source_method(dex, dex_type(dex, type), name_and_signature)
-               : dex_find_raw_method(dex, type, name_and_signature);
+    if (dex->tables->source) {
+        return dex_find_source_method(dex, dex_type(dex, type), name_and_signature);
+    }
+    return dex_find_raw_method(dex, type, name_and_signature);
 }
 
 bool dex_defines_method(const struct dex *dex, uint32_t method)
@@ -292,7 +296,7 @@ const char *dex_raw_descriptor(const struct dex *dex, const char *source)
     return dex_mapping(dex) ? mapping_raw_type(dex_mapping(dex), source) : source;
 }
 
-/* Finds the virtual calls in a method's instructions, which dex_open() only bounds. */
+/* From here on: instructions. dex_open() checked only where they lie, so cursors read them. */
 
 /* A table in the code starts as a nop, with its kind in the high byte. */
 enum {
@@ -331,9 +335,7 @@ struct span dex_method_code(const struct dex *dex, uint32_t method)
 
 static struct cursor instruction_at(struct span code, uint64_t pc)
 {
-    struct cursor cursor = cursor_over(code);
-    cursor_take(&cursor, pc * sizeof(uint16_t));
-    return cursor;
+    return cursor_from(code, pc * sizeof(uint16_t));
 }
 
 static uint64_t width_at(struct span code, uint64_t pc)
@@ -358,9 +360,13 @@ static uint32_t target_at(const struct dex *dex, struct span code, uint64_t pc)
     struct cursor cursor = instruction_at(code, pc);
     uint8_t opcode = (uint8_t)cursor_u16(&cursor);
     uint32_t target = cursor_u16(&cursor);
-    bool is_call = opcode == OP_INVOKE_VIRTUAL || opcode == OP_INVOKE_VIRTUAL_RANGE ||
-                   opcode == OP_INVOKE_INTERFACE || opcode == OP_INVOKE_INTERFACE_RANGE;
-    return is_call && !cursor.overrun && target < dex->id.method_ids ? target : DEX_NO_INDEX;
+    bool is_virtual = opcode == OP_INVOKE_VIRTUAL || opcode == OP_INVOKE_VIRTUAL_RANGE;
+    bool is_interface = opcode == OP_INVOKE_INTERFACE || opcode == OP_INVOKE_INTERFACE_RANGE;
+
+    if (!is_virtual && !is_interface) {
+        return DEX_NO_INDEX;
+    }
+    return !cursor.overrun && target < dex->id.method_ids ? target : DEX_NO_INDEX;
 }
 
 uint32_t dex_call_target(const struct dex *dex, uint32_t method, uint32_t pc)

@@ -36,7 +36,7 @@ struct mapping;
 
 struct dex {
     struct dex_id id;
-    /* A bare dex file may also be known by the CRC-32 it had in a jar. Else the same checksum. */
+    /* For a bare dex file, the CRC-32 that it would have in a jar. For others, `id.checksum`. */
     uint32_t other_checksum;
     struct dex_tables *tables;
 };
@@ -86,7 +86,7 @@ const char *dex_source_member(const struct dex *dex, uint32_t method);
 uint32_t dex_find_source_method(const struct dex *dex, const char *owner, const char *member);
 /* Whether the compiler moved it here from another class. */
 bool dex_method_moved(const struct dex *dex, uint32_t method);
-/* Whether it goes by its raw name for want of another, which then means nothing in other code. */
+/* Whether it keeps its raw name because no source name fits. That name differs in each build. */
 bool dex_method_is_stand_in(const struct dex *dex, uint32_t method);
 
 /* Devices know only raw names, so binary profiles and samples hold those. */

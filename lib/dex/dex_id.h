@@ -1,4 +1,4 @@
-/* What a dex file is known by. Its key in a profile is only a name. */
+/* Identifies a dex file by its content. Its key in a profile does not, since it is only a name. */
 #ifndef FLEETPROF_DEX_DEX_ID_H
 #define FLEETPROF_DEX_DEX_ID_H
 

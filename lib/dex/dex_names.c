@@ -1,5 +1,7 @@
 #include "dex/dex_names.h"
 
+#include <assert.h>
+
 static const char primitives[] = "VZBSCIJFD";
 
 static char *put_surrogate(char *out, uint32_t unit)
@@ -47,9 +49,14 @@ char *dex_spell_copy(struct arena *arena, struct span text)
     if (wide == 0) {
         return arena_copy(arena, text.data, text.size);
     }
-    size_t room = text.size + 2 * wide;
+    size_t room = text.size + 2 * wide; /* four bytes become six */
     char *copy = arena_array(arena, room + 1, 1);
-    return copy && dex_spell_into(text, copy, room) ? copy : NULL;
+    if (!copy) {
+        return NULL;
+    }
+    bool fits = dex_spell_into(text, copy, room);
+    assert(fits);
+    return copy;
 }
 
 size_t dex_descriptor_size(const char *text)
@@ -85,8 +92,8 @@ bool dex_is_descriptor(struct span name)
     if (name.size == 1) {
         return name.data[0] != '\0' && strchr(primitives, name.data[0]);
     }
-    return name.size > 2 && name.data[0] == 'L' && name.data[name.size - 1] == ';' &&
-           is_plain(name.data + 1, name.size - 2);
+    bool is_framed = name.size > 2 && name.data[0] == 'L' && name.data[name.size - 1] == ';';
+    return is_framed && is_plain(name.data + 1, name.size - 2);
 }
 
 bool dex_is_method_name(struct span name)

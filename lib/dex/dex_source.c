@@ -7,6 +7,8 @@
  */
 #include "dex/dex_source.h"
 
+#include <assert.h>
+
 #include "base/vec.h"
 #include "dex/dex_tables.h"
 
@@ -37,7 +39,10 @@ static bool keep_text(struct namer *namer, const char **kept, struct error *erro
         return false;
     }
     *kept = arena_copy(namer->arena, namer->text.data, namer->text.size);
-    return *kept || error_no_memory(error);
+    if (!*kept) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static int compare_types(const void *left, const void *right, void *context)
@@ -67,7 +72,7 @@ static bool name_types(struct namer *namer, struct error *error)
     return true;
 }
 
-/* Lower is a better claim, to a method or to a name. */
+/* Decides between entries that fit one method, or that give one name. The lower rank wins. */
 static int rank_of(const struct mapped_method *entry)
 {
     int rank = entry->flags & MAPPED_DOUBTFUL ? 4 : 0;
@@ -139,7 +144,9 @@ static void pair_methods(struct namer *namer, uint32_t type)
         uint32_t method = find_method(namer, type, &entry);
         if (method != DEX_NO_INDEX) {
             struct mapped_method *paired = &namer->paired.at[method];
-            *paired = !paired->name || rank_of(&entry) < rank_of(paired) ? entry : *paired;
+            if (!paired->name || rank_of(&entry) < rank_of(paired)) {
+                *paired = entry;
+            }
         } else if (!(entry.flags & MAPPED_DOUBTFUL)) {
             leftovers = (struct leftovers){entry, leftovers.count + 1};
         }
@@ -213,14 +220,14 @@ static bool name_method(struct namer *namer, uint32_t method, struct error *erro
     return keep_text(namer, &named->member, error);
 }
 
-/* Profiles are about methods with code, so among namesakes those come first. */
-static int claim_of(const struct namer *namer, uint32_t method)
+/* Ranks methods of one name. Profiles are about methods with code, so those come first. */
+static int method_rank(const struct namer *namer, uint32_t method)
 {
     const struct mapped_method *entry = &namer->paired.at[method];
-    int claim = dex_method_code(namer->dex, method).size > 0 ? 0 : 16;
+    int rank = dex_method_code(namer->dex, method).size > 0 ? 0 : 16;
 
-    claim += namer->names->methods[method].is_stand_in ? 8 : 0;
-    return claim + (entry->name ? rank_of(entry) : 0);
+    rank += namer->names->methods[method].is_stand_in ? 8 : 0;
+    return rank + (entry->name ? rank_of(entry) : 0);
 }
 
 static int compare_methods(const void *left, const void *right, void *context)
@@ -230,7 +237,7 @@ static int compare_methods(const void *left, const void *right, void *context)
     uint32_t b = *(const uint32_t *)right;
     int order = source_methods_compare(&namer->names->methods[a], &namer->names->methods[b]);
 
-    order = order ? order : COMPARE(claim_of(namer, a), claim_of(namer, b));
+    order = order ? order : COMPARE(method_rank(namer, a), method_rank(namer, b));
     return order ? order : COMPARE(a, b);
 }
 
@@ -240,7 +247,8 @@ static void sort_methods(struct namer *namer)
             namer);
 }
 
-static bool separate_namesakes(struct namer *namer, struct error *error)
+/* The first method of each name keeps it. Any other with code goes back to its raw name. */
+static bool rename_duplicates(struct namer *namer, struct error *error)
 {
     struct source_method *methods = namer->names->methods;
     const struct source_method *holder = NULL; /* of the name at hand */
@@ -281,7 +289,7 @@ static bool name_methods(struct namer *namer, struct error *error)
         namer->names->methods_by_name[method] = method;
     }
     sort_methods(namer);
-    return separate_namesakes(namer, error);
+    return rename_duplicates(namer, error);
 }
 
 /* Returns NULL if memory runs out. */
@@ -306,11 +314,15 @@ bool dex_apply_mapping(struct dex *dex, const struct mapping *mapping, struct er
 {
     struct namer namer = {.dex = dex, .mapping = mapping, .arena = &dex->tables->arena};
 
+    assert(!dex->tables->source);
     namer.names = allocate_names(namer.arena, dex->id);
     if (!namer.names || !vec_zeroed(&namer.paired, (size_t)dex->id.method_ids)) {
         return error_no_memory(error);
     }
-    bool ok = name_types(&namer, error) && name_methods(&namer, error);
+    bool ok = name_types(&namer, error);
+    if (ok) {
+        ok = name_methods(&namer, error);
+    }
     if (ok) {
         namer.names->mapping = mapping;
         dex->tables->source = namer.names;

@@ -126,7 +126,7 @@ static inline int source_methods_compare(const struct source_method *a,
     return order ? order : strcmp(a->member, b->member);
 }
 
-/* What dex_apply_mapping() adds. Of namesakes, the one that a look-up should find comes first. */
+/* What dex_apply_mapping() adds. Among equal names, the one that a look-up should find is first. */
 struct source_names {
     const struct mapping *mapping;
     const char **types;

@@ -63,13 +63,18 @@ static bool is_among(const char *const *globs, const char *name)
     return false;
 }
 
+/* The start of the file's or folder's name that ends at `end`. */
+static const char *start_of_part(const char *path, const char *end)
+{
+    while (end > path && end[-1] != '/' && end[-1] != '\\') {
+        end--;
+    }
+    return end;
+}
+
 const char *jar_path_name(const char *path)
 {
-    const char *name = path + strlen(path);
-    while (name > path && name[-1] != '/' && name[-1] != '\\') {
-        name--;
-    }
-    return name;
+    return start_of_part(path, path + strlen(path));
 }
 
 bool jar_path_is_in(const char *path, const char *folder_glob)
@@ -79,10 +84,7 @@ bool jar_path_is_in(const char *path, const char *folder_glob)
         return false;
     }
     const char *end = name - 1;
-    const char *start = end;
-    while (start > path && start[-1] != '/' && start[-1] != '\\') {
-        start--;
-    }
+    const char *start = start_of_part(path, end);
     char folder[NAME_MAX + 1];
     snprintf(folder, sizeof folder, "%.*s", (int)(end - start), start);
     return fnmatch(folder_glob, folder, 0) == 0;

@@ -1,3 +1,10 @@
+/*
+ * A file's first bytes and its entries' names tell what it is. A dex file or a jar is loaded and
+ * visited. An archive's jars are loaded, visited and freed one at a time.
+ *
+ * A file that people send by mistake, such as a profile or an app bundle, is refused with advice.
+ * Sizes count against the limits before anything is inflated.
+ */
 #include "dex/jars.h"
 
 #include <fnmatch.h>
@@ -10,8 +17,6 @@
 #include "dex/dex_tables.h"
 #include "dex/jar_role.h"
 
-/* Tells by its content what a file sent as code is. A near miss is refused with its cure. */
-
 enum jar_kind {
     JAR_KIND_DEX,
     JAR_KIND_ZIP,     /* a jar or APK, with or without dex files */
@@ -22,15 +27,15 @@ enum jar_kind {
 #define ORIGINAL "add the jar or APK that it was made from"
 #define DEXED "add the jar or APK that the Android build makes of it, which has classes.dex"
 
-/* A sign by which a file is known, and either its kind or why it is refused. */
-struct sign {
-    const char *sign;
+/* What a file is recognised by, and either its kind or why it is refused. */
+struct jar_signature {
+    const char *mark;
     enum jar_kind kind;
     const char *refusal;
 };
 
 /* Four bytes each, with the NUL if there are three. */
-static const struct sign magics[] = {
+static const struct jar_signature magics[] = {
     {"dex\n", .kind = JAR_KIND_DEX},
     {"PK\3\4", .kind = JAR_KIND_ZIP},
     {"PK\5\6", .kind = JAR_KIND_ZIP},
@@ -46,7 +51,7 @@ static const struct sign magics[] = {
 };
 
 /* Patterns for entries' names. The first that any entry matches decides. */
-static const struct sign contents[] = {
+static const struct jar_signature contents[] = {
     {"classes.dex", .kind = JAR_KIND_ZIP},
     {"BundleConfig.pb", .refusal =
                             "an app bundle (.aab), whose dex files may change on the way to a "
@@ -68,20 +73,24 @@ static bool matches(const char *pattern, const char *path)
     return fnmatch(pattern, path, 0) == 0;
 }
 
-/* macOS puts a "._" file beside each file that it zips. */
+/* Whether an archive's entry is a jar or APK. macOS puts a "._" file beside each that it zips. */
 static bool jar_path_is_member(const char *path)
 {
-    return (matches("*.jar", path) || matches("*.apk", path)) && !matches("assets/*", path) &&
-           !matches("._*", jar_path_name(path));
+    bool is_code = matches("*.jar", path) || matches("*.apk", path);
+
+    return is_code && !matches("assets/*", path) && !matches("._*", jar_path_name(path));
 }
 
-static bool decide(const struct sign *sign, enum jar_kind *kind, struct error *error)
+static bool decide(const struct jar_signature *sign, enum jar_kind *kind, struct error *error)
 {
+    if (sign->refusal) {
+        return error_set(error, ERROR_BAD_FILE, "this is %s", sign->refusal);
+    }
     *kind = sign->kind;
-    return !sign->refusal || error_set(error, ERROR_BAD_FILE, "this is %s", sign->refusal);
+    return true;
 }
 
-static const char *guess(struct span start)
+static const char *describe_unknown(struct span start)
 {
     if (start.size == 0) {
         return "an empty file, not code; copy it again, or " SUBMIT;
@@ -101,25 +110,30 @@ static const char *guess(struct span start)
 static bool jar_kind_of_file(FILE *file, enum jar_kind *kind, struct error *error)
 {
     uint8_t bytes[256];
-    bool sought = fseeko(file, 0, SEEK_SET) == 0;
-    struct span start = {bytes, sought ? fread(bytes, 1, sizeof bytes, file) : 0};
-    if (!sought || ferror(file)) {
+
+    if (fseeko(file, 0, SEEK_SET) != 0) {
+        return error_system(error, "reading the file");
+    }
+    struct span start = {bytes, fread(bytes, 1, sizeof bytes, file)};
+    if (ferror(file)) {
         return error_system(error, "reading the file");
     }
     for (size_t i = 0; i < COUNT_OF(magics); i++) {
-        if (span_starts_with(start, magics[i].sign, 4)) {
+        if (span_starts_with(start, magics[i].mark, 4)) {
             return decide(&magics[i], kind, error);
         }
     }
-    return decide(&(struct sign){.refusal = guess(start)}, kind, error);
+    return decide(&(struct jar_signature){.refusal = describe_unknown(start)}, kind, error);
 }
 
 static bool jar_kind_of_zip(const struct zip_reader *zip, enum jar_kind *kind, struct error *error)
 {
-    for (const struct sign *sign = contents; sign < contents + COUNT_OF(contents); sign++) {
+    for (const struct jar_signature *sign = contents; sign < contents + COUNT_OF(contents);
+         sign++) {
         for (size_t i = 0; i < zip->count; i++) {
             const char *path = zip_reader_name(zip, i);
-            if (sign->sign ? matches(sign->sign, path) : jar_path_is_member(path)) {
+            bool found = sign->mark ? matches(sign->mark, path) : jar_path_is_member(path);
+            if (found) {
                 return decide(sign, kind, error);
             }
         }
@@ -128,7 +142,7 @@ static bool jar_kind_of_zip(const struct zip_reader *zip, enum jar_kind *kind, s
     return true;
 }
 
-struct scan {
+struct jar_scan {
     const struct jar_limits *limits;
     uint64_t total_bytes;
     jar_visitor *visit;
@@ -144,15 +158,15 @@ struct loaded_jar {
 };
 
 /* A jar or APK in an archive. */
-struct member {
+struct archive_member {
     const char *path;
     const char *name;
     enum jar_role role;
     size_t entry;
 };
 
-struct members {
-    VEC_FIELDS(struct member);
+struct archive_members {
+    VEC_FIELDS(struct archive_member);
 };
 
 static void unload(struct loaded_jar *loaded)
@@ -167,7 +181,7 @@ static void unload(struct loaded_jar *loaded)
     vec_free(&loaded->entries);
 }
 
-static bool spend(struct scan *scan, uint64_t *spent, uint64_t size, uint64_t limit,
+static bool spend(struct jar_scan *scan, uint64_t *spent, uint64_t size, uint64_t limit,
                   const char *what)
 {
     if (size > limit - *spent) {
@@ -178,27 +192,38 @@ static bool spend(struct scan *scan, uint64_t *spent, uint64_t size, uint64_t li
     return true;
 }
 
-static bool spend_on_file(struct scan *scan, uint64_t size)
+static bool spend_on_file(struct jar_scan *scan, uint64_t size)
 {
     return spend(scan, &scan->total_bytes, size, scan->limits->total_bytes,
                  "a whole file, inflated");
 }
 
-static bool spend_on_jar(struct scan *scan, uint64_t *spent, uint64_t size)
+static bool spend_on_jar(struct jar_scan *scan, uint64_t *spent, uint64_t size)
 {
     return spend(scan, spent, size, scan->limits->jar_bytes, "one jar");
 }
 
-static bool inflate_entry(struct scan *scan, struct zip_reader *zip, size_t entry, uint64_t *spent,
-                          struct buffer *out)
+static bool spend_on_both(struct jar_scan *scan, uint64_t *spent, uint64_t size)
+{
+    if (!spend_on_jar(scan, spent, size)) {
+        return false;
+    }
+    return spend_on_file(scan, size);
+}
+
+static bool inflate_entry(struct jar_scan *scan, struct zip_reader *zip, size_t entry,
+                          uint64_t *spent, struct buffer *out)
 {
     uint64_t size = zip_reader_claim(zip, entry).size;
-    return spend_on_jar(scan, spent, size) && spend_on_file(scan, size) &&
-           zip_reader_inflate(zip, entry, out, scan->error);
+
+    if (!spend_on_both(scan, spent, size)) {
+        return false;
+    }
+    return zip_reader_inflate(zip, entry, out, scan->error);
 }
 
 /* Opens each dex file of an entry whose CRC-32 is `crc`. */
-static bool open_entry(struct scan *scan, struct loaded_jar *loaded, struct span entry,
+static bool open_entry(struct jar_scan *scan, struct loaded_jar *loaded, struct span entry,
                        uint32_t crc)
 {
     size_t offset = 0;
@@ -211,23 +236,30 @@ static bool open_entry(struct scan *scan, struct loaded_jar *loaded, struct span
             return false;
         }
         /* Each further dex file of a container may read all of it again, and index its strings. */
-        if (offset > 0 && !(spend_on_file(scan, entry.size) &&
-                            spend_on_jar(scan, &loaded->bytes, dex->tables->arena.total))) {
+        if (offset > 0 && !spend_on_file(scan, entry.size)) {
+            return false;
+        }
+        if (offset > 0 && !spend_on_jar(scan, &loaded->bytes, dex->tables->arena.total)) {
             return false;
         }
         offset = dex_next_offset(dex);
-        crc++;
+        crc++; /* as ART numbers the dex files of a container */
     } while (offset > 0);
     return true;
 }
 
-static struct buffer *new_entry(struct scan *scan, struct loaded_jar *loaded)
+/* Inflates an entry into memory that lasts as long as the jar. */
+static bool load_entry(struct jar_scan *scan, struct zip_reader *zip, size_t entry,
+                       struct loaded_jar *loaded, struct span *bytes)
 {
     if (!vec_push(&loaded->entries, (struct buffer){0})) {
-        (void)error_no_memory(scan->error);
-        return NULL;
+        return error_no_memory(scan->error);
     }
-    return vec_last(&loaded->entries);
+    if (!inflate_entry(scan, zip, entry, &loaded->bytes, vec_last(&loaded->entries))) {
+        return false;
+    }
+    *bytes = buffer_span(vec_last(&loaded->entries));
+    return true;
 }
 
 static bool has_extension(const char *name, const char *extension)
@@ -237,7 +269,7 @@ static bool has_extension(const char *name, const char *extension)
 }
 
 /* Some libraries' jars have a manifest too, and a download may have lost its extension. */
-static bool load_manifest(struct scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
+static bool load_manifest(struct jar_scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
 {
     static const char name[] = "AndroidManifest.xml";
     struct jar *jar = &loaded->jar;
@@ -250,22 +282,22 @@ static bool load_manifest(struct scan *scan, struct zip_reader *zip, struct load
     if (jar->dex_files.count == 0) {
         return true;
     }
-    struct buffer *bytes = new_entry(scan, loaded);
-    if (!bytes || !inflate_entry(scan, zip, entry, &loaded->bytes, bytes)) {
+    if (!load_entry(scan, zip, entry, loaded, &jar->manifest)) {
         return error_wrap(scan->error, "%s", name);
     }
     jar->has_manifest = true;
-    jar->manifest = buffer_span(bytes);
     return true;
 }
 
-static bool load_zip(struct scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
+static bool load_zip(struct jar_scan *scan, struct zip_reader *zip, struct loaded_jar *loaded)
 {
     char name[40] = "classes.dex";
     for (size_t entry, next = 2; zip_reader_find(zip, name, &entry); next++) {
-        struct buffer *bytes = new_entry(scan, loaded);
-        if (!bytes || !inflate_entry(scan, zip, entry, &loaded->bytes, bytes) ||
-            !open_entry(scan, loaded, buffer_span(bytes), zip_reader_claim(zip, entry).crc32)) {
+        struct span bytes;
+        if (!load_entry(scan, zip, entry, loaded, &bytes)) {
+            return error_wrap(scan->error, "%s", name);
+        }
+        if (!open_entry(scan, loaded, bytes, zip_reader_claim(zip, entry).crc32)) {
             return error_wrap(scan->error, "%s", name);
         }
         snprintf(name, sizeof name, "classes%zu.dex", next);
@@ -273,13 +305,13 @@ static bool load_zip(struct scan *scan, struct zip_reader *zip, struct loaded_ja
     return load_manifest(scan, zip, loaded);
 }
 
-static bool read_whole(struct scan *scan, FILE *file, uint64_t *spent, struct buffer *out)
+static bool read_whole(struct jar_scan *scan, FILE *file, uint64_t *spent, struct buffer *out)
 {
     off_t size = fseeko(file, 0, SEEK_END) == 0 ? ftello(file) : -1;
     if (size < 0 || fseeko(file, 0, SEEK_SET) != 0) {
         return error_system(scan->error, "seeking in the file");
     }
-    if (!spend_on_jar(scan, spent, (uint64_t)size) || !spend_on_file(scan, (uint64_t)size)) {
+    if (!spend_on_both(scan, spent, (uint64_t)size)) {
         return false;
     }
     uint8_t *room = buffer_reserve(out, (size_t)size);
@@ -287,7 +319,10 @@ static bool read_whole(struct scan *scan, FILE *file, uint64_t *spent, struct bu
         return error_no_memory(scan->error);
     }
     out->size = fread(room, 1, (size_t)size, file);
-    return !ferror(file) || error_system(scan->error, "reading the file");
+    if (ferror(file)) {
+        return error_system(scan->error, "reading the file");
+    }
+    return true;
 }
 
 /* With no zip entry to vouch for it, a bare dex file is checked and known by its own checksum. */
@@ -297,25 +332,36 @@ static bool use_own_checksum(struct jar_dex *bare, struct error *error)
     const struct dex_header *header = (const struct dex_header *)start;
     size_t skipped = offsetof(struct dex_header, sha1);
     bare->dex.id.checksum = header->adler32;
-    return adler32_z(1, start + skipped, header->file_size - skipped) == header->adler32 ||
-           error_set(error, ERROR_BAD_FILE, "the dex file at byte %zu does not match its checksum",
-                     bare->offset);
+    if (adler32_z(1, start + skipped, header->file_size - skipped) != header->adler32) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "the dex file at byte %zu does not match its checksum", bare->offset);
+    }
+    return true;
 }
 
-static bool load_bare_dex(struct scan *scan, FILE *file, struct loaded_jar *loaded)
+static bool load_bare_dex(struct jar_scan *scan, FILE *file, struct loaded_jar *loaded)
 {
-    struct buffer *bytes = new_entry(scan, loaded);
-    bool ok = bytes && read_whole(scan, file, &loaded->bytes, bytes) &&
-              open_entry(scan, loaded, buffer_span(bytes), crc32_z(0, bytes->data, bytes->size));
-    for (size_t i = 0; ok && i < loaded->jar.dex_files.count; i++) {
-        ok = use_own_checksum(&loaded->jar.dex_files.at[i], scan->error);
+    if (!vec_push(&loaded->entries, (struct buffer){0})) {
+        return error_no_memory(scan->error);
     }
-    return ok;
+    struct buffer *bytes = vec_last(&loaded->entries);
+    if (!read_whole(scan, file, &loaded->bytes, bytes)) {
+        return false;
+    }
+    if (!open_entry(scan, loaded, buffer_span(bytes), crc32_z(0, bytes->data, bytes->size))) {
+        return false;
+    }
+    for (size_t i = 0; i < loaded->jar.dex_files.count; i++) {
+        if (!use_own_checksum(&loaded->jar.dex_files.at[i], scan->error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Loads `file` unless it is an archive, which it leaves open in `zip`. */
-static bool load_file(struct scan *scan, FILE *file, struct zip_reader *zip, enum jar_kind *kind,
-                      struct loaded_jar *loaded)
+static bool load_file(struct jar_scan *scan, FILE *file, struct zip_reader *zip,
+                      enum jar_kind *kind, struct loaded_jar *loaded)
 {
     if (!jar_kind_of_file(file, kind, scan->error)) {
         return false;
@@ -323,12 +369,19 @@ static bool load_file(struct scan *scan, FILE *file, struct zip_reader *zip, enu
     if (*kind == JAR_KIND_DEX) {
         return load_bare_dex(scan, file, loaded);
     }
-    return zip_reader_open(zip, file, scan->limits->entries, scan->error) &&
-           jar_kind_of_zip(zip, kind, scan->error) &&
-           (*kind == JAR_KIND_ARCHIVE || load_zip(scan, zip, loaded));
+    if (!zip_reader_open(zip, file, scan->limits->entries, scan->error)) {
+        return false;
+    }
+    if (!jar_kind_of_zip(zip, kind, scan->error)) {
+        return false;
+    }
+    if (*kind == JAR_KIND_ARCHIVE) {
+        return true;
+    }
+    return load_zip(scan, zip, loaded);
 }
 
-static bool load_bytes(struct scan *scan, struct buffer *bytes, struct loaded_jar *loaded)
+static bool load_bytes(struct jar_scan *scan, struct buffer *bytes, struct loaded_jar *loaded)
 {
     FILE *file = fmemopen(bytes->data, bytes->size, "rb");
     if (!file) {
@@ -336,32 +389,35 @@ static bool load_bytes(struct scan *scan, struct buffer *bytes, struct loaded_ja
     }
     struct zip_reader zip = {0};
     enum jar_kind kind;
-    bool ok = load_file(scan, file, &zip, &kind, loaded) &&
-              (kind != JAR_KIND_ARCHIVE ||
-               error_set(scan->error, ERROR_TOO_LARGE,
-                         "this is an archive of jars too, and the limit of nesting is one; "
-                         "unpack the outer one first"));
+    bool ok = load_file(scan, file, &zip, &kind, loaded);
+    if (ok && kind == JAR_KIND_ARCHIVE) {
+        ok = error_set(scan->error, ERROR_TOO_LARGE,
+                       "this is an archive of jars too, and the limit of nesting is one; "
+                       "unpack the outer one first");
+    }
     zip_reader_close(&zip);
     fclose(file);
     return ok;
 }
 
-static bool load_member(struct scan *scan, struct zip_reader *zip, const struct member *member,
-                        struct loaded_jar *loaded)
+static bool load_member(struct jar_scan *scan, struct zip_reader *zip,
+                        const struct archive_member *member, struct loaded_jar *loaded)
 {
     struct buffer bytes = {0};
     uint64_t spent = 0;
-    bool ok = label_check("jar's name", member->name, scan->error);
-    if (!ok) {
-        scan->error->code = ERROR_BAD_FILE;
+
+    if (!label_check("jar's name", member->name, scan->error)) {
+        scan->error->code = ERROR_BAD_FILE; /* the name came from the file, not from the request */
+        return false;
     }
-    ok = ok && inflate_entry(scan, zip, member->entry, &spent, &bytes) &&
-         load_bytes(scan, &bytes, loaded);
+    bool ok = inflate_entry(scan, zip, member->entry, &spent, &bytes);
+    if (ok) {
+        ok = load_bytes(scan, &bytes, loaded);
+    }
     buffer_fini(&bytes);
-    return ok || error_wrap(scan->error, "%.300s", member->path);
+    return ok;
 }
 
-/* Nothing of it is loaded yet. */
 static struct loaded_jar jar_named(const char *name, enum jar_role role)
 {
     return (struct loaded_jar){
@@ -379,18 +435,18 @@ static uint32_t fingerprint(const struct jar *jar)
     return (uint32_t)crc;
 }
 
-/* Namesakes come together, and one on the boot classpath first. */
+/* Jars of one name come together, and among them one on the boot classpath is first. */
 static int compare_members(const void *left, const void *right)
 {
-    const struct member *a = left;
-    const struct member *b = right;
+    const struct archive_member *a = left;
+    const struct archive_member *b = right;
     int order = strcmp(a->name, b->name);
     order = order ? order : COMPARE(a->role, b->role);
     return order ? order : COMPARE(a->entry, b->entry);
 }
 
-static bool list_members(const struct zip_reader *zip, const char *archive, struct members *members,
-                         struct error *error)
+static bool list_members(const struct zip_reader *zip, const char *archive,
+                         struct archive_members *members, struct error *error)
 {
     struct jar_layout layout = {.archive = archive};
 
@@ -400,7 +456,7 @@ static bool list_members(const struct zip_reader *zip, const char *archive, stru
             continue;
         }
         jar_layout_add(&layout, path);
-        if (!vec_push(members, (struct member){path, jar_path_name(path), .entry = i})) {
+        if (!vec_push(members, (struct archive_member){path, jar_path_name(path), .entry = i})) {
             return error_no_memory(error);
         }
     }
@@ -411,15 +467,17 @@ static bool list_members(const struct zip_reader *zip, const char *archive, stru
     return true;
 }
 
-static bool scan_archive(struct scan *scan, struct zip_reader *zip, const char *name)
+static bool scan_archive(struct jar_scan *scan, struct zip_reader *zip, const char *name)
 {
-    struct members members = {0};
+    struct archive_members members = {0};
     uint32_t last_code = 0;
     bool ok = list_members(zip, name, &members, scan->error);
     for (size_t i = 0; ok && i < members.count; i++) {
-        const struct member *member = &members.at[i];
+        const struct archive_member *member = &members.at[i];
         struct loaded_jar loaded = jar_named(member->name, member->role);
-        ok = load_member(scan, zip, member, &loaded);
+        if (!load_member(scan, zip, member, &loaded)) {
+            ok = error_wrap(scan->error, "%.300s", member->path);
+        }
         bool is_repeat = i > 0 && strcmp(member[-1].name, member->name) == 0;
         /* Every app has a base.apk, and only its manifest says whose it is. */
         if (ok && (!is_repeat || loaded.jar.has_manifest)) {
@@ -440,7 +498,7 @@ static bool scan_archive(struct scan *scan, struct zip_reader *zip, const char *
 bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, jar_visitor *visit,
                void *context, struct error *error)
 {
-    struct scan scan = {.limits = limits, .visit = visit, .context = context, .error = error};
+    struct jar_scan scan = {.limits = limits, .visit = visit, .context = context, .error = error};
     struct zip_reader zip = {0};
     const char *own_name = jar_path_name(name);
     struct loaded_jar loaded = jar_named(own_name, jar_role_by_name(own_name));
@@ -465,6 +523,7 @@ bool jar_add_with_mapping(struct dex_set *set, const struct jar *jar, const stru
     for (size_t i = 0; i < jar->dex_files.count; i++) {
         const struct jar_dex *found = &jar->dex_files.at[i];
         struct dex dex;
+        /* The dex files of a container share one copy of its bytes. */
         if (found->offset == 0) {
             entry = found->entry;
             if (!arena_keep(&set->arena, &entry, error)) {

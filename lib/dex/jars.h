@@ -1,6 +1,6 @@
 /*
  * Finds the dex files in what a build produces: a bare dex file, a jar or APK, or an archive of
- * those such as boot.zip. One jar is in memory at a time.
+ * those such as boot.zip. One jar is in memory at a time. Any thread.
  */
 #ifndef FLEETPROF_DEX_JARS_H
 #define FLEETPROF_DEX_JARS_H
@@ -29,7 +29,7 @@ struct jar_dex {
 
 struct jar {
     const char *name;   /* without folders */
-    enum jar_role role; /* by its name and its place in an archive, were it a platform's jar */
+    enum jar_role role; /* by its name and place; it means something only for a platform */
     bool is_apk;
     bool has_manifest; /* only that of an APK with code is read */
     struct span manifest;
@@ -41,7 +41,7 @@ typedef bool jar_visitor(void *context, const struct jar *jar, struct error *err
 
 /*
  * Visits each jar of the seekable `file`, which stays the caller's. `name` names the file if it is
- * itself a jar or a dex file. A profile or another near miss is refused with the cure.
+ * itself a jar or a dex file. Any other file is refused, with advice on what to send.
  *
  * An archive's jars come sorted by name, each name once: a repeat with the same code is passed
  * over, and one with other code is refused. Only APKs with a manifest may share a name. Archives do

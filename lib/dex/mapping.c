@@ -99,7 +99,7 @@ static bool index_class(struct mapping *mapping, struct mapped_class class, stru
         return false;
     }
     if (number != place) {
-        return damaged(error);
+        return damaged(error); /* two classes have one raw name */
     }
     if (!intern_table_add(&mapping->source_names, span_of_text(class.source), &number, error)) {
         return false;
@@ -107,7 +107,10 @@ static bool index_class(struct mapping *mapping, struct mapped_class class, stru
     if (number == mapping->class_of_source.count && !vec_push(&mapping->class_of_source, place)) {
         return error_no_memory(error);
     }
-    return vec_push(&mapping->classes, class) || error_no_memory(error);
+    if (!vec_push(&mapping->classes, class)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool read_class(struct mapping *mapping, struct cursor *in, struct error *error)
@@ -175,8 +178,11 @@ bool mapping_hides_signatures(const struct mapping *mapping)
 static const struct mapped_class *find_raw(const struct mapping *mapping, struct span raw)
 {
     size_t number;
-    return intern_table_find(&mapping->raw_names, raw, &number) ? &mapping->classes.at[number]
-                                                                : NULL;
+
+    if (!intern_table_find(&mapping->raw_names, raw, &number)) {
+        return NULL;
+    }
+    return &mapping->classes.at[number];
 }
 
 /* These two give a listed class's other name, or NULL. */
@@ -267,39 +273,43 @@ enum {
     MAX_ALTERNATIVES = 8
 };
 
-struct alternative {
+struct frame_name {
     const char *owner;
     const char *name;
 };
 
-struct alternatives {
-    struct alternative at[MAX_ALTERNATIVES];
+struct frame_names {
+    struct frame_name at[MAX_ALTERNATIVES];
     size_t count;
     bool has_more;
 };
 
-/* False if the frame cannot be a method of a dex file. */
-static bool split_frame(const char *frame, struct dex_spelling *class, struct dex_spelling *name)
+/* The frame's class, or NULL if it is not listed. Uses the room past the end of `scratch`. */
+static const struct mapped_class *find_frame(const struct mapping *mapping, const char *frame,
+                                             struct buffer *scratch, struct dex_spelling *name)
 {
     const char *dot = strrchr(frame, '.');
+    struct dex_spelling class;
+    size_t start = scratch->size;
 
     if (!dot || !dex_spell(span_of_text(dot + 1), name)) {
-        return false;
+        return NULL;
     }
     struct span dotted = {(const uint8_t *)frame, (size_t)(dot - frame)};
-    if (!dex_spell_into(dotted, class->text + 1, DEX_MAX_NAME_BYTES - strlen("L;"))) {
-        return false;
+    /* A frame never spells its class as a descriptor. */
+    if (!dex_spell(dotted, &class) || strchr(class.text, ';')) {
+        return NULL;
     }
-    class->text[0] = 'L';
-    char *at = class->text;
-    for (; *at; at++) {
-        *at = (char)(*at == '.' ? '/' : *at);
+    append_class_descriptor(scratch, class.text);
+    if (scratch->failed) {
+        return NULL;
     }
-    memcpy(at, ";", sizeof ";");
-    return true;
+    struct span descriptor = {scratch->data + start, scratch->size - start};
+    scratch->size = start;
+    return find_raw(mapping, descriptor);
 }
 
-static void add_alternative(struct alternatives *list, struct alternative added)
+static void add_alternative(struct frame_names *list, struct frame_name added)
 {
     for (size_t i = 0; i < list->count; i++) {
         if (!strcmp(list->at[i].owner, added.owner) && !strcmp(list->at[i].name, added.name)) {
@@ -315,29 +325,29 @@ static void add_alternative(struct alternatives *list, struct alternative added)
 
 void mapping_append_frame(const struct mapping *mapping, const char *frame, struct buffer *out)
 {
-    struct dex_spelling raw_class;
     struct dex_spelling raw_name;
-    struct alternatives list = {0};
+    struct frame_names list = {0};
 
-    if (!split_frame(frame, &raw_class, &raw_name) ||
-        !mapping_lists_class(mapping, raw_class.text)) {
+    const struct mapped_class *listed = find_frame(mapping, frame, out, &raw_name);
+    if (!listed) {
         buffer_text(out, frame);
         return;
     }
-    const char *class = mapping_source_type(mapping, raw_class.text);
-    struct cursor methods = mapping_methods(mapping, raw_class.text);
+    const char *class = listed->source;
+    struct cursor methods = cursor_over(listed->methods);
     for (struct mapped_method method; mapping_next_method(&methods, &method);) {
         int order = strcmp(method.raw_name, raw_name.text);
         if (order > 0) {
-            break;
+            break; /* they are sorted by raw name */
         }
         if (order == 0) {
             const char *owner = mapped_method_moved(&method) ? method.owner : class;
-            add_alternative(&list, (struct alternative){owner, method.name});
+            add_alternative(&list, (struct frame_name){owner, method.name});
         }
     }
+    /* A method without an entry kept its name. */
     if (list.count == 0) {
-        add_alternative(&list, (struct alternative){class, raw_name.text});
+        add_alternative(&list, (struct frame_name){class, raw_name.text});
     }
     for (size_t i = 0; i < list.count; i++) {
         buffer_text(out, i > 0 ? "|" : "");

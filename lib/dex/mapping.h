@@ -79,10 +79,8 @@ static inline bool mapped_method_moved(const struct mapped_method *method)
     return *method->owner && !(method->flags & MAPPED_SYNTHESIZED);
 }
 
-/* Gives the frames of a simpleperf recording their source names. Any thread. */
-
 /*
- * Appends the source name of a frame such as "a.b.c"; the caller checks `out` for memory.
+ * Appends the source name of a simpleperf frame such as "a.b.c". The caller checks `out`.
  *
  * A frame has no parameters, so it stands for all methods that share its raw name. If their source
  * names differ, they are joined by "|", as in "com.example.Cart.add|com.example.Cart.clear".

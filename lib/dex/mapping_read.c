@@ -14,13 +14,19 @@
 #include "base/lines.h"
 #include "base/utf8.h"
 #include "base/vec.h"
+#include "dex/descriptor.h"
 #include "dex/dex_names.h"
 #include "dex/mapping.h"
 
-/*
- * Takes one line of a mapping.txt apart, and spells its Java names as a dex file would.
- * All spans borrow from the line. Any thread.
- */
+#define ARROW "->"
+#define malformed(error, ...) error_set((error), ERROR_BAD_FILE, __VA_ARGS__)
+#define REMOVED_CLASS "R8$$REMOVED$$CLASS"
+#define NOTE_ID(name) "\"com.android.tools.r8." name "\""
+
+enum {
+    MAX_ID_BYTES = 128,
+    MAX_METHODS_PER_CLASS = DEX_MAX_METHODS,
+};
 
 enum mapping_line_kind {
     MAPPING_BLANK,
@@ -30,6 +36,7 @@ enum mapping_line_kind {
     MAPPING_METHOD, /* 5:9:void other.Class.add(int,long):31:35 -> b */
 };
 
+/* One line, taken apart. The spans borrow from its text. */
 struct mapping_line {
     enum mapping_line_kind kind;
     struct span name; /* "add", a class's source name, or what follows a comment's "#" */
@@ -41,9 +48,6 @@ struct mapping_line {
     struct span parameters;   /* "int,long" */
     struct span source_range; /* ":31:35" */
 };
-
-#define ARROW "->"
-#define malformed(error, ...) error_set((error), ERROR_BAD_FILE, __VA_ARGS__)
 
 static struct span between(const uint8_t *start, const uint8_t *end)
 {
@@ -66,7 +70,7 @@ static size_t range_size(struct span text)
     return size;
 }
 
-/* Takes all that precedes the arrow. */
+/* Parses a field or a method, from the text before the arrow. */
 static bool parse_member(struct span text, struct mapping_line *line, struct error *error)
 {
     line->range = (struct span){text.data, range_size(text)};
@@ -103,7 +107,7 @@ static bool parse_member(struct span text, struct mapping_line *line, struct err
 }
 
 /* Each of these fails with ERROR_BAD_FILE or ERROR_TOO_LARGE, and leaves the line's number out. */
-static bool mapping_line_parse(struct span text, struct mapping_line *line, struct error *error)
+static bool parse_line(struct span text, struct mapping_line *line, struct error *error)
 {
     *line = (struct mapping_line){.kind = MAPPING_BLANK};
     text = line_trim(text);
@@ -177,12 +181,7 @@ static bool append_class(struct span java_name, struct buffer *out, struct error
     if (!spell(java_name, &spelling, error)) {
         return false;
     }
-    for (char *dot = spelling.text; (dot = strchr(dot, '.'));) {
-        *dot = '/';
-    }
-    buffer_u8(out, 'L');
-    buffer_text(out, spelling.text);
-    buffer_u8(out, ';');
+    append_class_descriptor(out, spelling.text);
     return true;
 }
 
@@ -209,7 +208,7 @@ static bool append_type(struct span java_name, struct buffer *out, struct error 
 }
 
 /* These append a text and its NUL. The caller checks `out` for memory. */
-static bool mapping_spell_class(struct span java_name, struct buffer *out, struct error *error)
+static bool spell_class(struct span java_name, struct buffer *out, struct error *error)
 {
     bool ok = append_class(java_name, out, error);
 
@@ -217,7 +216,7 @@ static bool mapping_spell_class(struct span java_name, struct buffer *out, struc
     return ok;
 }
 
-static bool mapping_spell_name(struct span method_name, struct buffer *out, struct error *error)
+static bool spell_name(struct span method_name, struct buffer *out, struct error *error)
 {
     struct dex_spelling spelling;
 
@@ -228,8 +227,8 @@ static bool mapping_spell_name(struct span method_name, struct buffer *out, stru
     return true;
 }
 
-static bool mapping_spell_signature(const struct mapping_line *method, struct buffer *out,
-                                    struct error *error)
+static bool spell_signature(const struct mapping_line *method, struct buffer *out,
+                            struct error *error)
 {
     const uint8_t *end = end_of(method->parameters);
 
@@ -247,14 +246,6 @@ static bool mapping_spell_signature(const struct mapping_line *method, struct bu
     return ok;
 }
 
-#define REMOVED_CLASS "R8$$REMOVED$$CLASS"
-#define NOTE_ID(name) "\"com.android.tools.r8." name "\""
-
-enum {
-    MAX_ID_BYTES = 128,
-    MAX_METHODS_PER_CLASS = DEX_MAX_METHODS,
-};
-
 /* A method line that waits for the next, with what its notes said. */
 struct held_line {
     size_t number; /* zero if none is held */
@@ -264,7 +255,7 @@ struct held_line {
     struct buffer raw_signature;
 };
 
-struct entry {
+struct method_entry {
     struct span names; /* the texts of struct mapped_method up to its raw signature */
     const char *raw_signature;
     uint8_t flags;
@@ -284,7 +275,7 @@ struct reducer {
     bool has_class;
     bool class_is_removed;
     struct buffer class_name; /* as the file spells it */
-    VEC(struct entry) entries;
+    VEC(struct method_entry) entries;
     struct arena entry_texts;
     struct buffer names;
 };
@@ -315,22 +306,28 @@ static bool spell_names(struct reducer *reducer, const struct mapping_line *meth
     struct buffer *names = &reducer->names;
 
     names->size = 0;
-    if (!mapping_spell_name(method->raw_name, names, error)) {
+    if (!spell_name(method->raw_name, names, error)) {
         return false;
     }
     if (method->owner.size == 0 || span_equal(method->owner, buffer_span(&reducer->class_name))) {
         buffer_u8(names, '\0');
-    } else if (!mapping_spell_class(method->owner, names, error)) {
+    } else if (!spell_class(method->owner, names, error)) {
         return false;
     }
-    if (!mapping_spell_name(method->name, names, error)) {
+    if (!spell_name(method->name, names, error)) {
         return false;
     }
-    return mapping_spell_signature(method, names, error) && buffer_check(names, error);
+    if (!spell_signature(method, names, error)) {
+        return false;
+    }
+    return buffer_check(names, error);
 }
 
-/* Notes come with one of a method's lines. Two raw signatures, though, are two methods. */
-static bool absorb(struct entry *entry, const struct entry *more)
+/*
+ * Merges `more` into `entry` if both are one method. Only one of a method's lines has its notes, so
+ * `more` may lack the raw signature. Two different raw signatures are two methods.
+ */
+static bool merge_entries(struct method_entry *entry, const struct method_entry *more)
 {
     if (!span_equal(entry->names, more->names)) {
         return false;
@@ -343,9 +340,9 @@ static bool absorb(struct entry *entry, const struct entry *more)
     return true;
 }
 
-static bool add_entry(struct reducer *reducer, struct entry entry, struct error *error)
+static bool add_entry(struct reducer *reducer, struct method_entry entry, struct error *error)
 {
-    if (reducer->entries.count > 0 && absorb(vec_last(&reducer->entries), &entry)) {
+    if (reducer->entries.count > 0 && merge_entries(vec_last(&reducer->entries), &entry)) {
         return true;
     }
     if (reducer->entries.count == MAX_METHODS_PER_CLASS) {
@@ -371,22 +368,25 @@ static bool release_held(struct reducer *reducer, struct error *error)
     if (held->number == 0) {
         return true;
     }
-    reducer->line = held->number;
+    reducer->line = held->number; /* an error in its names is about that line */
     held->number = 0;
     if (!spell_names(reducer, &held->parts, error)) {
         return false;
     }
     reducer->line = current;
-    struct entry entry = {buffer_span(&reducer->names), buffer_string(&held->raw_signature),
-                          held->flags};
-    return entry.raw_signature ? add_entry(reducer, entry, error) : error_no_memory(error);
+    struct method_entry entry = {buffer_span(&reducer->names), buffer_string(&held->raw_signature),
+                                 held->flags};
+    if (!entry.raw_signature) {
+        return error_no_memory(error);
+    }
+    return add_entry(reducer, entry, error);
 }
 
-/* Of one method's entries, those with a raw signature come first, to absorb the others. */
+/* Of one method's entries, those with a raw signature come first, so the others merge into them. */
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct method_entry *a = left;
+    const struct method_entry *b = right;
     int order = spans_compare(&a->names, &b->names);
 
     return order ? order : strcmp(b->raw_signature, a->raw_signature);
@@ -403,11 +403,11 @@ static bool finish_class(struct reducer *reducer, struct error *error)
     if (!reducer->has_class || reducer->class_is_removed) {
         return true;
     }
-    buffer_u32(out, 0);
+    buffer_u32(out, 0); /* the size of the methods, which is filled in below */
     vec_sort(&reducer->entries, compare_entries);
     for (size_t i = 0; i < reducer->entries.count;) {
-        struct entry entry = reducer->entries.at[i++];
-        while (i < reducer->entries.count && absorb(&entry, &reducer->entries.at[i])) {
+        struct method_entry entry = reducer->entries.at[i++];
+        while (i < reducer->entries.count && merge_entries(&entry, &reducer->entries.at[i])) {
             i++;
         }
         buffer_u8(out, entry.flags);
@@ -477,16 +477,19 @@ static bool take_class(struct reducer *reducer, const struct mapping_line *line,
     buffer_append(&reducer->class_name, line->name.data, line->name.size);
 
     size_t start = reducer->out->size;
-    if (!mapping_spell_class(line->raw_name, reducer->out, error)) {
+    if (!spell_class(line->raw_name, reducer->out, error)) {
         return false;
     }
     if (!check_class_is_new(reducer, start, error)) {
         return false;
     }
-    return mapping_spell_class(line->name, reducer->out, error) &&
-           buffer_check(&reducer->class_name, error);
+    if (!spell_class(line->name, reducer->out, error)) {
+        return false;
+    }
+    return buffer_check(&reducer->class_name, error);
 }
 
+/* An inlined call and the method that holds it have consecutive lines with one range and name. */
 static bool continues_run(const struct held_line *held, const struct mapping_line *line)
 {
     if (held->number == 0 || line->range.size == 0) {
@@ -518,13 +521,11 @@ static bool take_method(struct reducer *reducer, struct span text, const struct 
     held->raw_signature.size = 0;
     held->text.size = 0;
     buffer_append(&held->text, text.data, text.size);
-    return buffer_check(&held->text, error) &&
-           mapping_line_parse(buffer_span(&held->text), &held->parts, error);
-}
-
-static bool mentions(struct span comment, const char *text)
-{
-    return memmem(comment.data, comment.size, text, strlen(text)) != NULL;
+    if (!buffer_check(&held->text, error)) {
+        return false;
+    }
+    /* Parsed again, so that the parts point into the copy. */
+    return parse_line(buffer_span(&held->text), &held->parts, error);
 }
 
 /* Puts a member of a JSON note into `out`, as a dex file would spell it. */
@@ -546,15 +547,18 @@ static bool read_note(struct span comment, const char *key, struct buffer *out, 
         out->size = strlen(spelled);
     }
     cJSON_Delete(note);
-    return spelled || error_no_memory(error);
+    if (!spelled) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool take_method_note(struct held_line *held, struct span comment, struct error *error)
 {
-    if (mentions(comment, NOTE_ID("synthesized"))) {
+    if (span_contains(comment, NOTE_ID("synthesized"))) {
         held->flags |= MAPPED_SYNTHESIZED;
     }
-    if (!mentions(comment, NOTE_ID("residualsignature"))) {
+    if (!span_contains(comment, NOTE_ID("residualsignature"))) {
         return true;
     }
     if (!read_note(comment, "signature", &held->raw_signature, error)) {
@@ -593,7 +597,7 @@ static bool take_header_comment(struct reducer *reducer, struct span comment, st
     if (span_equal(comment, span_of_text("compiler: R8"))) {
         reducer->by_r8 = true;
     }
-    if (span_has_prefix(comment, "{") && mentions(comment, NOTE_ID("mapping"))) {
+    if (span_has_prefix(comment, "{") && span_contains(comment, NOTE_ID("mapping"))) {
         if (!read_note(comment, "version", &reducer->names, error)) {
             return false;
         }
@@ -617,7 +621,7 @@ static bool take_line(struct reducer *reducer, struct span text, struct error *e
 {
     struct mapping_line line;
 
-    if (!mapping_line_parse(text, &line, error)) {
+    if (!parse_line(text, &line, error)) {
         return false;
     }
     switch (line.kind) {
@@ -663,13 +667,14 @@ bool mapping_read(FILE *file, struct buffer *reduced, struct error *error)
     struct line_stream stream = {.file = file};
     bool ok = take_lines(&reducer, &stream, error);
 
-    if (!ok) {
-        error_prefix(error, "line %zu", reducer.line);
-    } else if (!reducer.has_class) {
-        ok = error_set(error, ERROR_BAD_FILE,
-                       "the mapping lists no class; give the mapping.txt of the APK's build");
-    }
     line_stream_fini(&stream);
     reducer_fini(&reducer);
-    return ok && buffer_check(reduced, error);
+    if (!ok) {
+        return error_wrap(error, "line %zu", reducer.line);
+    }
+    if (!reducer.has_class) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "the mapping lists no class; give the mapping.txt of the APK's build");
+    }
+    return buffer_check(reduced, error);
 }

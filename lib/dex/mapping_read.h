@@ -1,4 +1,4 @@
-/* Reads the mapping.txt of R8 or ProGuard into the reduced form of format/mapping.h. Any thread. */
+/* Reads the mapping.txt of R8 or ProGuard into the reduced form of mapping.h. Any thread. */
 #ifndef FLEETPROF_DEX_MAPPING_READ_H
 #define FLEETPROF_DEX_MAPPING_READ_H
 

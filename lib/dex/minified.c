@@ -1,5 +1,6 @@
 #include "dex/minified.h"
 
+#define GIVE_ITS_OWN "give the mapping.txt of the build that made this APK"
 #define MARKER "~~R8{"
 #define ID_KEY "\"pg-map-id\":\""
 
@@ -11,7 +12,7 @@ enum {
     MINIFIED_METHODS_PERCENT = 1,
     MINIFIED_CLASSES_PERCENT = 5,
     /* Fewer classes prove nothing, and a mapping so short was written by hand. */
-    TELLING_CLASSES = 50,
+    MIN_CLASSES_FOR_EVIDENCE = 50,
 };
 
 /* Steps to the id of the next marker string. False after the last. */
@@ -40,8 +41,11 @@ static bool next_id(struct cursor *in, struct span *id)
 static bool has_id(const struct jar *jar, const char *wanted, struct span *other)
 {
     for (size_t i = 0; i < jar->dex_files.count; i++) {
+        if (jar->dex_files.at[i].offset > 0) {
+            continue; /* its container was searched already */
+        }
         struct cursor in = cursor_over(jar->dex_files.at[i].entry);
-        for (struct span id; jar->dex_files.at[i].offset == 0 && next_id(&in, &id);) {
+        for (struct span id; next_id(&in, &id);) {
             if (span_equal(id, span_of_text(wanted))) {
                 return true;
             }
@@ -95,12 +99,13 @@ static bool check_coverage(const struct jar *jar, const struct mapping *mapping,
             }
         }
     }
-    if (MIN(minified, mapping_class_count(mapping)) < TELLING_CLASSES || 2 * listed >= minified) {
+    if (MIN(minified, mapping_class_count(mapping)) < MIN_CLASSES_FOR_EVIDENCE ||
+        2 * listed >= minified) {
         return true;
     }
     return error_set(error, ERROR_INVALID,
                      "the mapping is of another APK: it lists %zu of the %zu minified classes of "
-                     "%s; give the mapping.txt of the build that made this APK",
+                     "%s; " GIVE_ITS_OWN,
                      listed, minified, jar->name);
 }
 
@@ -116,7 +121,7 @@ bool minified_check_mapping(const struct jar *jar, const struct mapping *mapping
     if (other.size > 0) {
         return error_set(error, ERROR_INVALID,
                          "the mapping is of another APK: its pg_map_id is %s, and that of %s is "
-                         "%.*s; give the mapping.txt of the build that made this APK",
+                         "%.*s; " GIVE_ITS_OWN,
                          id, jar->name, (int)MIN(other.size, 128), (const char *)other.data);
     }
     /* ProGuard writes no id, and a debug build has none. */
@@ -125,7 +130,7 @@ bool minified_check_mapping(const struct jar *jar, const struct mapping *mapping
         if (name) {
             return error_set(error, ERROR_INVALID,
                              "the mapping is of another APK: it renames %.200s, which %s still "
-                             "has; give the mapping.txt of the build that made this APK",
+                             "has; " GIVE_ITS_OWN,
                              name, jar->name);
         }
     }

@@ -92,19 +92,22 @@ static bool matches_any(struct mono_filter *filter, enum mono_option option, str
 bool mono_filter_judge(struct mono_filter *filter, struct span method, enum mono_option *dropped_by,
                        struct error *error)
 {
-    for (*dropped_by = 0; *dropped_by < MONO_OPTION_COUNT; ++*dropped_by) {
-        bool skips = *dropped_by % 2 == MONO_SKIP_MODULE;
+    enum mono_option option = 0;
+
+    for (; option < MONO_OPTION_COUNT; option++) {
+        bool skips = option % 2 == MONO_SKIP_MODULE; /* filter and skip options alternate */
         bool matches;
-        if (filter->compiled[*dropped_by].count == 0) {
+        if (filter->compiled[option].count == 0) {
             continue;
         }
-        if (!matches_any(filter, *dropped_by, method, &matches, error)) {
+        if (!matches_any(filter, option, method, &matches, error)) {
             return false;
         }
         if (matches == skips) {
             break;
         }
     }
+    *dropped_by = option;
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/utf8.h"
 #include "mono/mono.h"
 
+/* The bytes that were read since `start`. */
 static struct span since(const uint8_t *start, const struct cursor *in)
 {
     return (struct span){start, (size_t)(in->at - start)};
@@ -98,6 +99,7 @@ void mono_append_type(struct span key, struct buffer *out)
     struct mono_type type;
 
     if (mono_type_parse(key, &type)) {
+        /* A name without a namespace starts with a dot, and gets its module in front. */
         buffer_text(out, type.name[0] == '.' ? type.module : "");
         buffer_text(out, type.name);
         append_arguments(type.arguments, out);
@@ -116,6 +118,7 @@ void mono_append_method(struct span key, struct buffer *out)
     struct mono_method method;
 
     mono_method_parse(key, &method);
+    /* aprofutil puts the name before every "(", even a function pointer's. */
     for (const char *at = method.signature; *at; at++) {
         if (*at == '(') {
             buffer_u8(out, ' ');
@@ -126,7 +129,7 @@ void mono_append_method(struct span key, struct buffer *out)
     }
 }
 
-/* The last top-level bracket, since a function pointer brings brackets of its own. */
+/* Where the parameters start: at the last outer "(", since a function pointer has its own. */
 static size_t find_parameters(const char *signature)
 {
     size_t at = strlen(signature);

@@ -1,4 +1,7 @@
 /*
+ * Reads and writes the file. The reader spells out each record as a key, within limits, since
+ * nested references can make a small file very large. The writer turns keys back into records.
+ *
  * After the header, a record is a u8 kind, an i32 id and a body. A string has an i32 size.
  *
  *   IMAGE   name, MVID
@@ -19,7 +22,7 @@ enum {
 };
 
 /* What a record contributes to the keys that refer to it. */
-struct node {
+struct mono_node {
     enum mono_record kind;
     int depth;
     struct span key;
@@ -29,9 +32,9 @@ struct mono_reader {
     struct mono_profile *profile;
     struct cursor in;
     struct intern_table ids;
-    VEC(struct node) nodes; /* by the id's number */
-    struct buffer key;      /* of the record in hand */
-    int depth;              /* likewise */
+    VEC(struct mono_node) nodes; /* by the id's number */
+    struct buffer key;           /* of the record being read */
+    int depth;                   /* of that record's generic arguments */
     size_t spent;
     size_t allowance;
 };
@@ -46,17 +49,25 @@ void mono_profile_fini(struct mono_profile *profile)
     arena_fini(&profile->arena);
 }
 
-static bool is_whole(const struct mono_reader *reader, struct error *error)
+static bool check_whole(const struct mono_reader *reader, struct error *error)
 {
-    return !reader->in.overrun || error_set(error, ERROR_BAD_FILE, "the file is cut short");
+    if (reader->in.overrun) {
+        return error_set(error, ERROR_BAD_FILE, "the file is cut short");
+    }
+    return true;
 }
 
 static bool read_count(struct mono_reader *reader, uint32_t *count, struct error *error)
 {
     *count = cursor_u32(&reader->in);
-    return is_whole(reader, error) &&
-           (*count <= INT32_MAX ||
-            error_set(error, ERROR_BAD_FILE, "the size or count %d is negative", (int32_t)*count));
+    if (!check_whole(reader, error)) {
+        return false;
+    }
+    if (*count > INT32_MAX) {
+        return error_set(error, ERROR_BAD_FILE, "the size or count %d is negative",
+                         (int32_t)*count);
+    }
+    return true;
 }
 
 static bool spend(struct mono_reader *reader, uint64_t bytes, struct error *error)
@@ -91,15 +102,24 @@ static bool read_string(struct mono_reader *reader, struct span *text, struct er
         return false;
     }
     *text = cursor_take(&reader->in, size);
-    return is_whole(reader, error) &&
-           (text->size == 0 || !memchr(text->data, '\0', text->size) ||
-            error_set(error, ERROR_BAD_FILE, "a name has a zero byte in it"));
+    if (!check_whole(reader, error)) {
+        return false;
+    }
+    if (text->size > 0 && memchr(text->data, '\0', text->size)) {
+        return error_set(error, ERROR_BAD_FILE, "a name has a zero byte in it");
+    }
+    return true;
 }
 
 static bool add_string(struct mono_reader *reader, struct span *text, struct error *error)
 {
-    return read_string(reader, text, error) && extend_key(reader, *text, error) &&
-           extend_key(reader, (struct span){(const uint8_t *)"", 1}, error);
+    if (!read_string(reader, text, error)) {
+        return false;
+    }
+    if (!extend_key(reader, *text, error)) {
+        return false;
+    }
+    return extend_key(reader, (struct span){(const uint8_t *)"", 1}, error);
 }
 
 static bool add_reference(struct mono_reader *reader, uint32_t id, enum mono_record kind,
@@ -107,15 +127,15 @@ static bool add_reference(struct mono_reader *reader, uint32_t id, enum mono_rec
 {
     size_t number;
 
-    if (!is_whole(reader, error)) {
+    if (!check_whole(reader, error)) {
         return false;
     }
     if (kind == MONO_GINST && (int32_t)id == MONO_NO_ID) {
         buffer_varint(&reader->key, 0);
         return true;
     }
-    if (!intern_table_find(&reader->ids, SPAN_OF(id), &number) ||
-        reader->nodes.at[number].kind != kind) {
+    bool known = intern_table_find(&reader->ids, SPAN_OF(id), &number);
+    if (!known || reader->nodes.at[number].kind != kind) {
         return error_set(error, ERROR_BAD_FILE, "it refers to %s %d, which no earlier record is",
                          kind_names[kind], (int32_t)id);
     }
@@ -129,7 +149,10 @@ static bool read_image(struct mono_reader *reader, struct error *error)
     struct span name;
     struct span mvid;
 
-    if (!add_string(reader, &name, error) || !read_string(reader, &mvid, error)) {
+    if (!add_string(reader, &name, error)) {
+        return false;
+    }
+    if (!read_string(reader, &mvid, error)) {
         return false;
     }
     if (mvid.size > MAX_MVID_BYTES) {
@@ -138,8 +161,10 @@ static bool read_image(struct mono_reader *reader, struct error *error)
     }
     struct mono_module module = {arena_copy(&profile->arena, name.data, name.size),
                                  arena_copy(&profile->arena, mvid.data, mvid.size)};
-    return (module.name && module.mvid && vec_push(&profile->modules, module)) ||
-           error_no_memory(error);
+    if (!module.name || !module.mvid || !vec_push(&profile->modules, module)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool read_type(struct mono_reader *reader, struct error *error)
@@ -149,28 +174,44 @@ static bool read_type(struct mono_reader *reader, struct error *error)
     uint32_t arguments = cursor_u32(&reader->in);
     struct span name;
 
-    return is_whole(reader, error) &&
-           (tag == MONO_TYPE_TAG ||
-            error_set(error, ERROR_BAD_FILE, "the type tag 0x%02x is unknown", tag)) &&
-           add_reference(reader, image, MONO_IMAGE, error) && add_string(reader, &name, error) &&
-           (memchr(name.data, '.', name.size) ||
-            error_set(error, ERROR_BAD_FILE,
-                      "a type's name has no dot, which would abort Mono's compiler")) &&
-           add_reference(reader, arguments, MONO_GINST, error);
+    if (!check_whole(reader, error)) {
+        return false;
+    }
+    if (tag != MONO_TYPE_TAG) {
+        return error_set(error, ERROR_BAD_FILE, "the type tag 0x%02x is unknown", tag);
+    }
+    if (!add_reference(reader, image, MONO_IMAGE, error)) {
+        return false;
+    }
+    if (!add_string(reader, &name, error)) {
+        return false;
+    }
+    if (!memchr(name.data, '.', name.size)) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "a type's name has no dot, which would abort Mono's compiler");
+    }
+    return add_reference(reader, arguments, MONO_GINST, error);
 }
 
 static bool read_arguments(struct mono_reader *reader, struct error *error)
 {
     uint32_t count;
-    bool ok = read_count(reader, &count, error);
 
-    buffer_varint(&reader->key, (uint64_t)count + 1);
-    for (uint32_t i = 0; ok && i < count; i++) {
-        ok = add_reference(reader, cursor_u32(&reader->in), MONO_TYPE, error);
+    if (!read_count(reader, &count, error)) {
+        return false;
     }
-    return ok && (++reader->depth <= MONO_MAX_DEPTH ||
-                  error_set(error, ERROR_TOO_LARGE,
-                            "generic arguments nest deeper than the limit of %d", MONO_MAX_DEPTH));
+    buffer_varint(&reader->key, (uint64_t)count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        if (!add_reference(reader, cursor_u32(&reader->in), MONO_TYPE, error)) {
+            return false;
+        }
+    }
+    reader->depth++;
+    if (reader->depth > MONO_MAX_DEPTH) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "generic arguments nest deeper than the limit of %d", MONO_MAX_DEPTH);
+    }
+    return true;
 }
 
 static bool read_method(struct mono_reader *reader, struct error *error)
@@ -181,8 +222,16 @@ static bool read_method(struct mono_reader *reader, struct error *error)
     struct span name;
     struct span signature;
 
-    if (!read_count(reader, &parameters, error) || !add_reference(reader, type, MONO_TYPE, error) ||
-        !add_string(reader, &name, error) || !add_string(reader, &signature, error)) {
+    if (!read_count(reader, &parameters, error)) {
+        return false;
+    }
+    if (!add_reference(reader, type, MONO_TYPE, error)) {
+        return false;
+    }
+    if (!add_string(reader, &name, error)) {
+        return false;
+    }
+    if (!add_string(reader, &signature, error)) {
         return false;
     }
     /* A method's text repeats its type and name at each bracket. */
@@ -191,28 +240,39 @@ static bool read_method(struct mono_reader *reader, struct error *error)
         brackets += signature.data[i] == '(';
     }
     buffer_varint(&reader->key, parameters);
-    return spend(reader, brackets > 1 ? (brackets - 1) * reader->key.size : 0, error) &&
-           add_reference(reader, arguments, MONO_GINST, error);
+    if (!spend(reader, brackets > 1 ? (brackets - 1) * reader->key.size : 0, error)) {
+        return false;
+    }
+    return add_reference(reader, arguments, MONO_GINST, error);
 }
 
 static bool keep_record(struct mono_reader *reader, enum mono_record kind, uint32_t id,
                         struct error *error)
 {
     struct mono_profile *profile = reader->profile;
-    struct node node = {kind, reader->depth, buffer_span(&reader->key)};
+    struct mono_node node = {kind, reader->depth, buffer_span(&reader->key)};
     struct spans *list = kind == MONO_TYPE ? &profile->types : &profile->methods;
     size_t number;
 
-    if (!buffer_check(&reader->key, error) || !arena_keep(&profile->arena, &node.key, error) ||
-        !intern_table_add(&reader->ids, SPAN_OF(id), &number, error)) {
+    if (!buffer_check(&reader->key, error)) {
+        return false;
+    }
+    if (!arena_keep(&profile->arena, &node.key, error)) {
+        return false;
+    }
+    if (!intern_table_add(&reader->ids, SPAN_OF(id), &number, error)) {
         return false;
     }
     if (number < reader->nodes.count) {
         return error_set(error, ERROR_BAD_FILE, "the id %d is taken", (int32_t)id);
     }
-    return (vec_push(&reader->nodes, node) &&
-            (kind == MONO_IMAGE || kind == MONO_GINST || vec_push(list, node.key))) ||
-           error_no_memory(error);
+    if (!vec_push(&reader->nodes, node)) {
+        return error_no_memory(error);
+    }
+    if ((kind == MONO_TYPE || kind == MONO_METHOD) && !vec_push(list, node.key)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool read_records(struct mono_reader *reader, struct span file, struct error *error)
@@ -238,7 +298,11 @@ static bool read_records(struct mono_reader *reader, struct span file, struct er
         }
         reader->key.size = 0;
         reader->depth = 0;
-        if (!bodies[kind](reader, error) || !keep_record(reader, kind, id, error)) {
+        bool ok = bodies[kind](reader, error);
+        if (ok) {
+            ok = keep_record(reader, kind, id, error);
+        }
+        if (!ok) {
             return error_wrap(error, "the %s at byte %zu", kind_names[kind], offset);
         }
     }
@@ -249,12 +313,17 @@ static bool read_header(struct mono_reader *reader, struct error *error)
     struct span magic = cursor_take(&reader->in, strlen(MONO_MAGIC));
     uint32_t version = cursor_u32(&reader->in);
 
-    return is_whole(reader, error) &&
-           (span_equal(magic, span_of_text(MONO_MAGIC)) ||
-            error_set(error, ERROR_BAD_FILE, "the file does not start with " MONO_MAGIC)) &&
-           (version == MONO_VERSION ||
-            error_set(error, ERROR_BAD_FILE, "version %u.%u is unknown; only 1.0 is", version >> 16,
-                      version & 0xffff));
+    if (!check_whole(reader, error)) {
+        return false;
+    }
+    if (!span_equal(magic, span_of_text(MONO_MAGIC))) {
+        return error_set(error, ERROR_BAD_FILE, "the file does not start with " MONO_MAGIC);
+    }
+    if (version != MONO_VERSION) {
+        return error_set(error, ERROR_BAD_FILE, "version %u.%u is unknown; only 1.0 is",
+                         version >> 16, version & 0xffff);
+    }
+    return true;
 }
 
 bool mono_read(struct mono_profile *profile, struct span file, size_t max_bytes,
@@ -268,29 +337,34 @@ bool mono_read(struct mono_profile *profile, struct span file, size_t max_bytes,
     };
 
     *profile = (struct mono_profile){0};
-    bool ok = read_header(&reader, error) && read_records(&reader, file, error);
+    bool ok = read_header(&reader, error);
+    if (ok) {
+        ok = read_records(&reader, file, error);
+    }
     intern_table_fini(&reader.ids);
     vec_free(&reader.nodes);
     buffer_fini(&reader.key);
-    return ok || error_wrap(error, "Mono profile");
+    if (!ok) {
+        return error_wrap(error, "Mono profile");
+    }
+    return true;
 }
-
-/* Writes records on demand, as Mono's own writers do. mono_read.c has the layout. */
 
 #define UNKNOWN_MVID "00000000-0000-0000-0000-000000000000"
 
-struct ids {
+struct mono_ids {
     VEC_FIELDS(uint32_t);
 };
 
+/* Writes each record when it is first needed, as Mono's own writers do. */
 struct mono_writer {
     struct buffer *out;
     uint32_t next_id;
     struct intern_table names; /* of the listed modules */
-    struct strings mvids;      /* beside them */
+    struct strings mvids;      /* by the same numbers */
     /* The modules and types written so far. A type's key has a NUL, which no module's name has. */
     struct intern_table written;
-    struct ids ids; /* beside them */
+    struct mono_ids ids; /* by the same numbers */
 };
 
 static bool write_type(struct mono_writer *writer, struct span key, uint32_t *id,
@@ -322,8 +396,12 @@ static bool was_written(const struct mono_writer *writer, struct span key, uint3
 static bool remember(struct mono_writer *writer, struct span key, uint32_t id, struct error *error)
 {
     size_t number;
-    return (vec_push(&writer->ids, id) || error_no_memory(error)) &&
-           intern_table_add(&writer->written, key, &number, error);
+
+    assert(writer->ids.count == writer->written.words.count);
+    if (!vec_push(&writer->ids, id)) {
+        return error_no_memory(error);
+    }
+    return intern_table_add(&writer->written, key, &number, error);
 }
 
 static bool damaged(struct error *error)
@@ -352,12 +430,15 @@ static bool write_arguments(struct mono_writer *writer, struct span arguments, u
                             struct error *error)
 {
     struct mono_arguments list = mono_arguments_open(arguments);
-    struct ids types = {0};
+    struct mono_ids types = {0};
     bool ok = true;
 
     for (struct span type; ok && mono_arguments_next(&list, &type);) {
-        ok = (vec_push(&types, 0) || error_no_memory(error)) &&
-             write_type(writer, type, vec_last(&types), error);
+        uint32_t type_id;
+        ok = write_type(writer, type, &type_id, error);
+        if (ok && !vec_push(&types, type_id)) {
+            ok = error_no_memory(error);
+        }
     }
     *id = (uint32_t)MONO_NO_ID;
     if (list.present) {
@@ -380,9 +461,13 @@ static bool write_type(struct mono_writer *writer, struct span key, uint32_t *id
     if (was_written(writer, key, id)) {
         return true;
     }
-    if (!(mono_type_parse(key, &type) || damaged(error)) ||
-        !write_module(writer, type.module, &module, error) ||
-        !write_arguments(writer, type.arguments, &arguments, error)) {
+    if (!mono_type_parse(key, &type)) {
+        return damaged(error);
+    }
+    if (!write_module(writer, type.module, &module, error)) {
+        return false;
+    }
+    if (!write_arguments(writer, type.arguments, &arguments, error)) {
         return false;
     }
     *id = begin_record(writer, MONO_TYPE);
@@ -399,9 +484,13 @@ static bool write_method(struct mono_writer *writer, struct span key, struct err
     uint32_t type;
     uint32_t arguments;
 
-    if (!(mono_method_parse(key, &method) || damaged(error)) ||
-        !write_type(writer, method.type, &type, error) ||
-        !write_arguments(writer, method.arguments, &arguments, error)) {
+    if (!mono_method_parse(key, &method)) {
+        return damaged(error);
+    }
+    if (!write_type(writer, method.type, &type, error)) {
+        return false;
+    }
+    if (!write_arguments(writer, method.arguments, &arguments, error)) {
         return false;
     }
     begin_record(writer, MONO_METHOD);
@@ -417,36 +506,61 @@ static bool list_module(struct mono_writer *writer, struct mono_module module, s
 {
     size_t number;
 
-    return intern_table_add(&writer->names, span_of_text(module.name), &number, error) &&
-           (number < writer->mvids.count || vec_push(&writer->mvids, module.mvid) ||
-            error_no_memory(error));
+    if (!intern_table_add(&writer->names, span_of_text(module.name), &number, error)) {
+        return false;
+    }
+    if (number == writer->mvids.count && !vec_push(&writer->mvids, module.mvid)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool write_records(struct mono_writer *writer, const struct mono_profile *profile,
+                          struct error *error)
+{
+    uint32_t id;
+
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        if (!list_module(writer, profile->modules.at[i], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < profile->methods.count; i++) {
+        if (!write_method(writer, profile->methods.at[i], error)) {
+            return false;
+        }
+    }
+    if (profile->methods_only) {
+        return true;
+    }
+    for (size_t i = 0; i < profile->types.count; i++) {
+        if (!write_type(writer, profile->types.at[i], &id, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        if (!write_module(writer, profile->modules.at[i].name, &id, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool mono_write(const struct mono_profile *profile, struct buffer *out, struct error *error)
 {
     struct mono_writer writer = {.out = out};
-    uint32_t id;
-    bool ok = true;
 
     buffer_text(out, MONO_MAGIC);
     buffer_u32(out, MONO_VERSION);
-    for (size_t i = 0; ok && i < profile->modules.count; i++) {
-        ok = list_module(&writer, profile->modules.at[i], error);
-    }
-    for (size_t i = 0; ok && i < profile->methods.count; i++) {
-        ok = write_method(&writer, profile->methods.at[i], error);
-    }
-    for (size_t i = 0; ok && !profile->methods_only && i < profile->types.count; i++) {
-        ok = write_type(&writer, profile->types.at[i], &id, error);
-    }
-    for (size_t i = 0; ok && !profile->methods_only && i < profile->modules.count; i++) {
-        ok = write_module(&writer, profile->modules.at[i].name, &id, error);
-    }
+    bool ok = write_records(&writer, profile, error);
     buffer_u8(out, MONO_END);
     buffer_u32(out, 0);
     intern_table_fini(&writer.names);
     vec_free(&writer.mvids);
     intern_table_fini(&writer.written);
     vec_free(&writer.ids);
-    return ok && buffer_check(out, error);
+    if (!ok) {
+        return false;
+    }
+    return buffer_check(out, error);
 }

@@ -1,4 +1,9 @@
-/* A record is a u32 type, a u16 of flags, a u16 size that includes these, and a body. */
+/*
+ * Reads the output of `simpleperf record`. A sample has only addresses, so the records are replayed
+ * in order, to know each process's memory maps at the time of each sample.
+ *
+ * A record is a u32 type, a u16 of flags, a u16 size that includes these, and a body.
+ */
 #include "simpleperf/tracer.h"
 
 #include "archive/unzstd.h"
@@ -14,6 +19,13 @@ enum {
     RECORD_COMPRESSED = 81,
     RECORD_SIMPLEPERF = 32768, /* from here on, the flags are the high half of the size */
     RECORD_EVENT_ID = 32774,
+};
+
+/* In a record's flags. */
+enum {
+    MODE_MASK = 7,
+    MODE_KERNEL = 1,
+    MODE_GUEST_KERNEL = 4,
 };
 
 /* Bits of an attr's sample type. */
@@ -48,12 +60,12 @@ enum {
     SPARE_MAP_NODES = 1 << 16,
 };
 
-/* In a call chain, these are no frames. */
+/* In a call chain, these values say whose frames follow. */
 #define FIRST_MARKER ((uint64_t)-4095)
 #define MARKER_KERNEL ((uint64_t)-128)
 #define MARKER_USER ((uint64_t)-512)
 
-struct replay {
+struct perf_replay {
     struct tracer *tracer;
     struct perf_header header;
     struct perf_symbols symbols;
@@ -62,25 +74,25 @@ struct replay {
     struct buffer inflated; /* starts with a record that is not whole yet */
 };
 
-struct record {
+struct perf_record {
     uint32_t type;
     bool in_kernel;
     struct cursor body;
 };
 
-static bool replay_map(struct replay *replay, struct record *record, struct error *error)
+static bool replay_map(struct perf_replay *replay, struct perf_record *record, struct error *error)
 {
     struct cursor *in = &record->body;
-    uint32_t pid = (uint32_t)cursor_u64(in);
-    struct mapping mapping = {.start = cursor_u64(in)};
+    uint32_t pid = (uint32_t)cursor_u64(in); /* the high half is the thread */
+    struct memory_map map = {.start = cursor_u64(in)};
     uint64_t size = cursor_u64(in);
     size_t process;
 
-    mapping.end = mapping.start + MIN(size, UINT64_MAX - mapping.start);
-    mapping.offset = cursor_u64(in);
+    map.end = map.start + MIN(size, UINT64_MAX - map.start);
+    map.offset = cursor_u64(in);
     if (record->type == RECORD_MMAP2) {
         cursor_take(in, MMAP2_FILE_ID_BYTES);
-        mapping.is_jit = cursor_u64(in) & PROT_JIT;
+        map.is_jit = cursor_u64(in) & PROT_JIT;
     }
     const char *path = cursor_string(in);
     if (record->in_kernel) {
@@ -95,29 +107,36 @@ static bool replay_map(struct replay *replay, struct record *record, struct erro
         !tracer_note_app(replay->tracer, process, package, error)) {
         return false;
     }
-    mapping.file = perf_symbols_file(&replay->symbols, path);
-    return space_map(&replay->maps, &replay->tracer->processes.at[process].space, mapping, error);
+    map.file = perf_symbols_file(&replay->symbols, path);
+    return space_map(&replay->maps, &replay->tracer->processes.at[process].space, map, error);
 }
 
-static bool replay_name(struct replay *replay, struct cursor *in, struct error *error)
+static bool replay_name(struct perf_replay *replay, struct cursor *in, struct error *error)
 {
     uint32_t pid = cursor_u32(in);
     uint32_t tid = cursor_u32(in);
     const char *name = cursor_string(in);
 
-    return pid != tid || tracer_name_process(replay->tracer, pid, span_of_text(name), error);
+    /* A process has the name of its main thread. */
+    if (pid != tid) {
+        return true;
+    }
+    return tracer_name_process(replay->tracer, pid, span_of_text(name), error);
 }
 
-static bool replay_fork(struct replay *replay, struct cursor *in, struct error *error)
+static bool replay_fork(struct perf_replay *replay, struct cursor *in, struct error *error)
 {
     struct tracer *tracer = replay->tracer;
     size_t child;
     size_t parent;
 
-    if (!tracer_process(tracer, cursor_u32(in), &child, error) ||
-        !tracer_process(tracer, cursor_u32(in), &parent, error)) {
+    if (!tracer_process(tracer, cursor_u32(in), &child, error)) {
         return false;
     }
+    if (!tracer_process(tracer, cursor_u32(in), &parent, error)) {
+        return false;
+    }
+    /* A new thread is a fork within one process. */
     if (child != parent) {
         space_fork(&tracer->processes.at[parent].space, &tracer->processes.at[child].space);
         tracer->processes.at[child].name = tracer->processes.at[parent].name;
@@ -126,15 +145,15 @@ static bool replay_fork(struct replay *replay, struct cursor *in, struct error *
     return true;
 }
 
-static bool replay_ids(struct replay *replay, struct cursor *in, struct error *error)
+static bool replay_ids(struct perf_replay *replay, struct cursor *in, struct error *error)
 {
-    bool ok = true;
-
-    for (uint64_t left = cursor_u64(in); ok && left > 0 && !in->overrun; left--) {
+    for (uint64_t left = cursor_u64(in); left > 0 && !in->overrun; left--) {
         uint64_t attr = cursor_u64(in);
-        ok = perf_header_add_id(&replay->header, cursor_u64(in), attr, error);
+        if (!perf_header_add_id(&replay->header, cursor_u64(in), attr, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
 static uint64_t word_if(struct cursor *in, bool present)
@@ -147,7 +166,7 @@ static struct span take_words(struct cursor *in, uint64_t count, uint64_t each)
     return cursor_take(in, MIN(count, UINT32_MAX) * each * WORD);
 }
 
-static const struct perf_attr *attr_of(const struct replay *replay, struct cursor in)
+static const struct perf_attr *attr_of(const struct perf_replay *replay, struct cursor in)
 {
     const struct perf_attr *first = &replay->header.attrs.at[0];
     uint64_t type = first->sample_type;
@@ -162,34 +181,39 @@ static const struct perf_attr *attr_of(const struct replay *replay, struct curso
     return perf_header_attr(&replay->header, cursor_u64(&in));
 }
 
-static bool replay_frame(struct replay *replay, uint64_t address, struct error *error)
+static bool replay_frame(struct perf_replay *replay, uint64_t address, struct error *error)
 {
     struct tracer *tracer = replay->tracer;
-    const struct mapping *mapping =
+    const struct memory_map *map =
         space_find(&replay->maps, &tracer->processes.at[tracer->sample.process].space, address);
-    struct symbol *symbol = mapping ? perf_symbols_find(&replay->symbols, mapping, address) : NULL;
+    struct traced_symbol *symbol = map ? perf_symbols_find(&replay->symbols, map, address) : NULL;
 
-    return !symbol || tracer_frame(tracer, symbol, error);
+    if (!symbol) {
+        return true;
+    }
+    return tracer_frame(tracer, symbol, error);
 }
 
 /* The chain may repeat the leaf, which is harmless, as a method counts once in a stack. */
-static bool replay_stack(struct replay *replay, uint64_t leaf, struct cursor chain, bool in_kernel,
-                         struct error *error)
+static bool replay_stack(struct perf_replay *replay, uint64_t leaf, struct cursor chain,
+                         bool in_kernel, struct error *error)
 {
-    bool ok = in_kernel || replay_frame(replay, leaf, error);
-
-    while (ok && cursor_left(&chain) > 0) {
+    if (!in_kernel && !replay_frame(replay, leaf, error)) {
+        return false;
+    }
+    while (cursor_left(&chain) > 0) {
         uint64_t address = cursor_u64(&chain);
         if (address >= FIRST_MARKER) {
             in_kernel = address == MARKER_KERNEL || (in_kernel && address != MARKER_USER);
-        } else if (!in_kernel) {
-            ok = replay_frame(replay, address, error);
+        } else if (!in_kernel && !replay_frame(replay, address, error)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
-static bool replay_sample(struct replay *replay, struct record *record, struct error *error)
+static bool replay_sample(struct perf_replay *replay, struct perf_record *record,
+                          struct error *error)
 {
     struct cursor *in = &record->body;
     const struct perf_attr *attr = attr_of(replay, *in);
@@ -208,13 +232,20 @@ static bool replay_sample(struct replay *replay, struct record *record, struct e
         take_words(in, count, attr->read_format & READ_ID ? 2 : 1);
     }
     struct span chain = take_words(in, word_if(in, type & HAS_CALLCHAIN), 1);
-    return !tracer_counts_event(replay->tracer, sample.event) ||
-           (tracer_process(replay->tracer, (uint32_t)pid_and_tid, &sample.process, error) &&
-            tracer_sample(replay->tracer, sample, error) &&
-            replay_stack(replay, leaf, cursor_over(chain), record->in_kernel, error));
+
+    if (!tracer_counts_event(replay->tracer, sample.event)) {
+        return true;
+    }
+    if (!tracer_process(replay->tracer, (uint32_t)pid_and_tid, &sample.process, error)) {
+        return false;
+    }
+    if (!tracer_sample(replay->tracer, sample, error)) {
+        return false;
+    }
+    return replay_stack(replay, leaf, cursor_over(chain), record->in_kernel, error);
 }
 
-static bool replay_body(struct replay *replay, struct record *record, struct error *error)
+static bool replay_body(struct perf_replay *replay, struct perf_record *record, struct error *error)
 {
     switch (record->type) {
     case RECORD_MMAP:
@@ -235,16 +266,21 @@ static bool replay_body(struct replay *replay, struct record *record, struct err
     }
 }
 
-static bool replay_record(struct replay *replay, struct record *record, struct error *error)
+static bool replay_record(struct perf_replay *replay, struct perf_record *record,
+                          struct error *error)
 {
-    return replay_body(replay, record, error) &&
-           (!record->body.overrun ||
-            error_set(error, ERROR_BAD_FILE, "a record of type %u is shorter than its fields",
-                      record->type));
+    if (!replay_body(replay, record, error)) {
+        return false;
+    }
+    if (record->body.overrun) {
+        return error_set(error, ERROR_BAD_FILE, "a record of type %u is shorter than its fields",
+                         record->type);
+    }
+    return true;
 }
 
 /* A record that is not all there leaves `in` overrun. */
-static bool take_record(struct cursor *in, struct record *record, struct error *error)
+static bool take_record(struct cursor *in, struct perf_record *record, struct error *error)
 {
     record->type = cursor_u32(in);
     uint32_t flags = cursor_u16(in);
@@ -253,66 +289,95 @@ static bool take_record(struct cursor *in, struct record *record, struct error *
     if (!in->overrun && size < HEAD_BYTES) {
         return error_set(error, ERROR_BAD_FILE, "a record has the impossible size %u", size);
     }
-    record->in_kernel = (flags & 7) == 1 || (flags & 7) == 4;
+    record->in_kernel =
+        (flags & MODE_MASK) == MODE_KERNEL || (flags & MODE_MASK) == MODE_GUEST_KERNEL;
     record->body = cursor_over(cursor_take(in, size - HEAD_BYTES));
     if (record->type == RECORD_AUXTRACE) {
-        cursor_take(in, cursor_u64(&record->body));
+        cursor_take(in, cursor_u64(&record->body)); /* its data follows the record */
     }
     return true;
 }
 
-static void grow_allowance(struct replay *replay, size_t inflated)
+static void grow_allowance(struct perf_replay *replay, size_t inflated)
 {
     replay->tracer->size += inflated;
     replay->maps.max_nodes = SPARE_MAP_NODES + replay->tracer->size / BYTES_PER_MAP_NODE;
 }
 
-static bool replay_compressed(struct replay *replay, struct cursor piece, struct error *error)
+static bool replay_compressed(struct perf_replay *replay, struct cursor piece, struct error *error)
 {
     struct buffer *inflated = &replay->inflated;
-    struct record record;
+    struct perf_record record;
     size_t waiting = inflated->size;
-    bool ok = unzstd_feed(&replay->zstd, cursor_take(&piece, cursor_left(&piece)), inflated, error);
+
+    if (!unzstd_feed(&replay->zstd, cursor_take_rest(&piece), inflated, error)) {
+        return false;
+    }
+    grow_allowance(replay, inflated->size - waiting);
+
     struct cursor in = cursor_over(buffer_span(inflated));
     size_t left = inflated->size;
-
-    grow_allowance(replay, inflated->size - waiting);
-    while (ok && (ok = take_record(&in, &record, error)) && !in.overrun) {
-        ok = replay_record(replay, &record, error);
+    for (;;) {
+        if (!take_record(&in, &record, error)) {
+            return false;
+        }
+        if (in.overrun) {
+            break;
+        }
+        if (!replay_record(replay, &record, error)) {
+            return false;
+        }
         left = cursor_left(&in);
     }
+    /* A record may span pieces, so its start waits for the next one. */
     if (left < inflated->size) {
         memmove(inflated->data, inflated->data + inflated->size - left, left);
         inflated->size = left;
     }
-    return ok;
+    return true;
 }
 
-static bool replay_records(struct replay *replay, struct error *error)
+static bool replay_records(struct perf_replay *replay, struct error *error)
 {
     struct cursor in = cursor_over(replay->header.records);
-    struct record record;
-    bool ok = true;
+    struct perf_record record;
 
-    while (ok && cursor_left(&in) > 0 && (ok = take_record(&in, &record, error)) && !in.overrun) {
-        ok = record.type == RECORD_COMPRESSED ? replay_compressed(replay, record.body, error)
-                                              : replay_record(replay, &record, error);
+    while (cursor_left(&in) > 0) {
+        if (!take_record(&in, &record, error)) {
+            return false;
+        }
+        if (in.overrun) {
+            break;
+        }
+        bool ok = record.type == RECORD_COMPRESSED ? replay_compressed(replay, record.body, error)
+                                                   : replay_record(replay, &record, error);
+        if (!ok) {
+            return false;
+        }
     }
-    return ok && unzstd_check_end(&replay->zstd, error) &&
-           ((!in.overrun && replay->inflated.size == 0) ||
-            error_set(error, ERROR_BAD_FILE, "the last record is cut short"));
+    if (!unzstd_check_end(&replay->zstd, error)) {
+        return false;
+    }
+    if (in.overrun || replay->inflated.size > 0) {
+        return error_set(error, ERROR_BAD_FILE, "the last record is cut short");
+    }
+    return true;
 }
 
 bool perf_data_read(struct span file, size_t max_inflated, struct tracer *tracer,
                     struct error *error)
 {
-    struct replay replay = {.tracer = tracer, .zstd.limit = max_inflated};
+    struct perf_replay replay = {.tracer = tracer, .zstd.limit = max_inflated};
 
     grow_allowance(&replay, 0);
-    bool ok = perf_header_read(&replay.header, file, tracer, error) &&
-              perf_symbols_read(&replay.symbols, replay.header.symbols,
-                                replay.header.symbols_are_protobuf, error) &&
-              replay_records(&replay, error);
+    bool ok = perf_header_read(&replay.header, file, tracer, error);
+    if (ok) {
+        ok = perf_symbols_read(&replay.symbols, replay.header.symbols,
+                               replay.header.symbols_are_protobuf, error);
+    }
+    if (ok) {
+        ok = replay_records(&replay, error);
+    }
     perf_header_fini(&replay.header);
     perf_symbols_fini(&replay.symbols);
     map_pool_fini(&replay.maps);

@@ -34,9 +34,13 @@ bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr, 
         return error_set(error, ERROR_BAD_FILE, "an id refers to event %llu, which the file lacks",
                          (unsigned long long)attr);
     }
-    return intern_table_add(&header->ids, SPAN_OF(id), &number, error) &&
-           (number < header->id_attrs.count || vec_push(&header->id_attrs, (size_t)attr) ||
-            error_no_memory(error));
+    if (!intern_table_add(&header->ids, SPAN_OF(id), &number, error)) {
+        return false;
+    }
+    if (number == header->id_attrs.count && !vec_push(&header->id_attrs, (size_t)attr)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 const struct perf_attr *perf_header_attr(const struct perf_header *header, uint64_t id)
@@ -50,10 +54,9 @@ const struct perf_attr *perf_header_attr(const struct perf_header *header, uint6
 /* A section that leaves the file counts as an overrun of `in`. */
 static struct span take_section(struct cursor *in, struct span file)
 {
-    struct cursor whole = cursor_over(file);
-
-    cursor_take(&whole, cursor_u64(in));
+    struct cursor whole = cursor_from(file, cursor_u64(in));
     struct span section = cursor_take(&whole, cursor_u64(in));
+
     in->overrun |= whole.overrun;
     return section;
 }
@@ -75,7 +78,7 @@ static const char *find_meta(struct span meta, const char *wanted)
     return "";
 }
 
-/* Takes a line "name,type,config". It has no bytes unless the line ends in `numbers`. */
+/* Takes a line "name,type,config". The name is empty unless the line ends in `numbers`. */
 static struct span take_event_name(const char **lines, const char *numbers)
 {
     const char *line = *lines;
@@ -99,7 +102,9 @@ static bool name_event(const char *lines, size_t index, uint32_t type, uint64_t 
     snprintf(numbers, sizeof numbers, ",%u,%llu", type, (unsigned long long)config);
     for (size_t line = 0; *lines && line < RECORDING_MAX_EVENTS; line++) {
         struct span found = take_event_name(&lines, numbers);
-        name = found.size > 0 && (name.size == 0 || line == index) ? found : name;
+        if (found.size > 0 && (name.size == 0 || line == index)) {
+            name = found;
+        }
     }
     if (name.size == 0) {
         snprintf(numbers, sizeof numbers, "event-%u-%llu", type, (unsigned long long)config);
@@ -122,19 +127,26 @@ static bool read_attr(struct perf_header *header, struct span entry, struct span
     attr.read_format = cursor_u64(&in);
     cursor_take(&in, cursor_left(&in) - SECTION_BYTES);
     struct cursor ids = cursor_over(take_section(&in, file));
-    bool ok =
-        (!in.overrun || cut_short(error)) &&
-        name_event(event_lines, header->attrs.count, type, config, tracer, &attr.event, error) &&
-        (vec_push(&header->attrs, attr) || error_no_memory(error));
-    while (ok && cursor_left(&ids) >= sizeof(uint64_t)) {
+    if (in.overrun) {
+        return cut_short(error);
+    }
+    if (!name_event(event_lines, header->attrs.count, type, config, tracer, &attr.event, error)) {
+        return false;
+    }
+    if (!vec_push(&header->attrs, attr)) {
+        return error_no_memory(error);
+    }
+    while (cursor_left(&ids) >= sizeof(uint64_t)) {
         size_t known = header->id_attrs.count;
-        ok = perf_header_add_id(header, cursor_u64(&ids), header->attrs.count - 1, error);
-        /* Else every attr could list the whole file. */
+        if (!perf_header_add_id(header, cursor_u64(&ids), header->attrs.count - 1, error)) {
+            return false;
+        }
+        /* Stop at a repeated id, or every attr could make us read the whole file. */
         if (header->id_attrs.count == known) {
             break;
         }
     }
-    return ok;
+    return true;
 }
 
 static bool read_features(struct perf_header *header, struct span bits, struct span file,
@@ -156,7 +168,10 @@ static bool read_features(struct perf_header *header, struct span bits, struct s
             header->symbols_are_protobuf = feature == FEATURE_FILE2;
         }
     }
-    return !table.overrun || cut_short(error);
+    if (table.overrun) {
+        return cut_short(error);
+    }
+    return true;
 }
 
 bool perf_header_read(struct perf_header *header, struct span file, struct tracer *tracer,
@@ -187,21 +202,26 @@ bool perf_header_read(struct perf_header *header, struct span file, struct trace
         return error_set(error, ERROR_TOO_LARGE, "a recording has %d events at most",
                          RECORDING_MAX_EVENTS);
     }
-    bool ok = read_features(header, bits, file, &meta, error);
+    if (!read_features(header, bits, file, &meta, error)) {
+        return false;
+    }
     const char *event_lines = find_meta(meta, "event_type_info");
     tracer->package = span_of_text(find_meta(meta, "app_package_name"));
-    ok = ok && (strlen(event_lines) <= RECORDING_MAX_EVENTS * RECORDING_MAX_NAME_BYTES ||
-                error_set(error, ERROR_BAD_FILE, "the list of the events' names is malformed"));
-    while (ok && cursor_left(&attrs) > 0) {
-        ok = read_attr(header, cursor_take(&attrs, attr_size), file, event_lines, tracer, error);
+    if (strlen(event_lines) > RECORDING_MAX_EVENTS * RECORDING_MAX_NAME_BYTES) {
+        return error_set(error, ERROR_BAD_FILE, "the list of the events' names is malformed");
     }
-    return ok;
+    while (cursor_left(&attrs) > 0) {
+        if (!read_attr(header, cursor_take(&attrs, attr_size), file, event_lines, tracer, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /*
- * The section is a run of entries, each after its u32 size. An entry is a protobuf message, or in
- * the older form: path, u32 type, u64 lowest address, u32 n, n × (u64 address, u32 size, name),
- * and for an ELF file perhaps the u64 offset of that lowest address.
+ * The section of symbols is a run of entries, each after its u32 size. An entry is a protobuf
+ * message, or in the older form: path, u32 type, u64 lowest address, u32 n, n × (u64 address, u32
+ * size, name), and for an ELF file perhaps the u64 offset of that lowest address.
  */
 
 #define NO_OFFSET UINT64_MAX
@@ -216,7 +236,7 @@ enum { ELF_OFFSET = 1 };
 struct placed_symbol {
     uint64_t address;
     uint32_t size;
-    struct symbol symbol;
+    struct traced_symbol symbol;
 };
 
 struct symbol_file {
@@ -235,7 +255,7 @@ void perf_symbols_fini(struct perf_symbols *symbols)
     vec_free(&symbols->symbols);
 }
 
-/* Both readers are false when memory runs out, and leave other faults in the cursor. */
+/* This and read_protobuf() return false if memory runs out. A malformed entry overruns `in`. */
 static bool read_plain(struct perf_symbols *symbols, struct cursor *in, struct symbol_file *file)
 {
     file->path = span_of_text(cursor_string(in));
@@ -311,15 +331,20 @@ static bool keep_if_java(struct perf_symbols *symbols, struct symbol_file file, 
     size_t number;
 
     file.count = symbols->symbols.count - file.first;
-    if (file.count == 0 || (file.type != TYPE_DEX && !path_is_java(file.path)) ||
-        intern_table_find(&symbols->paths, file.path, &number)) {
+    bool is_java = file.type == TYPE_DEX || path_is_java(file.path);
+    if (file.count == 0 || !is_java || intern_table_find(&symbols->paths, file.path, &number)) {
         symbols->symbols.count = file.first;
         return true;
     }
     qsort(&symbols->symbols.at[file.first], file.count, sizeof *symbols->symbols.at,
           compare_symbols);
-    return intern_table_add(&symbols->paths, file.path, &number, error) &&
-           (vec_push(&symbols->files, file) || error_no_memory(error));
+    if (!intern_table_add(&symbols->paths, file.path, &number, error)) {
+        return false;
+    }
+    if (!vec_push(&symbols->files, file)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool is_protobuf,
@@ -329,7 +354,9 @@ bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool i
         struct cursor entry = cursor_over(cursor_take(&in, cursor_u32(&in)));
         struct symbol_file file = {span_of_text(""), .lowest_offset = NO_OFFSET,
                                    .first = symbols->symbols.count};
-        if (!(is_protobuf ? read_protobuf : read_plain)(symbols, &entry, &file)) {
+        bool ok = is_protobuf ? read_protobuf(symbols, &entry, &file)
+                              : read_plain(symbols, &entry, &file);
+        if (!ok) {
             return error_no_memory(error);
         }
         if (in.overrun || entry.overrun) {
@@ -345,38 +372,40 @@ bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool i
 uint32_t perf_symbols_file(const struct perf_symbols *symbols, const char *path)
 {
     size_t number;
-    return intern_table_find(&symbols->paths, span_of_text(path), &number) ? (uint32_t)number
-                                                                           : FILE_NOT_JAVA;
+    bool known = intern_table_find(&symbols->paths, span_of_text(path), &number);
+
+    return known ? (uint32_t)number : FILE_NOT_JAVA;
 }
 
-static uint64_t address_in_file(const struct symbol_file *file, const struct mapping *mapping,
+static uint64_t address_in_file(const struct symbol_file *file, const struct memory_map *map,
                                 uint64_t address)
 {
-    uint64_t distance = address - mapping->start;
+    uint64_t distance = address - map->start;
 
-    if (mapping->is_jit || (file->type != TYPE_DEX && file->type != TYPE_ELF)) {
+    if (map->is_jit || (file->type != TYPE_DEX && file->type != TYPE_ELF)) {
         return address;
     }
     if (file->type == TYPE_DEX) {
-        return distance + mapping->offset;
+        return distance + map->offset;
     }
     return distance + file->lowest_address +
-           (file->lowest_offset == NO_OFFSET ? 0 : mapping->offset - file->lowest_offset);
+           (file->lowest_offset == NO_OFFSET ? 0 : map->offset - file->lowest_offset);
 }
 
-struct symbol *perf_symbols_find(struct perf_symbols *symbols, const struct mapping *mapping,
-                                 uint64_t address)
+struct traced_symbol *perf_symbols_find(struct perf_symbols *symbols, const struct memory_map *map,
+                                        uint64_t address)
 {
-    if (mapping->file == FILE_NOT_JAVA) {
+    if (map->file == FILE_NOT_JAVA) {
         return NULL;
     }
-    const struct symbol_file *file = &symbols->files.at[mapping->file];
+    const struct symbol_file *file = &symbols->files.at[map->file];
     struct placed_symbol *found = &symbols->symbols.at[file->first];
 
-    address = address_in_file(file, mapping, address);
+    address = address_in_file(file, map, address);
+    /* A binary search for the last symbol that starts at or before the address. */
     for (size_t count = file->count; count > 1; count -= count / 2) {
         found += found[count / 2].address <= address ? count / 2 : 0;
     }
-    return found->address <= address && address - found->address < found->size ? &found->symbol
-                                                                               : NULL;
+    bool covers = found->address <= address && address - found->address < found->size;
+    return covers ? &found->symbol : NULL;
 }

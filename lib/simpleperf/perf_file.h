@@ -1,4 +1,8 @@
-/* All of a perf.data file but its records and symbols. It borrows from the file. One thread. */
+/*
+ * The tables of a perf.data file that its records refer to: the header with the events, and the
+ * symbols of Java code. Both borrow from the file, start zeroed, and need their _fini() even after
+ * a failure. One thread at a time.
+ */
 #ifndef FLEETPROF_SIMPLEPERF_PERF_FILE_H
 #define FLEETPROF_SIMPLEPERF_PERF_FILE_H
 
@@ -18,43 +22,35 @@ struct perf_header {
     bool symbols_are_protobuf;
     VEC(struct perf_attr) attrs; /* at least one */
     struct intern_table ids;
-    VEC(size_t) id_attrs; /* beside them */
+    VEC(size_t) id_attrs; /* by the same numbers */
 };
 
-static inline uint64_t cursor_u64(struct cursor *cursor)
-{
-    return cursor_integer(cursor, sizeof(uint64_t));
-}
-
-/* Gives the tracer its events and package. The header starts zeroed, and needs its end anyway. */
+/* Gives the tracer its events and package. */
 bool perf_header_read(struct perf_header *header, struct span file, struct tracer *tracer,
                       struct error *error);
 void perf_header_fini(struct perf_header *header);
 
 bool perf_header_add_id(struct perf_header *header, uint64_t id, uint64_t attr,
                         struct error *error);
-/* The first attr, for an unknown id. */
+/* An unknown id gives the first attr. */
 const struct perf_attr *perf_header_attr(const struct perf_header *header, uint64_t id);
-
-/* The symbols of a perf.data file's Java code. They borrow from the file. One thread at a time. */
 
 #define FILE_NOT_JAVA UINT32_MAX
 
 struct perf_symbols {
     struct intern_table paths;
-    VEC(struct symbol_file) files; /* beside them */
+    VEC(struct symbol_file) files; /* by the same numbers */
     VEC(struct placed_symbol) symbols;
 };
 
-/* The symbols start zeroed, and need perf_symbols_fini() even after a failure. */
 bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool is_protobuf,
                        struct error *error);
 void perf_symbols_fini(struct perf_symbols *symbols);
 
-/* A number in `paths`, for a mapping's `file`; or FILE_NOT_JAVA. */
+/* A number in `paths`, for a map's `file`; or FILE_NOT_JAVA. */
 uint32_t perf_symbols_file(const struct perf_symbols *symbols, const char *path);
 /* NULL if no Java symbol covers the address. */
-struct symbol *perf_symbols_find(struct perf_symbols *symbols, const struct mapping *mapping,
-                                 uint64_t address);
+struct traced_symbol *perf_symbols_find(struct perf_symbols *symbols, const struct memory_map *map,
+                                        uint64_t address);
 
 #endif

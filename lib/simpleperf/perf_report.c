@@ -1,4 +1,6 @@
 /*
+ * Reads the output of `simpleperf report-sample --protobuf`, whose frames already name symbols.
+ *
  * After the magic and a u16 version come records: a u32 size and a protobuf message. Size 0 ends
  * the file. The tables follow the samples that use them, so there are two passes.
  */
@@ -24,18 +26,19 @@ struct report_file {
     size_t symbols;
 };
 
-struct report {
+struct perf_report {
     struct tracer *tracer;
     VEC(struct report_file) files;
-    VEC(struct symbol) symbols;
+    VEC(struct traced_symbol) symbols;
     VEC(size_t) events;
     struct intern_table threads;
-    VEC(uint32_t) pids; /* beside them */
+    VEC(uint32_t) pids; /* by the same numbers */
 };
 
-typedef bool record_reader(struct report *report, struct proto_field record, struct error *error);
+typedef bool record_reader(struct perf_report *report, struct proto_field record,
+                           struct error *error);
 
-static bool read_file(struct report *report, struct cursor in, struct error *error)
+static bool read_file(struct perf_report *report, struct cursor in, struct error *error)
 {
     struct report_file file = {span_of_text(""), .first_symbol = report->symbols.count};
     uint64_t id = 0;
@@ -44,21 +47,27 @@ static bool read_file(struct report *report, struct cursor in, struct error *err
         id = field.number == FILE_ID ? field.value : id;
         file.path = field.number == FILE_PATH ? field.bytes : file.path;
         if (field.number == FILE_SYMBOL &&
-            !vec_push(&report->symbols, (struct symbol){.name = field.bytes})) {
+            !vec_push(&report->symbols, (struct traced_symbol){.name = field.bytes})) {
             return error_no_memory(error);
         }
     }
     file.symbols = report->symbols.count - file.first_symbol;
     file.is_java = path_is_java(file.path);
     file.is_of_app = app_of_path(file.path, &file.package);
-    return proto_check(&in, "File", error) &&
-           (id == report->files.count ||
-            error_set(error, ERROR_BAD_FILE, "file %llu stands where file %zu should",
-                      (unsigned long long)id, report->files.count)) &&
-           (vec_push(&report->files, file) || error_no_memory(error));
+    if (!proto_check(&in, "File", error)) {
+        return false;
+    }
+    if (id != report->files.count) {
+        return error_set(error, ERROR_BAD_FILE, "file %llu stands where file %zu should",
+                         (unsigned long long)id, report->files.count);
+    }
+    if (!vec_push(&report->files, file)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool read_thread(struct report *report, struct cursor in, struct error *error)
+static bool read_thread(struct perf_report *report, struct cursor in, struct error *error)
 {
     struct span name = span_of_text("");
     uint32_t tid = 0;
@@ -70,20 +79,31 @@ static bool read_thread(struct report *report, struct cursor in, struct error *e
         pid = field.number == THREAD_PROCESS ? (uint32_t)field.value : pid;
         name = field.number == THREAD_NAME ? field.bytes : name;
     }
-    return proto_check(&in, "Thread", error) &&
-           intern_table_add(&report->threads, SPAN_OF(tid), &thread, error) &&
-           (thread < report->pids.count || vec_push(&report->pids, pid) ||
-            error_no_memory(error)) &&
-           (tid != pid || tracer_name_process(report->tracer, pid, name, error));
+    if (!proto_check(&in, "Thread", error)) {
+        return false;
+    }
+    if (!intern_table_add(&report->threads, SPAN_OF(tid), &thread, error)) {
+        return false;
+    }
+    if (thread == report->pids.count && !vec_push(&report->pids, pid)) {
+        return error_no_memory(error);
+    }
+    /* A process has the name of its main thread. */
+    if (tid != pid) {
+        return true;
+    }
+    return tracer_name_process(report->tracer, pid, name, error);
 }
 
-static bool add_event(struct report *report, struct span name, struct error *error)
+static bool add_event(struct perf_report *report, struct span name, struct error *error)
 {
-    return (vec_push(&report->events, 0) || error_no_memory(error)) &&
-           tracer_event(report->tracer, name, vec_last(&report->events), error);
+    if (!vec_push(&report->events, 0)) {
+        return error_no_memory(error);
+    }
+    return tracer_event(report->tracer, name, vec_last(&report->events), error);
 }
 
-static bool read_meta(struct report *report, struct cursor in, struct error *error)
+static bool read_meta(struct perf_report *report, struct cursor in, struct error *error)
 {
     for (struct proto_field field; proto_next(&in, &field);) {
         if (field.number == META_PACKAGE) {
@@ -96,7 +116,7 @@ static bool read_meta(struct report *report, struct cursor in, struct error *err
     return proto_check(&in, "MetaInfo", error);
 }
 
-static bool read_table(struct report *report, struct proto_field record, struct error *error)
+static bool read_table(struct perf_report *report, struct proto_field record, struct error *error)
 {
     switch (record.number) {
     case RECORD_FILE:
@@ -116,7 +136,8 @@ static bool dangling(const char *what, int64_t number, struct error *error)
                      what, (long long)number);
 }
 
-static bool read_frame(struct report *report, struct cursor in, bool counts, struct error *error)
+static bool read_frame(struct perf_report *report, struct cursor in, bool counts,
+                       struct error *error)
 {
     uint32_t file_id = 0;
     int32_t symbol = 0;
@@ -138,16 +159,19 @@ static bool read_frame(struct report *report, struct cursor in, bool counts, str
         return false;
     }
     if (symbol == -1) {
-        return true;
+        return true; /* simpleperf found none */
     }
     if (symbol < 0 || (size_t)symbol >= file->symbols) {
         return dangling("symbol", symbol, error);
     }
-    return !counts || !file->is_java ||
-           tracer_frame(tracer, &report->symbols.at[file->first_symbol + (size_t)symbol], error);
+    if (!counts || !file->is_java) {
+        return true;
+    }
+    return tracer_frame(tracer, &report->symbols.at[file->first_symbol + (size_t)symbol], error);
 }
 
-static bool begin_sample(struct report *report, struct cursor in, bool *counts, struct error *error)
+static bool begin_sample(struct perf_report *report, struct cursor in, bool *counts,
+                         struct error *error)
 {
     struct trace_sample sample = {0};
     uint32_t event = 0;
@@ -165,16 +189,22 @@ static bool begin_sample(struct report *report, struct cursor in, bool *counts, 
     if (event >= report->events.count) {
         return dangling("event", event, error);
     }
+    /* A thread that the file does not list is taken for a process of its own. */
     uint32_t pid = intern_table_find(&report->threads, SPAN_OF(sample.thread), &thread)
                        ? report->pids.at[thread]
                        : sample.thread;
     sample.event = report->events.at[event];
     *counts = tracer_counts_event(report->tracer, sample.event);
-    return !*counts || (tracer_process(report->tracer, pid, &sample.process, error) &&
-                        tracer_sample(report->tracer, sample, error));
+    if (!*counts) {
+        return true;
+    }
+    if (!tracer_process(report->tracer, pid, &sample.process, error)) {
+        return false;
+    }
+    return tracer_sample(report->tracer, sample, error);
 }
 
-static bool read_sample(struct report *report, struct proto_field record, struct error *error)
+static bool read_sample(struct perf_report *report, struct proto_field record, struct error *error)
 {
     struct cursor in = cursor_over(record.bytes);
     bool counts = false;
@@ -182,18 +212,23 @@ static bool read_sample(struct report *report, struct proto_field record, struct
     if (record.number != RECORD_SAMPLE) {
         return true;
     }
-    bool ok = begin_sample(report, in, &counts, error);
-    for (struct proto_field field; ok && proto_next(&in, &field);) {
-        ok = field.number != SAMPLE_FRAME ||
-             read_frame(report, cursor_over(field.bytes), counts, error);
+    if (!begin_sample(report, in, &counts, error)) {
+        return false;
     }
-    return ok;
+    /* The frames of a sample that does not count are still checked. */
+    for (struct proto_field field; proto_next(&in, &field);) {
+        if (field.number == SAMPLE_FRAME &&
+            !read_frame(report, cursor_over(field.bytes), counts, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static bool read_records(struct report *report, struct cursor in, record_reader *read,
+static bool read_records(struct perf_report *report, struct cursor in, record_reader *read,
                          struct error *error)
 {
-    for (uint32_t size; (size = cursor_u32(&in)) > 0;) {
+    for (uint32_t size = cursor_u32(&in); size > 0; size = cursor_u32(&in)) {
         struct cursor record = cursor_over(cursor_take(&in, size));
         for (struct proto_field field; proto_next(&record, &field);) {
             if (!read(report, field, error)) {
@@ -204,22 +239,35 @@ static bool read_records(struct report *report, struct cursor in, record_reader 
             return false;
         }
     }
-    return !in.overrun || error_set(error, ERROR_BAD_FILE, "the file is cut short");
+    if (in.overrun) {
+        return error_set(error, ERROR_BAD_FILE, "the file is cut short");
+    }
+    return true;
+}
+
+static bool read_report(struct perf_report *report, struct span file, struct error *error)
+{
+    struct cursor in = cursor_from(file, strlen(PERF_REPORT_MAGIC));
+    unsigned version = cursor_u16(&in);
+
+    if (!in.overrun && version != 1) {
+        return error_set(error, ERROR_BAD_FILE, "version %u is unknown; only 1 is", version);
+    }
+    if (!read_records(report, in, read_table, error)) {
+        return false;
+    }
+    /* The oldest reports name no event. */
+    if (report->events.count == 0 && !add_event(report, span_of_text("unknown"), error)) {
+        return false;
+    }
+    return read_records(report, in, read_sample, error);
 }
 
 bool perf_report_read(struct span file, struct tracer *tracer, struct error *error)
 {
-    struct report report = {.tracer = tracer};
-    struct cursor in = cursor_over(file);
+    struct perf_report report = {.tracer = tracer};
+    bool ok = read_report(&report, file, error);
 
-    cursor_take(&in, strlen(PERF_REPORT_MAGIC));
-    unsigned version = cursor_u16(&in);
-    bool ok = (version == 1 || in.overrun ||
-               error_set(error, ERROR_BAD_FILE, "version %u is unknown; only 1 is", version)) &&
-              read_records(&report, in, read_table, error) &&
-              /* The oldest reports name no event. */
-              (report.events.count > 0 || add_event(&report, span_of_text("unknown"), error)) &&
-              read_records(&report, in, read_sample, error);
     vec_free(&report.files);
     vec_free(&report.symbols);
     vec_free(&report.events);

@@ -45,7 +45,10 @@ static inline bool proto_next(struct cursor *message, struct proto_field *field)
 
 static inline bool proto_check(const struct cursor *message, const char *name, struct error *error)
 {
-    return !message->overrun || error_set(error, ERROR_BAD_FILE, "a %s message is malformed", name);
+    if (message->overrun) {
+        return error_set(error, ERROR_BAD_FILE, "a %s message is malformed", name);
+    }
+    return true;
 }
 
 #endif

@@ -1,3 +1,7 @@
+/*
+ * One of the two readers fills a tracer. Each process then gets a package, and the weights are
+ * copied out as costs. A recording without any Java frame is refused, with advice on how to record.
+ */
 #include "simpleperf/recording.h"
 
 #include <assert.h>
@@ -27,7 +31,7 @@ void recording_fini(struct recording *recording)
     arena_fini(&recording->arena);
 }
 
-static struct span package_of(const struct tracer *tracer, const struct process *process)
+static struct span package_of(const struct tracer *tracer, const struct traced_process *process)
 {
     if (!process->ran_java || process->name.size == 0) {
         return span_of_text("");
@@ -51,19 +55,18 @@ static bool is_one_app(const struct tracer *tracer)
     return true;
 }
 
-/* `*package` stays as it is for a process without a usable name, or with the end of that one. */
+/* Leaves `*package` alone if the process's name is unusable, or is just the end of that package. */
 static bool guess_package(struct recording *recording, struct span name, const char **package,
                           struct error *error)
 {
     const char *text = arena_copy(&recording->arena, name.data, name.size);
-    size_t given = *package ? strlen(*package) : 0;
     struct error ignored;
 
     if (!text) {
         return error_no_memory(error);
     }
-    if (label_check("package", text, &ignored) &&
-        (!*package || given < name.size || strcmp(*package + given - name.size, text) != 0)) {
+    bool is_end_of_given = *package && span_ends_with(span_of_text(*package), name);
+    if (label_check("package", text, &ignored) && !is_end_of_given) {
         /* As ART's profiles call it. */
         *package = strcmp(text, "system_server") == 0 ? "android" : text;
     }
@@ -75,21 +78,32 @@ static bool name_packages(struct recording *recording, const struct tracer *trac
 {
     struct span own = tracer->package;
 
-    if (own.size > 0 &&
-        !(recording->own_package = arena_copy(&recording->arena, own.data, own.size))) {
-        return error_no_memory(error);
+    if (own.size > 0) {
+        recording->own_package = arena_copy(&recording->arena, own.data, own.size);
+        if (!recording->own_package) {
+            return error_no_memory(error);
+        }
     }
     package = package ? package : recording->own_package;
-    bool settled = own.size > 0 || (package && is_one_app(tracer));
-    bool ok = vec_zeroed(packages, tracer->processes.count) || error_no_memory(error);
-    for (size_t i = 0; ok && i < tracer->processes.count; i++) {
-        packages->at[i] = package;
-        ok = settled || !tracer->processes.at[i].ran_java ||
-             guess_package(recording, package_of(tracer, &tracer->processes.at[i]),
-                           &packages->at[i], error);
+    /* Only in a recording of several apps does each process go by its own name. */
+    bool is_of_one_app = own.size > 0 || (package && is_one_app(tracer));
+    if (!vec_zeroed(packages, tracer->processes.count)) {
+        return error_no_memory(error);
     }
-    return ok && (!package || label_check("package", package, error) ||
-                  error_set(error, ERROR_BAD_FILE, "the app's name is too long, or is not text"));
+    for (size_t i = 0; i < tracer->processes.count; i++) {
+        const struct traced_process *process = &tracer->processes.at[i];
+        packages->at[i] = package;
+        if (is_of_one_app || !process->ran_java) {
+            continue;
+        }
+        if (!guess_package(recording, package_of(tracer, process), &packages->at[i], error)) {
+            return false;
+        }
+    }
+    if (package && !label_check("package", package, error)) {
+        return error_set(error, ERROR_BAD_FILE, "the app's name is too long, or is not text");
+    }
+    return true;
 }
 
 static bool copy_words(struct recording *recording, const struct intern_table *words,
@@ -104,14 +118,26 @@ static bool copy_words(struct recording *recording, const struct intern_table *w
     return true;
 }
 
-struct names {
+struct recording_names {
     struct strings events;
     struct strings packages; /* by process */
     struct strings methods;
 };
 
+static bool copy_names(struct recording *recording, const struct tracer *tracer,
+                       const char *package, struct recording_names *names, struct error *error)
+{
+    if (!name_packages(recording, tracer, package, &names->packages, error)) {
+        return false;
+    }
+    if (!copy_words(recording, &tracer->events, &names->events, error)) {
+        return false;
+    }
+    return copy_words(recording, &tracer->methods, &names->methods, error);
+}
+
 static bool list_costs(struct recording *recording, const struct tracer *tracer,
-                       const struct names *names, size_t max_bytes, struct error *error)
+                       const struct recording_names *names, size_t max_bytes, struct error *error)
 {
     uint64_t allowance =
         MIN(max_bytes, SMALL_FILE_ALLOWANCE + (uint64_t)tracer->size * MAX_EXPANSION);
@@ -119,9 +145,9 @@ static bool list_costs(struct recording *recording, const struct tracer *tracer,
 
     for (size_t i = 0; i < tracer->charges.count; i++) {
         const struct charge *charge = &tracer->charges.at[i];
-        assert(charge->key.event < names->events.count &&
-               charge->key.method < names->methods.count &&
-               charge->key.process < names->packages.count);
+        assert(charge->key.event < names->events.count);
+        assert(charge->key.method < names->methods.count);
+        assert(charge->key.process < names->packages.count);
         struct cost cost = {names->events.at[charge->key.event],
                             names->packages.at[charge->key.process],
                             names->methods.at[charge->key.method],
@@ -139,8 +165,10 @@ static bool list_costs(struct recording *recording, const struct tracer *tracer,
             return error_no_memory(error);
         }
     }
-    return recording->costs.count > 0 ||
-           error_set(error, ERROR_BAD_FILE,
+    if (recording->costs.count > 0) {
+        return true;
+    }
+    return error_set(error, ERROR_BAD_FILE,
                      "none of its %llu samples has a Java frame. On Android 9 or later, record "
                      "with `simpleperf record --app PACKAGE -g` and without --no-unwind; make a "
                      "report with `report-sample --protobuf --show-callchain`, and add "
@@ -152,19 +180,24 @@ bool recording_read(struct recording *recording, struct span file, const char *p
                     size_t max_inflated, struct error *error)
 {
     struct tracer tracer = {.size = file.size};
-    struct names names = {0};
+    struct recording_names names = {0};
 
     *recording = (struct recording){0};
-    bool ok = (is_report(file) ? perf_report_read(file, &tracer, error)
-                               : perf_data_read(file, max_inflated, &tracer, error)) &&
-              name_packages(recording, &tracer, package, &names.packages, error) &&
-              copy_words(recording, &tracer.events, &names.events, error) &&
-              copy_words(recording, &tracer.methods, &names.methods, error) &&
-              list_costs(recording, &tracer, &names, max_inflated, error);
+    bool ok = is_report(file) ? perf_report_read(file, &tracer, error)
+                              : perf_data_read(file, max_inflated, &tracer, error);
+    if (ok) {
+        ok = copy_names(recording, &tracer, package, &names, error);
+    }
+    if (ok) {
+        ok = list_costs(recording, &tracer, &names, max_inflated, error);
+    }
     recording->identity = tracer.checksum;
     vec_free(&names.events);
     vec_free(&names.packages);
     vec_free(&names.methods);
     tracer_fini(&tracer);
-    return ok || error_wrap(error, "simpleperf recording");
+    if (!ok) {
+        return error_wrap(error, "simpleperf recording");
+    }
+    return true;
 }

@@ -12,7 +12,10 @@ enum {
     RECORDING_MAX_NAME_BYTES = 4096,
 };
 
-/* Self goes to a stack's innermost Java frame, and inclusive once to each method in it. */
+/*
+ * A sample adds to the self weight of its innermost Java frame, and once to the inclusive weight of
+ * each method on its stack.
+ */
 enum weight_column {
     WEIGHT_SELF,
     WEIGHT_SELF_SAMPLES,

@@ -1,22 +1,27 @@
+/*
+ * A reader notes processes and their maps as it meets them. For each sample it calls
+ * tracer_sample(), and then tracer_frame() for each Java frame. Packages are worked out last.
+ */
 #include "simpleperf/tracer.h"
+
+#include <assert.h>
 
 #include "base/utf8.h"
 
 /*
  * A space is a treap by start address, whose shared nodes are copied on the way to a change. A map
  * ends where the next one starts, if that is sooner, so an overlapped head needs no trimming.
+ * A node's number is its index plus one; zero is the empty tree.
  */
-
-/* A node's number is its index plus one; zero is the empty tree. */
 struct map_node {
-    struct mapping mapping;
+    struct memory_map map;
     uint32_t below;
     uint32_t above;
     uint32_t priority;
     uint32_t owner;
 };
 
-struct halves {
+struct map_halves {
     uint32_t below;
     uint32_t above;
 };
@@ -43,38 +48,39 @@ static uint32_t add_node(struct map_pool *pool, struct map_node node, uint32_t o
     return (uint32_t)pool->nodes.count;
 }
 
-static uint32_t add_leaf(struct map_pool *pool, struct mapping mapping, uint32_t owner)
+static uint32_t add_leaf(struct map_pool *pool, struct memory_map map, uint32_t owner)
 {
     /* Unpredictable priorities keep the tree shallow, whatever the order of the maps. */
     if (!pool->random) {
         arc4random_buf(&pool->random, sizeof pool->random);
     }
     pool->random = pool->random * 6364136223846793005U + 1442695040888963407U;
-    return add_node(pool, (struct map_node){mapping, .priority = (uint32_t)(pool->random >> 32)},
+    return add_node(pool, (struct map_node){map, .priority = (uint32_t)(pool->random >> 32)},
                     owner);
 }
 
+/* The node itself if the owner may change it, and otherwise a copy that it may. */
 static uint32_t own(struct map_pool *pool, uint32_t node, uint32_t owner)
 {
     return !node || NODE(node).owner == owner ? node : add_node(pool, NODE(node), owner);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree */
-static struct halves split(struct map_pool *pool, uint32_t tree, uint64_t at, uint32_t owner)
+static struct map_halves split(struct map_pool *pool, uint32_t tree, uint64_t at, uint32_t owner)
 {
     uint32_t node = own(pool, tree, owner);
 
     if (!node) {
-        return (struct halves){0, 0};
+        return (struct map_halves){0, 0};
     }
-    if (NODE(node).mapping.start < at) {
-        struct halves rest = split(pool, NODE(node).above, at, owner);
+    if (NODE(node).map.start < at) {
+        struct map_halves rest = split(pool, NODE(node).above, at, owner);
         NODE(node).above = rest.below;
-        return (struct halves){node, rest.above};
+        return (struct map_halves){node, rest.above};
     }
-    struct halves rest = split(pool, NODE(node).below, at, owner);
+    struct map_halves rest = split(pool, NODE(node).below, at, owner);
     NODE(node).below = rest.above;
-    return (struct halves){rest.below, node};
+    return (struct map_halves){rest.below, node};
 }
 
 /* It changes only the edges that split() has made the space's own. */
@@ -92,25 +98,29 @@ static uint32_t join(struct map_pool *pool, uint32_t below, uint32_t above)
     return above;
 }
 
-bool space_map(struct map_pool *pool, struct address_space *space, struct mapping mapping,
+bool space_map(struct map_pool *pool, struct address_space *space, struct memory_map map,
                struct error *error)
 {
-    if (mapping.end <= mapping.start) {
+    if (map.end <= map.start) {
         return true;
     }
-    uint32_t owner = space->owner = space->owner ? space->owner : ++pool->last_owner;
-    const struct mapping *cut = space_find(pool, space, mapping.end);
+    if (!space->owner) {
+        space->owner = ++pool->last_owner;
+    }
+    uint32_t owner = space->owner;
+    const struct memory_map *cut = space_find(pool, space, map.end);
     uint32_t tail = 0;
 
-    if (cut && cut->start < mapping.end) {
-        struct mapping rest = *cut;
-        rest.offset += mapping.end - rest.start;
-        rest.start = mapping.end;
+    /* If the new map ends inside an old one, the rest of that one stays. */
+    if (cut && cut->start < map.end) {
+        struct memory_map rest = *cut;
+        rest.offset += map.end - rest.start;
+        rest.start = map.end;
         tail = add_leaf(pool, rest, owner);
     }
-    uint32_t added = add_leaf(pool, mapping, owner);
-    struct halves at_start = split(pool, space->root, mapping.start, owner);
-    struct halves at_end = split(pool, at_start.above, mapping.end, owner);
+    uint32_t added = add_leaf(pool, map, owner);
+    struct map_halves at_start = split(pool, space->root, map.start, owner);
+    struct map_halves at_end = split(pool, at_start.above, map.end, owner);
     if (pool->out_of_memory) {
         return error_no_memory(error);
     }
@@ -124,18 +134,18 @@ bool space_map(struct map_pool *pool, struct address_space *space, struct mappin
 
 void space_fork(struct address_space *parent, struct address_space *child)
 {
-    parent->owner = 0;
+    parent->owner = 0; /* now neither owns a node, so each copies before it changes one */
     *child = *parent;
 }
 
-const struct mapping *space_find(const struct map_pool *pool, const struct address_space *space,
-                                 uint64_t address)
+const struct memory_map *space_find(const struct map_pool *pool, const struct address_space *space,
+                                    uint64_t address)
 {
-    const struct mapping *found = NULL;
+    const struct memory_map *found = NULL;
 
     for (uint32_t node = space->root; node;) {
-        bool starts_before = NODE(node).mapping.start <= address;
-        found = starts_before ? &NODE(node).mapping : found;
+        bool starts_before = NODE(node).map.start <= address;
+        found = starts_before ? &NODE(node).map : found;
         node = starts_before ? NODE(node).above : NODE(node).below;
     }
     return found && address < found->end ? found : NULL;
@@ -211,11 +221,6 @@ struct span app_of_process(struct span name, const struct app_list *own, const s
 /* Thirteen days of CPU time. It keeps a fleet's sums within 64 bits. */
 #define MAX_WEIGHT (UINT64_C(1) << 50)
 
-static bool contains(struct span text, const char *part)
-{
-    return memmem(text.data, text.size, part, strlen(part)) != NULL;
-}
-
 static struct span skip(struct span text, size_t size)
 {
     size = MIN(size, text.size);
@@ -237,9 +242,12 @@ bool path_is_java(struct span path)
             return true;
         }
     }
-    return span_has_prefix(path, "dexfile_in_memory") || span_has_prefix(path, "[JIT ") ||
-           contains(path, "_jit_app_cache:") || contains(path, "_jit_zygote_cache:") ||
-           span_has_prefix(after_last(path, '/'), "TemporaryFile");
+    /* The names that simpleperf's versions give to code that has no file. */
+    bool is_jit_cache =
+        span_contains(path, "_jit_app_cache:") || span_contains(path, "_jit_zygote_cache:");
+    bool is_in_memory =
+        span_has_prefix(path, "dexfile_in_memory") || span_has_prefix(path, "[JIT ");
+    return is_jit_cache || is_in_memory || span_has_prefix(after_last(path, '/'), "TemporaryFile");
 }
 
 void tracer_fini(struct tracer *tracer)
@@ -265,15 +273,22 @@ bool tracer_event(struct tracer *tracer, struct span name, size_t *event, struct
                          RECORDING_MAX_EVENTS);
     }
     const char *text = intern_table_text(&tracer->events, *event);
-    return (strlen(text) == name.size && label_check("event", text, error)) ||
-           error_set(error, ERROR_BAD_FILE, "an event's name is empty, too long or not text");
+    if (strlen(text) != name.size || !label_check("event", text, error)) {
+        return error_set(error, ERROR_BAD_FILE, "an event's name is empty, too long or not text");
+    }
+    return true;
 }
 
 bool tracer_process(struct tracer *tracer, uint32_t pid, size_t *process, struct error *error)
 {
-    return intern_table_add(&tracer->pids, SPAN_OF(pid), process, error) &&
-           (*process < tracer->processes.count ||
-            vec_push(&tracer->processes, (struct process){0}) || error_no_memory(error));
+    if (!intern_table_add(&tracer->pids, SPAN_OF(pid), process, error)) {
+        return false;
+    }
+    bool is_new = *process == tracer->processes.count;
+    if (is_new && !vec_push(&tracer->processes, (struct traced_process){0})) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 bool tracer_name_process(struct tracer *tracer, uint32_t pid, struct span name, struct error *error)
@@ -281,8 +296,10 @@ bool tracer_name_process(struct tracer *tracer, uint32_t pid, struct span name, 
     size_t process;
 
     name.size = name.size <= LABEL_MAX_BYTES ? name.size : 0;
-    if (!tracer_process(tracer, pid, &process, error) ||
-        !arena_keep(&tracer->arena, &name, error)) {
+    if (!tracer_process(tracer, pid, &process, error)) {
+        return false;
+    }
+    if (!arena_keep(&tracer->arena, &name, error)) {
         return false;
     }
     tracer->processes.at[process].name = name;
@@ -346,8 +363,10 @@ static bool add_method(struct tracer *tracer, struct span name, uint32_t *method
         return false;
     }
     *method = (uint32_t)number;
-    return number < tracer->method_hashes.count || vec_push(&tracer->method_hashes, hash) ||
-           error_no_memory(error);
+    if (number == tracer->method_hashes.count && !vec_push(&tracer->method_hashes, hash)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool find_charge(struct tracer *tracer, uint32_t method, size_t *charge, struct error *error)
@@ -355,13 +374,18 @@ static bool find_charge(struct tracer *tracer, uint32_t method, size_t *charge, 
     struct charge_key key = {(uint32_t)tracer->sample.event, (uint32_t)tracer->sample.process,
                              method};
 
-    return intern_table_add(&tracer->charge_keys, SPAN_OF(key), charge, error) &&
-           (*charge < tracer->charges.count ||
-            vec_push(&tracer->charges, (struct charge){.key = key}) || error_no_memory(error));
+    if (!intern_table_add(&tracer->charge_keys, SPAN_OF(key), charge, error)) {
+        return false;
+    }
+    bool is_new = *charge == tracer->charges.count;
+    if (is_new && !vec_push(&tracer->charges, (struct charge){.key = key})) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* Most recordings have one process and event, and a look-up costs several cache misses. */
-static bool find_symbol_charge(struct tracer *tracer, struct symbol *symbol, size_t *charge,
+static bool find_symbol_charge(struct tracer *tracer, struct traced_symbol *symbol, size_t *charge,
                                struct error *error)
 {
     if (symbol->last_charge) {
@@ -381,7 +405,7 @@ static bool find_symbol_charge(struct tracer *tracer, struct symbol *symbol, siz
 static void add_weight(struct tracer *tracer, size_t charge, enum weight_column column)
 {
     tracer->charges.at[charge].weights[column] += tracer->sample.weight;
-    tracer->charges.at[charge].weights[column + 1]++;
+    tracer->charges.at[charge].weights[column + 1]++; /* its count of samples */
 }
 
 bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct error *error)
@@ -395,32 +419,38 @@ bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct err
     tracer->has_java = false;
     tracer->samples++;
     tracer->weight += sample.weight;
-    if (!add_method(tracer, span_of_text(""), &whole, error) ||
-        !find_charge(tracer, whole, &tracer->total_charge, error)) {
+    if (!add_method(tracer, span_of_text(""), &whole, error)) {
+        return false;
+    }
+    assert(whole == 0); /* so a symbol can use zero for "not looked up" */
+    if (!find_charge(tracer, whole, &tracer->total_charge, error)) {
         return false;
     }
     add_weight(tracer, tracer->total_charge, WEIGHT_INCLUSIVE);
     return true;
 }
 
-static bool name_method(struct tracer *tracer, struct symbol *symbol, struct error *error)
+static bool name_method(struct tracer *tracer, struct traced_symbol *symbol, struct error *error)
 {
     struct span name = span_before(symbol->name, '(');
 
+    /* "void a.B.run(int)" becomes "a.B.run". */
     name = name.size < symbol->name.size ? after_last(name, ' ') : name;
     symbol->method = METHOD_NOT_JAVA;
+    bool is_java = span_contains(name, ".") && !span_contains(name, "::") &&
+                   !memchr(name.data, '\0', name.size);
     /* Many methods share deduplicated code, and its symbol names only one of them. */
-    if (span_has_suffix(symbol->name, " [DEDUPED]") || !contains(name, ".") ||
-        contains(name, "::") || memchr(name.data, '\0', name.size)) {
+    if (!is_java || span_has_suffix(symbol->name, " [DEDUPED]")) {
         return true;
     }
-    return name.size <= RECORDING_MAX_NAME_BYTES
-               ? add_method(tracer, name, &symbol->method, error)
-               : error_set(error, ERROR_TOO_LARGE, "a method's name passes the limit of %d bytes",
-                           RECORDING_MAX_NAME_BYTES);
+    if (name.size > RECORDING_MAX_NAME_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE, "a method's name passes the limit of %d bytes",
+                         RECORDING_MAX_NAME_BYTES);
+    }
+    return add_method(tracer, name, &symbol->method, error);
 }
 
-bool tracer_frame(struct tracer *tracer, struct symbol *symbol, struct error *error)
+bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error)
 {
     const struct trace_sample *sample = &tracer->sample;
     size_t charge;
@@ -434,8 +464,10 @@ bool tracer_frame(struct tracer *tracer, struct symbol *symbol, struct error *er
     if (!find_symbol_charge(tracer, symbol, &charge, error)) {
         return false;
     }
+    /* The innermost Java frame takes the self weight. */
     if (!tracer->has_java) {
-        tracer->has_java = tracer->processes.at[sample->process].ran_java = true;
+        tracer->has_java = true;
+        tracer->processes.at[sample->process].ran_java = true;
         add_weight(tracer, charge, WEIGHT_SELF);
         add_weight(tracer, tracer->total_charge, WEIGHT_SELF);
     }

@@ -1,4 +1,8 @@
-/* Adds up stacks for the readers of both simpleperf formats. Starts zeroed; one thread. */
+/*
+ * What the readers of both simpleperf formats fill: a recording's processes, with their names and
+ * memory maps, and the weight of each Java method in their samples. A tracer starts zeroed, and
+ * belongs to one thread.
+ */
 #ifndef FLEETPROF_SIMPLEPERF_TRACER_H
 #define FLEETPROF_SIMPLEPERF_TRACER_H
 
@@ -10,11 +14,10 @@
 #include "simpleperf/recording.h"
 
 /*
- * The memory maps of a recording's processes. A fork shares its parent's maps until either changes
- * them, so that every step takes logarithmic time. One thread at a time.
+ * A range of a process's memory. A fork shares its parent's maps until either changes them, so that
+ * every step takes logarithmic time.
  */
-
-struct mapping {
+struct memory_map {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
@@ -40,19 +43,13 @@ struct address_space {
 
 void map_pool_fini(struct map_pool *pool);
 
-/* Replaces whatever the mapping overlaps. After a failure the pool is only good for its end. */
-bool space_map(struct map_pool *pool, struct address_space *space, struct mapping mapping,
+/* Replaces whatever the map overlaps. After a failure the pool may only be freed. */
+bool space_map(struct map_pool *pool, struct address_space *space, struct memory_map map,
                struct error *error);
 void space_fork(struct address_space *parent, struct address_space *child);
-/* NULL if nothing is mapped there. The mapping lasts until the next change. */
-const struct mapping *space_find(const struct map_pool *pool, const struct address_space *space,
-                                 uint64_t address);
-
-/*
- * Finds the package of a process whose name was cut. Android keeps only the last 15 bytes of
- * "PACKAGE" or "PACKAGE:SERVICE" as a thread's name, but the paths of an app's files have it whole.
- * Any thread.
- */
+/* NULL if nothing is mapped there. The map lasts until the next change. */
+const struct memory_map *space_find(const struct map_pool *pool, const struct address_space *space,
+                                    uint64_t address);
 
 /* The apps whose files a process used, the latest first. Lists share their tails. */
 struct app_list {
@@ -60,40 +57,43 @@ struct app_list {
     const struct app_list *next;
 };
 
-/* False unless the file is an app's. The package borrows from the path, and is as in a list. */
+/* False unless the file is an app's. The package borrows from the path, and may be empty. */
 bool app_of_path(struct span path, struct span *package);
 
 /*
  * The package of the process called `name`, which borrows from the name or a list. `own` has that
  * process's apps and `all` the whole recording's; either may be NULL. If they do not settle it, it
  * is the name up to its colon, which may be empty.
+ *
+ * Android keeps only the last 15 bytes of "PACKAGE" or "PACKAGE:SERVICE" as a thread's name, but
+ * the paths of an app's files have the whole package.
  */
 struct span app_of_process(struct span name, const struct app_list *own,
                            const struct app_list *all);
 
-/* A method is a number in `methods`. A zeroed symbol's is not looked up yet. */
 #define METHOD_NOT_JAVA UINT32_MAX
 
-struct symbol {
+struct traced_symbol {
     struct span name;
-    uint32_t method;
-    uint32_t last_charge; /* plus one */
+    uint32_t method; /* a number in `methods`, or METHOD_NOT_JAVA; zero until it is looked up */
+    uint32_t last_charge; /* its number plus one, or zero */
 };
 
-struct process {
+struct traced_process {
     struct span name; /* of its main thread */
     const struct app_list *apps;
     struct address_space space;
     bool ran_java;
 };
 
+/* The weights of one method, in one process and event. */
 struct charge {
     struct charge_key {
         uint32_t event;
         uint32_t process;
         uint32_t method;
     } key;
-    uint64_t last_sample;
+    uint64_t last_sample; /* so that a method counts once in a stack */
     uint64_t weights[WEIGHT_COUNT];
 };
 
@@ -112,14 +112,14 @@ struct tracer {
     struct intern_table methods; /* the first is the empty one */
     VEC(uint64_t) method_hashes;
     struct intern_table pids;
-    VEC(struct process) processes; /* beside them */
+    VEC(struct traced_process) processes; /* by the same numbers */
     struct intern_table app_names;
     const struct app_list *apps; /* of all processes, each once */
     struct intern_table charge_keys;
-    VEC(struct charge) charges; /* beside them */
+    VEC(struct charge) charges; /* by the same numbers */
     struct arena arena;
 
-    struct trace_sample sample; /* the one in hand */
+    struct trace_sample sample; /* the one being read */
     size_t total_charge;        /* that of its process and event */
     bool has_java;
     uint64_t samples;
@@ -143,21 +143,19 @@ bool tracer_note_app(struct tracer *tracer, size_t process, struct span package,
 bool tracer_counts_event(const struct tracer *tracer, size_t event);
 bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct error *error);
 /* A frame of that sample in a Java file, from the leaf outwards. */
-bool tracer_frame(struct tracer *tracer, struct symbol *symbol, struct error *error);
-
-/* Reads the output of `simpleperf record`, by replaying its processes' memory maps. */
+bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error);
 
 #define PERF_DATA_MAGIC "PERFILE2"
+#define PERF_REPORT_MAGIC "SIMPLEPERF"
 
-/* Compressed records may give `max_inflated` bytes. The tracer borrows from the file. */
+/*
+ * Reads the output of `simpleperf record`, whose compressed records may give `max_inflated` bytes.
+ * The tracer borrows from the file.
+ */
 bool perf_data_read(struct span file, size_t max_inflated, struct tracer *tracer,
                     struct error *error);
 
-/* Reads the output of `simpleperf report-sample --protobuf`. */
-
-#define PERF_REPORT_MAGIC "SIMPLEPERF"
-
-/* The tracer borrows from the file. */
+/* Reads the output of `simpleperf report-sample --protobuf`. The tracer borrows from the file. */
 bool perf_report_read(struct span file, struct tracer *tracer, struct error *error);
 
 #endif

@@ -40,8 +40,7 @@ static bool scan(struct span bytes, const struct jar_limits *limits, jar_visitor
     return ok;
 }
 
-/* "name(La;Lb;)" with the first type of each dex file, and * for system server or + for mainline.
- */
+/* "name(La;Lb;)" with each dex file's first type, and * for system server or + for mainline. */
 static bool note_jar(void *context, const struct jar *jar, struct error *error)
 {
     struct buffer *out = context;

@@ -175,8 +175,7 @@ TEST(an_endless_line_is_refused)
     app_fini(&app);
 }
 
-/* The file is read in pieces, so some padding puts a CR at the end of one and its LF in the next.
- */
+/* The file is read in pieces. Some padding puts a CR at the end of one, and its LF in the next. */
 TEST_EACH(lines_are_counted_across_pieces, 2)
 {
     struct minified_app app = {0};

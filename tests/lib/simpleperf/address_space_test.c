@@ -18,7 +18,7 @@ static bool agrees(const struct map_pool *pool, const struct address_space *spac
                    const struct place *model)
 {
     for (uint64_t at = 0; at < ADDRESSES; at++) {
-        const struct mapping *found = space_find(pool, space, at);
+        const struct memory_map *found = space_find(pool, space, at);
         if ((found ? found->file : 0) != model[at].file ||
             (found && at - found->start + found->offset != model[at].offset)) {
             return false;
@@ -38,7 +38,7 @@ TEST_EACH(maps_and_forks_agree_with_an_array, 8)
     for (uint32_t file = 1; file < 300; file++) {
         size_t space = random_below(&random, SPACES);
         size_t parent = random_below(&random, 4 * SPACES);
-        struct mapping mapping = {random_below(&random, ADDRESSES - 16), .file = file};
+        struct memory_map mapping = {random_below(&random, ADDRESSES - 16), .file = file};
         mapping.end = mapping.start + random_below(&random, 16);
         mapping.offset = random_below(&random, 1000);
         if (parent < SPACES && parent != space) {
@@ -68,13 +68,13 @@ TEST(a_fork_copies_a_path_and_not_the_maps)
     bool ok = true;
 
     for (uint64_t at = 0; ok && at < MAPS; at++) {
-        ok = space_map(&pool, &parent, (struct mapping){at, .end = at + 1}, &error);
+        ok = space_map(&pool, &parent, (struct memory_map){at, .end = at + 1}, &error);
     }
     ck_assert_uint_eq(pool.nodes.count, MAPS);
     uint64_t forks = 0;
     for (; ok && forks < MAPS; forks++) {
         space_fork(&parent, &child);
-        ok = space_map(&pool, &child, (struct mapping){forks, .end = forks + 1}, &error);
+        ok = space_map(&pool, &child, (struct memory_map){forks, .end = forks + 1}, &error);
     }
     ck_assert_uint_ge(forks, 5);
     ASSERT_FAILS(ok, ERROR_TOO_LARGE, "memory maps change more often");
