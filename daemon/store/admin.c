@@ -1,48 +1,78 @@
 /* What admins keep: tokens, stored files, and the trail of their actions. */
 #include "base/clock.h"
 #include "base/digest.h"
+#include "base/nearest.h"
 #include "store/internal.h"
 
 #define TOKEN_COLUMNS "id, name, role, device, created, expires"
-#define TOKEN_SHAPE "itttii"
+#define TOKEN_MEMBERS id, name, role, device, created, expires
 #define FILE_COLUMNS "name, version, length(content), sha256, stored"
-#define FILE_SHAPE "tiiti"
+#define FILE_MEMBERS name, version, size, sha256, stored
+
+bool no_such_name(struct tx *tx, const char *what, const char *name, struct sql names,
+                  const char *advice, struct error *error)
+{
+    struct sql_query query = sql_open(tx, names, error);
+    struct nearest nearest;
+    const char *other;
+
+    nearest_init(&nearest, name);
+    while (sql_next(&query, INTO_VALUE(&other), NULL)) {
+        nearest_offer(&nearest, other);
+    }
+    if (!sql_close(&query)) {
+        return false;
+    }
+    if (nearest.count == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "there is no %s \"%s\"; %s", what, name, advice);
+    }
+    error_format(error, ERROR_NOT_FOUND, "there is no %s \"%s\"", what, name);
+    return nearest_suggest(&nearest, error);
+}
 
 bool store_add_token(struct tx *tx, const struct token_row *token, const char *sha256,
                      struct error *error)
 {
-    return sql_run(tx,
-                   SQL("INSERT INTO tokens (name, sha256, role, device, created, expires)"
-                       " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO NOTHING",
-                       TEXT(token->name), TEXT(sha256), TEXT(token->role), TEXT(token->device),
-                       INT(token->created), INT(token->expires)),
-                   error) &&
-           (sql_changes(tx) == 1 ||
-            error_set(error, ERROR_CONFLICT,
-                      "there is a token \"%s\" already; revoke it, or choose another name",
-                      token->name));
+    if (!sql_run(tx,
+                 SQL("INSERT INTO tokens (name, sha256, role, device, created, expires)"
+                     " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO NOTHING",
+                     TEXT(token->name), TEXT(sha256), TEXT(token->role), TEXT(token->device),
+                     INT(token->created), INT(token->expires)),
+                 error)) {
+        return false;
+    }
+    if (sql_changes(tx) != 1) {
+        return error_set(error, ERROR_CONFLICT,
+                         "there is a token \"%s\" already; revoke it, or choose another name",
+                         token->name);
+    }
+    return true;
 }
 
 bool store_find_token(struct tx *tx, const char *sha256, struct arena *arena,
                       struct token_row *token, struct error *error)
 {
-    return sql_row(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = ?1", TEXT(sha256)),
-                   TOKEN_SHAPE, arena, token, error);
+    return sql_row(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = $1", TEXT(sha256)),
+                   INTO(token, TOKEN_MEMBERS), arena, error);
 }
 
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
                        struct error *error)
 {
-    return sql_rows(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens ORDER BY name"), TOKEN_SHAPE,
-                    arena, tokens, error);
+    return sql_rows(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens ORDER BY name"),
+                    INTO_LIST(tokens, TOKEN_MEMBERS), arena, error);
 }
 
 bool store_remove_token(struct tx *tx, const char *name, struct error *error)
 {
-    return sql_run(tx, SQL("DELETE FROM tokens WHERE name = ?1", TEXT(name)), error) &&
-           (sql_changes(tx) == 1 ||
-            no_such_name(tx, "token", name, SQL("SELECT name FROM tokens ORDER BY name"),
-                         "`fleetprof token list` lists them", error));
+    if (!sql_run(tx, SQL("DELETE FROM tokens WHERE name = $1", TEXT(name)), error)) {
+        return false;
+    }
+    if (sql_changes(tx) != 1) {
+        return no_such_name(tx, "token", name, SQL("SELECT name FROM tokens ORDER BY name"),
+                            "`fleetprof token list` lists them", error);
+    }
+    return true;
 }
 
 static bool no_such_file(struct tx *tx, const char *name, struct error *error)
@@ -57,50 +87,48 @@ bool store_put_file(struct tx *tx, const char *name, struct span content, int64_
     struct digest digest = digest_of(content);
 
     return sql_run(tx,
-                   SQL("INSERT INTO files VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (name) DO UPDATE"
-                       " SET version = files.version + 1, sha256 = ?2, stored = ?3, content = ?4"
-                       " WHERE files.sha256 <> ?2",
+                   SQL("INSERT INTO files VALUES ($1, 1, $2, $3, $4) ON CONFLICT (name) DO UPDATE"
+                       " SET version = files.version + 1, sha256 = $2, stored = $3, content = $4"
+                       " WHERE files.sha256 <> $2",
                        TEXT(name), TEXT(digest.hex), INT(now), BLOB(content)),
                    error);
 }
 
 bool store_has_file(struct tx *tx, const char *name, bool *found, struct error *error)
 {
-    int64_t version = 0;
-    bool ok = sql_integer(tx, SQL("SELECT version FROM files WHERE name = ?1", TEXT(name)),
-                          &version, error);
-
-    *found = version > 0;
-    return ok;
+    return sql_exists(tx, SQL("SELECT 1 FROM files WHERE name = $1", TEXT(name)), found, error);
 }
 
 bool store_get_file(struct tx *tx, const char *name, struct arena *arena, struct file_row *file,
                     struct error *error)
 {
-    return sql_row(tx,
-                   SQL("SELECT " FILE_COLUMNS ", content FROM files WHERE name = ?1", TEXT(name)),
-                   FILE_SHAPE "b", arena, file, error) &&
-           (file->name || no_such_file(tx, name, error));
+    if (!sql_row(tx, SQL("SELECT " FILE_COLUMNS ", content FROM files WHERE name = $1", TEXT(name)),
+                 INTO(file, FILE_MEMBERS, content), arena, error)) {
+        return false;
+    }
+    return file->name || no_such_file(tx, name, error);
 }
 
 bool store_list_files(struct tx *tx, struct arena *arena, struct file_rows *files,
                       struct error *error)
 {
-    return sql_rows(tx, SQL("SELECT " FILE_COLUMNS " FROM files ORDER BY name"), FILE_SHAPE, arena,
-                    files, error);
+    return sql_rows(tx, SQL("SELECT " FILE_COLUMNS " FROM files ORDER BY name"),
+                    INTO_LIST(files, FILE_MEMBERS), arena, error);
 }
 
 bool store_remove_file(struct tx *tx, const char *name, struct error *error)
 {
-    return sql_run(tx, SQL("DELETE FROM files WHERE name = ?1", TEXT(name)), error) &&
-           (sql_changes(tx) == 1 || no_such_file(tx, name, error));
+    if (!sql_run(tx, SQL("DELETE FROM files WHERE name = $1", TEXT(name)), error)) {
+        return false;
+    }
+    return sql_changes(tx) == 1 || no_such_file(tx, name, error);
 }
 
 bool store_audit(struct tx *tx, const char *actor, const char *action, const char *subject,
                  struct error *error)
 {
     return sql_run(tx,
-                   SQL("INSERT INTO audit (time, actor, action, subject) VALUES (?1, ?2, ?3, ?4)",
+                   SQL("INSERT INTO audit (time, actor, action, subject) VALUES ($1, $2, $3, $4)",
                        INT(clock_now()), TEXT(actor), TEXT(action), TEXT(subject)),
                    error);
 }
@@ -109,8 +137,8 @@ bool store_list_audit(struct tx *tx, int64_t before, int64_t limit, struct arena
                       struct audit_rows *actions, struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT id, time, actor, action, subject FROM audit WHERE id < ?1"
-                        " ORDER BY id DESC LIMIT ?2",
+                    SQL("SELECT id, time, actor, action, subject FROM audit WHERE id < $1"
+                        " ORDER BY id DESC LIMIT $2",
                         INT(before), INT(limit)),
-                    "iittt", arena, actions, error);
+                    INTO_LIST(actions, id, time, actor, action, subject), arena, error);
 }

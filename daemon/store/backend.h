@@ -1,5 +1,5 @@
 /*
- * All that differs between databases. The statements themselves are shared.
+ * All that differs between databases, and how to find and connect to one.
  *
  * A connection serves as its transaction too, and belongs to one thread at a time. A back end may
  * send a statement without waiting for it. A failure then fails all that follows, until settle().
@@ -7,8 +7,6 @@
 #ifndef FLEETPROF_STORE_BACKEND_H
 #define FLEETPROF_STORE_BACKEND_H
 
-#include "base/error.h"
-#include "store/backend.h"
 #include "store/sql.h"
 
 /* A back end's own connection starts with this. */
@@ -25,7 +23,7 @@ enum connect_mode {
 };
 
 /* What becomes of a statement that nobody waits for. */
-enum sending {
+enum sql_sending {
     SEND_AND_FORGET,
     SEND_CHANGING_ONE_ROW, /* any other number is ERROR_CONFLICT */
     SEND_AHEAD,            /* for the open() of the same statement to find */
@@ -46,12 +44,15 @@ struct backend {
     /* Waits for what was sent, and reports and forgets its first failure. */
     bool (*settle)(struct tx *tx, struct error *error);
 
-    bool (*send)(struct tx *tx, struct sql sql, enum sending sending, struct error *error);
+    /* Text values last only until send() or open() returns, and blobs until close(). */
+    bool (*send)(struct tx *tx, struct sql sql, enum sql_sending sending, struct error *error);
     int64_t (*changes)(struct tx *tx);
-    void (*open)(struct query *query, struct sql sql);
-    bool (*step)(struct query *query);
-    struct sql_value (*column)(struct query *query, int column, char type);
-    void (*close)(struct query *query);
+    /* Sets the query's `statement` and `columns`. These four report failure in the query. */
+    void (*open)(struct sql_query *query, struct sql sql);
+    bool (*step)(struct sql_query *query);
+    /* Has the type that the database gives it. NULL has a 0 and empty bytes. */
+    struct sql_value (*column)(struct sql_query *query, int column);
+    void (*close)(struct sql_query *query);
 
     /* Fills the sizes in bytes. */
     bool (*measure)(struct tx *tx, struct usage *usage, struct error *error);
@@ -64,37 +65,46 @@ struct backend {
     /* Statements. The first two take a name, and are NULL where there is only one daemon. */
     const char *try_claim; /* gives 1 or 0. A claim ends with its connection */
     const char *give_up_claim;
-    const char *get_last_id; /* of the table ?1 */
-    const char *set_last_id; /* to ?2, while the table is empty */
+    const char *get_last_id; /* of the table $1 */
+    const char *set_last_id; /* to $2, while the table is empty */
     bool needs_cursors;      /* since a query's rows all arrive at once */
 };
 
 extern const struct backend sqlite_backend;
 extern const struct backend postgresql_backend;
 
-/* Checks the schema's version against what the mode allows. */
+/* The errors that every back end gives in the same words. */
+#define sql_lost_race(error) error_set((error), ERROR_CONFLICT, "another writer came first")
+#define sql_wrong_values(sql, error)                                                               \
+    error_set((error), ERROR_STORAGE, "database: \"%.80s\" does not take %d values", (sql).text,   \
+              (sql).count)
+
+/* The files of schema/, compiled in. Migration n takes a database from version n to n + 1. */
+extern const char *const schema_sqlite_migrations[];
+extern const char *const schema_postgresql_migrations[];
+extern const int schema_version;
+
+/* Checks a database's version against what the mode allows. */
 bool schema_check_version(int64_t version, enum connect_mode mode, struct error *error);
 
 /* Accepts NULL. */
 void tx_disconnect(struct tx *tx);
 /* Runs the work and settles it. */
 bool tx_run(struct tx *tx, store_work *work, void *context, struct error *error);
+/* Runs a statement and settles it. */
+bool tx_run_now(struct tx *tx, struct sql sql, struct error *error);
 bool tx_commit(struct tx *tx, struct error *error);
-/* Ends the transaction, if there is one. False if the connection is of no more use. */
+/* Ends the transaction, if there is one. Returns false if the connection is of no more use. */
 bool tx_roll_back(struct tx *tx);
 
-/* The files of schema/, compiled in. Migration n takes a database from version n to n + 1. */
-
-extern const char *const schema_sqlite_migrations[];
-extern const char *const schema_postgresql_migrations[];
-extern const int schema_version;
-
-/* Which database a data folder or a URL stands for. Any thread. */
-
-struct location {
+struct database_location {
     const struct backend *backend;
     const char *address; /* a URL may hold a password, and belongs in no message */
 };
+
+/* Finds which database a data folder or a URL stands for. The address is in the arena. */
+bool database_locate(const char *place, struct arena *arena, struct database_location *location,
+                     struct error *error);
 
 /* Keeps SQLite from taking a path such as "file:…" for a URI. */
 static inline const char *sqlite_path_prefix(const char *path)
@@ -102,14 +112,9 @@ static inline const char *sqlite_path_prefix(const char *path)
     return path[0] == '/' ? "" : "./";
 }
 
-bool locate(const char *place, struct arena *arena, struct location *location, struct error *error);
-
-/* The data folder. These block. */
-
-/* Creates the folder if need be, and locks it until the caller closes `*lock`. */
+/* Creates the data folder if need be, and locks it until the caller closes `*lock`. */
 bool folder_claim(const char *folder, int *lock, struct error *error);
-
-/* Makes durable the entry of `path` in its folder. */
+/* Makes the entry of `path` in its folder durable. */
 bool folder_sync_entry(const char *path, struct error *error);
 
 #endif

@@ -1,4 +1,9 @@
-/* Builds, and the code that is registered for them. */
+/*
+ * Builds, and the code that is registered for them.
+ *
+ * A removed build only loses its name at first, which hides it; removals.c purges its rows later.
+ * A dex entry is stored once by its content, and goes when no jar or result names it any more.
+ */
 #include "base/clock.h"
 #include "store/internal.h"
 
@@ -12,21 +17,25 @@ bool store_list_builds(struct tx *tx, struct arena *arena, struct build_rows *bu
                     SQL("SELECT id, name, created, last_active,"
                         " (SELECT count(*) FROM jars WHERE build = builds.id)"
                         " FROM builds WHERE name IS NOT NULL ORDER BY name"),
-                    "itiii", arena, builds, error);
+                    INTO_LIST(builds, id, name, created, last_active, jars), arena, error);
 }
 
 static bool look_up_build(struct tx *tx, const char *name, int64_t *build, struct error *error)
 {
-    return sql_integer(tx, SQL("SELECT id FROM builds WHERE name = ?1", TEXT(name)), build, error);
+    return sql_integer(tx, SQL("SELECT id FROM builds WHERE name = $1", TEXT(name)), build, error);
 }
 
 bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct error *error)
 {
-    return look_up_build(tx, name, build, error) &&
-           (*build ||
-            no_such_name(tx, "build", name,
-                         SQL("SELECT name FROM builds WHERE name IS NOT NULL ORDER BY name"),
-                         "`fleetprof builds` lists them", error));
+    if (!look_up_build(tx, name, build, error)) {
+        return false;
+    }
+    if (!*build) {
+        return no_such_name(tx, "build", name,
+                            SQL("SELECT name FROM builds WHERE name IS NOT NULL ORDER BY name"),
+                            "`fleetprof builds` lists them", error);
+    }
+    return true;
 }
 
 bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build, bool *made,
@@ -40,56 +49,61 @@ bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *bu
     }
     if (*build) {
         return sql_run(
-            tx, SQL("UPDATE builds SET last_active = ?2 WHERE id = ?1", INT(*build), INT(now)),
+            tx, SQL("UPDATE builds SET last_active = $2 WHERE id = $1", INT(*build), INT(now)),
             error);
     }
     return sql_integer(tx,
-                       SQL("INSERT INTO builds (name, created, last_active) VALUES (?1, ?2, ?2)"
+                       SQL("INSERT INTO builds (name, created, last_active) VALUES ($1, $2, $2)"
                            " RETURNING id",
                            TEXT(name), INT(now)),
                        build, error);
-}
-
-static bool hide_build(struct tx *tx, int64_t build, struct error *error)
-{
-    return sql_run(tx, SQL("UPDATE builds SET name = NULL WHERE id = ?1", INT(build)), error) &&
-           sql_run(tx, SQL("DELETE FROM jobs WHERE build = ?1", INT(build)), error);
 }
 
 #define LIVE_CHECKSUMS                                                                             \
     "SELECT slots.checksum FROM slots JOIN streams ON stream = streams.id"                         \
     " JOIN builds ON streams.build = builds.id WHERE builds.name IS NOT NULL"
 
-/* Of the removed builds' jars, an app's stays while a live build has one of its checksums. */
+/*
+ * The jars of removed builds. An app's stays while a live build has one of its checksums, unless it
+ * is of build $1.
+ */
 #define UNWANTED_JARS                                                                              \
     "SELECT jars.id FROM jars JOIN builds ON build = builds.id WHERE builds.name IS NULL"          \
-    " AND (build = ?1 OR role <> '" ROLE_APP "' OR jars.id NOT IN"                                 \
+    " AND (build = $1 OR role <> '" ROLE_APP "' OR jars.id NOT IN"                                 \
     " (SELECT jar FROM dex_files WHERE checksum IN (" LIVE_CHECKSUMS ")"                           \
     "  OR other_checksum IN (" LIVE_CHECKSUMS ")))"
 
-/* All of `removed_build`'s go, even if they are in use. It is 0 for none. */
-static bool delete_unwanted_jars(struct tx *tx, int64_t removed_build, struct error *error)
+static bool hide_build(struct tx *tx, int64_t build, bool keep_used_apps, struct error *error)
 {
-    bool ok = sql_run(tx,
-                      SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
-                          " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS ")"
-                          "  UNION SELECT mapping FROM jars WHERE id IN (" UNWANTED_JARS "))",
-                          INT(removed_build)),
-                      error);
+    int64_t emptied = keep_used_apps ? 0 : build;
 
-    return ok &&
-           sql_run(tx, SQL("DELETE FROM jars WHERE id IN (" UNWANTED_JARS ")", INT(removed_build)),
+    if (!sql_run(tx, SQL("UPDATE builds SET name = NULL WHERE id = $1", INT(build)), error)) {
+        return false;
+    }
+    if (!sql_run(tx, SQL("DELETE FROM jobs WHERE build = $1", INT(build)), error)) {
+        return false;
+    }
+    /* This ends their entries' grace, so that the next sweep can take them. */
+    if (!sql_run(tx,
+                 SQL("UPDATE dex_entries SET wanted = 0 WHERE sha256 IN"
+                     " (SELECT entry FROM dex_files WHERE jar IN (" UNWANTED_JARS ")"
+                     "  UNION SELECT mapping FROM jars WHERE id IN (" UNWANTED_JARS "))",
+                     INT(emptied)),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE FROM jars WHERE id IN (" UNWANTED_JARS ")", INT(emptied)),
                    error);
 }
 
 bool store_remove_build(struct tx *tx, int64_t build, struct error *error)
 {
-    return hide_build(tx, build, error) && delete_unwanted_jars(tx, build, error);
+    return hide_build(tx, build, false, error);
 }
 
 bool store_expire_build(struct tx *tx, int64_t build, struct error *error)
 {
-    return hide_build(tx, build, error) && delete_unwanted_jars(tx, 0, error);
+    return hide_build(tx, build, true, error);
 }
 
 bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
@@ -97,19 +111,9 @@ bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64
 {
     return sql_run(tx,
                    SQL("INSERT INTO dex_entries (sha256, size, wanted, deflated)"
-                       " VALUES (?1, ?2, ?3, ?4) ON CONFLICT (sha256) DO UPDATE SET wanted = ?3",
+                       " VALUES ($1, $2, $3, $4) ON CONFLICT (sha256) DO UPDATE SET wanted = $3",
                        TEXT(entry->sha256), INT(entry->size), INT(now), BLOB(entry->deflated)),
                    error);
-}
-
-bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
-                         struct dex_entry_row *entry, struct error *error)
-{
-    return sql_row(tx,
-                   SQL("SELECT sha256, size, deflated FROM dex_entries WHERE sha256 = ?1",
-                       TEXT(sha256)),
-                   "tib", arena, entry, error) &&
-           (entry->sha256 || error_set(error, ERROR_CORRUPT, "a registered dex file is gone"));
 }
 
 static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, const char *mapping,
@@ -119,7 +123,7 @@ static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, 
     bool ok =
         sql_integer(tx,
                     SQL("INSERT INTO jars (build, package, name, role, is_update, digest,"
-                        " mapping) VALUES (?1, ?2, ?3, ?4, ?5, ?6, nullif(?7, '')) RETURNING id",
+                        " mapping) VALUES ($1, $2, $3, $4, $5, $6, nullif($7, '')) RETURNING id",
                         INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->role),
                         INT(jar->is_update), TEXT(jar->digest), TEXT(mapping)),
                     &id, error);
@@ -127,7 +131,7 @@ static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, 
     for (size_t i = 0; ok && i < jar->files.count; i++) {
         const struct dex_file_row *file = &jar->files.at[i];
         ok = sql_run(tx,
-                     SQL("INSERT INTO dex_files VALUES (?1, ?2, ?3, ?4, ?5, ?6)", INT(id), INT(i),
+                     SQL("INSERT INTO dex_files VALUES ($1, $2, $3, $4, $5, $6)", INT(id), INT(i),
                          TEXT(file->entry), INT(file->header_offset), INT(file->checksum),
                          INT(file->other_checksum)),
                      error);
@@ -140,8 +144,8 @@ static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *
                             enum jar_change *change, struct error *error)
 {
     if (!sql_run(tx,
-                 SQL("UPDATE jars SET mapping = ?4 WHERE build = ?1 AND package = ?2"
-                     " AND digest = ?3 AND coalesce(mapping, '') <> ?4",
+                 SQL("UPDATE jars SET mapping = $4 WHERE build = $1 AND package = $2"
+                     " AND digest = $3 AND coalesce(mapping, '') <> $4",
                      INT(build), TEXT(jar->package), TEXT(jar->digest), TEXT(jar->mapping)),
                  error)) {
         return false;
@@ -152,28 +156,30 @@ static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *
     return true;
 }
 
-/* An update that becomes the build's own jar, for one, brings its mapping along. */
 static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
                         enum jar_change *change, struct error *error)
 {
     struct arena arena = {0};
     const char *mapping;
+    /* The same code keeps its mapping, as when an update becomes the build's own jar. */
     bool ok = sql_row(tx,
                       SQL("SELECT coalesce(max(mapping), '') FROM jars"
-                          " WHERE build = ?1 AND package = ?2 AND digest = ?3",
+                          " WHERE build = $1 AND package = $2 AND digest = $3",
                           INT(build), TEXT(jar->package), TEXT(jar->digest)),
-                      "t", &arena, &mapping, error);
+                      INTO_VALUE(&mapping), &arena, error);
 
     *change = JAR_ADDED;
     if (ok && !jar->is_update) {
         ok = sql_run(tx,
-                     SQL("DELETE FROM jars WHERE build = ?1 AND package = ?2 AND name = ?3"
-                         " AND (is_update = 0 OR digest = ?4)",
+                     SQL("DELETE FROM jars WHERE build = $1 AND package = $2 AND name = $3"
+                         " AND (is_update = 0 OR digest = $4)",
                          INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest)),
                      error);
         *change = ok && sql_changes(tx) > 0 ? JAR_REPLACED : JAR_ADDED;
     }
-    ok = ok && insert_jar(tx, build, jar, mapping, error);
+    if (ok) {
+        ok = insert_jar(tx, build, jar, mapping, error);
+    }
     arena_fini(&arena);
     return ok;
 }
@@ -181,15 +187,15 @@ static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error)
 {
-    int64_t known;
+    bool known;
 
-    /* An update that equals the build's own jar is no news either. */
-    if (!sql_integer(tx,
-                     SQL("SELECT id FROM jars WHERE build = ?1 AND package = ?2 AND name = ?3"
-                         " AND digest = ?4 AND (?5 = 1 OR (is_update = 0 AND role = ?6))",
-                         INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
-                         INT(jar->is_update), TEXT(jar->role)),
-                     &known, error)) {
+    /* An update that equals the build's own jar counts as known too. */
+    if (!sql_exists(tx,
+                    SQL("SELECT 1 FROM jars WHERE build = $1 AND package = $2 AND name = $3"
+                        " AND digest = $4 AND ($5 = 1 OR (is_update = 0 AND role = $6))",
+                        INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
+                        INT(jar->is_update), TEXT(jar->role)),
+                    &known, error)) {
         return false;
     }
     *change = JAR_UNCHANGED;
@@ -203,16 +209,16 @@ bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct 
                          const char **role, struct error *error)
 {
     return sql_row(tx,
-                   SQL("SELECT role FROM jars WHERE build = ?1 AND package = '' AND name = ?2"
+                   SQL("SELECT role FROM jars WHERE build = $1 AND package = '' AND name = $2"
                        " ORDER BY is_update",
                        INT(build), TEXT(name)),
-                   "t", arena, role, error);
+                   INTO_VALUE(role), arena, error);
 }
 
-/* The file ?2 of build ?1, or for 0 of an expired build. Its package is ?4, unless ?3 is 1. */
+/* The file $2 of build $1, or for 0 of an expired build. Its package is $4, unless $3 is 1. */
 #define NAMED_JARS                                                                                 \
-    " FROM jars WHERE name = ?2 AND (?3 = 1 OR package = ?4)"                                      \
-    " AND (build = ?1 OR (?1 = 0 AND build IN (SELECT id FROM builds WHERE builds.name IS NULL)))"
+    " FROM jars WHERE name = $2 AND ($3 = 1 OR package = $4)"                                      \
+    " AND (build = $1 OR ($1 = 0 AND build IN (SELECT id FROM builds WHERE builds.name IS NULL)))"
 
 static bool count_owners(struct tx *tx, int64_t build, const char *package, const char *name,
                          int64_t *owners, struct error *error)
@@ -229,6 +235,7 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
     int64_t home = build;
     int64_t owners = 0;
 
+    /* Without a package, a file that has none comes before those of apps. */
     if (!package && !count_owners(tx, home, "", name, &owners, error)) {
         return false;
     }
@@ -247,7 +254,7 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
     if (owners == 0) {
         return no_such_name(tx, "registered file", name,
                             SQL("SELECT DISTINCT name FROM jars"
-                                " WHERE build = ?1 AND (?2 = 1 OR package = ?3) ORDER BY name",
+                                " WHERE build = $1 AND ($2 = 1 OR package = $3) ORDER BY name",
                                 INT(build), INT(!package), TEXT(package ? package : "")),
                             "name the build that it was registered for", error);
     }
@@ -277,17 +284,17 @@ bool store_list_dex_files(struct tx *tx, int64_t build, const char *package, str
 {
     return sql_rows(tx,
                     SQL("SELECT " DEX_FILE_COLUMNS " FROM jars JOIN dex_files ON jar = id"
-                        " WHERE build = ?1 AND package = ?2"
+                        " WHERE build = $1 AND package = $2"
                         " ORDER BY is_update, name, digest, position",
                         INT(build), TEXT(package)),
-                    "tiiiittitt", arena, files, error);
+                    INTO_LIST(files, DEX_FILE_MEMBERS), arena, error);
 }
 
-/* Of build ?1: the stream of package ?2, and for a named app also the boot profiles. */
+/* Of build $1: the stream of package $2, and for a named app also the boot profiles. */
 #define APP_CHECKSUMS                                                                              \
     "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id"                         \
-    " WHERE streams.build = ?1"                                                                    \
-    " AND ((kind = 'regular' AND streams.package = ?2) OR (kind = 'boot' AND ?2 <> ''))"
+    " WHERE streams.build = $1"                                                                    \
+    " AND ((kind = 'regular' AND streams.package = $2) OR (kind = 'boot' AND $2 <> ''))"
 
 #define APP_VERSION                                                                                \
     "CASE is_update WHEN 1 THEN id ELSE (SELECT min(id) FROM jars AS sibling"                      \
@@ -306,19 +313,22 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
                                struct arena *arena, struct dex_file_rows *files,
                                struct error *error)
 {
-    const char *text = *package ? USED_APP_FILES("package = ?2 AND") : USED_APP_FILES("");
+    const char *text = *package ? USED_APP_FILES("package = $2 AND") : USED_APP_FILES("");
 
-    return sql_rows(tx, SQL(text, INT(build), TEXT(package)), "tiiiittitti", arena, files, error);
+    return sql_rows(tx, SQL(text, INT(build), TEXT(package)),
+                    INTO_LIST(files, DEX_FILE_MEMBERS, version), arena, error);
 }
 
 bool store_sweep(struct tx *tx, int64_t now, struct error *error)
 {
+    if (!sql_run(tx,
+                 SQL("DELETE FROM streams WHERE devices = 0"
+                     " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)"),
+                 error)) {
+        return false;
+    }
     return sql_run(tx,
-                   SQL("DELETE FROM streams WHERE devices = 0"
-                       " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)"),
-                   error) &&
-           sql_run(tx,
-                   SQL("DELETE FROM dex_entries WHERE wanted < ?1"
+                   SQL("DELETE FROM dex_entries WHERE wanted < $1"
                        " AND NOT EXISTS (SELECT 1 FROM dex_files WHERE entry = sha256)"
                        " AND NOT EXISTS (SELECT 1 FROM result_code WHERE entry = sha256)"
                        " AND NOT EXISTS (SELECT 1 FROM jars WHERE mapping = sha256)"
@@ -329,12 +339,8 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error)
 
 bool store_package_has_mapping(struct tx *tx, const char *package, bool *found, struct error *error)
 {
-    int64_t rows = 0;
-    bool ok = sql_integer(
+    return sql_exists(
         tx,
-        SQL("SELECT 1 FROM jars WHERE package = ?1 AND mapping IS NOT NULL LIMIT 1", TEXT(package)),
-        &rows, error);
-
-    *found = rows > 0;
-    return ok;
+        SQL("SELECT 1 FROM jars WHERE package = $1 AND mapping IS NOT NULL LIMIT 1", TEXT(package)),
+        found, error);
 }

@@ -1,5 +1,7 @@
+/* Loads registered dex files and mappings from the store, and opens them. */
 #include "store/code.h"
 
+#include "archive/compress.h"
 #include "store/internal.h"
 
 struct opened_mapping {
@@ -46,19 +48,53 @@ bool code_has_checksum(struct dex_file_rows files, int64_t checksum)
     return false;
 }
 
+bool check_inflated_size(struct span deflated, int64_t size, struct error *error)
+{
+    if ((uint64_t)size / DEFLATE_MAX_RATIO > deflated.size) {
+        return error_set(error, ERROR_CORRUPT, "a stored file's size is damaged");
+    }
+    return true;
+}
+
+bool inflate_stored(struct span deflated, uint8_t *out, size_t size, struct error *error)
+{
+    if (inflate_exactly(deflated, out, size, error)) {
+        return true;
+    }
+    if (error->code == ERROR_BAD_FILE) {
+        error_format(error, ERROR_CORRUPT, "a stored file is damaged");
+    }
+    return false;
+}
+
+static bool inflate_entry(struct dex_entry_row entry, struct arena *arena, struct span *bytes,
+                          struct error *error)
+{
+    if (!entry.sha256) {
+        return error_set(error, ERROR_CORRUPT, "a registered dex file is gone");
+    }
+    if (!check_inflated_size(entry.deflated, entry.size, error)) {
+        return false;
+    }
+    uint8_t *plain = arena_array(arena, (size_t)entry.size, 1);
+    if (!plain) {
+        return error_no_memory(error);
+    }
+    *bytes = (struct span){plain, (size_t)entry.size};
+    return inflate_stored(entry.deflated, plain, bytes->size, error);
+}
+
 bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,
                      struct error *error)
 {
     struct arena stored = {0};
     struct dex_entry_row entry;
-    bool ok = store_get_dex_entry(tx, sha256, &stored, &entry, error) &&
-              packed_check_size(entry.deflated, entry.size, error);
+    bool ok = sql_row(
+        tx, SQL("SELECT sha256, size, deflated FROM dex_entries WHERE sha256 = $1", TEXT(sha256)),
+        INTO(&entry, sha256, size, deflated), &stored, error);
 
     if (ok) {
-        uint8_t *plain = arena_array(arena, (size_t)entry.size, 1);
-        *bytes = (struct span){plain, (size_t)entry.size};
-        ok = plain ? packed_inflate(entry.deflated, plain, bytes->size, error)
-                   : error_no_memory(error);
+        ok = inflate_entry(entry, arena, bytes, error);
     }
     arena_fini(&stored);
     return ok;
@@ -69,11 +105,13 @@ bool code_load_mapping(struct tx *tx, const char *sha256, struct arena *arena,
 {
     struct span reduced;
 
-    return code_load_entry(tx, sha256, arena, &reduced, error) &&
-           mapping_open(reduced, mapping, error);
+    if (!code_load_entry(tx, sha256, arena, &reduced, error)) {
+        return false;
+    }
+    return mapping_open(reduced, mapping, error);
 }
 
-/* All of an app's dex files share one. Leaves `mapping` NULL if the file has none. */
+/* An app's dex files share one opened mapping. Leaves `mapping` NULL if the file has none. */
 static bool find_mapping(struct tx *tx, struct code *code, const struct dex_file_row *file,
                          struct mapping **mapping, struct error *error)
 {
@@ -120,8 +158,11 @@ bool code_open(struct tx *tx, struct code *code, struct error *error)
 
     for (size_t i = 0; i < code->files.count; i++) {
         const struct dex_file_row *file = &code->files.at[i];
+        /* The dex files of one container follow each other, and share its entry. */
         bool loaded = i > 0 && strcmp(file[-1].entry, file->entry) == 0;
-        loaded = loaded || code_load_entry(tx, file->entry, &code->arena, &entry, error);
+        if (!loaded) {
+            loaded = code_load_entry(tx, file->entry, &code->arena, &entry, error);
+        }
         if (!loaded || !open_file(tx, code, file, entry, error)) {
             error->code = error->code == ERROR_BAD_FILE ? ERROR_CORRUPT : error->code;
             return error_wrap(error, "the registered %s", file->jar);

@@ -13,7 +13,7 @@ struct code {
     struct dex_file_rows files; /* those of `own`, and then those of `updates`, in their order */
     struct dex_set own;
     struct dex_set updates;
-    VEC(struct opened_mapping) mappings; /* that they bear */
+    VEC(struct opened_mapping) mappings; /* that those sets point to */
     struct arena arena;
 };
 
@@ -22,6 +22,7 @@ void code_fini(struct code *code);
 /* The build's jars, without the APKs that name no package. */
 bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
                         struct dex_file_rows *files, struct error *error);
+/* Whether any of the files has it, as either of its two checksums. */
 bool code_has_checksum(struct dex_file_rows files, int64_t checksum);
 /* Inflates one dex entry into `arena`. */
 bool code_load_entry(struct tx *tx, const char *sha256, struct arena *arena, struct span *bytes,

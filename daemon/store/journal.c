@@ -1,8 +1,17 @@
-/* An entry is three varints (the slot, the change in samples + 1, a size) and then a blob. */
-#include "store/internal.h"
+/*
+ * The journal, and the tallies that a fold moves it into.
+ *
+ * A row of the journal holds one upload's or removal's changes to one shard. Each entry is three
+ * varints (the slot, the change in samples + 1, a size) and then a blob. A new member's changes are
+ * just its samples, so its rows point at them and hold no copy.
+ *
+ * A fold deletes the rows that it read and rewrites their tallies. If another fold came first, a
+ * row is gone or a revision differs, and this one fails with ERROR_CONFLICT.
+ */
+#include <assert.h>
 
 #include "base/cursor.h"
-#include "store/sql.h"
+#include "store/internal.h"
 
 static bool put_entry(void *entries, const struct blob_row *change, struct error *error)
 {
@@ -13,7 +22,7 @@ static bool put_entry(void *entries, const struct blob_row *change, struct error
     return buffer_check(entries, error);
 }
 
-static bool flush(struct journal_writer *writer, struct error *error)
+bool journal_flush(struct journal_writer *writer, struct error *error)
 {
     struct span entries = buffer_span(&writer->entries);
     int64_t first =
@@ -21,33 +30,28 @@ static bool flush(struct journal_writer *writer, struct error *error)
     size_t size = writer->size;
 
     writer->size = writer->entries.size = 0;
-    return size == 0 ||
-           sql_run(writer->tx,
+    if (size == 0) {
+        return true;
+    }
+    return sql_run(writer->tx,
                    SQL("INSERT INTO journal (stream, shard, size, first_sample, entries)"
-                       " VALUES (?1, ?2, ?3, nullif(?4, 0), ?5)",
+                       " VALUES ($1, $2, $3, nullif($4, 0), $5)",
                        INT(writer->stream), INT(writer->shard), INT(size), INT(first),
                        BLOB(entries)),
                    error);
 }
 
-bool journal_append(void *context, const struct blob_row *change, struct error *error)
+bool journal_append(struct journal_writer *writer, struct blob_row change, struct error *error)
 {
-    struct journal_writer *writer = context;
-    int64_t shard = change->slot / SHARD_SLOTS;
+    int64_t shard = change.slot / SHARD_SLOTS;
 
-    if (shard != writer->shard && !flush(writer, error)) {
+    assert(change.samples >= -1 && change.samples <= 1);
+    if (shard != writer->shard && !journal_flush(writer, error)) {
         return false;
     }
     writer->shard = shard;
-    writer->size += change->blob.size;
-    return writer->new_member || put_entry(&writer->entries, change, error);
-}
-
-bool journal_finish(struct journal_writer *writer, bool ok, struct error *error)
-{
-    ok = ok && flush(writer, error);
-    buffer_fini(&writer->entries);
-    return ok;
+    writer->size += change.blob.size;
+    return writer->new_member || put_entry(&writer->entries, &change, error);
 }
 
 struct pointing_row {
@@ -63,17 +67,21 @@ bool journal_detach(struct tx *tx, int64_t member, struct error *error)
     struct pointing_rows rows;
     bool ok =
         sql_rows(tx,
-                 SQL("SELECT id, shard FROM journal WHERE first_sample >= ?1 AND first_sample < ?2",
+                 SQL("SELECT id, shard FROM journal WHERE first_sample >= $1 AND first_sample < $2",
                      INT(slot_id(member, 0)), INT(slot_id(member + 1, 0))),
-                 "ii", &arena, &rows, error);
+                 INTO_LIST(&rows, id, shard), &arena, error);
 
     for (size_t i = 0; ok && i < rows.count; i++) {
+        int64_t first = rows.at[i].shard * SHARD_SLOTS;
         entries.size = 0;
-        ok = each_sample_in(tx, member, rows.at[i].shard, put_entry, &entries, error) &&
-             sql_run(tx,
-                     SQL("UPDATE journal SET first_sample = NULL, entries = ?2 WHERE id = ?1",
-                         INT(rows.at[i].id), BLOB(buffer_span(&entries))),
-                     error);
+        ok = store_each_sample_between(tx, member, first, first + SHARD_SLOTS, put_entry, &entries,
+                                       error);
+        if (ok) {
+            ok = sql_run(tx,
+                         SQL("UPDATE journal SET first_sample = NULL, entries = $2 WHERE id = $1",
+                             INT(rows.at[i].id), BLOB(buffer_span(&entries))),
+                         error);
+        }
     }
     buffer_fini(&entries);
     arena_fini(&arena);
@@ -111,27 +119,32 @@ static bool visit_entries(struct span entries, int64_t shard, blob_visitor *visi
 bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
                        blob_visitor *visit, void *context, struct ids *rows, struct error *error)
 {
-    struct query query =
+    /* The window sums the sizes before each row, to stop after the one that passes the limit. */
+    struct sql_query query =
         sql_open(tx,
                  SQL("SELECT journal.id, entries, samples.id, items FROM journal LEFT JOIN samples"
-                     " ON samples.id >= first_sample AND samples.id < first_sample + ?3"
-                     " WHERE stream = ?1 AND shard = ?2 AND journal.id <= (SELECT max(id) FROM"
+                     " ON samples.id >= first_sample AND samples.id < first_sample + $3"
+                     " WHERE stream = $1 AND shard = $2 AND journal.id <= (SELECT max(id) FROM"
                      " (SELECT id, sum(size) OVER (ORDER BY id) - size AS before_it FROM journal"
-                     " WHERE stream = ?1 AND shard = ?2) AS running WHERE before_it <= ?4)"
+                     " WHERE stream = $1 AND shard = $2) AS running WHERE before_it <= $4)"
                      " ORDER BY journal.id",
                      INT(stream), INT(shard), INT(SHARD_SLOTS), INT(MIN(max_bytes, INT64_MAX))),
                  error);
     struct journal_row row;
-    bool ok = true;
 
-    while (ok && sql_next(&query, "ibib", &row, NULL)) {
-        bool next_row = rows->count == 0 || *vec_last(rows) != row.id;
-        struct blob_row sample = {row.sample % SLOT_LIMIT, 1, 0, row.items};
-        ok = (!next_row || vec_push(rows, row.id) || error_no_memory(error)) &&
-             (row.sample ? visit(context, &sample, error)
-                         : visit_entries(row.entries, shard, visit, context, error));
+    while (sql_next(&query, INTO(&row, id, entries, sample, items), NULL)) {
+        bool is_next_row = rows->count == 0 || *vec_last(rows) != row.id;
+        if (is_next_row && !vec_push(rows, row.id)) {
+            (void)error_no_memory(error);
+            query.failed = true;
+        } else if (row.sample) {
+            struct blob_row sample = {row.sample % SLOT_LIMIT, 1, 0, row.items};
+            query.failed = !visit(context, &sample, error);
+        } else {
+            query.failed = !visit_entries(row.entries, shard, visit, context, error);
+        }
     }
-    return sql_close(&query) && ok;
+    return sql_close(&query);
 }
 
 bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
@@ -139,96 +152,111 @@ bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
 {
     return sql_rows(tx,
                     SQL("SELECT stream, (SELECT kind FROM streams WHERE id = stream), shard,"
-                        " sum(size) FROM journal WHERE stream BETWEEN ?1 AND ?2"
+                        " sum(size) FROM journal WHERE stream BETWEEN $1 AND $2"
                         " GROUP BY stream, shard ORDER BY stream, shard",
                         INT(stream), INT(stream ? stream : INT64_MAX)),
-                    "itii", arena, backlog, error);
+                    INTO_LIST(backlog, stream, kind, shard, bytes), arena, error);
 }
-
-/* Tallies, and the folds that keep them up with the journal. */
 
 bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
                       void *context, struct error *error)
 {
-    struct query query = sql_open(tx,
-                                  SQL("SELECT id - ?1, samples, revision, counts FROM tallies"
-                                      " WHERE id >= ?2 AND id < ?3 ORDER BY id",
-                                      SHARD_RANGE(stream, shard)),
-                                  error);
-    return sql_visit_blobs(&query, visit, context);
+    int64_t first = shard == ALL_SHARDS ? 0 : shard * SHARD_SLOTS;
+    int64_t end = shard == ALL_SHARDS ? SLOT_LIMIT : first + SHARD_SLOTS;
+
+    return each_blob(tx,
+                     SQL("SELECT id - $1, samples, revision, counts FROM tallies"
+                         " WHERE id >= $2 AND id < $3 ORDER BY id",
+                         INT(slot_id(stream, 0)), INT(slot_id(stream, first)),
+                         INT(slot_id(stream, end))),
+                     visit, context, error);
 }
 
 static bool put_tally(struct tx *tx, int64_t stream, const struct blob_row *tally,
                       struct error *error)
 {
     return sql_change_one(tx,
-                          SQL("INSERT INTO tallies VALUES (?1, ?2 + 1, ?3, ?4) ON CONFLICT (id)"
-                              " DO UPDATE SET revision = ?2 + 1, samples = ?3, counts = ?4"
-                              " WHERE tallies.revision = ?2",
+                          SQL("INSERT INTO tallies VALUES ($1, $2 + 1, $3, $4) ON CONFLICT (id)"
+                              " DO UPDATE SET revision = $2 + 1, samples = $3, counts = $4"
+                              " WHERE tallies.revision = $2",
                               INT(slot_id(stream, tally->slot)), INT(tally->revision),
                               INT(tally->samples), BLOB(tally->blob)),
                           error);
 }
 
-/* A key can name a package, so it goes with its last sample. The journal may yet bring one. */
+/* A key can name a package, so its slot is deleted along with its last sample. */
 static bool drop_empty_slots(struct tx *tx, int64_t stream, int64_t shard, struct error *error)
 {
-    int64_t waiting;
     int64_t first = slot_id(stream, shard * SHARD_SLOTS);
+    bool waiting;
 
-    if (!sql_integer(tx,
-                     SQL("SELECT 1 FROM journal WHERE stream = ?1 AND shard = ?2 LIMIT 1",
-                         INT(stream), INT(shard)),
-                     &waiting, error)) {
+    if (!sql_exists(tx,
+                    SQL("SELECT 1 FROM journal WHERE stream = $1 AND shard = $2 LIMIT 1",
+                        INT(stream), INT(shard)),
+                    &waiting, error)) {
         return false;
     }
-    return waiting ||
-           (sql_run(tx,
-                    SQL("DELETE FROM slots WHERE stream = ?1 AND number IN (SELECT id - ?2"
-                        " FROM tallies WHERE id >= ?3 AND id < ?4 AND samples = 0)",
-                        INT(stream), INT(slot_id(stream, 0)), INT(first), INT(first + SHARD_SLOTS)),
-                    error) &&
-            sql_run(tx,
-                    SQL("DELETE FROM tallies WHERE id >= ?1 AND id < ?2 AND samples = 0",
-                        INT(first), INT(first + SHARD_SLOTS)),
-                    error));
+    if (waiting) {
+        return true; /* those rows may bring a slot a new sample */
+    }
+    if (!sql_run(tx,
+                 SQL("DELETE FROM slots WHERE stream = $1 AND number IN (SELECT id - $2"
+                     " FROM tallies WHERE id >= $3 AND id < $4 AND samples = 0)",
+                     INT(stream), INT(slot_id(stream, 0)), INT(first), INT(first + SHARD_SLOTS)),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx,
+                   SQL("DELETE FROM tallies WHERE id >= $1 AND id < $2 AND samples = 0", INT(first),
+                       INT(first + SHARD_SLOTS)),
+                   error);
 }
 
 bool store_commit_fold(struct tx *tx, const struct fold_record *fold, struct error *error)
 {
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < fold->journal_rows.count; i++) {
-        ok = sql_change_one(
-            tx, SQL("DELETE FROM journal WHERE id = ?1", INT(fold->journal_rows.at[i])), error);
+    for (size_t i = 0; i < fold->journal_rows.count; i++) {
+        int64_t row = fold->journal_rows.at[i];
+        if (!sql_change_one(tx, SQL("DELETE FROM journal WHERE id = $1", INT(row)), error)) {
+            return false;
+        }
     }
-    for (size_t i = 0; ok && i < fold->tallies.count; i++) {
-        ok = put_tally(tx, fold->stream, &fold->tallies.at[i], error);
+    for (size_t i = 0; i < fold->tallies.count; i++) {
+        if (!put_tally(tx, fold->stream, &fold->tallies.at[i], error)) {
+            return false;
+        }
     }
-    return ok && drop_empty_slots(tx, fold->stream, fold->shard, error);
+    return drop_empty_slots(tx, fold->stream, fold->shard, error);
 }
 
 bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row *tallies,
                            size_t count, struct error *error)
 {
-    bool ok = sql_run(tx, SQL("DELETE FROM journal WHERE stream = ?1", INT(stream)), error) &&
-              sql_run(tx,
-                      SQL("DELETE FROM tallies WHERE id >= ?1 AND id < ?2", INT(slot_id(stream, 0)),
-                          INT(slot_id(stream + 1, 0))),
-                      error);
+    int64_t first = slot_id(stream, 0);
 
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = put_tally(tx, stream, &tallies[i], error);
+    if (!sql_run(tx, SQL("DELETE FROM journal WHERE stream = $1", INT(stream)), error)) {
+        return false;
     }
-    return ok &&
-           sql_run(tx,
-                   SQL("DELETE FROM slots WHERE stream = ?1"
-                       " AND NOT EXISTS (SELECT 1 FROM tallies WHERE id = ?2 + number)",
-                       INT(stream), INT(slot_id(stream, 0))),
-                   error) &&
-           sql_run(tx,
+    if (!sql_run(tx,
+                 SQL("DELETE FROM tallies WHERE id >= $1 AND id < $2", INT(first),
+                     INT(first + SLOT_LIMIT)),
+                 error)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!put_tally(tx, stream, &tallies[i], error)) {
+            return false;
+        }
+    }
+    if (!sql_run(tx,
+                 SQL("DELETE FROM slots WHERE stream = $1"
+                     " AND NOT EXISTS (SELECT 1 FROM tallies WHERE id = $2 + number)",
+                     INT(stream), INT(first)),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx,
                    SQL("UPDATE streams SET revision = revision + 1,"
-                       " devices = (SELECT count(*) FROM members WHERE stream = ?1) WHERE id = ?1",
+                       " devices = (SELECT count(*) FROM members WHERE stream = $1) WHERE id = $1",
                        INT(stream)),
                    error);
 }

@@ -1,13 +1,17 @@
 /*
- * The part of the store that answers people's questions: lists, a page at a time, and the record of
- * uploads and refusals. The rules of store.h apply.
+ * The part of the store that answers people's questions: devices, refused uploads, activity by the
+ * hour, and past results. The rules of store.h apply.
+ *
+ * These lists can be long, so each takes a filter and a page. It gives the rows of that page, and
+ * counts all that pass the filter. Refusals and activity are bounded: the oldest rows are dropped
+ * as new ones come.
  */
 #ifndef FLEETPROF_STORE_LISTINGS_H
 #define FLEETPROF_STORE_LISTINGS_H
 
 #include "store/store.h"
 
-/* The lister fills `total`. */
+/* The caller sets `offset` and `limit`, and the list sets `total`. */
 struct page {
     int64_t offset;
     int64_t limit;
@@ -40,9 +44,10 @@ ROWS_OF(device_rows, struct device_row);
 ROWS_OF(text_rows, const char *);
 ROWS_OF(label_rows, struct label);
 
-/* By name. */
+/* Sorted by name. */
 bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
                         struct arena *arena, struct device_rows *devices, struct error *error);
+/* Gives the builds that the device has samples of, and its labels. */
 bool store_describe_device(struct tx *tx, int64_t device, struct arena *arena,
                            struct text_rows *builds, struct label_rows *labels,
                            struct error *error);
@@ -56,7 +61,7 @@ struct named_member {
 
 typedef bool named_member_visitor(void *context, const struct named_member *member,
                                   struct error *error);
-/* By the device's name. */
+/* Visits the stream's members in the order of their devices' names. */
 bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor *visit,
                              void *context, struct error *error);
 
@@ -95,7 +100,7 @@ bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
 
 struct result_filter {
     int64_t id;
-    struct job_key key; /* its kind does not count */
+    struct job_key key; /* its kind is ignored */
     bool only_pinned;
 };
 
@@ -105,10 +110,10 @@ struct listed_result {
     struct job_key key;
     int64_t held;
     int64_t pinned;
-    int64_t current;
+    int64_t current; /* it is the one that a fetch gets */
     int64_t devices;
     const char *main_file;
-    int64_t methods;
+    int64_t methods; /* in the main file, as are the classes */
     int64_t classes;
 };
 ROWS_OF(listed_results, struct listed_result);
@@ -119,7 +124,7 @@ bool store_page_results(struct tx *tx, const struct result_filter *filter, struc
 /* ERROR_NOT_FOUND if there is none. */
 bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct listed_result *result,
                       struct error *error);
-/* A job has one pin at most. */
+/* A job has one pin at most, so pinning a result unpins the job's others. */
 bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *error);
 
 /* What a result was made from. */

@@ -1,20 +1,21 @@
+/* Keeps connections for reuse, and remembers for a moment that the server was away. */
 #include "store/pool.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 
-/* A server that does not answer takes seconds to tell. Those who queued meanwhile need not ask. */
+/* Finding that a server is away takes seconds. Requests that queued meanwhile share the answer. */
 #define OUTAGE_MEMORY (SECOND / 5)
 
-void pool_init(struct pool *pool, const struct backend *backend, const char *address,
+void pool_init(struct connection_pool *pool, const struct backend *backend, const char *address,
                enum connect_mode mode, atomic_uint *connects)
 {
-    *pool =
-        (struct pool){.backend = backend, .address = address, .mode = mode, .connects = connects};
+    *pool = (struct connection_pool){
+        .backend = backend, .address = address, .mode = mode, .connects = connects};
     pthread_mutex_init(&pool->mutex, NULL);
 }
 
-void pool_fini(struct pool *pool)
+void pool_fini(struct connection_pool *pool)
 {
     for (struct tx *tx = pool->idle, *next; tx; tx = next) {
         next = tx->next_idle;
@@ -23,7 +24,7 @@ void pool_fini(struct pool *pool)
     pthread_mutex_destroy(&pool->mutex);
 }
 
-static struct tx *take_idle(struct pool *pool)
+static struct tx *take_idle(struct connection_pool *pool)
 {
     pthread_mutex_lock(&pool->mutex);
     struct tx *tx = pool->idle;
@@ -32,13 +33,12 @@ static struct tx *take_idle(struct pool *pool)
     return tx;
 }
 
-/* Any connection made since disproves it. Else /readyz could say ready while uploads fail. */
-static bool check_no_outage(struct pool *pool, struct error *error)
+/* A connection by any pool ends the outage, or /readyz could say ready while uploads fail. */
+static bool check_no_outage(struct connection_pool *pool, struct error *error)
 {
     pthread_mutex_lock(&pool->mutex);
-    bool recent = pool->outage.code &&
-                  pool->connects_before_outage == atomic_load(pool->connects) &&
-                  llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
+    bool lasts = pool->outage.code && pool->connects_before_outage == atomic_load(pool->connects);
+    bool recent = lasts && llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
     if (recent) {
         *error = pool->outage;
     }
@@ -46,10 +46,11 @@ static bool check_no_outage(struct pool *pool, struct error *error)
     return !recent;
 }
 
-static void note_attempt(struct pool *pool, unsigned connects_before, bool ok, struct error *error)
+static void note_attempt(struct connection_pool *pool, unsigned connects_before, bool ok,
+                         struct error *error)
 {
     pthread_mutex_lock(&pool->mutex);
-    /* As after a newer release's migration. The caller's input is not at fault. */
+    /* The address worked before, so the database has changed, as by a newer release's migration. */
     if (!ok && pool->has_connected && error->code == ERROR_INVALID) {
         error->code = ERROR_UNAVAILABLE;
     }
@@ -64,13 +65,16 @@ static void note_attempt(struct pool *pool, unsigned connects_before, bool ok, s
     pthread_mutex_unlock(&pool->mutex);
 }
 
-bool pool_take(struct pool *pool, struct tx **tx, struct error *error)
+bool pool_take(struct connection_pool *pool, struct tx **tx, struct error *error)
 {
-    while ((*tx = take_idle(pool)) && !pool->backend->is_alive(*tx)) {
+    for (*tx = take_idle(pool); *tx; *tx = take_idle(pool)) {
+        if (pool->backend->is_alive(*tx)) {
+            return true;
+        }
         tx_disconnect(*tx);
     }
-    if (*tx || !check_no_outage(pool, error)) {
-        return *tx != NULL;
+    if (!check_no_outage(pool, error)) {
+        return false;
     }
     unsigned connects_before = atomic_load(pool->connects);
     bool ok = pool->backend->connect(pool->address, pool->mode, tx, error);
@@ -78,7 +82,7 @@ bool pool_take(struct pool *pool, struct tx **tx, struct error *error)
     return ok;
 }
 
-void pool_give_back(struct pool *pool, struct tx *tx)
+void pool_give_back(struct connection_pool *pool, struct tx *tx)
 {
     if (!tx_roll_back(tx)) {
         tx_disconnect(tx);

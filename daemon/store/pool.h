@@ -7,11 +7,11 @@
 
 #include "store/backend.h"
 
-struct pool {
+struct connection_pool {
     const struct backend *backend;
     const char *address;
     enum connect_mode mode;
-    atomic_uint *connects; /* that succeeded, in all pools of this database */
+    atomic_uint *connects; /* counts those that succeeded, in all pools of this database */
 
     pthread_mutex_t mutex; /* for the rest */
     struct tx *idle;       /* as many as were ever in use at once */
@@ -22,12 +22,13 @@ struct pool {
 };
 
 /* Borrows the address and the count. */
-void pool_init(struct pool *pool, const struct backend *backend, const char *address,
+void pool_init(struct connection_pool *pool, const struct backend *backend, const char *address,
                enum connect_mode mode, atomic_uint *connects);
-void pool_fini(struct pool *pool);
+void pool_fini(struct connection_pool *pool);
 
-bool pool_take(struct pool *pool, struct tx **tx, struct error *error);
+/* Lends an idle connection, or makes one. Right after a failure to connect it fails at once. */
+bool pool_take(struct connection_pool *pool, struct tx **tx, struct error *error);
 /* Rolls back whatever is still open. */
-void pool_give_back(struct pool *pool, struct tx *tx);
+void pool_give_back(struct connection_pool *pool, struct tx *tx);
 
 #endif

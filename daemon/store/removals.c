@@ -1,4 +1,9 @@
-/* Deletes devices, and what removed builds leave behind. */
+/*
+ * Deletes devices, and what removed builds leave behind.
+ *
+ * A device's samples go into the journal with a minus, and a later fold takes them out of the
+ * tallies. A removed build's tallies go whole, so its samples are just deleted.
+ */
 #include "store/internal.h"
 
 /* A slice ends once it has deleted this many rows, so that uploads need not wait long. */
@@ -15,30 +20,38 @@ ROWS_OF(memberships, struct membership);
 static bool delete_member(struct tx *tx, int64_t member, int64_t *rows, struct error *error)
 {
     if (!sql_run(tx,
-                 SQL("DELETE FROM samples WHERE id >= ?1 AND id < ?2", INT(slot_id(member, 0)),
+                 SQL("DELETE FROM samples WHERE id >= $1 AND id < $2", INT(slot_id(member, 0)),
                      INT(slot_id(member + 1, 0))),
                  error)) {
         return false;
     }
     *rows += 1 + sql_changes(tx);
-    return sql_run(tx, SQL("DELETE FROM members WHERE id = ?1", INT(member)), error);
+    return sql_run(tx, SQL("DELETE FROM members WHERE id = $1", INT(member)), error);
 }
 
 static bool withdraw_sample(void *journal, const struct blob_row *sample, struct error *error)
 {
-    return journal_append(journal, &(struct blob_row){sample->slot, -1, 0, sample->blob}, error);
+    return journal_append(journal, (struct blob_row){sample->slot, -1, 0, sample->blob}, error);
 }
 
 static bool withdraw_member(struct tx *tx, struct membership of, int64_t *rows, struct error *error)
 {
     struct journal_writer journal = {.tx = tx, .stream = of.stream};
-    bool ok = journal_detach(tx, of.member, error) &&
-              store_each_sample(tx, of.member, withdraw_sample, &journal, error);
 
-    return journal_finish(&journal, ok, error) && delete_member(tx, of.member, rows, error) &&
-           sql_run(tx,
+    if (!journal_detach(tx, of.member, error)) {
+        return false;
+    }
+    bool ok = store_each_sample(tx, of.member, withdraw_sample, &journal, error);
+    if (ok) {
+        ok = journal_flush(&journal, error);
+    }
+    buffer_fini(&journal.entries);
+    if (!ok || !delete_member(tx, of.member, rows, error)) {
+        return false;
+    }
+    return sql_run(tx,
                    SQL("UPDATE streams SET revision = revision + 1, devices = devices - 1"
-                       " WHERE id = ?1",
+                       " WHERE id = $1",
                        INT(of.stream)),
                    error);
 }
@@ -47,23 +60,23 @@ static bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct e
 {
     struct arena arena = {0};
     struct memberships memberships;
-    bool ok = sql_rows(tx, SQL("SELECT id, stream FROM members WHERE device = ?1", INT(device)),
-                       "ii", &arena, &memberships, error);
+    bool ok = sql_rows(tx, SQL("SELECT id, stream FROM members WHERE device = $1", INT(device)),
+                       INTO_LIST(&memberships, member, stream), &arena, error);
 
     for (size_t i = 0; ok && i < memberships.count; i++) {
         ok = withdraw_member(tx, memberships.at[i], rows, error);
     }
     arena_fini(&arena);
-    return ok && sql_run(tx, SQL("DELETE FROM devices WHERE id = ?1", INT(device)), error);
+    return ok && sql_run(tx, SQL("DELETE FROM devices WHERE id = $1", INT(device)), error);
 }
 
 /* Only its neighbours by name are candidates, since uploads wait meanwhile. */
 static bool no_such_device(struct tx *tx, const char *name, struct error *error)
 {
     return no_such_name(tx, "device", name,
-                        SQL("SELECT name FROM (SELECT name FROM devices WHERE name < ?1"
+                        SQL("SELECT name FROM (SELECT name FROM devices WHERE name < $1"
                             " ORDER BY name DESC LIMIT 5000) AS earlier UNION"
-                            " SELECT name FROM (SELECT name FROM devices WHERE name > ?1"
+                            " SELECT name FROM (SELECT name FROM devices WHERE name > $1"
                             " ORDER BY name LIMIT 5000) AS later ORDER BY name",
                             TEXT(name)),
                         "`fleetprof devices` lists them", error);
@@ -74,14 +87,18 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
     int64_t device;
     int64_t rows = 0;
 
-    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = ?1", TEXT(name)), &device,
-                     error) ||
-        !sql_run(tx, SQL("DELETE FROM refusals WHERE device = ?1", TEXT(name)), error)) {
+    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = $1", TEXT(name)), &device,
+                     error)) {
         return false;
     }
+    if (!sql_run(tx, SQL("DELETE FROM refusals WHERE device = $1", TEXT(name)), error)) {
+        return false;
+    }
+    if (device) {
+        return delete_device(tx, device, &rows, error);
+    }
     /* A device whose every upload was refused is known by those refusals alone. */
-    return device ? delete_device(tx, device, &rows, error)
-                  : sql_changes(tx) > 0 || no_such_device(tx, name, error);
+    return sql_changes(tx) > 0 || no_such_device(tx, name, error);
 }
 
 bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, struct error *error)
@@ -90,8 +107,8 @@ bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, s
     struct id_rows devices;
     int64_t rows = 0;
     bool ok =
-        sql_rows(tx, SQL("SELECT id FROM devices WHERE last_upload < ?1 LIMIT 500", INT(time)), "i",
-                 &arena, &devices, error);
+        sql_rows(tx, SQL("SELECT id FROM devices WHERE last_upload < $1 LIMIT 500", INT(time)),
+                 INTO_VALUE_LIST(&devices), &arena, error);
 
     for (*removed = 0; ok && *removed < devices.count && rows < SLICE_ROWS; ++*removed) {
         ok = delete_device(tx, devices.at[*removed], &rows, error);
@@ -105,14 +122,16 @@ static bool purge_stream(struct tx *tx, int64_t stream, int64_t *rows, struct er
 {
     while (*rows < SLICE_ROWS) {
         int64_t member;
-        if (!sql_integer(tx, SQL("SELECT id FROM members WHERE stream = ?1 LIMIT 1", INT(stream)),
+        if (!sql_integer(tx, SQL("SELECT id FROM members WHERE stream = $1 LIMIT 1", INT(stream)),
                          &member, error)) {
             return false;
         }
         if (!member) {
             ++*rows;
-            return store_replace_tallies(tx, stream, NULL, 0, error) &&
-                   sql_run(tx, SQL("DELETE FROM streams WHERE id = ?1", INT(stream)), error);
+            if (!store_replace_tallies(tx, stream, NULL, 0, error)) {
+                return false;
+            }
+            return sql_run(tx, SQL("DELETE FROM streams WHERE id = $1", INT(stream)), error);
         }
         if (!delete_member(tx, member, rows, error)) {
             return false;
@@ -132,6 +151,7 @@ bool store_purge(struct tx *tx, bool *more, struct error *error)
             return false;
         }
         if (!stream) {
+            /* A build stays, without a name, for as long as it holds the code of apps in use. */
             *more = false;
             return sql_run(tx,
                            SQL("DELETE FROM builds WHERE name IS NULL"

@@ -1,29 +1,36 @@
-/* Jobs, their results and their schedules. */
+/*
+ * Jobs, their results and their schedules.
+ *
+ * A job's row says how its last run went. A run that gives a result also stores its files, its
+ * snapshot and the list of its code. The current result is the pinned one, or else the newest that
+ * is not held.
+ */
 #include "store/internal.h"
 #include "store/listings.h"
-#include "store/sql.h"
 
 #define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
 #define JOB_COLUMNS                                                                                \
     "jobs.id, jobs.name, builds.name, kind, package, last_run, outcome, message, stamp,"           \
     " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT
-#define JOB_SHAPE "ittttitttii"
+#define JOB_MEMBERS                                                                                \
+    id, key.name, key.build, key.kind, key.package, last_run, outcome, message, stamp,             \
+        last_result, newest_result
 #define JOBS " FROM builds JOIN jobs ON build = builds.id"
-#define JOB_IS " WHERE jobs.name = ?1 AND builds.name = ?2 AND kind = ?3 AND package = ?4"
+#define JOB_IS " WHERE jobs.name = $1 AND builds.name = $2 AND kind = $3 AND package = $4"
 #define JOB_KEY(key) TEXT((key)->name), TEXT((key)->build), TEXT((key)->kind), TEXT((key)->package)
 
 bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
                     struct job_row *job, struct error *error)
 {
-    return sql_row(tx, SQL("SELECT " JOB_COLUMNS JOBS JOB_IS, JOB_KEY(key)), JOB_SHAPE, arena, job,
-                   error);
+    return sql_row(tx, SQL("SELECT " JOB_COLUMNS JOBS JOB_IS, JOB_KEY(key)), INTO(job, JOB_MEMBERS),
+                   arena, error);
 }
 
 bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs, struct error *error)
 {
     return sql_rows(
         tx, SQL("SELECT " JOB_COLUMNS JOBS " ORDER BY jobs.name, builds.name, kind, package"),
-        JOB_SHAPE, arena, jobs, error);
+        INTO_LIST(jobs, JOB_MEMBERS), arena, error);
 }
 
 static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_record *run,
@@ -31,7 +38,7 @@ static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_reco
 {
     const struct snapshot_row *snapshot = &run->snapshot;
     bool ok = sql_run(tx,
-                      SQL("INSERT INTO result_figures VALUES (?1, ?2, ?3, ?4, ?5)", INT(result),
+                      SQL("INSERT INTO result_figures VALUES ($1, $2, $3, $4, $5)", INT(result),
                           BLOB(snapshot->voters), INT(snapshot->setting_size),
                           BLOB(snapshot->setting), BLOB(snapshot->counts)),
                       error);
@@ -39,8 +46,8 @@ static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_reco
     for (size_t i = 0; ok && i < run->code.count; i++) {
         const struct dex_file_row *file = &run->code.at[i];
         ok = sql_run(tx,
-                     SQL("INSERT INTO result_code VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9,"
-                         " nullif(?10, ''))",
+                     SQL("INSERT INTO result_code VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9,"
+                         " nullif($10, ''))",
                          INT(result), INT(i), TEXT(file->entry), INT(file->header_offset),
                          INT(file->checksum), INT(file->other_checksum), INT(file->position),
                          TEXT(file->jar), TEXT(file->role), TEXT(file->mapping)),
@@ -53,25 +60,31 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
                           struct error *error)
 {
     int64_t newest;
-    bool ok =
-        sql_integer(tx, SQL("SELECT" NEWEST_RESULT " FROM jobs WHERE id = ?1", INT(job)), &newest,
-                    error) &&
-        (newest == run->newest_result ||
-         error_set(error, ERROR_CONFLICT,
-                   "another daemon published a result of this job meanwhile")) &&
-        sql_run(tx, SQL("DELETE FROM results WHERE job = ?1 AND held = 1", INT(job)), error) &&
-        sql_integer(tx,
-                    SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file)"
-                        " VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
-                        INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
-                        INT(run->devices), TEXT(run->main_file ? run->main_file : "")),
-                    result, error) &&
-        insert_snapshot(tx, *result, run, error);
 
+    if (!sql_integer(tx, SQL("SELECT" NEWEST_RESULT " FROM jobs WHERE id = $1", INT(job)), &newest,
+                     error)) {
+        return false;
+    }
+    if (newest != run->newest_result) {
+        return error_set(error, ERROR_CONFLICT,
+                         "another daemon published a result of this job meanwhile");
+    }
+    if (!sql_run(tx, SQL("DELETE FROM results WHERE job = $1 AND held = 1", INT(job)), error)) {
+        return false;
+    }
+    if (!sql_integer(tx,
+                     SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file)"
+                         " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+                         INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
+                         INT(run->devices), TEXT(run->main_file ? run->main_file : "")),
+                     result, error)) {
+        return false;
+    }
+    bool ok = insert_snapshot(tx, *result, run, error);
     for (size_t i = 0; ok && i < run->files.count; i++) {
         const struct result_file_row *file = &run->files.at[i];
         ok = sql_run(tx,
-                     SQL("INSERT INTO result_files VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+                     SQL("INSERT INTO result_files VALUES ($1, $2, $3, $4, $5, $6, $7)",
                          INT(*result), TEXT(file->name), INT(file->size), TEXT(file->sha256),
                          INT(file->methods), INT(file->classes), BLOB(file->stored)),
                      error);
@@ -82,33 +95,39 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
 bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *result,
                       struct error *error)
 {
+    bool has_result = run->files.count > 0;
     int64_t build;
     int64_t job;
 
     *result = 0;
-    return store_find_build(tx, run->key.build, &build, error) &&
-           (run->files.count == 0 || build == run->build ||
-            error_set(error, ERROR_CONFLICT, "the build was removed meanwhile")) &&
-           sql_integer(tx,
-                       SQL("INSERT INTO jobs (build, kind, package, name, last_run, outcome,"
-                           " message, stamp) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
-                           " ON CONFLICT (build, kind, package, name) DO UPDATE SET last_run = ?5,"
-                           " outcome = ?6, message = ?7, stamp = ?8 RETURNING id",
-                           INT(build), TEXT(run->key.kind), TEXT(run->key.package),
-                           TEXT(run->key.name), INT(run->time), TEXT(run->outcome),
-                           TEXT(run->message), TEXT(run->stamp)),
-                       &job, error) &&
-           (run->files.count == 0 || insert_result(tx, job, run, result, error));
+    if (!store_find_build(tx, run->key.build, &build, error)) {
+        return false;
+    }
+    if (has_result && build != run->build) {
+        return error_set(error, ERROR_CONFLICT, "the build was removed meanwhile");
+    }
+    if (!sql_integer(tx,
+                     SQL("INSERT INTO jobs (build, kind, package, name, last_run, outcome,"
+                         " message, stamp) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+                         " ON CONFLICT (build, kind, package, name) DO UPDATE SET last_run = $5,"
+                         " outcome = $6, message = $7, stamp = $8 RETURNING id",
+                         INT(build), TEXT(run->key.kind), TEXT(run->key.package),
+                         TEXT(run->key.name), INT(run->time), TEXT(run->outcome),
+                         TEXT(run->message), TEXT(run->stamp)),
+                     &job, error)) {
+        return false;
+    }
+    return !has_result || insert_result(tx, job, run, result, error);
 }
 
 bool store_find_result(struct tx *tx, const struct job_key *key, bool held, struct arena *arena,
                        struct result_row *result, struct error *error)
 {
     return sql_row(tx,
-                   SQL("SELECT id, created, held, fingerprint, pinned FROM results WHERE held = ?5"
+                   SQL("SELECT id, created, held, fingerprint, pinned FROM results WHERE held = $5"
                        " AND job = (SELECT jobs.id" JOBS JOB_IS ") ORDER BY id DESC LIMIT 1",
                        JOB_KEY(key), INT(held)),
-                   "iiiti", arena, result, error);
+                   INTO(result, id, created, held, fingerprint, pinned), arena, error);
 }
 
 bool store_find_current_result(struct tx *tx, const struct job_key *key, struct arena *arena,
@@ -119,15 +138,17 @@ bool store_find_current_result(struct tx *tx, const struct job_key *key, struct 
                        " AND job = (SELECT jobs.id" JOBS JOB_IS ")"
                        " ORDER BY pinned DESC, id DESC LIMIT 1",
                        JOB_KEY(key)),
-                   "iiiti", arena, result, error);
+                   INTO(result, id, created, held, fingerprint, pinned), arena, error);
 }
 
 bool store_release_result(struct tx *tx, int64_t result, struct error *error)
 {
-    return sql_run(tx, SQL("UPDATE results SET held = 0 WHERE id = ?1", INT(result)), error) &&
-           sql_run(tx,
+    if (!sql_run(tx, SQL("UPDATE results SET held = 0 WHERE id = $1", INT(result)), error)) {
+        return false;
+    }
+    return sql_run(tx,
                    SQL("UPDATE jobs SET outcome = 'published', message = ''"
-                       " WHERE outcome = 'held' AND id = (SELECT job FROM results WHERE id = ?1)",
+                       " WHERE outcome = 'held' AND id = (SELECT job FROM results WHERE id = $1)",
                        INT(result)),
                    error);
 }
@@ -137,9 +158,9 @@ bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
 {
     return sql_rows(tx,
                     SQL("SELECT name, size, sha256, methods, classes FROM result_files"
-                        " WHERE result = ?1 ORDER BY name",
+                        " WHERE result = $1 ORDER BY name",
                         INT(result)),
-                    "titii", arena, files, error);
+                    INTO_LIST(files, name, size, sha256, methods, classes), arena, error);
 }
 
 struct stored_content {
@@ -155,7 +176,7 @@ static bool append_content(struct stored_content content, struct buffer *out, st
         buffer_append(out, content.bytes.data, size);
         return buffer_check(out, error);
     }
-    if (!packed_check_size(content.bytes, content.size, error)) {
+    if (!check_inflated_size(content.bytes, content.size, error)) {
         return false;
     }
     uint8_t *room = buffer_reserve(out, size);
@@ -163,25 +184,27 @@ static bool append_content(struct stored_content content, struct buffer *out, st
         return error_no_memory(error);
     }
     out->size += size;
-    return packed_inflate(content.bytes, room, size, error);
+    return inflate_stored(content.bytes, room, size, error);
 }
 
 bool store_read_result_file(struct tx *tx, int64_t result, const char *name, struct buffer *out,
                             struct error *error)
 {
-    struct query query =
+    struct sql_query query =
         sql_open(tx,
-                 SQL("SELECT size, content FROM result_files WHERE result = ?1 AND name = ?2",
+                 SQL("SELECT size, content FROM result_files WHERE result = $1 AND name = $2",
                      INT(result), TEXT(name)),
                  error);
     struct stored_content content;
-    bool found = sql_next(&query, "ib", &content, NULL);
-    bool ok = found && append_content(content, out, error);
 
-    return sql_close(&query) &&
-           (found ? ok
-                  : error_set(error, ERROR_NOT_FOUND, "result %lld has no file \"%s\"",
-                              (long long)result, name));
+    if (sql_next(&query, INTO(&content, size, bytes), NULL)) {
+        query.failed = !append_content(content, out, error);
+    } else if (!query.failed) {
+        error_format(error, ERROR_NOT_FOUND, "result %lld has no file \"%s\"", (long long)result,
+                     name);
+        query.failed = true;
+    }
+    return sql_close(&query);
 }
 
 bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct error *error)
@@ -191,7 +214,7 @@ bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct 
                        " (SELECT id, created,"
                        " row_number() OVER (PARTITION BY job ORDER BY id DESC) AS place"
                        " FROM results WHERE held = 0) AS ranked"
-                       " WHERE place > 1 AND (created < ?1 OR place > ?2))",
+                       " WHERE place > 1 AND (created < $1 OR place > $2))",
                        INT(time), INT(keep)),
                    error);
 }
@@ -199,25 +222,23 @@ bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct 
 bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
                           struct error *error)
 {
-    return sql_rows(tx, SQL("SELECT job, last_due, error FROM schedules ORDER BY job"), "tit",
-                    arena, schedules, error);
+    return sql_rows(tx, SQL("SELECT job, last_due, error FROM schedules ORDER BY job"),
+                    INTO_LIST(schedules, job, last_due, error), arena, error);
 }
 
 bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, struct error *error)
 {
     return sql_run(tx,
-                   SQL("INSERT INTO schedules VALUES (?1, ?2, ?3)"
-                       " ON CONFLICT (job) DO UPDATE SET last_due = ?2, error = ?3",
+                   SQL("INSERT INTO schedules VALUES ($1, $2, $3)"
+                       " ON CONFLICT (job) DO UPDATE SET last_due = $2, error = $3",
                        TEXT(schedule->job), INT(schedule->last_due), TEXT(schedule->error)),
                    error);
 }
 
-/* Lists and pins results, and reads what they were made from. */
-
 #define RESULTS " FROM results JOIN jobs ON job = jobs.id JOIN builds ON build = builds.id"
 #define FILTERED                                                                                   \
-    " WHERE results.id BETWEEN ?1 AND ?2 AND (?3 = '' OR jobs.name = ?3)"                          \
-    " AND (?4 = '' OR builds.name = ?4) AND (?5 = '' OR package = ?5) AND pinned >= ?6"
+    " WHERE results.id BETWEEN $1 AND $2 AND ($3 = '' OR jobs.name = $3)"                          \
+    " AND ($4 = '' OR builds.name = $4) AND ($5 = '' OR package = $5) AND pinned >= $6"
 #define FILTER(filter)                                                                             \
     INT((filter)->id), INT((filter)->id ? (filter)->id : INT64_MAX), TEXT((filter)->key.name),     \
         TEXT((filter)->key.build), TEXT((filter)->key.package), INT((filter)->only_pinned)
@@ -225,18 +246,22 @@ bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, stru
 bool store_page_results(struct tx *tx, const struct result_filter *filter, struct page *page,
                         struct arena *arena, struct listed_results *results, struct error *error)
 {
-    return sql_integer(tx, SQL("SELECT count(*)" RESULTS FILTERED, FILTER(filter)), &page->total,
-                       error) &&
-           sql_rows(tx,
+    if (!sql_integer(tx, SQL("SELECT count(*)" RESULTS FILTERED, FILTER(filter)), &page->total,
+                     error)) {
+        return false;
+    }
+    return sql_rows(tx,
                     SQL("SELECT results.id, results.created, jobs.name, builds.name, kind, package,"
                         " held, pinned, CASE WHEN results.id = (SELECT id FROM results AS other"
                         " WHERE other.job = jobs.id AND other.held = 0"
                         " ORDER BY other.pinned DESC, id DESC LIMIT 1) THEN 1 ELSE 0 END,"
                         " devices, main_file, methods, classes" RESULTS " LEFT JOIN result_files"
                         " ON result = results.id AND result_files.name = main_file" FILTERED
-                        " ORDER BY results.id DESC LIMIT ?7 OFFSET ?8",
+                        " ORDER BY results.id DESC LIMIT $7 OFFSET $8",
                         FILTER(filter), INT(page->limit), INT(page->offset)),
-                    "iittttiiiitii", arena, results, error);
+                    INTO_LIST(results, id, created, key.name, key.build, key.kind, key.package,
+                              held, pinned, current, devices, main_file, methods, classes),
+                    arena, error);
 }
 
 bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct listed_result *result,
@@ -258,12 +283,14 @@ bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct lis
 
 bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *error)
 {
-    return (!pinned || sql_run(tx,
-                               SQL("UPDATE results SET pinned = 0 WHERE pinned = 1"
-                                   " AND job = (SELECT job FROM results WHERE id = ?1)",
-                                   INT(id)),
-                               error)) &&
-           sql_run(tx, SQL("UPDATE results SET pinned = ?2 WHERE id = ?1", INT(id), INT(pinned)),
+    if (pinned && !sql_run(tx,
+                           SQL("UPDATE results SET pinned = 0 WHERE pinned = 1"
+                               " AND job = (SELECT job FROM results WHERE id = $1)",
+                               INT(id)),
+                           error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("UPDATE results SET pinned = $2 WHERE id = $1", INT(id), INT(pinned)),
                    error);
 }
 
@@ -272,9 +299,9 @@ bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
 {
     return sql_row(tx,
                    SQL("SELECT voters, setting_size, setting, census FROM result_figures"
-                       " WHERE result = ?1",
+                       " WHERE result = $1",
                        INT(result)),
-                   "bibb", arena, snapshot, error);
+                   INTO(snapshot, voters, setting_size, setting, counts), arena, error);
 }
 
 bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
@@ -283,7 +310,7 @@ bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
     return sql_rows(
         tx,
         SQL("SELECT entry, header_offset, checksum, other_checksum, position, jar, role,"
-            " 0, '', coalesce(mapping, '') FROM result_code WHERE result = ?1 ORDER BY place",
+            " 0, '', coalesce(mapping, '') FROM result_code WHERE result = $1 ORDER BY place",
             INT(result)),
-        "tiiiittitt", arena, files, error);
+        INTO_LIST(files, DEX_FILE_MEMBERS), arena, error);
 }

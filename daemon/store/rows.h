@@ -1,6 +1,21 @@
 /*
- * What goes in and out of store.h. A row holds only int64_t, text and spans, in the order of its
- * query's columns. A record is a change that the caller has prepared, and owns.
+ * What goes in and out of store.h. A row is what a query gives, and lives in the caller's arena. A
+ * record is a change that the caller has prepared, and owns.
+ *
+ * build    One release of a device's software. Its jars, and its apps' APKs, are registered for it.
+ * stream   The uploads of one kind for one build and package. A merge reads streams.
+ * member   A device in a stream.
+ * slot     A stream's number for one key (a name in a profile) with one dex file.
+ * sample   All that a member has ever sent for one slot, united.
+ * roster   The slots that a member has samples in.
+ * tally    The counts over all samples in one slot.
+ * journal  The changes to samples that the tallies lack so far. A fold moves them there.
+ * shard    A run of slots that is folded together.
+ * receipt  The digest of a member's last upload, by which a repeat is noticed without decoding it.
+ * job      A named merge of one stream. Its runs give results.
+ * result   A merge's files, and a snapshot of what they were made from. A held one is not served.
+ *
+ * Samples are the truth. Rosters, tallies and device counts can be rebuilt from them.
  */
 #ifndef FLEETPROF_STORE_ROWS_H
 #define FLEETPROF_STORE_ROWS_H
@@ -10,13 +25,13 @@
 #include "base/vec.h"
 #include "dex/dex_id.h"
 
+/* Declares a list of rows. */
 #define ROWS_OF(name, type)                                                                        \
     struct name {                                                                                  \
         type *at;                                                                                  \
         size_t count;                                                                              \
     }
 
-/* A stream numbers its keys' dex files as slots. A fold takes one shard of them at a time. */
 enum {
     SLOT_BITS = 24,
     SLOT_LIMIT = 1 << SLOT_BITS,
@@ -58,6 +73,7 @@ ROWS_OF(build_rows, struct build_row);
 #define ROLE_SYSTEM_SERVER "system-server"
 #define ROLE_APP "app"
 
+/* A classesN.dex entry of a jar, or a mapping. Each is stored once, by its content. */
 struct dex_entry_row {
     const char *sha256;
     int64_t size;
@@ -71,12 +87,13 @@ struct dex_entry_use {
 };
 ROWS_OF(dex_entry_uses, struct dex_entry_use);
 
+/* A dex file, which starts at `header_offset` in its entry. */
 struct dex_file_row {
     const char *entry; /* its SHA-256 */
     int64_t header_offset;
     int64_t checksum;
     int64_t other_checksum;
-    /* The rest is not read from a new jar's files. */
+    /* store_add_jar() ignores the rest. */
     int64_t position;
     const char *jar;
     const char *role;
@@ -122,7 +139,6 @@ struct slot_row {
 };
 ROWS_OF(slot_rows, struct slot_row);
 
-/* A device in a stream. */
 struct member_row {
     int64_t id;
     int64_t device;
@@ -130,7 +146,7 @@ struct member_row {
     int64_t last_upload;
 };
 
-/* A roster lists the slots that a member has samples in: rising, as varint differences. */
+/* A roster holds rising slots, each as a varint of its difference from the one before. */
 struct roster_reader {
     struct cursor in;
     int64_t slot;
@@ -141,7 +157,7 @@ static inline struct roster_reader roster_open(struct span roster)
     return (struct roster_reader){cursor_over(roster), 0};
 }
 
-/* Moves `slot` on. False at the end. */
+/* Moves `slot` to the next one. Returns false at the end. */
 static inline bool roster_next(struct roster_reader *reader)
 {
     bool more = cursor_left(&reader->in) > 0;
@@ -192,14 +208,15 @@ struct quota {
     int64_t keys;
 };
 
+/* What an upload brings for one slot. */
 struct sample_change {
     const char *key;
     struct dex_id dex;
-    int64_t digest; /* of those two; the store sets it */
-    bool is_new;
+    int64_t digest;    /* of those two; the store sets it */
+    bool is_new;       /* the member has no sample in this slot yet */
     int64_t slot;      /* unless it is new */
-    struct span whole; /* no bytes if the stored sample stays as it is */
-    struct span added;
+    struct span whole; /* the sample to store; no bytes if the stored one stays as it is */
+    struct span added; /* what it gains, for the journal */
 };
 
 struct upload_record {
@@ -210,14 +227,14 @@ struct upload_record {
     int64_t time;
     int64_t token; /* 0 for none */
     struct quota quota;
-    const char *digest; /* for a receipt; NULL if the same bytes may mean more next time */
+    const char *digest; /* for a receipt; NULL if the same bytes may decode to more later */
 
     const char *kind; /* NULL if the upload belongs to no stream */
     const char *stream_package;
     int64_t version;
-    int64_t member; /* 0 for a new one */
-    int64_t revision;
-    bool is_repeat;
+    int64_t member;   /* 0 for a new one */
+    int64_t revision; /* the member's, as it was read */
+    bool is_repeat;   /* known by its receipt, so it has no changes */
     VEC(struct sample_change) changes;
 };
 
@@ -242,8 +259,8 @@ struct job_row {
     int64_t last_run;
     const char *outcome;
     const char *message;
-    const char *stamp;
-    int64_t last_result;   /* its time, or 0 */
+    const char *stamp;     /* a digest of all that the last run read */
+    int64_t last_result;   /* the time of the newest that is not held, or 0 */
     int64_t newest_result; /* its id, held or not */
 };
 ROWS_OF(job_rows, struct job_row);
@@ -252,7 +269,7 @@ struct result_row {
     int64_t id;
     int64_t created;
     int64_t held;
-    const char *fingerprint;
+    const char *fingerprint; /* a digest of the options and the registered files */
     int64_t pinned;
 };
 
@@ -266,7 +283,7 @@ struct result_file_row {
 };
 ROWS_OF(result_file_rows, struct result_file_row);
 
-/* What a result was made from, as jobs/figures.h packs it. */
+/* What a result was made from. The merge packs these, and the store does not look inside. */
 struct snapshot_row {
     struct span voters;
     int64_t setting_size;
@@ -282,7 +299,7 @@ struct run_record {
     const char *stamp;
     bool held;
     const char *fingerprint;
-    /* What the run read: its build, which a namesake may replace, and the job's newest result. */
+    /* The ids that the run read. A new build may have taken the name meanwhile. */
     int64_t build;
     int64_t newest_result;
     struct result_file_rows files; /* none if there is no result */

@@ -1,33 +1,76 @@
+/* What running a statement takes on any database: escaping its text, and checking its rows. */
 #include "store/sql.h"
 
-#include <stdalign.h>
+#include <assert.h>
 
-#include "base/nearest.h"
+#include "base/utf8.h"
 #include "store/backend.h"
-#include "store/internal.h"
 
-struct query sql_open(struct tx *tx, struct sql sql, struct error *error)
+static bool escape_value(struct sql_value *value, struct arena *arena, struct error *error)
 {
-    struct query query = {.tx = tx, .error = error};
+    struct buffer escaped = {0};
 
-    tx->backend->open(&query, sql);
-    return query;
+    utf8_append_printable(&escaped, (const char *)value->bytes.data);
+    value->bytes = buffer_span(&escaped);
+    bool ok = buffer_check(&escaped, error);
+    if (ok) {
+        ok = arena_keep(arena, &value->bytes, error);
+    }
+    buffer_fini(&escaped);
+    return ok;
 }
 
-bool sql_step(struct query *query)
+static bool needs_escaping(const struct sql_value *value)
 {
-    return !query->failed && query->tx->backend->step(query);
+    struct error ignored;
+    return value->type == SQL_TEXT && !printable_check((const char *)value->bytes.data, &ignored);
 }
 
-struct sql_value sql_column(struct query *query, int column, char type)
+bool sql_escape_text(struct sql *sql, struct arena *arena, struct error *error)
 {
-    return query->tx->backend->column(query, column, type);
+    assert(sql->count <= SQL_MAX_VALUES);
+    for (int i = 0; i < sql->count; i++) {
+        if (!needs_escaping(&sql->values[i])) {
+            continue;
+        }
+        struct sql_value *copy = arena_copy(arena, sql->values, sql->count * sizeof *copy);
+        if (!copy) {
+            return error_no_memory(error);
+        }
+        if (!escape_value(&copy[i], arena, error)) {
+            return false;
+        }
+        sql->values = copy;
+    }
+    return true;
 }
 
-bool sql_close(struct query *query)
+static bool send_statement(struct tx *tx, struct sql sql, enum sql_sending sending,
+                           struct error *error)
 {
-    query->tx->backend->close(query);
-    return !query->failed;
+    struct arena arena = {0};
+    bool ok = sql_escape_text(&sql, &arena, error);
+
+    if (ok) {
+        ok = tx->backend->send(tx, sql, sending, error);
+    }
+    arena_fini(&arena);
+    return ok;
+}
+
+bool sql_run(struct tx *tx, struct sql sql, struct error *error)
+{
+    return send_statement(tx, sql, SEND_AND_FORGET, error);
+}
+
+bool sql_change_one(struct tx *tx, struct sql sql, struct error *error)
+{
+    return send_statement(tx, sql, SEND_CHANGING_ONE_ROW, error);
+}
+
+bool sql_send_ahead(struct tx *tx, struct sql sql, struct error *error)
+{
+    return send_statement(tx, sql, SEND_AHEAD, error);
 }
 
 int64_t sql_changes(struct tx *tx)
@@ -35,113 +78,134 @@ int64_t sql_changes(struct tx *tx)
     return tx->backend->changes(tx);
 }
 
-bool sql_send_ahead(struct tx *tx, struct sql sql, struct error *error)
+struct sql_query sql_open(struct tx *tx, struct sql sql, struct error *error)
 {
-    return tx->backend->send(tx, sql, SEND_AHEAD, error);
+    struct sql_query query = {.tx = tx, .text = sql.text, .error = error};
+    struct arena arena = {0};
+
+    query.failed = !sql_escape_text(&sql, &arena, error);
+    if (!query.failed) {
+        tx->backend->open(&query, sql);
+    }
+    arena_fini(&arena);
+    return query;
 }
 
-bool sql_change_one(struct tx *tx, struct sql sql, struct error *error)
+bool sql_close(struct sql_query *query)
 {
-    return tx->backend->send(tx, sql, SEND_CHANGING_ONE_ROW, error);
+    query->tx->backend->close(query);
+    return !query->failed;
 }
 
-/* Copies a value to its place after `offset` in a struct, and returns where that ends. */
-static size_t put_field(void *row, size_t offset, const void *value, size_t size, size_t alignment)
+static bool read_column(struct sql_query *query, int number, struct sql_into into,
+                        struct arena *arena)
 {
-    offset = (offset + alignment - 1) / alignment * alignment;
-    memcpy((char *)row + offset, value, size);
-    return offset + size;
-}
+    struct sql_column column = into.shape.columns[number];
+    struct sql_value value = query->tx->backend->column(query, number);
+    void *member = (char *)into.row + column.offset;
+    bool blob_as_text = arena && value.type == SQL_BLOB && column.type == SQL_TEXT;
 
-#define PUT_FIELD(row, offset, value, type)                                                        \
-    put_field((row), (offset), &(value), sizeof(type), alignof(type))
-
-bool sql_next(struct query *query, const char *shape, void *row, struct arena *arena)
-{
-    size_t offset = 0;
-
-    if (!sql_step(query)) {
+    if (query->failed) {
         return false;
     }
-    for (int column = 0; shape[column] && !query->failed; column++) {
-        struct sql_value value = sql_column(query, column, shape[column]);
-        if (value.type != 'i' && arena && !arena_keep(arena, &value.bytes, query->error)) {
-            query->failed = true;
-        } else if (value.type == 'i') {
-            offset = PUT_FIELD(row, offset, value.integer, int64_t);
-        } else if (value.type == 't') {
-            offset = PUT_FIELD(row, offset, value.bytes.data, const char *);
-        } else {
-            offset = PUT_FIELD(row, offset, value.bytes, struct span);
-        }
+    if (!value.is_null && value.type != column.type && !blob_as_text) {
+        return error_set(query->error, ERROR_STORAGE,
+                         "database: column %d of \"%.80s\" has another type than its member",
+                         number + 1, query->text);
+    }
+    if (column.type == SQL_INTEGER) {
+        *(int64_t *)member = value.integer;
+        return true;
+    }
+    if (arena && !arena_keep(arena, &value.bytes, query->error)) {
+        return false;
+    }
+    if (column.type == SQL_TEXT) {
+        *(const char **)member = (const char *)value.bytes.data;
+    } else {
+        *(struct span *)member = value.bytes;
+    }
+    return true;
+}
+
+bool sql_next(struct sql_query *query, struct sql_into into, struct arena *arena)
+{
+    /* Before the step, so that the mistake shows even if there are no rows. */
+    if (!query->failed && query->columns != into.shape.count) {
+        error_format(query->error, ERROR_STORAGE, "database: \"%.80s\" gives %d columns, not %d",
+                     query->text, query->columns, into.shape.count);
+        query->failed = true;
+    }
+    if (query->failed || !query->tx->backend->step(query)) {
+        return false;
+    }
+    for (int i = 0; i < into.shape.count && !query->failed; i++) {
+        query->failed = !read_column(query, i, into, arena);
     }
     return !query->failed;
 }
 
-bool sql_run(struct tx *tx, struct sql sql, struct error *error)
+bool sql_row(struct tx *tx, struct sql sql, struct sql_into into, struct arena *arena,
+             struct error *error)
 {
-    return tx->backend->send(tx, sql, SEND_AND_FORGET, error);
-}
+    struct sql_query query = sql_open(tx, sql, error);
 
-bool sql_first_row(struct tx *tx, struct sql sql, const char *shape, struct arena *arena, void *row,
-                   struct error *error)
-{
-    struct query query = sql_open(tx, sql, error);
-    sql_next(&query, shape, row, arena);
+    for (int i = 0; i < into.shape.count; i++) {
+        assert(arena || into.shape.columns[i].type == SQL_INTEGER);
+    }
+    memset(into.row, 0, into.shape.size);
+    sql_next(&query, into, arena);
     return sql_close(&query);
 }
 
 bool sql_integer(struct tx *tx, struct sql sql, int64_t *value, struct error *error)
 {
-    return sql_row(tx, sql, "i", NULL, value, error);
+    return sql_row(tx, sql, INTO_VALUE(value), NULL, error);
 }
 
-bool sql_all_rows(struct tx *tx, struct sql sql, const char *shape, struct arena *arena,
-                  void *address_of_pointer, size_t *count, size_t row_size, struct error *error)
+bool sql_exists(struct tx *tx, struct sql sql, bool *found, struct error *error)
 {
-    struct query query = sql_open(tx, sql, error);
-    struct buffer rows = {0};
+    int64_t one = 0;
+    bool ok = sql_integer(tx, sql, &one, error);
 
-    for (uint8_t *row; (row = buffer_reserve(&rows, row_size)); rows.size += row_size) {
-        memset(row, 0, row_size);
-        if (!sql_next(&query, shape, row, arena)) {
-            break;
+    *found = one != 0;
+    return ok;
+}
+
+static bool gather_rows(struct sql_query *query, struct sql_shape shape, struct arena *arena,
+                        struct buffer *rows)
+{
+    for (;;) {
+        uint8_t *row = buffer_reserve(rows, shape.size);
+        if (!row) {
+            return error_no_memory(query->error);
+        }
+        memset(row, 0, shape.size);
+        if (!sql_next(query, (struct sql_into){row, shape}, arena)) {
+            return !query->failed;
+        }
+        rows->size += shape.size;
+    }
+}
+
+bool sql_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct arena *arena,
+              struct error *error)
+{
+    struct sql_query query = sql_open(tx, sql, error);
+    struct buffer rows = {0};
+    void *kept = NULL;
+
+    if (!query.failed) {
+        query.failed = !gather_rows(&query, into.shape, arena, &rows);
+    }
+    if (sql_close(&query)) {
+        kept = arena_copy(arena, rows.data, rows.size);
+        if (!kept) {
+            (void)error_no_memory(error);
         }
     }
-    bool ok = sql_close(&query) && buffer_check(&rows, error);
-    void *kept = ok ? arena_copy(arena, rows.data, rows.size) : NULL;
-    memcpy(address_of_pointer, &kept, sizeof kept);
-    *count = kept ? rows.size / row_size : 0;
+    memcpy(into.address_of_pointer, &kept, sizeof kept);
+    *into.count = kept ? rows.size / into.shape.size : 0;
     buffer_fini(&rows);
-    return ok && (kept || error_no_memory(error));
-}
-
-bool sql_visit_blobs(struct query *query, blob_visitor *visit, void *context)
-{
-    struct blob_row row;
-    bool ok = true;
-
-    while (ok && sql_next(query, "iiib", &row, NULL)) {
-        ok = visit(context, &row, query->error);
-    }
-    return sql_close(query) && ok;
-}
-
-bool no_such_name(struct tx *tx, const char *what, const char *name, struct sql names,
-                  const char *advice, struct error *error)
-{
-    struct query query = sql_open(tx, names, error);
-    struct nearest nearest;
-    const char *other;
-
-    nearest_init(&nearest, name);
-    while (sql_next(&query, "t", (void *)&other, NULL)) {
-        nearest_offer(&nearest, other);
-    }
-    if (!sql_close(&query)) {
-        return false;
-    }
-    error_format(error, ERROR_NOT_FOUND, "there is no %s \"%s\"%s%s", what, name,
-                 nearest.count ? "" : "; ", nearest.count ? "" : advice);
-    return nearest_suggest(&nearest, error);
+    return kept != NULL;
 }

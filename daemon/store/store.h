@@ -1,12 +1,25 @@
 /*
- * All of the daemon's state, and the only way to it.
+ * All of the daemon's state, and the only way to it. It is kept in SQLite or in PostgreSQL, and
+ * callers cannot tell which. rows.h explains what is stored; listings.h has the paged lists.
  *
- * Work is a function that runs in one transaction. Readers see a snapshot and never wait. Writes
- * queue for one thread, which commits those that arrived together at once. Any thread may use a
- * store; a transaction belongs to the work that it was given to.
+ * Transactions. Work is a function that runs in one transaction, and passes its `tx` to the
+ * functions below. Readers see a snapshot and never wait. Writes queue for one thread, which
+ * commits those that arrived together at once. Only one transaction writes at a time, among all
+ * daemons.
  *
+ * Conflicts. Slow work, such as uniting samples or merging, is done in a read, and a short write
+ * then commits it. That write checks that what was read still holds. If not, it fails with
+ * ERROR_CONFLICT and changes nothing, and the caller reads again.
+ *
+ * Ownership. Any thread may use a store; a transaction belongs to the work that it was given to.
  * Rows and their text live in the arena that the caller passes. What a visitor is shown lasts until
- * it returns. Times are milliseconds since 1970, and an empty package means none.
+ * it returns, and a visitor that returns false fails the call.
+ *
+ * Text. Both databases keep printable UTF-8, since PostgreSQL refuses ill-formed text. Names are
+ * checked before they come here, but a message may quote a bad file. Each control character or
+ * ill-formed byte is stored as \xNN, as answers show it anyway. Spans and keys keep every byte.
+ *
+ * Times are milliseconds since 1970, and an empty package means none.
  */
 #ifndef FLEETPROF_STORE_STORE_H
 #define FLEETPROF_STORE_STORE_H
@@ -56,12 +69,13 @@ void store_write_later(struct store *store, struct write *write);
 int64_t store_write_count(struct store *store);
 
 typedef bool store_chore(void *context, struct error *error);
-/* Does the chore, unless another daemon is doing one of that name. This only spares double work. */
+/* Does the chore, unless another daemon is doing one of that name. It may still be done twice. */
 bool store_alone(struct store *store, const char *name, store_chore *chore, void *context,
                  struct error *error);
 
 /* The database as a whole */
 
+/* Fails if the database does not answer. */
 bool store_ping(struct tx *tx, struct error *error);
 bool store_usage(struct tx *tx, struct usage *usage, struct error *error);
 bool store_count_devices(struct tx *tx, int64_t *count, struct error *error);
@@ -80,10 +94,10 @@ bool store_move(const char *folder, const char *url, struct error *error);
 
 /* For a verification */
 
-/* Strays are samples of no member, and tallies of no stream. */
+/* Orphans are samples of no member, and tallies of no stream. */
 bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error);
 bool store_remove_orphans(struct tx *tx, struct error *error);
-/* NULL if the device was removed. */
+/* The name is NULL if the device was removed. */
 bool store_name_device(struct tx *tx, int64_t device, struct arena *arena, const char **name,
                        struct error *error);
 bool store_write_roster(struct tx *tx, int64_t member, struct span roster, struct error *error);
@@ -112,15 +126,16 @@ bool store_purge(struct tx *tx, bool *more, struct error *error);
 /* Keeps a dex entry for a jar that store_add_jar() will soon name it in. */
 bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
                          struct error *error);
-bool store_get_dex_entry(struct tx *tx, const char *sha256, struct arena *arena,
-                         struct dex_entry_row *entry, struct error *error);
 /* A jar replaces the one of its name, unless either is an update. */
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
-/* Of the platform's jar of that name; NULL if there is none. */
+/* Gives the role of the platform's jar of that name, or NULL if there is no such jar. */
 bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
                          const char **role, struct error *error);
-/* Removes its every version. With a NULL package: the file that has none, or else the only one. */
+/*
+ * Removes every version of the file. A NULL package means the file that has no package, or else the
+ * only app's file of that name.
+ */
 bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const char *name,
                       struct error *error);
 /* Whether any build has code of the package with a mapping. */
@@ -140,7 +155,8 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
 
 /* Uploads and removals */
 
-/* Fills the rest of `receipt` if this was its device's last such upload; else `member` is 0. */
+/* Finds whether the device's last upload for this package had the same digest. If not, gives zeros.
+ */
 bool store_find_receipt(struct tx *tx, const struct upload_record *upload, struct arena *arena,
                         struct receipt *receipt, struct error *error);
 
@@ -161,7 +177,7 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error);
 
 /* Streams */
 
-/* By kind and package. */
+/* Sorted by kind and package. */
 bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
                         struct stream_rows *streams, struct error *error);
 /* `stream->id` is 0 if there is none. */
@@ -170,10 +186,10 @@ bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const cha
 /* The apps whose code the build's boot profiles have samples of, and on request all of its own. */
 bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, struct arena *arena,
                                 struct name_rows *packages, struct error *error);
-/* By number. */
+/* Sorted by number. */
 bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
                       struct error *error);
-/* Sorted. */
+/* Gives the ids of the devices with that label, sorted. */
 bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
                                  struct id_rows *devices, struct error *error);
 
@@ -186,7 +202,7 @@ bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, voi
                        struct error *error);
 
 typedef bool roster_visitor(void *context, size_t number, struct span roster, struct error *error);
-/* Visits each member's, with its number in the list. */
+/* Visits each member's roster, with the member's index in `members`. */
 bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
                        void *context, struct error *error);
 
@@ -199,7 +215,7 @@ bool store_each_sample_between(struct tx *tx, int64_t member, int64_t first, int
                                blob_visitor *visit, void *context, struct error *error);
 bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
                       void *context, struct error *error);
-/* Stops after the row that passes `max_bytes`. Appends the ids of the rows that it read. */
+/* Visits the journal. Stops after the row that passes `max_bytes`. Appends the ids of its rows. */
 bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
                        blob_visitor *visit, void *context, struct ids *rows, struct error *error);
 
@@ -217,12 +233,13 @@ bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row 
 /* `job->id` is 0 if it has never run. */
 bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
                     struct job_row *job, struct error *error);
-/* The name, build, kind and package of each are filled in too. */
+/* Sorted by name, build, kind and package. */
 bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs,
                      struct error *error);
 /*
- * Notes a run and keeps its result, if it has one. A held result lasts until the next of either.
- * ERROR_CONFLICT if the job has gained a result since the run read, which may be of later samples.
+ * Notes a run and keeps its result, if it has one. That replaces any held result of the job.
+ * ERROR_CONFLICT if the job has gained a result since the run read, since that may be of later
+ * samples.
  */
 bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *result,
                       struct error *error);
@@ -234,7 +251,7 @@ bool store_find_current_result(struct tx *tx, const struct job_key *key, struct 
                                struct result_row *result, struct error *error);
 /* Makes a held result the newest one. */
 bool store_release_result(struct tx *tx, int64_t result, struct error *error);
-/* By name. */
+/* Sorted by name, and without their content. */
 bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
                              struct result_file_rows *files, struct error *error);
 /* Appends the file. ERROR_NOT_FOUND if there is none. */

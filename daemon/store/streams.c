@@ -1,17 +1,17 @@
-/* Reads streams, their slots, their members and those members' samples. */
-#include "store/sql.h"
+/* Reads streams, their slots, their members and those members' samples, and mends them. */
+#include "store/internal.h"
 
 #define STREAM_COLUMNS "id, kind, package, revision, devices, last_upload"
-#define STREAM_SHAPE "ittiii"
+#define STREAM_MEMBERS id, kind, package, revision, devices, last_upload
 
 bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
                         struct stream_rows *streams, struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT " STREAM_COLUMNS " FROM streams WHERE build = ?1"
+                    SQL("SELECT " STREAM_COLUMNS " FROM streams WHERE build = $1"
                         " ORDER BY kind, package",
                         INT(build)),
-                    STREAM_SHAPE, arena, streams, error);
+                    INTO_LIST(streams, STREAM_MEMBERS), arena, error);
 }
 
 bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const char *package,
@@ -19,25 +19,25 @@ bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const cha
 {
     return sql_row(tx,
                    SQL("SELECT " STREAM_COLUMNS " FROM streams"
-                       " WHERE build = ?1 AND kind = ?2 AND package = ?3",
+                       " WHERE build = $1 AND kind = $2 AND package = $3",
                        INT(build), TEXT(kind), TEXT(package)),
-                   STREAM_SHAPE, arena, stream, error);
+                   INTO(stream, STREAM_MEMBERS), arena, error);
 }
 
 #define BOOT_CHECKSUMS                                                                             \
     "SELECT slots.checksum FROM streams JOIN slots ON stream = streams.id"                         \
-    " WHERE streams.build = ?1 AND kind = 'boot'"
+    " WHERE streams.build = $1 AND kind = 'boot'"
 
 bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, struct arena *arena,
                                 struct name_rows *packages, struct error *error)
 {
     return sql_rows(tx,
                     SQL("SELECT DISTINCT package FROM jars JOIN dex_files ON jar = id"
-                        " WHERE package <> '' AND ((?2 = 1 AND build = ?1)"
+                        " WHERE package <> '' AND (($2 = 1 AND build = $1)"
                         " OR checksum IN (" BOOT_CHECKSUMS ")"
                         " OR other_checksum IN (" BOOT_CHECKSUMS "))",
                         INT(build), INT(also_own)),
-                    "t", arena, packages, error);
+                    INTO_VALUE_LIST(packages), arena, error);
 }
 
 bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
@@ -45,83 +45,92 @@ bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct
 {
     return sql_rows(tx,
                     SQL("SELECT number, key, checksum, method_ids, type_ids FROM slots"
-                        " WHERE stream = ?1 ORDER BY number",
+                        " WHERE stream = $1 ORDER BY number",
                         INT(stream)),
-                    "itiii", arena, slots, error);
+                    INTO_LIST(slots, number, key, checksum, method_ids, type_ids), arena, error);
 }
 
 bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
                                  struct id_rows *devices, struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT device FROM labels WHERE name = ?1 AND value = ?2 ORDER BY device",
+                    SQL("SELECT device FROM labels WHERE name = $1 AND value = $2 ORDER BY device",
                         TEXT(label.name), TEXT(label.value)),
-                    "i", arena, devices, error);
+                    INTO_VALUE_LIST(devices), arena, error);
 }
 
 bool store_list_small_members(struct tx *tx, int64_t stream, int64_t max_bytes, struct arena *arena,
                               struct id_rows *members, struct error *error)
 {
     return sql_rows(tx,
-                    SQL("SELECT id FROM members WHERE stream = ?1 AND NOT EXISTS"
-                        " (SELECT 1 FROM samples WHERE samples.id >= members.id * ?2"
-                        " AND samples.id < (members.id + 1) * ?2 AND length(items) > ?3)"
+                    SQL("SELECT id FROM members WHERE stream = $1 AND NOT EXISTS"
+                        " (SELECT 1 FROM samples WHERE samples.id >= members.id * $2"
+                        " AND samples.id < (members.id + 1) * $2 AND length(items) > $3)"
                         " ORDER BY id",
                         INT(stream), INT(SLOT_LIMIT), INT(max_bytes)),
-                    "i", arena, members, error);
+                    INTO_VALUE_LIST(members), arena, error);
 }
 
 bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
                        struct error *error)
 {
-    struct query query = sql_open(
+    struct sql_query query = sql_open(
         tx,
-        SQL("SELECT id, device, version, last_upload FROM members WHERE stream = ?1", INT(stream)),
+        SQL("SELECT id, device, version, last_upload FROM members WHERE stream = $1", INT(stream)),
         error);
     struct member_row row;
-    bool ok = true;
 
-    while (ok && sql_next(&query, "iiii", &row, NULL)) {
-        ok = visit(context, &row, error);
+    while (sql_next(&query, INTO(&row, id, device, version, last_upload), NULL)) {
+        query.failed = !visit(context, &row, error);
     }
-    return sql_close(&query) && ok;
+    return sql_close(&query);
 }
 
 bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
                        void *context, struct error *error)
 {
-    static const char select[] = "SELECT roster FROM members WHERE id = ?1";
-    bool ok = true;
+    static const char select[] = "SELECT roster FROM members WHERE id = $1";
 
-    for (size_t i = 0, sent = 0; ok && i < count; i++) {
-        for (; ok && i % SQL_AHEAD == 0 && sent < MIN(count, i + SQL_AHEAD); sent++) {
-            ok = sql_send_ahead(tx, SQL(select, INT(members[sent])), error);
+    for (size_t i = 0, sent = 0; i < count; i++) {
+        /* The next batch is sent once the last one has been read. */
+        for (; i % SQL_AHEAD == 0 && sent < MIN(count, i + SQL_AHEAD); sent++) {
+            if (!sql_send_ahead(tx, SQL(select, INT(members[sent])), error)) {
+                return false;
+            }
         }
-        struct query query = sql_open(tx, SQL(select, INT(members[i])), error);
+        struct sql_query query = sql_open(tx, SQL(select, INT(members[i])), error);
         struct span roster;
-        ok = !sql_next(&query, "b", &roster, NULL) || visit(context, i, roster, error);
-        ok = sql_close(&query) && ok;
+        if (sql_next(&query, INTO_VALUE(&roster), NULL)) {
+            query.failed = !visit(context, i, roster, error);
+        }
+        if (!sql_close(&query)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
+}
+
+bool each_blob(struct tx *tx, struct sql sql, blob_visitor *visit, void *context,
+               struct error *error)
+{
+    struct sql_query query = sql_open(tx, sql, error);
+    struct blob_row row;
+
+    while (sql_next(&query, INTO(&row, slot, samples, revision, blob), NULL)) {
+        query.failed = !visit(context, &row, error);
+    }
+    return sql_close(&query);
 }
 
 bool store_each_sample_between(struct tx *tx, int64_t member, int64_t first, int64_t end,
                                blob_visitor *visit, void *context, struct error *error)
 {
-    struct query query = sql_open(tx,
-                                  SQL("SELECT id - ?1, 1, 0, items FROM samples"
-                                      " WHERE id >= ?2 AND id < ?3 ORDER BY id",
-                                      INT(slot_id(member, 0)), INT(slot_id(member, first)),
-                                      INT(slot_id(member, end))),
-                                  error);
-    return sql_visit_blobs(&query, visit, context);
-}
-
-bool each_sample_in(struct tx *tx, int64_t member, int64_t shard, blob_visitor *visit,
-                    void *context, struct error *error)
-{
-    int64_t first = shard * SHARD_SLOTS;
-    return store_each_sample_between(tx, member, first, first + SHARD_SLOTS, visit, context, error);
+    return each_blob(tx,
+                     SQL("SELECT id - $1, 1, 0, items FROM samples"
+                         " WHERE id >= $2 AND id < $3 ORDER BY id",
+                         INT(slot_id(member, 0)), INT(slot_id(member, first)),
+                         INT(slot_id(member, end))),
+                     visit, context, error);
 }
 
 bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void *context,
@@ -130,12 +139,12 @@ bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void 
     return store_each_sample_between(tx, member, 0, SLOT_LIMIT, visit, context, error);
 }
 
-/* What only a verification needs to list or to mend. */
+/* Only a verification needs the rest. */
 
 #define ORPHAN_SAMPLES                                                                             \
-    " FROM samples WHERE NOT EXISTS (SELECT 1 FROM members WHERE members.id = samples.id / ?1)"
+    " FROM samples WHERE NOT EXISTS (SELECT 1 FROM members WHERE members.id = samples.id / $1)"
 #define ORPHAN_TALLIES                                                                             \
-    " FROM tallies WHERE NOT EXISTS (SELECT 1 FROM streams WHERE streams.id = tallies.id / ?1)"
+    " FROM tallies WHERE NOT EXISTS (SELECT 1 FROM streams WHERE streams.id = tallies.id / $1)"
 
 bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error)
 {
@@ -148,21 +157,23 @@ bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error)
 
 bool store_remove_orphans(struct tx *tx, struct error *error)
 {
-    return sql_run(tx, SQL("DELETE" ORPHAN_SAMPLES, INT(SLOT_LIMIT)), error) &&
-           sql_run(tx, SQL("DELETE" ORPHAN_TALLIES, INT(SLOT_LIMIT)), error);
+    if (!sql_run(tx, SQL("DELETE" ORPHAN_SAMPLES, INT(SLOT_LIMIT)), error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE" ORPHAN_TALLIES, INT(SLOT_LIMIT)), error);
 }
 
 bool store_name_device(struct tx *tx, int64_t device, struct arena *arena, const char **name,
                        struct error *error)
 {
-    return sql_row(tx, SQL("SELECT name FROM devices WHERE id = ?1", INT(device)), "t", arena, name,
-                   error);
+    return sql_row(tx, SQL("SELECT name FROM devices WHERE id = $1", INT(device)), INTO_VALUE(name),
+                   arena, error);
 }
 
 bool store_write_roster(struct tx *tx, int64_t member, struct span roster, struct error *error)
 {
     return sql_run(
-        tx, SQL("UPDATE members SET roster = ?2 WHERE id = ?1", INT(member), BLOB(roster)), error);
+        tx, SQL("UPDATE members SET roster = $2 WHERE id = $1", INT(member), BLOB(roster)), error);
 }
 
 bool store_list_dex_entries(struct tx *tx, struct arena *arena, struct dex_entry_uses *entries,
@@ -173,12 +184,12 @@ bool store_list_dex_entries(struct tx *tx, struct arena *arena, struct dex_entry
                         " FROM dex_files JOIN jars ON jars.id = jar GROUP BY entry"
                         " UNION ALL SELECT mapping, min(name), 'the mapping'"
                         " FROM jars WHERE mapping IS NOT NULL GROUP BY mapping ORDER BY 1"),
-                    "ttt", arena, entries, error);
+                    INTO_LIST(entries, sha256, jar, what), arena, error);
 }
 
 bool store_list_results(struct tx *tx, int64_t job, struct arena *arena, struct id_rows *results,
                         struct error *error)
 {
-    return sql_rows(tx, SQL("SELECT id FROM results WHERE job = ?1 ORDER BY id", INT(job)), "i",
-                    arena, results, error);
+    return sql_rows(tx, SQL("SELECT id FROM results WHERE job = $1 ORDER BY id", INT(job)),
+                    INTO_VALUE_LIST(results), arena, error);
 }

@@ -15,7 +15,7 @@ struct pg_statement {
 struct pg_command {
     size_t statement;
     bool prepares;
-    enum sending sending;
+    enum sql_sending sending;
 };
 
 struct pg_rows {
@@ -31,10 +31,10 @@ struct pg {
     /* The rows of what was sent ahead, from `next_rows` on. */
     VEC(struct pg_rows) rows;
     size_t next_rows;
-    size_t rows_expected;
+    size_t rows_expected; /* also counts those that have yet to arrive */
     int64_t changes;
     struct error failure; /* the first since the last pg_settle() */
-    bool out_of_step;     /* with the server, for good */
+    bool out_of_step;     /* results no longer match commands, so the connection is useless */
 };
 
 static inline struct pg *pg_of(struct tx *tx)
@@ -49,11 +49,11 @@ void pg_forget(struct pg *pg);
 
 /* The back end's functions for statements. */
 bool pg_settle(struct tx *tx, struct error *error);
-bool pg_send(struct tx *tx, struct sql sql, enum sending sending, struct error *error);
+bool pg_send(struct tx *tx, struct sql sql, enum sql_sending sending, struct error *error);
 int64_t pg_changes(struct tx *tx);
-void pg_open(struct query *query, struct sql sql);
-bool pg_step(struct query *query);
-struct sql_value pg_column(struct query *query, int column, char type);
-void pg_close(struct query *query);
+void pg_open(struct sql_query *query, struct sql sql);
+bool pg_step(struct sql_query *query);
+struct sql_value pg_column(struct sql_query *query, int column);
+void pg_close(struct sql_query *query);
 
 #endif

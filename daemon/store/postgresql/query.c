@@ -1,6 +1,8 @@
 /*
  * Statements are prepared once and sent with binary parameters, one after another. Only a caller
  * that needs rows or an outcome waits, and then for all that was sent.
+ *
+ * The first failure is kept, and fails all that follows until pg_settle() reports it.
  */
 #include "store/postgresql/postgresql.h"
 
@@ -8,14 +10,14 @@
 #include <endian.h>
 #include <stdio.h>
 
-#include "base/utf8.h"
-
 enum {
     MAX_UNREAD_COMMANDS = 2048,
     BINARY = 1,
     /* From the server's catalog, where they never change. */
+    OID_BOOL = 16,
     OID_BYTEA = 17,
     OID_INT8 = 20,
+    OID_INT4 = 23,
     OID_TEXT = 25,
     OID_NUMERIC = 1700,
     NUMERIC_BASE = 10000,
@@ -41,6 +43,13 @@ static enum error_code code_of(const char *state)
     return ERROR_STORAGE;
 }
 
+/* The server files too few values under connection failures, but then does not end the session. */
+static bool lacks_values(const PGresult *result, const char *state)
+{
+    const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+    return strcmp(state, "08P01") == 0 && severity && strcmp(severity, "ERROR") == 0;
+}
+
 bool pg_failed(struct pg *pg, const PGresult *result, struct error *error)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -48,6 +57,9 @@ bool pg_failed(struct pg *pg, const PGresult *result, struct error *error)
 
     message = message ? message : PQerrorMessage(pg->connection);
     enum error_code code = state ? code_of(state) : ERROR_UNAVAILABLE;
+    if (state && lacks_values(result, state)) {
+        code = ERROR_STORAGE;
+    }
     return error_set(error, code, "%s: %.*s",
                      code == ERROR_UNAVAILABLE ? "the database is unavailable" : "database",
                      (int)strcspn(message, "\n"), message);
@@ -83,7 +95,7 @@ static void read_result(struct pg *pg, struct pg_command command)
     } else if (!command.prepares) {
         pg->changes = strtoll(PQcmdTuples(result), NULL, 10);
         if (command.sending == SEND_CHANGING_ONE_ROW && pg->changes != 1 && !pg->failure.code) {
-            sql_lost_race(&pg->failure);
+            (void)sql_lost_race(&pg->failure);
         }
     }
     PQclear(result);
@@ -132,104 +144,109 @@ bool pg_settle(struct tx *tx, struct error *error)
     read_results(pg);
     drop_rows(pg);
     bool ok = report_failure(pg, error);
-    pg->failure.code = pg->out_of_step ? pg->failure.code : ERROR_NONE;
+    if (!pg->out_of_step) {
+        pg->failure.code = ERROR_NONE;
+    }
     return ok;
 }
 
-struct parameters {
-    int count;
+/* A statement's values, as libpq takes them. */
+struct pg_parameters {
     Oid types[SQL_MAX_VALUES];
     const char *values[SQL_MAX_VALUES];
     int sizes[SQL_MAX_VALUES];
     int formats[SQL_MAX_VALUES];
     uint64_t integers[SQL_MAX_VALUES];
-    struct buffer texts[SQL_MAX_VALUES];
 };
 
-/* The server refuses text that is not UTF-8, which a message about a bad file may quote. */
-static bool add_parameter(struct parameters *all, const struct sql_value *value)
+static void set_parameter(struct pg_parameters *all, int at, const struct sql_value *value)
 {
-    int at = all->count++;
     struct span bytes = value->bytes;
 
-    assert(at < SQL_MAX_VALUES);
-    all->types[at] = value->type == 'i' ? OID_INT8 : value->type == 't' ? OID_TEXT : OID_BYTEA;
-    if (value->type == 'i') {
+    all->types[at] = value->type == SQL_TEXT ? OID_TEXT : OID_BYTEA;
+    if (value->type == SQL_INTEGER) {
+        all->types[at] = OID_INT8;
         all->integers[at] = htobe64((uint64_t)value->integer);
         bytes = (struct span){(const uint8_t *)&all->integers[at], sizeof(uint64_t)};
-    } else if (value->type == 't') {
-        utf8_append_printable(&all->texts[at], (const char *)bytes.data);
-        bytes = buffer_span(&all->texts[at]);
     }
-    all->values[at] = value->is_null ? NULL : bytes.size ? (const char *)bytes.data : "";
+    /* A null pointer sends NULL. */
+    if (!value->is_null) {
+        all->values[at] = bytes.size ? (const char *)bytes.data : "";
+    }
     all->sizes[at] = (int)MIN(bytes.size, INT32_MAX);
     all->formats[at] = BINARY;
-    return !all->texts[at].failed;
 }
 
-static bool prepare(struct pg *pg, size_t number, const char *name, const struct parameters *all)
+/* The server refuses too few values, but would ignore spare ones. */
+static bool names_last_value(struct sql sql)
 {
-    char *text = strdup(pg->statements.at[number].text);
+    char name[16];
 
-    for (char *mark = text; mark && (mark = strchr(mark, '?'));) {
-        *mark = '$';
-    }
-    bool sent = text && PQsendPrepare(pg->connection, name, text, all->count, all->types);
-    if (sent) {
-        pg->statements.at[number].prepared = true;
-        pg->sent.at[pg->sent.count++] = (struct pg_command){number, true, SEND_AND_FORGET};
-    } else if (!text) {
-        (void)error_no_memory(&pg->failure);
-    }
-    free(text);
-    return sent;
+    (void)snprintf(name, sizeof name, "$%d", sql.count);
+    return sql.count == 0 || strstr(sql.text, name);
 }
 
-static void send_statement(struct pg *pg, const char *text, const struct parameters *all,
-                           enum sending sending)
+/* Finds the statement's number, and makes the room that sending it needs. */
+static bool make_room(struct pg *pg, const char *text, size_t *number)
 {
-    size_t number = 0;
+    *number = 0;
+    while (*number < pg->statements.count && pg->statements.at[*number].text != text) {
+        ++*number;
+    }
+    bool is_new = *number == pg->statements.count;
+    if (is_new && !vec_push(&pg->statements, (struct pg_statement){text, false})) {
+        return false;
+    }
+    if (!vec_reserve(&pg->sent, pg->sent.count + 2)) {
+        return false;
+    }
+    return vec_reserve(&pg->rows, pg->rows_expected + 1);
+}
+
+static void send_statement(struct pg *pg, struct sql sql, enum sql_sending sending)
+{
+    struct pg_parameters all = {0};
+    size_t number;
     char name[24];
 
-    while (number < pg->statements.count && pg->statements.at[number].text != text) {
-        number++;
-    }
-    if ((number == pg->statements.count &&
-         !vec_push(&pg->statements, (struct pg_statement){text, false})) ||
-        !vec_reserve(&pg->sent, pg->sent.count + 2) ||
-        !vec_reserve(&pg->rows, pg->rows_expected + 1)) {
+    if (!make_room(pg, sql.text, &number)) {
         (void)error_no_memory(&pg->failure);
         return;
     }
-    (void)snprintf(name, sizeof name, "s%zu", number);
-    if ((pg->statements.at[number].prepared || prepare(pg, number, name, all)) &&
-        PQsendQueryPrepared(pg->connection, name, all->count, all->values, all->sizes, all->formats,
-                            BINARY)) {
-        pg->sent.at[pg->sent.count++] = (struct pg_command){number, false, sending};
-        pg->rows_expected += sending == SEND_AHEAD;
-    } else {
-        note_failure(pg, NULL);
+    for (int i = 0; i < sql.count; i++) {
+        set_parameter(&all, i, &sql.values[i]);
     }
+    (void)snprintf(name, sizeof name, "s%zu", number);
+    if (!pg->statements.at[number].prepared) {
+        if (!names_last_value(sql)) {
+            (void)sql_wrong_values(sql, &pg->failure);
+            return;
+        }
+        if (!PQsendPrepare(pg->connection, name, sql.text, sql.count, all.types)) {
+            note_failure(pg, NULL);
+            return;
+        }
+        pg->statements.at[number].prepared = true;
+        pg->sent.at[pg->sent.count++] = (struct pg_command){number, true, SEND_AND_FORGET};
+    }
+    if (!PQsendQueryPrepared(pg->connection, name, sql.count, all.values, all.sizes, all.formats,
+                             BINARY)) {
+        note_failure(pg, NULL);
+        return;
+    }
+    pg->sent.at[pg->sent.count++] = (struct pg_command){number, false, sending};
+    pg->rows_expected += sending == SEND_AHEAD;
 }
 
-bool pg_send(struct tx *tx, struct sql sql, enum sending sending, struct error *error)
+bool pg_send(struct tx *tx, struct sql sql, enum sql_sending sending, struct error *error)
 {
     struct pg *pg = pg_of(tx);
-    struct parameters all = {0};
 
     if (pg->sent.count >= MAX_UNREAD_COMMANDS) {
         read_results(pg);
     }
-    for (const struct sql_value *value = sql.values; !pg->failure.code && value->type; value++) {
-        if (!add_parameter(&all, value)) {
-            (void)error_no_memory(&pg->failure);
-        }
-    }
     if (!pg->failure.code) {
-        send_statement(pg, sql.text, &all, sending);
-    }
-    for (int i = 0; i < all.count; i++) {
-        buffer_fini(&all.texts[i]);
+        send_statement(pg, sql, sending);
     }
     return report_failure(pg, error);
 }
@@ -240,10 +257,11 @@ int64_t pg_changes(struct tx *tx)
     return pg_of(tx)->changes;
 }
 
-void pg_open(struct query *query, struct sql sql)
+void pg_open(struct sql_query *query, struct sql sql)
 {
     struct pg *pg = pg_of(query->tx);
 
+    /* Unless it was sent ahead, it is sent now. */
     if (pg->next_rows == pg->rows_expected) {
         drop_rows(pg);
         pg_send(query->tx, sql, SEND_AHEAD, query->error);
@@ -255,11 +273,12 @@ void pg_open(struct query *query, struct sql sql)
     if (!query->failed) {
         assert(pg->rows.at[pg->next_rows].text == sql.text);
         query->statement = pg->rows.at[pg->next_rows++].result;
+        query->columns = PQnfields(query->statement);
         query->row = -1;
     }
 }
 
-bool pg_step(struct query *query)
+bool pg_step(struct sql_query *query)
 {
     return ++query->row < PQntuples(query->statement);
 }
@@ -274,7 +293,10 @@ static int64_t read_big_endian(const uint8_t *bytes, size_t size)
     return (int64_t)value;
 }
 
-/* A sum. In 16 bits each: the count of digits, the first one's power, the sign, a scale, digits. */
+/*
+ * Sums have this type. It holds, in 16 bits each, the count of digits, the first digit's power, the
+ * sign, a scale, and then the digits.
+ */
 static int64_t read_numeric(const uint8_t *bytes)
 {
     int64_t digits = read_big_endian(bytes, 2);
@@ -286,25 +308,41 @@ static int64_t read_numeric(const uint8_t *bytes)
     return read_big_endian(bytes + 4, 2) ? -value : value;
 }
 
-struct sql_value pg_column(struct query *query, int column, char type)
+static enum sql_type type_of(Oid type)
+{
+    switch (type) {
+    case OID_BOOL:
+    case OID_INT4:
+    case OID_INT8:
+    case OID_NUMERIC:
+        return SQL_INTEGER;
+    case OID_TEXT:
+        return SQL_TEXT;
+    case OID_BYTEA:
+        return SQL_BLOB;
+    default:
+        return SQL_OTHER;
+    }
+}
+
+struct sql_value pg_column(struct sql_query *query, int column)
 {
     const PGresult *result = query->statement;
+    Oid type = PQftype(result, column);
+    struct span bytes = {(const uint8_t *)PQgetvalue(result, query->row, column),
+                         (size_t)PQgetlength(result, query->row, column)};
     struct sql_value value = {
-        .type = type,
-        .bytes = {(const uint8_t *)PQgetvalue(result, query->row, column),
-                  (size_t)PQgetlength(result, query->row, column)},
-        .is_null = PQgetisnull(result, query->row, column),
-    };
+        .type = type_of(type), .is_null = PQgetisnull(result, query->row, column), .bytes = bytes};
 
-    if (type == 'i' && !value.is_null) {
-        value.integer = PQftype(result, column) == OID_NUMERIC
-                            ? read_numeric(value.bytes.data)
-                            : read_big_endian(value.bytes.data, value.bytes.size);
+    if (value.type == SQL_INTEGER && !value.is_null) {
+        value.bytes = span_of_text("");
+        value.integer = type == OID_NUMERIC ? read_numeric(bytes.data)
+                                            : read_big_endian(bytes.data, bytes.size);
     }
     return value;
 }
 
-void pg_close(struct query *query)
+void pg_close(struct sql_query *query)
 {
     PQclear(query->statement);
 }

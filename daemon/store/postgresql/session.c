@@ -5,12 +5,11 @@
 #include "store/postgresql/postgresql.h"
 
 #include "base/log.h"
-#include "store/backend.h"
 
 /* Advisory locks are the whole database's, which may hold several stores in its schemas. */
 #define WRITE_LOCK "SELECT pg_advisory_xact_lock(hashtext(current_schema()))"
-#define CLAIM "(hashtext(current_schema()), hashtext(?1))"
-#define ID_SEQUENCE "pg_get_serial_sequence(?1, 'id')::regclass"
+#define CLAIM "(hashtext(current_schema()), hashtext($1))"
+#define ID_SEQUENCE "pg_get_serial_sequence($1, 'id')::regclass"
 
 /* Plans are made once, perhaps while tables are small, and every statement has an index to use. */
 static const char session_settings[] =
@@ -36,26 +35,32 @@ static bool check_url(const char *url, struct error *error)
 {
     const char *authority = strstr(url, "://") + strlen("://");
     const char *at = strchr(authority, '@');
+    /* Either means that a password has an @ or a / that is not percent-encoded. */
+    bool ambiguous =
+        at && (strchr(at + 1, '@') || memchr(authority, '/', (size_t)(at - authority)));
     PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool ok = options && has_numeric_ports(options) &&
-              (!at || (!strchr(at + 1, '@') && !memchr(authority, '/', (size_t)(at - authority))));
+    bool parses = options && has_numeric_ports(options);
 
     PQconninfoFree(options);
-    return ok ||
-           error_set(error, ERROR_INVALID,
-                     "the database's URL is malformed; it has the form "
-                     "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or %% within a "
-                     "part percent-encoded");
+    if (!parses || ambiguous) {
+        return error_set(error, ERROR_INVALID,
+                         "the database's URL is malformed; it has the form "
+                         "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or %% within a "
+                         "part percent-encoded");
+    }
+    return true;
 }
 
-/* Before the pipeline starts. Gives the first value of the last statement, or 0. */
+/* For use before the pipeline starts. Gives the first value of the last statement, or 0. */
 static bool run_script(struct pg *pg, const char *script, int64_t *value, struct error *error)
 {
     PGresult *result = PQexec(pg->connection, script);
     ExecStatusType status = PQresultStatus(result);
-    bool ok =
-        status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || pg_failed(pg, result, error);
+    bool ok = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
 
+    if (!ok) {
+        pg_failed(pg, result, error);
+    }
     if (value) {
         *value = PQntuples(result) > 0 ? strtoll(PQgetvalue(result, 0, 0), NULL, 10) : 0;
     }
@@ -66,31 +71,47 @@ static bool run_script(struct pg *pg, const char *script, int64_t *value, struct
 static bool read_version(struct pg *pg, enum connect_mode mode, int64_t *version,
                          struct error *error)
 {
-    return run_script(pg,
-                      "SELECT count(*) FROM pg_tables"
-                      " WHERE schemaname = current_schema() AND tablename = 'fleetprof_schema'",
-                      version, error) &&
-           (!*version || run_script(pg, "SELECT count(*) FROM fleetprof_schema", version, error)) &&
-           schema_check_version(*version, mode, error);
+    int64_t has_table;
+
+    *version = 0;
+    if (!run_script(pg,
+                    "SELECT count(*) FROM pg_tables"
+                    " WHERE schemaname = current_schema() AND tablename = 'fleetprof_schema'",
+                    &has_table, error)) {
+        return false;
+    }
+    if (has_table && !run_script(pg, "SELECT count(*) FROM fleetprof_schema", version, error)) {
+        return false;
+    }
+    return schema_check_version(*version, mode, error);
 }
 
-/* Whoever gets the lock second finds the work done. */
 static bool migrate(struct pg *pg, struct error *error)
 {
-    int64_t version = 0;
-    bool ok = run_script(pg, "BEGIN ISOLATION LEVEL READ COMMITTED; " WRITE_LOCK, NULL, error) &&
-              read_version(pg, CONNECT_WRITER, &version, error);
-    int64_t first = version;
+    int64_t first;
 
-    for (; ok && version < schema_version; version++) {
-        ok = run_script(pg, schema_postgresql_migrations[version], NULL, error) &&
-             run_script(pg, "INSERT INTO fleetprof_schema DEFAULT VALUES", NULL, error);
+    if (!run_script(pg, "BEGIN ISOLATION LEVEL READ COMMITTED; " WRITE_LOCK, NULL, error)) {
+        return false;
     }
-    ok = ok && run_script(pg, "COMMIT", NULL, error);
-    if (ok && first < version) {
-        log_info("migrated the database from schema %d to %d", (int)first, (int)version);
+    /* Again, since another daemon may have migrated while this one waited for the lock. */
+    if (!read_version(pg, CONNECT_WRITER, &first, error)) {
+        return false;
     }
-    return ok;
+    for (int64_t version = first; version < schema_version; version++) {
+        if (!run_script(pg, schema_postgresql_migrations[version], NULL, error)) {
+            return false;
+        }
+        if (!run_script(pg, "INSERT INTO fleetprof_schema DEFAULT VALUES", NULL, error)) {
+            return false;
+        }
+    }
+    if (!run_script(pg, "COMMIT", NULL, error)) {
+        return false;
+    }
+    if (first < schema_version) {
+        log_info("migrated the database from schema %d to %d", (int)first, schema_version);
+    }
+    return true;
 }
 
 static bool check_server(struct pg *pg, struct error *error)
@@ -107,27 +128,49 @@ static bool check_server(struct pg *pg, struct error *error)
             PQgetvalue(unsafe, i, 0));
     }
     PQclear(unsafe);
-    return !encoding || strcmp(encoding, "UTF8") == 0 || strcmp(encoding, "SQL_ASCII") == 0 ||
-           error_set(error, ERROR_INVALID, "its encoding is %s; create it with UTF8", encoding);
+    if (encoding && strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0) {
+        return error_set(error, ERROR_INVALID, "its encoding is %s; create it with UTF8", encoding);
+    }
+    return true;
+}
+
+static bool start_session(struct pg *pg, enum connect_mode mode, struct error *error)
+{
+    int64_t version;
+
+    if (!run_script(pg, session_settings, NULL, error)) {
+        return false;
+    }
+    if (!read_version(pg, mode, &version, error)) {
+        return false;
+    }
+    if (mode != CONNECT_WRITER) {
+        return true;
+    }
+    if (!check_server(pg, error)) {
+        return false;
+    }
+    if (version != schema_version && !migrate(pg, error)) {
+        return false;
+    }
+    return run_script(pg, writer_settings, NULL, error);
 }
 
 static bool set_up(struct pg *pg, enum connect_mode mode, struct error *error)
 {
-    int64_t version;
-
     if (PQstatus(pg->connection) != CONNECTION_OK) {
         return pg_failed(pg, NULL, error);
     }
-    bool ok = run_script(pg, session_settings, NULL, error) &&
-              read_version(pg, mode, &version, error) &&
-              (mode != CONNECT_WRITER ||
-               (check_server(pg, error) && (version == schema_version || migrate(pg, error)) &&
-                run_script(pg, writer_settings, NULL, error)));
-    if (!ok) {
-        return error->code == ERROR_INVALID &&
-               error_wrap(error, "database %s", PQdb(pg->connection));
+    if (!start_session(pg, mode, error)) {
+        if (error->code == ERROR_INVALID) {
+            error_prefix(error, "database %s", PQdb(pg->connection));
+        }
+        return false;
     }
-    return PQenterPipelineMode(pg->connection) || pg_failed(pg, NULL, error);
+    if (!PQenterPipelineMode(pg->connection)) {
+        return pg_failed(pg, NULL, error);
+    }
+    return true;
 }
 
 static void disconnect(struct tx *tx)
@@ -137,7 +180,7 @@ static void disconnect(struct tx *tx)
     free(tx);
 }
 
-/* libpq would print a server's farewell, on several lines. */
+/* libpq would print the notice of a server that shuts down, on several lines. */
 static void ignore_notice(void *context, const char *message)
 {
     (void)context, (void)message;
@@ -190,9 +233,13 @@ static bool is_alive(struct tx *tx)
 
 static bool try_write_lock(struct tx *tx, int64_t *version, struct error *error)
 {
-    return sql_run(tx, SQL("BEGIN ISOLATION LEVEL READ COMMITTED"), error) &&
-           sql_run(tx, SQL(WRITE_LOCK), error) &&
-           sql_integer(tx, SQL("SELECT count(*) FROM fleetprof_schema"), version, error);
+    if (!sql_run(tx, SQL("BEGIN ISOLATION LEVEL READ COMMITTED"), error)) {
+        return false;
+    }
+    if (!sql_run(tx, SQL(WRITE_LOCK), error)) {
+        return false;
+    }
+    return sql_integer(tx, SQL("SELECT count(*) FROM fleetprof_schema"), version, error);
 }
 
 /*
@@ -206,8 +253,10 @@ static bool take_write_lock(struct tx *tx, int64_t *version, struct error *error
     if (try_write_lock(tx, version, error)) {
         return true;
     }
-    if (error->code != ERROR_BUSY || !tx_roll_back(tx) ||
-        !sql_integer(tx,
+    if (error->code != ERROR_BUSY || !tx_roll_back(tx)) {
+        return false;
+    }
+    if (!sql_integer(tx,
                      SQL("SELECT count(pg_terminate_backend(pid))"
                          " FROM pg_locks JOIN pg_stat_activity USING (pid)"
                          " WHERE locktype = 'advisory' AND granted AND objsubid = 1"
@@ -231,10 +280,14 @@ static bool begin(struct tx *tx, bool writing, struct error *error)
     if (!writing) {
         return sql_run(tx, SQL("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"), error);
     }
-    return take_write_lock(tx, &version, error) &&
-           (version == schema_version ||
-            error_set(error, ERROR_UNAVAILABLE,
-                      "a newer release has migrated the database; upgrade this daemon"));
+    if (!take_write_lock(tx, &version, error)) {
+        return false;
+    }
+    if (version != schema_version) {
+        return error_set(error, ERROR_UNAVAILABLE,
+                         "a newer release has migrated the database; upgrade this daemon");
+    }
+    return true;
 }
 
 static bool in_transaction(struct tx *tx)
@@ -270,6 +323,6 @@ const struct backend postgresql_backend = {
     .try_claim = "SELECT pg_try_advisory_lock" CLAIM,
     .give_up_claim = "SELECT pg_advisory_unlock" CLAIM,
     .get_last_id = "SELECT pg_sequence_last_value(" ID_SEQUENCE ")",
-    .set_last_id = "SELECT setval(" ID_SEQUENCE ", ?2)",
+    .set_last_id = "SELECT setval(" ID_SEQUENCE ", $2)",
     .needs_cursors = true,
 };

@@ -1,13 +1,14 @@
-/* The SQLite file itself: its settings, its migrations, its log and its free space. */
+/*
+ * The SQLite back end: first its statements, and then the file itself, with its settings, its
+ * migrations, its log and its free space. Every call waits, so nothing is ever left to settle.
+ */
 #include "store/sqlite/sqlite.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-#include "store/backend.h"
-#include <assert.h>
-#include <errno.h>
 
 static enum error_code code_of(int status)
 {
@@ -28,7 +29,8 @@ static enum error_code code_of(int status)
     }
 }
 
-bool sqlite_failed(struct tx *tx, struct error *error)
+/* Describes the connection's last failure. Returns false. */
+static bool sqlite_failed(struct tx *tx, struct error *error)
 {
     sqlite3 *db = sqlite_of(tx)->db;
     enum error_code code = code_of(sqlite3_extended_errcode(db));
@@ -39,7 +41,8 @@ bool sqlite_failed(struct tx *tx, struct error *error)
         sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
     }
     /* "disk I/O error" alone does not tell a full disk from a broken one. */
-    if (code == ERROR_STORAGE && cause && (primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN)) {
+    bool is_io = primary == SQLITE_IOERR || primary == SQLITE_CANTOPEN;
+    if (code == ERROR_STORAGE && is_io && cause) {
         errno = cause;
         error_system(error, sqlite3_errmsg(db));
         error->code = error->code == ERROR_NOT_FOUND ? ERROR_STORAGE : error->code;
@@ -48,121 +51,167 @@ bool sqlite_failed(struct tx *tx, struct error *error)
     return error_set(error, code, "database: %s", sqlite3_errmsg(db));
 }
 
-static sqlite3_stmt *prepare(struct sqlite *sqlite, const char *text, struct error *error)
+/* To SQLite "$2" is a name, and names are numbered in the order in which they first appear. */
+static void find_parameters(struct sqlite_statement *statement)
 {
-    struct cached_statement cached = {text, NULL};
+    statement->values = sqlite3_bind_parameter_count(statement->prepared);
+    for (int i = 0; i < MIN(statement->values, SQL_MAX_VALUES); i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "$%d", i + 1);
+        statement->indexes[i] = sqlite3_bind_parameter_index(statement->prepared, name);
+        if (statement->indexes[i] == 0) {
+            statement->values = -1;
+        }
+    }
+}
+
+/* The result lasts until the next call. Returns NULL on failure. */
+static const struct sqlite_statement *prepare(struct sqlite *sqlite, const char *text,
+                                              struct error *error)
+{
+    struct sqlite_statement statement = {.text = text};
 
     for (size_t i = 0; i < sqlite->statements.count; i++) {
         if (sqlite->statements.at[i].text == text) {
-            return sqlite->statements.at[i].statement;
+            return &sqlite->statements.at[i];
         }
     }
-    if (sqlite3_prepare_v3(sqlite->db, text, -1, SQLITE_PREPARE_PERSISTENT, &cached.statement,
+    if (sqlite3_prepare_v3(sqlite->db, text, -1, SQLITE_PREPARE_PERSISTENT, &statement.prepared,
                            NULL) != SQLITE_OK) {
         sqlite_failed(&sqlite->tx, error);
         return NULL;
     }
-    if (!vec_push(&sqlite->statements, cached)) {
-        sqlite3_finalize(cached.statement);
+    find_parameters(&statement);
+    if (!vec_push(&sqlite->statements, statement)) {
+        sqlite3_finalize(statement.prepared);
         (void)error_no_memory(error);
         return NULL;
     }
-    return cached.statement;
+    return vec_last(&sqlite->statements);
 }
 
-static int bind_value(sqlite3_stmt *statement, int number, const struct sql_value *value)
+static int bind_value(sqlite3_stmt *statement, int index, const struct sql_value *value)
 {
     /* A null pointer would bind NULL. */
     const void *data = value->bytes.size ? (const void *)value->bytes.data : "";
 
-    switch (value->is_null ? 0 : value->type) {
-    case 0:
-        return sqlite3_bind_null(statement, number);
-    case 'i':
-        return sqlite3_bind_int64(statement, number, value->integer);
-    case 't':
-        return sqlite3_bind_text64(statement, number, data, value->bytes.size, SQLITE_STATIC,
-                                   SQLITE_UTF8);
-    default:
-        return sqlite3_bind_blob64(statement, number, data, value->bytes.size, SQLITE_STATIC);
+    if (value->is_null) {
+        return sqlite3_bind_null(statement, index);
     }
+    if (value->type == SQL_INTEGER) {
+        return sqlite3_bind_int64(statement, index, value->integer);
+    }
+    if (value->type == SQL_TEXT) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): SQLITE_TRANSIENT is such a cast
+        return sqlite3_bind_text64(statement, index, data, value->bytes.size, SQLITE_TRANSIENT,
+                                   SQLITE_UTF8);
+    }
+    return sqlite3_bind_blob64(statement, index, data, value->bytes.size, SQLITE_STATIC);
 }
 
-static void fail(struct query *query)
+static void fail(struct sql_query *query)
 {
     sqlite_failed(query->tx, query->error);
     query->failed = true;
 }
 
-void sqlite_open(struct query *query, struct sql sql)
+static void open_query(struct sql_query *query, struct sql sql)
 {
-    query->statement = prepare(sqlite_of(query->tx), sql.text, query->error);
-    query->failed = !query->statement;
-    assert(!sqlite3_stmt_busy(query->statement));
-    for (int i = 0; !query->failed && sql.values[i].type; i++) {
-        if (bind_value(query->statement, i + 1, &sql.values[i]) != SQLITE_OK) {
+    const struct sqlite_statement *statement =
+        prepare(sqlite_of(query->tx), sql.text, query->error);
+
+    if (!statement) {
+        query->failed = true;
+        return;
+    }
+    if (statement->values != sql.count) {
+        (void)sql_wrong_values(sql, query->error);
+        query->failed = true;
+        return;
+    }
+    assert(!sqlite3_stmt_busy(statement->prepared)); /* a visitor must not run its own query */
+    query->statement = statement->prepared;
+    query->columns = sqlite3_column_count(statement->prepared);
+    for (int i = 0; !query->failed && i < sql.count; i++) {
+        if (bind_value(statement->prepared, statement->indexes[i], &sql.values[i]) != SQLITE_OK) {
             fail(query);
         }
     }
 }
 
-bool sqlite_step(struct query *query)
+static bool step_query(struct sql_query *query)
 {
     int status = sqlite3_step(query->statement);
+
     if (status != SQLITE_ROW && status != SQLITE_DONE) {
         fail(query);
     }
     return status == SQLITE_ROW;
 }
 
-struct sql_value sqlite_column(struct query *query, int column, char type)
+static struct sql_value read_column(struct sql_query *query, int column)
 {
-    struct sql_value value = {
-        .type = type, .is_null = sqlite3_column_type(query->statement, column) == SQLITE_NULL};
+    struct sql_value value = {.type = SQL_OTHER, .bytes = span_of_text("")};
+    int type = sqlite3_column_type(query->statement, column);
+    const uint8_t *data;
 
-    if (type == 'i') {
+    switch (type) {
+    case SQLITE_INTEGER:
+        value.type = SQL_INTEGER;
         value.integer = sqlite3_column_int64(query->statement, column);
         return value;
+    case SQLITE_TEXT:
+        value.type = SQL_TEXT;
+        data = sqlite3_column_text(query->statement, column);
+        break;
+    case SQLITE_BLOB:
+        value.type = SQL_BLOB;
+        data = sqlite3_column_blob(query->statement, column);
+        break;
+    default:
+        value.is_null = type == SQLITE_NULL;
+        return value;
     }
-    value.bytes.data = type == 't' ? sqlite3_column_text(query->statement, column)
-                                   : sqlite3_column_blob(query->statement, column);
-    if (value.bytes.data) {
-        value.bytes.size = (size_t)sqlite3_column_bytes(query->statement, column);
-    } else {
-        value.bytes = span_of_text("");
-        if (sqlite3_errcode(sqlite_of(query->tx)->db) == SQLITE_NOMEM) {
-            fail(query);
-        }
+    /* No data means an empty blob, or that memory ran out. */
+    if (data) {
+        value.bytes = (struct span){data, (size_t)sqlite3_column_bytes(query->statement, column)};
+    } else if (sqlite3_errcode(sqlite_of(query->tx)->db) == SQLITE_NOMEM) {
+        fail(query);
     }
     return value;
 }
 
-void sqlite_close(struct query *query)
+static void close_query(struct sql_query *query)
 {
     if (sqlite3_reset(query->statement) != SQLITE_OK && !query->failed) {
         fail(query);
     }
 }
 
-int64_t sqlite_changes(struct tx *tx)
+static int64_t count_changes(struct tx *tx)
 {
     return sqlite3_changes64(sqlite_of(tx)->db);
 }
 
 /* With no server to wait for, a statement runs at once, and a query when it is opened. */
-bool sqlite_send(struct tx *tx, struct sql sql, enum sending sending, struct error *error)
+static bool send_statement(struct tx *tx, struct sql sql, enum sql_sending sending,
+                           struct error *error)
 {
+    struct sql_query query = {.tx = tx, .error = error};
+
     if (sending == SEND_AHEAD) {
         return true;
     }
-    struct query query = sql_open(tx, sql, error);
-    while (sql_step(&query)) {
+    open_query(&query, sql);
+    while (!query.failed && step_query(&query)) {
     }
-    if (sql_close(&query) && sending == SEND_CHANGING_ONE_ROW && sqlite_changes(tx) != 1) {
-        sql_lost_race(error);
+    if (!sql_close(&query)) {
         return false;
     }
-    return !query.failed;
+    if (sending == SEND_CHANGING_ONE_ROW && count_changes(tx) != 1) {
+        return sql_lost_race(error);
+    }
+    return true;
 }
 
 enum {
@@ -185,8 +234,10 @@ static const char writer_settings[] = "PRAGMA journal_mode = WAL;"
 
 static bool run_script(struct tx *tx, const char *script, struct error *error)
 {
-    return sqlite3_exec(sqlite_of(tx)->db, script, NULL, NULL, NULL) == SQLITE_OK ||
-           sqlite_failed(tx, error);
+    if (sqlite3_exec(sqlite_of(tx)->db, script, NULL, NULL, NULL) != SQLITE_OK) {
+        return sqlite_failed(tx, error);
+    }
+    return true;
 }
 
 static bool read_version(struct tx *tx, int64_t *version, struct error *error)
@@ -194,12 +245,17 @@ static bool read_version(struct tx *tx, int64_t *version, struct error *error)
     int64_t application;
     int64_t tables;
 
-    if (!sql_integer(tx, SQL("PRAGMA user_version"), version, error) ||
-        !sql_integer(tx, SQL("PRAGMA application_id"), &application, error) ||
-        !sql_integer(tx, SQL("SELECT count(*) FROM sqlite_schema"), &tables, error)) {
+    if (!sql_integer(tx, SQL("PRAGMA user_version"), version, error)) {
         return false;
     }
-    if (*version < 0 || (application != APPLICATION_ID && (tables > 0 || *version != 0))) {
+    if (!sql_integer(tx, SQL("PRAGMA application_id"), &application, error)) {
+        return false;
+    }
+    if (!sql_integer(tx, SQL("SELECT count(*) FROM sqlite_schema"), &tables, error)) {
+        return false;
+    }
+    bool is_new = tables == 0 && *version == 0;
+    if (*version < 0 || (application != APPLICATION_ID && !is_new)) {
         return error_set(error, ERROR_INVALID, "it is not a fleetprof database");
     }
     return true;
@@ -208,15 +264,19 @@ static bool read_version(struct tx *tx, int64_t *version, struct error *error)
 static bool migrate(struct tx *tx, int64_t version, struct error *error)
 {
     char mark[96];
-    bool ok = run_script(tx, "BEGIN IMMEDIATE", error);
 
-    for (; ok && version < schema_version; version++) {
-        ok = run_script(tx, schema_sqlite_migrations[version], error);
+    if (!run_script(tx, "BEGIN IMMEDIATE", error)) {
+        return false;
+    }
+    for (; version < schema_version; version++) {
+        if (!run_script(tx, schema_sqlite_migrations[version], error)) {
+            return false;
+        }
     }
     (void)snprintf(mark, sizeof mark,
                    "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", APPLICATION_ID,
                    schema_version);
-    return ok && run_script(tx, mark, error);
+    return run_script(tx, mark, error);
 }
 
 /* This replaces SQLite's own checkpoints, which would come between a commit and its answer. */
@@ -239,24 +299,30 @@ static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *
     int64_t version;
 
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
+    /* Closing would otherwise write to a file that turns out not to be ours. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    if (!read_version(tx, &version, error) || !schema_check_version(version, mode, error) ||
-        !run_script(tx, "PRAGMA temp_store = MEMORY", error)) {
+    if (!read_version(tx, &version, error) || !schema_check_version(version, mode, error)) {
         return false;
     }
-    if (mode == CONNECT_COPY) {
-        /* Without a log, the one file is all of it, and is written only once. */
-        return run_script(tx, new_file_settings, error) &&
-               run_script(tx, "PRAGMA journal_mode = OFF", error) && migrate(tx, 0, error);
+    if (!run_script(tx, "PRAGMA temp_store = MEMORY", error)) {
+        return false;
     }
-    if (mode != CONNECT_WRITER) {
+    if (mode == CONNECT_READER || mode == CONNECT_BACKUP) {
         return true;
     }
-    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    sqlite3_wal_hook(sqlite->db, note_log_size, sqlite);
-    return (version > 0 || run_script(tx, new_file_settings, error)) &&
-           run_script(tx, writer_settings, error) &&
-           (version == schema_version || migrate(tx, version, error));
+    if (mode == CONNECT_WRITER) {
+        sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+        sqlite3_wal_hook(sqlite->db, note_log_size, sqlite);
+    }
+    if (version == 0 && !run_script(tx, new_file_settings, error)) {
+        return false;
+    }
+    /* A copy has no log, so that its one file is all of it, and is written only once. */
+    const char *settings = mode == CONNECT_COPY ? "PRAGMA journal_mode = OFF" : writer_settings;
+    if (!run_script(tx, settings, error)) {
+        return false;
+    }
+    return version == schema_version || migrate(tx, version, error);
 }
 
 static void disconnect(struct tx *tx)
@@ -264,14 +330,14 @@ static void disconnect(struct tx *tx)
     struct sqlite *sqlite = sqlite_of(tx);
 
     for (size_t i = 0; i < sqlite->statements.count; i++) {
-        sqlite3_finalize(sqlite->statements.at[i].statement);
+        sqlite3_finalize(sqlite->statements.at[i].prepared);
     }
     vec_free(&sqlite->statements);
     sqlite3_close(sqlite->db);
     free(sqlite);
 }
 
-/* Its statistics would put a lock around every allocation. */
+/* SQLite's memory statistics would put a lock around every allocation. */
 static void configure_library(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
@@ -298,7 +364,9 @@ static bool connect_to(const char *path, enum connect_mode mode, struct tx **tx,
     sqlite->tx.backend = &sqlite_backend;
     bool opened =
         sqlite3_open_v2(path, &sqlite->db, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
-    if (opened ? set_up(sqlite, mode, error) : sqlite_failed(&sqlite->tx, error)) {
+    if (!opened) {
+        sqlite_failed(&sqlite->tx, error);
+    } else if (set_up(sqlite, mode, error)) {
         *tx = &sqlite->tx;
         return true;
     }
@@ -343,7 +411,10 @@ static bool checkpoint(struct tx *tx, bool empty, struct error *error)
     sqlite3_busy_timeout(sqlite->db, CHECKPOINT_PATIENCE_MILLISECONDS);
     int status = sqlite3_wal_checkpoint_v2(sqlite->db, NULL,
                                            empty ? SQLITE_CHECKPOINT_TRUNCATE : mode, NULL, NULL);
-    bool ok = status == SQLITE_OK || status == SQLITE_BUSY || sqlite_failed(tx, error);
+    bool ok = status == SQLITE_OK || status == SQLITE_BUSY; /* a later one will catch up */
+    if (!ok) {
+        sqlite_failed(tx, error);
+    }
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
     return ok;
 }
@@ -382,30 +453,55 @@ static bool erase_stale_names(struct tx *tx, struct error *error)
 
 static bool compact(struct tx *tx, bool *more, struct error *error)
 {
-    int64_t free_pages = 0;
-    int64_t stale;
-    bool ok = sql_integer(tx, SQL("SELECT count(*) FROM stale_names"), &stale, error) &&
-              (!stale || erase_stale_names(tx, error)) &&
-              sql_run(tx, SQL("PRAGMA incremental_vacuum(512)"), error) &&
-              sql_integer(tx, SQL("PRAGMA freelist_count"), &free_pages, error);
+    int64_t free_pages;
+    bool stale;
+
+    if (!sql_exists(tx, SQL("SELECT 1 FROM stale_names"), &stale, error)) {
+        return false;
+    }
+    if (stale && !erase_stale_names(tx, error)) {
+        return false;
+    }
+    if (!sql_run(tx, SQL("PRAGMA incremental_vacuum(512)"), error)) {
+        return false;
+    }
+    bool ok = sql_integer(tx, SQL("PRAGMA freelist_count"), &free_pages, error);
     *more = free_pages > 0;
     return ok;
+}
+
+static bool check_with(struct tx *tx, struct arena *arena, struct error *error)
+{
+    const char *verdict;
+    struct {
+        const char *table;
+        int64_t row;
+        const char *parent;
+        int64_t key;
+    } broken;
+
+    if (!sql_row(tx, SQL("PRAGMA integrity_check(1)"), INTO_VALUE(&verdict), arena, error)) {
+        return false;
+    }
+    if (strcmp(verdict, "ok") != 0) {
+        return error_set(error, ERROR_CORRUPT, "the database is damaged: %s", verdict);
+    }
+    if (!sql_row(tx, SQL("PRAGMA foreign_key_check"), INTO(&broken, table, row, parent, key), arena,
+                 error)) {
+        return false;
+    }
+    if (broken.table) {
+        return error_set(error, ERROR_CORRUPT, "a row of %s refers to one that is gone",
+                         broken.table);
+    }
+    return true;
 }
 
 static bool check(struct tx *tx, struct error *error)
 {
     struct arena arena = {0};
-    const char *verdict;
-    const char *table;
-    bool ok = sql_row(tx, SQL("PRAGMA integrity_check(1)"), "t", &arena, &verdict, error);
+    bool ok = check_with(tx, &arena, error);
 
-    if (ok && strcmp(verdict, "ok") != 0) {
-        ok = error_set(error, ERROR_CORRUPT, "the database is damaged: %s", verdict);
-    }
-    ok = ok && sql_row(tx, SQL("PRAGMA foreign_key_check"), "t", &arena, &table, error);
-    if (ok && table) {
-        ok = error_set(error, ERROR_CORRUPT, "a row of %s refers to one that is gone", table);
-    }
     arena_fini(&arena);
     return ok;
 }
@@ -417,16 +513,16 @@ const struct backend sqlite_backend = {
     .begin = begin,
     .in_transaction = in_transaction,
     .settle = settle,
-    .send = sqlite_send,
-    .changes = sqlite_changes,
-    .open = sqlite_open,
-    .step = sqlite_step,
-    .column = sqlite_column,
-    .close = sqlite_close,
+    .send = send_statement,
+    .changes = count_changes,
+    .open = open_query,
+    .step = step_query,
+    .column = read_column,
+    .close = close_query,
     .measure = measure,
     .compact = compact,
     .check = check,
     .checkpoint = checkpoint,
-    .get_last_id = "SELECT seq FROM sqlite_sequence WHERE name = ?1",
-    .set_last_id = "INSERT INTO sqlite_sequence VALUES (?1, ?2)",
+    .get_last_id = "SELECT seq FROM sqlite_sequence WHERE name = $1",
+    .set_last_id = "INSERT INTO sqlite_sequence VALUES ($1, $2)",
 };

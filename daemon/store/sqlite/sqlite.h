@@ -6,15 +6,17 @@
 
 #include "store/backend.h"
 
-struct cached_statement {
+struct sqlite_statement {
     const char *text;
-    sqlite3_stmt *statement;
+    sqlite3_stmt *prepared;
+    int values;                  /* how many it takes; -1 if they are not $1 up to $n */
+    int indexes[SQL_MAX_VALUES]; /* SQLite's own number for each */
 };
 
 struct sqlite {
     struct tx tx;
     sqlite3 *db;
-    VEC(struct cached_statement) statements;
+    VEC(struct sqlite_statement) statements;
     /* The log's size after the last commit; and at the last checkpoint, until it starts over. */
     int log_pages;
     int checkpointed_pages;
@@ -24,16 +26,5 @@ static inline struct sqlite *sqlite_of(struct tx *tx)
 {
     return (struct sqlite *)tx;
 }
-
-/* Describes the connection's last failure. Returns false. */
-bool sqlite_failed(struct tx *tx, struct error *error);
-
-/* The back end's functions for statements. */
-bool sqlite_send(struct tx *tx, struct sql sql, enum sending sending, struct error *error);
-int64_t sqlite_changes(struct tx *tx);
-void sqlite_open(struct query *query, struct sql sql);
-bool sqlite_step(struct query *query);
-struct sql_value sqlite_column(struct query *query, int column, char type);
-void sqlite_close(struct query *query);
 
 #endif

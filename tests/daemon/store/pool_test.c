@@ -3,7 +3,7 @@
 #include "support/suite.h"
 
 static struct error error;
-static struct pool readers, writing;
+static struct connection_pool readers, writing;
 static struct tx connection;
 static atomic_uint connects;
 
@@ -13,7 +13,7 @@ static struct {
     int attempts;
 } server;
 
-static bool take(struct pool *pool)
+static bool take(struct connection_pool *pool)
 {
     struct tx *tx;
     return pool_take(pool, &tx, &error);
@@ -71,7 +71,7 @@ TEST(the_writer_tries_again_once_a_reader_has_connected)
 
 TEST_EACH(a_failure_that_a_success_overtook_is_not_remembered, 2)
 {
-    struct pool *pool = _i ? &readers : &writing;
+    struct connection_pool *pool = _i ? &readers : &writing;
 
     open_pools();
     server.returns_during_attempt = true;
