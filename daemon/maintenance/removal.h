@@ -4,15 +4,15 @@
 
 #include "store/store.h"
 
-/* Each is off at 0. */
+/* The first three are durations. Each is off at 0. */
 struct retention {
-    int64_t silent_devices; /* durations */
+    int64_t silent_devices;
     int64_t idle_builds;
     int64_t old_results;
     int64_t results_per_job;
 };
 
-/* Both return once no sample or tally has anything of it. `actor` is for the audit trail. */
+/* Both return once no sample or tally holds anything of it. `actor` is for the audit trail. */
 bool remove_device(struct store *store, const char *name, const char *actor, struct error *error);
 bool remove_build(struct store *store, const char *name, const char *actor, struct error *error);
 

@@ -1,4 +1,7 @@
 /*
+ * Each step removes what has expired, and then folds the journal. Once the journal is empty and
+ * uploads pause, it gives free space back. A step that fails is logged, and tried again later.
+ *
  * A fold rewrites each tally that it touches, so it pays to let changes gather. A shard is folded
  * once it has gathered enough; and all are, once uploads pause or the journal is old or long.
  */
@@ -17,7 +20,7 @@
 #define RETRY_AFTER_FAILURE (5 * SECOND)
 
 enum {
-    RIPE_SHARD_BYTES = 8 << 20,
+    FULL_SHARD_BYTES = 8 << 20,
     LONG_JOURNAL_BYTES = 512 << 20,
     LONG_JOURNAL_ROWS = 50000
 };
@@ -30,19 +33,24 @@ static bool read_usage(struct tx *tx, void *usage, struct error *error)
 static bool give_space_back(struct upkeep *upkeep, bool *more, struct error *error)
 {
     struct usage usage;
-    bool ok = store_compact(upkeep->store, more, error) &&
-              (*more || store_checkpoint(upkeep->store, error));
 
-    /* First, so that any write which the look at the usage misses is noticed in the next step. */
+    if (!store_compact(upkeep->store, more, error)) {
+        return false;
+    }
+    if (!*more && !store_checkpoint(upkeep->store, error)) {
+        return false;
+    }
+    /* Before the usage is read, so that the next step notices any write which that read misses. */
     upkeep->writes = store_write_count(upkeep->store);
-    ok = ok && store_read(upkeep->store, read_usage, &usage, error);
-
+    if (!store_read(upkeep->store, read_usage, &usage, error)) {
+        return false;
+    }
     malloc_trim(0); /* what the folds have freed */
-    upkeep->tidy = ok && !*more && usage.log_bytes == 0 && usage.journal_rows == 0;
-    return ok;
+    upkeep->tidy = !*more && usage.log_bytes == 0 && usage.journal_rows == 0;
+    return true;
 }
 
-/* So that short periods are kept to, in a trial or a test. */
+/* No longer than the shortest period, so that the short ones of a trial are kept to. */
 static int64_t expiry_interval(const struct retention *retention)
 {
     int64_t periods[] = {retention->silent_devices, retention->idle_builds, retention->old_results};
@@ -82,13 +90,22 @@ static bool fold_or_tidy(struct upkeep *upkeep, int64_t now, bool *more, struct 
     bool quiet = llabs(now - upkeep->last_write) >= QUIET_AFTER;
     if (usage.journal_rows == 0) {
         upkeep->last_full_fold = now;
-        return !quiet || *more || give_space_back(upkeep, more, error);
+        if (!quiet || *more) {
+            return true;
+        }
+        return give_space_back(upkeep, more, error);
     }
-    bool all = quiet || llabs(now - upkeep->last_full_fold) >= FULL_FOLD_EVERY ||
-               usage.journal_bytes >= LONG_JOURNAL_BYTES || usage.journal_rows >= LONG_JOURNAL_ROWS;
-    upkeep->last_full_fold = all ? now : upkeep->last_full_fold;
-    return (!all && usage.journal_bytes < RIPE_SHARD_BYTES) ||
-           fold_a_share(upkeep->store, all ? 0 : RIPE_SHARD_BYTES, error);
+    bool is_old = llabs(now - upkeep->last_full_fold) >= FULL_FOLD_EVERY;
+    bool is_long =
+        usage.journal_bytes >= LONG_JOURNAL_BYTES || usage.journal_rows >= LONG_JOURNAL_ROWS;
+    if (quiet || is_old || is_long) {
+        upkeep->last_full_fold = now;
+        return fold_a_share(upkeep->store, 0, error);
+    }
+    if (usage.journal_bytes < FULL_SHARD_BYTES) {
+        return true;
+    }
+    return fold_a_share(upkeep->store, FULL_SHARD_BYTES, error);
 }
 
 int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
@@ -101,8 +118,11 @@ int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
         upkeep->last_write = now;
         upkeep->tidy = false;
     }
-    bool ok = expire(upkeep, retention, now, &more, &error) &&
-              (upkeep->tidy || fold_or_tidy(upkeep, now, &more, &error));
+    bool ok = expire(upkeep, retention, now, &more, &error);
+    if (ok && !upkeep->tidy) {
+        ok = fold_or_tidy(upkeep, now, &more, &error);
+    }
+    /* The upkeep's own writes do not end a pause. */
     if (!upkeep->tidy) {
         upkeep->writes = store_write_count(upkeep->store);
     }

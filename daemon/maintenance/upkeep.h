@@ -4,7 +4,7 @@
 
 #include "maintenance/removal.h"
 
-/* Starts zeroed but for the store. */
+/* Set the store, which it borrows, and zero the rest. */
 struct upkeep {
     struct store *store;
     int64_t writes;     /* the store's count, as last seen */

@@ -1,12 +1,30 @@
+/*
+ * First the database checks its own pages. Then each stream is recounted from its samples, and its
+ * tallies, rosters and device count are compared with that. Last, each stored file is compared with
+ * its digest.
+ *
+ * A check that fails with ERROR_CORRUPT is a finding: it is reported and counted, and the
+ * verification goes on. Any other failure ends it.
+ */
 #include "maintenance/verify.h"
 
 #include "base/digest.h"
 #include "store/code.h"
 #include "tally/fold.h"
 
-/* Recounts one stream from its samples, and holds its tallies, rosters and device count to that. */
+/* Reports ERROR_CORRUPT and adds it to `*findings`. Returns false for any other error. */
+static bool note_finding(struct verification *verification, int64_t *findings,
+                         const struct error *error)
+{
+    if (error->code != ERROR_CORRUPT) {
+        return false;
+    }
+    ++*findings;
+    verification->report(error->message);
+    return true;
+}
 
-struct recount {
+struct stream_check {
     struct tx *tx;
     struct verification *verification;
     const struct stream_row *stream;
@@ -22,10 +40,10 @@ struct recount {
     int64_t last_slot;
 };
 
-static bool note(struct recount *recount, int64_t *findings, struct error *error)
+static bool note(struct stream_check *check, int64_t *findings, struct error *error)
 {
-    error_prefix(error, "%s", recount->title);
-    return verify_note(recount->verification, findings, error);
+    error_prefix(error, "%s", check->title);
+    return note_finding(check->verification, findings, error);
 }
 
 static int compare_slots(const void *left, const void *right)
@@ -34,87 +52,106 @@ static int compare_slots(const void *left, const void *right)
                    ((const struct slot_row *)right)->number);
 }
 
-static const char *key_of(const struct recount *recount, int64_t slot)
+static const char *key_of(const struct stream_check *check, int64_t slot)
 {
     struct slot_row wanted = {.number = slot};
-    const struct slot_row *found = vec_find(&recount->slots, &wanted, compare_slots);
+    const struct slot_row *found = vec_find(&check->slots, &wanted, compare_slots);
     return found ? found->key : NULL;
 }
 
 static bool count_sample(void *context, const struct blob_row *sample, struct error *error)
 {
-    struct recount *recount = context;
+    struct stream_check *check = context;
 
-    recount->verification->samples++;
-    buffer_varint(&recount->roster, (uint64_t)(sample->slot - recount->last_slot));
-    recount->last_slot = sample->slot;
-    return (key_of(recount, sample->slot) ||
-            error_set(error, ERROR_CORRUPT, "a sample has no key")) &&
-           tally_batch_change(&recount->batch, (size_t)sample->slot, 1, sample->blob, error);
+    check->verification->samples++;
+    buffer_varint(&check->roster, (uint64_t)(sample->slot - check->last_slot));
+    check->last_slot = sample->slot;
+    if (!key_of(check, sample->slot)) {
+        return error_set(error, ERROR_CORRUPT, "a sample has no key");
+    }
+    return tally_batch_change(&check->batch, (size_t)sample->slot, 1, sample->blob, error);
 }
 
 static bool compare_roster(void *context, size_t number, struct span stored, struct error *error)
 {
-    struct recount *recount = context;
+    struct stream_check *check = context;
 
     (void)number, (void)error;
-    recount->wrong_rosters += !span_equal(stored, buffer_span(&recount->roster));
+    check->wrong_rosters += !span_equal(stored, buffer_span(&check->roster));
     return true;
 }
 
 static bool count_member(void *context, const struct member_row *member, struct error *error)
 {
-    struct recount *recount = context;
-    int64_t wrong_before = recount->wrong_rosters;
+    struct stream_check *check = context;
+    int64_t wrong_before = check->wrong_rosters;
 
-    recount->devices++;
-    recount->roster.size = 0;
-    recount->last_slot = 0;
-    return store_each_sample(recount->tx, member->id, count_sample, recount, error) &&
-           buffer_check(&recount->roster, error) &&
-           store_each_roster(recount->tx, &member->id, 1, compare_roster, recount, error) &&
-           (recount->wrong_rosters == wrong_before || !recount->verification->rebuild ||
-            store_write_roster(recount->tx, member->id, buffer_span(&recount->roster), error));
+    check->devices++;
+    check->roster.size = 0;
+    check->last_slot = 0;
+    if (!store_each_sample(check->tx, member->id, count_sample, check, error)) {
+        return false;
+    }
+    if (!buffer_check(&check->roster, error)) {
+        return false;
+    }
+    if (!store_each_roster(check->tx, &member->id, 1, compare_roster, check, error)) {
+        return false;
+    }
+    if (check->wrong_rosters > wrong_before && check->verification->rebuild) {
+        return store_write_roster(check->tx, member->id, buffer_span(&check->roster), error);
+    }
+    return true;
 }
 
 static bool try_sample(void *context, const struct blob_row *sample, struct error *error)
 {
-    struct recount *recount = context;
-    struct tally_batch *batch = &recount->batch;
-    const char *key = key_of(recount, sample->slot);
+    struct stream_check *check = context;
+    struct tally_batch *batch = &check->batch;
+    const char *key = key_of(check, sample->slot);
 
     batch->settled.size = 0;
-    return (key || error_set(error, ERROR_CORRUPT, "a sample has no key")) &&
-           (batch->kind->fold(&batch->scratch, &(struct term){TERM_ADD_SAMPLE, sample->blob}, 1,
-                              &batch->settled, error) ||
-            error_wrap(error, "%s", key));
+    if (!key) {
+        return error_set(error, ERROR_CORRUPT, "a sample has no key");
+    }
+    if (!batch->kind->fold(&batch->scratch, &(struct term){TERM_ADD_SAMPLE, sample->blob}, 1,
+                           &batch->settled, error)) {
+        return error_wrap(error, "%s", key);
+    }
+    return true;
 }
 
-/* A ledger counts in batches, so only counting each sample alone shows whose is damaged. */
+/* A batch adds many samples at once, so only adding each alone shows whose is damaged. */
 static bool name_if_damaged(void *context, const struct member_row *member, struct error *error)
 {
-    struct recount *recount = context;
+    struct stream_check *check = context;
     const char *device;
 
-    if (store_each_sample(recount->tx, member->id, try_sample, recount, error)) {
+    if (store_each_sample(check->tx, member->id, try_sample, check, error)) {
         return true;
     }
-    if (!store_name_device(recount->tx, member->device, &recount->arena, &device, error)) {
+    if (!store_name_device(check->tx, member->device, &check->arena, &device, error)) {
         return false;
     }
     error_prefix(error, "device %s", device);
-    return note(recount, &recount->verification->lasting, error);
+    return note(check, &check->verification->lasting, error);
 }
 
-static bool note_damaged_samples(struct recount *recount, struct error *error)
+static bool note_damaged_samples(struct stream_check *check, struct error *error)
 {
-    int64_t *lasting = &recount->verification->lasting;
+    int64_t *lasting = &check->verification->lasting;
     int64_t before = *lasting;
 
-    return error->code == ERROR_CORRUPT &&
-           (!recount->batch.kind ||
-            store_each_member(recount->tx, recount->stream->id, name_if_damaged, recount, error)) &&
-           (*lasting > before || note(recount, lasting, error));
+    if (error->code != ERROR_CORRUPT) {
+        return false;
+    }
+    /* The kind is NULL if its name is the damage. */
+    if (check->batch.kind &&
+        !store_each_member(check->tx, check->stream->id, name_if_damaged, check, error)) {
+        return false;
+    }
+    /* If no one device is to blame, the recount's own error is the finding. */
+    return *lasting > before || note(check, lasting, error);
 }
 
 static bool same_tally(const struct tally_batch *a, const struct tally_batch *b, size_t slot)
@@ -128,136 +165,140 @@ static bool same_tally(const struct tally_batch *a, const struct tally_batch *b,
             span_equal(buffer_span(&left->tally), buffer_span(&right->tally)));
 }
 
-static bool check_tallies(struct recount *recount, struct error *error)
+static bool check_tallies(struct stream_check *check, struct error *error)
 {
-    struct tally_batch stored = {.kind = recount->batch.kind};
-    bool ok = fold_in_memory(recount->tx, recount->stream->id, &stored, error);
-    size_t count = MAX(stored.tallies.count, recount->batch.tallies.count);
+    struct tally_batch stored = {.kind = check->batch.kind};
+    bool ok = fold_in_memory(check->tx, check->stream->id, &stored, error);
+    size_t count = MAX(stored.tallies.count, check->batch.tallies.count);
     const char *example = NULL;
     size_t wrong = 0;
 
     for (size_t slot = 0; ok && slot < count; slot++) {
-        if (!same_tally(&stored, &recount->batch, slot)) {
+        if (!same_tally(&stored, &check->batch, slot)) {
             wrong++;
-            example = example ? example : key_of(recount, (int64_t)slot);
+            example = example ? example : key_of(check, (int64_t)slot);
         }
     }
     tally_batch_fini(&stored);
-    return ok && (wrong == 0 || error_set(error, ERROR_CORRUPT,
-                                          "tallies differ from their samples (%zu, as of %s)",
-                                          wrong, example ? example : "a key that is gone"));
+    if (ok && wrong > 0) {
+        return error_set(error, ERROR_CORRUPT, "tallies differ from their samples (%zu, as of %s)",
+                         wrong, example ? example : "a key that is gone");
+    }
+    return ok;
 }
 
-static bool check_rosters(struct recount *recount, struct error *error)
+static bool replace_tallies(struct stream_check *check, struct error *error)
 {
-    return recount->wrong_rosters == 0 ||
-           error_set(error, ERROR_CORRUPT, "devices' rosters differ from their samples (%lld)",
-                     (long long)recount->wrong_rosters);
-}
-
-static bool check_device_count(struct recount *recount, struct error *error)
-{
-    return recount->devices == recount->stream->devices ||
-           error_set(error, ERROR_CORRUPT, "it counts %lld devices, but has %lld",
-                     (long long)recount->stream->devices, (long long)recount->devices);
-}
-
-static bool replace_tallies(struct recount *recount, struct error *error)
-{
-    size_t slots = recount->batch.tallies.count;
-    struct blob_row *tallies = arena_array(&recount->arena, slots, sizeof *tallies);
+    size_t slots = check->batch.tallies.count;
+    struct blob_row *tallies = arena_array(&check->arena, slots, sizeof *tallies);
     size_t count = 0;
 
     if (!tallies) {
         return error_no_memory(error);
     }
     for (size_t slot = 0; slot < slots; slot++) {
-        const struct batch_tally *entry = tally_batch_find(&recount->batch, slot);
+        const struct batch_tally *entry = tally_batch_find(&check->batch, slot);
         if (entry) {
             tallies[count++] =
                 (struct blob_row){(int64_t)slot, entry->samples, 0, buffer_span(&entry->tally)};
         }
     }
-    return store_replace_tallies(recount->tx, recount->stream->id, tallies, count, error);
+    return store_replace_tallies(check->tx, check->stream->id, tallies, count, error);
 }
 
-static bool count_and_compare(struct recount *recount, struct error *error)
+static bool recount(struct stream_check *check, struct error *error)
 {
-    const struct stream_row *stream = recount->stream;
-    int64_t *findings = &recount->findings;
+    const struct stream_row *stream = check->stream;
 
-    if (!stream_kind_named(stream->kind, &recount->batch.kind, error) ||
-        !store_list_slots(recount->tx, stream->id, &recount->arena, &recount->slots, error) ||
-        !store_each_member(recount->tx, stream->id, count_member, recount, error) ||
-        !tally_batch_apply(&recount->batch, error)) {
-        return note_damaged_samples(recount, error);
+    if (!stream_kind_named(stream->kind, &check->batch.kind, error)) {
+        return false;
     }
-    return (check_tallies(recount, error) || note(recount, findings, error)) &&
-           (check_rosters(recount, error) || note(recount, findings, error)) &&
-           (check_device_count(recount, error) || note(recount, findings, error)) &&
-           (*findings == 0 || !recount->verification->rebuild || replace_tallies(recount, error));
+    if (!store_list_slots(check->tx, stream->id, &check->arena, &check->slots, error)) {
+        return false;
+    }
+    if (!store_each_member(check->tx, stream->id, count_member, check, error)) {
+        return false;
+    }
+    return tally_batch_apply(&check->batch, error);
 }
 
-bool verify_stream(struct tx *tx, struct verification *verification, const char *build,
-                   const struct stream_row *stream, struct error *error)
+static bool count_and_compare(struct stream_check *check, struct error *error)
 {
-    struct recount recount = {.tx = tx, .verification = verification, .stream = stream};
+    if (!check->title) {
+        return error_no_memory(error);
+    }
+    /* Without sound samples there is nothing to compare with, or to rebuild from. */
+    if (!recount(check, error)) {
+        return note_damaged_samples(check, error);
+    }
+    if (!check_tallies(check, error) && !note(check, &check->findings, error)) {
+        return false;
+    }
+    if (check->wrong_rosters > 0) {
+        error_format(error, ERROR_CORRUPT, "devices' rosters differ from their samples (%lld)",
+                     (long long)check->wrong_rosters);
+        note(check, &check->findings, error);
+    }
+    if (check->devices != check->stream->devices) {
+        error_format(error, ERROR_CORRUPT, "it counts %lld devices, but has %lld",
+                     (long long)check->stream->devices, (long long)check->devices);
+        note(check, &check->findings, error);
+    }
+    if (check->findings > 0 && check->verification->rebuild) {
+        return replace_tallies(check, error);
+    }
+    return true;
+}
 
-    recount.title = arena_printf(&recount.arena, "build %s, %s profiles%s%s", build, stream->kind,
-                                 *stream->package ? " of " : "", stream->package);
-    bool ok = (recount.title || error_no_memory(error)) && count_and_compare(&recount, error);
+static bool check_stream(struct tx *tx, struct verification *verification, const char *build,
+                         const struct stream_row *stream, struct error *error)
+{
+    struct stream_check check = {.tx = tx, .verification = verification, .stream = stream};
+
+    check.title = arena_printf(&check.arena, "build %s, %s profiles%s%s", build, stream->kind,
+                               *stream->package ? " of " : "", stream->package);
+    bool ok = count_and_compare(&check, error);
     verification->streams++;
-    verification->mendable += recount.findings;
-    buffer_fini(&recount.roster);
-    tally_batch_fini(&recount.batch);
-    arena_fini(&recount.arena);
+    verification->mendable += check.findings;
+    buffer_fini(&check.roster);
+    tally_batch_fini(&check.batch);
+    arena_fini(&check.arena);
     return ok;
 }
 
-struct inspection {
+struct verify_pass {
     struct tx *tx;
     struct verification *verification;
     struct arena arena;
 };
 
-bool verify_note(struct verification *verification, int64_t *findings, const struct error *error)
+static bool note_lasting(struct verify_pass *pass, const struct error *error)
 {
-    if (error->code != ERROR_CORRUPT) {
-        return false;
-    }
-    ++*findings;
-    verification->report(error->message);
-    return true;
+    return note_finding(pass->verification, &pass->verification->lasting, error);
 }
 
-static bool note_lasting(struct inspection *inspection, const struct error *error)
-{
-    return verify_note(inspection->verification, &inspection->verification->lasting, error);
-}
-
-static bool check_streams(struct inspection *inspection, struct error *error)
+static bool check_streams(struct verify_pass *pass, struct error *error)
 {
     struct build_rows builds;
-    bool ok = store_list_builds(inspection->tx, &inspection->arena, &builds, error);
+    bool ok = store_list_builds(pass->tx, &pass->arena, &builds, error);
 
     for (size_t i = 0; ok && i < builds.count; i++) {
         struct stream_rows streams;
-        ok = store_list_streams(inspection->tx, builds.at[i].id, &inspection->arena, &streams,
-                                error);
+        ok = store_list_streams(pass->tx, builds.at[i].id, &pass->arena, &streams, error);
         for (size_t j = 0; ok && j < streams.count; j++) {
-            ok = verify_stream(inspection->tx, inspection->verification, builds.at[i].name,
-                               &streams.at[j], error);
+            ok = check_stream(pass->tx, pass->verification, builds.at[i].name, &streams.at[j],
+                              error);
         }
     }
     return ok;
 }
 
-static bool check_orphans(struct inspection *inspection, struct error *error)
+static bool check_orphans(struct verify_pass *pass, struct error *error)
 {
-    struct verification *verification = inspection->verification;
+    struct verification *verification = pass->verification;
     int64_t orphans;
 
-    if (!store_count_orphans(inspection->tx, &orphans, error)) {
+    if (!store_count_orphans(pass->tx, &orphans, error)) {
         return false;
     }
     if (orphans == 0) {
@@ -265,105 +306,113 @@ static bool check_orphans(struct inspection *inspection, struct error *error)
     }
     error_format(error, ERROR_CORRUPT, "samples or tallies belong to no device or stream (%lld)",
                  (long long)orphans);
-    return verify_note(verification, &verification->mendable, error) &&
-           (!verification->rebuild || store_remove_orphans(inspection->tx, error));
+    note_finding(verification, &verification->mendable, error);
+    return !verification->rebuild || store_remove_orphans(pass->tx, error);
 }
 
-static bool check_digest(struct inspection *inspection, struct span content, const char *sha256,
+static bool check_digest(struct verify_pass *pass, struct span content, const char *sha256,
                          struct error *error)
 {
-    inspection->verification->files++;
-    return strcmp(digest_of(content).hex, sha256) == 0 ||
-           error_set(error, ERROR_CORRUPT, "it differs from its SHA-256");
+    pass->verification->files++;
+    if (strcmp(digest_of(content).hex, sha256) != 0) {
+        return error_set(error, ERROR_CORRUPT, "it differs from its SHA-256");
+    }
+    return true;
 }
 
-static bool check_dex_entries(struct inspection *inspection, struct error *error)
+static bool check_dex_entries(struct verify_pass *pass, struct error *error)
 {
     struct dex_entry_uses entries;
-    bool ok = store_list_dex_entries(inspection->tx, &inspection->arena, &entries, error);
+    bool ok = store_list_dex_entries(pass->tx, &pass->arena, &entries, error);
 
     for (size_t i = 0; ok && i < entries.count; i++) {
         struct arena arena = {0};
         struct span content;
-        if (!code_load_entry(inspection->tx, entries.at[i].sha256, &arena, &content, error) ||
-            !check_digest(inspection, content, entries.at[i].sha256, error)) {
+        if (!code_load_entry(pass->tx, entries.at[i].sha256, &arena, &content, error) ||
+            !check_digest(pass, content, entries.at[i].sha256, error)) {
             error_prefix(error, "%s of the registered %s", entries.at[i].what, entries.at[i].jar);
-            ok = note_lasting(inspection, error);
+            ok = note_lasting(pass, error);
         }
         arena_fini(&arena);
     }
     return ok;
 }
 
-static bool check_result(struct inspection *inspection, const struct job_key *job, int64_t result,
+static bool check_result(struct verify_pass *pass, const struct job_key *job, int64_t result,
                          struct error *error)
 {
     struct result_file_rows files;
-    bool ok = store_list_result_files(inspection->tx, result, &inspection->arena, &files, error);
+    bool ok = store_list_result_files(pass->tx, result, &pass->arena, &files, error);
 
     if (ok && files.count == 0) {
         error_format(error, ERROR_CORRUPT, "build %s, job %s, result %lld: its files are gone",
                      job->build, job->name, (long long)result);
-        return note_lasting(inspection, error);
+        return note_lasting(pass, error);
     }
     for (size_t i = 0; ok && i < files.count; i++) {
         struct buffer content = {0};
-        if (!store_read_result_file(inspection->tx, result, files.at[i].name, &content, error) ||
-            !check_digest(inspection, buffer_span(&content), files.at[i].sha256, error)) {
+        if (!store_read_result_file(pass->tx, result, files.at[i].name, &content, error) ||
+            !check_digest(pass, buffer_span(&content), files.at[i].sha256, error)) {
             error_prefix(error, "build %s, job %s, result %lld, %s", job->build, job->name,
                          (long long)result, files.at[i].name);
-            ok = note_lasting(inspection, error);
+            ok = note_lasting(pass, error);
         }
         buffer_fini(&content);
     }
     return ok;
 }
 
-static bool check_results(struct inspection *inspection, struct error *error)
+static bool check_results(struct verify_pass *pass, struct error *error)
 {
     struct job_rows jobs;
-    bool ok = store_list_jobs(inspection->tx, &inspection->arena, &jobs, error);
+    bool ok = store_list_jobs(pass->tx, &pass->arena, &jobs, error);
 
     for (size_t i = 0; ok && i < jobs.count; i++) {
         struct id_rows results;
-        ok = store_list_results(inspection->tx, jobs.at[i].id, &inspection->arena, &results, error);
+        ok = store_list_results(pass->tx, jobs.at[i].id, &pass->arena, &results, error);
         for (size_t j = 0; ok && j < results.count; j++) {
-            ok = check_result(inspection, &jobs.at[i].key, results.at[j], error);
+            ok = check_result(pass, &jobs.at[i].key, results.at[j], error);
         }
     }
     return ok;
 }
 
-static bool check_stored_files(struct inspection *inspection, struct error *error)
+static bool check_stored_files(struct verify_pass *pass, struct error *error)
 {
     struct file_rows files;
-    bool ok = store_list_files(inspection->tx, &inspection->arena, &files, error);
+    bool ok = store_list_files(pass->tx, &pass->arena, &files, error);
 
     for (size_t i = 0; ok && i < files.count; i++) {
         struct arena arena = {0};
         struct file_row file;
-        if (!store_get_file(inspection->tx, files.at[i].name, &arena, &file, error) ||
-            !check_digest(inspection, file.content, file.sha256, error)) {
+        if (!store_get_file(pass->tx, files.at[i].name, &arena, &file, error) ||
+            !check_digest(pass, file.content, file.sha256, error)) {
             error_prefix(error, "the stored file %s", files.at[i].name);
-            ok = note_lasting(inspection, error);
+            ok = note_lasting(pass, error);
         }
         arena_fini(&arena);
     }
     return ok;
 }
 
-static bool inspect(struct tx *tx, void *verification, struct error *error)
+static bool check_all(struct tx *tx, void *verification, struct error *error)
 {
-    struct inspection inspection = {.tx = tx, .verification = verification};
-    bool ok = store_check(tx, error) && check_streams(&inspection, error) &&
-              check_orphans(&inspection, error) && check_dex_entries(&inspection, error) &&
-              check_results(&inspection, error) && check_stored_files(&inspection, error);
+    static bool (*const steps[])(struct verify_pass *, struct error *) = {
+        check_streams, check_orphans, check_dex_entries, check_results, check_stored_files};
+    struct verify_pass pass = {.tx = tx, .verification = verification};
+    bool ok = store_check(tx, error);
 
-    arena_fini(&inspection.arena);
+    for (size_t i = 0; ok && i < COUNT_OF(steps); i++) {
+        ok = steps[i](&pass, error);
+    }
+    arena_fini(&pass.arena);
     return ok;
 }
 
 bool verify_store(struct store *store, struct verification *verification, struct error *error)
 {
-    return (verification->rebuild ? store_write : store_read)(store, inspect, verification, error);
+    if (verification->rebuild) {
+        return store_write(store, check_all, verification, error);
+    }
+    return store_read(store, check_all, verification, error);
 }

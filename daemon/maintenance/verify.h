@@ -10,7 +10,7 @@
 /* Set the first two, and zero the rest. */
 struct verification {
     bool rebuild;                       /* mends what a recount can; needs the store's owner */
-    void (*report)(const char *damage); /* once for each that is found */
+    void (*report)(const char *damage); /* called for each finding */
 
     int64_t mendable; /* findings that a rebuild mends, or has mended */
     int64_t lasting;  /* the others */
@@ -19,14 +19,7 @@ struct verification {
     int64_t files;
 };
 
-/* False if it could not check everything. ERROR_CORRUPT then means that the pages are damaged. */
+/* Returns false if it could not check everything. ERROR_CORRUPT then means damaged pages. */
 bool verify_store(struct store *store, struct verification *verification, struct error *error);
-
-/* For its parts. */
-
-/* Reports ERROR_CORRUPT, adds it to `*findings` and returns true. Any other error is false. */
-bool verify_note(struct verification *verification, int64_t *findings, const struct error *error);
-bool verify_stream(struct tx *tx, struct verification *verification, const char *build,
-                   const struct stream_row *stream, struct error *error);
 
 #endif

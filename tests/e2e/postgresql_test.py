@@ -308,6 +308,17 @@ class MoveTest(ClusterTest):
         with new.connect_tcp(token) as connection:
             self.assertEqual(connection.request("GET", "/v1/status").json["devices"], 7)
 
+    def test_text_that_an_older_release_did_not_escape_reads_the_same(self):
+        old = self.new_daemon("daemon", None).start()
+        raw = "INSERT INTO audit VALUES (1, 1, 'a', 'b', CAST(? AS TEXT))"
+        database.execute(old, raw, b"tab\t, \xff")
+        before = old.json("audit")
+        old.stop()
+        tool("move", old.data, self.daemon.url)
+        self.assertEqual(self.start().json("audit"), before)
+        subjects = database.execute(self.daemon, "SELECT subject FROM audit")
+        self.assertEqual(subjects, [(r"tab\x09, \xff",)])
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,3 +1,4 @@
+/* Verifies the scene's store, and lists what it holds for a digest. No fault is armed meanwhile. */
 #include "faults/scene.h"
 #include "maintenance/verify.h"
 
@@ -24,28 +25,30 @@ static bool list_member(void *context, const struct member_row *member, struct e
     return store_each_sample(listing->tx, member->id, list_sample, listing, error);
 }
 
-static bool list_build(struct listing *listing, const struct build_row *build, struct error *error)
+static void list_build(struct listing *listing, const struct build_row *build)
 {
+    struct error error;
     struct stream_row stream;
 
     buffer_printf(&listing->text, "build %s, %lld jars\n", build->name, (long long)build->jars);
-    return store_find_stream(listing->tx, build->id, "boot", "", &listing->arena, &stream, error) &&
-           store_each_member(listing->tx, stream.id, list_member, listing, error);
+    ASSERT_OK(
+        store_find_stream(listing->tx, build->id, "boot", "", &listing->arena, &stream, &error));
+    ASSERT_OK(store_each_member(listing->tx, stream.id, list_member, listing, &error));
 }
 
-static bool list_result(struct listing *listing, const struct job_key *job, struct error *error)
+static void list_result(struct listing *listing, const struct job_key *job)
 {
+    struct error error;
     struct result_row result;
-    struct result_file_rows files = {0};
-    bool ok = store_find_result(listing->tx, job, false, &listing->arena, &result, error) &&
-              store_list_result_files(listing->tx, result.id, &listing->arena, &files, error);
+    struct result_file_rows files;
 
-    for (size_t i = 0; ok && i < files.count; i++) {
+    ASSERT_OK(store_find_result(listing->tx, job, false, &listing->arena, &result, &error));
+    ASSERT_OK(store_list_result_files(listing->tx, result.id, &listing->arena, &files, &error));
+    for (size_t i = 0; i < files.count; i++) {
         bool has_times = strcmp(files.at[i].name, "report.json") == 0;
         buffer_printf(&listing->text, "%s %s\n", files.at[i].name,
                       has_times ? "" : files.at[i].sha256);
     }
-    return ok;
 }
 
 static bool list_all(struct tx *tx, void *context, struct error *error)
@@ -53,17 +56,19 @@ static bool list_all(struct tx *tx, void *context, struct error *error)
     struct listing *listing = context;
     struct build_rows builds;
     struct job_rows jobs;
-    bool ok = store_list_builds(tx, &listing->arena, &builds, error) &&
-              store_list_jobs(tx, &listing->arena, &jobs, error);
 
+    if (!store_list_builds(tx, &listing->arena, &builds, error) ||
+        !store_list_jobs(tx, &listing->arena, &jobs, error)) {
+        return false;
+    }
     listing->tx = tx;
-    for (size_t i = 0; ok && i < builds.count; i++) {
-        ok = list_build(listing, &builds.at[i], error);
+    for (size_t i = 0; i < builds.count; i++) {
+        list_build(listing, &builds.at[i]);
     }
-    for (size_t i = 0; ok && i < jobs.count; i++) {
-        ok = list_result(listing, &jobs.at[i].key, error);
+    for (size_t i = 0; i < jobs.count; i++) {
+        list_result(listing, &jobs.at[i].key);
     }
-    return ok;
+    return true;
 }
 
 static void fail_on_damage(const char *damage)
@@ -81,8 +86,8 @@ struct digest scene_inspect(struct scene *scene)
         rig_close(&scene->rig);
         rig_open(&scene->rig);
     }
-    ASSERT_OK(verify_store(scene->rig.store, &verification, &error) &&
-              store_read(scene->rig.store, list_all, &listing, &error));
+    ASSERT_OK(verify_store(scene->rig.store, &verification, &error));
+    ASSERT_OK(store_read(scene->rig.store, list_all, &listing, &error));
     struct digest digest = digest_of(buffer_span(&listing.text));
     buffer_fini(&listing.text);
     arena_fini(&listing.arena);

@@ -116,8 +116,10 @@ static bool restart(struct scene *scene, struct error *error)
     struct rig *rig = &scene->rig;
 
     rig_close(rig);
-    return store_open(rig->folder, STORE_OWNER, &rig->store, error) &&
-           ingest_start(rig->store, 1, &rig->ingest, error);
+    if (!store_open(rig->folder, STORE_OWNER, &rig->store, error)) {
+        return false;
+    }
+    return ingest_start(rig->store, 1, &rig->ingest, error);
 }
 
 const struct operation operations[OPERATION_COUNT] = {
@@ -168,9 +170,10 @@ void scene_init(struct scene *scene)
     *scene = (struct scene){0};
     make_inputs(scene);
     rig_init(&scene->rig);
-    ASSERT_OK(add_jar(scene, 0, &error) &&
-              submit(scene, rig_upload("d0", scene->profiles[0]), &error) && merge(scene, &error) &&
-              submit(scene, rig_upload("d1", scene->profiles[1]), &error));
+    ASSERT_OK(add_jar(scene, 0, &error));
+    ASSERT_OK(submit(scene, rig_upload("d0", scene->profiles[0]), &error));
+    ASSERT_OK(merge(scene, &error));
+    ASSERT_OK(submit(scene, rig_upload("d1", scene->profiles[1]), &error));
     rig_close(&scene->rig);
     ASSERT_OK(file_read(scene->rig.database, SIZE_MAX, &scene->database, &error));
 }
@@ -180,8 +183,8 @@ void scene_reset(struct scene *scene)
     struct error error;
 
     rig_close(&scene->rig);
-    ASSERT_OK(file_write(scene->rig.database, buffer_span(&scene->database), &error) &&
-              restart(scene, &error));
+    ASSERT_OK(file_write(scene->rig.database, buffer_span(&scene->database), &error));
+    ASSERT_OK(restart(scene, &error));
 }
 
 void scene_fini(struct scene *scene)

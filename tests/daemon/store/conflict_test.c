@@ -36,16 +36,16 @@ static bool commit_upload(struct tx *tx, void *draft, struct error *failure)
     return store_commit_upload(tx, &((struct draft *)draft)->record, failure);
 }
 
-enum interloper {
+enum other_write {
     FIRST_UPLOAD,
     LATER_UPLOAD,
     REMOVAL,
     REMOVAL_AND_RETURN,
     REMOVAL_BEFORE_A_REPEAT,
-    INTERLOPER_COUNT
+    OTHER_WRITE_COUNT
 };
 
-TEST_EACH(an_upload_that_read_stale_samples_changes_nothing, INTERLOPER_COUNT)
+TEST_EACH(an_upload_that_read_stale_samples_changes_nothing, OTHER_WRITE_COUNT)
 {
     struct strings votes = {0};
 
@@ -123,8 +123,14 @@ static bool wait_at_gate(struct tx *tx, void *context, struct error *failure)
 static bool add_build(struct tx *tx, void *name, struct error *failure)
 {
     int64_t build;
-    return store_touch_build(tx, name, 1, &build, NULL, failure) &&
-           (strcmp(name, "bad") != 0 || error_set(failure, ERROR_INVALID, "a change of mind"));
+
+    if (!store_touch_build(tx, name, 1, &build, NULL, failure)) {
+        return false;
+    }
+    if (strcmp(name, "bad") == 0) {
+        return error_set(failure, ERROR_INVALID, "a change of mind");
+    }
+    return true;
 }
 
 static bool list_builds(struct tx *tx, void *builds, struct error *failure)
@@ -153,8 +159,8 @@ TEST(a_write_that_shares_a_commit_fails_alone)
         store_write_later(rig.store, &writes[i]);
     }
     sem_post(&gate);
-    ASSERT_OK(store_checkpoint(rig.store, &error) &&
-              store_read(rig.store, list_builds, &builds, &error));
+    ASSERT_OK(store_checkpoint(rig.store, &error));
+    ASSERT_OK(store_read(rig.store, list_builds, &builds, &error));
     ck_assert(writes[1].ok && !writes[2].ok && writes[3].ok);
     ck_assert_str_eq(writes[2].error.message, "a change of mind");
     ck_assert_uint_eq(builds.count, 2);

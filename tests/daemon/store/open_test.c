@@ -10,7 +10,7 @@ static const struct {
     bool ours;
     const char *script; /* NULL for a file that is no database */
     const char *words;
-} strangers[] = {
+} foreign_files[] = {
     {true, "PRAGMA user_version = 9999", "a newer release wrote it (schema 9999"},
     {true, "PRAGMA application_id = 7", "not a fleetprof database"},
     {false, "CREATE TABLE recipes (name)", "not a fleetprof database"},
@@ -19,16 +19,16 @@ static const struct {
     {false, NULL, "not a database"},
 };
 
-TEST_EACH(a_newer_or_foreign_database_is_refused_untouched, 2 * COUNT_OF(strangers))
+TEST_EACH(a_newer_or_foreign_database_is_refused_untouched, 2 * COUNT_OF(foreign_files))
 {
-    const char *script = strangers[_i / 2].script;
+    const char *script = foreign_files[_i / 2].script;
     struct rig rig;
     struct buffer before = {0};
     struct buffer after = {0};
     sqlite3 *db;
 
     rig_prepare(&rig);
-    if (strangers[_i / 2].ours) {
+    if (foreign_files[_i / 2].ours) {
         rig_open(&rig);
     }
     rig_close(&rig);
@@ -42,7 +42,7 @@ TEST_EACH(a_newer_or_foreign_database_is_refused_untouched, 2 * COUNT_OF(strange
     }
     ASSERT_OK(file_read(rig.database, SIZE_MAX / 2, &before, &error));
     ck_assert(!store_open(rig.folder, _i % 2 ? STORE_OWNER : STORE_ONLOOKER, &rig.store, &error));
-    ck_assert_msg(strstr(error.message, strangers[_i / 2].words), "%s", error.message);
+    ck_assert_msg(strstr(error.message, foreign_files[_i / 2].words), "%s", error.message);
     ck_assert_msg(strstr(error.message, rig.database), "%s", error.message);
     ASSERT_OK(file_read(rig.database, SIZE_MAX / 2, &after, &error));
     ck_assert(span_equal(buffer_span(&before), buffer_span(&after)));

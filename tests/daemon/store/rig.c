@@ -49,8 +49,8 @@ static void use_new_schema(struct rig *rig, const char *url)
 
 void rig_open(struct rig *rig)
 {
-    ASSERT_OK(store_open(rig->place, STORE_OWNER, &rig->store, &error) &&
-              ingest_start(rig->store, WORKERS, &rig->ingest, &error));
+    ASSERT_OK(store_open(rig->place, STORE_OWNER, &rig->store, &error));
+    ASSERT_OK(ingest_start(rig->store, WORKERS, &rig->ingest, &error));
 }
 
 void rig_init(struct rig *rig)
@@ -172,8 +172,10 @@ static bool read_stream(struct tx *tx, void *context, struct error *failure)
     struct reading *reading = context;
     int64_t build;
 
-    return store_find_build(tx, "b", &build, failure) &&
-           store_find_stream(tx, build, "boot", "", reading->arena, &reading->stream, failure);
+    if (!store_find_build(tx, "b", &build, failure)) {
+        return false;
+    }
+    return store_find_stream(tx, build, "boot", "", reading->arena, &reading->stream, failure);
 }
 
 struct stream_row rig_stream(struct rig *rig)
@@ -185,7 +187,10 @@ struct stream_row rig_stream(struct rig *rig)
 
 static bool read_usage(struct tx *tx, void *usage, struct error *failure)
 {
-    return store_usage(tx, usage, failure) && store_check(tx, failure);
+    if (!store_check(tx, failure)) {
+        return false;
+    }
+    return store_usage(tx, usage, failure);
 }
 
 struct usage rig_usage(struct rig *rig)
@@ -226,18 +231,19 @@ static bool read_votes(struct tx *tx, void *context, struct error *failure)
     struct tally_batch batch = {.kind = &kind_boot};
 
     reading->tx = tx;
-    bool ok = read_stream(tx, reading, failure) &&
-              store_list_slots(tx, reading->stream.id, reading->arena, &reading->slots, failure) &&
-              store_each_member(tx, reading->stream.id, read_member, reading, failure) &&
-              fold_in_memory(tx, reading->stream.id, &batch, failure);
-    for (size_t slot = 0; ok && slot < batch.tallies.count; slot++) {
+    (void)failure;
+    ASSERT_OK(read_stream(tx, reading, &error));
+    ASSERT_OK(store_list_slots(tx, reading->stream.id, reading->arena, &reading->slots, &error));
+    ASSERT_OK(store_each_member(tx, reading->stream.id, read_member, reading, &error));
+    ASSERT_OK(fold_in_memory(tx, reading->stream.id, &batch, &error));
+    for (size_t slot = 0; slot < batch.tallies.count; slot++) {
         if (tally_batch_find(&batch, slot)) {
             bag_add_tally(&reading->in_tallies, key_of(reading, (int64_t)slot),
                           buffer_span(&tally_batch_find(&batch, slot)->tally));
         }
     }
     tally_batch_fini(&batch);
-    return ok;
+    return true;
 }
 
 void rig_expect_votes(struct rig *rig, struct strings *votes)
