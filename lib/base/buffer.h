@@ -72,7 +72,7 @@ static inline bool span_has_suffix(struct span span, const char *text)
 
 static inline bool span_contains(struct span span, const char *text)
 {
-    return memmem(span.data, span.size, text, strlen(text)) != NULL;
+    return span.data && memmem(span.data, span.size, text, strlen(text));
 }
 
 /* The part before the first `mark`, or the whole span if there is none. */

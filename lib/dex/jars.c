@@ -388,7 +388,7 @@ static bool load_bytes(struct jar_scan *scan, struct buffer *bytes, struct loade
         return error_no_memory(scan->error);
     }
     struct zip_reader zip = {0};
-    enum jar_kind kind;
+    enum jar_kind kind = JAR_KIND_ZIP;
     bool ok = load_file(scan, file, &zip, &kind, loaded);
     if (ok && kind == JAR_KIND_ARCHIVE) {
         ok = error_set(scan->error, ERROR_TOO_LARGE,
@@ -502,7 +502,7 @@ bool jars_scan(FILE *file, const char *name, const struct jar_limits *limits, ja
     struct zip_reader zip = {0};
     const char *own_name = jar_path_name(name);
     struct loaded_jar loaded = jar_named(own_name, jar_role_by_name(own_name));
-    enum jar_kind kind;
+    enum jar_kind kind = JAR_KIND_ZIP;
 
     bool ok = load_file(&scan, file, &zip, &kind, &loaded);
     if (ok && kind == JAR_KIND_ARCHIVE) {

@@ -97,7 +97,10 @@ static bool list_names(size_t row, struct buffer *out, struct error *failure)
         buffer_text(out, dex_method_is_stand_in(&app.code.at[0].dex, method) ? "?\n" : "\n");
     }
     app_fini(&app);
-    return ok && (buffer_string(out) || error_no_memory(failure));
+    if (ok && !buffer_string(out)) {
+        return error_no_memory(failure);
+    }
+    return ok;
 }
 
 TEST_EACH(methods_get_their_source_names, COUNT_OF(namings))
