@@ -14,7 +14,7 @@
 #include "maintenance/schedule.h"
 #include "maintenance/upkeep.h"
 #include "merge/run.h"
-#include "merge/targets.h"
+#include "maintenance/targets.h"
 
 struct chore {
     struct task task;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "merge/run.h"
-#include "merge/targets.h"
+#include "maintenance/targets.h"
 
 #define RETRY_AFTER_FAILURE (5 * SECOND)
 

@@ -9,5 +9,4 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/recipe.c daemon/merge/recipe.h \
 	daemon/merge/report.c daemon/merge/report.h \
 	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
-	daemon/merge/run.c daemon/merge/run.h \
-	daemon/merge/targets.c daemon/merge/targets.h
+	daemon/merge/run.c daemon/merge/run.h

@@ -1,6 +1,6 @@
 /* Finds the streams that a merge's globs stand for. For the caller's transaction. */
-#ifndef FLEETPROF_MERGE_TARGETS_H
-#define FLEETPROF_MERGE_TARGETS_H
+#ifndef FLEETPROF_MAINTENANCE_TARGETS_H
+#define FLEETPROF_MAINTENANCE_TARGETS_H
 
 #include "merge/options.h"
 

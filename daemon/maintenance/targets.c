@@ -1,4 +1,4 @@
-#include "merge/targets.h"
+#include "maintenance/targets.h"
 
 #include "base/pattern.h"
 
