@@ -33,6 +33,7 @@ include daemon/ingest/local.mk
 include daemon/merge/local.mk
 include daemon/query/local.mk
 include daemon/maintenance/local.mk
+include daemon/kinds/local.mk
 include daemon/kinds/art/local.mk
 include daemon/kinds/art/count/local.mk
 include daemon/kinds/art/questions/local.mk

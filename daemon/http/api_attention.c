@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/shell.h"
 #include "http/route.h"
-#include "merge/recipe.h"
+#include "tally/stream_kind.h"
 
 #define QUIET_DAYS 7
 
@@ -39,17 +39,16 @@ static cJSON *add_item(struct attention_list *list, const char *kind, struct job
 
 static void add_job(struct attention_list *list, const struct job_row *job, int64_t held_result)
 {
-    const struct recipe *recipe = recipe_of_kind(job->key.kind);
+    const struct stream_kind *kind = stream_kind_find(job->key.kind);
     bool held = strcmp(job->outcome, "held") == 0;
 
     buffer_text(&list->command, held_result ? "fleetprof release" : "fleetprof jobs");
     add_option(list, "build", job->key.build);
     if (held_result) {
         add_option(list, "job", job->key.name);
-        buffer_text(&list->command,
-                    strcmp(job->key.kind, kind_boot.name) == 0 ? " --boot-image-merge" : "");
-        if (recipe && recipe->format) {
-            add_option(list, "format", recipe->format);
+        buffer_text(&list->command, kind && kind->boot_image_merge ? " --boot-image-merge" : "");
+        if (kind && kind->format) {
+            add_option(list, "format", kind->format);
         }
         if (*job->key.package) {
             add_option(list, "package", job->key.package);
@@ -120,8 +119,8 @@ static bool add_builds(struct attention_list *list, struct error *error)
         if (build->jars > 0) {
             continue;
         }
-        if (!store_find_stream(call->tx, build->id, kind_boot.name, "", &call->arena, &stream,
-                               error)) {
+        if (!store_find_stream(call->tx, build->id, stream_kind_for(true, NULL)->name, "",
+                               &call->arena, &stream, error)) {
             return false;
         }
         if (stream.id) {

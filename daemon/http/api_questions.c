@@ -59,18 +59,6 @@ static struct question question_of(struct api_call *call)
     };
 }
 
-static enum topic topic_named(const char *name)
-{
-    static const char *const names[TOPIC_COUNT] = {"what-if",  "tree",        "search", "why",
-                                                   "packages", "convergence", "export", "coverage"};
-    enum topic topic = 0;
-
-    while (strcmp(names[topic], name) != 0) {
-        topic++;
-    }
-    return topic;
-}
-
 /* Answers every route under QUESTION_PATH. The rest of the path names the topic. */
 static bool api_question(struct api_call *call, struct error *error)
 {
@@ -84,7 +72,7 @@ static bool api_question(struct api_call *call, struct error *error)
     }
     question.options = options;
     question.result = query_number(&call->query, "result", 0);
-    bool ok = subject_ask(&question, topic_named(topic), error);
+    bool ok = subject_ask(&question, topic, error);
     cJSON_Delete(options);
     return ok;
 }

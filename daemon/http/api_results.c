@@ -3,8 +3,6 @@
 
 #include "base/nearest.h"
 #include "http/route.h"
-#include "merge/other_streams.h"
-#include "merge/recipe.h"
 #include "merge/result_snapshot.h"
 
 static bool api_merge(struct api_call *call, struct error *error)
@@ -23,13 +21,13 @@ static struct job_key key_of(const struct query_string *query)
 {
     const char *job = query_text(query, "job");
     const char *package = query_text(query, "package");
-    const struct recipe *recipe =
-        recipe_for(query_switch(query, "boot_image_merge"), query_text(query, "format"));
+    const struct stream_kind *kind =
+        stream_kind_for(query_switch(query, "boot_image_merge"), query_text(query, "format"));
 
     return (struct job_key){
         .name = job ? job : "manual",
         .build = query_text(query, "build"),
-        .kind = recipe->kind->name,
+        .kind = kind->name,
         .package = package ? package : "",
     };
 }

@@ -1,8 +1,16 @@
+/*
+ * A repeat of the device's last upload is known by its digest, and needs no decoding. Any other
+ * body is unwrapped and given to the kind that recognises it, which checks it whole and adds a
+ * sample for each group. Each sample is then united with the stored one. Nothing is written here.
+ */
 #include "ingest/draft.h"
 
+#include <assert.h>
+
+#include "archive/unwrap.h"
 #include "base/clock.h"
 #include "base/digest.h"
-#include "ingest/decode.h"
+#include "base/pattern.h"
 
 struct preparation {
     struct draft *draft;
@@ -13,11 +21,18 @@ struct preparation {
 
 void worker_scratch_fini(struct worker_scratch *worker)
 {
-    items_fini(&worker->items);
-    buffer_fini(&worker->united);
+    buffer_fini(&worker->sample);
     buffer_fini(&worker->added);
     scratch_fini(&worker->scratch);
     *worker = (struct worker_scratch){0};
+}
+
+bool worker_check_weight(const struct worker_scratch *worker, bool is_light, struct error *error)
+{
+    if (!is_light && !worker->heavy) {
+        return error_set(error, ERROR_TOO_LARGE, "past a light limit");
+    }
+    return true;
 }
 
 void draft_fini(struct draft *draft)
@@ -25,6 +40,101 @@ void draft_fini(struct draft *draft)
     vec_free(&draft->record.changes);
     arena_fini(&draft->arena);
     *draft = (struct draft){0};
+}
+
+void decode_choose_stream(const struct decoding *decoding, const char *kind)
+{
+    struct upload_record *record = &decoding->draft->record;
+    const struct stream_kind *chosen = stream_kind_find(kind);
+
+    assert(chosen);
+    record->kind = chosen->name;
+    record->stream_package = chosen->spans_packages ? "" : record->package;
+}
+
+bool decode_keeps_package(const struct decoding *decoding, const char *package)
+{
+    const struct upload_policy *policy = decoding->upload->policy;
+    const char *name = package ? package : "";
+
+    if (patterns_match(&policy->denied_packages, name)) {
+        return false;
+    }
+    return policy->allowed_packages.count == 0 || patterns_match(&policy->allowed_packages, name);
+}
+
+bool decode_check_package(const char *package, struct error *error)
+{
+    if (strchr(package, ':')) {
+        return error_set(error, ERROR_INVALID,
+                         "the package \"%s\" has a colon, which no app's name has", package);
+    }
+    return true;
+}
+
+bool decode_add_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+                       struct error *error)
+{
+    struct draft *draft = decoding->draft;
+    struct sample_change change = {.key = arena_text(&draft->arena, key),
+                                   .dex = dex,
+                                   .is_new = true,
+                                   .whole = buffer_span(&decoding->worker->sample)};
+
+    assert(draft->record.kind);
+    if (!arena_keep(&draft->arena, &change.whole, error)) {
+        return false;
+    }
+    decoding->worker->sample.size = 0;
+    if (!change.key || !vec_push(&draft->record.changes, change)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+void decode_note_dropped(const struct decoding *decoding, size_t samples)
+{
+    if (samples > 0) {
+        json_integer(decoding->answer, "dropped_samples", (int64_t)samples);
+        /* Under another policy the same body would add more, so it must not count as a repeat. */
+        decoding->draft->record.digest = NULL;
+    }
+}
+
+static bool decode_file(const struct decoding *decoding, struct span file, struct error *error)
+{
+    const struct stream_kind *fallback = NULL;
+
+    decoding->worker->sample.size = 0;
+    for (size_t i = 0; stream_kinds[i]; i++) {
+        const struct stream_kind *kind = stream_kinds[i];
+        if (kind->decode && !kind->recognises) {
+            fallback = kind;
+        }
+        if (!kind->recognises || !kind->recognises(file)) {
+            continue;
+        }
+        if (decoding->upload->boot) {
+            return error_set(error, ERROR_INVALID, "this is a %s; --boot is for text profiles",
+                             kind->title);
+        }
+        return kind->decode(decoding, file, error);
+    }
+    assert(fallback);
+    return fallback->decode(decoding, file, error);
+}
+
+static bool decode_upload(const struct decoding *decoding, struct error *error)
+{
+    const struct upload *upload = decoding->upload;
+    struct unwrapped file;
+    bool ok = unwrap_compressed(upload->body, upload->policy->limits.inflated_bytes, &file, error);
+
+    if (ok) {
+        ok = decode_file(decoding, file.bytes, error);
+    }
+    buffer_fini(&file.storage);
+    return ok;
 }
 
 static bool read_receipt(struct tx *tx, void *context, struct error *error)
@@ -64,17 +174,23 @@ static bool unite_with_old(void *context, struct sample_change *change, struct s
     struct preparation *preparation = context;
     struct worker_scratch *worker = preparation->worker;
     struct arena *arena = &preparation->draft->arena;
+    bool is_light = old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES;
 
-    worker->united.size = worker->added.size = 0;
-    if (!worker_check_weight(
-            worker, old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES, error) ||
-        !preparation->kind->unite(&worker->scratch, old, change->whole, &worker->united,
+    if (!worker_check_weight(worker, is_light, error)) {
+        return false;
+    }
+    worker->sample.size = 0;
+    worker->added.size = 0;
+    if (!preparation->kind->unite(&worker->scratch, old, change->whole, &worker->sample,
                                   &worker->added, error)) {
         return false;
     }
-    change->whole = buffer_span(&worker->united);
+    change->whole = buffer_span(&worker->sample);
     change->added = buffer_span(&worker->added);
-    return arena_keep(arena, &change->whole, error) && arena_keep(arena, &change->added, error);
+    if (!arena_keep(arena, &change->whole, error)) {
+        return false;
+    }
+    return arena_keep(arena, &change->added, error);
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -123,10 +239,25 @@ static bool work_out_changes(struct preparation *preparation, const struct decod
 {
     const struct upload_record *record = &preparation->draft->record;
 
-    return decode_upload(decoding, error) &&
-           (!record->kind || (stream_kind_named(record->kind, &preparation->kind, error) &&
-                              unite_twins(preparation, error) &&
-                              store_read(decoding->store, read_old_samples, preparation, error)));
+    /* With --boot, the same bytes may be meant for another stream than last time. */
+    if (!decoding->upload->boot &&
+        !notice_repeat(preparation, decoding->upload->body, decoding->store, error)) {
+        return false;
+    }
+    if (record->is_repeat) {
+        return true;
+    }
+    if (!decode_upload(decoding, error)) {
+        return false;
+    }
+    if (!record->kind) {
+        return true;
+    }
+    preparation->kind = stream_kind_find(record->kind);
+    if (!unite_twins(preparation, error)) {
+        return false;
+    }
+    return store_read(decoding->store, read_old_samples, preparation, error);
 }
 
 static void describe(const struct preparation *preparation, cJSON *answer)
@@ -164,8 +295,7 @@ bool draft_prepare(struct draft *draft, struct upload *upload, struct store *sto
         .token = upload->token,
         .quota = upload->policy->quota,
     };
-    bool ok = (upload->boot || notice_repeat(&preparation, upload->body, store, error)) &&
-              (draft->record.is_repeat || work_out_changes(&preparation, &decoding, error));
+    bool ok = work_out_changes(&preparation, &decoding, error);
     if (ok) {
         describe(&preparation, decoding.answer);
         upload->answer.size = 0;

@@ -1,12 +1,14 @@
-/* An upload on its way to the store. It belongs to one thread at a time. */
+/*
+ * A draft is an upload on its way to the store: its samples, united with those that are stored.
+ * It belongs to one thread at a time.
+ */
 #ifndef FLEETPROF_INGEST_DRAFT_H
 #define FLEETPROF_INGEST_DRAFT_H
 
-#include "base/json.h"
 #include "ingest/ingest.h"
 #include "tally/stream_kind.h"
 
-/* The most that an ordinary worker takes on. */
+/* The most that an ordinary worker takes on. Anything larger waits for the one heavy worker. */
 enum {
     LIGHT_INFLATED_BYTES = 16 << 20,
     LIGHT_ITEMS = 2 << 20,
@@ -17,8 +19,7 @@ enum {
 
 /* Memory that a worker reuses from one upload to the next. Starts zeroed. */
 struct worker_scratch {
-    struct items items;
-    struct buffer united;
+    struct buffer sample; /* the one being encoded or united */
     struct buffer added;
     struct scratch scratch;
     bool heavy; /* the light limits do not apply */
@@ -26,12 +27,8 @@ struct worker_scratch {
 
 void worker_scratch_fini(struct worker_scratch *worker);
 
-/* ERROR_TOO_LARGE if the work has to move to the heavy bench. */
-static inline bool worker_check_weight(const struct worker_scratch *worker, bool is_light,
-                                       struct error *error)
-{
-    return is_light || worker->heavy || error_set(error, ERROR_TOO_LARGE, "past a light limit");
-}
+/* Fails with ERROR_TOO_LARGE if the work is not light and so has to move to the heavy worker. */
+bool worker_check_weight(const struct worker_scratch *worker, bool is_light, struct error *error);
 
 struct draft {
     struct upload_record record;
@@ -43,5 +40,27 @@ bool draft_prepare(struct draft *draft, struct upload *upload, struct store *sto
                    struct worker_scratch *worker, struct error *error);
 /* Leaves it zeroed. */
 void draft_fini(struct draft *draft);
+
+/* The rest is for the `decode` function of each kind. */
+
+struct decoding {
+    const struct upload *upload;
+    struct store *store;
+    struct worker_scratch *worker;
+    struct draft *draft;
+    cJSON *answer; /* for whatever the sender should know */
+};
+
+/* Sends the samples to a stream of this kind. Without this call, the upload is an empty one. */
+void decode_choose_stream(const struct decoding *decoding, const char *kind);
+/* Whether the policy lets the package be stored. `package` may be NULL. */
+bool decode_keeps_package(const struct decoding *decoding, const char *package);
+/* Checks a package that is to follow the colon in a key. */
+bool decode_check_package(const char *package, struct error *error);
+/* Adds what is in the worker's `sample`, and empties that. It copies the key. */
+bool decode_add_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+                       struct error *error);
+/* Tells the sender how many samples the policy has dropped. */
+void decode_note_dropped(const struct decoding *decoding, size_t samples);
 
 #endif

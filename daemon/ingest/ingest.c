@@ -10,6 +10,7 @@
  */
 #include "ingest/ingest.h"
 
+#include <assert.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <search.h>
@@ -29,13 +30,13 @@ enum {
 };
 
 /* An upload in hand. Of those that may change the same samples, the rest queue behind the first. */
-struct turn {
+struct pending_upload {
     const char *device;
     const char *app; /* empty unless the upload can only go to that app's own stream */
     struct ingest *ingest;
     struct upload *upload;
-    struct turn *next;
-    struct turn *last; /* of the queue; only in its first */
+    struct pending_upload *next;
+    struct pending_upload *last; /* of the queue; only in its first */
     struct task task;
     struct task heavy_task;
     struct write write;
@@ -50,43 +51,48 @@ struct ingest {
     VEC(struct worker_scratch) scratches;
     pthread_mutex_t mutex;
     pthread_cond_t progress;
-    void *turns; /* a tsearch() tree of each queue's first turn */
+    void *firsts; /* a tsearch() tree of each queue's first upload */
     size_t in_hand;
     size_t queues;
     size_t unwritten;
     size_t unwritten_bytes;
 };
 
-static int compare_turns(const void *left, const void *right)
+static int compare_queues(const void *left, const void *right)
 {
-    const struct turn *a = left;
-    const struct turn *b = right;
+    const struct pending_upload *a = left;
+    const struct pending_upload *b = right;
     int order = strcmp(a->device, b->device);
 
     return order ? order : strcmp(a->app, b->app);
 }
 
-static void finish(struct turn *turn)
+static void finish(struct pending_upload *pending)
 {
-    struct ingest *ingest = turn->ingest;
+    struct ingest *ingest = pending->ingest;
 
     pthread_mutex_lock(&ingest->mutex);
-    if (turn->next) {
-        turn->next->last = turn->last;
-        *(struct turn **)tfind(turn, &ingest->turns, compare_turns) = turn->next;
-        work_queue_push(ingest->workers, &turn->next->task);
+    if (pending->next) {
+        /* The next has the same key, so it can take this one's place in the tree. */
+        struct pending_upload **first = tfind(pending, &ingest->firsts, compare_queues);
+        assert(first && *first == pending);
+        *first = pending->next;
+        pending->next->last = pending->last;
+        work_queue_push(ingest->workers, &pending->next->task);
     } else {
-        tdelete(turn, &ingest->turns, compare_turns);
+        tdelete(pending, &ingest->firsts, compare_queues);
         ingest->queues--;
     }
     pthread_mutex_unlock(&ingest->mutex);
 
-    draft_fini(&turn->draft);
-    turn->upload->done(turn->upload);
-    free(turn);
+    draft_fini(&pending->draft);
+    pending->upload->done(pending->upload);
+    free(pending);
 
     pthread_mutex_lock(&ingest->mutex);
-    if (--ingest->in_hand == 0) {
+    assert(ingest->in_hand > 0);
+    ingest->in_hand--;
+    if (ingest->in_hand == 0) {
         pthread_cond_broadcast(&ingest->progress);
     }
     pthread_mutex_unlock(&ingest->mutex);
@@ -94,90 +100,93 @@ static void finish(struct turn *turn)
 
 static bool commit(struct tx *tx, void *context, struct error *error)
 {
-    return store_commit_upload(tx, &((struct turn *)context)->draft.record, error);
+    return store_commit_upload(tx, &((struct pending_upload *)context)->draft.record, error);
 }
 
-static void conclude(struct turn *turn)
+static void conclude(struct pending_upload *pending)
 {
-    struct write *write = &turn->write;
+    struct write *write = &pending->write;
 
     if (!write->ok && write->error.code == ERROR_CONFLICT) {
-        if (++turn->attempts < MAX_ATTEMPTS) {
-            draft_fini(&turn->draft);
-            work_queue_push(turn->ingest->workers, &turn->task);
+        /* The samples have changed since they were read, so the union must be made again. */
+        pending->attempts++;
+        if (pending->attempts < MAX_ATTEMPTS) {
+            draft_fini(&pending->draft);
+            work_queue_push(pending->ingest->workers, &pending->task);
             return;
         }
         write->error.code = ERROR_BUSY;
     }
-    turn->upload->ok = write->ok;
+    pending->upload->ok = write->ok;
     if (!write->ok) {
-        turn->upload->error = write->error;
+        pending->upload->error = write->error;
     }
-    finish(turn);
+    finish(pending);
 }
 
 static void committed(struct write *write)
 {
-    struct turn *turn = write->context;
-    struct ingest *ingest = turn->ingest;
+    struct pending_upload *pending = write->context;
+    struct ingest *ingest = pending->ingest;
 
     pthread_mutex_lock(&ingest->mutex);
     ingest->unwritten--;
-    ingest->unwritten_bytes -= turn->draft.arena.total;
+    ingest->unwritten_bytes -= pending->draft.arena.total;
     pthread_cond_broadcast(&ingest->progress);
     pthread_mutex_unlock(&ingest->mutex);
-    conclude(turn);
+    conclude(pending);
 }
 
 /* It waits for the writer, so that only one heavy draft is ever in memory. */
 static void prepare_heavy(struct task *task, size_t thread)
 {
-    struct turn *turn = CONTAINER_OF(task, struct turn, heavy_task);
-    struct store *store = turn->ingest->store;
+    struct pending_upload *pending = CONTAINER_OF(task, struct pending_upload, heavy_task);
+    struct store *store = pending->ingest->store;
     struct worker_scratch worker = {.heavy = true};
-    struct error *error = &turn->write.error;
+    struct error *error = &pending->write.error;
 
     (void)thread;
-    bool ok = draft_prepare(&turn->draft, turn->upload, store, &worker, error);
+    bool ok = draft_prepare(&pending->draft, pending->upload, store, &worker, error);
     worker_scratch_fini(&worker);
     malloc_trim(0);
-    turn->write.ok = ok && store_write(store, commit, turn, error);
-    conclude(turn);
+    pending->write.ok = ok && store_write(store, commit, pending, error);
+    conclude(pending);
     malloc_trim(0);
 }
 
-static bool prepare_lightly(struct turn *turn, struct worker_scratch *worker)
+static bool prepare_lightly(struct pending_upload *pending, struct worker_scratch *worker)
 {
-    struct upload *upload = turn->upload;
+    struct upload *upload = pending->upload;
     const struct upload_policy *policy = upload->policy;
     struct upload_policy light = *policy;
 
     light.limits.inflated_bytes = MIN(light.limits.inflated_bytes, (size_t)LIGHT_INFLATED_BYTES);
     light.limits.items = MIN(light.limits.items, (size_t)LIGHT_ITEMS);
     upload->policy = &light;
-    bool ok = draft_prepare(&turn->draft, upload, turn->ingest->store, worker, &upload->error);
+    bool ok =
+        draft_prepare(&pending->draft, upload, pending->ingest->store, worker, &upload->error);
     upload->policy = policy;
     return ok;
 }
 
 static void prepare(struct task *task, size_t thread)
 {
-    struct turn *turn = CONTAINER_OF(task, struct turn, task);
-    struct ingest *ingest = turn->ingest;
+    struct pending_upload *pending = CONTAINER_OF(task, struct pending_upload, task);
+    struct ingest *ingest = pending->ingest;
     struct worker_scratch *worker = &ingest->scratches.at[thread];
 
-    bool ok = prepare_lightly(turn, worker);
+    bool ok = prepare_lightly(pending, worker);
     /* A buffer that once ran out of memory stays failed. */
-    if (!ok || turn->draft.arena.total > LARGE_DRAFT_BYTES) {
+    if (!ok || pending->draft.arena.total > LARGE_DRAFT_BYTES) {
         worker_scratch_fini(worker);
     }
-    if (!ok && turn->upload->error.code == ERROR_TOO_LARGE) {
-        draft_fini(&turn->draft);
-        work_queue_push(ingest->heavy_worker, &turn->heavy_task);
+    if (!ok && pending->upload->error.code == ERROR_TOO_LARGE) {
+        draft_fini(&pending->draft);
+        work_queue_push(ingest->heavy_worker, &pending->heavy_task);
         return;
     }
     if (!ok) {
-        finish(turn);
+        finish(pending);
         return;
     }
     pthread_mutex_lock(&ingest->mutex);
@@ -185,55 +194,77 @@ static void prepare(struct task *task, size_t thread)
         pthread_cond_wait(&ingest->progress, &ingest->mutex);
     }
     ingest->unwritten++;
-    ingest->unwritten_bytes += turn->draft.arena.total;
+    ingest->unwritten_bytes += pending->draft.arena.total;
+    assert(ingest->unwritten <= ingest->queues);
     bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
     pthread_mutex_unlock(&ingest->mutex);
 
-    turn->write = (struct write){.work = commit,
-                                 .done = committed,
-                                 .context = turn,
-                                 .repeatable = true,
-                                 .has_followers = has_followers};
-    store_write_later(ingest->store, &turn->write);
+    pending->write = (struct write){.work = commit,
+                                    .done = committed,
+                                    .context = pending,
+                                    .repeatable = true,
+                                    .has_followers = has_followers};
+    store_write_later(ingest->store, &pending->write);
 }
 
-static bool join_queue(struct ingest *ingest, struct turn *turn)
+static bool join_queue(struct ingest *ingest, struct pending_upload *pending)
 {
     pthread_mutex_lock(&ingest->mutex);
-    struct turn **first = tsearch(turn, &ingest->turns, compare_turns);
+    struct pending_upload **first = tsearch(pending, &ingest->firsts, compare_queues);
     if (first) {
         ingest->in_hand++;
-        if (*first == turn) {
+        if (*first == pending) {
             ingest->queues++;
-            work_queue_push(ingest->workers, &turn->task);
+            work_queue_push(ingest->workers, &pending->task);
         } else {
-            (*first)->last->next = turn;
-            (*first)->last = turn;
+            (*first)->last->next = pending;
+            (*first)->last = pending;
         }
     }
     pthread_mutex_unlock(&ingest->mutex);
     return first != NULL;
 }
 
+static bool is_of_one_app(const struct upload *upload)
+{
+    for (size_t i = 0; upload->package && stream_kinds[i]; i++) {
+        if (stream_kinds[i]->is_of_one_app && stream_kinds[i]->is_of_one_app(upload->body)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void ingest_submit(struct ingest *ingest, struct upload *upload)
 {
-    struct turn *turn = calloc(1, sizeof *turn);
+    struct pending_upload *pending = calloc(1, sizeof *pending);
 
     upload->ok = false;
-    if (turn) {
-        turn->device = upload->device;
-        turn->app = upload->package && profile_looks_regular(upload->body) ? upload->package : "";
-        turn->ingest = ingest;
-        turn->upload = upload;
-        turn->last = turn;
-        turn->task.run = prepare;
-        turn->heavy_task.run = prepare_heavy;
+    if (pending) {
+        pending->device = upload->device;
+        pending->app = is_of_one_app(upload) ? upload->package : "";
+        pending->ingest = ingest;
+        pending->upload = upload;
+        pending->last = pending;
+        pending->task.run = prepare;
+        pending->heavy_task.run = prepare_heavy;
     }
-    if (!turn || !join_queue(ingest, turn)) {
-        free(turn);
+    if (!pending || !join_queue(ingest, pending)) {
+        free(pending);
         (void)error_no_memory(&upload->error);
         upload->done(upload);
     }
+}
+
+static bool start_workers(struct ingest *ingest, size_t workers, struct error *error)
+{
+    if (!vec_zeroed(&ingest->scratches, workers)) {
+        return error_no_memory(error);
+    }
+    if (!work_queue_start(&ingest->workers, "ingest", workers, error)) {
+        return false;
+    }
+    return work_queue_start(&ingest->heavy_worker, "heavy-ingest", 1, error);
 }
 
 bool ingest_start(struct store *store, size_t workers, struct ingest **ingest, struct error *error)
@@ -247,9 +278,7 @@ bool ingest_start(struct store *store, size_t workers, struct ingest **ingest, s
     made->store = store;
     pthread_mutex_init(&made->mutex, NULL);
     pthread_cond_init(&made->progress, NULL);
-    if (!(vec_zeroed(&made->scratches, workers) || error_no_memory(error)) ||
-        !work_queue_start(&made->workers, "ingest", workers, error) ||
-        !work_queue_start(&made->heavy_worker, "heavy-ingest", 1, error)) {
+    if (!start_workers(made, workers, error)) {
         ingest_stop(made);
         return false;
     }

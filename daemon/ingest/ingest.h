@@ -1,15 +1,15 @@
 /*
  * Takes uploads from their bytes to a durable commit. Any thread may submit.
  *
- * An upload queues behind its device's earlier ones; bare app profiles have a queue for each app.
- * A worker then validates it whole and unites it with the stored samples, and the store's writer
- * commits the change. If anything else changed the samples meanwhile, the work starts again. A
- * failure at any step stores nothing.
+ * An upload queues behind its device's earlier ones; an app's own profiles have a queue for each
+ * app. A worker then validates it whole and unites it with the stored samples, and the store's
+ * writer commits the change. If anything else changed the samples meanwhile, the work starts again.
+ * A failure at any step stores nothing.
  */
 #ifndef FLEETPROF_INGEST_INGEST_H
 #define FLEETPROF_INGEST_INGEST_H
 
-#include "art/profile_read.h"
+#include "api/limits.h"
 #include "store/store.h"
 
 struct upload_policy {

@@ -17,7 +17,7 @@ struct scanned_jar {
     enum jar_change change;
 };
 
-struct scan {
+struct jar_scan {
     struct store *store;
     const struct registration *registration;
     struct mapping *mapping; /* NULL if the registration names none */
@@ -28,24 +28,29 @@ struct scan {
 
 static bool write_entry(struct tx *tx, void *context, struct error *error)
 {
-    return store_put_dex_entry(tx, &((struct scan *)context)->entry, clock_now(), error);
+    return store_put_dex_entry(tx, &((struct jar_scan *)context)->entry, clock_now(), error);
 }
 
-static bool keep_entry(struct scan *scan, struct span bytes, const char **sha256,
+static bool keep_entry(struct jar_scan *scan, struct span bytes, const char **sha256,
                        struct error *error)
 {
     struct digest digest = digest_of(bytes);
     struct buffer deflated = {0};
 
     *sha256 = arena_text(&scan->arena, digest.hex);
-    bool ok = (*sha256 || error_no_memory(error)) && compress_append(bytes, &deflated, error);
-    scan->entry = (struct dex_entry_row){*sha256, (int64_t)bytes.size, buffer_span(&deflated)};
-    ok = ok && store_write(scan->store, write_entry, scan, error);
+    if (!*sha256) {
+        return error_no_memory(error);
+    }
+    bool ok = compress_append(bytes, &deflated, error);
+    if (ok) {
+        scan->entry = (struct dex_entry_row){*sha256, (int64_t)bytes.size, buffer_span(&deflated)};
+        ok = store_write(scan->store, write_entry, scan, error);
+    }
     buffer_fini(&deflated);
     return ok;
 }
 
-static bool keep_files(struct scan *scan, const struct jar *jar, struct scanned_jar *scanned,
+static bool keep_files(struct jar_scan *scan, const struct jar *jar, struct scanned_jar *scanned,
                        struct error *error)
 {
     struct dex_file_row *files = scanned->jar.files.at;
@@ -58,6 +63,7 @@ static bool keep_files(struct scan *scan, const struct jar *jar, struct scanned_
                                          .checksum = dex->dex.id.checksum,
                                          .other_checksum = dex->dex.other_checksum};
         scanned->ids[i] = dex->dex.id;
+        /* The dex files of one container share its entry. */
         if (i > 0 && dex->offset > 0) {
             files[i].entry = files[i - 1].entry;
         } else {
@@ -67,7 +73,9 @@ static bool keep_files(struct scan *scan, const struct jar *jar, struct scanned_
     }
     struct digest digest = digest_of(buffer_span(&summary));
     scanned->jar.digest = arena_text(&scan->arena, digest.hex);
-    ok = ok && buffer_check(&summary, error) && (scanned->jar.digest || error_no_memory(error));
+    if (ok && (summary.failed || !scanned->jar.digest)) {
+        ok = error_no_memory(error);
+    }
     buffer_fini(&summary);
     return ok;
 }
@@ -90,7 +98,7 @@ static const char *role_of(const struct registration *registration, const struct
 }
 
 /* It stays empty for the platform's code, and for an app that nothing names. */
-static bool find_package(struct scan *scan, const struct jar *jar, struct new_jar *found,
+static bool find_package(struct jar_scan *scan, const struct jar *jar, struct new_jar *found,
                          struct error *error)
 {
     const char *given = scan->registration->package;
@@ -105,11 +113,15 @@ static bool find_package(struct scan *scan, const struct jar *jar, struct new_ja
                           jar->name);
     }
     found->package = arena_text(&scan->arena, named.text);
-    return found->package || error_no_memory(error);
+    if (!found->package) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-/* The second would replace the first. An archive's namesakes come together. */
-static bool check_no_rival(const struct scan *scan, const struct new_jar *jar, struct error *error)
+/* The second of two jars with one name would replace the first. They come in a row. */
+static bool check_no_rival(const struct jar_scan *scan, const struct new_jar *jar,
+                           struct error *error)
 {
     for (size_t i = scan->jars.count; i-- > 0;) {
         const struct new_jar *other = &scan->jars.at[i].jar;
@@ -127,7 +139,7 @@ static bool check_no_rival(const struct scan *scan, const struct new_jar *jar, s
 }
 
 /* Names the code once for a trial, so that no merge is the first to fail at it. */
-static bool check_mapping(const struct scan *scan, const struct jar *jar, struct error *error)
+static bool check_mapping(const struct jar_scan *scan, const struct jar *jar, struct error *error)
 {
     struct dex_set trial = {0};
 
@@ -144,7 +156,7 @@ static bool check_mapping(const struct scan *scan, const struct jar *jar, struct
 
 static bool visit_jar(void *context, const struct jar *jar, struct error *error)
 {
-    struct scan *scan = context;
+    struct jar_scan *scan = context;
     const struct registration *registration = scan->registration;
     size_t count = jar->dex_files.count;
     struct scanned_jar scanned = {
@@ -166,22 +178,30 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
         return error_set(error, ERROR_INVALID,
                          "the jar name \"%s\" has a slash or starts with a dot", jar->name);
     }
-    if (!label_check("a jar's name", jar->name, error) ||
-        !find_package(scan, jar, &scanned.jar, error)) {
+    if (!label_check("a jar's name", jar->name, error)) {
+        return false;
+    }
+    if (!find_package(scan, jar, &scanned.jar, error)) {
         return false;
     }
     if (!check_mapping(scan, jar, error)) {
         return false;
     }
-    if (!keep_files(scan, jar, &scanned, error) || !check_no_rival(scan, &scanned.jar, error)) {
+    if (!keep_files(scan, jar, &scanned, error)) {
         return false;
     }
-    return vec_push(&scan->jars, scanned) || error_no_memory(error);
+    if (!check_no_rival(scan, &scanned.jar, error)) {
+        return false;
+    }
+    if (!vec_push(&scan->jars, scanned)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* A rebuilt jar comes without the archive that told its role, so it keeps its forerunner's. */
-static bool write_jar(struct scan *scan, struct tx *tx, int64_t build, struct scanned_jar *scanned,
-                      struct error *error)
+static bool write_jar(struct jar_scan *scan, struct tx *tx, int64_t build,
+                      struct scanned_jar *scanned, struct error *error)
 {
     struct new_jar *jar = &scanned->jar;
     const char *role = NULL;
@@ -196,23 +216,33 @@ static bool write_jar(struct scan *scan, struct tx *tx, int64_t build, struct sc
 
 static bool write_jars(struct tx *tx, void *context, struct error *error)
 {
-    struct scan *scan = context;
+    struct jar_scan *scan = context;
     const struct registration *registration = scan->registration;
     const char *subject =
         arena_printf(&scan->arena, "%s: %s", registration->build, registration->name);
     bool changed = false;
     int64_t build;
 
-    bool ok = (subject || error_no_memory(error)) &&
-              store_touch_build(tx, registration->build, clock_now(), &build, NULL, error);
-    for (size_t i = 0; ok && i < scan->jars.count; i++) {
-        struct scanned_jar *scanned = &scan->jars.at[i];
-        if (scanned->jar.files.count > 0) {
-            ok = write_jar(scan, tx, build, scanned, error);
-            changed |= scanned->change != JAR_UNCHANGED;
-        }
+    if (!subject) {
+        return error_no_memory(error);
     }
-    return ok && (!changed || store_audit(tx, registration->actor, "build add", subject, error));
+    if (!store_touch_build(tx, registration->build, clock_now(), &build, NULL, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < scan->jars.count; i++) {
+        struct scanned_jar *scanned = &scan->jars.at[i];
+        if (scanned->jar.files.count == 0) {
+            continue;
+        }
+        if (!write_jar(scan, tx, build, scanned, error)) {
+            return false;
+        }
+        changed |= scanned->change != JAR_UNCHANGED;
+    }
+    if (!changed) {
+        return true;
+    }
+    return store_audit(tx, registration->actor, "build add", subject, error);
 }
 
 static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
@@ -237,7 +267,7 @@ static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
 
 static bool load_mapping(struct tx *tx, void *context, struct error *error)
 {
-    struct scan *scan = context;
+    struct jar_scan *scan = context;
 
     if (code_load_mapping(tx, scan->registration->mapping, &scan->arena, &scan->mapping, error)) {
         return true;
@@ -250,18 +280,32 @@ static bool load_mapping(struct tx *tx, void *context, struct error *error)
     return false;
 }
 
+static bool scan_and_write(struct jar_scan *scan, FILE *file, cJSON *answer, struct error *error)
+{
+    const struct registration *registration = scan->registration;
+
+    if (registration->mapping && !store_read(scan->store, load_mapping, scan, error)) {
+        return false;
+    }
+    if (!jars_scan(file, registration->name, &registration->limits, visit_jar, scan, error)) {
+        return false;
+    }
+    if (!store_write(scan->store, write_jars, scan, error)) {
+        return false;
+    }
+    cJSON *jars = json_array(answer, "jars");
+    for (size_t i = 0; i < scan->jars.count; i++) {
+        describe_jar(&scan->jars.at[i], json_object(jars, NULL));
+    }
+    return true;
+}
+
 bool register_jars(struct store *store, const struct registration *registration, FILE *file,
                    cJSON *answer, struct error *error)
 {
-    struct scan scan = {.store = store, .registration = registration};
+    struct jar_scan scan = {.store = store, .registration = registration};
+    bool ok = scan_and_write(&scan, file, answer, error);
 
-    bool ok = !registration->mapping || store_read(store, load_mapping, &scan, error);
-    ok = ok && jars_scan(file, registration->name, &registration->limits, visit_jar, &scan, error);
-    ok = ok && store_write(store, write_jars, &scan, error);
-    cJSON *jars = ok ? json_array(answer, "jars") : NULL;
-    for (size_t i = 0; ok && i < scan.jars.count; i++) {
-        describe_jar(&scan.jars.at[i], json_object(jars, NULL));
-    }
     vec_free(&scan.jars);
     mapping_free(scan.mapping);
     arena_fini(&scan.arena);
@@ -270,13 +314,15 @@ bool register_jars(struct store *store, const struct registration *registration,
 
 bool register_mapping(struct store *store, FILE *file, cJSON *answer, struct error *error)
 {
-    struct scan scan = {.store = store};
+    struct jar_scan scan = {.store = store};
     struct buffer reduced = {0};
     const char *sha256;
 
     rewind(file);
     bool ok = mapping_read(file, &reduced, error);
-    ok = ok && keep_entry(&scan, buffer_span(&reduced), &sha256, error);
+    if (ok) {
+        ok = keep_entry(&scan, buffer_span(&reduced), &sha256, error);
+    }
     if (ok) {
         json_text(answer, "mapping", sha256);
     }

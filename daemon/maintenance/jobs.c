@@ -5,16 +5,16 @@
  */
 #include "maintenance/jobs.h"
 
+#include <assert.h>
 #include <malloc.h>
 #include <pthread.h>
 
 #include "base/clock.h"
 #include "base/work_queue.h"
-#include "kinds/art/select/choices.h"
 #include "maintenance/schedule.h"
-#include "maintenance/upkeep.h"
-#include "merge/run.h"
 #include "maintenance/targets.h"
+#include "maintenance/upkeep.h"
+#include "merge/merge.h"
 
 struct chore {
     struct task task;
@@ -38,20 +38,26 @@ struct jobs {
     struct chore upkeep_chore;
 };
 
-static bool check_job(const cJSON *job, struct error *error)
+static const char *name_of(const cJSON *job)
 {
-    struct merge_options options;
-    bool ok = options_read(&options, job, true, error) &&
-              options_load_files(&options, NULL, error) && choices_check_files(&options, error);
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(job, "name"));
+}
 
-    for (const cJSON *other = job->next; ok && other; other = other->next) {
-        const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(other, "name"));
-        if (name && strcmp(name, options.job) == 0) {
-            ok = error_set(error, ERROR_INVALID, "another job has this name too");
+static bool check_job(const cJSON *job, struct merge_options **options, struct error *error)
+{
+    if (!options_read_job(options, job, error)) {
+        return false;
+    }
+    const struct stream_kind *kind = options_kind(*options);
+    if (kind->check_option_files && !kind->check_option_files(*options, error)) {
+        return false;
+    }
+    for (const cJSON *other = job->next; other; other = other->next) {
+        if (name_of(other) && strcmp(name_of(other), (*options)->job) == 0) {
+            return error_set(error, ERROR_INVALID, "another job has this name too");
         }
     }
-    options_fini(&options);
-    return ok;
+    return true;
 }
 
 bool jobs_check(const cJSON *scheduled, struct error *error)
@@ -63,9 +69,13 @@ bool jobs_check(const cJSON *scheduled, struct error *error)
         return error_set(error, ERROR_INVALID, "must be an array, in [ and ]");
     }
     cJSON_ArrayForEach (job, scheduled) {
-        const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(job, "name"));
+        const char *name = name_of(job);
+        struct merge_options *options;
+        bool ok = check_job(job, &options, error);
+
+        options_free(options);
         number++;
-        if (!check_job(job, error)) {
+        if (!ok) {
             return name ? error_wrap(error, "job \"%s\"", name)
                         : error_wrap(error, "job %d", number);
         }
@@ -166,28 +176,38 @@ bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, str
 static bool merge_one(struct jobs *jobs, const cJSON *options, const char *package,
                       const char *actor, struct buffer *report, struct error *error)
 {
-    struct merge_options read;
-    bool ok = options_read(&read, options, false, error);
+    struct merge_request request = {.actor = actor};
+    bool ok = options_read_request(&request.options, options, error);
 
     if (ok) {
-        read.package = package;
+        request.options->package = package;
         pthread_mutex_lock(&jobs->mutex);
-        struct run_request request = {&read, jobs->min_package_devices, actor};
+        request.min_package_devices = jobs->min_package_devices;
         pthread_mutex_unlock(&jobs->mutex);
 
         pthread_mutex_lock(&jobs->merging);
-        ok = atomic_load(&jobs->stopping) ? error_set(error, ERROR_BUSY, "the daemon is stopping")
-                                          : job_run(jobs->store, &request, report, error);
+        if (atomic_load(&jobs->stopping)) {
+            ok = error_set(error, ERROR_BUSY, "the daemon is stopping");
+        } else {
+            ok = merge_run(jobs->store, &request, report, error);
+        }
         finish_merging(jobs);
     }
-    options_fini(&read);
+    options_free(request.options);
     return ok;
 }
 
 static bool is_fault_of_input(const struct error *error)
 {
-    return error->code == ERROR_INVALID || error->code == ERROR_BAD_FILE ||
-           error->code == ERROR_TOO_LARGE || error->code == ERROR_NOT_FOUND;
+    switch (error->code) {
+    case ERROR_INVALID:
+    case ERROR_BAD_FILE:
+    case ERROR_TOO_LARGE:
+    case ERROR_NOT_FOUND:
+        return true;
+    default:
+        return false;
+    }
 }
 
 /* In place of a report. */
@@ -224,7 +244,7 @@ static bool merge_each(struct jobs *jobs, const cJSON *options, const struct tar
     }
     buffer_text(answer, "]}\n");
     buffer_fini(&report);
-    return ok && buffer_check(answer, error);
+    return ok ? buffer_check(answer, error) : false;
 }
 
 static bool has_app_named(const struct targets *apps, const char *name)
@@ -237,43 +257,70 @@ static bool has_app_named(const struct targets *apps, const char *name)
     return false;
 }
 
+static bool merge_apps(struct jobs *jobs, const cJSON *options, struct targets *apps,
+                       const char *actor, struct buffer *report, struct error *error)
+{
+    const char *package = apps->options->package;
+
+    if (!options_take_many_apps(apps->options)) {
+        return merge_one(jobs, options, package, actor, report, error);
+    }
+    if (!store_read(jobs->store, targets_list_apps, apps, error)) {
+        return false;
+    }
+    /* A package's own name stands for it alone, whatever characters it has. */
+    if (has_app_named(apps, package)) {
+        return merge_one(jobs, options, package, actor, report, error);
+    }
+    return merge_each(jobs, options, apps, actor, report, error);
+}
+
 bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
                 struct error *error)
 {
-    struct merge_options read;
-    struct targets apps = {.options = &read};
-    bool ok = options_read(&read, options, false, error);
+    struct merge_options *read;
+    bool ok = options_read_request(&read, options, error);
+    struct targets apps = {.options = read};
 
-    if (ok && options_take_many_apps(&read)) {
-        ok = store_read(jobs->store, targets_list_apps, &apps, error);
-    }
-    /* A package's own name stands for it alone, whatever characters it has. */
-    if (ok && apps.count > 0 && !has_app_named(&apps, read.package)) {
-        ok = merge_each(jobs, options, &apps, actor, report, error);
-    } else if (ok) {
-        ok = merge_one(jobs, options, read.package, actor, report, error);
+    if (ok) {
+        ok = merge_apps(jobs, options, &apps, actor, report, error);
     }
     targets_fini(&apps);
-    options_fini(&read);
+    options_free(read);
     return ok;
+}
+
+static bool copy_scheduled(const cJSON *jobs, struct arena *arena, struct scheduled_jobs *copies,
+                           struct error *error)
+{
+    size_t count = (size_t)cJSON_GetArraySize(jobs);
+    const cJSON *job;
+
+    *copies = (struct scheduled_jobs){arena_array(arena, count, sizeof *copies->at), 0};
+    if (!copies->at) {
+        return error_no_memory(error);
+    }
+    cJSON_ArrayForEach (job, jobs) {
+        struct scheduled_job *copy = &copies->at[copies->count++];
+        const cJSON *every = cJSON_GetObjectItemCaseSensitive(job, "every");
+
+        assert(name_of(job)); /* jobs_check() has seen to it */
+        copy->name = arena_text(arena, name_of(job));
+        if (!copy->name) {
+            return error_no_memory(error);
+        }
+        if (!field_duration.read(NULL, every, arena, &copy->every, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool jobs_list_scheduled(struct jobs *jobs, struct arena *arena, struct scheduled_jobs *scheduled,
                          struct error *error)
 {
-    const cJSON *job;
-
     pthread_mutex_lock(&jobs->mutex);
-    size_t count = (size_t)cJSON_GetArraySize(jobs->scheduled);
-    *scheduled = (struct scheduled_jobs){arena_array(arena, count, sizeof *scheduled->at), 0};
-    bool ok = scheduled->at || error_no_memory(error);
-    for (job = count ? jobs->scheduled->child : NULL; ok && job; job = job->next) {
-        struct scheduled_job *entry = &scheduled->at[scheduled->count++];
-        ok = field_text.read(NULL, cJSON_GetObjectItemCaseSensitive(job, "name"), arena,
-                             &entry->name, error) &&
-             field_duration.read(NULL, cJSON_GetObjectItemCaseSensitive(job, "every"), arena,
-                                 &entry->every, error);
-    }
+    bool ok = copy_scheduled(jobs->scheduled, arena, scheduled, error);
     pthread_mutex_unlock(&jobs->mutex);
     return ok;
 }

@@ -15,13 +15,16 @@ static bool is_glob(const char *name)
 
 bool options_take_many_apps(const struct merge_options *options)
 {
-    return is_glob(options->package) && !options->kind->spans_packages;
+    return is_glob(options->package) && !options_kind(options)->spans_packages;
 }
 
 static bool add_target(struct targets *targets, const char *build, const char *package,
                        struct error *error)
 {
-    return vec_push(targets, (struct target){build, package}) || error_no_memory(error);
+    if (!vec_push(targets, (struct target){build, package})) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* Those with samples of the merge's kind, and those that pooling can fill. Sorted. */
@@ -29,6 +32,7 @@ static bool list_packages(struct targets *targets, struct tx *tx, int64_t build,
                           struct strings *packages, struct error *error)
 {
     const struct merge_options *options = targets->options;
+    const struct stream_kind *kind = options_kind(options);
     struct stream_rows streams;
     struct name_rows apps = {0};
 
@@ -36,12 +40,11 @@ static bool list_packages(struct targets *targets, struct tx *tx, int64_t build,
         return false;
     }
     bool pooling = options->also_builds.count > 0;
-    if (options->kind == &kind_regular &&
-        !store_list_registered_apps(tx, build, pooling, &targets->arena, &apps, error)) {
+    if (kind->list_apps && !kind->list_apps(tx, build, pooling, &targets->arena, &apps, error)) {
         return false;
     }
     for (size_t i = 0; i < streams.count; i++) {
-        bool is_of_kind = strcmp(streams.at[i].kind, options->kind->name) == 0;
+        bool is_of_kind = strcmp(streams.at[i].kind, kind->name) == 0;
         if (is_of_kind && !vec_push(packages, streams.at[i].package)) {
             return error_no_memory(error);
         }
@@ -74,7 +77,8 @@ static bool add_each_app(struct targets *targets, const char *build, const struc
 
 static bool has_input(const struct merge_options *options, const struct strings *packages)
 {
-    const char *wanted = options->package && !options->kind->spans_packages ? options->package : "";
+    const char *wanted =
+        options->package && !options_kind(options)->spans_packages ? options->package : "";
 
     for (size_t i = 0; i < packages->count; i++) {
         if (strcmp(packages->at[i], wanted) == 0 ||
@@ -130,7 +134,10 @@ bool targets_list_scheduled(struct tx *tx, void *context, struct error *error)
             return false;
         }
     }
-    return matched || error_set(error, ERROR_NOT_FOUND, "no build matches \"%s\"", wanted);
+    if (!matched) {
+        return error_set(error, ERROR_NOT_FOUND, "no build matches \"%s\"", wanted);
+    }
+    return true;
 }
 
 bool targets_list_apps(struct tx *tx, void *context, struct error *error)
@@ -139,12 +146,16 @@ bool targets_list_apps(struct tx *tx, void *context, struct error *error)
     const struct merge_options *options = targets->options;
     struct build_row build = {.name = options->build};
 
-    if (!store_find_build(tx, build.name, &build.id, error) ||
-        !add_build(targets, tx, &build, error)) {
+    if (!store_find_build(tx, build.name, &build.id, error)) {
         return false;
     }
-    return targets->count > 0 ||
-           error_set(error, ERROR_NOT_FOUND,
-                     "build \"%s\" has no app with %s samples that matches \"%s\"", options->build,
-                     options->kind->name, options->package);
+    if (!add_build(targets, tx, &build, error)) {
+        return false;
+    }
+    if (targets->count == 0) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "build \"%s\" has no app with %s samples that matches \"%s\"",
+                         options->build, options_kind(options)->name, options->package);
+    }
+    return true;
 }

@@ -110,12 +110,12 @@ static bool try_sample(void *context, const struct blob_row *sample, struct erro
     struct tally_batch *batch = &check->batch;
     const char *key = key_of(check, sample->slot);
 
-    batch->settled.size = 0;
+    batch->sum.size = 0;
     if (!key) {
         return error_set(error, ERROR_CORRUPT, "a sample has no key");
     }
     if (!batch->kind->fold(&batch->scratch, &(struct term){TERM_ADD_SAMPLE, sample->blob}, 1,
-                           &batch->settled, error)) {
+                           &batch->sum, error)) {
         return error_wrap(error, "%s", key);
     }
     return true;

@@ -1,6 +1,8 @@
-#include "merge/decide.h"
-
-#include "merge/other_streams.h"
+/*
+ * Decides a merge's outcome. The change test skips a result that is too much like the last, as
+ * profman does. The gates hold one that is suspect, until an admin releases it.
+ */
+#include "merge/merge.h"
 
 /* As in profman. */
 enum {
@@ -16,22 +18,14 @@ static double percent(int64_t part, int64_t whole)
 static const char *why_empty(const struct merge *merge)
 {
     const struct merge_options *options = merge->inputs.options;
-    const struct merge_counts *counts = &merge->counts;
 
-    for (size_t i = 0; i < counts->unmatched.count; i++) {
-        if (counts->unmatched.at[i].fate == FATE_MINIFIED) {
-            return "The samples are of other versions of a minified app, and a mapping is missing.";
-        }
+    if (merge->counts.why_empty) {
+        return merge->counts.why_empty;
     }
-    if (counts->devices_seen > 0 && merge->inputs.own_files == 0) {
-        return "The app's samples are in boot format, which counts once its APK is registered.";
+    if (options->labels.count > 0 || options->since) {
+        return "No device with samples passes --label and --since.";
     }
-    if (counts->devices_seen > 0) {
-        return "No sample matches the registered dex files.";
-    }
-    return options->labels.count > 0 || options->since
-               ? "No device with samples passes --label and --since."
-               : "There are no samples to merge.";
+    return "There are no samples to merge.";
 }
 
 static bool conclude_empty(struct tx *tx, void *context, struct error *error)
@@ -50,20 +44,14 @@ static bool conclude_empty(struct tx *tx, void *context, struct error *error)
 bool decide_on_counts(struct merge *merge, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
+    const struct stream_kind *kind = merge->inputs.kind;
     const struct merge_counts *counts = &merge->counts;
 
-    if (counts->matched_samples * 100 < options->min_matched_percent * counts->named_samples &&
-        options->boot_image_merge) {
-        json_text(merge->details, "gate", "min_matched_percent");
-        return merge_conclude(
-            merge, OUTCOME_HELD, error,
-            "Only %lld of the %lld samples that bear a boot jar's name match its dex files "
-            "(%.1f%%, and --min-matched-percent is %d). The jars are probably of another build: "
-            "register the right ones, or add those of a mainline update with `fleetprof build add "
-            "--update`.",
-            (long long)counts->matched_samples, (long long)counts->named_samples,
-            percent(counts->matched_samples, counts->named_samples),
-            (int)options->min_matched_percent);
+    if (kind->check_counts && !kind->check_counts(merge, error)) {
+        return false;
+    }
+    if (merge->reason) {
+        return true;
     }
     if (counts->columns.count == 0) {
         return store_read(merge->store, conclude_empty, merge, error);
@@ -104,9 +92,11 @@ static bool compare_with_last(struct merge *merge, const struct result_file *fil
         *difference = (struct difference){{.added = file->methods}, {.added = file->classes}};
         return true;
     }
-    bool ok =
-        store_read(merge->store, read_last_file, &last, error) &&
-        file->compare(buffer_span(&last.content), buffer_span(&file->content), difference, error);
+    bool ok = store_read(merge->store, read_last_file, &last, error);
+    if (ok) {
+        ok = file->compare(buffer_span(&last.content), buffer_span(&file->content), difference,
+                           error);
+    }
     buffer_fini(&last.content);
     return ok;
 }
@@ -161,13 +151,15 @@ static bool apply_change_test(struct merge *merge, struct error *error)
     if (!find_change(merge, &changed, error)) {
         return false;
     }
-    if (changed && !inputs->last.id) {
+    if (!changed) {
+        return merge_conclude(
+            merge, OUTCOME_SMALL_DELTA, error,
+            "Too few methods and classes changed; --force-merge publishes anyway.");
+    }
+    if (!inputs->last.id) {
         return merge_conclude(merge, OUTCOME_PUBLISHED, error, "This is the job's first result.");
     }
-    return changed ? merge_conclude(merge, OUTCOME_PUBLISHED, error, "%s changed enough.", changed)
-                   : merge_conclude(merge, OUTCOME_SMALL_DELTA, error,
-                                    "Too few methods and classes changed; --force-merge publishes "
-                                    "anyway.");
+    return merge_conclude(merge, OUTCOME_PUBLISHED, error, "%s changed enough.", changed);
 }
 
 static bool apply_size_gates(struct merge *merge, const struct result_file *file,
@@ -219,6 +211,11 @@ static bool apply_gates(struct merge *merge, struct error *error)
 
 bool decide_on_files(struct merge *merge, struct error *error)
 {
-    return apply_change_test(merge, error) &&
-           (merge->outcome != OUTCOME_PUBLISHED || apply_gates(merge, error));
+    if (!apply_change_test(merge, error)) {
+        return false;
+    }
+    if (merge->outcome != OUTCOME_PUBLISHED) {
+        return true;
+    }
+    return apply_gates(merge, error);
 }

@@ -1,17 +1,18 @@
 #include "merge/device_set.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
-#include "tally/named_counts.h"
 
 /* The devices that have one label. */
-struct labelled {
+struct label_holders {
     const char *name; /* first, for strings_compare() */
     struct id_rows devices;
 };
 
-struct roll_call {
-    struct device_set *device_set;
-    VEC(struct labelled) labels; /* by name */
+struct device_filter {
+    struct device_set *voters;
+    VEC(struct label_holders) labels; /* by name */
     struct id_rows subset;
     struct id_rows empty_members; /* of the current source */
     int64_t since;
@@ -26,29 +27,37 @@ static int compare_voters(const void *left, const void *right)
     return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->source, b->source);
 }
 
-static bool read_label(struct roll_call *call, struct tx *tx, const char *text, struct error *error)
+static bool read_label(struct device_filter *filter, struct tx *tx, const char *text,
+                       struct error *error)
 {
     size_t name_size = strcspn(text, "=");
-    struct label label = {arena_copy(&call->arena, text, name_size), text + name_size + 1};
-    struct labelled labelled = {.name = label.name};
+    struct label label = {arena_copy(&filter->arena, text, name_size), text + name_size + 1};
+    struct label_holders holders = {.name = label.name};
 
+    assert(text[name_size] == '=');
     if (!label.name) {
         return error_no_memory(error);
     }
-    return store_list_labelled_devices(tx, label, &call->arena, &labelled.devices, error) &&
-           (labelled.devices.count > 0 ||
-            error_set(error, ERROR_NOT_FOUND, "no device has the label %s", text)) &&
-           (vec_push(&call->labels, labelled) || error_no_memory(error));
+    if (!store_list_labelled_devices(tx, label, &filter->arena, &holders.devices, error)) {
+        return false;
+    }
+    if (holders.devices.count == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "no device has the label %s", text);
+    }
+    if (!vec_push(&filter->labels, holders)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* The device needs each name, with any of its values. */
-static bool has_labels(const struct roll_call *call, int64_t device)
+static bool has_labels(const struct device_filter *filter, int64_t device)
 {
-    for (size_t i = 0; i < call->labels.count;) {
-        const char *name = call->labels.at[i].name;
+    for (size_t i = 0; i < filter->labels.count;) {
+        const char *name = filter->labels.at[i].name;
         bool found = false;
-        for (; i < call->labels.count && strcmp(call->labels.at[i].name, name) == 0; i++) {
-            found = found || vec_find(&call->labels.at[i].devices, &device, ids_compare);
+        for (; i < filter->labels.count && strcmp(filter->labels.at[i].name, name) == 0; i++) {
+            found = found || vec_find(&filter->labels.at[i].devices, &device, ids_compare);
         }
         if (!found) {
             return false;
@@ -57,36 +66,47 @@ static bool has_labels(const struct roll_call *call, int64_t device)
     return true;
 }
 
-static bool admit(void *context, const struct member_row *member, struct error *error)
+static bool passes(const struct device_filter *filter, const struct member_row *member)
 {
-    struct roll_call *call = context;
-    struct voter voter = {member->device, member->id, call->source, (int)member->version, true};
-
-    /* It adds nothing to the tallies, so they still answer without it. */
-    if (vec_find(&call->empty_members, &member->id, ids_compare)) {
-        return true;
-    }
-    if (member->last_upload < call->since ||
-        (call->subset.at && !vec_find(&call->subset, &member->device, ids_compare)) ||
-        !has_labels(call, member->device)) {
-        call->device_set->filtered = true;
-        return true;
-    }
-    return vec_push(call->device_set, voter) || error_no_memory(error);
-}
-
-static bool admit_members(struct roll_call *call, struct tx *tx, const struct inputs *inputs,
-                          struct error *error)
-{
-    int64_t stream = inputs->sources.at[call->source].stream.id;
-
-    /* An earlier version made a member of a device whose Mono profile was only a header. */
-    if (inputs->options->kind == &kind_mono &&
-        !store_list_small_members(tx, stream, NAMED_EMPTY_BYTES, &call->arena, &call->empty_members,
-                                  error)) {
+    if (member->last_upload < filter->since) {
         return false;
     }
-    return store_each_member(tx, stream, admit, call, error);
+    if (filter->subset.at && !vec_find(&filter->subset, &member->device, ids_compare)) {
+        return false;
+    }
+    return has_labels(filter, member->device);
+}
+
+static bool admit(void *context, const struct member_row *member, struct error *error)
+{
+    struct device_filter *filter = context;
+    struct voter voter = {member->device, member->id, filter->source, (int)member->version, true};
+
+    /* It adds nothing to the tallies, so they still answer without it. */
+    if (vec_find(&filter->empty_members, &member->id, ids_compare)) {
+        return true;
+    }
+    if (!passes(filter, member)) {
+        filter->voters->filtered = true;
+        return true;
+    }
+    if (!vec_push(filter->voters, voter)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool admit_members(struct device_filter *filter, struct tx *tx, const struct inputs *inputs,
+                          struct error *error)
+{
+    int64_t stream = inputs->sources.at[filter->source].stream.id;
+    size_t empty_bytes = inputs->kind->empty_sample_bytes;
+
+    if (empty_bytes > 0 && !store_list_small_members(tx, stream, empty_bytes, &filter->arena,
+                                                     &filter->empty_members, error)) {
+        return false;
+    }
+    return store_each_member(tx, stream, admit, filter, error);
 }
 
 static void mark_overlaps(struct device_set *voters)
@@ -99,24 +119,37 @@ static void mark_overlaps(struct device_set *voters)
     }
 }
 
-bool device_set_read(struct device_set *device_set, struct tx *tx, const struct inputs *inputs,
-                     int64_t now, struct error *error)
+static bool filter_members(struct device_filter *filter, struct tx *tx, const struct inputs *inputs,
+                           int64_t now, struct error *error)
 {
     const struct merge_options *options = inputs->options;
-    struct roll_call call = {
-        .device_set = device_set, .subset = inputs->subset, .since = INT64_MIN};
-    bool ok = !options->since || moment_parse(options->since, now, &call.since, error);
 
-    for (size_t i = 0; ok && i < options->labels.count; i++) {
-        ok = read_label(&call, tx, options->labels.at[i], error);
+    if (options->since && !moment_parse(options->since, now, &filter->since, error)) {
+        return false;
     }
-    vec_sort(&call.labels, strings_compare);
-    for (; ok && call.source < inputs->sources.count; call.source++) {
-        ok = admit_members(&call, tx, inputs, error);
+    for (size_t i = 0; i < options->labels.count; i++) {
+        if (!read_label(filter, tx, options->labels.at[i], error)) {
+            return false;
+        }
     }
-    vec_sort(device_set, compare_voters);
-    mark_overlaps(device_set);
-    vec_free(&call.labels);
-    arena_fini(&call.arena);
+    vec_sort(&filter->labels, strings_compare);
+    for (; filter->source < inputs->sources.count; filter->source++) {
+        if (!admit_members(filter, tx, inputs, error)) {
+            return false;
+        }
+    }
+    vec_sort(filter->voters, compare_voters);
+    mark_overlaps(filter->voters);
+    return true;
+}
+
+bool device_set_read(struct device_set *devices, struct tx *tx, const struct inputs *inputs,
+                     int64_t now, struct error *error)
+{
+    struct device_filter filter = {.voters = devices, .subset = inputs->subset, .since = INT64_MIN};
+    bool ok = filter_members(&filter, tx, inputs, now, error);
+
+    vec_free(&filter.labels);
+    arena_fini(&filter.arena);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* The devices whose samples a merge reads. A zeroed electorate is empty. One thread at a time. */
+/* The devices whose samples a merge reads. A zeroed set is empty. One thread at a time. */
 #ifndef FLEETPROF_MERGE_DEVICE_SET_H
 #define FLEETPROF_MERGE_DEVICE_SET_H
 
@@ -20,7 +20,7 @@ struct device_set {
 };
 
 /* Lists the members that the options' labels and time admit. The caller calls vec_free(). */
-bool device_set_read(struct device_set *device_set, struct tx *tx, const struct inputs *inputs,
+bool device_set_read(struct device_set *devices, struct tx *tx, const struct inputs *inputs,
                      int64_t now, struct error *error);
 
 #endif

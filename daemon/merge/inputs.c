@@ -1,19 +1,33 @@
 #include "merge/inputs.h"
 
 #include "base/pattern.h"
-#include "kinds/art/count/app_code.h"
+
+struct inputs inputs_for(struct merge_options *options)
+{
+    const struct stream_kind *kind = options_kind(options);
+
+    return (struct inputs){
+        .options = options,
+        .kind = kind,
+        .key = {options->job, options->build, kind->name, options->package ? options->package : ""},
+    };
+}
 
 void inputs_fini(struct inputs *inputs)
 {
+    if (inputs->prepared) {
+        inputs->kind->release(inputs->prepared);
+    }
+    vec_free(&inputs->kept_files);
+    vec_free(&inputs->other_streams);
     vec_free(&inputs->sources);
     code_fini(&inputs->code);
     arena_fini(&inputs->arena);
-    *inputs = (struct inputs){.options = inputs->options};
 }
 
-const char *inputs_code_package(const struct inputs *inputs)
+const char *inputs_stream_package(const struct inputs *inputs)
 {
-    return inputs->options->kind->spans_packages ? "" : inputs->key.package;
+    return inputs->kind->spans_packages ? "" : inputs->key.package;
 }
 
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name)
@@ -26,32 +40,26 @@ const struct result_file_row *inputs_last_file(const struct inputs *inputs, cons
     return NULL;
 }
 
-bool inputs_lack_code(const struct inputs *inputs, const char *build, const char *need,
-                      struct error *error)
-{
-    const char *package = inputs_code_package(inputs);
-    return error_set(error, ERROR_INVALID,
-                     "build \"%s\" has no registered jars, which %s needs; run `fleetprof build "
-                     "add %s%s%s JAR...`",
-                     build, need, build, *package ? " --package " : "", package);
-}
-
 static bool add_other_packages(struct inputs *inputs, struct tx *tx, int64_t build,
                                const char *name, struct error *error)
 {
     struct stream_rows streams;
-    bool ok = store_list_streams(tx, build, &inputs->arena, &streams, error);
 
-    for (size_t i = 0; ok && i < streams.count; i++) {
+    if (!store_list_streams(tx, build, &inputs->arena, &streams, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < streams.count; i++) {
         const struct stream_row *stream = &streams.at[i];
-        if (strcmp(stream->kind, inputs->key.kind) == 0 &&
-            strcmp(stream->package, inputs->key.package) != 0 &&
-            patterns_match(&inputs->options->also_packages, stream->package)) {
-            ok = vec_push(&inputs->sources, (struct source){.build = name, .stream = *stream}) ||
-                 error_no_memory(error);
+        bool is_sibling = strcmp(stream->kind, inputs->key.kind) == 0 &&
+                          strcmp(stream->package, inputs->key.package) != 0;
+        if (!is_sibling || !patterns_match(&inputs->options->also_packages, stream->package)) {
+            continue;
+        }
+        if (!vec_push(&inputs->sources, (struct source){.build = name, .stream = *stream})) {
+            return error_no_memory(error);
         }
     }
-    return ok;
+    return true;
 }
 
 static bool check_other_packages(const struct inputs *inputs, struct error *error)
@@ -73,59 +81,36 @@ static bool check_other_packages(const struct inputs *inputs, struct error *erro
     return true;
 }
 
-static bool push_source(struct inputs *inputs, struct source source, struct error *error)
-{
-    return vec_push(&inputs->sources, source) || error_no_memory(error);
-}
-
-/* While boot profiling is on, an app saves its own samples in boot profiles. */
-static bool add_app_sources(struct inputs *inputs, struct tx *tx, int64_t build,
-                            struct source source, struct error *error)
-{
-    struct app_code code;
-
-    if (!app_code_find(tx, build, inputs->key.package, &inputs->arena, &code, error)) {
-        return false;
-    }
-    source.files = code.files;
-    if (!push_source(inputs, source, error)) {
-        return false;
-    }
-    if (!code.in_boot_profiles) {
-        return true;
-    }
-    source.is_boot_format = true;
-    return store_find_stream(tx, build, kind_boot.name, "", &inputs->arena, &source.stream,
-                             error) &&
-           push_source(inputs, source, error);
-}
-
 static bool add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
                       struct error *error)
 {
-    const struct merge_options *options = inputs->options;
     struct source source = {.build = name};
 
     inputs->builds++;
-    if (!store_find_stream(tx, build, inputs->key.kind, inputs_code_package(inputs), &inputs->arena,
-                           &source.stream, error)) {
+    if (!store_find_stream(tx, build, inputs->key.kind, inputs_stream_package(inputs),
+                           &inputs->arena, &source.stream, error)) {
         return false;
     }
-    if (options->kind == &kind_regular) {
-        return add_app_sources(inputs, tx, build, source, error);
+    if (!vec_push(&inputs->sources, source)) {
+        return error_no_memory(error);
     }
-    if (options->kind == &kind_boot &&
-        !code_list_platform(tx, build, &inputs->arena, &source.files, error)) {
+    if (inputs->kind->find_code && !inputs->kind->find_code(inputs, tx, build, error)) {
         return false;
     }
-    if (options->kind == &kind_simpleperf &&
-        !app_mappings_find(tx, build, source.stream.id, &inputs->arena, &source.mappings, error)) {
-        return false;
+    if (inputs->options->also_packages.count == 0) {
+        return true;
     }
-    if (!push_source(inputs, source, error)) {
-        return false;
+    return add_other_packages(inputs, tx, build, name, error);
+}
+
+bool pattern_matches_a_build(const char *pattern, struct build_rows builds)
+{
+    for (size_t i = 0; i < builds.count; i++) {
+        if (pattern_matches(pattern, builds.at[i].name)) {
+            return true;
+        }
     }
-    return options->also_packages.count == 0 || add_other_packages(inputs, tx, build, name, error);
+    return false;
 }
 
 static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error *error)
@@ -133,120 +118,69 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
     const struct strings *patterns = &inputs->options->also_builds;
     struct build_rows builds;
 
+    if (patterns->count == 0) {
+        return true;
+    }
     if (!store_list_builds(tx, &inputs->arena, &builds, error)) {
         return false;
     }
     for (size_t i = 0; i < patterns->count; i++) {
-        size_t at = 0;
-        while (at < builds.count && !pattern_matches(patterns->at[i], builds.at[at].name)) {
-            at++;
-        }
-        if (at == builds.count) {
+        if (!pattern_matches_a_build(patterns->at[i], builds)) {
             return error_set(error, ERROR_NOT_FOUND, "--also-build: no build matches \"%s\"",
                              patterns->at[i]);
         }
     }
     for (size_t i = 0; i < builds.count; i++) {
         const struct build_row *build = &builds.at[i];
-        if (!patterns_match(patterns, build->name) || strcmp(build->name, inputs->key.build) == 0) {
+        if (build->id == inputs->build || !patterns_match(patterns, build->name)) {
             continue;
         }
-        size_t first = inputs->sources.count;
         if (!add_build(inputs, tx, build->id, build->name, error)) {
             return false;
-        }
-        const struct source *source = &inputs->sources.at[first];
-        /* Not every build has every app. */
-        bool named = strings_contain(patterns, build->name) && inputs->options->boot_image_merge;
-        if (!inputs->options->kind->bears_names && source->files.count == 0 &&
-            (named || source->stream.devices > 0)) {
-            return inputs_lack_code(inputs, build->name, "pooling", error);
         }
     }
     return true;
 }
 
-/* NULL if the same dex file is not among them. */
-static struct dex_file_row *find_listed(struct dex_file_rows files,
-                                        const struct dex_file_row *wanted)
+bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error)
 {
-    for (size_t i = 0; i < files.count; i++) {
-        if (files.at[i].checksum == wanted->checksum &&
-            files.at[i].header_offset == wanted->header_offset &&
-            strcmp(files.at[i].entry, wanted->entry) == 0) {
-            return &files.at[i];
-        }
+    if (!store_find_build(tx, inputs->key.build, &inputs->build, error)) {
+        return false;
     }
-    return NULL;
+    if (!add_build(inputs, tx, inputs->build, inputs->key.build, error)) {
+        return false;
+    }
+    if (!add_other_builds(inputs, tx, error)) {
+        return false;
+    }
+    return check_other_packages(inputs, error);
 }
 
-/* `files` has room for it. */
-static void list_update(struct dex_file_rows *files, struct dex_file_row update)
+static void append_code(const struct source *source, struct buffer *text)
 {
-    struct dex_file_row *listed = find_listed(*files, &update);
-
-    if (!listed) {
-        files->at[files->count++] = update;
-    } else if (listed->is_update && !*listed->mapping) {
-        listed->mapping = update.mapping;
+    buffer_printf(text, "%s\n", source->build);
+    for (size_t i = 0; i < source->files.count; i++) {
+        const struct dex_file_row *file = &source->files.at[i];
+        buffer_printf(text, "\t%s%s %s %d %s\n", file->jar_digest, file->mapping, file->role,
+                      (int)file->is_update, file->jar);
+    }
+    for (size_t i = 0; i < source->mappings.count; i++) {
+        const struct app_mapping *app = &source->mappings.at[i];
+        buffer_printf(text, "\t%s %s\n", app->digest, app->package);
     }
 }
 
-/* Builds share most of their dex files, so each is listed once. */
-static bool list_code(struct inputs *inputs, struct error *error)
-{
-    struct dex_file_rows *files = &inputs->code.files;
-    size_t most = 0;
-
-    for (size_t i = 0; i < inputs->sources.count; i++) {
-        most += inputs->sources.at[i].files.count;
-    }
-    files->at = arena_array(&inputs->arena, most, sizeof *files->at);
-    if (!files->at) {
-        return error_no_memory(error);
-    }
-    for (size_t i = 0; i < inputs->sources.count; i++) {
-        const struct source *source = &inputs->sources.at[i];
-        for (size_t j = 0; j < source->files.count; j++) {
-            struct dex_file_row file = source->files.at[j];
-            file.is_update |= i > 0;
-            if (!file.is_update) {
-                files->at[files->count++] = file;
-                inputs->own_files++;
-            } else if (source->stream.id) {
-                list_update(files, file);
-            }
-        }
-    }
-    if (inputs->own_files == 0 && inputs->options->also_builds.count > 0) {
-        return inputs_lack_code(inputs, inputs->key.build, "pooling", error);
-    }
-    return inputs->own_files > 0 || inputs->sources.at[0].files.count == 0 ||
-           inputs_lack_code(inputs, inputs->key.build, "a jar added with --update", error);
-}
-
-static void stamp_stream(const struct stream_row *stream, struct buffer *text)
+static void append_revision(const struct stream_row *stream, struct buffer *text)
 {
     buffer_varint(text, (uint64_t)stream->id);
     buffer_varint(text, (uint64_t)stream->revision);
 }
 
-static bool stamp_recordings(struct inputs *inputs, struct tx *tx, const char *name,
-                             struct buffer *text, struct error *error)
-{
-    struct stream_row stream;
-    int64_t build;
-
-    if (!store_find_build(tx, name, &build, error) ||
-        !store_find_stream(tx, build, kind_simpleperf.name, "", &inputs->arena, &stream, error)) {
-        return false;
-    }
-    stamp_stream(&stream, text);
-    return true;
-}
-
-static bool take_digests(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
-                         struct error *error)
+/*
+ * Results store the fingerprint, and a merge whose own differs publishes however little changed. So
+ * any change to this text, or to the order of the options, makes every job publish once.
+ */
+static bool take_digests(struct inputs *inputs, int64_t min_package_devices, struct error *error)
 {
     cJSON *options = json_new();
     struct buffer text = {0};
@@ -254,57 +188,122 @@ static bool take_digests(struct inputs *inputs, struct tx *tx, int64_t min_packa
     options_write(inputs->options, options);
     bool ok = json_render(options, false, &text, error);
     cJSON_Delete(options);
+
     buffer_printf(&text, "%lld\n", (long long)min_package_devices);
     for (size_t i = 0; i < inputs->sources.count; i++) {
-        const struct source *source = &inputs->sources.at[i];
-        buffer_printf(&text, "%s\n", source->build);
-        for (size_t j = 0; j < source->files.count; j++) {
-            const struct dex_file_row *file = &source->files.at[j];
-            buffer_printf(&text, "\t%s%s %s %d %s\n", file->jar_digest, file->mapping, file->role,
-                          (int)file->is_update, file->jar);
-        }
-        for (size_t j = 0; j < source->mappings.count; j++) {
-            const struct app_mapping *app = &source->mappings.at[j];
-            buffer_printf(&text, "\t%s %s\n", app->digest, app->package);
-        }
+        append_code(&inputs->sources.at[i], &text);
     }
     inputs->fingerprint = digest_of(buffer_span(&text));
 
     buffer_u8(&text, inputs->options->force_merge);
-    for (size_t i = 0; ok && i < inputs->sources.count; i++) {
-        stamp_stream(&inputs->sources.at[i].stream, &text);
-        ok = !options_admit_costly(inputs->options) ||
-             stamp_recordings(inputs, tx, inputs->sources.at[i].build, &text, error);
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        append_revision(&inputs->sources.at[i].stream, &text);
+    }
+    for (size_t i = 0; i < inputs->other_streams.count; i++) {
+        append_revision(&inputs->other_streams.at[i], &text);
     }
     inputs->stamp = digest_of(buffer_span(&text));
-    ok = ok && buffer_check(&text, error);
+
+    if (ok) {
+        ok = buffer_check(&text, error);
+    }
     buffer_fini(&text);
     return ok;
-}
-
-bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error)
-{
-    const struct merge_options *options = inputs->options;
-
-    inputs->key = (struct job_key){options->job, options->build, options->kind->name,
-                                   options->package ? options->package : ""};
-    return store_find_build(tx, options->build, &inputs->build, error) &&
-           add_build(inputs, tx, inputs->build, options->build, error) &&
-           (options->also_builds.count == 0 || add_other_builds(inputs, tx, error)) &&
-           check_other_packages(inputs, error) &&
-           (options->kind->bears_names || list_code(inputs, error));
 }
 
 bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
                  struct error *error)
 {
     struct arena *arena = &inputs->arena;
-    bool ok = inputs_read_sources(inputs, tx, error);
 
-    ok = ok && inputs_default_denylist(inputs, tx, error);
-    ok = ok && inputs_settle(inputs, tx, error);
-    ok = ok && store_find_job(tx, &inputs->key, arena, &inputs->job, error);
-    ok = ok && store_find_result(tx, &inputs->key, false, arena, &inputs->last, error);
-    ok = ok && store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error);
-    return ok && take_digests(inputs, tx, min_package_devices, error);
+    if (!inputs_read_sources(inputs, tx, error)) {
+        return false;
+    }
+    if (!inputs_settle(inputs, tx, error)) {
+        return false;
+    }
+    if (!store_find_job(tx, &inputs->key, arena, &inputs->job, error)) {
+        return false;
+    }
+    if (!store_find_result(tx, &inputs->key, false, arena, &inputs->last, error)) {
+        return false;
+    }
+    if (!store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error)) {
+        return false;
+    }
+    return take_digests(inputs, min_package_devices, error);
+}
+
+bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    return inputs->kind->settle ? inputs->kind->settle(inputs, tx, error) : true;
+}
+
+bool inputs_prepare(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    return inputs->kind->prepare ? inputs->kind->prepare(inputs, tx, error) : true;
+}
+
+bool inputs_check_verdicts(const struct inputs *inputs, struct error *error)
+{
+    return inputs->kind->check_verdicts ? inputs->kind->check_verdicts(inputs, error) : true;
+}
+
+/* Returns NULL if memory runs out. */
+static const char *add_sentence(struct arena *arena, const char *advice,
+                                const struct stream_kind *kind, bool is_other_kind,
+                                bool needs_package)
+{
+    const char *switches = "";
+    const char *format = "";
+
+    if (is_other_kind && kind->format) {
+        switches = "give --format ";
+        format = kind->format;
+    } else if (is_other_kind) {
+        switches = kind->boot_image_merge ? "give --boot-image-merge"
+                                          : "leave out --boot-image-merge and --format";
+    }
+    return arena_printf(arena, "%s For the build's %s samples, %s%s%s%s.", advice, kind->name,
+                        switches, format, is_other_kind && needs_package ? ", and " : "",
+                        needs_package ? "name the app with --package" : "");
+}
+
+bool advise_on_other_streams(struct tx *tx, const struct job_key *key, int64_t min_package_devices,
+                             struct arena *arena, const char **advice, struct error *error)
+{
+    const struct stream_kind *last = NULL;
+    struct stream_rows streams;
+    int64_t build;
+
+    *advice = "";
+    if (!store_find_build(tx, key->build, &build, error)) {
+        return false;
+    }
+    if (!store_list_streams(tx, build, arena, &streams, error)) {
+        return false;
+    }
+    /* They come by kind, and within a kind the one without a package is first. */
+    for (size_t i = 0; i < streams.count; i++) {
+        const struct stream_row *stream = &streams.at[i];
+        const struct stream_kind *kind = stream_kind_find(stream->kind);
+        bool is_rare = *stream->package && stream->devices < min_package_devices;
+        if (!kind || kind == last || is_rare) {
+            continue;
+        }
+        bool is_other_kind = strcmp(stream->kind, key->kind) != 0;
+        bool fits = kind->spans_packages || strcmp(stream->package, key->package) == 0;
+        if (fits && !is_other_kind) {
+            *advice = "";
+            return true;
+        }
+        if (fits || !*key->package) {
+            last = kind;
+            *advice = add_sentence(arena, *advice, kind, is_other_kind, !fits);
+        }
+        if (!*advice) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
 }

@@ -1,67 +1,106 @@
 /*
- * What a merge reads, as one snapshot has it: the streams, their code and the job's last result.
- * Set `options`, and zero the rest. One thread at a time.
+ * What a merge reads, as one snapshot of the store has it: the streams, their registered code and
+ * the job's last result. One thread at a time.
  */
 #ifndef FLEETPROF_MERGE_INPUTS_H
 #define FLEETPROF_MERGE_INPUTS_H
 
 #include "base/digest.h"
-#include "kinds/simpleperf/app_mappings.h"
 #include "merge/options.h"
 #include "store/code.h"
 
+/* The mapping that gives a minified app's code its source names. */
+struct app_mapping {
+    const char *package;
+    const char *digest;
+};
+
+struct app_mappings {
+    struct app_mapping *at;
+    size_t count;
+};
+
+/* One of the streams that a merge reads. */
 struct source {
     const char *build;
     struct stream_row stream; /* its id is 0 if nothing was uploaded */
+
+    /* The kind's find_code() fills the rest. */
     struct dex_file_rows files;
-    struct app_mappings mappings; /* for a stream of recordings */
-    bool is_boot_format;          /* the build's boot stream, for what it has of the merge's app */
+    struct app_mappings mappings;
+    const char *other_kind; /* NULL unless the stream is of another kind than the merge */
+};
+
+/* The tallies of another kind's stream do not add up with the merge's own. */
+static inline bool source_has_tallies(const struct source *source)
+{
+    return source->stream.id && !source->other_kind;
+}
+
+/* Bytes that the verdicts depend on, beside the options and the counts. A result keeps them. */
+struct kept_file {
+    const char *name;
+    struct span content;
 };
 
 struct inputs {
-    struct merge_options *options;
-
+    struct merge_options *options; /* borrowed */
+    const struct stream_kind *kind;
+    struct job_key key;
     struct id_rows subset; /* if set, only these devices take part; sorted */
 
-    struct job_key key;
     int64_t build;
-    VEC(struct source) sources; /* the merge's own build first */
-    size_t builds;              /* that they come from */
-    /* The build's code. What only the other builds have is among its updates. */
-    struct code code;
-    size_t own_files;
+    /* The merge's own stream is first. Inputs that come from a result have none. */
+    VEC(struct source) sources;
+    size_t builds; /* that they come from */
+
     struct job_row job;
     struct result_row last;
     struct result_file_rows last_files;
     struct digest fingerprint; /* of the options and the code */
     struct digest stamp;       /* of those and the samples */
+
+    /* The kind's settle() fills these, if its items are indexes into registered code. */
+    struct code code; /* what only the other builds have is among its updates */
+    size_t own_files;
+    VEC(struct stream_row) other_streams; /* a change to one of them can change the result too */
+
+    /* The kind's prepare() fills these. */
+    void *prepared;
+    VEC(struct kept_file) kept_files;
+
     struct arena arena;
 };
 
-/* Reads all but the dex files' content and the samples. Settles the defaults that jars decide. */
-bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
-                 struct error *error);
-/* The first part of that: the key, the streams and the list of their code. */
-bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error);
-/* Gives the stored file "denylist" to each output of a boot merge that names none. */
-bool inputs_default_denylist(struct inputs *inputs, struct tx *tx, struct error *error);
-/* The next part, for inputs that come from elsewhere: loads the options' files, and settles. */
-bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error);
-/* Leaves only `options`. */
+/* Inputs that have read nothing yet. They need inputs_fini() whatever happens next. */
+struct inputs inputs_for(struct merge_options *options);
+/* Accepts zeroed inputs. */
 void inputs_fini(struct inputs *inputs);
 
-/* The package whose code the stream runs; empty for the platform's. */
-const char *inputs_code_package(const struct inputs *inputs);
-/* Says that `need` takes registered code, and how to register it. Returns false. */
-bool inputs_lack_code(const struct inputs *inputs, const char *build, const char *need,
-                      struct error *error);
-/* In words; NULL if the output can do without registered code. */
-const char *option_needing_code(const struct output_options *output);
-/* The role in which the output selects over the file; NULL if it does not. */
-const char *output_role_of(const struct output_options *output, const struct dex_file_row *file);
-bool output_covers_role(const struct inputs *inputs, const struct output_options *output,
-                        const char *role);
-/* NULL if the last result has no such file. */
+/* Reads all but the dex files' content and the samples, and lets the kind settle the options. */
+bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
+                 struct error *error);
+/* Just the first part of that, which finds the streams. */
+bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error);
+
+/* These call the kind's functions of the same names, where it has them. */
+bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error);
+bool inputs_prepare(struct inputs *inputs, struct tx *tx, struct error *error);
+bool inputs_check_verdicts(const struct inputs *inputs, struct error *error);
+
+/* The package whose streams are read; empty for a kind that spans packages. */
+const char *inputs_stream_package(const struct inputs *inputs);
+bool pattern_matches_a_build(const char *pattern, struct build_rows builds);
+/* Returns NULL if the last result has no such file. */
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name);
+
+/*
+ * For whoever asked for a stream that a build lacks: sets `*advice` to a sentence, in the arena,
+ * for each kind of the build's streams that may be the one meant, with a blank before each. It is
+ * "" if there is none, or if the key's own stream is there. An app of fewer than
+ * `min_package_devices` goes unmentioned.
+ */
+bool advise_on_other_streams(struct tx *tx, const struct job_key *key, int64_t min_package_devices,
+                             struct arena *arena, const char **advice, struct error *error);
 
 #endif

@@ -1,34 +1,41 @@
+/*
+ * A merge folds its stream, and then reads all that it needs in one snapshot. The kind makes the
+ * files, the change test and the gates decide on them, and one transaction stores the outcome.
+ *
+ * Any step may conclude the merge early, as empty or held; it then still has a report. A failure is
+ * recorded with the job. If another daemon has given the job a result meanwhile, the commit fails
+ * with a conflict, and the merge starts again to compare with that one.
+ */
 #include "merge/merge.h"
 
-#include "kinds/art/count/count.h"
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
 
-static bool read_snapshot(struct tx *tx, void *context, struct error *error)
+#include "archive/compress.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "merge/counting.h"
+#include "merge/result_snapshot.h"
+#include "tally/fold.h"
+
+enum {
+    /* Each conflict is another daemon's success, so few attempts are needed. */
+    MAX_ATTEMPTS = 16
+};
+
+struct change spans_change(struct spans *before, struct spans *after)
 {
-    struct merge *merge = context;
+    int64_t shared = 0;
 
-    return inputs_read(&merge->inputs, tx, merge->min_package_devices, error) &&
-           choices_make(&merge->choices, tx, &merge->inputs, error) &&
-           count_merge(&merge->counts, tx, &merge->inputs, merge->now, error);
-}
-
-bool merge_read(struct merge *merge, struct error *error)
-{
-    merge->details = json_new();
-    merge->warnings = json_array(merge->details, "warnings");
-    return store_read(merge->store, read_snapshot, merge, error);
-}
-
-void merge_fini(struct merge *merge)
-{
-    for (size_t i = 0; i < merge->files.count; i++) {
-        buffer_fini(&merge->files.at[i].content);
+    spans_sort_unique(before);
+    spans_sort_unique(after);
+    for (size_t i = 0; i < after->count; i++) {
+        shared += vec_find(before, &after->at[i], spans_compare) != NULL;
     }
-    vec_free(&merge->files);
-    cJSON_Delete(merge->details);
-    merge_counts_fini(&merge->counts);
-    choices_fini(&merge->choices);
-    inputs_fini(&merge->inputs);
-    arena_fini(&merge->arena);
+    return (struct change){.before = (int64_t)before->count,
+                           .added = (int64_t)after->count - shared,
+                           .removed = (int64_t)before->count - shared};
 }
 
 bool merge_add_file(struct merge *merge, struct result_file file, struct error *error)
@@ -48,8 +55,263 @@ bool merge_add_file(struct merge *merge, struct result_file file, struct error *
     return true;
 }
 
+bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *error,
+                    const char *format, ...)
+{
+    va_list arguments;
+    char *reason;
+
+    va_start(arguments, format);
+    int size = vasprintf(&reason, format, arguments);
+    va_end(arguments);
+    if (size < 0) {
+        return error_no_memory(error);
+    }
+    merge->outcome = outcome;
+    merge->reason = arena_text(&merge->arena, reason);
+    free(reason);
+    return merge->reason ? true : error_no_memory(error);
+}
+
 cJSON *merge_list(struct merge *merge, const char *name)
 {
     cJSON *list = cJSON_GetObjectItemCaseSensitive(merge->details, name);
     return list ? list : json_array(merge->details, name);
+}
+
+static void merge_fini(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->files.count; i++) {
+        buffer_fini(&merge->files.at[i].content);
+    }
+    vec_free(&merge->files);
+    cJSON_Delete(merge->details);
+    merge_counts_fini(&merge->counts);
+    inputs_fini(&merge->inputs);
+    arena_fini(&merge->arena);
+}
+
+struct merge_attempt {
+    const struct merge_request *request;
+    struct merge merge;
+    struct run_record record;
+
+    /* From the look ahead. */
+    bool unchanged;
+    int64_t stream;
+};
+
+/* Most scheduled runs have nothing to do, and find that out here without reading a sample. */
+static bool look_ahead(struct tx *tx, void *context, struct error *error)
+{
+    struct merge_attempt *attempt = context;
+    struct merge_options *options = attempt->request->options;
+    struct inputs inputs = inputs_for(options);
+    bool ok = inputs_read(&inputs, tx, attempt->request->min_package_devices, error);
+
+    if (ok) {
+        bool same_inputs = inputs.job.id && strcmp(inputs.job.stamp, inputs.stamp.hex) == 0;
+        /* Time alone can change who has uploaded "since". */
+        attempt->unchanged = same_inputs && options->scheduled && !options->since;
+        attempt->stream = inputs.sources.at[0].stream.id;
+    }
+    inputs_fini(&inputs);
+    return ok;
+}
+
+static bool read_and_count(struct tx *tx, void *context, struct error *error)
+{
+    struct merge *merge = context;
+
+    if (!inputs_read(&merge->inputs, tx, merge->min_package_devices, error)) {
+        return false;
+    }
+    if (!inputs_prepare(&merge->inputs, tx, error)) {
+        return false;
+    }
+    return count_merge(&merge->counts, tx, &merge->inputs, merge->now, error);
+}
+
+static bool make_and_judge_files(struct merge *merge, struct error *error)
+{
+    if (!decide_on_counts(merge, error)) {
+        return false;
+    }
+    if (!merge->reason && !merge->inputs.kind->add_files(merge, error)) {
+        return false;
+    }
+    if (!inputs_check_verdicts(&merge->inputs, error)) {
+        return false;
+    }
+    if (merge->reason) {
+        return true;
+    }
+    return decide_on_files(merge, error);
+}
+
+/* Leaves the file's content deflated, if that is smaller. */
+static bool pack_file(struct result_file *file, struct result_file_row *row, struct error *error)
+{
+    struct buffer spare = {0};
+    bool ok = true;
+
+    *row = (struct result_file_row){.name = file->name,
+                                    .size = (int64_t)file->content.size,
+                                    .sha256 = file->digest.hex,
+                                    .methods = file->methods,
+                                    .classes = file->classes};
+    if (!file->compressed) {
+        ok = compress_append(buffer_span(&file->content), &spare, error);
+        if (ok && spare.size < file->content.size) {
+            struct buffer plain = file->content;
+            file->content = spare;
+            spare = plain;
+        }
+    }
+    row->stored = buffer_span(&file->content);
+    buffer_fini(&spare);
+    return ok;
+}
+
+static bool pack_result(struct merge *merge, struct span report, struct run_record *record,
+                        struct error *error)
+{
+    struct result_file_rows *rows = &record->files;
+    struct result_file file = {.name = "report.json", .methods = -1, .classes = -1};
+
+    buffer_append(&file.content, report.data, report.size);
+    if (!merge_add_file(merge, file, error)) {
+        return false;
+    }
+    if (!result_snapshot_pack(merge, record, error)) {
+        return false;
+    }
+    rows->at = arena_array(&merge->arena, merge->files.count, sizeof *rows->at);
+    if (!rows->at) {
+        return error_no_memory(error);
+    }
+    for (; rows->count < merge->files.count; rows->count++) {
+        if (!pack_file(&merge->files.at[rows->count], &rows->at[rows->count], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool write_record(struct tx *tx, void *context, struct error *error)
+{
+    struct merge_attempt *attempt = context;
+    const struct job_key *key = &attempt->record.key;
+    int64_t result;
+
+    if (!store_commit_run(tx, &attempt->record, &result, error)) {
+        return false;
+    }
+    if (!attempt->request->actor) {
+        return true;
+    }
+    const char *subject = arena_printf(&attempt->merge.arena, "%s: %s", key->build, key->name);
+    if (!subject) {
+        return error_no_memory(error);
+    }
+    return store_audit(tx, attempt->request->actor, "merge", subject, error);
+}
+
+static bool record_outcome(struct merge_attempt *attempt, struct span report, struct error *error)
+{
+    struct merge *merge = &attempt->merge;
+    struct run_record *record = &attempt->record;
+
+    record->outcome = outcome_name(merge->outcome);
+    record->held = merge->outcome == OUTCOME_HELD;
+    record->message = record->held ? merge->reason : "";
+    record->build = merge->inputs.build;
+    record->newest_result = merge->inputs.job.newest_result;
+    record->stamp = merge->inputs.stamp.hex;
+    record->fingerprint = merge->inputs.fingerprint.hex;
+
+    /* A held result is stored too, so that an admin can look at it and release it. */
+    bool has_result = merge->files.count > 0 && merge->outcome != OUTCOME_SMALL_DELTA;
+    if (has_result && !pack_result(merge, report, record, error)) {
+        return false;
+    }
+    return store_write(merge->store, write_record, attempt, error);
+}
+
+static bool merge_and_record(struct merge_attempt *attempt, struct buffer *report,
+                             struct error *error)
+{
+    struct merge *merge = &attempt->merge;
+
+    if (!store_read(merge->store, look_ahead, attempt, error)) {
+        return false;
+    }
+    if (attempt->unchanged) {
+        return true;
+    }
+    /* Counting would apply the journal anyway. Folding first keeps that work for the next merge. */
+    if (attempt->stream && !fold_backlog(merge->store, attempt->stream, error)) {
+        return false;
+    }
+    merge->details = json_new();
+    merge->warnings = json_array(merge->details, "warnings");
+    if (!store_read(merge->store, read_and_count, merge, error)) {
+        return false;
+    }
+    if (!make_and_judge_files(merge, error)) {
+        return false;
+    }
+    assert(merge->reason);
+    if (!report_render(merge, report, error)) {
+        return false;
+    }
+    return record_outcome(attempt, buffer_span(report), error);
+}
+
+static void record_failure(struct merge_attempt *attempt, const struct error *cause)
+{
+    struct error ignored; /* the cause is logged, and matters more */
+
+    attempt->record.outcome = "failed";
+    attempt->record.message = cause->message;
+    attempt->record.stamp = ""; /* so that the next scheduled run tries again */
+    attempt->record.files.count = 0;
+    store_write(attempt->merge.store, write_record, attempt, &ignored);
+}
+
+static bool attempt_merge(struct store *store, const struct merge_request *request,
+                          struct buffer *report, struct error *error)
+{
+    struct inputs inputs = inputs_for(request->options);
+    struct job_key key = inputs.key;
+    int64_t now = clock_now();
+    struct merge_attempt attempt = {
+        .request = request,
+        .merge = {store, now, request->min_package_devices, .inputs = inputs},
+        .record = {.key = key, .time = now},
+    };
+
+    json_forget();
+    bool ok = merge_and_record(&attempt, report, error);
+    if (!ok && error->code != ERROR_CONFLICT) {
+        record_failure(&attempt, error);
+        log_warning("job %s, build %s: failed: %s", key.name, key.build, error->message);
+    } else if (ok && !attempt.unchanged) {
+        log_info("job %s, build %s: %s in %lld ms: %s", key.name, key.build, attempt.record.outcome,
+                 (long long)(clock_now() - now), attempt.merge.reason);
+    }
+    merge_fini(&attempt.merge);
+    return ok;
+}
+
+bool merge_run(struct store *store, const struct merge_request *request, struct buffer *report,
+               struct error *error)
+{
+    for (int attempts = 1; !attempt_merge(store, request, report, error); attempts++) {
+        if (error->code != ERROR_CONFLICT || attempts == MAX_ATTEMPTS) {
+            return false;
+        }
+        report->size = 0;
+    }
+    return true;
 }

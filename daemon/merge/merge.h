@@ -1,10 +1,28 @@
-/* One run of a job, from its snapshot to its report. It belongs to one thread. */
+/*
+ * One run of a job on one stream, from its snapshot of the store to its report. A merge blocks, and
+ * belongs to one thread.
+ */
 #ifndef FLEETPROF_MERGE_MERGE_H
 #define FLEETPROF_MERGE_MERGE_H
 
-#include "kinds/art/select/choices.h"
-#include "kinds/art/select/difference.h"
+#include "base/intern_table.h"
+#include "merge/inputs.h"
 #include "merge/merge_counts.h"
+
+struct merge_request {
+    struct merge_options *options; /* the run settles their defaults */
+    int64_t min_package_devices;
+    const char *actor; /* for the audit trail; NULL for a scheduled run */
+};
+
+/*
+ * Runs the merge, records how it went, and appends the report. A scheduled run appends none if it
+ * finds that nothing has changed.
+ */
+bool merge_run(struct store *store, const struct merge_request *request, struct buffer *report,
+               struct error *error);
+
+/* The rest is for the kinds' functions. */
 
 enum outcome {
     OUTCOME_PUBLISHED,
@@ -12,6 +30,21 @@ enum outcome {
     OUTCOME_EMPTY,
     OUTCOME_HELD
 };
+
+struct change {
+    int64_t before;
+    int64_t added;
+    int64_t removed;
+};
+
+/* How much two versions of a file differ. */
+struct difference {
+    struct change methods;
+    struct change classes;
+};
+
+/* Of two sets of names, which it sorts and rids of repeats. */
+struct change spans_change(struct spans *before, struct spans *after);
 
 typedef bool file_comparison(struct span before, struct span after, struct difference *difference,
                              struct error *error);
@@ -21,11 +54,19 @@ struct result_file {
     struct buffer content;
     int64_t methods;
     int64_t classes;
-    int64_t baseline_lines; /* what the gates compare with, if the last result lacks this file */
-    bool compressed;
+    int64_t baseline_lines;   /* what the gates compare with, if the last result lacks this file */
+    bool compressed;          /* so that the store need not try */
     bool selected;            /* the gates watch these, or all that can be compared if none is */
     file_comparison *compare; /* NULL if it has no say in the change test */
     struct digest digest;
+};
+
+/* The report's account of the samples that took no part. It starts with two empty arrays. */
+struct left_out {
+    cJSON *dex_files;
+    cJSON *unregistered;
+    int64_t samples;
+    int64_t not_listed;
 };
 
 struct merge {
@@ -33,29 +74,37 @@ struct merge {
     int64_t now;
     int64_t min_package_devices;
     struct inputs inputs;
-    struct choices choices;
     struct merge_counts counts;
 
     VEC(struct result_file) files;
     cJSON *details; /* members for the report */
     cJSON *warnings;
     enum outcome outcome;
-    const char *reason;
+    const char *reason; /* NULL until the merge is concluded */
     struct arena arena;
 };
 
-/* Reads the snapshot. Set `store`, `now`, the minimum and the options, and zero the rest. */
-bool merge_read(struct merge *merge, struct error *error);
-void merge_fini(struct merge *merge);
-
-/* Takes over the file's content, even on failure. A NULL name is a want of memory. */
+/* Takes over the file's content, even on failure. A NULL name means that memory ran out. */
 bool merge_add_file(struct merge *merge, struct result_file file, struct error *error);
-/* Sets the outcome, and the sentence that explains it. */
-#define merge_conclude(merge, result, error, ...)                                                  \
-    ((merge)->outcome = (result),                                                                  \
-     ((merge)->reason = arena_printf(&(merge)->arena, __VA_ARGS__)) || error_no_memory(error))
+
+/* Sets the outcome, and the sentence that explains it. Fails only if memory runs out. */
+bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *error,
+                    const char *format, ...) PRINTF_LIKE(4);
+
 #define merge_warn(merge, ...) json_printf((merge)->warnings, NULL, __VA_ARGS__)
+
 /* The array of that name among the details, which is made at first use. */
 cJSON *merge_list(struct merge *merge, const char *name);
+
+/* These are the steps of merge_run() that have files of their own. */
+
+/* Concludes the merge if its counts rule out any result. */
+bool decide_on_counts(struct merge *merge, struct error *error);
+/* Concludes the merge by the change test and the gates. */
+bool decide_on_files(struct merge *merge, struct error *error);
+
+const char *outcome_name(enum outcome outcome);
+/* Appends report.json of a concluded merge, and uses up its details. */
+bool report_render(struct merge *merge, struct buffer *out, struct error *error);
 
 #endif

@@ -1,12 +1,5 @@
-#include "merge/report.h"
-
-#include <math.h>
-
-#include "kinds/art/select/register_hint.h"
-
-enum {
-    MAX_LISTED_DEX_FILES = 5000
-};
+/* report.json: what went into a merge, what was left out, and what came of it. */
+#include "merge/merge.h"
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -19,103 +12,20 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
-static cJSON *describe_dex(const struct merge *merge, const struct unmatched_dex *unmatched,
-                           cJSON *list)
+/* Every report has these members, so that programs can read those of all kinds alike. */
+static bool describe_left_out(struct merge *merge, cJSON *report, struct error *error)
 {
-    cJSON *entry = json_object(list, NULL);
+    const struct stream_kind *kind = merge->inputs.kind;
+    struct left_out left_out = {0};
 
-    json_text(entry, "build", merge->inputs.sources.at[unmatched->source].build);
-    json_text(entry, "key", unmatched->key);
-    json_printf(entry, "checksum", "%08x", unmatched->checksum);
-    json_integer(entry, "samples", unmatched->samples);
-    json_integer(entry, "devices", unmatched->devices);
-    json_number(entry, "device_percent",
-                round(1e4 * (double)unmatched->devices / (double)merge->counts.devices_seen) / 100);
-    return entry;
-}
-
-static int compare_unmatched(const void *left, const void *right)
-{
-    const struct unmatched_dex *a = left;
-    const struct unmatched_dex *b = right;
-    int order = COMPARE(b->devices, a->devices);
-
-    order = order ? order : COMPARE(a->source, b->source);
-    order = order ? order : key_compare(a->key, b->key);
-    order = order ? order : COMPARE(a->checksum, b->checksum);
-    return order ? order : COMPARE(a->fate, b->fate);
-}
-
-static const char *reason_of(enum fate fate)
-{
-    if (fate == FATE_MINIFIED) {
-        return "minified-without-mapping";
+    left_out.dex_files = json_array(report, "left_out");
+    left_out.unregistered = json_array(report, "unregistered");
+    if (kind->describe_left_out && !kind->describe_left_out(merge, &left_out, error)) {
+        return false;
     }
-    return fate == FATE_NO_JAR ? "no-registered-dex" : "outvoted";
-}
-
-/* Returns how many samples that was. */
-static int64_t warn_of_minified(struct merge *merge)
-{
-    int64_t samples = 0;
-
-    for (size_t i = 0; i < merge->counts.unmatched.count; i++) {
-        const struct unmatched_dex *unmatched = &merge->counts.unmatched.at[i];
-        samples += unmatched->fate == FATE_MINIFIED ? unmatched->samples : 0;
-    }
-    if (samples > 0) {
-        merge_warn(merge,
-                   "Samples of other versions (%lld) were left out, as the app is minified and its "
-                   "names differ between versions. To pool them, register both versions with "
-                   "`fleetprof build add --mapping`.",
-                   (long long)samples);
-    }
-    return samples;
-}
-
-static bool describe_unmatched(struct merge *merge, cJSON *report, struct error *error)
-{
-    struct merge_counts *counts = &merge->counts;
-    cJSON *left_out = json_array(report, "left_out");
-    cJSON *unregistered = json_array(report, "unregistered");
-    struct buffer cure = {0};
-    int64_t samples = 0;
-    size_t listed = 0;
-    bool outvoted = false;
-
-    vec_sort(&counts->unmatched, compare_unmatched);
-    for (size_t i = 0; i < counts->unmatched.count; i++) {
-        const struct unmatched_dex *unmatched = &counts->unmatched.at[i];
-        samples += unmatched->fate != FATE_COUNTED ? unmatched->samples : 0;
-        outvoted |= unmatched->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
-        /* An app's own dex file can give the app away as well as its name does. */
-        if (listed == MAX_LISTED_DEX_FILES || unmatched->devices < merge->min_package_devices) {
-            continue;
-        }
-        listed++;
-        if (unmatched->fate != FATE_COUNTED) {
-            json_text(describe_dex(merge, unmatched, left_out), "reason",
-                      reason_of(unmatched->fate));
-        }
-        if (!unmatched->registered) {
-            cure.size = 0;
-            bool curable = register_hint_write(&merge->inputs, counts, i, &cure);
-            json_text(describe_dex(merge, unmatched, unregistered), "cure",
-                      curable ? buffer_string(&cure) : NULL);
-        }
-    }
-    json_integer(report, "samples_left_out", samples);
-    json_integer(report, "checksums_not_listed", (int64_t)(counts->unmatched.count - listed));
-    samples -= warn_of_minified(merge);
-    if (samples > 0) {
-        merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
-                   (long long)samples,
-                   outvoted ? "more devices have another checksum for their key"
-                            : "they match no registered dex file");
-    }
-    bool ok = buffer_check(&cure, error);
-    buffer_fini(&cure);
-    return ok;
+    json_integer(report, "samples_left_out", left_out.samples);
+    json_integer(report, "checksums_not_listed", left_out.not_listed);
+    return true;
 }
 
 static void describe_sources(const struct merge *merge, cJSON *report)
@@ -134,8 +44,8 @@ static void describe_sources(const struct merge *merge, cJSON *report)
         }
         json_integer(build, "devices", source->stream.devices);
         cJSON *jars = json_array(build, "jars");
-        if (source->is_boot_format) { /* the entry before it has the same files */
-            json_text(build, "kind", kind_boot.name);
+        if (source->other_kind) { /* the entry before it has the same files */
+            json_text(build, "kind", source->other_kind);
             continue;
         }
         for (size_t j = 0; j < source->files.count; j++) {
@@ -205,21 +115,22 @@ static void drop_repeats(cJSON *warnings)
     }
 }
 
-bool report_render(struct merge *merge, struct buffer *out, struct error *error)
+static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
-    cJSON *report = json_new();
 
     json_text(report, "outcome", outcome_name(merge->outcome));
     json_text(report, "reason", merge->reason);
     json_text(report, "job", options->job);
     json_text(report, "build", options->build);
     json_text(report, "package", options->package);
-    json_text(report, "kind", options->kind->name);
+    json_text(report, "kind", merge->inputs.kind->name);
     json_time(report, "created", merge->now);
     describe_counts(merge, report);
     describe_files(merge, report);
-    bool ok = describe_unmatched(merge, report, error);
+    if (!describe_left_out(merge, report, error)) {
+        return false;
+    }
     cJSON *in_force = json_object(report, "options");
     json_bool(in_force, "force_merge", options->force_merge);
     options_write(options, in_force);
@@ -227,11 +138,24 @@ bool report_render(struct merge *merge, struct buffer *out, struct error *error)
     drop_repeats(merge->warnings);
     while (merge->details && merge->details->child) {
         cJSON *detail = merge->details->child;
+        /* Adding the detail frees its old name. */
         const char *name = arena_text(&merge->arena, detail->string);
-        ok = ok && (name || error_no_memory(error));
-        json_add(report, name ? name : "", cJSON_DetachItemViaPointer(merge->details, detail));
+        if (!name) {
+            return error_no_memory(error);
+        }
+        json_add(report, name, cJSON_DetachItemViaPointer(merge->details, detail));
     }
-    ok = ok && json_render(report, true, out, error);
+    return true;
+}
+
+bool report_render(struct merge *merge, struct buffer *out, struct error *error)
+{
+    cJSON *report = json_new();
+    bool ok = fill_report(merge, report, error);
+
+    if (ok) {
+        ok = json_render(report, true, out, error);
+    }
     cJSON_Delete(report);
     return ok;
 }

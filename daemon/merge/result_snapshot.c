@@ -2,15 +2,18 @@
  * Numbers are varints, a text ends in a NUL, and a blob is its size and then its bytes.
  *
  *   voters   each device's number, less the one before
- *   setting  deflated: the options as a blob of JSON; then each baseline's name and blob
- *   census   version, devices, packages; each package's name, devices and samples; then each
+ *   setting  deflated: the options as a blob of JSON; then each kept file's name and blob
+ *   counts   version, devices, packages; each package's name, devices and samples; then each
  * column's key, checksum, id counts and place (each plus one), package, samples and tally blob
  *
  * Tallies are dense, and deflating them would add a fifth to a job.
  */
 #include "merge/result_snapshot.h"
 
+#include <assert.h>
+
 #include "archive/compress.h"
+#include "base/cursor.h"
 
 static void put_text(struct buffer *out, const char *text, size_t size)
 {
@@ -29,17 +32,13 @@ static struct span take_blob(struct cursor *in)
     return cursor_take(in, cursor_varint(in));
 }
 
-static bool is_in_options(const struct merge_options *options, const char *package)
+/* The report shows the options anyway, and a verdict may turn on the names in them. */
+static bool is_in_options(const struct inputs *inputs, const char *package)
 {
-    bool named = false;
-
-    for (size_t i = 0; i < options->output_count; i++) {
-        named = named || criteria_name_package(&options->outputs[i].criteria, package);
-    }
-    return named;
+    return inputs->kind->names_package && inputs->kind->names_package(inputs->options, package);
 }
 
-static bool pack_counts(const struct merge *merge, struct buffer *out, struct error *error)
+static void pack_counts(const struct merge *merge, struct buffer *out)
 {
     const struct merge_counts *counts = &merge->counts;
 
@@ -48,9 +47,8 @@ static bool pack_counts(const struct merge *merge, struct buffer *out, struct er
     buffer_varint(out, counts->packages.count);
     for (size_t i = 0; i < counts->packages.count; i++) {
         const struct package *package = &counts->packages.at[i];
-        /* The report shows the options, and a verdict may turn on the names in them. */
         bool withheld = package_is_rare(package, merge->min_package_devices) &&
-                        !is_in_options(merge->inputs.options, package->name);
+                        !is_in_options(&merge->inputs, package->name);
         const char *name = withheld ? PACKAGE_WITHHELD : package->name;
         put_text(out, name, strlen(name));
         buffer_varint(out, (uint64_t)package->devices);
@@ -67,7 +65,6 @@ static bool pack_counts(const struct merge *merge, struct buffer *out, struct er
         buffer_varint(out, (uint64_t)column->samples);
         put_blob(out, buffer_span(&column->tally));
     }
-    return buffer_check(out, error);
 }
 
 static bool damaged(struct error *error)
@@ -87,8 +84,8 @@ static bool read_column(struct cursor *in, size_t dex_files, struct merge_counts
     column.package = (size_t)cursor_varint(in);
     column.samples = (int64_t)cursor_varint(in);
     struct span tally = take_blob(in);
-    if (in->overrun || column.package >= counts->packages.count ||
-        (dex_files > 0 && column.place >= dex_files)) {
+    bool has_place = dex_files == 0 || column.place < dex_files;
+    if (in->overrun || column.package >= counts->packages.count || !has_place) {
         return damaged(error);
     }
     if (!vec_push(&counts->columns, column)) {
@@ -102,20 +99,23 @@ bool result_snapshot_read_counts(const struct snapshot_row *snapshot, size_t dex
                                  struct merge_counts *counts, struct error *error)
 {
     struct cursor in = cursor_over(snapshot->counts);
-    bool ok = true;
 
     counts->version = (int)cursor_varint(&in);
     counts->devices = (int64_t)cursor_varint(&in);
-    for (uint64_t left = cursor_varint(&in); ok && left > 0 && !in.overrun; left--) {
+    for (uint64_t left = cursor_varint(&in); left > 0 && !in.overrun; left--) {
         struct package package = {.name = cursor_string(&in)};
         package.devices = (int64_t)cursor_varint(&in);
         package.samples = (int64_t)cursor_varint(&in);
-        ok = vec_push(&counts->packages, package) || error_no_memory(error);
+        if (!vec_push(&counts->packages, package)) {
+            return error_no_memory(error);
+        }
     }
-    while (ok && cursor_left(&in) > 0) {
-        ok = read_column(&in, dex_files, counts, error);
+    while (cursor_left(&in) > 0) {
+        if (!read_column(&in, dex_files, counts, error)) {
+            return false;
+        }
     }
-    return ok && (!in.overrun || damaged(error));
+    return in.overrun ? damaged(error) : true;
 }
 
 static bool pack_setting(const struct merge *merge, struct buffer *out, int64_t *size,
@@ -128,34 +128,37 @@ static bool pack_setting(const struct merge *merge, struct buffer *out, int64_t 
     options_write_whole(merge->inputs.options, options);
     bool ok = json_render(options, false, &text, error);
     put_blob(&plain, buffer_span(&text));
-    for (size_t i = 0; i < merge->choices.baselines.count; i++) {
-        const struct option_file *baseline = &merge->choices.baselines.at[i];
-        put_text(&plain, baseline->name, strlen(baseline->name));
-        put_blob(&plain, baseline->content);
+    for (size_t i = 0; i < merge->inputs.kept_files.count; i++) {
+        const struct kept_file *file = &merge->inputs.kept_files.at[i];
+        put_text(&plain, file->name, strlen(file->name));
+        put_blob(&plain, file->content);
     }
     *size = (int64_t)plain.size;
-    ok = ok && buffer_check(&plain, error) && compress_append(buffer_span(&plain), out, error);
+    if (ok) {
+        ok = plain.failed ? error_no_memory(error)
+                          : compress_append(buffer_span(&plain), out, error);
+    }
     cJSON_Delete(options);
     buffer_fini(&text);
     buffer_fini(&plain);
     return ok;
 }
 
-/* Counts the baselines, and fills them in if there is room. */
-static void read_baselines(struct cursor in, struct result_file_rows *baselines)
+/* Counts the files, and fills them in if there is room. */
+static void read_kept_files(struct cursor in, struct result_file_rows *files)
 {
-    for (baselines->count = 0; cursor_left(&in) > 0; baselines->count++) {
+    for (files->count = 0; cursor_left(&in) > 0; files->count++) {
         struct result_file_row file = {.name = cursor_string(&in)};
         file.stored = take_blob(&in);
         file.size = (int64_t)file.stored.size;
-        if (baselines->at) {
-            baselines->at[baselines->count] = file;
+        if (files->at) {
+            files->at[files->count] = file;
         }
     }
 }
 
 bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct arena *arena,
-                                  cJSON **options, struct result_file_rows *baselines,
+                                  cJSON **options, struct result_file_rows *files,
                                   struct error *error)
 {
     size_t size = (size_t)snapshot->setting_size;
@@ -168,23 +171,28 @@ bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct ar
         return error_no_memory(error);
     }
     if (!inflate_exactly(snapshot->setting, plain, size, error)) {
-        return error->code == ERROR_BAD_FILE && damaged(error);
+        return error->code == ERROR_BAD_FILE ? damaged(error) : false;
     }
     struct cursor in = cursor_over((struct span){plain, size});
     struct span text = take_blob(&in);
-    *baselines = (struct result_file_rows){0};
-    read_baselines(in, baselines);
-    baselines->at = arena_array(arena, baselines->count, sizeof *baselines->at);
-    read_baselines(in, baselines);
-    return (baselines->at || error_no_memory(error)) && json_parse(text, options, error);
+    *files = (struct result_file_rows){0};
+    read_kept_files(in, files);
+    files->at = arena_array(arena, files->count, sizeof *files->at);
+    if (!files->at) {
+        return error_no_memory(error);
+    }
+    read_kept_files(in, files);
+    return json_parse(text, options, error);
 }
 
-static bool pack_voters(const struct merge_counts *counts, struct buffer *out, struct error *error)
+static void pack_voters(const struct merge_counts *counts, struct buffer *out)
 {
+    int64_t last = 0;
+
     for (size_t i = 0; i < counts->voters.count; i++) {
-        buffer_varint(out, (uint64_t)(counts->voters.at[i] - (i ? counts->voters.at[i - 1] : 0)));
+        buffer_varint(out, (uint64_t)(counts->voters.at[i] - last));
+        last = counts->voters.at[i];
     }
-    return buffer_check(out, error);
 }
 
 bool result_snapshot_read_voters(const struct snapshot_row *snapshot, struct ids *devices,
@@ -201,30 +209,55 @@ bool result_snapshot_read_voters(const struct snapshot_row *snapshot, struct ids
     return true;
 }
 
+/* Moves what was packed into the merge's arena. */
 static bool keep(struct merge *merge, struct buffer *packed, struct span *kept, struct error *error)
 {
+    if (!buffer_check(packed, error)) {
+        return false;
+    }
     *kept = buffer_span(packed);
     packed->size = 0;
     return arena_keep(&merge->arena, kept, error);
 }
 
+static bool pack_parts(struct merge *merge, struct buffer *out, struct snapshot_row *snapshot,
+                       struct error *error)
+{
+    pack_voters(&merge->counts, out);
+    if (!keep(merge, out, &snapshot->voters, error)) {
+        return false;
+    }
+    if (!pack_setting(merge, out, &snapshot->setting_size, error)) {
+        return false;
+    }
+    if (!keep(merge, out, &snapshot->setting, error)) {
+        return false;
+    }
+    pack_counts(merge, out);
+    return keep(merge, out, &snapshot->counts, error);
+}
+
+/* The one that lists and diffs show unless they are asked for another. */
+static const char *main_file(const struct merge *merge)
+{
+    assert(merge->files.count > 0);
+    for (size_t i = 0; i < merge->files.count; i++) {
+        if (merge->files.at[i].selected) {
+            return merge->files.at[i].name;
+        }
+    }
+    return merge->files.at[0].name;
+}
+
 bool result_snapshot_pack(struct merge *merge, struct run_record *record, struct error *error)
 {
-    struct snapshot_row *snapshot = &record->snapshot;
     struct buffer out = {0};
-    size_t first = 0;
 
-    while (first < merge->files.count && !merge->files.at[first].selected) {
-        first++;
-    }
-    record->main_file = merge->files.at[first < merge->files.count ? first : 0].name;
+    record->main_file = main_file(merge);
     record->devices = merge->counts.devices;
     record->code = (struct dex_file_rows){merge->inputs.code.files.at, merge->inputs.own_files};
-    bool ok = pack_voters(&merge->counts, &out, error) &&
-              keep(merge, &out, &snapshot->voters, error) &&
-              pack_setting(merge, &out, &snapshot->setting_size, error) &&
-              keep(merge, &out, &snapshot->setting, error) && pack_counts(merge, &out, error) &&
-              keep(merge, &out, &snapshot->counts, error);
+
+    bool ok = pack_parts(merge, &out, &record->snapshot, error);
     buffer_fini(&out);
     return ok;
 }

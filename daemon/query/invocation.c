@@ -1,23 +1,7 @@
-#include "query/invocation.h"
+/* Turns a question's options into the merge that would publish its selection. */
+#include "query/subject.h"
 
 #include "base/shell.h"
-#include "merge/options.h"
-
-static bool write_defaults(cJSON *defaults, struct error *error)
-{
-    struct merge_options options;
-    cJSON *least = json_new();
-
-    json_text(least, "build", "*");
-    bool ok = options_read(&options, least, false, error);
-    if (ok) {
-        options_write(&options, defaults);
-        json_bool(defaults, "force_merge", false);
-    }
-    options_fini(&options);
-    cJSON_Delete(least);
-    return ok;
-}
 
 /* A file that was sent along is known by its name. */
 static void add_value(const cJSON *value, cJSON *parent, const char *key)
@@ -31,22 +15,34 @@ static void add_value(const cJSON *value, cJSON *parent, const char *key)
     }
 }
 
-static void add_options(const cJSON *options, const cJSON *defaults, cJSON *job)
+/* `defaults` is NULL if none may be left out. */
+static bool is_needless(const cJSON *option, const struct field *defaults)
+{
+    const struct field *field = defaults ? fields_find(defaults, option->string) : NULL;
+
+    if (cJSON_IsNull(option)) {
+        return true;
+    }
+    if (!defaults) {
+        return false;
+    }
+    /* An option of another kind was let through only because it asks for nothing. */
+    return !field || field_is_default(field, option);
+}
+
+static void add_options(const cJSON *options, const struct field *defaults, cJSON *job)
 {
     const cJSON *option;
     const cJSON *element;
 
     cJSON_ArrayForEach (option, options) {
         const char *key = option->string;
-        if (cJSON_IsNull(option) || strcmp(key, "outputs") == 0 || strcmp(key, "job") == 0 ||
-            cJSON_HasObjectItem(job, key) ||
-            cJSON_Compare(option, cJSON_GetObjectItemCaseSensitive(defaults, key), true)) {
+        bool comes_last = strcmp(key, "outputs") == 0 || strcmp(key, "job") == 0;
+        if (comes_last || cJSON_HasObjectItem(job, key) || is_needless(option, defaults)) {
             continue;
         }
         if (!cJSON_IsArray(option)) {
             add_value(option, job, key);
-        }
-        if (!cJSON_IsArray(option) || (defaults && !option->child)) {
             continue;
         }
         cJSON *list = json_array(job, key);
@@ -100,15 +96,17 @@ static void write_command(const cJSON *first_option, struct buffer *command)
     }
 }
 
-bool invocation_write(const cJSON *options, cJSON *answer, struct error *error)
+bool subject_write_invocation(const struct subject *subject, struct error *error)
 {
+    const struct field defaults[] = {
+        FIELDS_OF(request_option_fields), FIELDS_OF(subject->inputs.kind->option_fields), {0}};
+    const cJSON *options = subject->document;
+    cJSON *answer = subject->question->answer;
     const cJSON *name = cJSON_GetObjectItemCaseSensitive(options, "job");
     const cJSON *outputs = cJSON_GetObjectItemCaseSensitive(options, "outputs");
     const cJSON *output;
-    cJSON *defaults = json_new();
     cJSON *job = json_object(answer, "job");
     struct buffer command = {0};
-    bool ok = write_defaults(defaults, error);
 
     json_text(job, "name", cJSON_IsString(name) ? name->valuestring : "nightly");
     const cJSON *every = json_add(job, "every", cJSON_CreateString("24h"));
@@ -127,8 +125,7 @@ bool invocation_write(const cJSON *options, cJSON *answer, struct error *error)
         }
     }
     json_text(answer, "command", buffer_string(&command));
-    ok = ok && buffer_check(&command, error);
+    bool ok = buffer_check(&command, error);
     buffer_fini(&command);
-    cJSON_Delete(defaults);
     return ok;
 }

@@ -1,7 +1,5 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/query/diff.c daemon/query/diff.h \
-	daemon/query/diff_write.c \
-	daemon/query/expert.c daemon/query/expert.h \
-	daemon/query/invocation.c daemon/query/invocation.h \
+	daemon/query/invocation.c \
 	daemon/query/question.c daemon/query/question.h \
 	daemon/query/subject.c daemon/query/subject.h

@@ -3,7 +3,28 @@
 #include <math.h>
 
 #include "base/nearest.h"
-#include "kinds/art/count/app_code.h"
+
+void amount_add(struct amount *sum, struct amount more)
+{
+    for (size_t i = 0; i < ITEM_KIND_COUNT; i++) {
+        sum->items[i] += more.items[i];
+    }
+    sum->code_bytes += more.code_bytes;
+}
+
+void amount_describe(struct amount amount, cJSON *object)
+{
+    json_integer(object, "methods", amount.items[ITEM_METHOD]);
+    json_integer(object, "classes", amount.items[ITEM_CLASS]);
+    json_integer(object, "preloaded_classes", amount.items[ITEM_PRELOADED]);
+    json_integer(object, "code_bytes", amount.code_bytes);
+}
+
+bool question_decline(const struct stream_kind *kind, const char *topic, struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "%s does not work on %s streams%s%s", topic, kind->name,
+                     kind->instead ? "; " : "", kind->instead ? kind->instead : "");
+}
 
 void page_describe(const struct page *page, cJSON *answer)
 {
@@ -32,8 +53,10 @@ bool name_contains(const char *name, const char *part)
 
 bool check_only(const struct question *question, struct error *error)
 {
-    return only_keeps(question, true) || only_keeps(question, false) ||
-           error_set(error, ERROR_INVALID, "only: must be in or out");
+    if (!only_keeps(question, true) && !only_keeps(question, false)) {
+        return error_set(error, ERROR_INVALID, "only: must be in or out");
+    }
+    return true;
 }
 
 bool only_keeps(const struct question *question, bool selected)
@@ -41,124 +64,129 @@ bool only_keeps(const struct question *question, bool selected)
     return !question->only || strcmp(question->only, selected ? "in" : "out") == 0;
 }
 
-static bool list_streams(const struct question *question, const char *build,
+static bool list_streams(const struct question *question, const char *build, int64_t *id,
                          struct stream_rows *streams, struct error *error)
 {
-    int64_t id;
-
-    return store_find_build(question->tx, build, &id, error) &&
-           store_list_streams(question->tx, id, question->arena, streams, error);
-}
-
-bool guess_apps(const struct question *question, const char *build, const char *package,
-                const struct stream_kind **apps, struct error *error)
-{
-    const struct stream_kind *other = NULL;
-    struct stream_rows streams;
-    bool art_fits = false;
-    bool has_art = false;
-
-    if (!list_streams(question, build, &streams, error)) {
+    if (!store_find_build(question->tx, build, id, error)) {
         return false;
     }
-    *apps = &kind_regular;
+    return store_list_streams(question->tx, *id, question->arena, streams, error);
+}
+
+bool guess_app_kind(const struct question *question, const char *build, const char *package,
+                    const struct stream_kind **kind, struct error *error)
+{
+    /* The kinds that need no --format are the usual ones. */
+    const struct stream_kind *usual = stream_kind_for(false, NULL);
+    const struct stream_kind *other = NULL;
+    const struct stream_kind *fitting_other = NULL;
+    bool has_usual = false;
+    struct stream_rows streams;
+    int64_t id;
+
+    if (!list_streams(question, build, &id, &streams, error)) {
+        return false;
+    }
     for (size_t i = 0; i < streams.count; i++) {
         const struct stream_row *stream = &streams.at[i];
         bool fits = !package || strcmp(stream->package, package) == 0;
-        const struct stream_kind *kind;
-        if (!stream_kind_named(stream->kind, &kind, error)) {
+        const struct stream_kind *found;
+
+        if (!stream_kind_named(stream->kind, &found, error)) {
             return false;
         }
         if (stream_is_hidden(stream, question->min_package_devices)) {
             continue;
         }
-        if (!kind->bears_names) {
-            has_art = true;
-            art_fits = art_fits || fits;
-        } else if (!kind->spans_packages) {
-            other = kind;
-            *apps = fits ? kind : *apps;
+        if (!found->format && fits) {
+            *kind = usual;
+            return true;
+        }
+        has_usual |= !found->format;
+        if (found->format && !found->spans_packages) {
+            other = found;
+            fitting_other = fits ? found : fitting_other;
         }
     }
-    if (art_fits) {
-        *apps = &kind_regular;
-    } else if (other && !has_art) {
-        *apps = other;
+    if (fitting_other) {
+        *kind = fitting_other;
+    } else {
+        /* Nothing fits, so the kind only decides which names the error will suggest. */
+        *kind = other && !has_usual ? other : usual;
     }
     return true;
 }
 
-/* An app may have no stream of its own: its samples can be in boot format, or on other builds. */
-static bool is_registered_app(const struct question *question, const char *build,
-                              const char *package, bool has_boot, bool *found, struct error *error)
-{
-    struct app_code code;
-    int64_t id;
+/* What a build has of one kind. */
+struct app_streams {
+    size_t count;
+    const char *last;
+    bool has_package;     /* the one in question */
+    bool has_whole_build; /* a stream of the kind's `whole_build` */
+    struct nearest nearest;
+};
 
-    if (!store_find_build(question->tx, build, &id, error)) {
-        return false;
-    }
-    /* Where rare packages are hidden, the answer must not turn on whether one has samples. */
-    if (question->min_package_devices > 1) {
-        code.in_boot_profiles = false;
-        if (!store_list_dex_files(question->tx, id, package, question->arena, &code.files, error)) {
-            return false;
+static void find_app_streams(const struct question *question, struct stream_rows streams,
+                             const struct stream_kind *kind, const char *package,
+                             struct app_streams *apps)
+{
+    *apps = (struct app_streams){0};
+    nearest_init(&apps->nearest, package);
+    for (size_t i = 0; i < streams.count; i++) {
+        const struct stream_row *stream = &streams.at[i];
+        if (kind->whole_build && strcmp(stream->kind, kind->whole_build->name) == 0) {
+            apps->has_whole_build = true;
         }
-    } else if (!app_code_find(question->tx, id, package, question->arena, &code, error)) {
-        return false;
+        if (strcmp(stream->kind, kind->name) != 0 ||
+            stream_is_hidden(stream, question->min_package_devices)) {
+            continue;
+        }
+        apps->has_package |= strcmp(stream->package, package) == 0;
+        nearest_offer(&apps->nearest, stream->package);
+        apps->last = stream->package;
+        apps->count++;
     }
-    *found = code.files.count > 0 && (code.in_boot_profiles || !has_boot);
-    return true;
 }
 
 bool guess_stream(const struct question *question, const char *build,
-                  const struct stream_kind *apps_kind, const char **package, bool *boot,
+                  const struct stream_kind *kind, const char **package, bool *whole_build,
                   struct error *error)
 {
     struct stream_rows streams;
-    struct nearest nearest;
-    const char *app = NULL;
-    size_t apps = 0;
-    bool has_boot = false;
+    struct app_streams apps;
+    int64_t id;
 
-    if (!list_streams(question, build, &streams, error)) {
+    if (!list_streams(question, build, &id, &streams, error)) {
         return false;
     }
-    nearest_init(&nearest, *package ? *package : "");
-    for (size_t i = 0; !*boot && i < streams.count; i++) {
-        const struct stream_row *stream = &streams.at[i];
-        if (strcmp(stream->kind, kind_boot.name) == 0) {
-            has_boot = !apps_kind->bears_names;
-        } else if (strcmp(stream->kind, apps_kind->name) == 0 &&
-                   !stream_is_hidden(stream, question->min_package_devices)) {
-            if (strcmp(stream->package, *package ? *package : "") == 0) {
-                return true;
-            }
-            nearest_offer(&nearest, stream->package);
-            app = stream->package;
-            apps++;
+    if (*whole_build) {
+        return true;
+    }
+    find_app_streams(question, streams, kind, *package ? *package : "", &apps);
+    bool is_app = apps.has_package;
+    if (!is_app && *package && kind->knows_app) {
+        if (!kind->knows_app(question, id, *package, apps.has_whole_build, &is_app, error)) {
+            return false;
         }
-    }
-    bool is_app = false;
-    if (!*boot && *package && apps_kind == &kind_regular &&
-        !is_registered_app(question, build, *package, has_boot, &is_app, error)) {
-        return false;
     }
     if (is_app) {
         return true;
     }
-    /* A name close to an app's is more likely a slip than a package of the boot stream. */
-    if (*boot || apps == 0 || (has_boot && !(nearest.count && nearest.at[0].edits <= 2))) {
-        *boot = true;
+    /* A name close to an app's is more likely a slip than a package of the whole build's stream. */
+    bool is_slip = apps.nearest.count > 0 && apps.nearest.at[0].edits <= 2;
+    if (apps.count == 0 || (apps.has_whole_build && !is_slip)) {
+        *whole_build = true;
         return true;
     }
     if (*package) {
         error_format(error, ERROR_NOT_FOUND, "build \"%s\" has no app \"%s\"", build, *package);
-        return nearest_suggest(&nearest, error);
+        return nearest_suggest(&apps.nearest, error);
     }
-    *package = app;
-    return apps == 1 ||
-           error_set(error, ERROR_INVALID,
-                     "build \"%s\" has %zu apps; choose one with --package, such as %s", build,
-                     apps, app);
+    if (apps.count > 1) {
+        return error_set(error, ERROR_INVALID,
+                         "build \"%s\" has %zu apps; choose one with --package, such as %s", build,
+                         apps.count, apps.last);
+    }
+    *package = apps.last;
+    return true;
 }

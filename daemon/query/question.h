@@ -5,7 +5,7 @@
 #ifndef FLEETPROF_QUERY_QUESTION_H
 #define FLEETPROF_QUERY_QUESTION_H
 
-#include "base/json.h"
+#include "merge/ruling.h"
 #include "store/listings.h"
 #include "tally/stream_kind.h"
 
@@ -36,6 +36,22 @@ struct question {
     void *context;
 };
 
+enum {
+    MAX_EXPLAINED = 20 /* items in one answer to `why` */
+};
+
+/* The size of a selection, or of a part of one. */
+struct amount {
+    int64_t items[ITEM_KIND_COUNT];
+    int64_t code_bytes;
+};
+
+void amount_add(struct amount *sum, struct amount more);
+void amount_describe(struct amount amount, cJSON *object);
+
+/* Says that the kind has no answer on the topic, and what to do instead. Returns false. */
+bool question_decline(const struct stream_kind *kind, const char *topic, struct error *error);
+
 /* Adds `total` and `offset`. */
 void page_describe(const struct page *page, cJSON *answer);
 /* Zero is null. */
@@ -45,8 +61,9 @@ void json_percent(cJSON *parent, const char *key, int64_t part, int64_t whole);
 /* Whether the name contains `part` in any case, or `part` is NULL. */
 bool name_contains(const char *name, const char *part);
 
-/* Whether `only` is valid, and whether it lists an item that is selected or not. */
+/* Fails unless `only` is absent, "in" or "out". */
 bool check_only(const struct question *question, struct error *error);
+/* Whether `only` lists an item that is selected, or one that is not. */
 bool only_keeps(const struct question *question, bool selected);
 
 static inline bool stream_is_hidden(const struct stream_row *stream, int64_t min_package_devices)
@@ -55,17 +72,19 @@ static inline bool stream_is_hidden(const struct stream_row *stream, int64_t min
 }
 
 /*
- * The kind of the apps' streams that a question is about, if its options do not say: ART's, unless
- * only another kind has a stream that fits. `package` may be NULL.
+ * A question need not name its stream, since most builds leave no doubt. These two guess it.
  */
-bool guess_apps(const struct question *question, const char *build, const char *package,
-                const struct stream_kind **apps, struct error *error);
+
+/* Chooses among the kinds that have a stream for each app. `package` may be NULL. */
+bool guess_app_kind(const struct question *question, const char *build, const char *package,
+                    const struct stream_kind **kind, struct error *error);
+
 /*
- * Settles which stream is meant where a merge would find nothing: sets `*boot`, or else names the
- * build's only app of that kind in `*package`.
+ * Unless `*whole_build` is set already, or the package has a stream of this kind: either sets
+ * `*whole_build`, or names the build's only app of the kind in `*package`.
  */
 bool guess_stream(const struct question *question, const char *build,
-                  const struct stream_kind *apps_kind, const char **package, bool *boot,
+                  const struct stream_kind *kind, const char **package, bool *whole_build,
                   struct error *error);
 
 #endif

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/nearest.h"
-#include "kinds/art/count/count.h"
-#include "merge/other_streams.h"
+#include "merge/counting.h"
 #include "merge/result_snapshot.h"
-#include "query/expert.h"
 
 static void set_member(cJSON *object, const char *key, const cJSON *value)
 {
@@ -13,15 +11,6 @@ static void set_member(cJSON *object, const char *key, const cJSON *value)
 
     cJSON_DeleteItemFromObjectCaseSensitive(object, key);
     json_add(object, key, copy);
-}
-
-/* Whether a rare package was there at all must not show, not even through --special-package. */
-static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
-{
-    for (size_t i = 0; i < counts->packages.count; i++) {
-        struct package *package = &counts->packages.at[i];
-        package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
-    }
 }
 
 static const char *member_text(const cJSON *document, const char *key)
@@ -35,34 +24,48 @@ static void set_text(cJSON *document, const char *key, const char *text)
     json_text(document, key, text);
 }
 
-/* What is missing or malformed is for options_read() to explain. */
-static bool settle_stream(struct subject *subject, struct error *error)
+/* Whether a rare package was there at all must not show, not even through --special-package. */
+static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
+{
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        struct package *package = &counts->packages.at[i];
+        package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
+    }
+}
+
+/* Fills in what the options leave open. Any fault in them is for their reader to explain. */
+static bool guess_options(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
     cJSON *document = subject->document;
     const char *build = member_text(document, "build");
     const char *format = member_text(document, "format");
     const char *given = member_text(document, "package");
-    const char *package = given;
-    const struct stream_kind *apps = recipe_for(false, format)->kind;
-    bool settled = cJSON_GetObjectItemCaseSensitive(document, "boot_image_merge") != NULL;
+    bool has_switch = cJSON_GetObjectItemCaseSensitive(document, "boot_image_merge") != NULL;
+    const struct stream_kind *kind = stream_kind_for(false, format);
 
     if (!build) {
         return true;
     }
-    if (!settled && !format && !guess_apps(question, build, package, &apps, error)) {
+    if (!has_switch && !format) {
+        if (!guess_app_kind(question, build, given, &kind, error)) {
+            return false;
+        }
+        if (kind->format) {
+            set_text(document, "format", kind->format);
+        }
+    }
+    bool names_packages = fields_find(kind->option_fields, "also_package") &&
+                          cJSON_HasObjectItem(document, "also_package");
+    if (has_switch || kind->spans_packages || names_packages) {
+        return true;
+    }
+    const char *package = given;
+    bool whole_build = false;
+    if (!guess_stream(question, build, kind, &package, &whole_build, error)) {
         return false;
     }
-    if (!format && recipe_of(apps)->format) {
-        set_text(document, "format", recipe_of(apps)->format);
-    }
-    settled = settled || apps->spans_packages ||
-              (apps->bears_names && cJSON_HasObjectItem(document, "also_package"));
-    bool boot = settled;
-    if (!guess_stream(question, build, apps, &package, &boot, error)) {
-        return false;
-    }
-    if (!settled && boot && !apps->bears_names) {
+    if (whole_build && kind->whole_build) {
         json_bool(document, "boot_image_merge", true);
     }
     if (package != given) {
@@ -71,31 +74,38 @@ static bool settle_stream(struct subject *subject, struct error *error)
     return true;
 }
 
-static bool read_options(struct subject *subject, struct error *error)
+static bool find_answerer(const struct stream_kind *kind, const char *topic,
+                          const struct answerer **found, struct error *error)
 {
-    return options_read(&subject->options, subject->document, false, error) &&
-           expert_for_topic(subject->options.kind->name, subject->topic, &subject->expert, error);
+    for (*found = kind->answerers; *found && (*found)->topic; (*found)++) {
+        if (strcmp((*found)->topic, topic) == 0) {
+            return true;
+        }
+    }
+    return question_decline(kind, topic, error);
 }
 
 static bool check_samples(const struct subject *subject, struct error *error)
 {
-    const struct merge_options *options = &subject->options;
+    const struct job_key *key = &subject->inputs.key;
     const struct merge_counts *counts = &subject->counts;
+    bool is_empty = counts->columns.count == 0;
 
-    if (options->package &&
-        (counts->columns.count == 0 || counts->devices < subject->question->min_package_devices)) {
+    /* A rare package gets the same answer as one that is not there. */
+    if (*key->package && (is_empty || counts->devices < subject->question->min_package_devices)) {
         return error_set(error, ERROR_NOT_FOUND,
                          "build \"%s\" has no %s samples of the package \"%s\" that count; "
                          "`fleetprof %s` lists those that do",
-                         options->build, options->kind->name, options->package,
-                         options->kind->spans_packages ? "packages" : "builds");
+                         key->build, key->kind, key->package,
+                         subject->inputs.kind->spans_packages ? "packages" : "builds");
     }
-    return counts->columns.count > 0 ||
-           error_set(error, ERROR_NOT_FOUND, "build \"%s\" has no %s samples %s", options->build,
-                     options->kind->name,
-                     counts->devices_seen
-                         ? "that match its jars; `fleetprof devices --unmatched` says why"
-                         : "to select from; `fleetprof submit` sends some");
+    if (is_empty) {
+        return error_set(
+            error, ERROR_NOT_FOUND, "build \"%s\" has no %s samples %s", key->build, key->kind,
+            counts->devices_seen ? "that match its jars; `fleetprof devices --unmatched` says why"
+                                 : "to select from; `fleetprof submit` sends some");
+    }
+    return true;
 }
 
 /* Where the question is about a stream that the build lacks, names those that it has. */
@@ -112,23 +122,46 @@ static bool check_stream(const struct subject *subject, struct error *error)
                                  &advice, error)) {
         return false;
     }
-    return !*advice || error_set(error, ERROR_NOT_FOUND, "build \"%s\" has no such %s samples.%s",
-                                 key->build, key->kind, advice);
+    if (*advice) {
+        return error_set(error, ERROR_NOT_FOUND, "build \"%s\" has no such %s samples.%s",
+                         key->build, key->kind, advice);
+    }
+    return true;
 }
 
-static bool read_live(struct subject *subject, struct error *error)
+static bool read_live_options(struct subject *subject, struct error *error)
+{
+    subject->document = cJSON_Duplicate(subject->question->options, true);
+    if (!subject->document) {
+        return error_no_memory(error);
+    }
+    if (!guess_options(subject, error)) {
+        return false;
+    }
+    if (!options_read_request(&subject->options, subject->document, error)) {
+        return false;
+    }
+    subject->inputs = inputs_for(subject->options);
+    return true;
+}
+
+static bool count_live(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
 
-    subject->document = cJSON_Duplicate(question->options, true);
-    bool ok = (subject->document || error_no_memory(error)) && settle_stream(subject, error) &&
-              read_options(subject, error) &&
-              inputs_read(&subject->inputs, question->tx, question->min_package_devices, error) &&
-              choices_make(&subject->choices, question->tx, &subject->inputs, error) &&
-              count_merge(&subject->counts, question->tx, &subject->inputs, clock_now(), error);
-
-    withhold_packages(&subject->counts, question->min_package_devices);
-    return ok && check_stream(subject, error) && check_samples(subject, error);
+    if (!inputs_read(&subject->inputs, question->tx, question->min_package_devices, error)) {
+        return false;
+    }
+    if (!inputs_prepare(&subject->inputs, question->tx, error)) {
+        return false;
+    }
+    if (!subject_recount(subject, (struct id_rows){0}, &subject->counts, error)) {
+        return false;
+    }
+    if (!check_stream(subject, error)) {
+        return false;
+    }
+    return check_samples(subject, error);
 }
 
 /* An option that is given replaces the result's, also in each of its named outputs. */
@@ -159,115 +192,160 @@ static bool override_options(struct subject *subject, struct error *error)
     return true;
 }
 
-static bool read_kept(struct subject *subject, struct error *error)
+/* A result as it is stored. It lives in the question's arena. */
+struct kept_result {
+    struct listed_result listed;
+    struct snapshot_row snapshot;
+    struct result_file_rows files;
+};
+
+static bool read_kept_options(struct subject *subject, struct kept_result *result,
+                              struct error *error)
 {
     const struct question *question = subject->question;
-    struct inputs *inputs = &subject->inputs;
-    struct tx *tx = question->tx;
-    struct listed_result result;
-    struct snapshot_row snapshot;
+    struct arena *arena = question->arena;
 
-    if (!store_get_result(tx, question->result, &inputs->arena, &result, error) ||
-        !store_read_snapshot(tx, result.id, &inputs->arena, &snapshot, error) ||
-        !store_list_result_code(tx, result.id, &inputs->arena, &inputs->code.files, error) ||
-        !result_snapshot_read_setting(&snapshot, &inputs->arena, &subject->document,
-                                      &inputs->last_files, error)) {
+    if (!store_get_result(question->tx, question->result, arena, &result->listed, error)) {
         return false;
     }
-    inputs->key = result.key;
+    if (!store_read_snapshot(question->tx, question->result, arena, &result->snapshot, error)) {
+        return false;
+    }
+    if (!result_snapshot_read_setting(&result->snapshot, arena, &subject->document, &result->files,
+                                      error)) {
+        return false;
+    }
+    if (!override_options(subject, error)) {
+        return false;
+    }
+    if (!options_read_kept(&subject->options, subject->document, question->options, error)) {
+        return false;
+    }
+    subject->inputs = inputs_for(subject->options);
+    return true;
+}
+
+static bool count_kept(struct subject *subject, const struct kept_result *result,
+                       struct error *error)
+{
+    struct inputs *inputs = &subject->inputs;
+    struct tx *tx = subject->question->tx;
+
+    if (strcmp(inputs->kind->name, result->listed.key.kind) != 0) {
+        return error_set(error, ERROR_INVALID, "format: the result is a %s one",
+                         result->listed.key.kind);
+    }
+    if (!store_list_result_code(tx, result->listed.id, &inputs->arena, &inputs->code.files,
+                                error)) {
+        return false;
+    }
+    inputs->key = result->listed.key;
     inputs->own_files = inputs->code.files.count;
-    return override_options(subject, error) && read_options(subject, error) &&
-           (strcmp(subject->options.kind->name, result.key.kind) == 0 ||
-            error_set(error, ERROR_INVALID, "format: the result is a %s one", result.key.kind)) &&
-           inputs_settle(inputs, tx, error) && choices_make(&subject->choices, tx, inputs, error) &&
-           code_open(tx, &inputs->code, error) &&
-           result_snapshot_read_counts(&snapshot, inputs->own_files, &subject->counts, error);
+    inputs->last_files = result->files;
+    if (!inputs_settle(inputs, tx, error)) {
+        return false;
+    }
+    if (!inputs_prepare(inputs, tx, error)) {
+        return false;
+    }
+    if (!code_open(tx, &inputs->code, error)) {
+        return false;
+    }
+    return result_snapshot_read_counts(&result->snapshot, inputs->own_files, &subject->counts,
+                                       error);
+}
+
+static bool text_file_at(const struct subject *subject, size_t number, struct text_file *file)
+{
+    const struct stream_kind *kind = subject->inputs.kind;
+
+    return kind->text_file && kind->text_file(&subject->inputs, number, file);
+}
+
+static bool has_name(struct text_file file, const char *name)
+{
+    return strcmp(file.name, name) == 0 || (file.other_name && strcmp(file.other_name, name) == 0);
 }
 
 static bool choose_file(struct subject *subject, struct error *error)
 {
     const char *wanted = subject->question->file;
     struct nearest nearest;
+    struct text_file file;
 
     nearest_init(&nearest, wanted ? wanted : "");
-    for (size_t i = 0; subject->inputs.own_files > 0 && i < subject->choices.count; i++) {
-        const struct choice *choice = &subject->choices.at[i];
-        if (!wanted || strcmp(wanted, choice->text_file) == 0 ||
-            (choice->preloaded_file && strcmp(wanted, choice->preloaded_file) == 0)) {
-            subject->choice = choice;
+    for (size_t i = 0; text_file_at(subject, i, &file); i++) {
+        if (!wanted || has_name(file, wanted)) {
+            subject->file = i;
             return true;
         }
-        nearest_offer(&nearest, choice->text_file);
+        nearest_offer(&nearest, file.name);
     }
-    const char *listing = subject->expert->listing;
-    if (!wanted || (listing && strcmp(wanted, listing) == 0)) {
+    if (!wanted) {
         return true;
     }
-    nearest_offer(&nearest, listing ? listing : "");
     error_format(error, ERROR_NOT_FOUND, "these options select no file \"%.255s\"", wanted);
     return nearest_suggest(&nearest, error);
 }
 
 static void describe(const struct subject *subject, cJSON *answer)
 {
-    json_text(answer, "build", subject->options.build);
-    json_text(answer, "kind", subject->options.kind->name);
-    json_text(answer, "package", subject->options.package);
+    struct text_file file;
+
+    json_text(answer, "build", subject->options->build);
+    json_text(answer, "kind", subject->inputs.kind->name);
+    json_text(answer, "package", subject->options->package);
     json_id(answer, "result", subject->question->result);
     json_integer(answer, "devices", subject->counts.devices);
-    json_text(answer, "file",
-              subject->choice ? subject->choice->text_file : subject->expert->listing);
+    json_text(answer, "file", text_file_at(subject, subject->file, &file) ? file.name : NULL);
+
     cJSON *files = json_array(answer, "files");
-    if (subject->expert->listing) {
-        json_text(files, NULL, subject->expert->listing);
-    }
-    for (size_t i = 0; subject->choice && i < subject->choices.count; i++) {
-        json_text(files, NULL, subject->choices.at[i].text_file);
+    for (size_t i = 0; text_file_at(subject, i, &file); i++) {
+        json_text(files, NULL, file.name);
     }
 }
 
-bool subject_ask(struct question *question, enum topic topic, struct error *error)
+static bool read_and_answer(struct subject *subject, const char *topic, struct error *error)
 {
-    struct subject subject = {
-        .question = question, .topic = topic, .inputs.options = &subject.options};
+    struct question *question = subject->question;
+    const struct answerer *answerer;
+    struct kept_result result = {0};
+    bool is_live = !question->result;
 
-    bool ok = (cJSON_IsObject(question->options) ||
-               error_set(error, ERROR_INVALID, "the options must be an object, in { and }")) &&
-              (question->result ? read_kept : read_live)(&subject, error) &&
-              choose_file(&subject, error);
-    if (ok) {
-        describe(&subject, question->answer);
-        ok = subject.expert->answerers[topic](&subject, error) &&
-             choices_check_pace(&subject.choices, error);
+    if (!cJSON_IsObject(question->options)) {
+        return error_set(error, ERROR_INVALID, "the options must be an object, in { and }");
     }
+    if (!(is_live ? read_live_options(subject, error)
+                  : read_kept_options(subject, &result, error))) {
+        return false;
+    }
+    /* Before the counting, which is most of the work. */
+    if (!find_answerer(subject->inputs.kind, topic, &answerer, error)) {
+        return false;
+    }
+    if (!(is_live ? count_live(subject, error) : count_kept(subject, &result, error))) {
+        return false;
+    }
+    if (!choose_file(subject, error)) {
+        return false;
+    }
+    describe(subject, question->answer);
+    if (!answerer->answer(subject, error)) {
+        return false;
+    }
+    return inputs_check_verdicts(&subject->inputs, error);
+}
+
+bool subject_ask(struct question *question, const char *topic, struct error *error)
+{
+    struct subject subject = {.question = question, .file = NOWHERE};
+    bool ok = read_and_answer(&subject, topic, error);
+
     merge_counts_fini(&subject.counts);
-    choices_fini(&subject.choices);
     inputs_fini(&subject.inputs);
-    options_fini(&subject.options);
+    options_free(subject.options);
     cJSON_Delete(subject.document);
     return ok;
-}
-
-bool subject_needs_code(const struct subject *subject, struct error *error)
-{
-    if (subject->choice) {
-        return true;
-    }
-    if (subject->options.kind->bears_names) {
-        return error_set(error, ERROR_INVALID, "this question is for ART profiles, not %s ones",
-                         subject->options.kind->name);
-    }
-    if (subject->question->result) {
-        return error_set(error, ERROR_INVALID,
-                         "the result was made without registered code, so its items have no names");
-    }
-    return inputs_lack_code(&subject->inputs, subject->options.build, "this question", error);
-}
-
-bool subject_looks_in(const struct subject *subject, const struct choice *choice)
-{
-    return subject->question->file ? choice == subject->choice
-                                   : choice->output == subject->choice->output;
 }
 
 bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
@@ -291,7 +369,7 @@ const char *subject_package_name(const struct subject *subject, const struct pac
     if (subject_hides(subject, package)) {
         return "(hidden)";
     }
-    return *package->name ? package->name : subject->options.package;
+    return *package->name ? package->name : subject->options->package;
 }
 
 bool subject_lists(const struct subject *subject, const struct package *package)

@@ -1,3 +1,9 @@
+/*
+ * A fold takes one shard at a time, in slices of the journal. It reads a slice and the shard's
+ * tallies in one snapshot, counts in memory, and commits the new tallies while it deletes the rows
+ * that it read. If another fold has changed any of them meanwhile, the commit fails whole, and the
+ * work is dropped. So a crash needs no recovery: the rows are still there for the next fold.
+ */
 #include "tally/fold.h"
 
 #include <pthread.h>
@@ -7,85 +13,133 @@ enum {
     SLICE_BYTES = 16 << 20
 };
 
-/* The ledger's accounts are numbered from the slot `first`. */
-struct posting {
+/* Fills a batch whose tallies are numbered from the slot `first`. */
+struct batch_loader {
     struct tally_batch *batch;
     int64_t first;
-    int64_t *revisions; /* by account; may be NULL */
+    int64_t *revisions; /* beside the tallies; may be NULL */
 };
 
-struct slice {
+static bool load_tally(void *context, const struct blob_row *tally, struct error *error)
+{
+    const struct batch_loader *loader = context;
+    size_t number = (size_t)(tally->slot - loader->first);
+
+    if (loader->revisions) {
+        loader->revisions[number] = tally->revision;
+    }
+    return tally_batch_load(loader->batch, number, tally->blob, tally->samples, error);
+}
+
+static bool load_change(void *context, const struct blob_row *change, struct error *error)
+{
+    const struct batch_loader *loader = context;
+    size_t number = (size_t)(change->slot - loader->first);
+
+    return tally_batch_change(loader->batch, number, (int)change->samples, change->blob, error);
+}
+
+struct journal_slice {
     struct tally_batch batch;
     struct fold_record record;
     int64_t revisions[SHARD_SLOTS];
 };
 
-static bool load_tally(void *context, const struct blob_row *tally, struct error *error)
-{
-    const struct posting *posting = context;
-    size_t entry = (size_t)(tally->slot - posting->first);
-
-    if (posting->revisions) {
-        posting->revisions[entry] = tally->revision;
-    }
-    return tally_batch_load(posting->batch, entry, tally->blob, tally->samples, error);
-}
-
-static bool post_change(void *context, const struct blob_row *change, struct error *error)
-{
-    const struct posting *posting = context;
-    return tally_batch_change(posting->batch, (size_t)(change->slot - posting->first),
-                              (int)change->samples, change->blob, error);
-}
-
 static bool read_slice(struct tx *tx, void *context, struct error *error)
 {
-    struct slice *slice = context;
+    struct journal_slice *slice = context;
     struct fold_record *record = &slice->record;
-    struct posting posting = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions};
+    struct batch_loader loader = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions};
 
-    return store_each_tally(tx, record->stream, record->shard, load_tally, &posting, error) &&
-           store_each_change(tx, record->stream, record->shard, SLICE_BYTES, post_change, &posting,
-                             &record->journal_rows, error);
-}
-
-static bool list_changed_tallies(struct slice *slice, struct error *error)
-{
-    for (size_t i = 0; i < slice->batch.tallies.count; i++) {
-        const struct batch_tally *entry = &slice->batch.tallies.at[i];
-        struct blob_row tally = {slice->record.shard * SHARD_SLOTS + (int64_t)i, entry->samples,
-                                 slice->revisions[i], buffer_span(&entry->tally)};
-        if (entry->changed && !vec_push(&slice->record.tallies, tally)) {
-            return error_no_memory(error);
-        }
+    if (!store_each_tally(tx, record->stream, record->shard, load_tally, &loader, error)) {
+        return false;
     }
-    return true;
+    return store_each_change(tx, record->stream, record->shard, SLICE_BYTES, load_change, &loader,
+                             &record->journal_rows, error);
 }
 
 static bool write_slice(struct tx *tx, void *context, struct error *error)
 {
-    return store_commit_fold(tx, &((struct slice *)context)->record, error);
+    struct journal_slice *slice = context;
+
+    return store_commit_fold(tx, &slice->record, error);
 }
 
-static bool fold_slice(struct store *store, const struct backlog_row *shard,
-                       struct scratch *scratch, struct error *error)
+static bool count_and_commit(struct store *store, struct journal_slice *slice, struct error *error)
 {
-    struct slice slice = {
-        .batch = {.scratch = *scratch},
-        .record = {.stream = shard->stream, .shard = shard->shard},
-    };
-    bool ok = stream_kind_named(shard->kind, &slice.batch.kind, error) &&
-              store_read(store, read_slice, &slice, error) &&
-              (slice.record.journal_rows.count == 0 ||
-               (tally_batch_apply(&slice.batch, error) && list_changed_tallies(&slice, error) &&
-                (store_write(store, write_slice, &slice, error) || error->code == ERROR_CONFLICT)));
+    if (!store_read(store, read_slice, slice, error)) {
+        return false;
+    }
+    if (slice->record.journal_rows.count == 0) {
+        return true;
+    }
+    if (!tally_batch_apply(&slice->batch, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < slice->batch.tallies.count; i++) {
+        const struct batch_tally *entry = &slice->batch.tallies.at[i];
+        struct blob_row tally = {.slot = slice->record.shard * SHARD_SLOTS + (int64_t)i,
+                                 .samples = entry->samples,
+                                 .revision = slice->revisions[i],
+                                 .blob = buffer_span(&entry->tally)};
+        if (entry->changed && !vec_push(&slice->record.tallies, tally)) {
+            return error_no_memory(error);
+        }
+    }
+    if (!store_write(store, write_slice, slice, error)) {
+        /* A conflict means that another fold has done this work. */
+        return error->code == ERROR_CONFLICT;
+    }
+    return true;
+}
 
-    *scratch = slice.batch.scratch;
+struct shard_fold {
+    struct store *store;
+    const struct backlog_row *shard;
+    int64_t least_bytes;
+    struct scratch scratch; /* lent to each slice in turn */
+};
+
+static bool fold_slice(struct shard_fold *fold, const struct stream_kind *kind, struct error *error)
+{
+    struct journal_slice slice = {
+        .batch = {.kind = kind, .scratch = fold->scratch},
+        .record = {.stream = fold->shard->stream, .shard = fold->shard->shard},
+    };
+    bool ok = count_and_commit(fold->store, &slice, error);
+
+    fold->scratch = slice.batch.scratch;
     slice.batch.scratch = (struct scratch){0};
     tally_batch_fini(&slice.batch);
     vec_free(&slice.record.journal_rows);
     vec_free(&slice.record.tallies);
     return ok;
+}
+
+static bool fold_shard(void *context, struct error *error)
+{
+    struct shard_fold *fold = context;
+    const struct stream_kind *kind;
+
+    if (!stream_kind_named(fold->shard->kind, &kind, error)) {
+        return false;
+    }
+    /* Only what was waiting at the start counts, or steady uploads would keep this going. */
+    for (int64_t left = fold->shard->bytes; left >= fold->least_bytes; left -= SLICE_BYTES) {
+        if (!fold_slice(fold, kind, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool fold_shard_unless_taken(struct shard_fold *fold, struct error *error)
+{
+    char name[64];
+
+    (void)snprintf(name, sizeof name, "fold %lld %lld", (long long)fold->shard->stream,
+                   (long long)fold->shard->shard);
+    return store_alone(fold->store, name, fold_shard, fold, error);
 }
 
 struct backlog {
@@ -97,25 +151,8 @@ struct backlog {
 static bool read_backlog(struct tx *tx, void *context, struct error *error)
 {
     struct backlog *backlog = context;
+
     return store_list_backlog(tx, backlog->stream, &backlog->arena, &backlog->shards, error);
-}
-
-struct shard_fold {
-    struct store *store;
-    const struct backlog_row *shard;
-    int64_t least_bytes;
-    struct scratch scratch;
-};
-
-static bool fold_shard(void *context, struct error *error)
-{
-    struct shard_fold *fold = context;
-    bool ok = true;
-
-    for (int64_t left = fold->shard->bytes; ok && left >= fold->least_bytes; left -= SLICE_BYTES) {
-        ok = fold_slice(fold->store, fold->shard, &fold->scratch, error);
-    }
-    return ok;
 }
 
 static bool fold_shards(struct store *store, int64_t stream, int64_t least_bytes, bool shared,
@@ -124,18 +161,22 @@ static bool fold_shards(struct store *store, int64_t stream, int64_t least_bytes
     struct backlog backlog = {.stream = stream};
     struct shard_fold fold = {.store = store, .least_bytes = MAX(least_bytes, 1)};
     bool ok = store_read(store, read_backlog, &backlog, error);
-    struct error later;
+    size_t count = ok ? backlog.shards.count : 0;
 
-    /* One damaged shard must not keep the others waiting. */
-    for (size_t i = 0, count = ok ? backlog.shards.count : 0; i < count; i++) {
-        struct error *failure = ok ? error : &later;
-        char name[64];
+    for (size_t i = 0; i < count; i++) {
+        struct error failure;
+
         fold.shard = &backlog.shards.at[i];
-        (void)snprintf(name, sizeof name, "fold %lld %lld", (long long)fold.shard->stream,
-                       (long long)fold.shard->shard);
-        ok &= fold.shard->bytes < least_bytes ||
-              (shared ? store_alone(store, name, fold_shard, &fold, failure)
-                      : fold_shard(&fold, failure));
+        if (fold.shard->bytes < least_bytes) {
+            continue;
+        }
+        /* One damaged shard must not keep the others waiting. The first failure is reported. */
+        bool folded =
+            shared ? fold_shard_unless_taken(&fold, &failure) : fold_shard(&fold, &failure);
+        if (ok && !folded) {
+            *error = failure;
+            ok = false;
+        }
     }
     scratch_fini(&fold.scratch);
     arena_fini(&backlog.arena);
@@ -172,16 +213,25 @@ bool fold_out_of_turn(struct store *store, struct error *error)
 bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error)
 {
     struct backlog backlog = {.stream = stream};
-    struct posting posting = {.batch = batch};
+    struct batch_loader loader = {.batch = batch};
     struct ids rows = {0};
-    bool ok = read_backlog(tx, &backlog, error) &&
-              store_each_tally(tx, stream, ALL_SHARDS, load_tally, &posting, error);
+    bool ok = false;
 
-    for (size_t i = 0; ok && i < backlog.shards.count; i++) {
-        ok = store_each_change(tx, stream, backlog.shards.at[i].shard, SIZE_MAX, post_change,
-                               &posting, &rows, error);
+    if (!read_backlog(tx, &backlog, error)) {
+        goto done;
     }
+    if (!store_each_tally(tx, stream, ALL_SHARDS, load_tally, &loader, error)) {
+        goto done;
+    }
+    for (size_t i = 0; i < backlog.shards.count; i++) {
+        if (!store_each_change(tx, stream, backlog.shards.at[i].shard, SIZE_MAX, load_change,
+                               &loader, &rows, error)) {
+            goto done;
+        }
+    }
+    ok = tally_batch_apply(batch, error);
+done:
     vec_free(&rows);
     arena_fini(&backlog.arena);
-    return ok && tally_batch_apply(batch, error);
+    return ok;
 }

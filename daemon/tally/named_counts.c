@@ -5,6 +5,8 @@
  */
 #include "tally/named_counts.h"
 
+#include <assert.h>
+
 enum {
     RECORDING_BYTES = sizeof(uint64_t)
 };
@@ -48,11 +50,10 @@ static void put_row(struct named_writer *writer, const struct named_row *row)
     }
 }
 
-static bool end_blob(struct named_writer *writer, bool ok, struct error *error)
+static void end_blob(struct named_writer *writer)
 {
-    ok = ok && buffer_check(&writer->last_key, error) && buffer_check(writer->out, error);
+    writer->out->failed |= writer->last_key.failed;
     buffer_fini(&writer->last_key);
-    return ok;
 }
 
 struct named_reader named_reader_open(struct span blob)
@@ -69,16 +70,19 @@ struct named_reader named_reader_open(struct span blob)
     return reader;
 }
 
-/* Whether the new key comes after the last, which must share no more with it. */
+/* Whether the new key comes after the last, and shares exactly `shared` bytes with it. */
 static bool is_in_order(const struct named_reader *reader, uint64_t shared, struct span rest)
 {
     const struct buffer *last = &reader->key;
+    bool is_first = !reader->row.key.data;
 
     if (shared > last->size || shared + rest.size > NAMED_MAX_KEY_BYTES) {
         return false;
     }
-    return !reader->row.key.data ||
-           (rest.size > 0 && (shared == last->size || rest.data[0] > last->data[shared]));
+    if (is_first) {
+        return true;
+    }
+    return rest.size > 0 && (shared == last->size || rest.data[0] > last->data[shared]);
 }
 
 bool named_reader_next(struct named_reader *reader)
@@ -110,7 +114,11 @@ bool named_reader_next(struct named_reader *reader)
 
 bool named_reader_close(struct named_reader *reader, bool ok, struct error *error)
 {
-    ok = ok && buffer_check(&reader->key, error) && (!reader->in.overrun || damaged(error));
+    if (ok && reader->key.failed) {
+        ok = error_no_memory(error);
+    } else if (ok && reader->in.overrun) {
+        ok = damaged(error);
+    }
     buffer_fini(&reader->key);
     return ok;
 }
@@ -121,14 +129,18 @@ void named_counts_fini(struct named_counts *counts)
     vec_free(&counts->rows);
 }
 
+/* Adds the row if it is new. Returns NULL on failure. */
 static struct named_row *find_row(struct named_counts *counts, struct span key, struct error *error)
 {
     size_t number;
 
-    if (!intern_table_add(&counts->keys, key, &number, error) ||
-        !(number < counts->rows.count ||
-          vec_push(&counts->rows, (struct named_row){.key = counts->keys.words.at[number]}) ||
-          error_no_memory(error))) {
+    if (!intern_table_add(&counts->keys, key, &number, error)) {
+        return NULL;
+    }
+    assert(number <= counts->rows.count);
+    if (number == counts->rows.count &&
+        !vec_push(&counts->rows, (struct named_row){.key = counts->keys.words.at[number]})) {
+        (void)error_no_memory(error);
         return NULL;
     }
     return &counts->rows.at[number];
@@ -165,28 +177,31 @@ bool named_counts_encode_with(struct named_counts *counts, struct span recording
                               struct buffer *out, struct error *error)
 {
     struct named_writer writer = begin_blob(out, counts->weights, recordings);
-    bool ok = true;
+    bool below_zero = false;
 
     vec_sort(&counts->rows, spans_compare);
-    for (size_t i = 0; ok && i < counts->rows.count; i++) {
-        ok = counts->rows.at[i].votes <= INT64_MAX || damaged(error);
-        if (counts->rows.at[i].votes > 0) {
-            put_row(&writer, &counts->rows.at[i]);
+    for (size_t i = 0; i < counts->rows.count; i++) {
+        const struct named_row *row = &counts->rows.at[i];
+        below_zero |= row->votes > INT64_MAX;
+        if (row->votes > 0) {
+            put_row(&writer, row);
         }
     }
-    return end_blob(&writer, ok, error);
+    end_blob(&writer);
+    return below_zero ? damaged(error) : buffer_check(out, error);
 }
 
 static bool add_term(struct named_counts *sum, struct term term, struct error *error)
 {
     struct named_reader reader = named_reader_open(term.blob);
-    uint64_t sign = term.kind == TERM_SUBTRACT_SAMPLE ? UINT64_MAX : 1;
+    uint64_t sign = term.type == TERM_SUBTRACT_SAMPLE ? UINT64_MAX : 1;
     bool ok = true;
 
     sum->weights = MAX(sum->weights, reader.weights);
     while (ok && named_reader_next(&reader)) {
         struct named_row *row = find_row(sum, reader.row.key, error);
-        if ((ok = row != NULL)) {
+        ok = row != NULL;
+        if (ok) {
             row->votes += sign * reader.row.votes;
             add_weights(row, reader.row.weights, reader.weights, sign);
         }
@@ -194,16 +209,19 @@ static bool add_term(struct named_counts *sum, struct term term, struct error *e
     return named_reader_close(&reader, ok, error);
 }
 
-bool named_counts_fold(const struct term *terms, size_t count, struct buffer *tally,
-                       struct error *error)
+bool named_counts_fold(struct scratch *scratch, const struct term *terms, size_t count,
+                       struct buffer *tally, struct error *error)
 {
     struct named_counts sum = {0};
     bool ok = true;
 
+    (void)scratch;
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_term(&sum, terms[i], error);
     }
-    ok = ok && named_counts_encode(&sum, NULL, tally, error);
+    if (ok) {
+        ok = named_counts_encode(&sum, NULL, tally, error);
+    }
     named_counts_fini(&sum);
     return ok;
 }
@@ -211,10 +229,14 @@ bool named_counts_fold(const struct term *terms, size_t count, struct buffer *ta
 /* Both lists are sorted by their bytes. */
 static void unite_recordings(struct span old, struct span more, struct buffer *out)
 {
-    for (size_t i = 0, j = 0; i < old.size || j < more.size;) {
-        int order = i == old.size    ? 1
-                    : j == more.size ? -1
-                                     : memcmp(old.data + i, more.data + j, RECORDING_BYTES);
+    size_t i = 0;
+    size_t j = 0;
+
+    while (i < old.size || j < more.size) {
+        int order = COMPARE(i == old.size, j == more.size);
+        if (order == 0) {
+            order = memcmp(old.data + i, more.data + j, RECORDING_BYTES);
+        }
         buffer_append(out, order <= 0 ? old.data + i : more.data + j, RECORDING_BYTES);
         i += order <= 0 ? RECORDING_BYTES : 0;
         j += order >= 0 ? RECORDING_BYTES : 0;
@@ -230,7 +252,11 @@ static bool unite_rows(struct named_reader *old, struct named_reader *more,
     bool grew = false;
 
     while (has_old || has_more) {
-        int order = !has_old ? 1 : !has_more ? -1 : spans_compare(&old->row.key, &more->row.key);
+        int order = COMPARE(has_more, has_old);
+        if (order == 0) {
+            order = spans_compare(&old->row.key, &more->row.key);
+        }
+        /* The device has voted for this row already, so only its weights are new. */
         if (order == 0) {
             add_weights(&old->row, more->row.weights, old->weights, 1);
             more->row.votes = 0;
@@ -246,27 +272,49 @@ static bool unite_rows(struct named_reader *old, struct named_reader *more,
     return grew;
 }
 
-bool named_counts_unite(struct span old, struct span more, struct buffer *united,
-                        struct buffer *added, struct error *error)
+static bool unite_blobs(struct named_reader *old, struct named_reader *more, struct span recordings,
+                        struct buffer *united, struct buffer *added, struct error *error)
 {
-    struct named_reader was = named_reader_open(old);
-    struct named_reader comes = named_reader_open(more);
-    struct buffer recordings = {0};
-    size_t starts[] = {united->size, added->size};
+    bool has_new_recording = recordings.size > old->recordings.size;
+    size_t united_start = united->size;
+    size_t added_start = added->size;
 
-    unite_recordings(was.recordings, comes.recordings, &recordings);
-    bool changed = recordings.size > was.recordings.size;
-    bool ok = buffer_check(&recordings, error) && (was.weights == comes.weights || damaged(error));
-    if (ok && (changed || comes.weights == 0)) {
-        struct named_writer whole = begin_blob(united, was.weights, buffer_span(&recordings));
-        struct named_writer news = begin_blob(added, was.weights, (struct span){0});
-        changed |= unite_rows(&was, &comes, &whole, &news);
-        ok = end_blob(&news, end_blob(&whole, true, error), error);
+    if (old->weights != more->weights) {
+        return damaged(error);
     }
-    if (!changed) {
-        united->size = starts[0];
-        added->size = starts[1];
+    /* Weights from recordings that the sample lists are in it already. */
+    if (more->weights > 0 && !has_new_recording) {
+        return true;
+    }
+    struct named_writer whole = begin_blob(united, old->weights, recordings);
+    struct named_writer news = begin_blob(added, old->weights, (struct span){0});
+    bool has_new_row = unite_rows(old, more, &whole, &news);
+    end_blob(&whole);
+    end_blob(&news);
+    if (!has_new_row && !has_new_recording) {
+        united->size = united_start;
+        added->size = added_start;
+    }
+    if (united->failed || added->failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+bool named_counts_unite(struct scratch *scratch, struct span old, struct span more,
+                        struct buffer *united, struct buffer *added, struct error *error)
+{
+    struct named_reader old_rows = named_reader_open(old);
+    struct named_reader more_rows = named_reader_open(more);
+    struct buffer recordings = {0};
+
+    (void)scratch;
+    unite_recordings(old_rows.recordings, more_rows.recordings, &recordings);
+    bool ok = buffer_check(&recordings, error);
+    if (ok) {
+        ok = unite_blobs(&old_rows, &more_rows, buffer_span(&recordings), united, added, error);
     }
     buffer_fini(&recordings);
-    return named_reader_close(&comes, named_reader_close(&was, ok, error), error);
+    ok = named_reader_close(&old_rows, ok, error);
+    return named_reader_close(&more_rows, ok, error);
 }

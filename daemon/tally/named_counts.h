@@ -1,18 +1,19 @@
 /*
- * A sheet is rows of numbers, sorted by key. It is both the sample and the tally of the kinds whose
- * items bear their own names. A row's first number is its votes, one from each device; any others
- * are weights, which add up. So that they add up only once, a sample lists its recordings.
+ * Named counts are rows of numbers, sorted by key. They are both the samples and the tallies of the
+ * kinds whose items bear their own names. A row's first number is its votes, one from each device.
+ * Any others are weights, which add up; a sample lists the recordings that its weights come from,
+ * so that a recording which is sent twice counts once.
  *
- * Equal sheets give equal bytes. A damaged blob is ERROR_CORRUPT. One thread at a time.
+ * Equal counts give equal bytes. A damaged blob is ERROR_CORRUPT. One thread at a time.
  */
 #ifndef FLEETPROF_TALLY_NAMED_COUNTS_H
 #define FLEETPROF_TALLY_NAMED_COUNTS_H
 
 #include "base/intern_table.h"
-#include "kinds/art/count/counter.h"
+#include "tally/stream_kind.h"
 
 enum {
-    NAMED_EMPTY_BYTES = 2, /* of a sheet without rows or recordings */
+    NAMED_EMPTY_BYTES = 2, /* of a blob without rows or recordings */
     NAMED_MAX_WEIGHTS = 4,
     NAMED_MAX_KEY_BYTES = 1 << 17
 };
@@ -52,13 +53,13 @@ struct named_reader {
 struct named_reader named_reader_open(struct span blob);
 /* False at the end, and at a fault. */
 bool named_reader_next(struct named_reader *reader);
-/* Frees the reader, and tells its fault. It passes on an `ok` that is false already. */
+/* Frees the reader. Returns false if `ok` is, or if the reader met a fault. */
 bool named_reader_close(struct named_reader *reader, bool ok, struct error *error);
 
-/* As in struct stream_kind. A sample whose recordings are all in `old` adds nothing. */
-bool named_counts_unite(struct span old, struct span more, struct buffer *united,
-                        struct buffer *added, struct error *error);
-bool named_counts_fold(const struct term *terms, size_t count, struct buffer *tally,
-                       struct error *error);
+/* For a struct stream_kind. A sample whose recordings are all in `old` adds nothing. */
+bool named_counts_unite(struct scratch *scratch, struct span old, struct span more,
+                        struct buffer *united, struct buffer *added, struct error *error);
+bool named_counts_fold(struct scratch *scratch, const struct term *terms, size_t count,
+                       struct buffer *tally, struct error *error);
 
 #endif

@@ -1,40 +1,146 @@
 /*
- * A stream's kind says what its blobs mean. The store, the journal and the fold treat them as
- * opaque, and come here to unite and count them. Kinds are constant; any thread may use them.
+ * A stream's kind says what its blobs mean. The store, the journal and the pipeline treat blobs as
+ * opaque, and call these functions for all that differs between kinds. kinds/kinds.c lists them.
+ *
+ * A kind needs only the members that are marked as required; the rest may be zero. Kinds are
+ * constant, and any thread may use them.
  */
 #ifndef FLEETPROF_TALLY_STREAM_KIND_H
 #define FLEETPROF_TALLY_STREAM_KIND_H
 
-#include "kinds/art/count/counter.h"
-#include "kinds/art/count/unite.h"
+#include "base/fields.h"
+#include "store/store.h"
 
-/* Memory that a kind may reuse between calls. Starts zeroed; one thread at a time. */
+struct decoding;
+struct diff;
+struct inputs;
+struct left_out;
+struct merge;
+struct merge_counts;
+struct merge_options;
+struct question;
+struct source;
+struct subject;
+struct text_file;
+
+enum term_type {
+    TERM_ADD_SAMPLE,
+    TERM_SUBTRACT_SAMPLE,
+    TERM_ADD_TALLY
+};
+
+/* One part of a sum. */
+struct term {
+    enum term_type type;
+    struct span blob;
+};
+
+/* Memory that a kind keeps from one call to the next. Starts zeroed; one thread at a time. */
 struct scratch {
-    struct uniter uniter;
-    struct counter counter;
-    struct tally sum;
+    void *memory;
+    void (*empty)(void *memory);
+};
+
+/* The zeroed memory of this size, or what the last call left. Returns NULL if memory runs out. */
+void *scratch_take(struct scratch *scratch, size_t size, void (*empty)(void *memory));
+void scratch_fini(struct scratch *scratch);
+
+/* A question that a kind answers. It adds to the answer what is particular to it. */
+struct answerer {
+    const char *topic; /* the last part of the route; NULL ends a table */
+    bool (*answer)(struct subject *subject, struct error *error);
 };
 
 struct stream_kind {
-    const char *name;
-    bool spans_packages; /* a build has one such stream, and its keys' annotations name packages */
-    bool bears_names;    /* its items need no registered code, and mean the same in any build */
+    const char *name;  /* required. It is stored, so it never changes */
+    const char *title; /* what people call one of its files, such as "Mono profile" */
+    /* A build has one stream for all packages, whose keys end in ":PACKAGE". Else each has one. */
+    bool spans_packages;
+    /* A request asks for the kind by this --format. ART's two have none, and go by the switch. */
+    const char *format;
+    bool boot_image_merge;
+
+    /* Uploads: see ingest/draft.h. */
+
+    /* Whether an unwrapped file is of this kind. The kind without it gets all other files. */
+    bool (*recognises)(struct span file);
+    /* Chooses the stream, and adds the samples. */
+    bool (*decode)(const struct decoding *decoding, struct span file, struct error *error);
+    /* Whether the body can only go to its app's own stream, so that other apps need not wait. */
+    bool (*is_of_one_app)(struct span body);
+
+    /* Tallies. Both are required; tally/named_counts.h has them for items that bear names. */
+
     /* Appends the union and what is new in it, or nothing to either if nothing is new. */
     bool (*unite)(struct scratch *scratch, struct span old, struct span more, struct buffer *united,
                   struct buffer *added, struct error *error);
     /* Appends the tally that the terms add up to. */
     bool (*fold)(struct scratch *scratch, const struct term *terms, size_t count,
                  struct buffer *tally, struct error *error);
+    /* A device whose samples are no larger than this is not counted as a device. */
+    size_t empty_sample_bytes;
+
+    /* Options: see merge/options.h. The first two are required. */
+
+    const struct field *option_fields;
+    size_t options_size; /* of its struct, which starts with a struct merge_options */
+    /* Checks what the rows cannot. `asked` has the options that the caller gave just now. */
+    bool (*check_options)(struct merge_options *options, const cJSON *asked, struct error *error);
+    /* Reads the files that a configured job names, to find their faults before it runs. */
+    bool (*check_option_files)(struct merge_options *options, struct error *error);
+    /* Completes what the rows wrote; `whole` asks for the content of the files too. */
+    void (*write_options)(const struct merge_options *options, bool whole, cJSON *object);
+    /* Whether a verdict may turn on this package, whose name a result must then keep. */
+    bool (*names_package)(const struct merge_options *options, const char *package);
+
+    /* Merges, in the order of the calls: see merge/merge.h. Only add_files is required. */
+
+    /* Lists the apps that a glob may stand for although they have no stream on the build. */
+    bool (*list_apps)(struct tx *tx, int64_t build, bool pooling, struct arena *arena,
+                      struct name_rows *apps, struct error *error);
+    /* Finds the registered code of the newest source. It may add further sources of that build. */
+    bool (*find_code)(struct inputs *inputs, struct tx *tx, int64_t build, struct error *error);
+    /* Loads the options' files, and settles the defaults that depend on the code. */
+    bool (*settle)(struct inputs *inputs, struct tx *tx, struct error *error);
+    /* Works out `inputs->prepared`, which `release` frees even after a failure. */
+    bool (*prepare)(struct inputs *inputs, struct tx *tx, struct error *error);
+    void (*release)(void *prepared);
+    /* Fills the zeroed counts. Without it, each key is a column: see merge/counting.h. */
+    bool (*count)(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
+                  struct error *error);
+    /* Concludes the merge if the counts rule out a result. */
+    bool (*check_counts)(struct merge *merge, struct error *error);
+    /* Adds the result's files, or concludes that there are none. */
+    bool (*add_files)(struct merge *merge, struct error *error);
+    /* After a merge or a question has judged its items: fails if the verdicts are not sound. */
+    bool (*check_verdicts)(const struct inputs *inputs, struct error *error);
+    /* Tells the report of the samples that took no part. */
+    bool (*describe_left_out)(struct merge *merge, struct left_out *left_out, struct error *error);
+
+    /* Questions: see query/subject.h and query/diff.h. */
+
+    const struct answerer *answerers;
+    const char *instead; /* what to advise if a question is not among them */
+    /* Names the text files that a question can be about, from 0. False past the last. */
+    bool (*text_file)(const struct inputs *inputs, size_t number, struct text_file *file);
+    /* Compares two of those. The headings are for a changed line's `jar` and `java_package`. */
+    bool (*compare)(struct diff *diff, const struct span texts[2], struct error *error);
+    const char *headings[2];
+    /* For guessing a question's stream: the kind that has the same packages for a whole build. */
+    const struct stream_kind *whole_build;
+    /* Likewise: whether the package is an app, although it has no stream on the build. */
+    bool (*knows_app)(const struct question *question, int64_t build, const char *package,
+                      bool has_whole_build, bool *known, struct error *error);
 };
 
-extern const struct stream_kind kind_boot;
-extern const struct stream_kind kind_regular;
-extern const struct stream_kind kind_mono;
-extern const struct stream_kind kind_simpleperf;
+/* Ends in NULL. */
+extern const struct stream_kind *const stream_kinds[];
 
-/* ERROR_CORRUPT for a stored name that this release does not know. */
+/* Returns NULL if no kind has the name. */
+const struct stream_kind *stream_kind_find(const char *name);
+/* For a name from the store. One that this release does not know is ERROR_CORRUPT. */
 bool stream_kind_named(const char *name, const struct stream_kind **kind, struct error *error);
-
-void scratch_fini(struct scratch *scratch);
+/* The kind that a request asks for. `format` may be NULL, or a version of ART's. */
+const struct stream_kind *stream_kind_for(bool boot_image_merge, const char *format);
 
 #endif

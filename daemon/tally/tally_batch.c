@@ -1,8 +1,9 @@
 #include "tally/tally_batch.h"
 
-/* Settling rewrites the tallies, so a batch also grows with them, to keep the total cost linear. */
+#include <assert.h>
+
 enum {
-    SMALLEST_BATCH = 24 << 20
+    SMALLEST_BATCH_BYTES = 24 << 20
 };
 
 void tally_batch_fini(struct tally_batch *batch)
@@ -13,11 +14,12 @@ void tally_batch_fini(struct tally_batch *batch)
     }
     vec_free(&batch->tallies);
     arena_fini(&batch->waiting_blobs);
-    buffer_fini(&batch->settled);
+    buffer_fini(&batch->sum);
     scratch_fini(&batch->scratch);
 }
 
-static struct batch_tally *reach(struct tally_batch *batch, size_t number)
+/* Adds empty tallies up to this one. Returns NULL if memory runs out. */
+static struct batch_tally *tally_at(struct tally_batch *batch, size_t number)
 {
     while (batch->tallies.count <= number) {
         if (!vec_push(&batch->tallies, (struct batch_tally){0})) {
@@ -36,45 +38,45 @@ static bool set_tally(struct tally_batch *batch, struct batch_tally *entry, stru
     return buffer_check(&entry->tally, error);
 }
 
-bool tally_batch_load(struct tally_batch *batch, size_t entry, struct span tally, int64_t samples,
+bool tally_batch_load(struct tally_batch *batch, size_t number, struct span tally, int64_t samples,
                       struct error *error)
 {
-    struct batch_tally *opened = reach(batch, entry);
-    if (!opened) {
+    struct batch_tally *entry = tally_at(batch, number);
+
+    if (!entry) {
         return error_no_memory(error);
     }
-    opened->samples += samples;
-    return set_tally(batch, opened, tally, error);
+    assert(entry->waiting.count == 0);
+    entry->samples += samples;
+    return set_tally(batch, entry, tally, error);
 }
 
-static bool wait_for_settling(struct batch_tally *entry, struct term term, struct error *error)
-{
-    return vec_push(&entry->waiting, term) || error_no_memory(error);
-}
-
-bool tally_batch_change(struct tally_batch *batch, size_t entry, int samples, struct span blob,
+bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, struct span blob,
                         struct error *error)
 {
-    struct batch_tally *posted = reach(batch, entry);
-    struct term term = {samples < 0 ? TERM_SUBTRACT_SAMPLE : TERM_ADD_SAMPLE, blob};
+    struct batch_tally *entry = tally_at(batch, number);
+    struct term change = {samples < 0 ? TERM_SUBTRACT_SAMPLE : TERM_ADD_SAMPLE, blob};
 
-    if (!posted) {
+    if (!entry || !vec_reserve(&entry->waiting, entry->waiting.count + 2)) {
         return error_no_memory(error);
     }
+    if (!arena_keep(&batch->waiting_blobs, &change.blob, error)) {
+        return false;
+    }
     /* The tally goes first: its keys are then numbered in order, and need no sorting later. */
-    if (posted->waiting.count == 0 && posted->tally.size > 0 &&
-        !wait_for_settling(posted, (struct term){TERM_ADD_TALLY, buffer_span(&posted->tally)},
-                           error)) {
-        return false;
+    if (entry->waiting.count == 0 && entry->tally.size > 0) {
+        struct term tally = {TERM_ADD_TALLY, buffer_span(&entry->tally)};
+        entry->waiting.at[entry->waiting.count++] = tally;
     }
-    if (!arena_keep(&batch->waiting_blobs, &term.blob, error) ||
-        !wait_for_settling(posted, term, error)) {
-        return false;
+    entry->waiting.at[entry->waiting.count++] = change;
+    entry->samples += samples;
+    entry->changed = true;
+
+    /* Applying rewrites the tallies, so a batch grows with them to keep the total cost linear. */
+    if (batch->waiting_blobs.total < MAX(SMALLEST_BATCH_BYTES, 2 * batch->tally_bytes)) {
+        return true;
     }
-    posted->samples += samples;
-    posted->changed = true;
-    return batch->waiting_blobs.total < MAX(SMALLEST_BATCH, 2 * batch->tally_bytes) ||
-           tally_batch_apply(batch, error);
+    return tally_batch_apply(batch, error);
 }
 
 bool tally_batch_apply(struct tally_batch *batch, struct error *error)
@@ -84,10 +86,13 @@ bool tally_batch_apply(struct tally_batch *batch, struct error *error)
         if (entry->waiting.count == 0) {
             continue;
         }
-        batch->settled.size = 0;
+        /* The old tally is one of the terms, so the sum needs a buffer of its own. */
+        batch->sum.size = 0;
         if (!batch->kind->fold(&batch->scratch, entry->waiting.at, entry->waiting.count,
-                               &batch->settled, error) ||
-            !set_tally(batch, entry, buffer_span(&batch->settled), error)) {
+                               &batch->sum, error)) {
+            return false;
+        }
+        if (!set_tally(batch, entry, buffer_span(&batch->sum), error)) {
             return false;
         }
         vec_free(&entry->waiting);
@@ -96,8 +101,10 @@ bool tally_batch_apply(struct tally_batch *batch, struct error *error)
     return true;
 }
 
-const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t entry)
+const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t number)
 {
-    bool used = entry < batch->tallies.count && batch->tallies.at[entry].samples > 0;
-    return used ? &batch->tallies.at[entry] : NULL;
+    if (number >= batch->tallies.count || batch->tallies.at[number].samples <= 0) {
+        return NULL;
+    }
+    return &batch->tallies.at[number];
 }

@@ -472,7 +472,7 @@ int convert_main(int argc, char **argv)
     } else if (status == TOOL_OK && !convert(&conversion, &error)) {
         status = tool_failed(&error);
     }
-    inputs_fini(&conversion.inputs);
+    tool_inputs_fini(&conversion.inputs);
     buffer_fini(&conversion.result);
     return status;
 }

@@ -394,7 +394,7 @@ int dump_main(int argc, char **argv)
     } else if (status == TOOL_OK && !dump_file(&dump, argv[optind], &error)) {
         status = tool_failed(&error);
     }
-    inputs_fini(&dump.inputs);
+    tool_inputs_fini(&dump.inputs);
     items_fini(&dump.items);
     buffer_fini(&dump.out);
     return status;

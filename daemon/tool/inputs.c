@@ -20,7 +20,7 @@ static const struct tool_kind *const kinds[] = {&tool_mono, &tool_simpleperf};
 
 const struct profile_limits tool_limits = PROFILE_LIMITS_DEFAULT;
 
-void inputs_fini(struct tool_inputs *inputs)
+void tool_inputs_fini(struct tool_inputs *inputs)
 {
     profile_fini(&inputs->profile);
     rules_free(inputs->rules);

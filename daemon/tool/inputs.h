@@ -27,7 +27,7 @@
     MONO_OPTIONS
 /* clang-format on */
 
-/* Starts zeroed, and ends with inputs_fini(). */
+/* Starts zeroed, and ends with tool_inputs_fini(). */
 struct tool_inputs {
     /* From the command line. */
     struct strings apks;
@@ -61,7 +61,7 @@ struct tool_kind {
 extern const struct tool_kind tool_mono, tool_simpleperf;
 extern const struct profile_limits tool_limits;
 
-void inputs_fini(struct tool_inputs *inputs);
+void tool_inputs_fini(struct tool_inputs *inputs);
 
 /* Takes one of INPUTS_OPTIONS, or reports any other as wrong. Returns the tool's status. */
 int inputs_take_option(struct tool_inputs *inputs, int option, char **argv);

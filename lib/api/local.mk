@@ -1,3 +1,4 @@
 lib_libfleetprof_a_SOURCES += \
+	lib/api/limits.h \
 	lib/api/merge_options.c lib/api/merge_options.h \
 	lib/api/option_file.c lib/api/option_file.h

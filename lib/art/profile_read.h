@@ -2,28 +2,16 @@
 #ifndef FLEETPROF_ART_PROFILE_READ_H
 #define FLEETPROF_ART_PROFILE_READ_H
 
+#include "api/limits.h"
 #include "art/profile.h"
 
-struct profile_limits {
-    size_t inflated_bytes; /* of all sections together; also of a gzip or zip wrapper's content */
-    size_t groups;
-    /* Methods, classes and receivers of all groups, plus the bytes of each group's names. */
-    size_t items;
-};
-
 /*
- * The same count for one group, which bounds a load's memory. It is more receivers than fit in the
+ * The most items of one group, which bounds a load's memory. It is more receivers than fit in the
  * largest regular profile that ART loads, and far more than a real dex file gives.
  */
 enum {
     GROUP_ITEM_LIMIT = 6 << 20
 };
-
-/* These admit every profile that ART loads. */
-#define PROFILE_LIMITS_DEFAULT                                                                     \
-    {                                                                                              \
-        .inflated_bytes = 128 << 20, .groups = 65535, .items = 40 << 20                            \
-    }
 
 /*
  * Inflates `file` and checks its outline. Each group is checked as it is loaded, so a file is valid

@@ -6,7 +6,7 @@
 #include "ingest/register.h"
 #include "lib/art/profile_kit.h"
 #include "maintenance/removal.h"
-#include "merge/run.h"
+#include "merge/merge.h"
 #include "tool/dex_build.h"
 
 #define MERGE                                                                                      \
@@ -57,15 +57,16 @@ static bool upload_text(struct scene *scene, struct error *error)
 
 static bool merge_with(struct scene *scene, struct span json, struct error *error)
 {
-    struct merge_options options = {0};
+    struct merge_options *options = NULL;
     struct buffer report = {0};
     cJSON *object = NULL;
-    bool ok = json_parse(json, &object, error) && options_read(&options, object, false, error) &&
-              job_run(scene->rig.store, &(struct run_request){.options = &options, .actor = "test"},
-                      &report, error);
+    bool ok =
+        json_parse(json, &object, error) && options_read_request(&options, object, error) &&
+        merge_run(scene->rig.store, &(struct merge_request){.options = options, .actor = "test"},
+                  &report, error);
 
     buffer_fini(&report);
-    options_fini(&options);
+    options_free(options);
     cJSON_Delete(object);
     return ok;
 }

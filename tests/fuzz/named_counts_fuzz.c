@@ -17,8 +17,8 @@ static void read_as_tally(struct span blob)
     struct error error;
 
     REQUIRE(timing_take(&timing, column.key, blob, &error) || error.code == ERROR_CORRUPT);
-    REQUIRE((mono_votes_take(&votes, &counts, &(struct mono_patterns){0}, 0, &error) &&
-             mono_votes_select(&votes, &(struct criteria){0}, &chosen, &error) &&
+    REQUIRE((mono_votes_count(&votes, &counts, &(struct mono_patterns){0}, 0, &error) &&
+             mono_votes_select(&votes, &(struct mono_options){0}, &chosen, &error) &&
              mono_write(&chosen, &file, &error)) ||
             error.code == ERROR_CORRUPT);
     timing_fini(&timing);
@@ -37,14 +37,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buffer other = {0};
     struct error error;
 
-    if (!named_counts_unite(old, more, &united, &other, &error)) {
+    if (!named_counts_unite(NULL, old, more, &united, &other, &error)) {
         REQUIRE(error.code == ERROR_CORRUPT);
     } else if (united.size > 0) {
         other.size = 0;
-        REQUIRE(named_counts_unite(buffer_span(&united), more, &other, &other, &error));
+        REQUIRE(named_counts_unite(NULL, buffer_span(&united), more, &other, &other, &error));
         REQUIRE(other.size == 0);
     }
-    REQUIRE(named_counts_fold(terms, COUNT_OF(terms), &other, &error) ||
+    REQUIRE(named_counts_fold(NULL, terms, COUNT_OF(terms), &other, &error) ||
             error.code == ERROR_CORRUPT);
     read_as_tally(more);
     buffer_fini(&united);

@@ -26,8 +26,9 @@ static void use_as_stored(struct scratch *scratch, struct span a, struct span b)
     struct buffer other = {0};
     struct error error;
 
-    REQUIRE(kind_boot.unite(scratch, a, b, &united, &other, &error) || error.code == ERROR_CORRUPT);
-    REQUIRE(kind_boot.fold(scratch, terms, COUNT_OF(terms), &other, &error) ||
+    REQUIRE(stream_kind_find("boot")->unite(scratch, a, b, &united, &other, &error) ||
+            error.code == ERROR_CORRUPT);
+    REQUIRE(stream_kind_find("boot")->fold(scratch, terms, COUNT_OF(terms), &other, &error) ||
             error.code == ERROR_CORRUPT);
     buffer_fini(&united);
     buffer_fini(&other);
@@ -42,13 +43,13 @@ static void check_union(struct scratch *scratch, struct span old, struct span mo
     struct buffer at_once = {0};
     struct error error;
 
-    REQUIRE(kind_boot.unite(scratch, old, more, &united, &added, &error));
+    REQUIRE(stream_kind_find("boot")->unite(scratch, old, more, &united, &added, &error));
     if (united.size > 0) {
         const struct term steps[] = {{TERM_ADD_SAMPLE, old},
                                      {TERM_ADD_SAMPLE, buffer_span(&added)}};
         const struct term whole = {TERM_ADD_SAMPLE, buffer_span(&united)};
-        REQUIRE(kind_boot.fold(scratch, steps, COUNT_OF(steps), &in_steps, &error));
-        REQUIRE(kind_boot.fold(scratch, &whole, 1, &at_once, &error));
+        REQUIRE(stream_kind_find("boot")->fold(scratch, steps, COUNT_OF(steps), &in_steps, &error));
+        REQUIRE(stream_kind_find("boot")->fold(scratch, &whole, 1, &at_once, &error));
         REQUIRE(span_equal(buffer_span(&in_steps), buffer_span(&at_once)));
     }
     buffer_fini(&united);

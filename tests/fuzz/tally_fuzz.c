@@ -7,7 +7,7 @@ static bool fold(struct span blob, struct buffer *out)
     static struct scratch scratch;
     const struct term term = {TERM_ADD_TALLY, blob};
     struct error error;
-    bool ok = kind_boot.fold(&scratch, &term, 1, out, &error);
+    bool ok = stream_kind_find("boot")->fold(&scratch, &term, 1, out, &error);
 
     REQUIRE(ok || error.code == ERROR_CORRUPT);
     return ok;

@@ -1,2 +1,2 @@
 daemon_libdaemon_a_SOURCES += \
-	daemon/kinds/art/decode.c
+	daemon/kinds/art/kind.c

@@ -7,36 +7,55 @@ static bool list_profile(const struct diff *diff, struct span file, struct buffe
                          struct error *error)
 {
     struct mono_profile profile = {0};
-    size_t limit = file.data == diff->request->text.data ? diff->request->max_bytes : MONO_TRUSTED;
-    bool ok = mono_read(&profile, file, limit, error);
+    bool is_sent = file.data == diff->request->text.data;
+    bool ok = mono_read(&profile, file, is_sent ? diff->request->max_bytes : MONO_TRUSTED, error);
 
-    spans_sort_unique(&profile.methods);
     if (ok) {
+        spans_sort_unique(&profile.methods);
         mono_append_listing(&profile.methods, listing);
+        ok = buffer_check(listing, error);
     }
     mono_profile_fini(&profile);
-    return ok && buffer_check(listing, error);
+    return ok;
+}
+
+static bool read_listing(struct arena *arena, struct span text, struct strings *names,
+                         struct error *error)
+{
+    struct lines lines;
+
+    if (!lines_init(&lines, text, error)) {
+        return false;
+    }
+    for (struct span line; lines_next(&lines, &line);) {
+        if (line.data[0] != '[') {
+            return error_set(error, ERROR_BAD_FILE,
+                             "line %zu does not start with [ASSEMBLY], as a Mono method's does; "
+                             "give a Mono profile, or the listing of a result",
+                             lines.number);
+        }
+        const char *name = arena_copy(arena, line.data, line.size);
+        if (!name || !vec_push(names, name)) {
+            return error_no_memory(error);
+        }
+    }
+    vec_sort(names, strings_compare);
+    return true;
 }
 
 static bool read_lines(const struct diff *diff, struct span text, struct strings *names,
                        struct error *error)
 {
-    bool is_profile = span_starts_with(text, MONO_MAGIC, strlen(MONO_MAGIC));
     struct buffer listing = {0};
-    struct lines lines;
-    bool ok = (!is_profile || list_profile(diff, text, &listing, error)) &&
-              lines_init(&lines, is_profile ? buffer_span(&listing) : text, error);
+    bool ok = true;
 
-    for (struct span line; ok && lines_next(&lines, &line);) {
-        const char *name = arena_copy(diff->question->arena, line.data, line.size);
-        ok = (line.data[0] == '[' ||
-              error_set(error, ERROR_BAD_FILE,
-                        "line %zu does not start with [ASSEMBLY], as a Mono method's does; give a "
-                        "Mono profile, or the listing of a result",
-                        lines.number)) &&
-             ((name && vec_push(names, name)) || error_no_memory(error));
+    if (span_has_prefix(text, MONO_MAGIC)) {
+        ok = list_profile(diff, text, &listing, error);
+        text = buffer_span(&listing);
     }
-    vec_sort(names, strings_compare);
+    if (ok) {
+        ok = read_listing(diff->question->arena, text, names, error);
+    }
     buffer_fini(&listing);
     return ok;
 }
@@ -55,6 +74,7 @@ static const char *copy_namespace(struct arena *arena, const char *line)
     return dot ? arena_copy(arena, type, (size_t)(dot - type)) : "(default)";
 }
 
+/* False if memory runs out. */
 static bool add_change(struct diff *diff, const char *name, bool added)
 {
     struct arena *arena = diff->question->arena;
@@ -68,23 +88,36 @@ static bool add_change(struct diff *diff, const char *name, bool added)
 }
 
 /* Repeats count: methods share a line if only a generic argument's assembly differs. */
-bool mono_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error)
+static bool add_changes(struct diff *diff, struct strings old, struct strings new,
+                        struct error *error)
 {
-    struct strings old = {0};
-    struct strings new = {0};
-    bool ok = read_lines(diff, texts[SIDE_FROM], &old, error) &&
-              read_lines(diff, texts[SIDE_TO], &new, error);
-
     diff->difference.methods.before = (int64_t)old.count;
-    for (size_t i = 0, j = 0; ok && (i < old.count || j < new.count);) {
-        int order = i < old.count && j < new.count ? strcmp(old.at[i], new.at[j])
-                                                   : COMPARE(i == old.count, j == new.count);
-        ok = order == 0 || add_change(diff, order < 0 ? old.at[i] : new.at[j], order > 0) ||
-             error_no_memory(error);
+    for (size_t i = 0, j = 0; i < old.count || j < new.count;) {
+        int order = COMPARE(i == old.count, j == new.count);
+        if (order == 0) {
+            order = strcmp(old.at[i], new.at[j]);
+        }
+        if (order != 0 && !add_change(diff, order < 0 ? old.at[i] : new.at[j], order > 0)) {
+            return error_no_memory(error);
+        }
         i += order <= 0;
         j += order >= 0;
     }
-    vec_free(&old);
-    vec_free(&new);
+    return true;
+}
+
+bool mono_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error)
+{
+    struct strings names[SIDE_COUNT] = {0};
+    bool ok = true;
+
+    for (int side = 0; ok && side < SIDE_COUNT; side++) {
+        ok = read_lines(diff, texts[side], &names[side], error);
+    }
+    if (ok) {
+        ok = add_changes(diff, names[SIDE_FROM], names[SIDE_TO], error);
+    }
+    vec_free(&names[SIDE_FROM]);
+    vec_free(&names[SIDE_TO]);
     return ok;
 }

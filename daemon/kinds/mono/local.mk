@@ -1,8 +1,5 @@
 daemon_libdaemon_a_SOURCES += \
-	daemon/kinds/mono/decode.c \
 	daemon/kinds/mono/diff.c \
-	daemon/kinds/mono/files.h \
 	daemon/kinds/mono/kind.c \
 	daemon/kinds/mono/questions.c daemon/kinds/mono/questions.h \
-	daemon/kinds/mono/votes.c daemon/kinds/mono/votes.h \
-	daemon/kinds/mono/what_if.c
+	daemon/kinds/mono/votes.c daemon/kinds/mono/votes.h

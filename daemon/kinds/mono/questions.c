@@ -1,14 +1,91 @@
-/* Finds Mono methods by a part of their name, or by all of it, and explains their verdicts. */
+/* Counts a selection of Mono methods, finds them by name, and explains their verdicts. */
+#include "kinds/mono/questions.h"
+
 #include "base/nearest.h"
 #include "base/utf8.h"
-#include "kinds/art/questions/explain.h"
-#include "kinds/mono/files.h"
-#include "kinds/mono/questions.h"
+#include "kinds/mono/votes.h"
 #include "mono/key.h"
 
-struct finder {
+/* The votes as a merge would count them. They need mono_votes_fini() even after a failure. */
+static bool count_subject_votes(const struct subject *subject, struct mono_votes *votes,
+                                struct error *error)
+{
+    return mono_votes_count(votes, &subject->counts, &mono_options_of(&subject->inputs)->patterns,
+                            subject->question->min_merged_devices, error);
+}
+
+static void describe_selection(const struct mono_votes *votes, const struct mono_options *options,
+                               cJSON *object)
+{
+    struct amount amount = {0};
+
+    for (size_t i = 0; i < votes->methods.count; i++) {
+        amount.items[ITEM_METHOD] +=
+            ruling_admits(mono_votes_judge(votes, options, &votes->methods.at[i]).ruling);
+    }
+    amount_describe(amount, object);
+}
+
+static bool sweep(const struct mono_votes *votes, const struct mono_options *given,
+                  const char *option, cJSON *answer, struct error *error)
+{
+    struct mono_options options = *given;
+    bool of_packages = given->merge.also_packages.count > 0 && !strcmp(option, "min_package_share");
+    int64_t *share = of_packages ? &options.min_package_share : &options.min_device_share;
+
+    if (!of_packages && strcmp(option, "min_device_share") != 0) {
+        return error_set(error, ERROR_INVALID,
+                         "sweep: must be min_device_share or, with --also-package, "
+                         "min_package_share");
+    }
+    json_text(answer, "option", option);
+    json_number(answer, "value", (double)*share / (double)SHARE_PERCENT);
+    cJSON *points = json_array(answer, "points");
+    for (*share = 0; *share <= SHARE_WHOLE; *share += SHARE_PERCENT) {
+        cJSON *point = json_object(points, NULL);
+        json_integer(point, "value", *share / SHARE_PERCENT);
+        describe_selection(votes, &options, point);
+    }
+    return true;
+}
+
+static bool describe_what_if(const struct subject *subject, const struct mono_votes *votes,
+                             struct error *error)
+{
+    const struct question *question = subject->question;
+    const struct mono_options *options = mono_options_of(&subject->inputs);
+
+    describe_selection(votes, options, question->answer);
+    cJSON *warnings = json_array(question->answer, "warnings");
+    for (enum mono_option option = 0; option < MONO_OPTION_COUNT; option++) {
+        if (votes->idle[option]) {
+            json_printf(warnings, NULL, "--%s leaves no method out", mono_option_name(option));
+        }
+    }
+    if (!subject_write_invocation(subject, error)) {
+        return false;
+    }
+    if (!question->sweep) {
+        return true;
+    }
+    return sweep(votes, options, question->sweep, json_object(question->answer, "sweep"), error);
+}
+
+static bool what_if(struct subject *subject, struct error *error)
+{
+    struct mono_votes votes;
+    bool ok = count_subject_votes(subject, &votes, error);
+
+    if (ok) {
+        ok = describe_what_if(subject, &votes, error);
+    }
+    mono_votes_fini(&votes);
+    return ok;
+}
+
+struct method_finder {
     const struct subject *subject;
-    const struct criteria *criteria;
+    const struct mono_options *options;
     struct mono_votes votes;
     const char *wanted; /* folded */
     struct buffer typed;
@@ -19,7 +96,7 @@ struct finder {
 };
 
 typedef void speller(struct span key, struct buffer *out);
-typedef bool matcher(struct finder *finder, struct span key);
+typedef bool matcher(struct method_finder *finder, struct span key);
 
 static const char *text_of(struct buffer *buffer)
 {
@@ -39,7 +116,7 @@ static const char *fold(const char *text, struct buffer *out)
     return text_of(out);
 }
 
-static const char *spell(struct finder *finder, speller *append, struct span key)
+static const char *spell(struct method_finder *finder, speller *append, struct span key)
 {
     finder->spelled.size = 0;
     append(key, &finder->spelled);
@@ -57,14 +134,14 @@ static void append_bare_name(struct span key, struct buffer *out)
     buffer_printf(out, "%s:%s", type.name + (type.name[0] == '.'), method.name);
 }
 
-static bool has_text(struct finder *finder, struct span key)
+static bool has_text(struct method_finder *finder, struct span key)
 {
     return strcasestr(fold(spell(finder, mono_append_line, key), &finder->folded),
                       finder->wanted) ||
            strcasestr(fold(spell(finder, append_bare_name, key), &finder->folded), finder->wanted);
 }
 
-static bool has_name(struct finder *finder, struct span key)
+static bool has_name(struct method_finder *finder, struct span key)
 {
     static speller *const spellers[] = {append_bare_name, mono_append_member, mono_append_method,
                                         mono_append_line};
@@ -87,34 +164,41 @@ static int compare_hits(const void *left, const void *right)
 }
 
 /* The finder needs finder_close() even after a failure. */
-static bool finder_open(struct finder *finder, const struct subject *subject, matcher *matches,
-                        struct error *error)
+static bool finder_open(struct method_finder *finder, const struct subject *subject,
+                        matcher *matches, struct error *error)
 {
     const struct mono_votes *votes = &finder->votes;
 
-    *finder = (struct finder){.subject = subject, .criteria = &subject->options.own.criteria};
+    *finder =
+        (struct method_finder){.subject = subject, .options = mono_options_of(&subject->inputs)};
     finder->wanted = fold(subject->question->text, &finder->typed);
-    bool ok = count_subject_votes(subject, &finder->votes, error);
-    for (size_t i = 0; ok && i < votes->methods.count; i++) {
-        ok = !matches(finder, votes->methods.at[i].key) ||
-             vec_push(&finder->hits, &votes->methods.at[i]) || error_no_memory(error);
+    if (!count_subject_votes(subject, &finder->votes, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < votes->methods.count; i++) {
+        const struct voted_method *method = &votes->methods.at[i];
+        if (matches(finder, method->key) && !vec_push(&finder->hits, method)) {
+            return error_no_memory(error);
+        }
     }
     vec_sort(&finder->hits, compare_hits);
     nearest_init(&finder->nearest, subject->question->text);
-    for (size_t i = 0; ok && finder->hits.count == 0 && i < votes->methods.count; i++) {
+    for (size_t i = 0; finder->hits.count == 0 && i < votes->methods.count; i++) {
         nearest_offer(&finder->nearest,
                       spell(finder, mono_append_member, votes->methods.at[i].key));
     }
-    return ok;
+    return true;
 }
 
 /* Returns `ok`, unless memory ran out meanwhile. */
-static bool finder_close(struct finder *finder, bool ok, struct error *error)
+static bool finder_close(struct method_finder *finder, bool ok, struct error *error)
 {
     struct buffer *buffers[] = {&finder->typed, &finder->spelled, &finder->folded};
 
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        ok = buffer_check(buffers[i], error) && ok;
+        if (buffers[i]->failed) {
+            ok = error_no_memory(error);
+        }
         buffer_fini(buffers[i]);
     }
     vec_free(&finder->hits);
@@ -128,8 +212,8 @@ static void append_module(struct span key, struct buffer *out)
 }
 
 /* With the fields of an ART method, so that one table can show either. */
-static cJSON *describe(struct finder *finder, const struct voted_method *method, enum ruling ruling,
-                       cJSON *list)
+static cJSON *describe(struct method_finder *finder, const struct voted_method *method,
+                       enum ruling ruling, cJSON *list)
 {
     cJSON *object = json_object(list, NULL);
     int64_t packages = 0;
@@ -152,16 +236,20 @@ static cJSON *describe(struct finder *finder, const struct voted_method *method,
     return object;
 }
 
-bool mono_search(struct subject *subject, struct error *error)
+static bool search(struct subject *subject, struct error *error)
 {
     struct question *question = subject->question;
     cJSON *items = json_array(question->answer, "items");
-    struct finder finder;
-    bool ok = finder_open(&finder, subject, has_text, error) && check_only(question, error);
+    struct method_finder finder;
+
+    if (!check_only(question, error)) {
+        return false;
+    }
+    bool ok = finder_open(&finder, subject, has_text, error);
 
     for (size_t i = 0; ok && i < finder.hits.count; i++) {
         enum ruling ruling =
-            mono_votes_judge(&finder.votes, finder.criteria, finder.hits.at[i]).ruling;
+            mono_votes_judge(&finder.votes, finder.options, finder.hits.at[i]).ruling;
         if (only_keeps(question, ruling_admits(ruling)) && page_takes(&question->page)) {
             describe(&finder, finder.hits.at[i], ruling, items);
         }
@@ -183,13 +271,13 @@ static void append_reason(const struct voted_method *method, enum ruling ruling,
     }
 }
 
-static void state_reason(struct finder *finder, const struct voted_method *method,
+static void state_reason(struct method_finder *finder, const struct voted_method *method,
                          struct mono_verdict verdict, cJSON *object)
 {
-    const struct criteria *criteria = finder->criteria;
+    const struct mono_options *options = finder->options;
     const struct mono_votes *votes = &finder->votes;
-    double percent = (double)criteria->min_device_share / (double)SHARE_PERCENT;
-    int64_t needed = share_needed(votes->voters, criteria->min_device_share);
+    double percent = (double)options->min_device_share / (double)SHARE_PERCENT;
+    int64_t needed = share_needed(votes->voters, options->min_device_share);
     struct buffer *text = &finder->spelled;
 
     text->size = 0;
@@ -207,14 +295,14 @@ static void state_reason(struct finder *finder, const struct voted_method *metho
             text,
             " It reaches the share of devices (%g%%) in %lld of %lld packages, and must in %lld.",
             percent, (long long)verdict.packages, (long long)votes->packages,
-            (long long)share_needed(votes->packages, criteria->min_package_share));
+            (long long)share_needed(votes->packages, options->min_package_share));
     }
     json_text(object, "explanation", text_of(text));
 }
 
-static void explain(struct finder *finder, const struct voted_method *method, cJSON *list)
+static void explain(struct method_finder *finder, const struct voted_method *method, cJSON *list)
 {
-    struct mono_verdict verdict = mono_votes_judge(&finder->votes, finder->criteria, method);
+    struct mono_verdict verdict = mono_votes_judge(&finder->votes, finder->options, method);
     cJSON *object = describe(finder, method, verdict.ruling, list);
 
     state_reason(finder, method, verdict, object);
@@ -232,11 +320,11 @@ static void explain(struct finder *finder, const struct voted_method *method, cJ
     json_text(object, "measured", NULL);
 }
 
-bool mono_why(struct subject *subject, struct error *error)
+static bool why(struct subject *subject, struct error *error)
 {
     cJSON *answer = subject->question->answer;
     cJSON *items = json_array(answer, "items");
-    struct finder finder;
+    struct method_finder finder;
     bool ok = finder_open(&finder, subject, has_name, error);
 
     if (ok && finder.hits.count == 0) {
@@ -251,3 +339,6 @@ bool mono_why(struct subject *subject, struct error *error)
     json_integer(answer, "omitted", MAX((int64_t)finder.hits.count - MAX_EXPLAINED, 0));
     return finder_close(&finder, ok, error);
 }
+
+const struct answerer mono_answerers[] = {
+    {"what-if", what_if}, {"search", search}, {"why", why}, {0}};

@@ -1,16 +1,18 @@
-/* The questions about Mono profiles; see docs/api.md. One thread at a time. */
+/* The questions about Mono profiles; docs/api.md has their answers. One thread at a time. */
 #ifndef FLEETPROF_KINDS_MONO_QUESTIONS_H
 #define FLEETPROF_KINDS_MONO_QUESTIONS_H
 
-#include "kinds/mono/votes.h"
+#include "mono/options.h"
 #include "query/diff.h"
 #include "query/subject.h"
 
-subject_answerer mono_what_if, mono_search, mono_why;
-line_comparer mono_compare;
+static inline const struct mono_options *mono_options_of(const struct inputs *inputs)
+{
+    return (const struct mono_options *)inputs->options;
+}
 
-/* The votes as a merge would count them. The poll needs mono_votes_fini() even after a failure. */
-bool count_subject_votes(const struct subject *subject, struct mono_votes *votes,
-                         struct error *error);
+/* For struct stream_kind. */
+extern const struct answerer mono_answerers[];
+bool mono_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error);
 
 #endif

@@ -1,12 +1,17 @@
 /*
- * The votes for Mono methods: as an upload casts them, and as a census has them. All selecting and
- * explaining of Mono methods goes through mono_votes_judge(). One thread at a time.
+ * The votes for Mono methods: as an upload casts them, and as a merge's counts have them. All
+ * selecting and explaining of Mono methods goes through mono_votes_judge(). One thread at a time.
  */
 #ifndef FLEETPROF_KINDS_MONO_VOTES_H
 #define FLEETPROF_KINDS_MONO_VOTES_H
 
-#include "kinds/art/select/verdict.h"
-#include "mono/filter.h"
+#include "base/intern_table.h"
+#include "merge/merge_counts.h"
+#include "merge/ruling.h"
+#include "mono/options.h"
+
+#define MONO_PROFILE "profile.aotprofile"
+#define MONO_LISTING "aot-methods.txt"
 
 /* One package's votes for a method. */
 struct package_votes {
@@ -22,7 +27,7 @@ struct voted_method {
     enum mono_option dropped_by;
 };
 
-/* It borrows from the census. */
+/* It borrows from the counts. */
 struct mono_votes {
     VEC(struct voted_method) methods; /* by key */
     VEC(struct mono_module) modules;  /* by name, and then the MVID of most devices first */
@@ -43,21 +48,21 @@ bool mono_sample_encode(const struct mono_profile *profile, struct buffer *out,
                         struct error *error);
 
 /*
- * Leaves out the packages that are withheld, or have fewer than `min_package_devices`. The poll
- * needs mono_votes_fini() even after a failure.
+ * Leaves out the packages that are withheld, or have fewer than `min_package_devices`. The votes
+ * need mono_votes_fini() even after a failure.
  */
-bool mono_votes_take(struct mono_votes *votes, const struct merge_counts *counts,
-                     const struct mono_patterns *patterns, int64_t min_package_devices,
-                     struct error *error);
+bool mono_votes_count(struct mono_votes *votes, const struct merge_counts *counts,
+                      const struct mono_patterns *patterns, int64_t min_package_devices,
+                      struct error *error);
 void mono_votes_fini(struct mono_votes *votes);
 
-/* By the criteria's shares of devices and packages, and their `always_packages`. */
+/* By the options' shares of devices and packages, and their `always_packages`. */
 struct mono_verdict mono_votes_judge(const struct mono_votes *votes,
-                                     const struct criteria *criteria,
+                                     const struct mono_options *options,
                                      const struct voted_method *method);
 
-/* Fills the zeroed `chosen` with what the criteria admit. It borrows from the poll. */
-bool mono_votes_select(const struct mono_votes *votes, const struct criteria *criteria,
+/* Fills the zeroed `chosen` with what the options admit. It borrows from the votes. */
+bool mono_votes_select(const struct mono_votes *votes, const struct mono_options *options,
                        struct mono_profile *chosen, struct error *error);
 
 #endif

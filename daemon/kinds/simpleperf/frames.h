@@ -6,22 +6,11 @@
 #ifndef FLEETPROF_KINDS_SIMPLEPERF_FRAMES_H
 #define FLEETPROF_KINDS_SIMPLEPERF_FRAMES_H
 
-#include "kinds/art/count/count.h"
+#include "merge/counting.h"
 
-/* Set `gathering`, which it borrows, and zero the rest. */
-struct frames {
-    const struct gathering *gathering;
-    VEC(struct frame_namer) namers; /* one for each mapping that was needed so far */
-    struct arena arena;
-};
-
-void frames_fini(struct frames *frames);
-
-/* Whether any frame may get another name. The stored tallies are then of no use. */
-bool frames_are_mapped(const struct inputs *inputs);
-
-/* Visits the voter's samples that the merge reads, with their frames renamed. */
-bool frames_each_sample(struct frames *frames, const struct voter *voter, blob_visitor *visit,
-                        void *context, struct error *error);
+/* As find_code() and count() in struct stream_kind. */
+bool frames_find_mappings(struct inputs *inputs, struct tx *tx, int64_t build, struct error *error);
+bool frames_count(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
+                  struct error *error);
 
 #endif

@@ -1,6 +1,4 @@
 daemon_libdaemon_a_SOURCES += \
-	daemon/kinds/simpleperf/app_mappings.c daemon/kinds/simpleperf/app_mappings.h \
-	daemon/kinds/simpleperf/files.c daemon/kinds/simpleperf/files.h \
 	daemon/kinds/simpleperf/frames.c daemon/kinds/simpleperf/frames.h \
 	daemon/kinds/simpleperf/kind.c \
 	daemon/kinds/simpleperf/measure.c daemon/kinds/simpleperf/measure.h \

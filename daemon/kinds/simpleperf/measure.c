@@ -1,27 +1,43 @@
 #include "kinds/simpleperf/measure.h"
 
-#include "base/clock.h"
-#include "base/pattern.h"
-#include "kinds/art/count/count.h"
+#include "merge/counting.h"
 
 /* A result may outlive a build that it pooled. */
 static bool keep_present_builds(struct tx *tx, const struct strings *patterns, struct arena *arena,
                                 struct strings *kept, struct error *error)
 {
-    struct build_rows builds = {0};
+    struct build_rows builds;
 
+    if (patterns->count == 0) {
+        return true;
+    }
     kept->at = arena_array(arena, patterns->count, sizeof *kept->at);
-    bool ok = (kept->at || error_no_memory(error)) &&
-              (patterns->count == 0 || store_list_builds(tx, arena, &builds, error));
-    for (size_t i = 0; ok && i < patterns->count; i++) {
-        for (size_t j = 0; j < builds.count; j++) {
-            if (pattern_matches(patterns->at[i], builds.at[j].name)) {
-                kept->at[kept->count++] = patterns->at[i];
-                break;
-            }
+    if (!kept->at) {
+        return error_no_memory(error);
+    }
+    if (!store_list_builds(tx, arena, &builds, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (pattern_matches_a_build(patterns->at[i], builds)) {
+            kept->at[kept->count++] = patterns->at[i];
         }
     }
-    return ok;
+    return true;
+}
+
+/* Counts as a merge of the recordings would. */
+static bool count_recordings(struct merge_counts *counts, struct tx *tx, struct inputs *inputs,
+                             const struct measure_request *request, struct error *error)
+{
+    if (!keep_present_builds(tx, &request->also_builds, &inputs->arena,
+                             &inputs->options->also_builds, error)) {
+        return false;
+    }
+    if (!inputs_read_sources(inputs, tx, error)) {
+        return false;
+    }
+    return count_merge(counts, tx, inputs, request->now, error);
 }
 
 bool measure(struct measurement *measurement, struct tx *tx, const struct measure_request *request,
@@ -30,26 +46,26 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
     struct merge_counts *counts = &measurement->counts;
     struct merge_options options = {.build = request->build,
                                     .package = request->package,
-                                    .kind = &kind_simpleperf,
+                                    .format = KIND_SIMPLEPERF,
                                     .labels = request->labels,
                                     .since = request->since};
-    struct inputs inputs = {.options = &options};
-    bool ok = keep_present_builds(tx, &request->also_builds, &inputs.arena, &options.also_builds,
-                                  error) &&
-              inputs_read_sources(&inputs, tx, error) &&
-              count_merge(counts, tx, &inputs, request->now, error);
+    struct inputs inputs = inputs_for(&options);
+    bool ok = count_recordings(counts, tx, &inputs, request, error);
 
-    /* The census borrows its keys. */
+    /* The counts borrow their keys from this arena. */
     measurement->arena = inputs.arena;
     inputs.arena = (struct arena){0};
     inputs_fini(&inputs);
+    if (!ok) {
+        return false;
+    }
+    /* A rare package gets the same answer as one that is not there. */
     if (request->package && counts->devices < request->min_package_devices) {
         merge_counts_fini(counts);
     }
-    const struct column *column =
-        ok ? timing_column(counts, request->package, request->event) : NULL;
+    const struct column *column = timing_column(counts, request->package, request->event);
     if (!column) {
-        return ok;
+        return true;
     }
     measurement->tally = buffer_span(&column->tally);
     return timing_take(&measurement->timing, column->key, measurement->tally, error);
@@ -78,19 +94,6 @@ bool measure_explain_absence(const struct measurement *measurement,
                      request->build, request->package ? " of " : "",
                      request->package ? request->package : "",
                      request->labels.count || request->since ? " from these devices" : "");
-}
-
-struct measure_request measure_request_beside(const struct merge_options *options)
-{
-    return (struct measure_request){
-        .build = options->build,
-        .package = options->package,
-        .event = options->event,
-        .also_builds = options->also_builds,
-        .labels = options->labels,
-        .since = options->since,
-        .now = clock_now(),
-    };
 }
 
 void measure_describe(const struct timing *timing, cJSON *object)

@@ -5,6 +5,8 @@
 #include "kinds/simpleperf/timing.h"
 #include "merge/inputs.h"
 
+#define KIND_SIMPLEPERF "simpleperf"
+
 struct measure_request {
     const char *build;
     const char *package; /* NULL for the whole build */
@@ -30,9 +32,6 @@ void measurement_fini(struct measurement *measurement);
 /* Says why a measurement has no event. Returns false. */
 bool measure_explain_absence(const struct measurement *measurement,
                              const struct measure_request *request, struct error *error);
-/* For the recordings of the builds, the package and the devices that a merge is of. */
-struct measure_request measure_request_beside(const struct merge_options *options);
-
 /* Add the event and the totals, or a method's figures, to a JSON object. */
 void measure_describe(const struct timing *timing, cJSON *object);
 void measure_describe_method(const struct timing *timing, const struct timed *method,

@@ -19,9 +19,11 @@ const struct column *timing_column(const struct merge_counts *counts, const char
     for (size_t i = 0; i < counts->columns.count; i++) {
         const struct column *column = &counts->columns.at[i];
         struct span name = {(const uint8_t *)column->key, key_base_size(column->key)};
-        if (timing_is_of(counts, column, package) &&
-            (event ? span_equal(name, span_of_text(event))
-                   : !best || column->samples > best->samples)) {
+        if (!timing_is_of(counts, column, package)) {
+            continue;
+        }
+        bool has_more_devices = !best || column->samples > best->samples;
+        if (event ? span_equal(name, span_of_text(event)) : has_more_devices) {
             best = column;
         }
     }
@@ -46,7 +48,10 @@ bool timing_take(struct timing *timing, const char *key, struct span tally, stru
             ok = timed.name && vec_push(&timing->methods, timed);
         }
     }
-    return named_reader_close(&reader, ok || error_no_memory(error), error);
+    if (!ok) {
+        (void)error_no_memory(error);
+    }
+    return named_reader_close(&reader, ok, error);
 }
 
 void timing_fini(struct timing *timing)
@@ -108,9 +113,10 @@ bool timing_reaches(const struct timing *timing, const struct timed *method, int
 
 const char *timing_unit(const struct timing *timing)
 {
-    size_t size = strcspn(timing->event, ":");
+    /* An event may have modifiers, as in "cpu-clock:u". */
+    struct span name = span_before(span_of_text(timing->event), ':');
     bool is_clock =
-        (size == strlen("cpu-clock") && strncmp(timing->event, "cpu-clock", size) == 0) ||
-        (size == strlen("task-clock") && strncmp(timing->event, "task-clock", size) == 0);
+        span_equal(name, span_of_text("cpu-clock")) || span_equal(name, span_of_text("task-clock"));
+
     return is_clock ? "nanoseconds" : "events";
 }

@@ -1,3 +1,4 @@
+#include "art/options.h"
 #include "maintenance/jobs.h"
 #include "merge/options.h"
 #include "support/suite.h"
@@ -51,6 +52,14 @@ static const struct refusal wrong_options[] = {
     {APP "'always_package': ['p']", "need --boot-image-merge"},
     {APP "'outputs': [{'name': 'a', 'min_package_share': 5}]", "need --boot-image-merge"},
     {BOOT "'include': [{'name': 'rules', 'base64': '!'}]", "rules is not base64"},
+    {APP "'upgrade_startup_to_hot': true", "--upgrade-startup-to-hot need --boot-image-merge"},
+    {APP "'upgrade_startup_to_hot': false", "--upgrade-startup-to-hot need --boot-image-merge"},
+    {APP "'min_matched_percent': 75", "--min-matched-percent need --boot-image-merge"},
+    {APP "'min_matched_percent': 0", "--min-matched-percent need --boot-image-merge"},
+    {APP "'outputs': [{'name': 'a', 'upgrade_startup_to_hot': false}]", "need --boot-image-merge"},
+    {APP "'skip_type': ['a']", "skip_type is for Mono profiles; add --format aprof"},
+    {APP "'format': 'aprof', 'margin': 1", "margin does not go with --format aprof"},
+    {BOOT "'format': 'simpleperf'", "boot_image_merge does not go with --format simpleperf"},
     {BOOT "'outputs': []", "outputs: must be an array of 1 to"},
     {BOOT "'outputs': [{}]", "each needs a name"},
     {BOOT "'outputs': [{'name': '../up'}]", "each needs a name"},
@@ -61,11 +70,11 @@ static const struct refusal wrong_options[] = {
 TEST_EACH(a_wrong_option_is_named, COUNT_OF(wrong_options))
 {
     cJSON *object = parse("{", wrong_options[_i].json, "}");
-    struct merge_options options;
+    struct merge_options *options;
 
-    ASSERT_FAILS(options_read(&options, object, false, &error), ERROR_INVALID,
+    ASSERT_FAILS(options_read_request(&options, object, &error), ERROR_INVALID,
                  wrong_options[_i].words);
-    options_fini(&options);
+    options_free(options);
     cJSON_Delete(object);
 }
 
@@ -93,14 +102,45 @@ TEST(an_output_inherits_the_options_that_it_does_not_set)
                           BOOT "'margin': 2.5, 'jars': ['a', 'b'], 'outputs': [{'name': 'x'},"
                                " {'name': 'y', 'margin': 0, 'jars': ['c']}]",
                           "}");
-    struct merge_options options;
+    struct merge_options *options;
 
-    ASSERT_OK(options_read(&options, object, false, &error));
-    ck_assert_uint_eq(options.output_count, 2);
-    ck_assert_int_eq(options.outputs[0].criteria.margin, 5 * SHARE_PERCENT / 2);
-    ck_assert_uint_eq(options.outputs[0].jars.count, 2);
-    ck_assert_int_eq(options.outputs[1].criteria.margin, 0);
-    ck_assert_uint_eq(options.outputs[1].jars.count, 1);
-    options_fini(&options);
+    ASSERT_OK(options_read_request(&options, object, &error));
+    const struct art_options *art = (struct art_options *)options;
+    ck_assert_uint_eq(art->output_count, 2);
+    ck_assert_int_eq(art->outputs[0].margin, 5 * SHARE_PERCENT / 2);
+    ck_assert_uint_eq(art->outputs[0].jars.count, 2);
+    ck_assert_int_eq(art->outputs[1].margin, 0);
+    ck_assert_uint_eq(art->outputs[1].jars.count, 1);
+    options_free(options);
     cJSON_Delete(object);
+}
+
+static const char *const harmless_options[] = {
+    BOOT "'dm': false, 'min_device_share': 0, 'skip_type': [], 'also_package': null",
+    APP "'format': 'aprof', 'boot_image_merge': false, 'method_threshold': null, 'jars': []",
+    APP "'outputs': [{'name': 'a', 'upgrade_startup_to_hot': true, 'clean_class_threshold': 5}]",
+};
+
+TEST_EACH(an_option_that_asks_for_nothing_goes_with_any_kind, COUNT_OF(harmless_options))
+{
+    cJSON *object = parse("{", harmless_options[_i], "}");
+    struct merge_options *options;
+
+    ASSERT_OK(options_read_request(&options, object, &error));
+    options_free(options);
+    cJSON_Delete(object);
+}
+
+TEST(a_result_may_have_kept_options_that_its_kind_refuses)
+{
+    cJSON *kept = parse("{", APP "'upgrade_startup_to_hot': false, 'min_matched_percent': 9", "}");
+    cJSON *asked = parse("{", "'min_device_share': 5", "}");
+    struct merge_options *options;
+
+    ASSERT_OK(options_read_kept(&options, kept, asked, &error));
+    options_free(options);
+    ASSERT_FAILS(options_read_kept(&options, kept, kept, &error), ERROR_INVALID, "need --boot");
+    options_free(options);
+    cJSON_Delete(kept);
+    cJSON_Delete(asked);
 }

@@ -8,6 +8,7 @@
 #include <libpq-fe.h>
 #endif
 
+#include "art/profile_read.h"
 #include "art/profile_write.h"
 #include "base/clock.h"
 #include "tally/fold.h"
@@ -228,7 +229,7 @@ static bool read_member(void *context, const struct member_row *member, struct e
 static bool read_votes(struct tx *tx, void *context, struct error *failure)
 {
     struct reading *reading = context;
-    struct tally_batch batch = {.kind = &kind_boot};
+    struct tally_batch batch = {.kind = stream_kind_find("boot")};
 
     reading->tx = tx;
     (void)failure;

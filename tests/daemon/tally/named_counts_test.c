@@ -34,13 +34,13 @@ static void make_sample(int seed, size_t weights, size_t device, uint64_t record
     named_counts_fini(&counts);
 }
 
-static void post(struct buffer *tally, enum term_kind kind, struct span blob)
+static void post(struct buffer *tally, enum term_type kind, struct span blob)
 {
     struct term terms[] = {{kind, blob}, {TERM_ADD_TALLY, buffer_span(tally)}};
     struct buffer sum = {0};
     struct error error;
 
-    ASSERT_OK(named_counts_fold(terms, tally->size ? 2 : 1, &sum, &error));
+    ASSERT_OK(named_counts_fold(NULL, terms, tally->size ? 2 : 1, &sum, &error));
     buffer_fini(tally);
     *tally = sum;
 }
@@ -55,7 +55,7 @@ static void upload(struct buffer *sample, struct buffer *tally, struct span more
         buffer_append(&united, more.data, more.size);
         buffer_append(&added, more.data, more.size);
     } else {
-        ASSERT_OK(named_counts_unite(buffer_span(sample), more, &united, &added, &error));
+        ASSERT_OK(named_counts_unite(NULL, buffer_span(sample), more, &united, &added, &error));
     }
     if (united.size > 0) {
         post(tally, TERM_ADD_SAMPLE, buffer_span(&added));
@@ -140,6 +140,7 @@ TEST_EACH(damage_is_noticed, COUNT_OF(damaged))
     struct buffer tally = {0};
     struct error error;
 
-    ASSERT_FAILS(named_counts_fold(&damaged[_i], 1, &tally, &error), ERROR_CORRUPT, "damaged");
+    ASSERT_FAILS(named_counts_fold(NULL, &damaged[_i], 1, &tally, &error), ERROR_CORRUPT,
+                 "damaged");
     buffer_fini(&tally);
 }

@@ -1,8 +1,8 @@
 #include "kinds/art/count/app_code.h"
 
+#include "art/options.h"
 #include "art/profile.h"
 #include "store/code.h"
-#include "tally/stream_kind.h"
 
 /* The APKs that were registered together, as far as the build has samples of them. */
 struct version {
@@ -77,20 +77,21 @@ static int64_t oldest_version_with(const struct search *search, int64_t checksum
     return NO_VERSION;
 }
 
-static bool list_slots(struct search *search, int64_t build, const struct stream_kind *kind,
+static bool list_slots(struct search *search, int64_t build, bool is_boot,
                        struct dex_file_rows used, struct error *error)
 {
-    const char *package = kind->spans_packages ? "" : search->package;
+    const char *package = is_boot ? "" : search->package;
     struct stream_row stream;
     struct slot_rows slots;
 
-    if (!store_find_stream(search->tx, build, kind->name, package, search->arena, &stream, error) ||
+    if (!store_find_stream(search->tx, build, is_boot ? KIND_BOOT : KIND_REGULAR, package,
+                           search->arena, &stream, error) ||
         !store_list_slots(search->tx, stream.id, search->arena, &slots, error)) {
         return false;
     }
     for (size_t i = 0; i < slots.count; i++) {
         const struct slot_row *row = &slots.at[i];
-        if (kind->spans_packages && !app_owns_boot_slot(search->package, used, row)) {
+        if (is_boot && !app_owns_boot_slot(search->package, used, row)) {
             continue;
         }
         struct app_slot slot = {stream.id, row->number, row->checksum,
@@ -347,11 +348,11 @@ static bool run_search(struct search *search, int64_t build, struct app_code *co
     if (!list_versions(search, used)) {
         return error_no_memory(error);
     }
-    if (!list_slots(search, build, &kind_regular, used, error)) {
+    if (!list_slots(search, build, false, used, error)) {
         return false;
     }
     size_t regular_slots = search->slots.count;
-    if (*search->package && !list_slots(search, build, &kind_boot, used, error)) {
+    if (*search->package && !list_slots(search, build, true, used, error)) {
         return false;
     }
     code->in_boot_profiles = search->slots.count > regular_slots;

@@ -1,126 +1,264 @@
+/*
+ * Each slot that the merge reads becomes an origin, with the registered dex file that it matches.
+ * The slot plan turns the origins into columns once it knows how many devices are behind each, and
+ * pooling.c fills those columns.
+ */
 #include "kinds/art/count/count.h"
 
-#include "kinds/simpleperf/frames.h"
-#include "tally/fold.h"
+#include "art/layout.h"
+#include "dex/minified.h"
+#include "kinds/art/count/app_code.h"
+#include "kinds/art/count/sources.h"
 
-/* Counts distinct devices, given that each one's samples come together. */
-struct headcount {
-    int64_t last_device;
-    int64_t devices;
-    int64_t samples;
-};
-
-struct headcounts {
-    VEC_FIELDS(struct headcount);
-};
-
-struct roll {
-    struct headcounts variants;
-    struct headcounts columns;
-    struct headcounts packages;
-    struct headcounts unmatched;
-    struct headcount taking_part;
-    struct headcount seen;
-};
-
-static void count_head(struct headcount *count, int64_t device)
+const struct matching *art_matching(const struct merge_counts *counts)
 {
-    count->devices += count->last_device != device;
-    count->last_device = device;
-    count->samples++;
+    static const struct matching none;
+
+    return counts->details ? counts->details : &none;
 }
 
-typedef void sample_counter(struct gathering *gathering, struct roll *roll,
-                            const struct voter *voter, size_t variant);
-
-static void count_variant(struct gathering *gathering, struct roll *roll, const struct voter *voter,
-                          size_t variant)
+static bool load_union(void *tallies, size_t group, struct items *items, struct error *error)
 {
-    (void)gathering;
-    count_head(&roll->variants.at[variant], voter->device);
-    count_head(&roll->seen, voter->device);
+    return sample_decode(((const struct span *)tallies)[group], items, error);
 }
 
-static void note_version(struct gathering *gathering, const struct voter *voter,
-                         const struct origin *origin)
+bool art_union(const struct merge_counts *counts, const bool *kept, int version,
+               struct profile *profile, struct error *error)
 {
-    struct merge_counts *counts = gathering->counts;
-    int version = voter->version;
+    *profile = (struct profile){.version = version, .load = load_union};
+    struct span *tallies = arena_array(&profile->arena, counts->columns.count, sizeof *tallies);
 
-    if (gathering->inputs->sources.at[voter->source].is_boot_format) {
-        version = profile_regular_version(version);
+    if (!tallies) {
+        return error_no_memory(error);
     }
-    counts->version = MAX(counts->version, version);
-    counts->has_device_keys |= !key_is_build_tools(origin->key);
-}
-
-static void count_outcome(struct gathering *gathering, struct roll *roll, const struct voter *voter,
-                          size_t variant)
-{
-    const struct variant *of = &gathering->plan.variants.at[variant];
-
-    if (of->unmatched != NOWHERE) {
-        count_head(&roll->unmatched.at[of->unmatched], voter->device);
-    }
-    if (of->column != NOWHERE) {
-        count_head(&roll->columns.at[of->column], voter->device);
-    }
-    if (of->fate == FATE_COUNTED) {
-        count_head(&roll->packages.at[of->package], voter->device);
-        count_head(&roll->taking_part, voter->device);
-        gathering->counts->voters.count = (size_t)roll->taking_part.devices;
-        *vec_last(&gathering->counts->voters) = voter->device;
-        note_version(gathering, voter, of->first);
-    }
-}
-
-struct roll_call {
-    struct gathering *gathering;
-    struct roll *roll;
-    sample_counter *count;
-};
-
-static bool count_roster(void *context, size_t number, struct span roster, struct error *error)
-{
-    const struct roll_call *call = context;
-    const struct voter *voter = &call->gathering->device_set.at[number];
-
-    (void)error;
-    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
-        const struct origin *origin = origin_at(call->gathering, voter->source, in.slot);
-        if (origin) {
-            call->count(call->gathering, call->roll, voter, origin->variant);
+    profile->source = tallies;
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
+        if (kept && !kept[column->package]) {
+            continue;
+        }
+        tallies[profile->groups.count] = buffer_span(&column->tally);
+        if (!vec_push(&profile->groups, (struct group){column->key, column->dex})) {
+            return error_no_memory(error);
         }
     }
     return true;
 }
 
-static bool call_roll(struct gathering *gathering, struct roll *roll, sample_counter *count,
-                      struct error *error)
+static bool bears_boot_name(struct dex_file_rows files, const char *key)
 {
-    struct roll_call call = {gathering, roll, count};
-    struct ids members = {0};
-    bool ok = true;
+    struct span name = key_container(key);
 
-    for (size_t i = 0; ok && i < gathering->device_set.count; i++) {
-        ok = vec_push(&members, gathering->device_set.at[i].member) || error_no_memory(error);
+    for (size_t i = 0; i < files.count; i++) {
+        const struct dex_file_row *file = &files.at[i];
+        bool starts_own_jar = file->position == 0 && !file->is_update;
+        if (starts_own_jar && span_equal(span_of_text(file->jar), name) &&
+            strcmp(file->role, ROLE_BOOT) == 0) {
+            return true;
+        }
     }
-    ok = ok &&
-         store_each_roster(gathering->tx, members.at, members.count, count_roster, &call, error);
-    vec_free(&members);
-    return ok;
+    return false;
 }
 
-/* A device has one sample of a column under any keys. Pooled, each build's counts apart. */
-static void count_samples(const struct gathering *gathering, const struct roll *roll)
+static bool reads_slot(const struct counting *counting, const struct source *source,
+                       const struct slot_row *slot)
 {
-    const struct slot_plan *plan = &gathering->plan;
-    struct merge_counts *counts = gathering->counts;
+    /* Uploads with such a group are refused, but a database of schema 1 may have them. */
+    if (slot->type_ids > TYPE_INDEX_LIMIT) {
+        return false;
+    }
+    if (source->other_kind) {
+        return app_owns_boot_slot(counting->inputs->options->package, source->files, slot);
+    }
+    return !counting_is_of_other_package(counting, slot);
+}
 
-    if (!plan->pooled && !plan->bears_names) {
+/* False if memory runs out. */
+static bool add_origin(struct art_counting *art, size_t number, const struct slot_row *slot)
+{
+    struct inputs *inputs = art->counting.inputs;
+    const struct source *source = &inputs->sources.at[number];
+    struct origin origin = {
+        .source = number,
+        .slot = slot->number,
+        .key = slot->key,
+        .dex = {(uint32_t)slot->checksum, slot->method_ids, slot->type_ids},
+        .bears_boot_name = bears_boot_name(source->files, slot->key),
+        .needs_match = source->other_kind != NULL,
+    };
+
+    if (code_has_checksum(source->files, slot->checksum)) {
+        origin.match = dex_set_find(&inputs->code.own, origin.dex);
+        if (!origin.match) {
+            origin.match = dex_set_find(&inputs->code.updates, origin.dex);
+            origin.carried = origin.match != NULL;
+        }
+    }
+    /* The installer takes one group for each dex file, whichever processes ran it. */
+    if (art->plan.is_app && (origin.match || source->other_kind)) {
+        origin.key = arena_copy(&inputs->arena, slot->key, key_base_size(slot->key));
+    }
+    if (!origin.key || !vec_push(&art->plan.origins, origin)) {
+        return false;
+    }
+    return counting_add_slot(&art->counting, number, slot);
+}
+
+static bool add_origins(struct art_counting *art, size_t number, struct error *error)
+{
+    struct inputs *inputs = art->counting.inputs;
+    const struct source *source = &inputs->sources.at[number];
+    struct slot_rows slots;
+
+    if (!store_list_slots(art->counting.tx, source->stream.id, &inputs->arena, &slots, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < slots.count; i++) {
+        if (reads_slot(&art->counting, source, &slots.at[i]) &&
+            !add_origin(art, number, &slots.at[i])) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+/* Files added without a package are the unnamed app's, unless they are plainly a platform's. */
+static bool has_only_platform_code(const struct art_counting *art)
+{
+    const struct inputs *inputs = art->counting.inputs;
+    const struct dex_set *own = &inputs->code.own;
+
+    if (!art->plan.is_app || inputs->options->package || inputs->sources.count > 1) {
+        return false;
+    }
+    if (option_needing_code(&art_options_of(inputs)->outputs[0])) {
+        return false;
+    }
+    for (size_t i = 0; i < own->count; i++) {
+        if (!span_has_suffix(span_of_text(own->at[i].jar), ".jar")) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < art->plan.origins.count; i++) {
+        if (art->plan.origins.at[i].match || art->plan.origins.at[i].bears_boot_name) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Carrying goes by name, so it needs the source's names on both sides. False if memory runs out. */
+static bool mark_minified(struct art_counting *art)
+{
+    struct inputs *inputs = art->counting.inputs;
+    const struct dex_set *updates = &inputs->code.updates;
+
+    if (!art->plan.is_app || updates->count == 0) {
+        return true;
+    }
+    bool *unmapped = arena_array(&inputs->arena, updates->count, sizeof *unmapped);
+    if (!unmapped) {
+        return false;
+    }
+    minified_find_unmapped(updates, unmapped);
+    bool own_is_unmapped = minified_find_unmapped(&inputs->code.own, NULL);
+    for (size_t i = 0; i < art->plan.origins.count; i++) {
+        struct origin *origin = &art->plan.origins.at[i];
+        if (origin->carried) {
+            origin->lacks_names = own_is_unmapped || unmapped[origin->match - updates->at];
+        }
+    }
+    return true;
+}
+
+static bool find_variants(struct art_counting *art, struct error *error)
+{
+    struct inputs *inputs = art->counting.inputs;
+
+    for (size_t source = 0; source < inputs->sources.count; source++) {
+        if (!add_origins(art, source, error)) {
+            return false;
+        }
+    }
+    if (!mark_minified(art)) {
+        return error_no_memory(error);
+    }
+    if (has_only_platform_code(art)) {
+        code_fini(&inputs->code);
+        inputs->own_files = 0;
+    }
+    if (!slot_plan_variants(&art->plan, error)) {
+        return false;
+    }
+    /* Only now, since that has reordered the origins. */
+    for (size_t i = 0; i < art->plan.origins.count; i++) {
+        const struct origin *origin = &art->plan.origins.at[i];
+        art->counting.slots.at[origin->source].at[origin->slot].origin = i;
+    }
+    return true;
+}
+
+/* The distinct devices behind each part of the plan. */
+struct plan_devices {
+    struct art_counting *art;
+    struct headcounts variants;
+    struct headcounts columns;
+    struct headcounts unmatched;
+};
+
+static void count_variant(void *context, const struct voter *voter, const struct counted_slot *slot)
+{
+    struct plan_devices *devices = context;
+    size_t variant = devices->art->plan.origins.at[slot->origin].variant;
+
+    headcount_add(&devices->variants.at[variant], voter->device);
+}
+
+static void count_fate(void *context, const struct voter *voter, const struct counted_slot *slot)
+{
+    struct plan_devices *devices = context;
+    struct slot_plan *plan = &devices->art->plan;
+    const struct origin *origin = &plan->origins.at[slot->origin];
+    const struct variant *variant = &plan->variants.at[origin->variant];
+
+    if (variant->unmatched != NOWHERE) {
+        headcount_add(&devices->unmatched.at[variant->unmatched], voter->device);
+    }
+    if (variant->column != NOWHERE) {
+        headcount_add(&devices->columns.at[variant->column], voter->device);
+    }
+    if (variant->fate != FATE_COUNTED) {
+        return;
+    }
+    bool is_boot_format = devices->art->counting.inputs->sources.at[voter->source].other_kind;
+    int version = is_boot_format ? profile_regular_version(voter->version) : voter->version;
+    plan->counts->version = MAX(plan->counts->version, version);
+    plan->matching->has_device_keys |= !key_is_build_tools(variant->first->key);
+    /* A boot tally has votes for flags that an app's profile cannot hold. */
+    plan->counts->recounted |= is_boot_format;
+}
+
+static void point_slots_to_columns(struct art_counting *art)
+{
+    for (size_t i = 0; i < art->plan.origins.count; i++) {
+        const struct origin *origin = &art->plan.origins.at[i];
+        const struct variant *variant = &art->plan.variants.at[origin->variant];
+        struct counted_slot *slot = &art->counting.slots.at[origin->source].at[origin->slot];
+
+        slot->column = variant->column;
+        slot->package = variant->fate == FATE_COUNTED ? variant->package : NOWHERE;
+    }
+}
+
+/* A device has one sample of a column, under whatever keys. Pooled, each build's counts apart. */
+static void count_samples(const struct slot_plan *plan, const struct plan_devices *devices)
+{
+    struct merge_counts *counts = plan->counts;
+
+    if (!plan->pooled) {
         for (size_t i = 0; i < counts->columns.count; i++) {
             size_t package = counts->columns.at[i].package;
-            counts->packages.at[package].samples += roll->columns.at[i].devices;
+            counts->packages.at[package].samples += devices->columns.at[i].devices;
         }
         return;
     }
@@ -132,160 +270,103 @@ static void count_samples(const struct gathering *gathering, const struct roll *
     }
 }
 
-static bool make_plan(struct gathering *gathering, struct roll *roll, struct error *error)
+static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
+                         struct error *error)
 {
-    struct merge_counts *counts = gathering->counts;
-    struct slot_plan *plan = &gathering->plan;
+    struct slot_plan *plan = &art->plan;
 
-    if (!(vec_zeroed(&roll->variants, plan->variants.count) || error_no_memory(error)) ||
-        !call_roll(gathering, roll, count_variant, error)) {
+    /* Where dex files compete for a key, the one with more devices wins. */
+    if (!vec_zeroed(&devices->variants, plan->variants.count)) {
+        return error_no_memory(error);
+    }
+    if (!counting_count_slots(&art->counting, count_variant, devices, error)) {
         return false;
     }
     for (size_t i = 0; i < plan->variants.count; i++) {
-        plan->variants.at[i].devices = roll->variants.at[i].devices;
+        plan->variants.at[i].devices = devices->variants.at[i].devices;
     }
-    if (!slot_plan_columns(plan, error) ||
-        !((vec_zeroed(&roll->columns, counts->columns.count) &&
-           vec_zeroed(&roll->packages, counts->packages.count) &&
-           vec_reserve(&counts->voters, gathering->device_set.count) &&
-           vec_zeroed(&roll->unmatched, counts->unmatched.count)) ||
-          error_no_memory(error)) ||
-        !call_roll(gathering, roll, count_outcome, error)) {
+    if (!slot_plan_columns(plan, error)) {
         return false;
     }
-    counts->devices = roll->taking_part.devices;
-    counts->devices_seen = roll->seen.devices;
-    counts->recounted =
-        gathering->device_set.filtered || (plan->pooled && gathering->device_set.overlaps);
-    counts->recounted |= frames_are_mapped(gathering->inputs);
-    for (size_t i = 0; i < plan->variants.count; i++) {
-        const struct variant *variant = &plan->variants.at[i];
-        if (variant->fate == FATE_COUNTED) {
-            /* A boot tally has votes for flags that an app's profile cannot hold. */
-            counts->recounted |=
-                gathering->inputs->sources.at[variant->first->source].is_boot_format;
-        }
+    point_slots_to_columns(art);
+
+    if (!vec_zeroed(&devices->columns, plan->counts->columns.count) ||
+        !vec_zeroed(&devices->unmatched, plan->matching->unmatched_count)) {
+        return error_no_memory(error);
     }
-    count_samples(gathering, roll);
-    for (size_t i = 0; i < counts->packages.count; i++) {
-        counts->packages.at[i].devices = roll->packages.at[i].devices;
+    if (!counting_count_devices(&art->counting, count_fate, devices, error)) {
+        return false;
     }
-    for (size_t i = 0; i < counts->unmatched.count; i++) {
-        counts->unmatched.at[i].devices = roll->unmatched.at[i].devices;
+    for (size_t i = 0; i < plan->matching->unmatched_count; i++) {
+        plan->matching->unmatched[i].devices = devices->unmatched.at[i].devices;
     }
-    /* Two tallies cannot be added up if one device is in both. */
-    for (size_t i = 0; i < counts->columns.count; i++) {
-        counts->recounted |= roll->columns.at[i].samples > roll->columns.at[i].devices;
-    }
+    count_samples(plan, devices);
+    plan->counts->recounted |= plan->pooled && art->counting.voters.overlaps;
     return true;
 }
 
-bool gather_add_tally(const struct gathering *gathering, size_t column, struct span tally,
-                      int64_t samples, struct scratch *scratch, struct error *error)
+/* Returns NULL if the samples' dex files are not the reason. */
+static const char *why_empty(const struct art_counting *art)
 {
-    struct column *to = &gathering->counts->columns.at[column];
-    struct term terms[] = {{TERM_ADD_TALLY, buffer_span(&to->tally)}, {TERM_ADD_TALLY, tally}};
-    struct buffer sum = {0};
-    bool ok;
+    const struct matching *matching = art->plan.matching;
 
-    if (to->samples == 0) {
-        buffer_append(&sum, tally.data, tally.size);
-        ok = buffer_check(&sum, error);
-    } else {
-        ok = gathering->inputs->options->kind->fold(scratch, terms, COUNT_OF(terms), &sum, error);
-    }
-    buffer_fini(&to->tally);
-    to->tally = sum;
-    to->samples += samples;
-    return ok;
-}
-
-static bool read_source(struct gathering *gathering, size_t source, struct error *error)
-{
-    struct tally_batch batch = {.kind = gathering->inputs->options->kind};
-    bool ok = fold_in_memory(gathering->tx, gathering->inputs->sources.at[source].stream.id, &batch,
-                             error);
-
-    for (size_t i = 0; ok && i < gathering->plan.origins.count; i++) {
-        const struct origin *origin = &gathering->plan.origins.at[i];
-        size_t column = gathering->plan.variants.at[origin->variant].column;
-        const struct batch_tally *entry = tally_batch_find(&batch, (size_t)origin->slot);
-        if (origin->source == source && column != NOWHERE && entry) {
-            ok = gather_add_tally(gathering, column, buffer_span(&entry->tally), entry->samples,
-                                  &batch.scratch, error);
+    for (size_t i = 0; i < matching->unmatched_count; i++) {
+        if (matching->unmatched[i].fate == FATE_MINIFIED) {
+            return "The samples are of other versions of a minified app, and a mapping is missing.";
         }
     }
-    tally_batch_fini(&batch);
-    return ok;
+    if (art->counting.counts->devices_seen == 0) {
+        return NULL;
+    }
+    if (art->counting.inputs->own_files == 0) {
+        return "The app's samples are in boot format, which counts once its APK is registered.";
+    }
+    return "No sample matches the registered dex files.";
 }
 
-static bool read_tallies(struct gathering *gathering, struct error *error)
+static bool plan_and_fill(struct art_counting *art, struct error *error)
 {
-    bool ok = true;
+    struct plan_devices devices = {.art = art};
 
-    for (size_t i = 0; ok && i < gathering->inputs->sources.count; i++) {
-        ok = !has_tallies(&gathering->inputs->sources.at[i]) || read_source(gathering, i, error);
-    }
-    return ok;
-}
-
-static bool fill_columns(struct gathering *gathering, struct error *error)
-{
-    struct merge_counts *counts = gathering->counts;
-    bool lone_are_counted = false;
-
-    if (!gathering->plan.pooled) {
-        return (counts->recounted ? recount(gathering, false, error)
-                                  : read_tallies(gathering, error));
-    }
-    if (!pool_tallies(gathering, &lone_are_counted, error) ||
-        !recount(gathering, lone_are_counted, error)) {
+    if (!find_variants(art, error)) {
         return false;
     }
-    counts->recounted |= !lone_are_counted;
-    /* A carried tally does not tell how many samples are behind it, and both ways must agree. */
-    for (size_t i = 0; i < counts->columns.count; i++) {
-        struct column *column = &counts->columns.at[i];
-        column->samples = column->samples > 0 ? counts->packages.at[column->package].devices : 0;
+    bool ok = plan_columns(art, &devices, error);
+    vec_free(&devices.variants);
+    vec_free(&devices.columns);
+    vec_free(&devices.unmatched);
+    if (!ok) {
+        return false;
     }
-    carry_count_dropped(&gathering->carrier, &counts->dropped_methods, &counts->dropped_classes);
-    return true;
+    art->counting.counts->why_empty = why_empty(art);
+    return art_fill_columns(art, error);
 }
 
-bool count_merge(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
-                 struct error *error)
+bool art_count(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
+               struct error *error)
 {
-    bool bears_names = inputs->options->kind->bears_names;
-    struct gathering gathering = {
-        .tx = tx,
-        .inputs = inputs,
-        .counts = counts,
+    counts->details = arena_array(&counts->arena, 1, sizeof(struct matching));
+    if (!counts->details) {
+        return error_no_memory(error);
+    }
+    /* A question may count the same inputs many times. */
+    if (inputs->code.own.count == 0 && !code_open(tx, &inputs->code, error)) {
+        return false;
+    }
+    struct art_counting art = {
         .plan = {.counts = counts,
+                 .matching = counts->details,
                  .own = &inputs->code.own,
-                 .pooled = inputs->builds > 1 && !bears_names,
-                 .is_app = inputs->options->kind == &kind_regular,
-                 .bears_names = bears_names},
+                 .pooled = inputs->builds > 1,
+                 .is_app = !inputs->options->boot_image_merge},
         .carrier = {.own = &inputs->code.own, .others = &inputs->code.updates},
     };
-    struct roll roll = {0};
-
-    bool ok = (inputs->code.own.count > 0 || code_open(tx, &inputs->code, error)) &&
-              device_set_read(&gathering.device_set, tx, inputs, now, error) &&
-              read_origins(&gathering, error) && make_plan(&gathering, &roll, error) &&
-              fill_columns(&gathering, error);
-    merge_counts_finish(counts);
-
-    vec_free(&roll.variants);
-    vec_free(&roll.columns);
-    vec_free(&roll.packages);
-    vec_free(&roll.unmatched);
-    for (size_t i = 0; i < gathering.origins.count; i++) {
-        vec_free(&gathering.origins.at[i].runs);
-        vec_free(&gathering.origins.at[i]);
+    bool ok = counting_start(&art.counting, counts, tx, inputs, now, error);
+    if (ok) {
+        ok = plan_and_fill(&art, error);
     }
-    vec_free(&gathering.origins);
-    vec_free(&gathering.device_set);
-    carrier_fini(&gathering.carrier);
-    slot_plan_fini(&gathering.plan);
+    counting_finish(&art.counting);
+    carrier_fini(&art.carrier);
+    slot_plan_fini(&art.plan);
     return ok;
 }

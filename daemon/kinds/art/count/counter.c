@@ -34,7 +34,7 @@ static void clear(struct counter *counter)
        vec_zero((votes)->at + (votes)->count, (total) - (votes)->count, sizeof *(votes)->at),      \
        true)))
 
-static uint32_t weight_of(enum term_kind kind)
+static uint32_t weight_of(enum term_type kind)
 {
     return kind == TERM_SUBTRACT_SAMPLE ? UINT32_MAX : 1;
 }
@@ -77,7 +77,7 @@ static bool unpack_counts(struct counter *counter)
     return true;
 }
 
-static bool add_methods(struct counter *counter, const struct tally *term, enum term_kind kind)
+static bool add_methods(struct counter *counter, const struct tally *term, enum term_type kind)
 {
     const struct method *methods = term->items.methods.at;
     size_t count = term->items.methods.count;
@@ -106,7 +106,7 @@ static bool add_methods(struct counter *counter, const struct tally *term, enum 
 }
 
 static bool add_facts(struct counter *counter, const struct tally *term, enum fact_list list,
-                      enum term_kind kind)
+                      enum term_type kind)
 {
     const struct facts *facts = &term->items.facts[list];
     struct numbering *numbering = &counter->facts[list];
@@ -127,7 +127,7 @@ static bool add_facts(struct counter *counter, const struct tally *term, enum fa
     return true;
 }
 
-static bool add_decoded(struct counter *counter, const struct tally *term, enum term_kind kind)
+static bool add_decoded(struct counter *counter, const struct tally *term, enum term_type kind)
 {
     bool ok = add_methods(counter, term, kind);
 
@@ -140,11 +140,11 @@ static bool add_decoded(struct counter *counter, const struct tally *term, enum 
 static bool add_term(struct counter *counter, struct term term, const struct strings *names,
                      struct error *error)
 {
-    bool decoded = term.kind == TERM_ADD_TALLY
+    bool decoded = term.type == TERM_ADD_TALLY
                        ? tally_decode(term.blob, &counter->term, error)
                        : sample_decode(term.blob, &counter->term.items, error);
     return decoded && items_use_names(&counter->term.items, names, error) &&
-           (add_decoded(counter, &counter->term, term.kind) || error_no_memory(error));
+           (add_decoded(counter, &counter->term, term.type) || error_no_memory(error));
 }
 
 static bool sort_keys(const struct numbering *numbering, struct facts *order)

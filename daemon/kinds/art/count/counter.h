@@ -8,17 +8,7 @@
 #include "kinds/art/count/numbering.h"
 #include "kinds/art/count/packed_counts.h"
 #include "kinds/art/count/tally.h"
-
-enum term_kind {
-    TERM_ADD_SAMPLE,
-    TERM_SUBTRACT_SAMPLE,
-    TERM_ADD_TALLY
-};
-
-struct term {
-    enum term_kind kind;
-    struct span blob;
-};
+#include "tally/stream_kind.h"
 
 struct counter {
     struct tally term; /* the one being added */

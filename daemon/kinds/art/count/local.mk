@@ -4,11 +4,10 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/count.c daemon/kinds/art/count/count.h \
 	daemon/kinds/art/count/counter.c daemon/kinds/art/count/counter.h \
 	daemon/kinds/art/count/numbering.c daemon/kinds/art/count/numbering.h \
-	daemon/kinds/art/count/origins.c \
 	daemon/kinds/art/count/packed_counts.c daemon/kinds/art/count/packed_counts.h \
-	daemon/kinds/art/count/pool_tallies.c \
-	daemon/kinds/art/count/recount.c \
+	daemon/kinds/art/count/pooling.c \
 	daemon/kinds/art/count/sample.c daemon/kinds/art/count/sample.h \
 	daemon/kinds/art/count/slot_plan.c daemon/kinds/art/count/slot_plan.h \
+	daemon/kinds/art/count/sources.c daemon/kinds/art/count/sources.h \
 	daemon/kinds/art/count/tally.c daemon/kinds/art/count/tally.h \
 	daemon/kinds/art/count/unite.c daemon/kinds/art/count/unite.h

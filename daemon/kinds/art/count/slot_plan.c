@@ -71,8 +71,7 @@ bool slot_plan_variants(struct slot_plan *plan, struct error *error)
 
 static const char *package_of(const struct variant *variant)
 {
-    const char *package = key_package(variant->first->key);
-    return package ? package : "";
+    return package_of_key(variant->first->key);
 }
 
 static int compare_packages(const void *left, const void *right)
@@ -224,7 +223,7 @@ static bool give_columns_by_key(struct slot_plan *plan, struct variant_list *var
             if (!vec_push(&counts->columns, column_for(plan, variant))) {
                 return false;
             }
-        } else if (!plan->bears_names && variant->dex != owner->dex) {
+        } else if (variant->dex != owner->dex) {
             variant->fate = FATE_OUTVOTED;
             continue;
         }
@@ -328,8 +327,15 @@ static int compare_unmatched(const void *left, const void *right)
     return order ? order : COMPARE(VARIANT(left)->fate, VARIANT(right)->fate);
 }
 
-static bool list_unmatched(struct merge_counts *counts, struct variant_list *variants)
+static bool list_unmatched(struct slot_plan *plan, struct variant_list *variants)
 {
+    struct matching *matching = plan->matching;
+    struct arena *arena = &plan->counts->arena;
+
+    matching->unmatched = arena_array(arena, variants->count, sizeof *matching->unmatched);
+    if (!matching->unmatched) {
+        return false;
+    }
     vec_sort(variants, compare_unmatched);
     for (size_t i = 0; i < variants->count; i++) {
         struct variant *variant = variants->at[i];
@@ -337,17 +343,18 @@ static bool list_unmatched(struct merge_counts *counts, struct variant_list *var
         if (i == 0 || compare_unmatched(&variants->at[i - 1], &variants->at[i]) != 0) {
             struct unmatched_dex unmatched = {
                 .source = origin->source,
-                .key = arena_copy(&counts->arena, origin->key, key_base_size(origin->key)),
+                .key = arena_copy(arena, origin->key, key_base_size(origin->key)),
                 .checksum = origin->dex.checksum,
                 .fate = variant->fate,
                 .registered = origin->match != NULL,
             };
-            if (!unmatched.key || !vec_push(&counts->unmatched, unmatched)) {
+            if (!unmatched.key) {
                 return false;
             }
+            matching->unmatched[matching->unmatched_count++] = unmatched;
         }
-        variant->unmatched = counts->unmatched.count - 1;
-        vec_last(&counts->unmatched)->samples += variant->devices;
+        variant->unmatched = matching->unmatched_count - 1;
+        matching->unmatched[variant->unmatched].samples += variant->devices;
     }
     return true;
 }
@@ -400,13 +407,14 @@ bool slot_plan_columns(struct slot_plan *plan, struct error *error)
         variant->dex = origin;
         variant->fate = first_fate(plan, variant);
         plan->pooled |= origin->carried && variant->devices > 0;
-        counts->named_samples += origin->bears_boot_name ? variant->devices : 0;
-        counts->matched_samples += origin->bears_boot_name && origin->match ? variant->devices : 0;
+        plan->matching->named_samples += origin->bears_boot_name ? variant->devices : 0;
+        plan->matching->matched_samples +=
+            origin->bears_boot_name && origin->match ? variant->devices : 0;
     }
     bool ok =
         pick(plan, is_counted, &list) && list_packages(counts, &list) &&
         (plan->pooled ? give_pool_columns(plan, &list, error) : give_columns_by_key(plan, &list)) &&
-        (plan->bears_names || (pick(plan, is_unmatched, &list) && list_unmatched(counts, &list)));
+        pick(plan, is_unmatched, &list) && list_unmatched(plan, &list);
     vec_free(&list);
     return ok || error_no_memory(error);
 }

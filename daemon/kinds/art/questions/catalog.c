@@ -4,11 +4,23 @@
 #include "text/rule.h"
 #include "text/text_write.h"
 
+bool subject_needs_code(const struct subject *subject, struct error *error)
+{
+    if (subject_choice(subject)) {
+        return true;
+    }
+    if (subject->question->result) {
+        return error_set(error, ERROR_INVALID,
+                         "the result was made without registered code, so its items have no names");
+    }
+    return art_lack_code(&subject->inputs, subject->options->build, "this question", error);
+}
+
 bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
                     const struct choice *choice, const struct merge_counts *counts,
                     bool count_packages, struct error *error)
 {
-    struct criteria surveyed = choice->criteria;
+    struct criteria asked = choice->criteria;
 
     *catalog = (struct catalog){
         .subject = subject,
@@ -17,9 +29,9 @@ bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
         .judge = {.totals = &catalog->totals, .criteria = &catalog->criteria},
     };
     /* A survey counts an item's packages only for criteria that ask for some. */
-    surveyed.min_package_share = MAX(surveyed.min_package_share, count_packages);
+    asked.options.min_package_share = MAX(asked.options.min_package_share, count_packages);
     return dex_totals_add_up(&catalog->totals, counts, &subject->inputs.code.own, choice->in_scope,
-                             &surveyed, error);
+                             &asked, error);
 }
 
 const char *catalog_name(struct catalog *catalog, const struct item *item)
@@ -86,7 +98,8 @@ bool catalog_open(struct catalog *catalog, const struct subject *subject, struct
 {
     *catalog = (struct catalog){0};
     return subject_needs_code(subject, error) &&
-           catalog_add_up(catalog, subject, subject->choice, &subject->counts, false, error) &&
+           catalog_add_up(catalog, subject, subject_choice(subject), &subject->counts, false,
+                          error) &&
            catalog_list(catalog, NULL, NULL, error);
 }
 
@@ -173,22 +186,6 @@ struct amount catalog_measure(struct catalog *catalog, const struct line *line)
         }
     }
     return amount;
-}
-
-void amount_add(struct amount *sum, struct amount more)
-{
-    for (size_t i = 0; i < ITEM_KIND_COUNT; i++) {
-        sum->items[i] += more.items[i];
-    }
-    sum->code_bytes += more.code_bytes;
-}
-
-void amount_describe(struct amount amount, cJSON *object)
-{
-    json_integer(object, "methods", amount.items[ITEM_METHOD]);
-    json_integer(object, "classes", amount.items[ITEM_CLASS]);
-    json_integer(object, "preloaded_classes", amount.items[ITEM_PRELOADED]);
-    json_integer(object, "code_bytes", amount.code_bytes);
 }
 
 static int64_t count_packages(const struct item *item)

@@ -6,8 +6,23 @@
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_CATALOG_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_CATALOG_H
 
+#include "kinds/art/select/choices.h"
 #include "kinds/art/select/verdict.h"
 #include "query/subject.h"
+
+static inline const struct choices *subject_choices(const struct subject *subject)
+{
+    return choices_of(&subject->inputs);
+}
+
+/* The file in question; NULL if there is no code to name its items. */
+static inline const struct choice *subject_choice(const struct subject *subject)
+{
+    return subject->file == NOWHERE ? NULL : &subject_choices(subject)->at[subject->file];
+}
+
+/* Fails, and says what to do, unless there is such a file. */
+bool subject_needs_code(const struct subject *subject, struct error *error);
 
 struct entry {
     const char *name;
@@ -39,11 +54,6 @@ struct finding {
     bool selected;
 };
 
-struct amount {
-    int64_t items[ITEM_KIND_COUNT];
-    int64_t code_bytes;
-};
-
 /*
  * Surveys one file of a census, as yet without lines. `count_packages` is for
  * finding_describe(). The catalog needs catalog_close() even after a failure.
@@ -72,8 +82,6 @@ struct amount catalog_weigh(const struct catalog *catalog, const struct line *li
 /* What it adds under the present criteria. */
 struct amount catalog_measure(struct catalog *catalog, const struct line *line);
 
-void amount_add(struct amount *sum, struct amount more);
-void amount_describe(struct amount amount, cJSON *object);
 /* The fields that search and why share. `spare` is memory to reuse, which the caller checks. */
 void finding_describe(struct catalog *catalog, const struct finding *finding, struct buffer *spare,
                       cJSON *object);

@@ -89,7 +89,7 @@ static bool try_subset(struct subject *subject, struct catalog *whole, struct id
 
     vec_sort(&devices, ids_compare);
     bool ok = subject_recount(subject, devices, &counts, error) &&
-              catalog_add_up(&part, subject, subject->choice, &counts, false, error) &&
+              catalog_add_up(&part, subject, subject_choice(subject), &counts, false, error) &&
               catalog_list(&part, NULL, NULL, error);
     if (ok) {
         point->devices = (int64_t)devices.count;

@@ -116,11 +116,12 @@ static bool price(struct accountant *accountant, size_t at, struct amount *cost,
     const char *name = package->name;
     struct catalog plain;
 
-    if (!criteria_name_package(&subject->choice->criteria, name)) {
+    if (!output_names_package(&subject_choice(subject)->criteria.options, name)) {
         return count_loss(accountant, &accountant->catalog.totals, at, cost, error);
     }
     package->name = PACKAGE_WITHHELD;
-    bool ok = catalog_add_up(&plain, subject, subject->choice, &subject->counts, false, error);
+    bool ok =
+        catalog_add_up(&plain, subject, subject_choice(subject), &subject->counts, false, error);
     package->name = name;
     return catalog_close(&plain, ok && count_loss(accountant, &plain.totals, at, cost, error),
                          error);

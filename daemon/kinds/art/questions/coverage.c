@@ -172,8 +172,8 @@ static void list_misses(struct coverage *coverage, struct question *question)
 
 bool art_coverage(struct subject *subject, struct error *error)
 {
-    const struct measurement *measurement = &subject->choices.measurement;
-    struct measure_request request = measure_request_beside(&subject->options);
+    const struct measurement *measurement = &subject_choices(subject)->measurement;
+    struct measure_request request = weights_request(&subject->inputs);
     struct coverage coverage = {.timing = &measurement->timing};
     bool ok = search_open(&coverage.search, subject, error) && measured_read(subject, error) &&
               (coverage.timing->event || measure_explain_absence(measurement, &request, error));

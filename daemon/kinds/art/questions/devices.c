@@ -1,10 +1,11 @@
 /* Questions about single devices' samples. */
 #include "art/layout.h"
+#include "art/options.h"
 #include "art/profile_write.h"
 #include "base/nearest.h"
 #include "kinds/art/count/app_code.h"
+#include "kinds/art/count/count.h"
 #include "kinds/art/questions/questions.h"
-#include "tally/stream_kind.h"
 
 enum {
     MAX_PROFILE_BYTES = 256 << 20
@@ -17,19 +18,37 @@ struct stream_view {
     struct code code;
 };
 
+/* An app may have no stream of its own: its samples can be in boot format, or on other builds. */
+bool art_knows_app(const struct question *question, int64_t build, const char *package,
+                   bool has_boot, bool *known, struct error *error)
+{
+    struct app_code code = {0};
+    bool ok;
+
+    /* Where rare packages are hidden, the answer must not turn on whether one has samples. */
+    if (question->min_package_devices > 1) {
+        ok =
+            store_list_dex_files(question->tx, build, package, question->arena, &code.files, error);
+    } else {
+        ok = app_code_find(question->tx, build, package, question->arena, &code, error);
+    }
+    *known = code.files.count > 0 && (code.in_boot_profiles || !has_boot);
+    return ok;
+}
+
 static bool open_stream(struct stream_view *view, struct stream_choice choice, struct error *error)
 {
     const struct question *question = view->question;
     struct tx *tx = question->tx;
     int64_t build;
 
-    if (!guess_stream(question, choice.build, &kind_regular, &choice.package, &choice.boot,
-                      error)) {
+    if (!guess_stream(question, choice.build, stream_kind_find(KIND_REGULAR), &choice.package,
+                      &choice.boot, error)) {
         return false;
     }
     const char *package = choice.package && !choice.boot ? choice.package : "";
     return store_find_build(tx, choice.build, &build, error) &&
-           store_find_stream(tx, build, choice.boot ? kind_boot.name : kind_regular.name, package,
+           store_find_stream(tx, build, choice.boot ? KIND_BOOT : KIND_REGULAR, package,
                              question->arena, &view->stream, error) &&
            store_list_slots(tx, view->stream.id, question->arena, &view->slots, error) &&
            code_list(tx, build, choice.boot ? NULL : package, &view->code, error) &&
@@ -194,7 +213,7 @@ bool art_device_profile(struct question *question, struct stream_choice choice, 
     ok = ok && store_each_sample(question->tx, extraction.member, take_sample, &extraction, error);
     drop_older_versions(counts);
     ok =
-        ok && merge_counts_union(counts, NULL, counts->version, &profile, error) &&
+        ok && art_union(counts, NULL, counts->version, &profile, error) &&
         profile_write(&profile, profile_fitting_version(&profile, counts->version),
                       &extraction.view.code.own, MAX_PROFILE_BYTES, question->out, &summary, error);
     profile_fini(&profile);

@@ -3,27 +3,6 @@
 #include "kinds/art/questions/measured.h"
 #include "text/text_write.h"
 
-static const char *const reasons[RULING_COUNT] = {
-    [RULING_NO_VOTES] = "no sample has it",
-    [RULING_BELOW_THRESHOLD] = "it is below the threshold",
-    [RULING_BELOW_ENTRY_MARGIN] = "it is not in the baseline, and does not clear --entry-margin",
-    [RULING_TOO_FEW_PACKAGES] = "too few packages use it for --min-package-share",
-    [RULING_NO_LETTERS] = "none of its flags has the share of votes that its threshold asks",
-    [RULING_DENYLISTED] = "the denylist names it",
-    [RULING_EXCLUDED] = "an --exclude rule names it",
-    [RULING_THRESHOLD] = "it reaches the threshold",
-    [RULING_SPECIAL_PACKAGE] = "it reaches the lower threshold of a --special-package that uses it",
-    [RULING_MARGIN] = "it is in the baseline, and within --margin of the threshold",
-    [RULING_ALWAYS_PACKAGE] = "an --always-package uses it",
-    [RULING_INCLUDED] = "an --include rule names it",
-    [RULING_COSTLY] = "its name has the share of measured time that --admit-costly asks",
-};
-
-const char *ruling_reason(enum ruling ruling)
-{
-    return reasons[ruling];
-}
-
 static void state_reason(const struct catalog *catalog, const struct finding *finding,
                          cJSON *object)
 {
@@ -36,7 +15,7 @@ static void state_reason(const struct catalog *catalog, const struct finding *fi
     json_integer(object, "votes_needed", needed);
     json_printf(object, "explanation",
                 "%s: %s. It has %lld vote%s, and the threshold is %lld (%g%% of %s%lld%s).",
-                finding->selected ? "In" : "Out", reasons[verdict->ruling],
+                finding->selected ? "In" : "Out", ruling_reason(verdict->ruling),
                 (long long)verdict->votes, verdict->votes == 1 ? "" : "s", (long long)needed,
                 percent, catalog->criteria.for_app ? "" : top, (long long)verdict->top,
                 catalog->criteria.for_app ? " devices" : "");

@@ -4,13 +4,6 @@
 
 #include "kinds/art/questions/catalog.h"
 
-enum {
-    MAX_EXPLAINED = 20 /* items in one answer */
-};
-
-/* A clause, such as "it is below the threshold". */
-const char *ruling_reason(enum ruling ruling);
-
 /* Fills `object`. The catalog must count packages. */
 bool explain_item(struct catalog *catalog, struct item item, cJSON *object, struct error *error);
 

@@ -4,6 +4,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/questions/cost.c daemon/kinds/art/questions/cost.h \
 	daemon/kinds/art/questions/coverage.c \
 	daemon/kinds/art/questions/devices.c \
+	daemon/kinds/art/questions/diff.c \
 	daemon/kinds/art/questions/explain.c daemon/kinds/art/questions/explain.h \
 	daemon/kinds/art/questions/export.c \
 	daemon/kinds/art/questions/java.c daemon/kinds/art/questions/java.h \

@@ -4,10 +4,10 @@
 
 bool measured_read(struct subject *subject, struct error *error)
 {
-    const struct measurement *measurement = &subject->choices.measurement;
-    struct measure_request request = measure_request_beside(&subject->options);
+    const struct measurement *measurement = &subject_choices(subject)->measurement;
+    struct measure_request request = weights_request(&subject->inputs);
 
-    if (!choices_measure(&subject->choices, subject->question->tx, &subject->inputs, error)) {
+    if (!choices_measure(&subject->inputs, subject->question->tx, error)) {
         return false;
     }
     if (measurement->timing.event) {
@@ -21,7 +21,7 @@ bool measured_read(struct subject *subject, struct error *error)
 bool measured_describe(const struct subject *subject, const struct item *item, cJSON *object,
                        struct error *error)
 {
-    const struct join start = {.timing = &subject->choices.measurement.timing,
+    const struct join start = {.timing = &subject_choices(subject)->measurement.timing,
                                .dex = &item->unit->dex->dex};
     const struct timed *timed = NULL;
     struct join join = start;

@@ -3,15 +3,24 @@
 
 #include "kinds/art/questions/questions.h"
 
+/* A name is looked for in the file that was asked for, or else in all of the first output. */
+static bool subject_looks_in(const struct subject *subject, const struct choice *choice)
+{
+    const struct choice *chosen = subject_choice(subject);
+
+    return subject->question->file ? choice == chosen : choice->output == chosen->output;
+}
+
 bool search_open(struct search *search, const struct subject *subject, struct error *error)
 {
     *search = (struct search){0};
     name_pattern_init(&search->pattern, subject->question->text ? subject->question->text : "");
     /* With room for all, since a catalog must not move. */
-    bool ok = subject_needs_code(subject, error) &&
-              (vec_reserve(&search->catalogs, subject->choices.count) || error_no_memory(error));
-    for (size_t i = 0; ok && i < subject->choices.count; i++) {
-        const struct choice *choice = &subject->choices.at[i];
+    bool ok =
+        subject_needs_code(subject, error) &&
+        (vec_reserve(&search->catalogs, subject_choices(subject)->count) || error_no_memory(error));
+    for (size_t i = 0; ok && i < subject_choices(subject)->count; i++) {
+        const struct choice *choice = &subject_choices(subject)->at[i];
         ok = !subject_looks_in(subject, choice) ||
              catalog_add_up(&search->catalogs.at[search->catalogs.count++], subject, choice,
                             &subject->counts, true, error);

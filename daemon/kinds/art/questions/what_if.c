@@ -2,7 +2,7 @@
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
-#include "query/invocation.h"
+#include "kinds/art/select/files.h"
 
 enum {
     POINTS = 101
@@ -16,11 +16,12 @@ struct dial {
 };
 
 static const struct dial dials[] = {
-    {"method_threshold", offsetof(struct criteria, method_threshold), 1, false},
-    {"class_threshold", offsetof(struct criteria, class_threshold), 1, false},
-    {"clean_class_threshold", offsetof(struct criteria, clean_class_threshold), 1, false},
-    {"preloaded_class_threshold", offsetof(struct criteria, preloaded_class_threshold), 1, false},
-    {"min_device_share", offsetof(struct criteria, min_device_share), SHARE_PERCENT, true},
+    {"method_threshold", offsetof(struct criteria, options.method_threshold), 1, false},
+    {"class_threshold", offsetof(struct criteria, options.class_threshold), 1, false},
+    {"clean_class_threshold", offsetof(struct criteria, options.clean_class_threshold), 1, false},
+    {"preloaded_class_threshold", offsetof(struct criteria, options.preloaded_class_threshold), 1,
+     false},
+    {"min_device_share", offsetof(struct criteria, options.min_device_share), SHARE_PERCENT, true},
 };
 
 static bool find_dial(const char *name, bool for_app, const struct dial **dial, struct error *error)
@@ -114,25 +115,22 @@ static void warn_if_absent(const struct subject *subject, const char *name, cJSO
 
 static void warn(const struct subject *subject, cJSON *warnings)
 {
-    const struct criteria *criteria = &subject->choice->criteria;
-    const struct merge_counts *counts = &subject->counts;
+    const struct criteria *criteria = &subject_choice(subject)->criteria;
 
-    if (subject->options.boot_image_merge &&
-        counts->matched_samples * 100 <
-            subject->options.min_matched_percent * counts->named_samples) {
+    if (art_matches_too_few(&subject->inputs, &subject->counts)) {
         json_text(warnings, NULL, "a merge would be held, as too few samples match the jars");
     }
-    for (size_t i = 0; i < criteria->special_packages.count; i++) {
-        warn_if_absent(subject, criteria->special_packages.at[i].name, warnings);
+    for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
+        warn_if_absent(subject, criteria->options.special_packages.at[i].name, warnings);
     }
-    for (size_t i = 0; i < criteria->always_packages.count; i++) {
-        warn_if_absent(subject, criteria->always_packages.at[i], warnings);
+    for (size_t i = 0; i < criteria->options.always_packages.count; i++) {
+        warn_if_absent(subject, criteria->options.always_packages.at[i], warnings);
     }
 }
 
 static bool check_tunable(const struct subject *subject, struct error *error)
 {
-    const struct choice *choice = subject->choice;
+    const struct choice *choice = subject_choice(subject);
 
     return choice->criteria.for_app || choice->preloaded_file ||
            !output_covers_role(&subject->inputs, choice->output, ROLE_BOOT) ||
@@ -157,7 +155,7 @@ bool art_what_if(struct subject *subject, struct error *error)
         amount_describe(amount, question->answer);
         warn(subject, json_array(question->answer, "warnings"));
     }
-    ok = ok && invocation_write(subject->document, question->answer, error) &&
+    ok = ok && subject_write_invocation(subject, error) &&
          (!question->sweep ||
           sweep(&catalog, question->sweep, json_object(question->answer, "sweep"), error));
     return catalog_close(&catalog, ok, error);

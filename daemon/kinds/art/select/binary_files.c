@@ -1,6 +1,8 @@
-#include "kinds/art/select/binary_files.h"
+/* Adds binary profiles to a merge's result. */
+#include "kinds/art/select/files.h"
 
 #include "art/dm.h"
+#include "kinds/art/select/difference.h"
 
 enum {
     FRAME_BYTES = 256,              /* what a file needs beyond its groups */
@@ -9,8 +11,8 @@ enum {
 
 static int dm_version(const struct merge *merge)
 {
-    return dm_choose_version(merge->inputs.options->version, merge->counts.version,
-                             merge->counts.has_device_keys);
+    return dm_choose_version(art_options_of(&merge->inputs)->version, merge->counts.version,
+                             art_matching(&merge->counts)->has_device_keys);
 }
 
 static int choose_version(struct merge *merge, const struct profile *profile)
@@ -18,11 +20,11 @@ static int choose_version(struct merge *merge, const struct profile *profile)
     int newest = merge->counts.version;
     int version = profile_fitting_version(profile, newest);
 
-    if (merge->inputs.options->version) {
-        return merge->inputs.options->version;
+    if (art_options_of(&merge->inputs)->version) {
+        return art_options_of(&merge->inputs)->version;
     }
     /* Registered code supplies the id counts. */
-    if (merge->inputs.options->dm && merge->inputs.own_files > 0) {
+    if (art_options_of(&merge->inputs)->dm && merge->inputs.own_files > 0) {
         return dm_version(merge);
     }
     if (version != newest) {
@@ -78,8 +80,8 @@ static bool add_profile(struct merge *merge, const char *name, const struct prof
 
 static bool has_rival_versions(const struct merge_counts *counts)
 {
-    for (size_t i = 0; i < counts->unmatched.count; i++) {
-        if (counts->unmatched.at[i].fate == FATE_OUTVOTED) {
+    for (size_t i = 0; i < art_matching(counts)->unmatched_count; i++) {
+        if (art_matching(counts)->unmatched[i].fate == FATE_OUTVOTED) {
             return true;
         }
     }
@@ -180,7 +182,7 @@ bool add_app_profile(struct merge *merge, const char *folder, const struct profi
     if (ok) {
         report_apks(merge, &parts);
     }
-    if (ok && merge->inputs.options->dm) {
+    if (ok && art_options_of(&merge->inputs)->dm) {
         ok = add_dms(merge, folder, &parts, error);
     }
     dm_parts_fini(&parts);
@@ -277,13 +279,13 @@ bool add_boot_union(struct merge *merge, struct error *error)
         return error_no_memory(error);
     }
     hide_rare_packages(merge, kept);
-    bool ok = merge_counts_union(counts, kept, counts->version, &profile, error);
+    bool ok = art_union(counts, kept, counts->version, &profile, error);
     int version = choose_version(merge, &profile);
     size_t limit = profile_art_limits(version).plain_bytes;
     if (ok && !add_profile(merge, "boot.prof", &profile, version, limit, error)) {
         ok = error->code == ERROR_TOO_LARGE && trim(merge, &profile, version, kept, error);
         profile_fini(&profile);
-        ok = ok && merge_counts_union(counts, kept, version, &profile, error) &&
+        ok = ok && art_union(counts, kept, version, &profile, error) &&
              add_profile(merge, "boot.prof", &profile, version, limit, error);
     }
     profile_fini(&profile);

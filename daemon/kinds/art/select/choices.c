@@ -1,11 +1,13 @@
 #include "kinds/art/select/choices.h"
 
+#include "base/clock.h"
+#include "base/cursor.h"
 #include "text/denylist.h"
 
-/* Among the baselines: the event, a NUL and the tally; empty if there were no recordings. */
+/* Among the kept files: the event, a NUL and the tally; empty if there were no recordings. */
 #define KEPT_WEIGHTS "/weights"
 
-void choices_fini(struct choices *choices)
+static void choices_fini(struct choices *choices)
 {
     for (size_t i = 0; i < choices->rules.count; i++) {
         rules_free(choices->rules.at[i].rules);
@@ -15,14 +17,21 @@ void choices_fini(struct choices *choices)
     }
     vec_free(&choices->rules);
     vec_free(&choices->lists);
-    vec_free(&choices->baselines);
     measurement_fini(&choices->measurement);
     vec_free(choices);
     arena_fini(&choices->arena);
 }
 
-bool choices_check_pace(const struct choices *choices, struct error *error)
+void choices_free(void *prepared)
 {
+    choices_fini(prepared);
+    free(prepared);
+}
+
+bool choices_check_pace(const struct inputs *inputs, struct error *error)
+{
+    const struct choices *choices = choices_of(inputs);
+
     for (size_t i = 0; i < choices->rules.count; i++) {
         if (!rules_check_pace(choices->rules.at[i].rules, error)) {
             return error_wrap(error, "%s", choices->rules.at[i].name);
@@ -37,9 +46,12 @@ static bool parse_rules(struct choices *choices, const char *name, struct span t
     if (!vec_push(&choices->rules, (struct rule_file){.name = name})) {
         return error_no_memory(error);
     }
-    bool ok = rules_parse(text, rules, error) || error_wrap(error, "%s", name);
-    vec_last(&choices->rules)->rules = *rules;
-    return ok;
+    struct rule_file *file = vec_last(&choices->rules);
+    if (!rules_parse(text, &file->rules, error)) {
+        return error_wrap(error, "%s", name);
+    }
+    *rules = file->rules;
+    return true;
 }
 
 static bool parse_list(struct choices *choices, const char *name, struct span text,
@@ -48,10 +60,11 @@ static bool parse_list(struct choices *choices, const char *name, struct span te
     if (!vec_push(&choices->lists, (struct strings){0})) {
         return error_no_memory(error);
     }
-    bool ok = denylist_parse(text, &choices->arena, vec_last(&choices->lists), error) ||
-              error_wrap(error, "%s", name);
+    if (!denylist_parse(text, &choices->arena, vec_last(&choices->lists), error)) {
+        return error_wrap(error, "%s", name);
+    }
     *list = *vec_last(&choices->lists);
-    return ok;
+    return true;
 }
 
 static bool parse_preloaded_baseline(struct choices *choices, const char *name, struct span text,
@@ -59,8 +72,11 @@ static bool parse_preloaded_baseline(struct choices *choices, const char *name, 
 {
     struct strings *list = arena_array(&choices->arena, 1, sizeof *list);
 
+    if (!list) {
+        return error_no_memory(error);
+    }
     criteria->preloaded_baseline = list;
-    return (list || error_no_memory(error)) && parse_list(choices, name, text, list, error);
+    return parse_list(choices, name, text, list, error);
 }
 
 static bool parse_rule_sets(struct choices *choices, struct option_files files,
@@ -68,11 +84,15 @@ static bool parse_rule_sets(struct choices *choices, struct option_files files,
 {
     sets->at = arena_array(&choices->arena, files.count, sizeof(struct rules *));
     sets->count = files.count;
-    bool ok = sets->at || error_no_memory(error);
-    for (size_t i = 0; ok && i < files.count; i++) {
-        ok = parse_rules(choices, files.at[i].name, files.at[i].content, &sets->at[i], error);
+    if (!sets->at) {
+        return error_no_memory(error);
     }
-    return ok;
+    for (size_t i = 0; i < files.count; i++) {
+        if (!parse_rules(choices, files.at[i].name, files.at[i].content, &sets->at[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool parse_files(struct choices *choices, const struct output_options *output,
@@ -82,24 +102,33 @@ static bool parse_files(struct choices *choices, const struct output_options *ou
     const struct option_file *baseline = &output->baseline;
     const struct option_file *preloaded = &output->preloaded_baseline;
 
-    *criteria = output->criteria;
-    criteria->timing = &choices->measurement.timing;
-    return parse_rule_sets(choices, output->include, &criteria->include, error) &&
-           parse_rule_sets(choices, output->exclude, &criteria->exclude, error) &&
-           (denylist->source == FILE_ABSENT ||
-            parse_list(choices, denylist->name, denylist->content, &criteria->denylist, error)) &&
-           (baseline->source == FILE_ABSENT ||
-            parse_rules(choices, baseline->name, baseline->content, &criteria->baseline, error)) &&
-           (preloaded->source == FILE_ABSENT ||
-            parse_preloaded_baseline(choices, preloaded->name, preloaded->content, criteria,
-                                     error));
+    *criteria = (struct criteria){.options = *output, .timing = &choices->measurement.timing};
+    if (!parse_rule_sets(choices, output->include, &criteria->include, error)) {
+        return false;
+    }
+    if (!parse_rule_sets(choices, output->exclude, &criteria->exclude, error)) {
+        return false;
+    }
+    if (denylist->source != FILE_ABSENT &&
+        !parse_list(choices, denylist->name, denylist->content, &criteria->denylist, error)) {
+        return false;
+    }
+    if (baseline->source != FILE_ABSENT &&
+        !parse_rules(choices, baseline->name, baseline->content, &criteria->baseline, error)) {
+        return false;
+    }
+    if (preloaded->source == FILE_ABSENT) {
+        return true;
+    }
+    return parse_preloaded_baseline(choices, preloaded->name, preloaded->content, criteria, error);
 }
 
-bool choices_check_files(const struct merge_options *options, struct error *error)
+bool choices_check_files(struct merge_options *merge, struct error *error)
 {
+    struct art_options *options = (struct art_options *)merge;
     struct choices choices = {0};
     struct criteria criteria;
-    bool ok = true;
+    bool ok = outputs_load_files(options, NULL, error);
 
     for (size_t i = 0; ok && i < options->output_count; i++) {
         ok = parse_files(&choices, &options->outputs[i], &criteria, error);
@@ -108,44 +137,69 @@ bool choices_check_files(const struct merge_options *options, struct error *erro
     return ok;
 }
 
-/* Inputs from a result's figures have the content at hand, and no last result. */
-static bool read_last_file(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                           const char *name, struct span *content, struct error *error)
+/* Points `*content` at a copy, which the result will keep. */
+static bool keep_file(struct inputs *inputs, const char *name, struct span *content,
+                      struct error *error)
 {
-    struct buffer text = {0};
-    bool ok = true;
-
-    *content = inputs_last_file(inputs, name)->stored;
-    if (inputs->last.id) {
-        ok = store_read_result_file(tx, inputs->last.id, name, &text, error);
-        *content = buffer_span(&text);
-        ok = ok && arena_keep(&choices->arena, content, error);
+    if (!arena_keep(&inputs->arena, content, error)) {
+        return false;
     }
-    buffer_fini(&text);
-    struct option_file file = {.name = name, .content = *content};
-    return ok && (vec_push(&choices->baselines, file) || error_no_memory(error));
+    if (!vec_push(&inputs->kept_files, (struct kept_file){name, *content})) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
-static bool read_last_baselines(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                                struct choice *choice, struct error *error)
+static bool read_last_file(struct inputs *inputs, struct tx *tx, const char *name,
+                           struct span *content, struct error *error)
 {
-    struct criteria *criteria = &choice->criteria;
-    struct span text;
-    bool ok = true;
+    struct buffer text = {0};
 
-    if (!criteria->baseline && inputs_last_file(inputs, choice->text_file)) {
-        ok = read_last_file(choices, tx, inputs, choice->text_file, &text, error) &&
-             parse_rules(choices, choice->text_file, text, &criteria->baseline, error);
+    /* Inputs that come from a result have the content at hand, and no last result. */
+    if (!inputs->last.id) {
+        *content = inputs_last_file(inputs, name)->stored;
+        return true;
     }
-    if (ok && !criteria->preloaded_baseline && choice->preloaded_file &&
-        inputs_last_file(inputs, choice->preloaded_file)) {
-        ok = read_last_file(choices, tx, inputs, choice->preloaded_file, &text, error) &&
-             parse_preloaded_baseline(choices, choice->preloaded_file, text, criteria, error);
+    bool ok = store_read_result_file(tx, inputs->last.id, name, &text, error);
+    if (ok) {
+        *content = buffer_span(&text);
+        ok = keep_file(inputs, name, content, error);
     }
+    buffer_fini(&text);
     return ok;
 }
 
-/* Covers the output's jars of one `role`, or else the one `jar`, or else all. */
+/* The margins compare with the last result, where no baseline is given. */
+static bool read_last_baselines(struct inputs *inputs, struct tx *tx, struct choice *choice,
+                                struct error *error)
+{
+    struct choices *choices = choices_of(inputs);
+    struct criteria *criteria = &choice->criteria;
+    const char *preloaded = choice->preloaded_file;
+    struct span text;
+
+    if (criteria->options.margin == 0 && criteria->options.entry_margin == 0) {
+        return true;
+    }
+    if (!criteria->baseline && inputs_last_file(inputs, choice->text_file)) {
+        if (!read_last_file(inputs, tx, choice->text_file, &text, error)) {
+            return false;
+        }
+        if (!parse_rules(choices, choice->text_file, text, &criteria->baseline, error)) {
+            return false;
+        }
+    }
+    if (criteria->preloaded_baseline || !preloaded || !inputs_last_file(inputs, preloaded)) {
+        return true;
+    }
+    if (!read_last_file(inputs, tx, preloaded, &text, error)) {
+        return false;
+    }
+    return parse_preloaded_baseline(choices, preloaded, text, criteria, error);
+}
+
+/* Covers the output's jars of one `role`, or else the one `jar`, or else all. False if
+ * memory runs out. */
 static bool add_choice(struct choices *choices, const struct inputs *inputs, struct choice choice,
                        const char *role, const char *jar)
 {
@@ -156,8 +210,8 @@ static bool add_choice(struct choices *choices, const struct inputs *inputs, str
     for (size_t i = 0; i < inputs->own_files; i++) {
         const struct dex_file_row *file = &inputs->code.files.at[i];
         const char *selected_as = output_role_of(choice.output, file);
-        choice.in_scope[i] = selected_as && (!role || strcmp(selected_as, role) == 0) &&
-                             (!jar || strcmp(file->jar, jar) == 0);
+        bool has_role = selected_as && (!role || strcmp(selected_as, role) == 0);
+        choice.in_scope[i] = has_role && (!jar || strcmp(file->jar, jar) == 0);
     }
     return vec_push(choices, choice);
 }
@@ -174,110 +228,159 @@ static const char *name_server_file(struct arena *arena, const char *folder, con
                         (int)(is_jar ? (size_t)(extension - jar) : strlen(jar)), jar);
 }
 
+/* The options were meant for the boot jars, so system server's get the platform's own. */
+static struct criteria server_criteria(const struct criteria *boot)
+{
+    struct criteria server = {
+        .include = boot->include, .exclude = boot->exclude, .timing = boot->timing};
+
+    fields_set_defaults(selection_option_fields, &server.options);
+    server.options.method_threshold = 0;
+    server.options.class_threshold = 0;
+    server.options.costly_share = boot->options.costly_share;
+    return server;
+}
+
+/* False if memory runs out. */
 static bool add_boot_choices(struct choices *choices, const struct inputs *inputs,
                              struct choice boot)
 {
     struct choice server = boot;
-    bool ok = true;
 
     if (output_covers_role(inputs, boot.output, ROLE_BOOT)) {
         boot.text_file = arena_printf(&choices->arena, "%sboot-image-profile.txt", boot.folder);
         boot.preloaded_file = arena_printf(&choices->arena, "%spreloaded-classes", boot.folder);
-        ok = boot.preloaded_file && add_choice(choices, inputs, boot, ROLE_BOOT, NULL);
-        /* The options were meant for the boot jars, so system server's get the platform's own. */
-        server.criteria = default_criteria;
-        server.criteria.method_threshold = server.criteria.class_threshold = 0;
-        server.criteria.include = boot.criteria.include;
-        server.criteria.exclude = boot.criteria.exclude;
-        server.criteria.costly_share = boot.criteria.costly_share;
-        server.criteria.timing = boot.criteria.timing;
+        if (!boot.preloaded_file || !add_choice(choices, inputs, boot, ROLE_BOOT, NULL)) {
+            return false;
+        }
+        server.criteria = server_criteria(&boot.criteria);
     }
-    for (size_t i = 0; ok && i < inputs->own_files; i++) {
+    for (size_t i = 0; i < inputs->own_files; i++) {
         const struct dex_file_row *file = &inputs->code.files.at[i];
-        if (file->position == 0 && strcmp(file->role, ROLE_SYSTEM_SERVER) == 0 &&
-            output_role_of(server.output, file)) {
-            server.text_file = name_server_file(&choices->arena, server.folder, file->jar);
-            ok = add_choice(choices, inputs, server, NULL, file->jar);
+        bool starts_server_jar = file->position == 0 && strcmp(file->role, ROLE_SYSTEM_SERVER) == 0;
+        if (!starts_server_jar || !output_role_of(server.output, file)) {
+            continue;
+        }
+        server.text_file = name_server_file(&choices->arena, server.folder, file->jar);
+        if (!add_choice(choices, inputs, server, NULL, file->jar)) {
+            return false;
         }
     }
-    return ok;
+    return true;
 }
 
-static bool add_output(struct choices *choices, const struct inputs *inputs,
-                       const struct output_options *output, struct error *error)
+static bool add_output(struct inputs *inputs, const struct output_options *output,
+                       struct error *error)
 {
+    struct choices *choices = choices_of(inputs);
     struct choice choice = {
         .output = output,
         .folder = output->name ? arena_printf(&choices->arena, "%s/", output->name) : "",
     };
+    bool added;
 
-    if (!(choice.folder || error_no_memory(error)) ||
-        !parse_files(choices, output, &choice.criteria, error)) {
+    if (!choice.folder) {
+        return error_no_memory(error);
+    }
+    if (!parse_files(choices, output, &choice.criteria, error)) {
         return false;
     }
     if (inputs->options->boot_image_merge) {
-        return add_boot_choices(choices, inputs, choice) || error_no_memory(error);
+        added = add_boot_choices(choices, inputs, choice);
+    } else {
+        choice.criteria.for_app = true;
+        choice.text_file = arena_printf(&choices->arena, "%sbaseline-prof.txt", choice.folder);
+        added = add_choice(choices, inputs, choice, NULL, NULL);
     }
-    choice.criteria.for_app = true;
-    choice.text_file = arena_printf(&choices->arena, "%sbaseline-prof.txt", choice.folder);
-    return add_choice(choices, inputs, choice, NULL, NULL) || error_no_memory(error);
+    return added ? true : error_no_memory(error);
 }
 
-bool choices_measure(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                     struct error *error)
+struct measure_request weights_request(const struct inputs *inputs)
 {
+    const struct merge_options *options = inputs->options;
+
+    return (struct measure_request){
+        .build = options->build,
+        .package = options->package,
+        .event = art_options_of(inputs)->event,
+        .also_builds = options->also_builds,
+        .labels = options->labels,
+        .since = options->since,
+        .now = clock_now(),
+    };
+}
+
+bool choices_measure(const struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    struct choices *choices = choices_of(inputs);
     const struct result_file_row *kept = inputs_last_file(inputs, KEPT_WEIGHTS);
-    struct measure_request request = measure_request_beside(inputs->options);
+    struct measure_request request = weights_request(inputs);
 
     if (choices->measured) {
         return true;
     }
     choices->measured = true;
-    if (kept) {
-        struct cursor in = cursor_over(kept->stored);
-        const char *event = cursor_string(&in);
-        if (!*event) {
-            return true;
-        }
-        if (!request.event || strcmp(request.event, event) == 0) {
-            const char *key = arena_printf(&choices->arena, "%s:", event);
-            return (key || error_no_memory(error)) &&
-                   timing_take(&choices->measurement.timing, key,
-                               cursor_take(&in, cursor_left(&in)), error);
-        }
+    if (!kept) {
+        return measure(&choices->measurement, tx, &request, error);
     }
-    return measure(&choices->measurement, tx, &request, error);
+    /* A result is judged by the weights that it was made with, unless another event is asked for.
+     */
+    struct cursor in = cursor_over(kept->stored);
+    const char *event = cursor_string(&in);
+    if (!*event) {
+        return true;
+    }
+    if (request.event && strcmp(request.event, event) != 0) {
+        return measure(&choices->measurement, tx, &request, error);
+    }
+    const char *key = arena_printf(&choices->arena, "%s:", event);
+    if (!key) {
+        return error_no_memory(error);
+    }
+    return timing_take(&choices->measurement.timing, key, cursor_take(&in, cursor_left(&in)),
+                       error);
 }
 
-static bool keep_weights(struct choices *choices, struct error *error)
+static bool measure_and_keep(struct inputs *inputs, struct tx *tx, struct error *error)
 {
-    const struct measurement *measurement = &choices->measurement;
+    const struct measurement *measurement = &choices_of(inputs)->measurement;
     struct buffer blob = {0};
 
+    if (!choices_measure(inputs, tx, error)) {
+        return false;
+    }
     if (measurement->timing.event) {
         buffer_printf(&blob, "%s%c", measurement->timing.event, '\0');
         buffer_append(&blob, measurement->tally.data, measurement->tally.size);
     }
-    struct option_file file = {.name = KEPT_WEIGHTS, .content = buffer_span(&blob)};
-    bool ok = buffer_check(&blob, error) && arena_keep(&choices->arena, &file.content, error) &&
-              (vec_push(&choices->baselines, file) || error_no_memory(error));
+    struct span content = buffer_span(&blob);
+    bool ok =
+        blob.failed ? error_no_memory(error) : keep_file(inputs, KEPT_WEIGHTS, &content, error);
     buffer_fini(&blob);
     return ok;
 }
 
-bool choices_make(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                  struct error *error)
+bool choices_make(struct inputs *inputs, struct tx *tx, struct error *error)
 {
-    bool ok = !options_admit_costly(inputs->options) ||
-              (choices_measure(choices, tx, inputs, error) && keep_weights(choices, error));
+    const struct art_options *options = art_options_of(inputs);
+    struct choices *choices = calloc(1, sizeof *choices);
 
-    for (size_t i = 0; ok && i < inputs->options->output_count; i++) {
-        ok = add_output(choices, inputs, &inputs->options->outputs[i], error);
+    if (!choices) {
+        return error_no_memory(error);
     }
-    for (size_t i = 0; ok && i < choices->count; i++) {
-        const struct criteria *criteria = &choices->at[i].criteria;
-        ok = (criteria->margin == 0 && criteria->entry_margin == 0) ||
-             read_last_baselines(choices, tx, inputs, &choices->at[i], error);
+    inputs->prepared = choices;
+    if (outputs_admit_costly(options) && !measure_and_keep(inputs, tx, error)) {
+        return false;
     }
-    return ok;
+    for (size_t i = 0; i < options->output_count; i++) {
+        if (!add_output(inputs, &options->outputs[i], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < choices->count; i++) {
+        if (!read_last_baselines(inputs, tx, &choices->at[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }

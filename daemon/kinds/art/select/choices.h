@@ -1,11 +1,12 @@
 /*
  * The selections that a merge's outputs stand for: one over each output's boot jars or app, and one
- * for each of its system server jars. Zeroed at first. They borrow from the inputs, and must not
- * move. One thread at a time.
+ * for each of its system server jars. They belong to the inputs. One thread at a time.
  */
 #ifndef FLEETPROF_KINDS_ART_SELECT_CHOICES_H
 #define FLEETPROF_KINDS_ART_SELECT_CHOICES_H
 
+#include "kinds/art/select/criteria.h"
+#include "kinds/art/select/outputs.h"
 #include "kinds/simpleperf/measure.h"
 
 struct choice {
@@ -26,24 +27,28 @@ struct choices {
     VEC_FIELDS(struct choice);
     VEC(struct rule_file) rules;
     VEC(struct strings) lists;
-    /* What else the verdicts turn on: the last result's files for margins, and measured weights. */
-    VEC(struct option_file) baselines;
     struct measurement measurement;
     bool measured;
     struct arena arena;
 };
 
-/* Parses the outputs' files, and those of the last result where a margin needs them. */
-bool choices_make(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                  struct error *error);
-void choices_fini(struct choices *choices);
-/* Fills `measurement`, unless --admit-costly has done so. */
-bool choices_measure(struct choices *choices, struct tx *tx, const struct inputs *inputs,
-                     struct error *error);
-/* After judging. If it fails, a file's patterns were too slow, and the verdicts are wrong. */
-bool choices_check_pace(const struct choices *choices, struct error *error);
+static inline struct choices *choices_of(const struct inputs *inputs)
+{
+    return inputs->prepared;
+}
 
-/* Parses each output's files as choices_make() would, to find their faults. */
-bool choices_check_files(const struct merge_options *options, struct error *error);
+/* The first four are for struct stream_kind. */
+
+/* Parses the outputs' files, and those of the last result where a margin needs them. */
+bool choices_make(struct inputs *inputs, struct tx *tx, struct error *error);
+void choices_free(void *prepared);
+/* Fails if a rule file's patterns were too slow to be applied in full. */
+bool choices_check_pace(const struct inputs *inputs, struct error *error);
+bool choices_check_files(struct merge_options *merge, struct error *error);
+
+/* For the recordings of the builds, the package and the devices that the merge is of. */
+struct measure_request weights_request(const struct inputs *inputs);
+/* Fills `measurement`, unless --admit-costly has done so. */
+bool choices_measure(const struct inputs *inputs, struct tx *tx, struct error *error);
 
 #endif

@@ -5,7 +5,7 @@
 #include "kinds/art/select/timing_join.h"
 
 enum {
-    MAX_INCLUDED_ITEMS = 40 << 20,
+    MAX_INCLUDED_ITEMS = 40 << 20
 };
 
 struct totals_builder {
@@ -118,14 +118,14 @@ static struct backing backing_of(const struct totals_builder *builder, size_t pa
     const struct criteria *criteria = builder->criteria;
     const char *name = builder->totals->counts->packages.at[package].name;
     struct backing backing = {
-        .packages = criteria->min_package_share > 0,
+        .packages = criteria->options.min_package_share > 0,
         .last_package = (uint32_t)package + 1,
-        .always = strings_contain(&criteria->always_packages, name),
+        .always = strings_contain(&criteria->options.always_packages, name),
     };
 
-    for (size_t i = 0; i < criteria->special_packages.count; i++) {
-        if (strcmp(criteria->special_packages.at[i].name, name) == 0) {
-            backing.special = (uint8_t)(criteria->special_packages.at[i].threshold + 1);
+    for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
+        if (strcmp(criteria->options.special_packages.at[i].name, name) == 0) {
+            backing.special = (uint8_t)(criteria->options.special_packages.at[i].threshold + 1);
         }
     }
     return backing;
@@ -215,7 +215,7 @@ static bool include_costly(struct dex_total *unit, const struct criteria *criter
     bool ok = true;
 
     while (ok && join_next(&join)) {
-        if (timing_reaches(join.timing, join.timed, criteria->costly_share) &&
+        if (timing_reaches(join.timing, join.timed, criteria->options.costly_share) &&
             dex_method_code(join.dex, join.method).size > 0) {
             ok = vec_push(&unit->costly.methods, (struct method){join.method, METHOD_HOT}) ||
                  error_no_memory(error);
@@ -247,7 +247,7 @@ bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *cou
     for (size_t i = 0; ok && code->count > 0 && i < criteria->include.count; i++) {
         ok = resolve_included(&builder, criteria->include.at[i], code, error);
     }
-    for (size_t i = 0; ok && criteria->costly_share > 0 && i < totals->units.count; i++) {
+    for (size_t i = 0; ok && criteria->options.costly_share > 0 && i < totals->units.count; i++) {
         ok = !totals->units.at[i].dex || include_costly(&totals->units.at[i], criteria, error);
     }
     counter_fini(&builder.counter);

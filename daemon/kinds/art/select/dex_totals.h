@@ -5,6 +5,7 @@
 #ifndef FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
 #define FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
 
+#include "dex/dex_set.h"
 #include "kinds/art/count/tally.h"
 #include "kinds/art/select/criteria.h"
 #include "merge/merge_counts.h"

@@ -120,18 +120,6 @@ static struct change change_of(int64_t before, int64_t after, int64_t shared)
     return (struct change){before, after - shared, before - shared};
 }
 
-struct change spans_change(struct spans *before, struct spans *after)
-{
-    int64_t shared = 0;
-
-    spans_sort_unique(before);
-    spans_sort_unique(after);
-    for (size_t i = 0; i < after->count; i++) {
-        shared += vec_find(before, &after->at[i], spans_compare) != NULL;
-    }
-    return change_of((int64_t)before->count, (int64_t)after->count, shared);
-}
-
 /* For the files that we wrote ourselves. */
 static const struct profile_limits no_limits = {SIZE_MAX / 2, SIZE_MAX / 2, SIZE_MAX / 2};
 

@@ -1,22 +1,8 @@
-/* How much two results differ. Any thread. */
+/* How much two ART profiles differ. Any thread. */
 #ifndef FLEETPROF_KINDS_ART_SELECT_DIFFERENCE_H
 #define FLEETPROF_KINDS_ART_SELECT_DIFFERENCE_H
 
-#include "base/intern_table.h"
-
-struct change {
-    int64_t before;
-    int64_t added;
-    int64_t removed;
-};
-
-struct difference {
-    struct change methods;
-    struct change classes;
-};
-
-/* Of two sets of keys, which it sorts and rids of repeats. */
-struct change spans_change(struct spans *before, struct spans *after);
+#include "merge/merge.h"
 
 /* Of two binary profiles: hot methods and classes, over all groups. No bytes are no items. */
 bool profile_difference(struct span before, struct span after, struct difference *difference,

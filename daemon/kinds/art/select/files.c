@@ -3,7 +3,7 @@
 #include "art/profile.h"
 #include "dex/jar_role.h"
 #include "dex/minified.h"
-#include "kinds/art/select/binary_files.h"
+#include "kinds/art/select/difference.h"
 #include "kinds/art/select/select.h"
 #include "text/text_write.h"
 
@@ -30,7 +30,7 @@ static bool write_text(struct merge *merge, struct result_file file, const struc
                        enum text_form form, struct error *error)
 {
     /* The app's build drops a line that has inline caches, and only it reads a startup profile. */
-    bool inline_caches = merge->inputs.options->inline_caches && form != TEXT_STARTUP;
+    bool inline_caches = art_options_of(&merge->inputs)->inline_caches && form != TEXT_STARTUP;
     struct text_summary summary;
 
     if (!text_write(profile, &merge->inputs.code.own, form, inline_caches, &file.content, &summary,
@@ -123,10 +123,10 @@ static bool add_boot_files(struct merge *merge, const struct choice *choice,
 static bool app_keeps_everything(const struct choice *choice)
 {
     const struct criteria *criteria = &choice->criteria;
-    int64_t shares = criteria->min_device_share + criteria->receiver_threshold;
+    int64_t shares = criteria->options.min_device_share + criteria->options.receiver_threshold;
 
     for (size_t i = 0; i < LETTER_COUNT; i++) {
-        shares += criteria->letter_thresholds[i];
+        shares += criteria->options.letter_thresholds[i];
     }
     return shares == 0 && !option_needing_code(choice->output);
 }
@@ -183,7 +183,7 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
 static bool add_whole_app(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct profile profile;
-    bool ok = merge_counts_union(&merge->counts, NULL, merge->counts.version, &profile, error) &&
+    bool ok = art_union(&merge->counts, NULL, merge->counts.version, &profile, error) &&
               add_app_files(merge, choice, &profile, error);
 
     profile_fini(&profile);
@@ -264,11 +264,12 @@ static bool report_output(struct merge *merge, const struct choice *choice, stru
 {
     const struct criteria *criteria = &choice->criteria;
 
-    for (size_t i = 0; i < criteria->special_packages.count; i++) {
-        warn_of_absent_package(merge, "--special-package", criteria->special_packages.at[i].name);
+    for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
+        warn_of_absent_package(merge, "--special-package",
+                               criteria->options.special_packages.at[i].name);
     }
-    for (size_t i = 0; i < criteria->always_packages.count; i++) {
-        warn_of_absent_package(merge, "--always-package", criteria->always_packages.at[i]);
+    for (size_t i = 0; i < criteria->options.always_packages.count; i++) {
+        warn_of_absent_package(merge, "--always-package", criteria->options.always_packages.at[i]);
     }
     report_rules(merge, "include", choice->output->include, criteria->include);
     report_rules(merge, "exclude", choice->output->exclude, criteria->exclude);
@@ -291,8 +292,8 @@ static bool find_any_item(const struct merge_counts *counts, bool *found, struct
 
 static void report_measurement(struct merge *merge)
 {
-    const struct measurement *measurement = &merge->choices.measurement;
-    struct measure_request request = measure_request_beside(merge->inputs.options);
+    const struct measurement *measurement = &choices_of(&merge->inputs)->measurement;
+    struct measure_request request = weights_request(&merge->inputs);
     struct error absence;
 
     if (measurement->timing.event) {
@@ -305,8 +306,8 @@ static void report_measurement(struct merge *merge)
 
 static void warn_of_no_denylist(struct merge *merge)
 {
-    for (size_t i = 0; i < merge->choices.count; i++) {
-        const struct choice *choice = &merge->choices.at[i];
+    for (size_t i = 0; i < choices_of(&merge->inputs)->count; i++) {
+        const struct choice *choice = &choices_of(&merge->inputs)->at[i];
         if (choice->preloaded_file && choice->output->denylist.source == FILE_ABSENT) {
             merge_warn(merge,
                        "No denylist applied, so %s may name a class that stops the boot. Store the "
@@ -358,7 +359,7 @@ static void warn_of_two_versions(struct merge *merge)
 
 static bool add_all(struct merge *merge, struct error *error)
 {
-    const struct choices *choices = &merge->choices;
+    const struct choices *choices = choices_of(&merge->inputs);
     bool boot = merge->inputs.options->boot_image_merge;
     bool ok = !boot || add_boot_union(merge, error);
 
@@ -390,7 +391,7 @@ static bool add_all(struct merge *merge, struct error *error)
     return ok;
 }
 
-bool add_art_files(struct merge *merge, struct error *error)
+bool art_add_files(struct merge *merge, struct error *error)
 {
     bool any = false;
 

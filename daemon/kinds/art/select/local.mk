@@ -1,12 +1,11 @@
 daemon_libdaemon_a_SOURCES += \
-	daemon/kinds/art/select/binary_files.c daemon/kinds/art/select/binary_files.h \
+	daemon/kinds/art/select/binary_files.c \
 	daemon/kinds/art/select/choices.c daemon/kinds/art/select/choices.h \
 	daemon/kinds/art/select/criteria.h \
 	daemon/kinds/art/select/dex_totals.c daemon/kinds/art/select/dex_totals.h \
 	daemon/kinds/art/select/difference.c daemon/kinds/art/select/difference.h \
 	daemon/kinds/art/select/files.c daemon/kinds/art/select/files.h \
-	daemon/kinds/art/select/outputs.c \
-	daemon/kinds/art/select/register_hint.h \
+	daemon/kinds/art/select/outputs.c daemon/kinds/art/select/outputs.h \
 	daemon/kinds/art/select/select.c daemon/kinds/art/select/select.h \
 	daemon/kinds/art/select/timing_join.c daemon/kinds/art/select/timing_join.h \
 	daemon/kinds/art/select/unmatched.c \

@@ -5,6 +5,7 @@
 #ifndef FLEETPROF_KINDS_ART_SELECT_TIMING_JOIN_H
 #define FLEETPROF_KINDS_ART_SELECT_TIMING_JOIN_H
 
+#include "dex/dex.h"
 #include "kinds/simpleperf/timing.h"
 
 struct join {

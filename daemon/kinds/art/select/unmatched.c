@@ -1,9 +1,43 @@
-#include "kinds/art/select/register_hint.h"
+/* Tells of the samples that fit no registered dex file, and how to register what they need. */
+#include "kinds/art/select/files.h"
+
+#include <math.h>
 
 #include "base/shell.h"
 #include "dex/jar_role.h"
 
-static const struct dex_file_row *find_namesake(struct dex_file_rows files, struct span jar)
+enum {
+    MAX_LISTED_DEX_FILES = 5000
+};
+
+bool art_matches_too_few(const struct inputs *inputs, const struct merge_counts *counts)
+{
+    const struct matching *matching = art_matching(counts);
+    int64_t least = art_options_of(inputs)->min_matched_percent;
+
+    return inputs->options->boot_image_merge &&
+           matching->matched_samples * 100 < least * matching->named_samples;
+}
+
+bool art_check_counts(struct merge *merge, struct error *error)
+{
+    const struct matching *matching = art_matching(&merge->counts);
+
+    if (!art_matches_too_few(&merge->inputs, &merge->counts)) {
+        return true;
+    }
+    json_text(merge->details, "gate", "min_matched_percent");
+    return merge_conclude(
+        merge, OUTCOME_HELD, error,
+        "Only %lld of the %lld samples that bear a boot jar's name match its dex files (%.1f%%, "
+        "and --min-matched-percent is %d). The jars are probably of another build: register the "
+        "right ones, or add those of a mainline update with `fleetprof build add --update`.",
+        (long long)matching->matched_samples, (long long)matching->named_samples,
+        100.0 * (double)matching->matched_samples / (double)matching->named_samples,
+        (int)art_options_of(&merge->inputs)->min_matched_percent);
+}
+
+static const struct dex_file_row *find_jar(struct dex_file_rows files, struct span jar)
 {
     for (size_t i = 0; i < files.count; i++) {
         if (span_equal(span_of_text(files.at[i].jar), jar)) {
@@ -14,7 +48,7 @@ static const struct dex_file_row *find_namesake(struct dex_file_rows files, stru
 }
 
 /* Without --update, a second version of a jar would replace the first. */
-static bool follows_a_rival(const struct unmatched_dex *unmatched, size_t at)
+static bool follows_other_version(const struct unmatched_dex *unmatched, size_t at)
 {
     for (size_t i = 0; i < at; i++) {
         if (unmatched[i].source == unmatched[at].source &&
@@ -27,29 +61,33 @@ static bool follows_a_rival(const struct unmatched_dex *unmatched, size_t at)
 }
 
 /* What keeps a jar's role, where its name alone would give it another. */
-static const char *role_switch(const struct dex_file_row *namesake)
+static const char *role_switch(const struct dex_file_row *jar_row)
 {
-    if (strcmp(namesake->role, ROLE_SYSTEM_SERVER) == 0) {
+    if (strcmp(jar_row->role, ROLE_SYSTEM_SERVER) == 0) {
         return "--system-server ";
     }
-    if (strcmp(namesake->role, ROLE_MAINLINE) == 0) {
+    if (strcmp(jar_row->role, ROLE_MAINLINE) == 0) {
         return "--mainline ";
     }
-    enum jar_role by_name = jar_role_by_name(namesake->jar);
+    enum jar_role by_name = jar_role_by_name(jar_row->jar);
     return by_name == JAR_ROLE_BOOT || by_name == JAR_ROLE_UNKNOWN ? "" : "--boot ";
 }
 
-bool register_hint_write(const struct inputs *inputs, const struct merge_counts *counts, size_t at,
-                         struct buffer *command)
+/*
+ * Appends the command that registers the dex file at `at`, given that the commands for those before
+ * it are run too. False if it should not be registered.
+ */
+static bool write_register_hint(const struct inputs *inputs, const struct unmatched_dex *unmatched,
+                                size_t at, struct buffer *command)
 {
-    const struct source *source = &inputs->sources.at[counts->unmatched.at[at].source];
-    const char *package = inputs_code_package(inputs);
-    struct span jar = key_container(counts->unmatched.at[at].key);
-    const struct dex_file_row *namesake = find_namesake(source->files, jar);
+    const struct source *source = &inputs->sources.at[unmatched[at].source];
+    const char *package = inputs_stream_package(inputs);
+    struct span jar = key_container(unmatched[at].key);
+    const struct dex_file_row *jar_row = find_jar(source->files, jar);
     bool boot = inputs->options->boot_image_merge;
 
     /* Apps record their own code in boot profiles too. That is for the app's merge. */
-    if (boot && !namesake && span_has_suffix(jar, ".apk")) {
+    if (boot && !jar_row && span_has_suffix(jar, ".apk")) {
         return false;
     }
     buffer_text(command, "fleetprof build add ");
@@ -58,12 +96,12 @@ bool register_hint_write(const struct inputs *inputs, const struct merge_counts 
         shell_append(command, span_of_text(package));
         buffer_u8(command, ' ');
     }
-    if (boot && namesake) {
-        buffer_text(command, role_switch(namesake));
+    if (boot && jar_row) {
+        buffer_text(command, role_switch(jar_row));
     }
     /* Devices rename an app's main APK, so any file of the app may be the one that they mean. */
     bool renamed = *package && source->files.count > 0 && !span_has_prefix(jar, "split_");
-    if (namesake || renamed || follows_a_rival(counts->unmatched.at, at)) {
+    if (jar_row || renamed || follows_other_version(unmatched, at)) {
         buffer_text(command, "--update ");
     }
     buffer_text(command, source->build[0] == '-' || span_has_prefix(jar, "-") ? "-- " : "");
@@ -71,4 +109,104 @@ bool register_hint_write(const struct inputs *inputs, const struct merge_counts 
     buffer_u8(command, ' ');
     shell_append(command, jar);
     return true;
+}
+
+static cJSON *describe_dex(const struct merge *merge, const struct unmatched_dex *unmatched,
+                           cJSON *list)
+{
+    cJSON *entry = json_object(list, NULL);
+
+    json_text(entry, "build", merge->inputs.sources.at[unmatched->source].build);
+    json_text(entry, "key", unmatched->key);
+    json_printf(entry, "checksum", "%08x", unmatched->checksum);
+    json_integer(entry, "samples", unmatched->samples);
+    json_integer(entry, "devices", unmatched->devices);
+    json_number(entry, "device_percent",
+                round(1e4 * (double)unmatched->devices / (double)merge->counts.devices_seen) / 100);
+    return entry;
+}
+
+static int compare_unmatched(const void *left, const void *right)
+{
+    const struct unmatched_dex *a = left;
+    const struct unmatched_dex *b = right;
+    int order = COMPARE(b->devices, a->devices);
+
+    order = order ? order : COMPARE(a->source, b->source);
+    order = order ? order : key_compare(a->key, b->key);
+    order = order ? order : COMPARE(a->checksum, b->checksum);
+    return order ? order : COMPARE(a->fate, b->fate);
+}
+
+static const char *reason_of(enum fate fate)
+{
+    if (fate == FATE_MINIFIED) {
+        return "minified-without-mapping";
+    }
+    return fate == FATE_NO_JAR ? "no-registered-dex" : "outvoted";
+}
+
+static void warn_of_left_out(struct merge *merge, const struct matching *matching,
+                             struct left_out *left_out)
+{
+    int64_t minified = 0;
+    bool outvoted = false;
+
+    for (size_t i = 0; i < matching->unmatched_count; i++) {
+        const struct unmatched_dex *dex = &matching->unmatched[i];
+        left_out->samples += dex->fate != FATE_COUNTED ? dex->samples : 0;
+        minified += dex->fate == FATE_MINIFIED ? dex->samples : 0;
+        outvoted |= dex->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
+    }
+    if (minified > 0) {
+        merge_warn(merge,
+                   "Samples of other versions (%lld) were left out, as the app is minified and its "
+                   "names differ between versions. To pool them, register both versions with "
+                   "`fleetprof build add --mapping`.",
+                   (long long)minified);
+    }
+    if (left_out->samples > minified) {
+        merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
+                   (long long)(left_out->samples - minified),
+                   outvoted ? "more devices have another checksum for their key"
+                            : "they match no registered dex file");
+    }
+}
+
+bool art_describe_left_out(struct merge *merge, struct left_out *left_out, struct error *error)
+{
+    const struct matching *matching = art_matching(&merge->counts);
+    struct buffer hint = {0};
+    size_t listed = 0;
+
+    if (matching->unmatched_count == 0) {
+        return true;
+    }
+    qsort(matching->unmatched, matching->unmatched_count, sizeof *matching->unmatched,
+          compare_unmatched);
+    for (size_t i = 0; i < matching->unmatched_count && listed < MAX_LISTED_DEX_FILES; i++) {
+        const struct unmatched_dex *dex = &matching->unmatched[i];
+
+        /* An app's own dex file can give the app away as well as its name does. */
+        if (dex->devices < merge->min_package_devices) {
+            continue;
+        }
+        listed++;
+        if (dex->fate != FATE_COUNTED) {
+            json_text(describe_dex(merge, dex, left_out->dex_files), "reason",
+                      reason_of(dex->fate));
+        }
+        if (!dex->registered) {
+            hint.size = 0;
+            bool has_hint = write_register_hint(&merge->inputs, matching->unmatched, i, &hint);
+            json_text(describe_dex(merge, dex, left_out->unregistered), "cure",
+                      has_hint ? buffer_string(&hint) : NULL);
+        }
+    }
+    left_out->not_listed = (int64_t)(matching->unmatched_count - listed);
+    warn_of_left_out(merge, matching, left_out);
+
+    bool ok = buffer_check(&hint, error);
+    buffer_fini(&hint);
+    return ok;
 }

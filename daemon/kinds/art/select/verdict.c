@@ -2,26 +2,6 @@
 
 #include "dex/descriptor.h"
 
-const char *ruling_name(enum ruling ruling)
-{
-    static const char *const names[RULING_COUNT] = {
-        [RULING_NO_VOTES] = "no_votes",
-        [RULING_BELOW_THRESHOLD] = "below_threshold",
-        [RULING_BELOW_ENTRY_MARGIN] = "below_entry_margin",
-        [RULING_TOO_FEW_PACKAGES] = "too_few_packages",
-        [RULING_NO_LETTERS] = "no_letters",
-        [RULING_DENYLISTED] = "denylisted",
-        [RULING_EXCLUDED] = "excluded",
-        [RULING_THRESHOLD] = "threshold",
-        [RULING_SPECIAL_PACKAGE] = "special_package",
-        [RULING_MARGIN] = "margin",
-        [RULING_ALWAYS_PACKAGE] = "always_package",
-        [RULING_INCLUDED] = "included",
-        [RULING_COSTLY] = "costly",
-    };
-    return names[ruling];
-}
-
 /* NULL if nothing names it. */
 static const char *descriptor_of(const struct item *item)
 {
@@ -83,17 +63,17 @@ static bool is_in_baseline(struct judge *judge, const struct item *item)
 static int64_t general_threshold(const struct criteria *criteria, const struct item *item)
 {
     if (criteria->for_app) {
-        return criteria->min_device_share;
+        return criteria->options.min_device_share;
     }
     switch (item->kind) {
     case ITEM_METHOD:
-        return criteria->method_threshold * SHARE_PERCENT;
+        return criteria->options.method_threshold * SHARE_PERCENT;
     case ITEM_PRELOADED:
-        return criteria->preloaded_class_threshold * SHARE_PERCENT;
+        return criteria->options.preloaded_class_threshold * SHARE_PERCENT;
     default:
         return SHARE_PERCENT * (dex_class_is_clean(&item->unit->dex->dex, item->index)
-                                    ? criteria->clean_class_threshold
-                                    : criteria->class_threshold);
+                                    ? criteria->options.clean_class_threshold
+                                    : criteria->options.class_threshold);
     }
 }
 
@@ -118,13 +98,13 @@ static enum ruling weigh_votes(struct judge *judge, const struct item *item,
     bool margins = has_baseline(criteria, item) && threshold > 0;
 
     if (!share_reached(votes, top, threshold)) {
-        return margins && share_reached(votes, top, threshold - criteria->margin) &&
+        return margins && share_reached(votes, top, threshold - criteria->options.margin) &&
                        is_in_baseline(judge, item)
                    ? RULING_MARGIN
                    : RULING_BELOW_THRESHOLD;
     }
     if (margins &&
-        !share_reached(votes, top, MIN(threshold + criteria->entry_margin, SHARE_WHOLE)) &&
+        !share_reached(votes, top, MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE)) &&
         !is_in_baseline(judge, item)) {
         return RULING_BELOW_ENTRY_MARGIN;
     }
@@ -135,15 +115,15 @@ static enum ruling weigh_votes(struct judge *judge, const struct item *item,
 static int64_t letter_threshold(struct judge *judge, const struct item *item, unsigned bit)
 {
     const struct criteria *criteria = judge->criteria;
-    int64_t threshold = criteria->letter_thresholds[bit];
+    int64_t threshold = criteria->options.letter_thresholds[bit];
     uint32_t had = threshold > 0 && criteria->baseline
                        ? rules_method_flags(criteria->baseline, judge_name(judge, item))
                        : 0;
 
     if (had & flag_mask(bit)) {
-        return threshold - criteria->margin;
+        return threshold - criteria->options.margin;
     }
-    return had ? MIN(threshold + criteria->entry_margin, SHARE_WHOLE) : threshold;
+    return had ? MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE) : threshold;
 }
 
 static uint32_t letters_of(struct judge *judge, const struct item *item)
@@ -158,7 +138,7 @@ static uint32_t letters_of(struct judge *judge, const struct item *item)
             letters |= flag_mask(bit);
         }
     }
-    bool upgrade = criteria->upgrade_startup_to_hot && !criteria->for_app;
+    bool upgrade = criteria->options.upgrade_startup_to_hot && !criteria->for_app;
     return upgrade && (letters & METHOD_STARTUP) ? letters | METHOD_HOT : letters;
 }
 
@@ -175,8 +155,8 @@ static void judge_votes(struct judge *judge, const struct item *item, struct ver
         verdict->threshold = MIN(general, (backing.special - 1) * SHARE_PERCENT);
     }
     verdict->ruling = weigh_votes(judge, item, verdict, general);
-    if (ruling_admits(verdict->ruling) &&
-        !share_reached(backing.packages, judge->totals->packages, criteria->min_package_share)) {
+    if (ruling_admits(verdict->ruling) && !share_reached(backing.packages, judge->totals->packages,
+                                                         criteria->options.min_package_share)) {
         verdict->ruling = RULING_TOO_FEW_PACKAGES;
     }
     if (!ruling_admits(verdict->ruling) && backing.always) {

@@ -6,32 +6,7 @@
 #define FLEETPROF_KINDS_ART_SELECT_VERDICT_H
 
 #include "kinds/art/select/dex_totals.h"
-
-enum ruling {
-    /* Out. */
-    RULING_NO_VOTES,
-    RULING_BELOW_THRESHOLD,
-    RULING_BELOW_ENTRY_MARGIN,
-    RULING_TOO_FEW_PACKAGES,
-    RULING_NO_LETTERS,
-    RULING_DENYLISTED,
-    RULING_EXCLUDED,
-    /* In. */
-    RULING_THRESHOLD,
-    RULING_SPECIAL_PACKAGE,
-    RULING_MARGIN,
-    RULING_ALWAYS_PACKAGE,
-    RULING_INCLUDED,
-    RULING_COSTLY,
-    RULING_COUNT
-};
-
-enum item_kind {
-    ITEM_METHOD,
-    ITEM_CLASS,
-    ITEM_PRELOADED,
-    ITEM_KIND_COUNT
-};
+#include "merge/ruling.h"
 
 struct item {
     enum item_kind kind;
@@ -55,25 +30,6 @@ struct judge {
     struct buffer name; /* the caller checks it for a want of memory, and frees it */
 };
 
-static inline bool ruling_admits(enum ruling ruling)
-{
-    return ruling >= RULING_THRESHOLD;
-}
-
-static inline bool share_reached(int64_t part, int64_t whole, int64_t share)
-{
-    return part * SHARE_WHOLE >= share * whole;
-}
-
-/* The least part that reaches the share, and is not nothing. */
-static inline int64_t share_needed(int64_t whole, int64_t share)
-{
-    return MAX((share * whole + SHARE_WHOLE - 1) / SHARE_WHOLE, 1);
-}
-
-/* A name for reports, such as "below_threshold". */
-const char *ruling_name(enum ruling ruling);
-
 /* Where an item is among them, or NOWHERE. */
 size_t items_find(const struct items *items, enum item_kind kind, uint32_t index);
 
@@ -85,7 +41,8 @@ static inline bool judge_receiver(const struct criteria *criteria, const struct 
 {
     const struct tally *sum = &method->unit->sum;
     return share_reached(sum->fact_votes[FACTS_CALLS].at[call],
-                         sum->method_votes.at[method->at].flag[0], criteria->receiver_threshold);
+                         sum->method_votes.at[method->at].flag[0],
+                         criteria->options.receiver_threshold);
 }
 
 /* The item's name in its text file, until the judge's next call; "" if it has none. */

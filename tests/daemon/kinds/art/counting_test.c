@@ -53,7 +53,8 @@ static void unite_into(struct buffer *sample, struct span more, struct strings *
     struct buffer united = {0};
     struct buffer added = {0};
 
-    ASSERT_OK(kind_boot.unite(&scratch, buffer_span(sample), more, &united, &added, &error));
+    ASSERT_OK(stream_kind_find("boot")->unite(&scratch, buffer_span(sample), more, &united, &added,
+                                              &error));
     ck_assert_int_eq(united.size > 0, added.size > 0);
     if (united.size > 0) {
         bag_add_sample(additions, "", buffer_span(&added));
@@ -106,7 +107,8 @@ TEST_EACH(a_union_with_nothing_new_has_no_bytes, SEEDS)
 
     buffer_append(&sample, first.data, first.size);
     unite_into(&sample, random_sample(&seed, 100, range_of(_i)), &additions);
-    ASSERT_OK(kind_boot.unite(&scratch, buffer_span(&sample), first, &out, &out, &error));
+    ASSERT_OK(
+        stream_kind_find("boot")->unite(&scratch, buffer_span(&sample), first, &out, &out, &error));
     ck_assert_uint_eq(out.size, 0);
     buffer_fini(&sample);
     buffer_fini(&out);
@@ -116,7 +118,7 @@ TEST_EACH(a_union_with_nothing_new_has_no_bytes, SEEDS)
 static struct buffer sum_of(const struct term *terms, size_t count)
 {
     struct buffer tally = {0};
-    ASSERT_OK(kind_boot.fold(&scratch, terms, count, &tally, &error));
+    ASSERT_OK(stream_kind_find("boot")->fold(&scratch, terms, count, &tally, &error));
     return tally;
 }
 
@@ -201,7 +203,8 @@ TEST(withdrawing_what_was_never_counted_is_an_error)
     struct term term = {TERM_SUBTRACT_SAMPLE, random_sample(&seed, 300, 300)};
     struct buffer tally = {0};
 
-    ASSERT_FAILS(kind_boot.fold(&scratch, &term, 1, &tally, &error), ERROR_CORRUPT, "below zero");
+    ASSERT_FAILS(stream_kind_find("boot")->fold(&scratch, &term, 1, &tally, &error), ERROR_CORRUPT,
+                 "below zero");
     buffer_fini(&tally);
 }
 
@@ -241,7 +244,8 @@ static void change_sample(struct tally_batch *batch, size_t entry, struct buffer
         ASSERT_OK(tally_batch_change(batch, entry, -1, buffer_span(sample), &error));
         sample->size = 0;
     } else {
-        ASSERT_OK(kind_boot.unite(&scratch, buffer_span(sample), more, &united, &added, &error));
+        ASSERT_OK(stream_kind_find("boot")->unite(&scratch, buffer_span(sample), more, &united,
+                                                  &added, &error));
     }
     if (added.size > 0) {
         ASSERT_OK(tally_batch_change(batch, entry, 0, buffer_span(&added), &error));
@@ -255,7 +259,7 @@ static void change_sample(struct tally_batch *batch, size_t entry, struct buffer
 TEST_EACH(a_batch_equals_a_recount_after_any_changes, SEEDS)
 {
     uint64_t seed = (uint64_t)_i;
-    struct tally_batch batch = {.kind = &kind_boot};
+    struct tally_batch batch = {.kind = stream_kind_find("boot")};
     struct buffer samples[TALLIES][SAMPLES] = {0};
 
     for (int step = 0; step < 6 * (_i + 1); step++) {
@@ -301,7 +305,8 @@ static void count_through_bitmaps(uint64_t seed, uint32_t range, bool portable, 
     ASSERT_OK(bitmaps_read(shape, bitmaps.data, &items, 0, &error) &&
               sample_encode(&items, &sample, &error));
     struct term term = {TERM_ADD_SAMPLE, buffer_span(&sample)};
-    ASSERT_OK(kind_boot.fold(&scratch, (struct term[]){term, term}, 2, out, &error));
+    ASSERT_OK(
+        stream_kind_find("boot")->fold(&scratch, (struct term[]){term, term}, 2, out, &error));
     buffer_append(out, sample.data, sample.size);
     items_fini(&items);
     buffer_fini(&bitmaps);

@@ -54,8 +54,8 @@ static void list_plan(const struct slot_plan *plan, struct buffer *out)
             buffer_printf(out, "%s=%s; ", column->key, plan->own->at[column->place].jar);
         }
     }
-    for (size_t i = 0; i < counts->unmatched.count; i++) {
-        const struct unmatched_dex *unmatched = &counts->unmatched.at[i];
+    for (size_t i = 0; i < plan->matching->unmatched_count; i++) {
+        const struct unmatched_dex *unmatched = &plan->matching->unmatched[i];
         buffer_printf(out, "%s %s=%u (%d); ", fates[unmatched->fate], unmatched->key,
                       unmatched->checksum, (int)unmatched->samples);
     }
@@ -75,7 +75,8 @@ TEST_EACH(a_key_goes_to_one_dex_file_in_any_order_of_slots, 2 * COUNT_OF(cases))
     const struct claim *claims = cases[_i / 2].claims;
     struct dex_set own = {0};
     struct merge_counts counts = {0};
-    struct slot_plan plan = {.counts = &counts, .own = &own};
+    struct matching matching = {0};
+    struct slot_plan plan = {.counts = &counts, .matching = &matching, .own = &own};
     struct buffer text = {0};
 
     register_jars_if_claimed(claims, &own);

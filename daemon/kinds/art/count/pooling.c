@@ -1,0 +1,510 @@
+/*
+ * Fills the columns of an ART merge, also with what other versions of the code have.
+ *
+ * Pooling carries each package's tallies over whole, which is far less work than each sample. That
+ * is exact unless some device could vote twice for one item. So it takes only the lone voters,
+ * whose devices are in one source, and the others are recounted sample by sample. Two items of one
+ * source may still land on the same name. Nothing then says whether the same devices are behind
+ * both, so the tallies are dropped again, and all voters are recounted.
+ */
+#include "kinds/art/count/count.h"
+
+#include <assert.h>
+
+#include "kinds/art/count/counter.h"
+#include "tally/fold.h"
+
+/* Passes on what a boot profile says of an app, as a regular profile would have said it. */
+struct boot_format_reader {
+    blob_visitor *visit;
+    void *context;
+    struct items items;
+    struct buffer sample;
+};
+
+static bool drop_boot_flags(void *context, const struct blob_row *sample, struct error *error)
+{
+    struct boot_format_reader *reader = context;
+    struct items *items = &reader->items;
+    size_t kept = 0;
+
+    if (!sample_decode(sample->blob, items, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < items->methods.count; i++) {
+        struct method method = items->methods.at[i];
+        method.flags &= METHOD_LETTERS;
+        if (method.flags) {
+            items->methods.at[kept++] = method;
+        }
+    }
+    items->methods.count = kept;
+    reader->sample.size = 0;
+    if (!sample_encode(items, &reader->sample, error)) {
+        return false;
+    }
+    struct blob_row regular = *sample;
+    regular.blob = buffer_span(&reader->sample);
+    return reader->visit(reader->context, &regular, error);
+}
+
+struct slot_range {
+    int64_t first;
+    int64_t end;
+};
+
+/* Reads voters' samples, as the merge's own kind would have them. Zero it and set `art`. */
+struct voter_samples {
+    struct art_counting *art;
+    /* An app has only a few of a boot stream's many slots, so just those are read. */
+    VEC(VEC(struct slot_range)) ranges; /* by source */
+    struct boot_format_reader boot;
+};
+
+static void voter_samples_fini(struct voter_samples *samples)
+{
+    for (size_t i = 0; i < samples->ranges.count; i++) {
+        vec_free(&samples->ranges.at[i]);
+    }
+    vec_free(&samples->ranges);
+    items_fini(&samples->boot.items);
+    buffer_fini(&samples->boot.sample);
+}
+
+/* False if memory runs out. */
+static bool list_ranges(struct voter_samples *samples)
+{
+    const struct counting *counting = &samples->art->counting;
+
+    if (!vec_zeroed(&samples->ranges, counting->slots.count)) {
+        return false;
+    }
+    for (size_t source = 0; source < counting->slots.count; source++) {
+        const struct slot_map *map = &counting->slots.at[source];
+        for (size_t slot = 0; slot < map->count; slot++) {
+            if (!map->at[slot].key) {
+                continue;
+            }
+            bool starts_range = slot == 0 || !map->at[slot - 1].key;
+            struct slot_range range = {.first = (int64_t)slot};
+            if (starts_range && !vec_push(&samples->ranges.at[source], range)) {
+                return false;
+            }
+            vec_last(&samples->ranges.at[source])->end = (int64_t)slot + 1;
+        }
+    }
+    return true;
+}
+
+static bool each_sample_of(struct voter_samples *samples, const struct voter *voter,
+                           blob_visitor *visit, void *context, struct error *error)
+{
+    const struct counting *counting = &samples->art->counting;
+
+    if (!counting->inputs->sources.at[voter->source].other_kind) {
+        return store_each_sample(counting->tx, voter->member, visit, context, error);
+    }
+    if (samples->ranges.count == 0 && !list_ranges(samples)) {
+        return error_no_memory(error);
+    }
+    samples->boot.visit = visit;
+    samples->boot.context = context;
+    for (size_t i = 0; i < samples->ranges.at[voter->source].count; i++) {
+        struct slot_range range = samples->ranges.at[voter->source].at[i];
+        if (!store_each_sample_between(counting->tx, voter->member, range.first, range.end,
+                                       drop_boot_flags, &samples->boot, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Recounting, sample by sample. */
+
+/* One of another version, which waits for the rest of its device's. */
+struct foreign_sample {
+    size_t package;
+    const struct named_dex *from;
+    struct span blob;
+};
+
+struct sample_carrier {
+    struct voter_samples samples;
+    bool skips_lone_voters;
+    struct recount *recount;
+    const struct voter *voter;
+
+    VEC(struct foreign_sample) foreign;
+    struct arena foreign_bytes;
+    struct items items;
+    struct buffer encoded;
+};
+
+static bool take_sample(void *context, const struct blob_row *sample, struct error *error)
+{
+    struct sample_carrier *carrier = context;
+    const struct art_counting *art = carrier->samples.art;
+    const struct counted_slot *slot;
+
+    if (!counting_slot_of_sample(&art->counting, carrier->voter->source, sample->slot, &slot,
+                                 error)) {
+        return false;
+    }
+    if (!slot) {
+        return true;
+    }
+    const struct origin *origin = &art->plan.origins.at[slot->origin];
+    if (!origin->carried) {
+        assert(slot->column != NOWHERE);
+        return recount_add(carrier->recount, slot->column, sample->blob, error);
+    }
+    struct foreign_sample foreign = {slot->package, origin->match, sample->blob};
+    if (!arena_keep(&carrier->foreign_bytes, &foreign.blob, error)) {
+        return false;
+    }
+    if (!vec_push(&carrier->foreign, foreign)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool add_carried_samples(struct sample_carrier *carrier, size_t package, struct error *error)
+{
+    struct art_counting *art = carrier->samples.art;
+
+    if (!carry_finish(&art->carrier, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < art->carrier.places.count; i++) {
+        size_t place = art->carrier.places.at[i];
+        size_t column;
+
+        if (!slot_plan_pool_column(&art->plan, place, package, &column, error)) {
+            return false;
+        }
+        carrier->encoded.size = 0;
+        if (!sample_encode(&art->carrier.carried.at[place].items, &carrier->encoded, error)) {
+            return false;
+        }
+        if (!recount_add(carrier->recount, column, buffer_span(&carrier->encoded), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int compare_foreign(const void *left, const void *right)
+{
+    const struct foreign_sample *a = left;
+    const struct foreign_sample *b = right;
+
+    return a->package != b->package ? COMPARE(a->package, b->package) : COMPARE(a->from, b->from);
+}
+
+/* Classes move between a jar's dex files, so a package's samples are best carried together. */
+static bool carry_foreign_samples(struct sample_carrier *carrier, struct error *error)
+{
+    size_t count = carrier->foreign.count;
+
+    vec_sort(&carrier->foreign, compare_foreign);
+    for (size_t i = 0; i < count; i++) {
+        const struct foreign_sample *sample = &carrier->foreign.at[i];
+        bool ends_package = i + 1 == count || sample[1].package != sample->package;
+
+        if (!sample_decode(sample->blob, &carrier->items, error)) {
+            return false;
+        }
+        if (!carry_sample(&carrier->samples.art->carrier, sample->from, &carrier->items, error)) {
+            return false;
+        }
+        if (ends_package && !add_carried_samples(carrier, sample->package, error)) {
+            return false;
+        }
+    }
+    carrier->foreign.count = 0;
+    arena_fini(&carrier->foreign_bytes);
+    return true;
+}
+
+static bool read_voter(void *context, struct recount *recount, const struct voter *voter,
+                       bool is_last, struct error *error)
+{
+    struct sample_carrier *carrier = context;
+
+    if (carrier->skips_lone_voters && voter->is_alone) {
+        return true;
+    }
+    carrier->recount = recount;
+    carrier->voter = voter;
+    if (!each_sample_of(&carrier->samples, voter, take_sample, carrier, error)) {
+        return false;
+    }
+    return is_last ? carry_foreign_samples(carrier, error) : true;
+}
+
+static bool recount_samples(struct art_counting *art, bool skips_lone_voters, struct error *error)
+{
+    struct sample_carrier carrier = {.samples.art = art, .skips_lone_voters = skips_lone_voters};
+    bool ok = counting_recount(&art->counting, read_voter, &carrier, error);
+
+    voter_samples_fini(&carrier.samples);
+    vec_free(&carrier.foreign);
+    arena_fini(&carrier.foreign_bytes);
+    items_fini(&carrier.items);
+    buffer_fini(&carrier.encoded);
+    return ok;
+}
+
+/* Pooling, tally by tally. */
+
+struct package_origin {
+    size_t package;
+    const struct origin *origin;
+};
+
+struct tally_carrier {
+    struct voter_samples samples;
+    bool exact; /* so far */
+
+    /* The current source's. */
+    size_t source;
+    struct tally_batch tallies;         /* of its lone voters, by slot */
+    VEC(struct package_origin) origins; /* those that count, by package */
+
+    struct tally tally;
+    struct counter counter;
+    struct buffer encoded;
+};
+
+static int compare_origins(const void *left, const void *right)
+{
+    const struct package_origin *a = left;
+    const struct package_origin *b = right;
+
+    if (a->package != b->package) {
+        return COMPARE(a->package, b->package);
+    }
+    return strcmp(a->origin->match->key, b->origin->match->key);
+}
+
+/* False if memory runs out. */
+static bool list_origins(struct tally_carrier *carrier)
+{
+    const struct slot_plan *plan = &carrier->samples.art->plan;
+
+    carrier->origins.count = 0;
+    for (size_t i = 0; i < plan->origins.count; i++) {
+        const struct origin *origin = &plan->origins.at[i];
+        const struct variant *variant = &plan->variants.at[origin->variant];
+        if (origin->source != carrier->source || variant->fate != FATE_COUNTED) {
+            continue;
+        }
+        assert(origin->match); /* pooling needs code, and with code only what matches it counts */
+        if (!vec_push(&carrier->origins, (struct package_origin){variant->package, origin})) {
+            return false;
+        }
+    }
+    vec_sort(&carrier->origins, compare_origins);
+    return true;
+}
+
+/* Two versions of a dex file, or one in two slots, are all but sure to share a name. */
+static bool has_dex_file_twice(const struct tally_carrier *carrier)
+{
+    for (size_t i = 1; i < carrier->origins.count; i++) {
+        if (compare_origins(&carrier->origins.at[i - 1], &carrier->origins.at[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool count_lone_sample(void *context, const struct blob_row *sample, struct error *error)
+{
+    struct tally_carrier *carrier = context;
+    const struct counted_slot *slot;
+
+    if (!counting_slot_of_sample(&carrier->samples.art->counting, carrier->source, sample->slot,
+                                 &slot, error)) {
+        return false;
+    }
+    if (!slot) {
+        return true;
+    }
+    return tally_batch_change(&carrier->tallies, (size_t)sample->slot, 1, sample->blob, error);
+}
+
+static bool count_lone_voters(struct tally_carrier *carrier, struct error *error)
+{
+    const struct counting *counting = &carrier->samples.art->counting;
+    const struct source *source = &counting->inputs->sources.at[carrier->source];
+
+    /* Without a recount, every voter is alone and takes part. */
+    if (!counting->counts->recounted) {
+        return source_has_tallies(source)
+                   ? fold_in_memory(counting->tx, source->stream.id, &carrier->tallies, error)
+                   : true;
+    }
+    for (size_t i = 0; i < counting->voters.count; i++) {
+        const struct voter *voter = &counting->voters.at[i];
+        if (voter->source != carrier->source || !voter->is_alone) {
+            continue;
+        }
+        if (!each_sample_of(&carrier->samples, voter, count_lone_sample, carrier, error)) {
+            return false;
+        }
+    }
+    return tally_batch_apply(&carrier->tallies, error);
+}
+
+static bool carry_origin(struct tally_carrier *carrier, const struct origin *origin,
+                         struct error *error)
+{
+    struct art_counting *art = carrier->samples.art;
+    const struct batch_tally *found = tally_batch_find(&carrier->tallies, (size_t)origin->slot);
+
+    if (!found) {
+        return true;
+    }
+    struct span blob = buffer_span(&found->tally);
+    if (!tally_decode(blob, &carrier->tally, error)) {
+        return false;
+    }
+    if (origin->carried) {
+        return carry_tally(&art->carrier, origin->match, &carrier->tally, &carrier->exact, error);
+    }
+    size_t column = art->plan.variants.at[origin->variant].column;
+    /* Even an empty sample gives the union its group. */
+    if (items_are_empty(&carrier->tally.items) &&
+        !counting_add_tally(&art->counting, column, blob, found->samples, &carrier->tallies.scratch,
+                            error)) {
+        return false;
+    }
+    size_t place = art->counting.counts->columns.at[column].place;
+    return carry_own_tally(&art->carrier, place, &carrier->tally, error);
+}
+
+static bool add_carried_tallies(struct tally_carrier *carrier, size_t package, struct error *error)
+{
+    struct art_counting *art = carrier->samples.art;
+
+    for (size_t place = 0; place < art->carrier.carried.count; place++) {
+        struct tally *carried = &art->carrier.carried.at[place];
+        size_t items = items_count(&carried->items);
+        size_t column;
+
+        if (items == 0) {
+            continue;
+        }
+        if (!counter_normalize(&carrier->counter, carried, &carrier->tally, error)) {
+            return false;
+        }
+        /* Fewer items mean that two have landed on one name. */
+        carrier->exact &= items_count(&carrier->tally.items) == items;
+        carrier->encoded.size = 0;
+        if (!tally_encode(&carrier->tally, &carrier->encoded, error)) {
+            return false;
+        }
+        if (!slot_plan_pool_column(&art->plan, place, package, &column, error)) {
+            return false;
+        }
+        if (!counting_add_tally(&art->counting, column, buffer_span(&carrier->encoded), 1,
+                                &carrier->tallies.scratch, error)) {
+            return false;
+        }
+        tally_clear(carried);
+    }
+    return true;
+}
+
+static bool carry_source(struct tally_carrier *carrier, struct error *error)
+{
+    if (!list_origins(carrier)) {
+        return error_no_memory(error);
+    }
+    /* A try that will hardly succeed is not worth reading the samples for. */
+    if (carrier->samples.art->counting.counts->recounted && has_dex_file_twice(carrier)) {
+        carrier->exact = false;
+        return true;
+    }
+    if (!count_lone_voters(carrier, error)) {
+        return false;
+    }
+    for (size_t i = 0; carrier->exact && i < carrier->origins.count; i++) {
+        const struct package_origin *next = &carrier->origins.at[i];
+        bool ends_package = i + 1 == carrier->origins.count || next[1].package != next->package;
+
+        if (!carry_origin(carrier, next->origin, error)) {
+            return false;
+        }
+        if (ends_package && !add_carried_tallies(carrier, next->package, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Fills the columns with the lone voters, unless it finds that this is not `exact`. */
+static bool carry_tallies(struct art_counting *art, bool *exact, struct error *error)
+{
+    const struct inputs *inputs = art->counting.inputs;
+    struct tally_carrier carrier = {.samples.art = art, .exact = true};
+    bool ok = true;
+
+    for (size_t i = 0; ok && carrier.exact && i < inputs->sources.count; i++) {
+        carrier.source = i;
+        carrier.tallies = (struct tally_batch){.kind = inputs->kind};
+        ok = carry_source(&carrier, error);
+        tally_batch_fini(&carrier.tallies);
+    }
+    *exact = carrier.exact;
+    voter_samples_fini(&carrier.samples);
+    vec_free(&carrier.origins);
+    tally_fini(&carrier.tally);
+    counter_fini(&carrier.counter);
+    buffer_fini(&carrier.encoded);
+    return ok;
+}
+
+static void empty_columns(struct art_counting *art)
+{
+    struct merge_counts *counts = art->counting.counts;
+
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        buffer_fini(&counts->columns.at[i].tally);
+        counts->columns.at[i].samples = 0;
+    }
+    for (size_t i = 0; i < art->carrier.carried.count; i++) {
+        tally_clear(&art->carrier.carried.at[i]);
+    }
+}
+
+bool art_fill_columns(struct art_counting *art, struct error *error)
+{
+    struct merge_counts *counts = art->counting.counts;
+    bool exact;
+
+    if (!art->plan.pooled) {
+        return counts->recounted ? recount_samples(art, false, error)
+                                 : counting_read_tallies(&art->counting, error);
+    }
+    if (!carry_tallies(art, &exact, error)) {
+        return false;
+    }
+    if (!exact) {
+        empty_columns(art);
+        counts->recounted = true;
+    }
+    if (!recount_samples(art, exact, error)) {
+        return false;
+    }
+    /* A carried tally does not tell how many samples are behind it, and both ways must agree. */
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        struct column *column = &counts->columns.at[i];
+        if (column->samples > 0) {
+            column->samples = counts->packages.at[column->package].devices;
+        }
+    }
+    carry_count_dropped(&art->carrier, &counts->dropped_methods, &counts->dropped_classes);
+    return true;
+}

@@ -1,0 +1,152 @@
+#include "kinds/art/count/sources.h"
+
+#include "kinds/art/count/app_code.h"
+
+bool art_lack_code(const struct inputs *inputs, const char *build, const char *need,
+                   struct error *error)
+{
+    const char *package = inputs_stream_package(inputs);
+    return error_set(error, ERROR_INVALID,
+                     "build \"%s\" has no registered jars, which %s needs; run `fleetprof build "
+                     "add %s%s%s JAR...`",
+                     build, need, build, *package ? " --package " : "", package);
+}
+
+const char *option_needing_code(const struct output_options *output)
+{
+    if (output->jars.count > 0) {
+        return "--jars";
+    }
+    if (output->skip_jars.count > 0) {
+        return "--skip-jars";
+    }
+    if (output->include.count > 0 || output->exclude.count > 0) {
+        return "a rule file";
+    }
+    if (output->margin > 0 || output->entry_margin > 0) {
+        return "a margin";
+    }
+    if (output->baseline.source != FILE_ABSENT ||
+        output->preloaded_baseline.source != FILE_ABSENT) {
+        return "a baseline";
+    }
+    if (output->costly_share > 0) {
+        return "--admit-costly";
+    }
+    return output->name ? "a named output" : NULL;
+}
+
+/* Another build's samples are carried over by name, and only its code has the names. */
+static bool check_pooled_code(const struct inputs *inputs, int64_t build, bool is_required,
+                              struct error *error)
+{
+    const struct source *source = vec_last(&inputs->sources);
+
+    if (build == inputs->build || source->files.count > 0) {
+        return true;
+    }
+    if (is_required || source->stream.devices > 0) {
+        return art_lack_code(inputs, source->build, "pooling", error);
+    }
+    return true;
+}
+
+bool art_find_boot_code(struct inputs *inputs, struct tx *tx, int64_t build, struct error *error)
+{
+    struct source *source = vec_last(&inputs->sources);
+
+    if (!code_list_platform(tx, build, &inputs->arena, &source->files, error)) {
+        return false;
+    }
+    /* A glob may match a build that has nothing yet, but one that is named must be of use. */
+    bool is_named = strings_contain(&inputs->options->also_builds, source->build);
+    return check_pooled_code(inputs, build, is_named, error);
+}
+
+bool art_find_app_code(struct inputs *inputs, struct tx *tx, int64_t build, struct error *error)
+{
+    struct app_code code;
+
+    if (!app_code_find(tx, build, inputs->key.package, &inputs->arena, &code, error)) {
+        return false;
+    }
+    vec_last(&inputs->sources)->files = code.files;
+    /* Not every build has every app. */
+    if (!check_pooled_code(inputs, build, false, error)) {
+        return false;
+    }
+    if (!code.in_boot_profiles) {
+        return true;
+    }
+    /* While boot profiling is on, an app saves its own samples in boot profiles. */
+    struct source boot = *vec_last(&inputs->sources);
+    boot.other_kind = KIND_BOOT;
+    if (!store_find_stream(tx, build, KIND_BOOT, "", &inputs->arena, &boot.stream, error)) {
+        return false;
+    }
+    if (!vec_push(&inputs->sources, boot)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+/* NULL if the same dex file is not among them. */
+static struct dex_file_row *find_listed(struct dex_file_rows files,
+                                        const struct dex_file_row *wanted)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.at[i].checksum == wanted->checksum &&
+            files.at[i].header_offset == wanted->header_offset &&
+            strcmp(files.at[i].entry, wanted->entry) == 0) {
+            return &files.at[i];
+        }
+    }
+    return NULL;
+}
+
+/* `files` has room for it. */
+static void list_update(struct dex_file_rows *files, struct dex_file_row update)
+{
+    struct dex_file_row *listed = find_listed(*files, &update);
+
+    if (!listed) {
+        files->at[files->count++] = update;
+    } else if (listed->is_update && !*listed->mapping) {
+        listed->mapping = update.mapping;
+    }
+}
+
+/* Builds share most of their dex files, so each is listed once. */
+bool art_list_code(struct inputs *inputs, struct error *error)
+{
+    struct dex_file_rows *files = &inputs->code.files;
+    size_t most = 0;
+
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        most += inputs->sources.at[i].files.count;
+    }
+    files->at = arena_array(&inputs->arena, most, sizeof *files->at);
+    if (!files->at) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        const struct source *source = &inputs->sources.at[i];
+        for (size_t j = 0; j < source->files.count; j++) {
+            struct dex_file_row file = source->files.at[j];
+            file.is_update |= i > 0;
+            if (!file.is_update) {
+                files->at[files->count++] = file;
+                inputs->own_files++;
+            } else if (source->stream.id) {
+                list_update(files, file);
+            }
+        }
+    }
+    if (inputs->own_files == 0 && inputs->options->also_builds.count > 0) {
+        return art_lack_code(inputs, inputs->key.build, "pooling", error);
+    }
+    if (inputs->own_files == 0 && inputs->sources.at[0].files.count > 0) {
+        return art_lack_code(inputs, inputs->key.build, "a jar added with --update", error);
+    }
+    return true;
+}

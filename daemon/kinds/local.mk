@@ -1,0 +1,2 @@
+daemon_libdaemon_a_SOURCES += \
+	daemon/kinds/kinds.c
