@@ -17,7 +17,7 @@ struct scanned_jar {
     enum jar_change change;
 };
 
-struct jar_scan {
+struct registering {
     struct store *store;
     const struct registration *registration;
     struct mapping *mapping; /* NULL if the registration names none */
@@ -28,10 +28,10 @@ struct jar_scan {
 
 static bool write_entry(struct tx *tx, void *context, struct error *error)
 {
-    return store_put_dex_entry(tx, &((struct jar_scan *)context)->entry, clock_now(), error);
+    return store_put_dex_entry(tx, &((struct registering *)context)->entry, clock_now(), error);
 }
 
-static bool keep_entry(struct jar_scan *scan, struct span bytes, const char **sha256,
+static bool keep_entry(struct registering *scan, struct span bytes, const char **sha256,
                        struct error *error)
 {
     struct digest digest = digest_of(bytes);
@@ -50,7 +50,7 @@ static bool keep_entry(struct jar_scan *scan, struct span bytes, const char **sh
     return ok;
 }
 
-static bool keep_files(struct jar_scan *scan, const struct jar *jar, struct scanned_jar *scanned,
+static bool keep_files(struct registering *scan, const struct jar *jar, struct scanned_jar *scanned,
                        struct error *error)
 {
     struct dex_file_row *files = scanned->jar.files.at;
@@ -98,7 +98,7 @@ static const char *role_of(const struct registration *registration, const struct
 }
 
 /* It stays empty for the platform's code, and for an app that nothing names. */
-static bool find_package(struct jar_scan *scan, const struct jar *jar, struct new_jar *found,
+static bool find_package(struct registering *scan, const struct jar *jar, struct new_jar *found,
                          struct error *error)
 {
     const char *given = scan->registration->package;
@@ -120,7 +120,7 @@ static bool find_package(struct jar_scan *scan, const struct jar *jar, struct ne
 }
 
 /* The second of two jars with one name would replace the first. They come in a row. */
-static bool check_no_rival(const struct jar_scan *scan, const struct new_jar *jar,
+static bool check_no_rival(const struct registering *scan, const struct new_jar *jar,
                            struct error *error)
 {
     for (size_t i = scan->jars.count; i-- > 0;) {
@@ -139,7 +139,8 @@ static bool check_no_rival(const struct jar_scan *scan, const struct new_jar *ja
 }
 
 /* Names the code once for a trial, so that no merge is the first to fail at it. */
-static bool check_mapping(const struct jar_scan *scan, const struct jar *jar, struct error *error)
+static bool check_mapping(const struct registering *scan, const struct jar *jar,
+                          struct error *error)
 {
     struct dex_set trial = {0};
 
@@ -156,7 +157,7 @@ static bool check_mapping(const struct jar_scan *scan, const struct jar *jar, st
 
 static bool visit_jar(void *context, const struct jar *jar, struct error *error)
 {
-    struct jar_scan *scan = context;
+    struct registering *scan = context;
     const struct registration *registration = scan->registration;
     size_t count = jar->dex_files.count;
     struct scanned_jar scanned = {
@@ -200,7 +201,7 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
 }
 
 /* A rebuilt jar comes without the archive that told its role, so it keeps its forerunner's. */
-static bool write_jar(struct jar_scan *scan, struct tx *tx, int64_t build,
+static bool write_jar(struct registering *scan, struct tx *tx, int64_t build,
                       struct scanned_jar *scanned, struct error *error)
 {
     struct new_jar *jar = &scanned->jar;
@@ -216,7 +217,7 @@ static bool write_jar(struct jar_scan *scan, struct tx *tx, int64_t build,
 
 static bool write_jars(struct tx *tx, void *context, struct error *error)
 {
-    struct jar_scan *scan = context;
+    struct registering *scan = context;
     const struct registration *registration = scan->registration;
     const char *subject =
         arena_printf(&scan->arena, "%s: %s", registration->build, registration->name);
@@ -267,7 +268,7 @@ static void describe_jar(const struct scanned_jar *scanned, cJSON *object)
 
 static bool load_mapping(struct tx *tx, void *context, struct error *error)
 {
-    struct jar_scan *scan = context;
+    struct registering *scan = context;
 
     if (code_load_mapping(tx, scan->registration->mapping, &scan->arena, &scan->mapping, error)) {
         return true;
@@ -280,7 +281,7 @@ static bool load_mapping(struct tx *tx, void *context, struct error *error)
     return false;
 }
 
-static bool scan_and_write(struct jar_scan *scan, FILE *file, cJSON *answer, struct error *error)
+static bool scan_and_write(struct registering *scan, FILE *file, cJSON *answer, struct error *error)
 {
     const struct registration *registration = scan->registration;
 
@@ -303,7 +304,7 @@ static bool scan_and_write(struct jar_scan *scan, FILE *file, cJSON *answer, str
 bool register_jars(struct store *store, const struct registration *registration, FILE *file,
                    cJSON *answer, struct error *error)
 {
-    struct jar_scan scan = {.store = store, .registration = registration};
+    struct registering scan = {.store = store, .registration = registration};
     bool ok = scan_and_write(&scan, file, answer, error);
 
     vec_free(&scan.jars);
@@ -314,7 +315,7 @@ bool register_jars(struct store *store, const struct registration *registration,
 
 bool register_mapping(struct store *store, FILE *file, cJSON *answer, struct error *error)
 {
-    struct jar_scan scan = {.store = store};
+    struct registering scan = {.store = store};
     struct buffer reduced = {0};
     const char *sha256;
 

@@ -8,14 +8,10 @@ void targets_fini(struct targets *targets)
     arena_fini(&targets->arena);
 }
 
-static bool is_glob(const char *name)
-{
-    return name && strpbrk(name, "*?[");
-}
-
 bool options_take_many_apps(const struct merge_options *options)
 {
-    return is_glob(options->package) && !options_kind(options)->spans_packages;
+    return options->package && pattern_is_glob(options->package) &&
+           !options_kind(options)->spans_packages;
 }
 
 static bool add_target(struct targets *targets, const char *build, const char *package,
@@ -97,7 +93,7 @@ static bool add_build(struct targets *targets, struct tx *tx, const struct build
     bool many_apps = options_take_many_apps(options);
     bool pools = options->also_builds.count > 0 && build->jars > 0;
 
-    if (!many_apps && (!is_glob(options->build) || pools)) {
+    if (!many_apps && (!pattern_is_glob(options->build) || pools)) {
         return add_target(targets, build->name, options->package, error);
     }
     struct strings packages = {0};
@@ -119,7 +115,7 @@ bool targets_list_scheduled(struct tx *tx, void *context, struct error *error)
     struct build_rows builds;
     int64_t named;
 
-    if (!is_glob(wanted) && !store_find_build(tx, wanted, &named, error)) {
+    if (!pattern_is_glob(wanted) && !store_find_build(tx, wanted, &named, error)) {
         return false;
     }
     if (!store_list_builds(tx, &targets->arena, &builds, error)) {

@@ -10,7 +10,7 @@ struct label_holders {
     struct id_rows devices;
 };
 
-struct device_filter {
+struct member_filter {
     struct device_set *voters;
     VEC(struct label_holders) labels; /* by name */
     struct id_rows subset;
@@ -27,7 +27,7 @@ static int compare_voters(const void *left, const void *right)
     return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->source, b->source);
 }
 
-static bool read_label(struct device_filter *filter, struct tx *tx, const char *text,
+static bool read_label(struct member_filter *filter, struct tx *tx, const char *text,
                        struct error *error)
 {
     size_t name_size = strcspn(text, "=");
@@ -51,7 +51,7 @@ static bool read_label(struct device_filter *filter, struct tx *tx, const char *
 }
 
 /* The device needs each name, with any of its values. */
-static bool has_labels(const struct device_filter *filter, int64_t device)
+static bool has_labels(const struct member_filter *filter, int64_t device)
 {
     for (size_t i = 0; i < filter->labels.count;) {
         const char *name = filter->labels.at[i].name;
@@ -66,7 +66,7 @@ static bool has_labels(const struct device_filter *filter, int64_t device)
     return true;
 }
 
-static bool passes(const struct device_filter *filter, const struct member_row *member)
+static bool passes(const struct member_filter *filter, const struct member_row *member)
 {
     if (member->last_upload < filter->since) {
         return false;
@@ -79,7 +79,7 @@ static bool passes(const struct device_filter *filter, const struct member_row *
 
 static bool admit(void *context, const struct member_row *member, struct error *error)
 {
-    struct device_filter *filter = context;
+    struct member_filter *filter = context;
     struct voter voter = {member->device, member->id, filter->source, (int)member->version, true};
 
     /* It adds nothing to the tallies, so they still answer without it. */
@@ -96,7 +96,7 @@ static bool admit(void *context, const struct member_row *member, struct error *
     return true;
 }
 
-static bool admit_members(struct device_filter *filter, struct tx *tx, const struct inputs *inputs,
+static bool admit_members(struct member_filter *filter, struct tx *tx, const struct inputs *inputs,
                           struct error *error)
 {
     int64_t stream = inputs->sources.at[filter->source].stream.id;
@@ -119,7 +119,7 @@ static void mark_overlaps(struct device_set *voters)
     }
 }
 
-static bool filter_members(struct device_filter *filter, struct tx *tx, const struct inputs *inputs,
+static bool filter_members(struct member_filter *filter, struct tx *tx, const struct inputs *inputs,
                            int64_t now, struct error *error)
 {
     const struct merge_options *options = inputs->options;
@@ -146,7 +146,7 @@ static bool filter_members(struct device_filter *filter, struct tx *tx, const st
 bool device_set_read(struct device_set *devices, struct tx *tx, const struct inputs *inputs,
                      int64_t now, struct error *error)
 {
-    struct device_filter filter = {.voters = devices, .subset = inputs->subset, .since = INT64_MIN};
+    struct member_filter filter = {.voters = devices, .subset = inputs->subset, .since = INT64_MIN};
     bool ok = filter_members(&filter, tx, inputs, now, error);
 
     vec_free(&filter.labels);

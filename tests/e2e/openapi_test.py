@@ -91,7 +91,7 @@ class Tables(unittest.TestCase):
 
     def test_rules(self):
         source = "".join(path.read_text() for path in (SOURCE / "daemon").rglob("*.c"))
-        rules = re.findall(r'\[RULING_\w+\] = {?"(\w+)"', source)
+        rules = re.findall(r'\[RULING_\w+\] =\s+{"(\w+)"', source)
         self.assertEqual({*self.schemas["Rule"]["enum"]}, {*rules})
 
 

@@ -30,7 +30,7 @@ struct file_list {
     VEC_FIELDS(struct dex_file_row);
 };
 
-struct search {
+struct app_search {
     struct tx *tx;
     const char *package;
     struct arena *arena;
@@ -55,7 +55,7 @@ bool app_owns_boot_slot(const char *package, struct dex_file_rows files,
     return is_apk && is_no_other_apps && code_has_checksum(files, slot->checksum);
 }
 
-static bool list_versions(struct search *search, struct dex_file_rows used)
+static bool list_versions(struct app_search *search, struct dex_file_rows used)
 {
     for (size_t i = 0; i < used.count; i++) {
         bool is_new = i == 0 || used.at[i - 1].version != used.at[i].version;
@@ -67,7 +67,7 @@ static bool list_versions(struct search *search, struct dex_file_rows used)
     return true;
 }
 
-static int64_t oldest_version_with(const struct search *search, int64_t checksum)
+static int64_t oldest_version_with(const struct app_search *search, int64_t checksum)
 {
     for (size_t i = 0; i < search->versions.count; i++) {
         if (code_has_checksum(search->versions.at[i].files, checksum)) {
@@ -77,7 +77,7 @@ static int64_t oldest_version_with(const struct search *search, int64_t checksum
     return NO_VERSION;
 }
 
-static bool list_slots(struct search *search, int64_t build, bool is_boot,
+static bool list_slots(struct app_search *search, int64_t build, bool is_boot,
                        struct dex_file_rows used, struct error *error)
 {
     const char *package = is_boot ? "" : search->package;
@@ -105,7 +105,7 @@ static bool list_slots(struct search *search, int64_t build, bool is_boot,
 
 /* The members of one stream, on their way to becoming sightings. */
 struct roll {
-    struct search *search;
+    struct app_search *search;
     const struct app_slot *slots;
     size_t slot_count;
     struct ids members;
@@ -143,7 +143,7 @@ static bool note_roster(void *context, size_t number, struct span roster, struct
     return true;
 }
 
-static bool list_sightings(struct search *search, struct error *error)
+static bool list_sightings(struct app_search *search, struct error *error)
 {
     bool ok = true;
 
@@ -172,7 +172,7 @@ static int compare_sightings(const void *left, const void *right)
 }
 
 /* A device counts once, for the newest version that it has run. A tie goes to the newer one. */
-static bool find_commonest(struct search *search, const struct version **commonest,
+static bool find_commonest(struct app_search *search, const struct version **commonest,
                            struct error *error)
 {
     if (search->versions.count > 1 && !list_sightings(search, error)) {
@@ -210,7 +210,7 @@ static bool has_jar(struct dex_file_rows files, const char *digest)
 }
 
 /* Adds the jars among `files` that are not chosen yet. False if memory runs out. */
-static bool choose_jars(struct search *search, struct dex_file_rows files, bool as_updates)
+static bool choose_jars(struct app_search *search, struct dex_file_rows files, bool as_updates)
 {
     size_t chosen_before = search->chosen.count;
 
@@ -226,7 +226,7 @@ static bool choose_jars(struct search *search, struct dex_file_rows files, bool 
 }
 
 /* Whether the version is the chosen one again, perhaps with more splits. */
-static bool extends_chosen(const struct search *search, const struct version *version)
+static bool extends_chosen(const struct app_search *search, const struct version *version)
 {
     for (size_t i = 0; i < search->chosen.count; i++) {
         if (!has_jar(version->files, search->chosen.at[i].jar_digest)) {
@@ -237,7 +237,7 @@ static bool extends_chosen(const struct search *search, const struct version *ve
 }
 
 /* Whether the version has a dex file with samples that no chosen file has. */
-static bool names_more(const struct search *search, const struct version *version)
+static bool names_more(const struct app_search *search, const struct version *version)
 {
     for (size_t i = 0; i < search->slots.count; i++) {
         const struct app_slot *slot = &search->slots.at[i];
@@ -260,7 +260,7 @@ static int compare_files(const void *left, const void *right)
 }
 
 /* False if memory runs out. */
-static bool choose_files(struct search *search, struct dex_file_rows target,
+static bool choose_files(struct app_search *search, struct dex_file_rows target,
                          struct dex_file_rows updates)
 {
     const struct version *versions = search->versions.at;
@@ -282,7 +282,7 @@ static bool choose_files(struct search *search, struct dex_file_rows target,
 }
 
 /* The platform's jars have no package either, but are no version of the unnamed app. */
-static bool is_only_the_platform(const struct search *search, struct dex_file_rows registered)
+static bool is_only_the_platform(const struct app_search *search, struct dex_file_rows registered)
 {
     for (size_t i = 0; i < registered.count; i++) {
         if (strcmp(registered.at[i].role, ROLE_APP) == 0) {
@@ -298,7 +298,8 @@ static bool is_only_the_platform(const struct search *search, struct dex_file_ro
 }
 
 /* Replaces the build's registered `files` with those and what it borrows. */
-static bool add_borrowed(struct search *search, struct dex_file_rows *files, struct error *error)
+static bool add_borrowed(struct app_search *search, struct dex_file_rows *files,
+                         struct error *error)
 {
     struct dex_file_rows target = {files->at, 0};
     struct dex_file_rows updates = *files;
@@ -324,7 +325,7 @@ static bool add_borrowed(struct search *search, struct dex_file_rows *files, str
     return files->at || error_no_memory(error);
 }
 
-static bool has_registered_slot(const struct search *search)
+static bool has_registered_slot(const struct app_search *search)
 {
     for (size_t i = 0; i < search->slots.count; i++) {
         if (search->slots.at[i].version != NO_VERSION) {
@@ -334,7 +335,7 @@ static bool has_registered_slot(const struct search *search)
     return false;
 }
 
-static bool run_search(struct search *search, int64_t build, struct app_code *code,
+static bool run_search(struct app_search *search, int64_t build, struct app_code *code,
                        struct error *error)
 {
     struct dex_file_rows used;
@@ -362,7 +363,7 @@ static bool run_search(struct search *search, int64_t build, struct app_code *co
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                    struct app_code *code, struct error *error)
 {
-    struct search search = {.tx = tx, .package = package, .arena = arena};
+    struct app_search search = {.tx = tx, .package = package, .arena = arena};
     bool ok = run_search(&search, build, code, error);
 
     vec_free(&search.slots);
