@@ -1,6 +1,6 @@
 dist_bin_SCRIPTS = contrib/fleetprof-adb
 dist_pkgdata_SCRIPTS = contrib/fleetprof-device contrib/smoke-test
-EXTRA_DIST += contrib/build-deb contrib/check-install contrib/debian
+EXTRA_DIST += contrib/build-deb contrib/check-layout contrib/check-install contrib/debian
 EXTRA_DIST += contrib/quickstart contrib/build-folder.sh
 EXTRA_DIST += contrib/benchmark contrib/cluster contrib/with-postgresql $(srcdir)/contrib/bench/*.py
 

@@ -10,8 +10,7 @@ void targets_fini(struct targets *targets)
 
 bool options_take_many_apps(const struct merge_options *options)
 {
-    return options->package && pattern_is_glob(options->package) &&
-           !options_kind(options)->spans_packages;
+    return pattern_is_glob(options->package) && !options_kind(options)->spans_packages;
 }
 
 static bool add_target(struct targets *targets, const char *build, const char *package,

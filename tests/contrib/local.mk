@@ -1,3 +1,4 @@
-contrib_tests = tests/contrib/devices_test.py tests/contrib/links_test.py tests/contrib/manual_test.py
+contrib_tests = tests/contrib/devices_test.py tests/contrib/layout_test.py \
+	tests/contrib/links_test.py tests/contrib/manual_test.py
 TESTS += $(contrib_tests)
 EXTRA_DIST += $(contrib_tests) tests/contrib/stand-in
