@@ -15,6 +15,7 @@ include tests/daemon/merge/local.mk
 include tests/daemon/store/local.mk
 include tests/daemon/tally/local.mk
 include tests/daemon/tool/local.mk
+include tests/daemon/web/local.mk
 include tests/e2e/local.mk
 include tests/faults/local.mk
 include tests/fuzz/local.mk

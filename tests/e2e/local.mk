@@ -22,11 +22,6 @@ QUERY_TESTS = tests/e2e/evidence_test.py tests/e2e/history_test.py tests/e2e/ope
 TESTS += $(QUERY_TESTS)
 EXTRA_DIST += $(QUERY_TESTS)
 
-# `make check BROWSER_TESTS=` leaves Chromium out.
-BROWSER_TESTS = tests/e2e/web_test.py
-TESTS += tests/e2e/web_files_test.py $(BROWSER_TESTS)
-EXTRA_DIST += tests/e2e/browser.py tests/e2e/web_files_test.py tests/e2e/web_test.py
-
 KIND_TESTS = tests/e2e/kinds_test.py tests/e2e/measured_test.py tests/e2e/mono_questions_test.py \
 	tests/e2e/mono_test.py tests/e2e/real_mono_test.py tests/e2e/simpleperf_test.py
 TESTS += $(KIND_TESTS)

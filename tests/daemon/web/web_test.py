@@ -11,8 +11,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from daemon.web.browser import NARROW, WIDE, Browser
 from e2e import aot, recordings
-from e2e.browser import NARROW, WIDE, Browser
 from e2e.harness import Daemon, simulate
 from selenium.webdriver.common.keys import Keys
 
