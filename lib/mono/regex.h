@@ -1,6 +1,7 @@
 /*
- * Matches names against .NET regular expressions, through PCRE2. A name is bytes, and need not be
- * UTF-8, so "." is one byte, and \w and (?i) know only ASCII. One thread at a time uses a pattern.
+ * Matches names through PCRE2, whose patterns are nearly those of .NET. A name is bytes, and need
+ * not be UTF-8, so "." is one byte, and \w and (?i) know only ASCII. One thread at a time uses a
+ * pattern.
  */
 #ifndef FLEETPROF_MONO_REGEX_H
 #define FLEETPROF_MONO_REGEX_H
@@ -9,10 +10,7 @@
 
 struct regex;
 
-/*
- * ERROR_INVALID for a pattern that is malformed, or that PCRE2 would not read as .NET does.
- * After success, the caller calls regex_free().
- */
+/* A malformed pattern is ERROR_INVALID. After success, the caller calls regex_free(). */
 bool regex_compile(const char *pattern, struct regex **compiled, struct error *error);
 void regex_free(struct regex *regex);
 

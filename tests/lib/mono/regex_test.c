@@ -25,11 +25,11 @@ static const struct {
     {"^[\\w.]+$", "N.a_1", "N.a`1"},
     {"^[\\]\\-[]+$", "]-[", "a"},
     {"\\A[-[]\\z", "[", "a"},
-    {"^[.:.]$", ":", "a"},
     {"^a{b}+$", "a{b}}", "ab"},
     {"\\++$", "a++", "a"},
     {"^(a|b?)+$", "ab", "c"},
-    {"(Add) \\(int)", "Add (int)", "Add (int,int)"},
+    {"^(?<first>\\p{Lu})\\k<first>\\x2e$", "AA.", "AB."},
+    {"^(a|b)\\1$", "bb", "ab"},
     /* Names are bytes. */
     {"^a.b$", "a\377b", "aöb"},
     {"^\\w+$", "Grosse", "Größe"},
@@ -64,24 +64,8 @@ TEST_EACH(patterns_select_the_right_names, COUNT_OF(taken))
 }
 
 static const char *const refused[][2] = {
-    {"[a-z-[aeiou]]", "-[ is not supported"},
-    {"[[:alpha:]]", "[: is not supported"},
-    {"(a)\\1", "\\1 is not supported"},
-    {"\\p{L}", "\\p is not supported"},
-    {"[\\v]", "\\v is not supported"},
-    {"(?<a-b>c)", "(?< is not supported"},
-    {"(?ix)a b", "(?ix is not supported"},
-    {"(?-1)", "(?-1 is not supported"},
-    {"(?", "(? is not supported"},
-    {"(*UTF)a", "(* is not supported"},
-    {"a++a", "++ is not supported"},
-    {"a{1,2}+a", "{1,2}+ is not supported"},
-    {"a{,2}", "{,2} is not supported"},
-    {"a{1, 2}", "{1, 2} is not supported"},
-    {"(?i)größe", "all ASCII"},
-    {"[a", "has no ]"},
-    {"a\\", "ends in a backslash"},
-    {"(a", "not a regular expression"},
+    {"[a-z-[aeiou]]", "-[ is not supported"}, {"(*UTF)a", "not a regular expression"},
+    {"[a", "missing terminating ]"},          {"(a", "not a regular expression"},
     {"((ab){999}){999}", "too large"},
 };
 
