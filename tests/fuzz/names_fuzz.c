@@ -1,8 +1,7 @@
 /* Any text can be typed as a name, spelled as Java does, and compared as a list of names. */
 #include "base/arena.h"
 #include "fuzz/require.h"
-#include "kinds/art/questions/java.h"
-#include "kinds/art/questions/pattern.h"
+#include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
 
 static void try_as_names(const char *typed, const char *name)

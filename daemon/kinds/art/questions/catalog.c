@@ -1,6 +1,6 @@
 #include "kinds/art/questions/catalog.h"
 
-#include "kinds/art/questions/java.h"
+#include "kinds/art/questions/names.h"
 #include "text/rule.h"
 #include "text/text_write.h"
 
@@ -14,6 +14,22 @@ bool subject_needs_code(const struct subject *subject, struct error *error)
                          "the result was made without registered code, so its items have no names");
     }
     return art_lack_code(&subject->inputs, subject->options->build, "this question", error);
+}
+
+bool measured_read(struct subject *subject, struct error *error)
+{
+    const struct measurement *measurement = &subject_choices(subject)->measurement;
+    struct measure_request request = weights_request(&subject->inputs);
+
+    if (!choices_measure(&subject->inputs, subject->question->tx, error)) {
+        return false;
+    }
+    if (measurement->timing.event) {
+        measure_describe(&measurement->timing, json_object(subject->question->answer, "measured"));
+        return true;
+    }
+    json_text(subject->question->answer, "measured", NULL);
+    return !request.event || measure_explain_absence(measurement, &request, error);
 }
 
 bool catalog_add_up(struct catalog *catalog, const struct subject *subject,

@@ -23,6 +23,8 @@ static inline const struct choice *subject_choice(const struct subject *subject)
 
 /* Fails, and says what to do, unless there is such a file. */
 bool subject_needs_code(const struct subject *subject, struct error *error);
+/* Reads the recordings that go with the subject, and describes them in its answer as `measured`. */
+bool measured_read(struct subject *subject, struct error *error);
 
 struct entry {
     const char *name;

@@ -1,5 +1,4 @@
 /* Divides the measured Java time by whether a selection has the method that spent it. */
-#include "kinds/art/questions/measured.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/questions/search.h"
 #include "kinds/art/select/timing_join.h"

@@ -1,7 +1,7 @@
 /* Compares two text files line by line, and finds the jar that each changed line belongs to. */
 #include "kinds/art/questions/questions.h"
 
-#include "kinds/art/questions/java.h"
+#include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
 
 struct line_collector {

@@ -4,7 +4,7 @@
 
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
-#include "kinds/art/questions/pattern.h"
+#include "kinds/art/questions/names.h"
 
 /* The question's text, if any, and a survey of each file to look in. */
 struct search {

@@ -1,7 +1,7 @@
 /* One level of a selection: by jar, Java package, class or method. */
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
-#include "kinds/art/questions/java.h"
+#include "kinds/art/questions/names.h"
 #include "kinds/art/questions/questions.h"
 
 enum {
