@@ -1,6 +1,7 @@
 #include "kinds/simpleperf/measure.h"
 
 #include "merge/counting.h"
+#include "query/question.h"
 
 /* A result may outlive a build that it pooled. */
 static bool keep_present_builds(struct tx *tx, const struct strings *patterns, struct arena *arena,
@@ -118,4 +119,74 @@ void measure_describe_method(const struct timing *timing, const struct timed *me
         json_number(figures, "samples", (double)method->weights[column + 1]);
         json_number(figures, "percent", timing_percent(timing, method->weights[column]));
     }
+}
+
+/* The other events and packages that could be asked for. */
+static void describe_choices(cJSON *answer, const struct measure_request *request,
+                             const struct merge_counts *counts)
+{
+    cJSON *events = json_array(answer, "events");
+    cJSON *packages = json_array(answer, "packages");
+
+    for (size_t i = 0; i < counts->columns.count; i++) {
+        const struct column *column = &counts->columns.at[i];
+        if (timing_is_of(counts, column, request->package)) {
+            cJSON *event = json_object(events, NULL);
+            json_printf(event, "name", "%.*s", (int)key_base_size(column->key), column->key);
+            json_integer(event, "devices", column->samples);
+        }
+    }
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        const struct package *package = &counts->packages.at[i];
+        if (*package->name && package->devices >= request->min_package_devices) {
+            cJSON *row = json_object(packages, NULL);
+            json_text(row, "name", package->name);
+            json_integer(row, "devices", package->devices);
+        }
+    }
+}
+
+static void list_methods(struct question *question, const struct timing *timing,
+                         enum weight_column by)
+{
+    cJSON *methods = json_array(question->answer, "methods");
+
+    for (size_t i = 0; i < timing->methods.count; i++) {
+        const struct timed *method = &timing->methods.at[i];
+        /* Each weight is followed by its number of samples. */
+        if (method->weights[by + 1] > 0 && name_contains(method->name, question->text) &&
+            page_takes(&question->page)) {
+            cJSON *row = json_object(methods, NULL);
+            json_text(row, "name", method->name);
+            json_number(row, "weight", (double)method->weights[by]);
+            json_number(row, "samples", (double)method->weights[by + 1]);
+            json_number(row, "percent", timing_percent(timing, method->weights[by]));
+            measure_describe_method(timing, method, row);
+        }
+    }
+    page_describe(&question->page, question->answer);
+}
+
+bool measure_top(struct question *question, const struct measure_request *request,
+                 enum weight_column by, struct error *error)
+{
+    struct measurement measurement = {0};
+    struct timing *timing = &measurement.timing;
+    bool ok = measure(&measurement, question->tx, request, error);
+
+    if (ok && !timing->event) {
+        ok = measure_explain_absence(&measurement, request, error);
+    }
+    if (ok) {
+        json_text(question->answer, "build", request->build);
+        json_text(question->answer, "package", request->package);
+        json_text(question->answer, "by", by == WEIGHT_SELF ? "self" : "inclusive");
+        measure_describe(timing, question->answer);
+        describe_choices(question->answer, request, &measurement.counts);
+        timing_withhold(timing, request->min_package_devices);
+        timing_rank(timing, by);
+        list_methods(question, timing, by);
+    }
+    measurement_fini(&measurement);
+    return ok;
 }

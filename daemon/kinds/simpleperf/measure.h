@@ -37,4 +37,8 @@ void measure_describe(const struct timing *timing, cJSON *object);
 void measure_describe_method(const struct timing *timing, const struct timed *method,
                              cJSON *object);
 
+/* Answers with a page of the heaviest methods whose names contain the question's text. */
+bool measure_top(struct question *question, const struct measure_request *request,
+                 enum weight_column by, struct error *error);
+
 #endif
