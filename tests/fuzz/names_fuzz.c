@@ -11,12 +11,12 @@ static void try_as_names(const char *typed, const char *name)
     struct error error;
 
     name_pattern_init(&pattern, typed);
+    REQUIRE(!strpbrk(pattern.text, " /$#"));
     (void)name_pattern_within(&pattern, name);
     (void)name_pattern_is(&pattern, name);
     (void)name_pattern_starts_with(&pattern, name);
     REQUIRE(name_pattern_respell(&pattern, name) && name_pattern_close(&pattern, true, &error));
     REQUIRE(!strchr(java_class(name, &out), '/') && !strchr(java_package(name, &out), '/'));
-    REQUIRE(!strpbrk(java_fold_typed(typed, &out), " /$#"));
     buffer_fini(&out);
 }
 

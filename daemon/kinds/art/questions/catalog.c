@@ -1,5 +1,7 @@
 #include "kinds/art/questions/catalog.h"
 
+#include <assert.h>
+
 #include "kinds/art/questions/names.h"
 #include "text/rule.h"
 #include "text/text_write.h"
@@ -16,7 +18,7 @@ bool subject_needs_code(const struct subject *subject, struct error *error)
     return art_lack_code(&subject->inputs, subject->options->build, "this question", error);
 }
 
-bool measured_read(struct subject *subject, struct error *error)
+bool subject_measure(struct subject *subject, struct error *error)
 {
     const struct measurement *measurement = &subject_choices(subject)->measurement;
     struct measure_request request = weights_request(&subject->inputs);
@@ -32,9 +34,8 @@ bool measured_read(struct subject *subject, struct error *error)
     return !request.event || measure_explain_absence(measurement, &request, error);
 }
 
-bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
-                    const struct choice *choice, const struct merge_counts *counts,
-                    bool count_packages, struct error *error)
+bool catalog_add_up(struct catalog *catalog, struct subject *subject, const struct choice *choice,
+                    const struct merge_counts *counts, bool count_packages, struct error *error)
 {
     struct criteria asked = choice->criteria;
 
@@ -44,7 +45,7 @@ bool catalog_add_up(struct catalog *catalog, const struct subject *subject,
         .criteria = choice->criteria,
         .judge = {.totals = &catalog->totals, .criteria = &catalog->criteria},
     };
-    /* A survey counts an item's packages only for criteria that ask for some. */
+    /* The totals count an item's packages only if the criteria ask for a share of them. */
     asked.options.min_package_share = MAX(asked.options.min_package_share, count_packages);
     return dex_totals_add_up(&catalog->totals, counts, &subject->inputs.code.own, choice->in_scope,
                              &asked, error);
@@ -60,21 +61,22 @@ const char *catalog_name(struct catalog *catalog, const struct item *item)
         return judge_name(&catalog->judge, item);
     }
     /* A boot selection knows a class only by its index. */
-    bool counts = catalog->criteria.for_app || !type_is_named(item->index);
-    const char *name = counts ? named_type(&source, item->index) : NULL;
+    bool is_known = catalog->criteria.for_app || !type_is_named(item->index);
+    const char *name = is_known ? named_type(&source, item->index) : NULL;
     return name ? name : "";
 }
 
-static bool list_entries(struct catalog *catalog, size_t unit, enum item_kind kind,
-                         name_filter *wanted, void *context)
+/* Returns false if memory runs out. */
+static bool list_items(struct catalog *catalog, size_t unit, enum item_kind kind,
+                       name_filter *wanted, void *context)
 {
     struct item_walk walk = {.item = {.kind = kind, .unit = &catalog->totals.units.at[unit]}};
 
     while (item_walk_next(&walk)) {
         const char *name = catalog_name(catalog, &walk.item);
         if (*name && (!wanted || wanted(context, name))) {
-            struct entry entry = {arena_text(&catalog->names, name), unit, walk.item};
-            if (!entry.name || !vec_push(&catalog->entries, entry)) {
+            struct listed_item listed = {arena_text(&catalog->arena, name), unit, walk.item};
+            if (!listed.name || !vec_push(&catalog->items, listed)) {
                 return false;
             }
         }
@@ -82,51 +84,62 @@ static bool list_entries(struct catalog *catalog, size_t unit, enum item_kind ki
     return true;
 }
 
-static int compare_entries(const void *left, const void *right)
+static int compare_items(const void *left, const void *right)
 {
-    const struct entry *a = left;
-    const struct entry *b = right;
+    const struct listed_item *a = left;
+    const struct listed_item *b = right;
     int order = strcmp(a->name, b->name);
     return order ? order : COMPARE(a->unit, b->unit);
 }
 
 bool catalog_list(struct catalog *catalog, name_filter *wanted, void *context, struct error *error)
 {
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < catalog->totals.units.count; i++) {
-        ok = list_entries(catalog, i, ITEM_CLASS, wanted, context) &&
-             list_entries(catalog, i, ITEM_METHOD, wanted, context);
-    }
-    vec_sort(&catalog->entries, compare_entries);
-    for (size_t i = 0; ok && i < catalog->entries.count; i++) {
-        const struct entry *entry = &catalog->entries.at[i];
-        if (i > 0 && strcmp(entry[-1].name, entry->name) == 0) {
-            vec_last(&catalog->lines)->count++;
-        } else {
-            ok = vec_push(&catalog->lines, (struct line){entry->name, entry->item.kind, entry, 1});
+    assert(catalog->lines.count == 0); /* lines point into `items`, which would move */
+    for (size_t i = 0; i < catalog->totals.units.count; i++) {
+        if (!list_items(catalog, i, ITEM_CLASS, wanted, context) ||
+            !list_items(catalog, i, ITEM_METHOD, wanted, context)) {
+            return error_no_memory(error);
         }
     }
-    return ok || error_no_memory(error);
+    vec_sort(&catalog->items, compare_items);
+    for (size_t i = 0; i < catalog->items.count; i++) {
+        const struct listed_item *listed = &catalog->items.at[i];
+        struct catalog_line line = {listed->name, listed->item.kind, listed, 1};
+        if (i > 0 && strcmp(listed[-1].name, listed->name) == 0) {
+            vec_last(&catalog->lines)->count++;
+        } else if (!vec_push(&catalog->lines, line)) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
 }
 
-bool catalog_open(struct catalog *catalog, const struct subject *subject, struct error *error)
+bool catalog_answer(struct subject *subject, bool (*answer)(struct catalog *, struct error *),
+                    struct error *error)
 {
-    *catalog = (struct catalog){0};
-    return subject_needs_code(subject, error) &&
-           catalog_add_up(catalog, subject, subject_choice(subject), &subject->counts, false,
-                          error) &&
-           catalog_list(catalog, NULL, NULL, error);
+    struct catalog catalog;
+
+    if (!subject_needs_code(subject, error)) {
+        return false;
+    }
+    bool ok =
+        catalog_add_up(&catalog, subject, subject_choice(subject), &subject->counts, false, error);
+    ok = ok && catalog_list(&catalog, NULL, NULL, error);
+    ok = ok && answer(&catalog, error);
+    return catalog_close(&catalog, ok, error);
 }
 
 bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
 {
     ok = ok && buffer_check(&catalog->judge.name, error);
+    ok = ok && buffer_check(&catalog->spare, error);
     buffer_fini(&catalog->judge.name);
+    buffer_fini(&catalog->spare);
+    tally_fini(&catalog->decoded);
     dex_totals_fini(&catalog->totals);
-    vec_free(&catalog->entries);
+    vec_free(&catalog->items);
     vec_free(&catalog->lines);
-    arena_fini(&catalog->names);
+    arena_fini(&catalog->arena);
     return ok;
 }
 
@@ -139,31 +152,17 @@ struct finding catalog_judge_item(struct catalog *catalog, struct item item)
     return (struct finding){item, verdict, ruling_admits(verdict.ruling) && !blank};
 }
 
-static uint32_t votes_of(const struct item *item)
-{
-    return item->at == NOWHERE ? 0 : tally_votes(&item->unit->sum, item->kind, item->at);
-}
-
-int64_t catalog_votes(const struct line *line)
-{
-    int64_t votes = 0;
-
-    for (size_t i = 0; i < line->count; i++) {
-        votes += votes_of(&line->entries[i].item);
-    }
-    return votes;
-}
-
-struct finding catalog_judge(struct catalog *catalog, const struct line *line, enum item_kind kind)
+struct finding catalog_judge(struct catalog *catalog, const struct catalog_line *line,
+                             enum item_kind kind)
 {
     struct finding best = {.verdict.votes = -1};
 
     for (size_t i = 0; !best.selected && i < line->count; i++) {
-        struct item item = line->entries[i].item;
+        struct item item = line->items[i].item;
         item.kind = kind;
-        item.unit = &catalog->judge.totals->units.at[line->entries[i].unit];
+        item.unit = &catalog->judge.totals->units.at[line->items[i].unit];
         /* Its votes may have been taken away, to see what would happen. */
-        item.at = votes_of(&item) > 0 ? item.at : NOWHERE;
+        item.at = item_votes(&item) > 0 ? item.at : NOWHERE;
         struct finding finding = catalog_judge_item(catalog, item);
         if (finding.selected || finding.verdict.votes > best.verdict.votes) {
             best = finding;
@@ -172,53 +171,57 @@ struct finding catalog_judge(struct catalog *catalog, const struct line *line, e
     return best;
 }
 
-bool catalog_judges(const struct catalog *catalog, const struct line *line, enum item_kind kind)
+bool catalog_selects(struct catalog *catalog, const struct catalog_line *line, enum item_kind kind)
 {
-    return kind == line->kind ||
-           (kind == ITEM_PRELOADED && line->kind == ITEM_CLASS && catalog->choice->preloaded_file);
+    bool may_preload = line->kind == ITEM_CLASS && catalog->choice->preloaded_file;
+    bool applies = kind == ITEM_PRELOADED ? may_preload : kind == line->kind;
+
+    return applies && catalog_judge(catalog, line, kind).selected;
 }
 
-struct amount catalog_weigh(const struct catalog *catalog, const struct line *line,
+struct amount catalog_weigh(const struct catalog *catalog, const struct catalog_line *line,
                             enum item_kind kind)
 {
     struct amount amount = {0};
 
     amount.items[kind] = 1;
     for (size_t i = 0; kind == ITEM_METHOD && !amount.code_bytes && i < line->count; i++) {
-        const struct entry *entry = &line->entries[i];
-        const struct dex *dex = &catalog->totals.units.at[entry->unit].dex->dex;
-        amount.code_bytes = (int64_t)dex_method_code(dex, entry->item.index).size;
+        const struct listed_item *listed = &line->items[i];
+        const struct dex *dex = &catalog->totals.units.at[listed->unit].dex->dex;
+        amount.code_bytes = (int64_t)dex_method_code(dex, listed->item.index).size;
     }
     return amount;
 }
 
-struct amount catalog_measure(struct catalog *catalog, const struct line *line)
+struct amount catalog_measure(struct catalog *catalog, const struct catalog_line *line)
 {
     struct amount amount = {0};
 
     for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        if (catalog_judges(catalog, line, kind) && catalog_judge(catalog, line, kind).selected) {
+        if (catalog_selects(catalog, line, kind)) {
             amount_add(&amount, catalog_weigh(catalog, line, kind));
         }
     }
     return amount;
 }
 
-static int64_t count_packages(const struct item *item)
+struct amount catalog_measure_all(struct catalog *catalog)
 {
-    if (item->at == NOWHERE) {
-        return 0;
+    struct amount amount = {0};
+
+    for (size_t i = 0; i < catalog->lines.count; i++) {
+        amount_add(&amount, catalog_measure(catalog, &catalog->lines.at[i]));
     }
-    return item->kind == ITEM_METHOD ? item->unit->method_backing.at[item->at].packages
-                                     : item->unit->class_backing.at[item->at].packages;
+    return amount;
 }
 
-void finding_describe(struct catalog *catalog, const struct finding *finding, struct buffer *spare,
-                      cJSON *object)
+void finding_describe(struct catalog *catalog, const struct finding *finding, cJSON *object)
 {
     static const char *const kinds[] = {"method", "class", "preloaded"};
     const struct item *item = &finding->item;
     const struct verdict *verdict = &finding->verdict;
+    const struct backing *backings =
+        item->kind == ITEM_METHOD ? item->unit->method_backing.at : item->unit->class_backing.at;
     const char *name = catalog_name(catalog, item);
     char letters[LETTER_COUNT + 1] = "";
 
@@ -229,7 +232,7 @@ void finding_describe(struct catalog *catalog, const struct finding *finding, st
     }
     json_text(object, "kind", kinds[item->kind]);
     json_text(object, "name", name);
-    json_text(object, "java_name", java_name(name, spare));
+    json_text(object, "java_name", java_name(name, &catalog->spare));
     json_text(object, "jar", item->unit->dex->jar);
     json_text(object, "file",
               item->kind == ITEM_PRELOADED ? catalog->choice->preloaded_file
@@ -237,7 +240,7 @@ void finding_describe(struct catalog *catalog, const struct finding *finding, st
     json_integer(object, "votes", verdict->votes);
     json_integer(object, "top_votes", verdict->top);
     json_percent(object, "percent", verdict->votes, MAX(verdict->top, 1));
-    json_integer(object, "packages", count_packages(item));
+    json_integer(object, "packages", item->at == NOWHERE ? 0 : backings[item->at].packages);
     json_bool(object, "selected", finding->selected);
     json_text(object, "flags", letters);
     json_text(object, "rule", ruling_name(verdict->ruling));

@@ -12,59 +12,66 @@ enum {
     SETTLED_PERCENT = 95
 };
 
-struct point {
+struct subset_point {
     int64_t devices;
     struct amount amount;
-    int64_t shared; /* lines that the whole has too */
-    int64_t other_votes;
-    int64_t covered_votes;
+    int64_t shared;        /* lines that the whole has too */
+    int64_t other_votes;   /* from the devices outside the subset */
+    int64_t covered_votes; /* those of them that are for its selected lines */
 };
 
-struct lot {
-    uint64_t number;
+struct hashed_device {
+    uint64_t hash;
     int64_t device;
 };
 
-static int compare_lots(const void *left, const void *right)
+static int compare_hashes(const void *left, const void *right)
 {
-    return COMPARE(((const struct lot *)left)->number, ((const struct lot *)right)->number);
+    return COMPARE(((const struct hashed_device *)left)->hash,
+                   ((const struct hashed_device *)right)->hash);
 }
 
-/* By their names' digests: devices that come together are often alike, and order must not show. */
-static bool shuffle(struct tx *tx, struct id_rows *devices, struct error *error)
+/* Sorts by the names' digests, since devices that arrived together are often alike. */
+static bool shuffle(struct tx *tx, struct id_rows devices, struct arena *arena, struct error *error)
 {
-    VEC(struct lot) lots = {0};
-    struct arena names = {0};
-    bool ok = vec_reserve(&lots, devices->count) || error_no_memory(error);
+    struct hashed_device *hashed = arena_array(arena, devices.count, sizeof *hashed);
 
-    for (size_t i = 0; ok && i < devices->count; i++) {
+    if (!hashed) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < devices.count; i++) {
         const char *name;
-        ok = store_name_device(tx, devices->at[i], &names, &name, error);
+        if (!store_name_device(tx, devices.at[i], arena, &name, error)) {
+            return false;
+        }
         struct digest digest = digest_of(span_of_text(name ? name : ""));
         digest.hex[2 * sizeof(uint64_t)] = '\0';
-        lots.at[lots.count++] = (struct lot){strtoull(digest.hex, NULL, 16), devices->at[i]};
+        hashed[i] = (struct hashed_device){strtoull(digest.hex, NULL, 16), devices.at[i]};
     }
-    vec_sort(&lots, compare_lots);
-    for (size_t i = 0; i < lots.count; i++) {
-        devices->at[i] = lots.at[i].device;
+    qsort(hashed, devices.count, sizeof *hashed, compare_hashes);
+    for (size_t i = 0; i < devices.count; i++) {
+        devices.at[i] = hashed[i].device;
     }
-    vec_free(&lots);
-    arena_fini(&names);
-    return ok;
+    return true;
 }
 
-static int64_t count_lines(struct amount amount)
+static int64_t line_votes(const struct catalog_line *line)
 {
-    return amount.items[ITEM_METHOD] + amount.items[ITEM_CLASS];
+    int64_t votes = 0;
+
+    for (size_t i = 0; i < line->count; i++) {
+        votes += item_votes(&line->items[i].item);
+    }
+    return votes;
 }
 
-static void compare(struct catalog *part, struct catalog *whole, struct point *point)
+static void compare(struct catalog *part, struct catalog *whole, struct subset_point *point)
 {
     size_t next = 0;
 
     for (size_t i = 0; i < whole->lines.count; i++) {
-        const struct line *line = &whole->lines.at[i];
-        int64_t votes = catalog_votes(line);
+        const struct catalog_line *line = &whole->lines.at[i];
+        int64_t votes = line_votes(line);
         bool selected = false;
         while (next < part->lines.count && strcmp(part->lines.at[next].name, line->name) < 0) {
             next++;
@@ -72,8 +79,8 @@ static void compare(struct catalog *part, struct catalog *whole, struct point *p
         if (next < part->lines.count && strcmp(part->lines.at[next].name, line->name) == 0) {
             struct amount amount = catalog_measure(part, &part->lines.at[next]);
             amount_add(&point->amount, amount);
-            selected = count_lines(amount) > 0;
-            votes -= catalog_votes(&part->lines.at[next]);
+            selected = amount_lines(amount) > 0;
+            votes -= line_votes(&part->lines.at[next]);
         }
         point->shared += selected && catalog_judge(whole, line, line->kind).selected;
         point->other_votes += MAX(votes, 0);
@@ -81,16 +88,16 @@ static void compare(struct catalog *part, struct catalog *whole, struct point *p
     }
 }
 
-static bool try_subset(struct subject *subject, struct catalog *whole, struct id_rows devices,
-                       struct point *point, struct error *error)
+static bool try_subset(struct catalog *whole, struct id_rows devices, struct subset_point *point,
+                       struct error *error)
 {
     struct merge_counts counts = {0};
     struct catalog part = {0};
 
     vec_sort(&devices, ids_compare);
-    bool ok = subject_recount(subject, devices, &counts, error) &&
-              catalog_add_up(&part, subject, subject_choice(subject), &counts, false, error) &&
-              catalog_list(&part, NULL, NULL, error);
+    bool ok = subject_recount(whole->subject, devices, &counts, error);
+    ok = ok && catalog_add_up(&part, whole->subject, whole->choice, &counts, false, error);
+    ok = ok && catalog_list(&part, NULL, NULL, error);
     if (ok) {
         point->devices = (int64_t)devices.count;
         compare(&part, whole, point);
@@ -100,18 +107,19 @@ static bool try_subset(struct subject *subject, struct catalog *whole, struct id
     return ok;
 }
 
-static void describe(const struct point *point, int64_t whole, cJSON *object)
+static void describe(const struct subset_point *point, int64_t whole, cJSON *object)
 {
     json_integer(object, "devices", point->devices);
     amount_describe(point->amount, object);
     json_percent(object, "recall", point->shared, whole);
-    json_percent(object, "precision", point->shared, count_lines(point->amount));
+    json_percent(object, "precision", point->shared, amount_lines(point->amount));
     json_percent(object, "coverage", point->covered_votes, point->other_votes);
 }
 
-static void summarize(const struct point *largest, const struct point *whole, cJSON *answer)
+static void summarize(const struct subset_point *largest, const struct subset_point *whole,
+                      cJSON *answer)
 {
-    int64_t either = count_lines(largest->amount) + whole->shared - largest->shared;
+    int64_t either = amount_lines(largest->amount) + whole->shared - largest->shared;
 
     if (largest->devices == 0 || either == 0) {
         json_text(answer, "summary",
@@ -129,34 +137,41 @@ static void summarize(const struct point *largest, const struct point *whole, cJ
                                                           : "still change the selection");
 }
 
+static bool answer_convergence(struct catalog *whole, struct error *error)
+{
+    const struct question *question = whole->subject->question;
+    const struct merge_counts *counts = &whole->subject->counts;
+    struct id_rows devices = {counts->voters.at, counts->voters.count};
+    struct subset_point points[MAX_SUBSETS + 1] = {0}; /* filled from the end */
+    struct subset_point *all = &points[MAX_SUBSETS];
+    struct subset_point *first = all;
+
+    all->devices = counts->devices;
+    all->amount = catalog_measure_all(whole);
+    all->shared = amount_lines(all->amount);
+    while (devices.count > 1 && first > points) {
+        if (!shuffle(question->tx, devices, &whole->arena, error)) {
+            return false;
+        }
+        devices.count = MIN(devices.count / 2, MAX_SUBSET);
+        first--;
+        if (!try_subset(whole, devices, first, error)) {
+            return false;
+        }
+    }
+    cJSON *list = json_array(question->answer, "points");
+    for (const struct subset_point *point = first; point <= all; point++) {
+        describe(point, all->shared, json_object(list, NULL));
+    }
+    summarize(all - 1, all, question->answer);
+    return true;
+}
+
 bool art_convergence(struct subject *subject, struct error *error)
 {
-    struct merge_counts *counts = &subject->counts;
-    struct point points[MAX_SUBSETS + 1] = {0};
-    struct point *all = &points[MAX_SUBSETS];
-    struct point *first = all;
-    struct catalog whole;
-
     if (subject->question->result) {
         return error_set(error, ERROR_INVALID,
                          "a result keeps no single devices' samples; ask about its build");
     }
-    bool ok = catalog_open(&whole, subject, error);
-    for (size_t i = 0; ok && i < whole.lines.count; i++) {
-        amount_add(&all->amount, catalog_measure(&whole, &whole.lines.at[i]));
-    }
-    all->devices = counts->devices;
-    all->shared = count_lines(all->amount);
-    struct id_rows devices = {counts->voters.at, counts->voters.count};
-    while (ok && devices.count > 1 && first > points) {
-        ok = shuffle(subject->question->tx, &devices, error);
-        devices.count = MIN(devices.count / 2, MAX_SUBSET);
-        ok = ok && try_subset(subject, &whole, devices, --first, error);
-    }
-    cJSON *list = json_array(subject->question->answer, "points");
-    for (const struct point *point = first; point <= all; point++) {
-        describe(point, all->shared, json_object(list, NULL));
-    }
-    summarize(all - 1, all, subject->question->answer);
-    return catalog_close(&whole, ok, error);
+    return catalog_answer(subject, answer_convergence, error);
 }

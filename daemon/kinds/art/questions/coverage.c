@@ -24,43 +24,41 @@ struct overload {
 };
 
 /* One measured name. Its overloads are those that have code, or are selected anyway. */
-struct spender {
+struct measured_name {
     const struct timed *timed;
-    enum standing standing;
-    size_t first;
+    size_t first; /* among the overloads of all names */
     size_t overloads;
     size_t selected;
 };
 
 struct coverage {
     const struct timing *timing;
-    struct search search;
+    struct arena *arena;
     VEC(struct overload) overloads;
-    VEC(struct spender) spenders;
-    struct arena names;
+    VEC(struct measured_name) names;
 };
 
-static bool judge_unit(struct coverage *coverage, struct catalog *catalog,
-                       const struct dex_total *unit, struct error *error)
+static bool add_overloads(struct coverage *coverage, struct searched_dex dex, struct error *error)
 {
-    struct join join = {.timing = coverage->timing, .dex = &unit->dex->dex};
-    bool ok = true;
+    struct join join = {.timing = coverage->timing, .dex = &dex.unit->dex->dex};
 
-    while (ok && join_next(&join)) {
+    while (join_next(&join)) {
         if (join.timed->weights[WEIGHT_SELF_SAMPLES] == 0) {
             continue;
         }
-        struct item item = item_at(unit, ITEM_METHOD, join.method);
+        struct item item = item_at(dex.unit, ITEM_METHOD, join.method);
         struct overload overload = {
             .timed = join.timed,
-            .name = arena_text(&coverage->names, catalog_name(catalog, &item)),
-            .catalog = catalog,
+            .name = arena_text(coverage->arena, catalog_name(dex.catalog, &item)),
+            .catalog = dex.catalog,
             .has_code = dex_method_code(join.dex, join.method).size > 0,
         };
-        overload.finding = catalog_judge_item(catalog, item);
-        ok = (overload.name && vec_push(&coverage->overloads, overload)) || error_no_memory(error);
+        overload.finding = catalog_judge_item(dex.catalog, item);
+        if (!overload.name || !arena_push(coverage->arena, &coverage->overloads, overload)) {
+            return join_close(&join, error_no_memory(error), error);
+        }
     }
-    return join_close(&join, ok, error);
+    return join_close(&join, true, error);
 }
 
 /* Of one method in several dex files, a selected copy comes first. */
@@ -76,16 +74,16 @@ static int compare_overloads(const void *left, const void *right)
     return order ? order : strcmp(a->finding.item.unit->dex->key, b->finding.item.unit->dex->key);
 }
 
-static enum standing standing_of(const struct spender *spender)
+static enum standing standing_of(const struct measured_name *name)
 {
-    if (spender->selected == 0) {
-        return spender->overloads ? STANDING_MISSED : STANDING_NATIVE;
+    if (name->selected == 0) {
+        return name->overloads ? STANDING_MISSED : STANDING_NATIVE;
     }
-    return spender->selected < spender->overloads ? STANDING_PARTLY : STANDING_COVERED;
+    return name->selected < name->overloads ? STANDING_PARTLY : STANDING_COVERED;
 }
 
 /* Keeps the overloads that count, each once, and gives each name its run of them. */
-static bool list_spenders(struct coverage *coverage, struct error *error)
+static bool group_by_name(struct coverage *coverage, struct error *error)
 {
     struct overload previous = {.name = ""};
     size_t kept = 0;
@@ -94,18 +92,17 @@ static bool list_spenders(struct coverage *coverage, struct error *error)
     for (size_t i = 0; i < coverage->overloads.count; i++) {
         struct overload overload = coverage->overloads.at[i];
         if (overload.timed != previous.timed &&
-            !vec_push(&coverage->spenders,
-                      (struct spender){.timed = overload.timed, .first = kept})) {
+            !arena_push(coverage->arena, &coverage->names,
+                        (struct measured_name){.timed = overload.timed, .first = kept})) {
             return error_no_memory(error);
         }
-        struct spender *spender = vec_last(&coverage->spenders);
+        struct measured_name *name = vec_last(&coverage->names);
         if ((overload.has_code || overload.finding.selected) &&
             strcmp(overload.name, previous.name) != 0) {
             coverage->overloads.at[kept++] = overload;
-            spender->overloads++;
-            spender->selected += overload.finding.selected;
+            name->overloads++;
+            name->selected += overload.finding.selected;
         }
-        spender->standing = standing_of(spender);
         previous = overload;
     }
     coverage->overloads.count = kept;
@@ -116,30 +113,31 @@ static void describe_shares(const struct coverage *coverage, cJSON *object)
 {
     const struct timing *timing = coverage->timing;
     uint64_t weights[STANDING_COUNT] = {[STANDING_ELSEWHERE] = timing->all.weights[WEIGHT_SELF]};
-    int64_t names[STANDING_COUNT] = {0};
+    int64_t counts[STANDING_COUNT] = {0};
 
+    /* All starts as "elsewhere", and moves when a dex file has the name. */
     for (size_t i = 0; i < timing->methods.count; i++) {
-        names[STANDING_ELSEWHERE] += timing->methods.at[i].weights[WEIGHT_SELF_SAMPLES] > 0;
+        counts[STANDING_ELSEWHERE] += timing->methods.at[i].weights[WEIGHT_SELF_SAMPLES] > 0;
     }
-    for (size_t i = 0; i < coverage->spenders.count; i++) {
-        const struct spender *spender = &coverage->spenders.at[i];
-        weights[spender->standing] += spender->timed->weights[WEIGHT_SELF];
-        weights[STANDING_ELSEWHERE] -= spender->timed->weights[WEIGHT_SELF];
-        names[spender->standing]++;
-        names[STANDING_ELSEWHERE]--;
+    for (size_t i = 0; i < coverage->names.count; i++) {
+        const struct measured_name *name = &coverage->names.at[i];
+        weights[standing_of(name)] += name->timed->weights[WEIGHT_SELF];
+        weights[STANDING_ELSEWHERE] -= name->timed->weights[WEIGHT_SELF];
+        counts[standing_of(name)]++;
+        counts[STANDING_ELSEWHERE]--;
     }
     for (size_t i = 0; i < STANDING_COUNT; i++) {
         cJSON *share = json_object(object, standing_names[i]);
-        json_integer(share, "names", names[i]);
+        json_integer(share, "names", counts[i]);
         json_number(share, "weight", (double)weights[i]);
         json_number(share, "percent", timing_percent(timing, weights[i]));
     }
 }
 
-static int compare_spenders(const void *left, const void *right)
+static int compare_weights(const void *left, const void *right)
 {
-    const struct timed *a = ((const struct spender *)left)->timed;
-    const struct timed *b = ((const struct spender *)right)->timed;
+    const struct timed *a = ((const struct measured_name *)left)->timed;
+    const struct timed *b = ((const struct measured_name *)right)->timed;
     int order = COMPARE(b->weights[WEIGHT_SELF], a->weights[WEIGHT_SELF]);
 
     return order ? order : COMPARE(a, b);
@@ -149,47 +147,52 @@ static void list_misses(struct coverage *coverage, struct question *question)
 {
     cJSON *misses = json_array(question->answer, "misses");
 
-    vec_sort(&coverage->spenders, compare_spenders);
-    for (size_t i = 0; i < coverage->spenders.count; i++) {
-        const struct spender *spender = &coverage->spenders.at[i];
-        if (spender->selected == spender->overloads || !page_takes(&question->page)) {
+    vec_sort(&coverage->names, compare_weights);
+    for (size_t i = 0; i < coverage->names.count; i++) {
+        const struct measured_name *name = &coverage->names.at[i];
+        if (name->selected == name->overloads || !page_takes(&question->page)) {
             continue;
         }
         cJSON *miss = json_object(misses, NULL);
-        json_text(miss, "name", spender->timed->name);
-        json_text(miss, "standing", standing_names[spender->standing]);
-        measure_describe_method(coverage->timing, spender->timed, miss);
+        json_text(miss, "name", name->timed->name);
+        json_text(miss, "standing", standing_names[standing_of(name)]);
+        measure_describe_method(coverage->timing, name->timed, miss);
         cJSON *list = json_array(miss, "overloads");
-        for (size_t j = 0; j < spender->overloads; j++) {
-            const struct overload *overload = &coverage->overloads.at[spender->first + j];
-            finding_describe(overload->catalog, &overload->finding,
-                             &coverage->search.pattern.spelled, json_object(list, NULL));
+        for (size_t j = 0; j < name->overloads; j++) {
+            const struct overload *overload = &coverage->overloads.at[name->first + j];
+            finding_describe(overload->catalog, &overload->finding, json_object(list, NULL));
         }
     }
     page_describe(&question->page, question->answer);
 }
 
-bool art_coverage(struct subject *subject, struct error *error)
+static bool answer_coverage(struct search *search, struct error *error)
 {
+    struct subject *subject = search->subject;
     const struct measurement *measurement = &subject_choices(subject)->measurement;
     struct measure_request request = weights_request(&subject->inputs);
-    struct coverage coverage = {.timing = &measurement->timing};
-    bool ok = search_open(&coverage.search, subject, error) && measured_read(subject, error) &&
-              (coverage.timing->event || measure_explain_absence(measurement, &request, error));
+    struct coverage coverage = {.timing = &measurement->timing, .arena = &search->arena};
 
-    for (size_t i = 0; ok && i < coverage.search.catalogs.count; i++) {
-        struct catalog *catalog = &coverage.search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
-            ok = judge_unit(&coverage, catalog, &catalog->totals.units.at[j], error);
+    if (!subject_measure(subject, error)) {
+        return false;
+    }
+    if (!coverage.timing->event) {
+        return measure_explain_absence(measurement, &request, error);
+    }
+    for (size_t i = 0; i < search->dex_files.count; i++) {
+        if (!add_overloads(&coverage, search->dex_files.at[i], error)) {
+            return false;
         }
     }
-    ok = ok && list_spenders(&coverage, error);
-    if (ok) {
-        describe_shares(&coverage, json_object(subject->question->answer, "shares"));
-        list_misses(&coverage, subject->question);
+    if (!group_by_name(&coverage, error)) {
+        return false;
     }
-    vec_free(&coverage.overloads);
-    vec_free(&coverage.spenders);
-    arena_fini(&coverage.names);
-    return search_close(&coverage.search, ok, error);
+    describe_shares(&coverage, json_object(subject->question->answer, "shares"));
+    list_misses(&coverage, subject->question);
+    return true;
+}
+
+bool art_coverage(struct subject *subject, struct error *error)
+{
+    return search_answer(subject, answer_coverage, error);
 }

@@ -1,4 +1,4 @@
-/* Questions about single devices' samples. */
+/* Lists the devices whose samples match no dex file, and writes one device's profile. */
 #include "art/layout.h"
 #include "art/options.h"
 #include "art/profile_write.h"
@@ -16,6 +16,7 @@ struct stream_view {
     struct stream_row stream;
     struct slot_rows slots;
     struct code code;
+    cJSON *unmatched; /* the list in the answer, for art_unmatched() */
 };
 
 /* An app may have no stream of its own: its samples can be in boot format, or on other builds. */
@@ -47,15 +48,23 @@ static bool open_stream(struct stream_view *view, struct stream_choice choice, s
         return false;
     }
     const char *package = choice.package && !choice.boot ? choice.package : "";
-    return store_find_build(tx, choice.build, &build, error) &&
-           store_find_stream(tx, build, choice.boot ? KIND_BOOT : KIND_REGULAR, package,
-                             question->arena, &view->stream, error) &&
-           store_list_slots(tx, view->stream.id, question->arena, &view->slots, error) &&
-           code_list(tx, build, choice.boot ? NULL : package, &view->code, error) &&
-           code_open(tx, &view->code, error);
+    if (!store_find_build(tx, choice.build, &build, error)) {
+        return false;
+    }
+    if (!store_find_stream(tx, build, choice.boot ? KIND_BOOT : KIND_REGULAR, package,
+                           question->arena, &view->stream, error)) {
+        return false;
+    }
+    if (!store_list_slots(tx, view->stream.id, question->arena, &view->slots, error)) {
+        return false;
+    }
+    if (!code_list(tx, build, choice.boot ? NULL : package, &view->code, error)) {
+        return false;
+    }
+    return code_open(tx, &view->code, error);
 }
 
-/* NULL if the stream has none of that number. */
+/* Returns NULL if the stream has no slot of that number. */
 static const struct slot_row *slot_at(const struct stream_view *view, int64_t number)
 {
     return vec_find(&view->slots, &number, ids_compare);
@@ -65,11 +74,6 @@ static struct dex_id dex_of(const struct slot_row *slot)
 {
     return (struct dex_id){(uint32_t)slot->checksum, slot->method_ids, slot->type_ids};
 }
-
-struct inspection {
-    struct stream_view view;
-    cJSON *list;
-};
 
 static void describe_example(const struct stream_view *view, const struct slot_row *slot,
                              cJSON *example)
@@ -91,10 +95,9 @@ static void describe_example(const struct stream_view *view, const struct slot_r
               known ? "another version of a registered jar" : "no jar of this name is registered");
 }
 
-static bool inspect(void *context, const struct named_member *member, struct error *error)
+static bool list_if_unmatched(void *context, const struct named_member *member, struct error *error)
 {
-    struct inspection *inspection = context;
-    const struct stream_view *view = &inspection->view;
+    const struct stream_view *view = context;
     const struct slot_row *example = NULL;
     int64_t samples = 0;
     int64_t unmatched = 0;
@@ -107,60 +110,61 @@ static bool inspect(void *context, const struct named_member *member, struct err
         const struct slot_row *slot = slot_at(view, in.slot);
         if (slot && !dex_set_find(&view->code.own, dex_of(slot)) &&
             !dex_set_find(&view->code.updates, dex_of(slot))) {
-            example = unmatched++ ? example : slot;
+            example = example ? example : slot;
+            unmatched++;
         }
     }
     if (example && page_takes(&view->question->page)) {
-        cJSON *entry = json_object(inspection->list, NULL);
-        json_text(entry, "name", member->device);
-        json_integer(entry, "samples", samples);
-        json_integer(entry, "unmatched", unmatched);
-        describe_example(view, example, json_object(entry, "example"));
+        cJSON *device = json_object(view->unmatched, NULL);
+        json_text(device, "name", member->device);
+        json_integer(device, "samples", samples);
+        json_integer(device, "unmatched", unmatched);
+        describe_example(view, example, json_object(device, "example"));
     }
     return true;
 }
 
 bool art_unmatched(struct question *question, struct stream_choice choice, struct error *error)
 {
-    struct inspection inspection = {{.question = question},
-                                    json_array(question->answer, "devices")};
-    bool ok = open_stream(&inspection.view, choice, error) &&
-              store_each_named_member(question->tx, inspection.view.stream.id, inspect, &inspection,
-                                      error);
+    struct stream_view view = {question, .unmatched = json_array(question->answer, "devices")};
+    bool ok = open_stream(&view, choice, error);
 
+    ok = ok &&
+         store_each_named_member(question->tx, view.stream.id, list_if_unmatched, &view, error);
     page_describe(&question->page, question->answer);
-    code_fini(&inspection.view.code);
+    code_fini(&view.code);
     return ok;
 }
 
-struct extraction {
+struct device_export {
     struct stream_view view;
     const char *package; /* of a boot stream; NULL for all */
     struct nearest nearest;
     int64_t member;
-    struct merge_counts counts; /* a column for each sample, which reads as a tally's union does */
+    struct merge_counts counts; /* a column for each sample; a tally's blob starts with one too */
 };
 
 static bool find_member(void *context, const struct named_member *member, struct error *error)
 {
-    struct extraction *extraction = context;
+    struct device_export *device = context;
 
     (void)error;
-    nearest_offer(&extraction->nearest, member->device);
-    if (strcmp(member->device, extraction->view.question->text) == 0) {
-        extraction->member = member->id;
-        extraction->counts.version = (int)member->version;
+    nearest_offer(&device->nearest, member->device);
+    if (strcmp(member->device, device->view.question->text) == 0) {
+        device->member = member->id;
+        device->counts.version = (int)member->version;
     }
     return true;
 }
 
 static bool take_sample(void *context, const struct blob_row *sample, struct error *error)
 {
-    struct extraction *extraction = context;
-    const struct slot_row *slot = slot_at(&extraction->view, sample->slot);
+    struct device_export *device = context;
+    const struct slot_row *slot = slot_at(&device->view, sample->slot);
     const char *package = slot ? key_package(slot->key) : NULL;
+    bool is_wanted = !device->package || (package && strcmp(package, device->package) == 0);
 
-    if (!slot || (extraction->package && (!package || strcmp(package, extraction->package) != 0))) {
+    if (!slot || !is_wanted) {
         return true;
     }
     /* Uploads with such a group are refused, but an earlier version stored them. */
@@ -168,10 +172,10 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
         return true;
     }
     struct column column = {.key = slot->key, .dex = dex_of(slot), .samples = slot->number + 1};
-    if (!vec_push(&extraction->counts.columns, column)) {
+    if (!vec_push(&device->counts.columns, column)) {
         return error_no_memory(error);
     }
-    struct buffer *copy = &vec_last(&extraction->counts.columns)->tally;
+    struct buffer *copy = &vec_last(&device->counts.columns)->tally;
     buffer_append(copy, sample->blob.data, sample->blob.size);
     return buffer_check(copy, error);
 }
@@ -179,6 +183,7 @@ static bool take_sample(void *context, const struct blob_row *sample, struct err
 /* A profile has each key once, so of two versions of a dex file the stream's later one stays. */
 static void drop_older_versions(struct merge_counts *counts)
 {
+    /* Here `samples` is the slot's number plus one. Finishing drops the columns that have 0. */
     merge_counts_finish(counts);
     for (size_t i = 1, best = 0; i < counts->columns.count; i++) {
         struct column *columns = counts->columns.at;
@@ -194,30 +199,45 @@ static void drop_older_versions(struct merge_counts *counts)
     merge_counts_finish(counts);
 }
 
-bool art_device_profile(struct question *question, struct stream_choice choice, struct error *error)
+static bool write_profile(struct device_export *device, struct stream_choice choice,
+                          struct profile *profile, struct error *error)
 {
-    struct extraction extraction = {.view.question = question};
-    struct merge_counts *counts = &extraction.counts;
-    struct profile profile = {0};
+    struct stream_view *view = &device->view;
+    struct question *question = view->question;
+    struct merge_counts *counts = &device->counts;
     struct write_summary summary;
 
-    nearest_init(&extraction.nearest, question->text);
-    bool ok = open_stream(&extraction.view, choice, error) &&
-              store_each_named_member(question->tx, extraction.view.stream.id, find_member,
-                                      &extraction, error);
-    if (ok && !extraction.member) {
-        error_format(error, ERROR_NOT_FOUND, "no device \"%s\" has samples there", question->text);
-        ok = nearest_suggest(&extraction.nearest, error);
+    if (!open_stream(view, choice, error)) {
+        return false;
     }
-    extraction.package = ok && !*extraction.view.stream.package ? choice.package : NULL;
-    ok = ok && store_each_sample(question->tx, extraction.member, take_sample, &extraction, error);
+    nearest_init(&device->nearest, question->text);
+    if (!store_each_named_member(question->tx, view->stream.id, find_member, device, error)) {
+        return false;
+    }
+    if (!device->member) {
+        error_format(error, ERROR_NOT_FOUND, "no device \"%s\" has samples there", question->text);
+        return nearest_suggest(&device->nearest, error);
+    }
+    device->package = *view->stream.package ? NULL : choice.package;
+    if (!store_each_sample(question->tx, device->member, take_sample, device, error)) {
+        return false;
+    }
     drop_older_versions(counts);
-    ok =
-        ok && art_union(counts, NULL, counts->version, &profile, error) &&
-        profile_write(&profile, profile_fitting_version(&profile, counts->version),
-                      &extraction.view.code.own, MAX_PROFILE_BYTES, question->out, &summary, error);
+    if (!art_union(counts, NULL, counts->version, profile, error)) {
+        return false;
+    }
+    return profile_write(profile, profile_fitting_version(profile, counts->version),
+                         &view->code.own, MAX_PROFILE_BYTES, question->out, &summary, error);
+}
+
+bool art_device_profile(struct question *question, struct stream_choice choice, struct error *error)
+{
+    struct device_export device = {.view.question = question};
+    struct profile profile = {0};
+    bool ok = write_profile(&device, choice, &profile, error);
+
     profile_fini(&profile);
-    merge_counts_fini(counts);
-    code_fini(&extraction.view.code);
+    merge_counts_fini(&device.counts);
+    code_fini(&device.view.code);
     return ok;
 }

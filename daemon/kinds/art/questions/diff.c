@@ -1,6 +1,7 @@
 /* Compares two text files line by line, and finds the jar that each changed line belongs to. */
 #include "kinds/art/questions/questions.h"
 
+#include "dex/descriptor.h"
 #include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
 
@@ -9,62 +10,67 @@ struct line_collector {
     struct buffer spare;
 };
 
-static bool keep(struct arena *arena, const char **text)
-{
-    return !*text || (*text = arena_text(arena, *text));
-}
-
 static bool collect(void *context, const char *name, const char *before, const char *after,
                     struct error *error)
 {
     struct line_collector *collector = context;
     struct diff *diff = collector->diff;
-    struct arena *arena = diff->question->arena;
-    struct changed_line line = {NULL, java_package(name, &collector->spare), name, before, after};
+    const char *texts[] = {java_package(name, &collector->spare), name, before, after};
 
-    diff->changed_methods += before && after;
-    return (keep(arena, &line.java_package) && keep(arena, &line.name) &&
-            keep(arena, &line.before) && keep(arena, &line.after) &&
-            vec_push(&diff->lines, line)) ||
-           error_no_memory(error);
-}
-
-/* Takes a method, a descriptor or a dotted class name. */
-static const char *class_of(const char *name, struct buffer *out)
-{
-    name += strspn(name, "[");
-    size_t size = strcspn(name, ";");
-
-    out->size = 0;
-    buffer_text(out, name[size] ? "" : "L");
-    for (size_t i = 0; i < size; i++) {
-        buffer_u8(out, (uint8_t)(name[i] == '.' ? '/' : name[i]));
+    /* The texts last only for this call. */
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        const char *copy = texts[i] ? arena_text(diff->question->arena, texts[i]) : NULL;
+        if (texts[i] && !copy) {
+            return error_no_memory(error);
+        }
+        texts[i] = copy;
     }
-    buffer_u8(out, ';');
-    return buffer_string(out);
+    if (!vec_push(&diff->lines,
+                  (struct changed_line){NULL, texts[0], texts[1], texts[2], texts[3]})) {
+        return error_no_memory(error);
+    }
+    diff->changed_methods += before && after;
+    return true;
 }
 
+/* The line names a method, a descriptor or a dotted class. An array goes by its elements. */
+static bool find_jar(struct changed_line *line, struct code *code, struct arena *arena,
+                     struct buffer *spare, struct error *error)
+{
+    const char *name = line->name + strspn(line->name, "[");
+    const char *end = strchr(name, ';');
+    const char *class = end ? arena_copy(arena, name, (size_t)(end + 1 - name)) : name;
+    uint32_t type;
+
+    spare->size = 0;
+    append_class_descriptor(spare, class ? class : "");
+    if (!class || !buffer_string(spare)) {
+        return error_no_memory(error);
+    }
+    const struct named_dex *dex = dex_set_find_class(&code->own, buffer_string(spare), &type);
+    line->jar = dex ? code->files.at[dex - code->own.at].jar : NULL;
+    return true;
+}
+
+/* Looks in a result's code for the lines that have no jar yet. */
 static bool find_jars(struct diff *diff, int64_t result, struct buffer *spare, struct error *error)
 {
     const struct question *question = diff->question;
     struct code code = {0};
-    bool opened = false;
-    bool ok = true;
+    size_t next = 0;
 
-    for (size_t i = 0; ok && result && i < diff->lines.count; i++) {
-        struct changed_line *line = &diff->lines.at[i];
-        uint32_t type;
-        if (line->jar) {
-            continue;
+    while (next < diff->lines.count && diff->lines.at[next].jar) {
+        next++;
+    }
+    if (!result || next == diff->lines.count) {
+        return true;
+    }
+    bool ok = store_list_result_code(question->tx, result, question->arena, &code.files, error);
+    ok = ok && code_open(question->tx, &code, error);
+    for (; ok && next < diff->lines.count; next++) {
+        if (!diff->lines.at[next].jar) {
+            ok = find_jar(&diff->lines.at[next], &code, question->arena, spare, error);
         }
-        ok = opened ||
-             (store_list_result_code(question->tx, result, question->arena, &code.files, error) &&
-              code_open(question->tx, &code, error));
-        opened = true;
-        const char *descriptor = ok ? class_of(line->name, spare) : NULL;
-        const struct named_dex *dex =
-            descriptor ? dex_set_find_class(&code.own, descriptor, &type) : NULL;
-        line->jar = dex ? code.files.at[dex - code.own.at].jar : NULL;
     }
     code_fini(&code);
     return ok;
@@ -75,11 +81,12 @@ bool art_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct 
     const int64_t *results = diff->request->results;
     struct line_collector collector = {.diff = diff};
     bool ok = text_difference(texts[SIDE_FROM], texts[SIDE_TO], collect, &collector,
-                              &diff->difference, error) &&
-              find_jars(diff, results[SIDE_TO], &collector.spare, error) &&
-              find_jars(diff, results[SIDE_FROM], &collector.spare, error) &&
-              buffer_check(&collector.spare, error);
+                              &diff->difference, error);
 
+    /* A class that was removed may be only in the older code. */
+    ok = ok && find_jars(diff, results[SIDE_TO], &collector.spare, error);
+    ok = ok && find_jars(diff, results[SIDE_FROM], &collector.spare, error);
+    ok = ok && buffer_check(&collector.spare, error);
     buffer_fini(&collector.spare);
     return ok;
 }

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 #include "dex/dex_names.h"
 
-static const char *finish(struct buffer *out)
+static const char *text_or_empty(struct buffer *out)
 {
     const char *text = buffer_string(out);
     return text ? text : "";
@@ -48,7 +48,7 @@ const char *java_class(const char *name, struct buffer *out)
 {
     out->size = 0;
     append_type(out, name);
-    return finish(out);
+    return text_or_empty(out);
 }
 
 const char *java_name(const char *name, struct buffer *out)
@@ -59,14 +59,14 @@ const char *java_name(const char *name, struct buffer *out)
 
     if (parameters && strncmp(member, "->", 2) == 0) {
         buffer_u8(out, '.');
-        buffer_append(out, member + 2, (size_t)(++parameters - member - 2));
-        for (const char *at = parameters; dex_descriptor_size(at) > 0;) {
-            buffer_text(out, at > parameters ? ", " : "");
+        buffer_append(out, member + 2, (size_t)(parameters - member - 1));
+        for (const char *at = parameters + 1; dex_descriptor_size(at) > 0;) {
+            buffer_text(out, at > parameters + 1 ? ", " : "");
             at += append_type(out, at);
         }
         buffer_u8(out, ')');
     }
-    return finish(out);
+    return text_or_empty(out);
 }
 
 const char *java_package(const char *name, struct buffer *out)
@@ -84,9 +84,10 @@ const char *java_package(const char *name, struct buffer *out)
     } else {
         buffer_text(out, "(default)");
     }
-    return finish(out);
+    return text_or_empty(out);
 }
 
+/* Evens out the ways in which people write one name. */
 static const char *fold(const char *text, size_t size, struct buffer *out)
 {
     out->size = 0;
@@ -99,25 +100,10 @@ static const char *fold(const char *text, size_t size, struct buffer *out)
         out->size += text[i] != ' ';
         i += colons;
     }
-    return finish(out);
+    return text_or_empty(out);
 }
 
-const char *java_fold(const char *text, struct buffer *out)
-{
-    return fold(text, strlen(text), out);
-}
-
-const char *java_fold_typed(const char *text, struct buffer *out)
-{
-    size_t letters = strspn(text, "HSP");
-
-    if (!strstr(text, "->")) {
-        return java_fold(text, out);
-    }
-    text += text[letters] == 'L' || text[letters] == '[' ? letters : 0;
-    return fold(text, strcspn(text, "+"), out);
-}
-
+/* Takes the text's longest word, but not a primitive type, which a descriptor abbreviates. */
 static void choose_word(struct name_pattern *pattern)
 {
     static const char only_in_java[] = "void boolean byte short char int long float double";
@@ -135,8 +121,16 @@ static void choose_word(struct name_pattern *pattern)
 
 void name_pattern_init(struct name_pattern *pattern, const char *typed)
 {
+    size_t letters = strspn(typed, "HSP");
+    size_t size = strlen(typed);
+
+    /* A method's line loses the flags before its name, and the inline caches after it. */
+    if (strstr(typed, "->")) {
+        typed += typed[letters] == 'L' || typed[letters] == '[' ? letters : 0;
+        size = strcspn(typed, "+");
+    }
     *pattern = (struct name_pattern){0};
-    pattern->text = java_fold_typed(typed, &pattern->typed);
+    pattern->text = fold(typed, size, &pattern->typed);
     choose_word(pattern);
 }
 
@@ -151,14 +145,14 @@ bool name_pattern_close(struct name_pattern *pattern, bool ok, struct error *err
     return ok;
 }
 
-static const char *fold_descriptor(struct name_pattern *pattern, const char *name)
+static const char *fold_name(struct name_pattern *pattern, const char *name)
 {
-    return java_fold(name, &pattern->folded);
+    return fold(name, strlen(name), &pattern->folded);
 }
 
 static const char *fold_java(struct name_pattern *pattern, const char *name)
 {
-    return java_fold(java_name(name, &pattern->spelled), &pattern->folded);
+    return fold_name(pattern, java_name(name, &pattern->spelled));
 }
 
 bool name_pattern_within(void *context, const char *name)
@@ -166,7 +160,7 @@ bool name_pattern_within(void *context, const char *name)
     struct name_pattern *pattern = context;
 
     return strcasestr(name, pattern->word) &&
-           (strcasestr(fold_descriptor(pattern, name), pattern->text) ||
+           (strcasestr(fold_name(pattern, name), pattern->text) ||
             strcasestr(fold_java(pattern, name), pattern->text));
 }
 
@@ -178,7 +172,7 @@ static bool starts_before_signature(const struct name_pattern *pattern, const ch
 
 bool name_pattern_in_signature(struct name_pattern *pattern, const char *name)
 {
-    return !starts_before_signature(pattern, fold_descriptor(pattern, name)) &&
+    return !starts_before_signature(pattern, fold_name(pattern, name)) &&
            !starts_before_signature(pattern, fold_java(pattern, name));
 }
 
@@ -187,11 +181,11 @@ typedef bool spelling_test(const struct name_pattern *pattern, const char *spell
 static bool any_spelling(struct name_pattern *pattern, const char *name, spelling_test *fits)
 {
     if (!pattern->partial) {
-        return fits(pattern, fold_descriptor(pattern, name)) ||
-               fits(pattern, fold_java(pattern, name));
+        return fits(pattern, fold_name(pattern, name)) || fits(pattern, fold_java(pattern, name));
     }
-    for (const char *at = fold_java(pattern, name); *(at += strcspn(at, ".(")) == '.';) {
-        if (fits(pattern, ++at)) {
+    /* Try what follows each dot before the parameters. */
+    for (const char *at = fold_java(pattern, name); *at && *at != '('; at++) {
+        if (*at == '.' && fits(pattern, at + 1)) {
             return true;
         }
     }

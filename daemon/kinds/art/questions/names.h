@@ -1,10 +1,13 @@
-/* Spells the names of a text profile as Java does, and compares spellings. Any thread. */
+/*
+ * Spells the names of a text profile as Java does, and finds typed text in either spelling.
+ * A pattern belongs to one thread at a time; any thread may call the rest.
+ */
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_NAMES_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_NAMES_H
 
 #include "base/buffer.h"
 
-/* Each takes a class or a method by its descriptor, and returns `out`'s new content, or "". */
+/* These take a class's or a method's descriptor, and fill `out`. They return "" if that fails. */
 
 /* "java.lang.String" or "java.lang.String.substring(int, int)". */
 const char *java_name(const char *name, struct buffer *out);
@@ -13,33 +16,29 @@ const char *java_class(const char *name, struct buffer *out);
 /* "java.lang", or "(default)". It takes a dotted class name too. */
 const char *java_package(const char *name, struct buffer *out);
 
-/* Evens out how people write one name: without blanks, and with a dot for / $ # and ::. */
-const char *java_fold(const char *text, struct buffer *out);
-/* The same, for what was typed, which may be a whole line of a text profile. */
-const char *java_fold_typed(const char *text, struct buffer *out);
-
 struct name_pattern {
-    const char *text; /* folded */
-    char word[32];    /* a part of it that both spellings have; may be empty */
+    const char *text; /* folded: without blanks, and with a dot for each / $ # and :: */
+    char word[32];    /* a part that both spellings have, for a quick first test; may be empty */
     bool partial;     /* a class may lack its Java package and outer classes */
     struct buffer typed;
     struct buffer spelled;
     struct buffer folded;
 };
 
+/* What was typed may be a whole line of a text profile. */
 void name_pattern_init(struct name_pattern *pattern, const char *typed);
 /* Returns `ok`, unless memory ran out meanwhile. */
 bool name_pattern_close(struct name_pattern *pattern, bool ok, struct error *error);
 
-/* Whether it is part of the descriptor or of its Java spelling, in any case. */
+/* Whether the pattern is part of the descriptor or of its Java spelling, in any case. */
 bool name_pattern_within(void *pattern, const char *name);
-/* For a name that it is within: whether that is so only of a method's parameters or result. */
+/* For a name that has the pattern: whether only a method's parameters or result have it. */
 bool name_pattern_in_signature(struct name_pattern *pattern, const char *name);
 /* Whether it is the whole name, or that of a method without its parameters. */
 bool name_pattern_is(struct name_pattern *pattern, const char *name);
 /* Whether it could be the class, or one of its methods. */
 bool name_pattern_starts_with(struct name_pattern *pattern, const char *descriptor);
-/* The name as the pattern's author would spell it, until the next call. */
+/* The name in the spelling that was typed. It lasts until the next call. */
 const char *name_pattern_respell(struct name_pattern *pattern, const char *name);
 
 #endif

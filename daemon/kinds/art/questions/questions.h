@@ -1,4 +1,4 @@
-/* The questions about ART profiles, a file each. docs/api.md has their answers. */
+/* The questions about ART profiles, whose answers docs/api.md has. Each runs on one thread. */
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_QUESTIONS_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_QUESTIONS_H
 

@@ -1,85 +1,97 @@
-/* Lists the methods and classes whose names contain a text. */
+/* Finds the methods and classes whose names contain a text, and lists or exports them. */
 #include "kinds/art/questions/search.h"
 
 #include "base/escape.h"
 #include "kinds/art/questions/questions.h"
 
-/* A name is looked for in the file that was asked for, or else in all of the first output. */
-static bool subject_looks_in(const struct subject *subject, const struct choice *choice)
-{
-    const struct choice *chosen = subject_choice(subject);
-
-    return subject->question->file ? choice == chosen : choice->output == chosen->output;
-}
-
-bool search_open(struct search *search, const struct subject *subject, struct error *error)
-{
-    *search = (struct search){0};
-    name_pattern_init(&search->pattern, subject->question->text ? subject->question->text : "");
-    /* With room for all, since a catalog must not move. */
-    bool ok =
-        subject_needs_code(subject, error) &&
-        (vec_reserve(&search->catalogs, subject_choices(subject)->count) || error_no_memory(error));
-    for (size_t i = 0; ok && i < subject_choices(subject)->count; i++) {
-        const struct choice *choice = &subject_choices(subject)->at[i];
-        ok = !subject_looks_in(subject, choice) ||
-             catalog_add_up(&search->catalogs.at[search->catalogs.count++], subject, choice,
-                            &subject->counts, true, error);
-    }
-    return ok;
-}
-
-bool search_close(struct search *search, bool ok, struct error *error)
-{
-    for (size_t i = 0; i < search->catalogs.count; i++) {
-        ok = catalog_close(&search->catalogs.at[i], ok, error);
-    }
-    vec_free(&search->catalogs);
-    return name_pattern_close(&search->pattern, ok, error);
-}
-
-struct offering {
-    struct name_pattern *pattern;
-    struct nearest *nearest;
+enum {
+    DRAIN_BYTES = 1 << 20
 };
 
-static bool offer(void *context, const char *name)
+/* Looks in the file that was asked for, or else in all files of the first output. */
+static bool open_catalogs(struct search *search, struct error *error)
 {
-    const struct offering *offering = context;
+    struct subject *subject = search->subject;
+    const struct choices *choices = subject_choices(subject);
+    const struct choice *chosen = subject_choice(subject);
 
-    nearest_offer(offering->nearest, name_pattern_respell(offering->pattern, name));
+    /* A catalog must not move, so make room for all at once. */
+    if (!vec_reserve(&search->catalogs, choices->count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < choices->count; i++) {
+        const struct choice *choice = &choices->at[i];
+        if (subject->question->file ? choice != chosen : choice->output != chosen->output) {
+            continue;
+        }
+        struct catalog *catalog = &search->catalogs.at[search->catalogs.count++];
+        if (!catalog_add_up(catalog, subject, choice, &subject->counts, true, error)) {
+            return false;
+        }
+        for (size_t j = 0; j < catalog->totals.units.count; j++) {
+            struct searched_dex dex = {catalog, &catalog->totals.units.at[j]};
+            if (!arena_push(&search->arena, &search->dex_files, dex)) {
+                return error_no_memory(error);
+            }
+        }
+    }
+    return true;
+}
+
+bool search_answer(struct subject *subject, bool (*answer)(struct search *, struct error *),
+                   struct error *error)
+{
+    struct search search = {.subject = subject};
+
+    if (!subject_needs_code(subject, error)) {
+        return false;
+    }
+    name_pattern_init(&search.pattern, subject->question->text ? subject->question->text : "");
+    bool ok = open_catalogs(&search, error);
+    ok = ok && answer(&search, error);
+    for (size_t i = 0; i < search.catalogs.count; i++) {
+        ok = catalog_close(&search.catalogs.at[i], ok, error);
+    }
+    vec_free(&search.catalogs);
+    arena_fini(&search.arena);
+    return name_pattern_close(&search.pattern, ok, error);
+}
+
+bool search_offer(void *context, const char *name)
+{
+    struct search *search = context;
+
+    nearest_offer(&search->nearest, name_pattern_respell(&search->pattern, name));
     return false;
 }
 
-bool search_nearest(struct search *search, const char *typed, struct nearest *nearest,
-                    struct error *error)
+bool search_nearest(struct search *search, struct error *error)
 {
-    struct offering offering = {&search->pattern, nearest};
-    bool ok = true;
-
-    nearest_init(nearest, typed);
-    for (size_t i = 0; ok && i < search->catalogs.count; i++) {
-        ok = catalog_list(&search->catalogs.at[i], offer, &offering, error);
+    nearest_init(&search->nearest, search->subject->question->text);
+    for (size_t i = 0; i < search->catalogs.count; i++) {
+        if (!catalog_list(&search->catalogs.at[i], search_offer, search, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
-struct hit {
+struct search_hit {
     struct catalog *catalog;
-    const struct line *line;
+    const struct catalog_line *line;
     int64_t votes;
     bool in_signature;
 };
 
-struct hits {
-    VEC_FIELDS(struct hit);
-    bool any_line;
+struct search_hits {
+    VEC_FIELDS(struct search_hit);
+    bool any_line; /* matched, even if `only` left it out */
 };
 
 static int compare_hits(const void *left, const void *right)
 {
-    const struct hit *a = left;
-    const struct hit *b = right;
+    const struct search_hit *a = left;
+    const struct search_hit *b = right;
     int order = COMPARE(a->in_signature, b->in_signature);
 
     order = order ? order : COMPARE(b->votes, a->votes);
@@ -87,135 +99,134 @@ static int compare_hits(const void *left, const void *right)
     return order ? order : COMPARE(a->line, b->line);
 }
 
-static bool collect(struct search *search, struct catalog *catalog, struct hits *hits,
-                    struct error *error)
+static bool find_hits(struct search *search, struct catalog *catalog, struct search_hits *hits,
+                      struct error *error)
 {
-    bool ok = catalog_list(catalog, name_pattern_within, &search->pattern, error);
-
-    for (size_t i = 0; ok && i < catalog->lines.count; i++) {
-        const struct line *line = &catalog->lines.at[i];
-        struct finding finding = catalog_judge(catalog, line, line->kind);
-        hits->any_line = true;
-        if (only_keeps(catalog->subject->question, finding.selected)) {
-            struct hit hit = {catalog, line, finding.verdict.votes,
-                              name_pattern_in_signature(&search->pattern, line->name)};
-            ok = vec_push(hits, hit) || error_no_memory(error);
-        }
-    }
-    return ok;
-}
-
-bool art_search(struct subject *subject, struct error *error)
-{
-    struct question *question = subject->question;
-    struct nearest nearest = {0};
-    struct search search;
-    struct hits hits = {0};
-
-    if (!check_only(question, error)) {
+    if (!catalog_list(catalog, name_pattern_within, &search->pattern, error)) {
         return false;
     }
-    bool ok = search_open(&search, subject, error);
-    for (size_t i = 0; ok && i < search.catalogs.count; i++) {
-        ok = collect(&search, &search.catalogs.at[i], &hits, error);
+    hits->any_line |= catalog->lines.count > 0;
+    for (size_t i = 0; i < catalog->lines.count; i++) {
+        const struct catalog_line *line = &catalog->lines.at[i];
+        struct finding finding = catalog_judge(catalog, line, line->kind);
+        if (!only_keeps(search->subject->question, finding.selected)) {
+            continue;
+        }
+        struct search_hit hit = {catalog, line, finding.verdict.votes,
+                                 name_pattern_in_signature(&search->pattern, line->name)};
+        if (!arena_push(&search->arena, hits, hit)) {
+            return error_no_memory(error);
+        }
     }
-    ok = ok && (hits.any_line || search_nearest(&search, question->text, &nearest, error));
+    return true;
+}
+
+static bool answer_search(struct search *search, struct error *error)
+{
+    struct question *question = search->subject->question;
+    struct search_hits hits = {0};
+
+    for (size_t i = 0; i < search->catalogs.count; i++) {
+        if (!find_hits(search, &search->catalogs.at[i], &hits, error)) {
+            return false;
+        }
+    }
+    if (!hits.any_line && !search_nearest(search, error)) {
+        return false;
+    }
     vec_sort(&hits, compare_hits);
     cJSON *items = json_array(question->answer, "items");
-    for (size_t i = 0; ok && i < hits.count; i++) {
-        const struct hit *hit = &hits.at[i];
+    for (size_t i = 0; i < hits.count; i++) {
+        const struct search_hit *hit = &hits.at[i];
         if (page_takes(&question->page)) {
             struct finding finding = catalog_judge(hit->catalog, hit->line, hit->line->kind);
-            finding_describe(hit->catalog, &finding, &search.pattern.spelled,
-                             json_object(items, NULL));
+            finding_describe(hit->catalog, &finding, json_object(items, NULL));
         }
     }
     page_describe(&question->page, question->answer);
     cJSON *names = json_array(question->answer, "nearest");
-    for (size_t i = 0; i < nearest.count; i++) {
-        json_text(names, NULL, nearest.at[i].text);
+    for (size_t i = 0; i < search->nearest.count; i++) {
+        json_text(names, NULL, search->nearest.at[i].text);
     }
-    vec_free(&hits);
-    return search_close(&search, ok, error);
+    return true;
 }
 
-enum {
-    DRAIN_BYTES = 1 << 20
-};
-
-struct exporter {
-    const struct subject *subject;
-    struct search search;
-    struct tally tally;
-    struct buffer source; /* the fields that a column's rows share */
-};
-
-static void write_row(struct exporter *exporter, enum item_kind kind, const char *name, size_t at)
+bool art_search(struct subject *subject, struct error *error)
 {
-    struct buffer *out = exporter->subject->question->out;
-    const struct tally *tally = &exporter->tally;
+    if (!check_only(subject->question, error)) {
+        return false;
+    }
+    return search_answer(subject, answer_search, error);
+}
 
-    buffer_text(out, kind == ITEM_METHOD ? "method," : "class,");
+/* `shared` has the fields that all rows of a column share. */
+static void export_row(struct buffer *out, const struct item *item, const char *name,
+                       struct span shared)
+{
+    buffer_text(out, item->kind == ITEM_METHOD ? "method," : "class,");
     csv_append(out, name);
-    buffer_append(out, exporter->source.data, exporter->source.size);
-    if (kind == ITEM_METHOD) {
-        const struct method_votes *votes = &tally->method_votes.at[at];
+    buffer_append(out, shared.data, shared.size);
+    if (item->kind == ITEM_METHOD) {
+        const struct method_votes *votes = &item->unit->sum.method_votes.at[item->at];
         buffer_printf(out, ",%u,%u,%u,%u\n", votes->any, votes->flag[0], votes->flag[1],
                       votes->flag[2]);
     } else {
-        buffer_printf(out, ",%u,,,\n", tally_votes(tally, kind, at));
+        buffer_printf(out, ",%u,,,\n", item_votes(item));
     }
 }
 
-static bool write_column(struct exporter *exporter, struct catalog *catalog,
-                         const struct dex_total *unit, const struct column *column,
-                         struct error *error)
+/* Writes one package's votes for one dex file. */
+static bool export_column(struct search *search, struct searched_dex dex,
+                          const struct column *column, struct error *error)
 {
-    const struct subject *subject = exporter->subject;
+    const struct subject *subject = search->subject;
     const struct question *question = subject->question;
-    const struct package *package = &subject->counts.packages.at[column->package];
-    const char *package_name = subject_package_name(subject, package);
+    const char *package =
+        subject_package_name(subject, &subject->counts.packages.at[column->package]);
+    struct buffer *shared = &dex.catalog->spare;
 
-    if (!tally_decode(buffer_span(&column->tally), &exporter->tally, error)) {
+    if (!tally_decode(buffer_span(&column->tally), &dex.catalog->decoded, error)) {
         return false;
     }
-    exporter->source.size = 0;
-    buffer_u8(&exporter->source, ',');
-    csv_append(&exporter->source, unit->dex->jar);
-    buffer_u8(&exporter->source, ',');
-    csv_append(&exporter->source, package_name ? package_name : "");
+    shared->size = 0;
+    buffer_u8(shared, ',');
+    csv_append(shared, dex.unit->dex->jar);
+    buffer_u8(shared, ',');
+    csv_append(shared, package ? package : "");
 
-    struct dex_total alone = {.id = unit->id, .dex = unit->dex, .sum = exporter->tally};
+    struct dex_total alone = {
+        .id = dex.unit->id, .dex = dex.unit->dex, .sum = dex.catalog->decoded};
     for (enum item_kind kind = ITEM_METHOD; kind <= ITEM_CLASS; kind++) {
-        for (struct item_walk walk = {.item = {.kind = kind, .unit = &alone}};
-             item_walk_next(&walk);) {
-            const char *name = catalog_name(catalog, &walk.item);
-            if (*name &&
-                (!*question->text || name_pattern_within(&exporter->search.pattern, name))) {
-                write_row(exporter, kind, name, walk.item.at);
+        struct item_walk walk = {.item = {.kind = kind, .unit = &alone}};
+        while (item_walk_next(&walk)) {
+            const char *name = catalog_name(dex.catalog, &walk.item);
+            if (*name && (!*question->text || name_pattern_within(&search->pattern, name))) {
+                export_row(question->out, &walk.item, name, buffer_span(shared));
             }
         }
     }
-    return buffer_check(&exporter->source, error) && buffer_check(question->out, error) &&
-           (question->out->size < DRAIN_BYTES || question->drain(question->context, error));
+    if (!buffer_check(question->out, error)) {
+        return false;
+    }
+    return question->out->size < DRAIN_BYTES || question->drain(question->context, error);
+}
+
+static bool answer_export(struct search *search, struct error *error)
+{
+    buffer_text(search->subject->question->out,
+                "kind,name,jar,package,votes,hot,startup,post_startup\n");
+    for (size_t i = 0; i < search->dex_files.count; i++) {
+        struct searched_dex dex = search->dex_files.at[i];
+        for (size_t j = 0; j < dex.unit->columns.count; j++) {
+            if (!export_column(search, dex, dex.unit->columns.at[j], error)) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 bool art_export(struct subject *subject, struct error *error)
 {
-    struct exporter exporter = {.subject = subject};
-    bool ok = search_open(&exporter.search, subject, error);
-
-    buffer_text(subject->question->out, "kind,name,jar,package,votes,hot,startup,post_startup\n");
-    for (size_t i = 0; ok && i < exporter.search.catalogs.count; i++) {
-        struct catalog *catalog = &exporter.search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
-            const struct dex_total *unit = &catalog->totals.units.at[j];
-            for (size_t k = 0; ok && k < unit->columns.count; k++) {
-                ok = write_column(&exporter, catalog, unit, unit->columns.at[k], error);
-            }
-        }
-    }
-    tally_fini(&exporter.tally);
-    buffer_fini(&exporter.source);
-    return search_close(&exporter.search, ok, error);
+    return search_answer(subject, answer_export, error);
 }

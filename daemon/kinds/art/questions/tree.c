@@ -1,4 +1,4 @@
-/* One level of a selection: by jar, Java package, class or method. */
+/* Lists one level of a selection, with sizes: its jars, Java packages, classes or methods. */
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/names.h"
@@ -9,7 +9,7 @@ enum {
     INSIDE_CHILDREN = 200
 };
 
-enum level {
+enum tree_level {
     LEVEL_JAR,
     LEVEL_PACKAGE,
     LEVEL_CLASS,
@@ -18,7 +18,7 @@ enum level {
 
 static const char *const level_names[] = {"jar", "java_package", "class", "method"};
 
-struct child {
+struct tree_child {
     const char *name; /* first, for strings_compare() */
     struct amount amount;
 };
@@ -26,32 +26,33 @@ struct child {
 struct tree {
     struct catalog *catalog;
     const char *path[LEVEL_METHOD]; /* each may be NULL */
-    enum level level;
-    VEC(struct child) children;
+    enum tree_level level;
+    VEC(struct tree_child) children;
     struct amount sum;
-    struct buffer name;
 };
 
-static const char *name_at(struct tree *tree, const struct line *line, enum level level)
+static const char *name_at(struct tree *tree, const struct catalog_line *line,
+                           enum tree_level level)
 {
     switch (level) {
     case LEVEL_JAR:
         return catalog_judge(tree->catalog, line, line->kind).item.unit->dex->jar;
     case LEVEL_PACKAGE:
-        return java_package(line->name, &tree->name);
+        return java_package(line->name, &tree->catalog->spare);
     case LEVEL_CLASS:
-        return java_class(line->name, &tree->name);
+        return java_class(line->name, &tree->catalog->spare);
     default:
         return line->name;
     }
 }
 
-static bool add_line(struct tree *tree, const struct line *line)
+/* Returns false if memory runs out. */
+static bool add_line(struct tree *tree, const struct catalog_line *line)
 {
     struct amount amount = catalog_measure(tree->catalog, line);
     bool wanted = amount.items[line->kind] + amount.items[ITEM_PRELOADED] > 0;
 
-    for (enum level level = 0; wanted && level < tree->level; level++) {
+    for (enum tree_level level = 0; wanted && level < tree->level; level++) {
         wanted = !tree->path[level] || strcmp(tree->path[level], name_at(tree, line, level)) == 0;
     }
     if (!wanted) {
@@ -62,18 +63,19 @@ static bool add_line(struct tree *tree, const struct line *line)
         return true;
     }
     const char *name = name_at(tree, line, tree->level);
+    /* Lines come by name, so most belong to the last child. unite_children() does the rest. */
     if (tree->children.count > 0 && strcmp(vec_last(&tree->children)->name, name) == 0) {
         amount_add(&vec_last(&tree->children)->amount, amount);
         return true;
     }
-    name = arena_text(&tree->catalog->names, name);
-    return name && vec_push(&tree->children, (struct child){name, amount});
+    name = arena_text(&tree->catalog->arena, name);
+    return name && vec_push(&tree->children, (struct tree_child){name, amount});
 }
 
 static int compare_sizes(const void *left, const void *right)
 {
-    const struct child *a = left;
-    const struct child *b = right;
+    const struct tree_child *a = left;
+    const struct tree_child *b = right;
     int order = COMPARE(b->amount.code_bytes, a->amount.code_bytes);
     return order ? order : strcmp(a->name, b->name);
 }
@@ -84,7 +86,7 @@ static void unite_children(struct tree *tree)
 
     vec_sort(&tree->children, strings_compare);
     for (size_t i = 0; i < tree->children.count; i++) {
-        struct child child = tree->children.at[i];
+        struct tree_child child = tree->children.at[i];
         if (kept > 0 && strcmp(tree->children.at[kept - 1].name, child.name) == 0) {
             amount_add(&tree->children.at[kept - 1].amount, child.amount);
         } else {
@@ -95,8 +97,8 @@ static void unite_children(struct tree *tree)
     vec_sort(&tree->children, compare_sizes);
 }
 
-/* A name that has votes, but nothing selected, is merely empty. */
-static bool check_path(struct tree *tree, enum level level, struct error *error)
+/* Fails unless the name has votes. One that has votes but nothing selected is just empty. */
+static bool check_path(struct tree *tree, enum tree_level level, struct error *error)
 {
     struct nearest nearest;
 
@@ -113,73 +115,70 @@ static bool check_path(struct tree *tree, enum level level, struct error *error)
     return nearest_suggest(&nearest, error);
 }
 
-/* Fills a tree that has only its catalog and its path. It needs tree_close() even after failing. */
-static bool tree_open(struct tree *tree, struct error *error)
+static bool find_children(struct tree *tree, struct error *error)
 {
-    bool ok = true;
-
-    for (enum level level = 0; level < LEVEL_METHOD; level++) {
+    for (enum tree_level level = 0; level < LEVEL_METHOD; level++) {
         tree->level = tree->path[level] ? level + 1 : tree->level;
     }
-    for (size_t i = 0; ok && i < tree->catalog->lines.count; i++) {
-        ok = add_line(tree, &tree->catalog->lines.at[i]) || error_no_memory(error);
+    for (size_t i = 0; i < tree->catalog->lines.count; i++) {
+        if (!add_line(tree, &tree->catalog->lines.at[i])) {
+            return error_no_memory(error);
+        }
     }
-    for (enum level level = 0; ok && tree->children.count == 0 && level < tree->level; level++) {
-        ok = !tree->path[level] || check_path(tree, level, error);
+    for (enum tree_level level = 0; tree->children.count == 0 && level < tree->level; level++) {
+        if (tree->path[level] && !check_path(tree, level, error)) {
+            return false;
+        }
     }
     unite_children(tree);
-    return ok;
+    return true;
 }
 
-/* Returns `ok`, unless memory ran out meanwhile. */
-static bool tree_close(struct tree *tree, bool ok, struct error *error)
+/* The tree needs only its catalog and its path. */
+static bool describe_level(struct tree *tree, struct page page, cJSON *object, struct error *error)
 {
-    ok = ok && buffer_check(&tree->name, error);
-    buffer_fini(&tree->name);
-    vec_free(&tree->children);
-    return ok;
-}
+    bool ok = find_children(tree, error);
 
-/* Returns the list of children. */
-static cJSON *describe(const struct tree *tree, struct page *page, cJSON *object)
-{
     json_text(object, "level", level_names[tree->level]);
     amount_describe(tree->sum, object);
     cJSON *list = json_array(object, "children");
     for (size_t i = 0; i < tree->children.count; i++) {
-        if (page_takes(page)) {
-            cJSON *entry = json_object(list, NULL);
-            json_text(entry, "name", tree->children.at[i].name);
-            amount_describe(tree->children.at[i].amount, entry);
+        if (page_takes(&page)) {
+            cJSON *child = json_object(list, NULL);
+            json_text(child, "name", tree->children.at[i].name);
+            amount_describe(tree->children.at[i].amount, child);
         }
     }
-    page_describe(page, object);
-    return list;
+    page_describe(&page, object);
+    vec_free(&tree->children);
+    return ok;
 }
 
-static bool describe_inside(const struct tree *tree, cJSON *child, struct error *error)
+static bool answer_tree(struct catalog *catalog, struct error *error)
 {
-    struct tree inner = {.catalog = tree->catalog};
+    const struct question *question = catalog->subject->question;
+    struct tree tree = {catalog,
+                        .path = {question->jar, question->java_package, question->class_name}};
 
-    memcpy(inner.path, tree->path, sizeof inner.path);
-    inner.path[tree->level] = cJSON_GetStringValue(cJSON_GetObjectItem(child, "name"));
-    bool ok = tree_open(&inner, error);
-    describe(&inner, &(struct page){.limit = INSIDE_CHILDREN}, json_object(child, "inside"));
-    return tree_close(&inner, ok, error);
+    if (!describe_level(&tree, question->page, question->answer, error)) {
+        return false;
+    }
+    cJSON *list = cJSON_GetObjectItem(question->answer, "children");
+    int nested = question->nested && tree.level < LEVEL_METHOD ? NESTED_CHILDREN : 0;
+    for (int i = 0; i < MIN(nested, cJSON_GetArraySize(list)); i++) {
+        cJSON *child = cJSON_GetArrayItem(list, i);
+        struct page page = {.limit = INSIDE_CHILDREN};
+        struct tree inner = {.catalog = catalog};
+        memcpy(inner.path, tree.path, sizeof inner.path);
+        inner.path[tree.level] = cJSON_GetStringValue(cJSON_GetObjectItem(child, "name"));
+        if (!describe_level(&inner, page, json_object(child, "inside"), error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool art_tree(struct subject *subject, struct error *error)
 {
-    struct question *question = subject->question;
-    struct catalog catalog;
-    struct tree tree = {&catalog,
-                        .path = {question->jar, question->java_package, question->class_name}};
-    bool ok = catalog_open(&catalog, subject, error) && tree_open(&tree, error);
-    cJSON *list = describe(&tree, &question->page, question->answer);
-    int nested = question->nested && tree.level < LEVEL_METHOD ? NESTED_CHILDREN : 0;
-
-    for (int i = 0; ok && i < MIN(nested, cJSON_GetArraySize(list)); i++) {
-        ok = describe_inside(&tree, cJSON_GetArrayItem(list, i), error);
-    }
-    return catalog_close(&catalog, tree_close(&tree, ok, error), error);
+    return catalog_answer(subject, answer_tree, error);
 }

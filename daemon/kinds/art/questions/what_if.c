@@ -1,60 +1,53 @@
 /* Measures a selection, and how it changes over one threshold. */
+#include <assert.h>
+
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/select/files.h"
 
 enum {
-    POINTS = 101
+    POINTS = 101 /* from 0% to 100% */
 };
 
-struct dial {
-    const char *name;
-    size_t offset; /* in the criteria */
-    int64_t step;
-    bool for_app;
+/* A threshold in the catalog's criteria. */
+struct swept_option {
+    int64_t *value;
+    int64_t percent; /* one percent, in its unit */
 };
 
-static const struct dial dials[] = {
-    {"method_threshold", offsetof(struct criteria, options.method_threshold), 1, false},
-    {"class_threshold", offsetof(struct criteria, options.class_threshold), 1, false},
-    {"clean_class_threshold", offsetof(struct criteria, options.clean_class_threshold), 1, false},
-    {"preloaded_class_threshold", offsetof(struct criteria, options.preloaded_class_threshold), 1,
-     false},
-    {"min_device_share", offsetof(struct criteria, options.min_device_share), SHARE_PERCENT, true},
-};
-
-static bool find_dial(const char *name, bool for_app, const struct dial **dial, struct error *error)
+static bool find_option(struct criteria *criteria, const char *name, struct swept_option *option,
+                        struct error *error)
 {
-    for (*dial = dials; *dial < dials + COUNT_OF(dials); ++*dial) {
-        if ((*dial)->for_app == for_app && strcmp((*dial)->name, name) == 0) {
-            return true;
-        }
+    const struct field *field = fields_find(selection_option_fields, name);
+    /* A boot selection's four thresholds are those that take whole percentages. */
+    bool is_for_boot = field && field->type == &field_integer && strstr(name, "_threshold");
+
+    if (criteria->for_app && strcmp(name, "min_device_share") != 0) {
+        return error_set(error, ERROR_INVALID, "sweep: an app has only min_device_share");
     }
-    return error_set(error, ERROR_INVALID, "sweep: %s",
-                     for_app
-                         ? "an app has only min_device_share"
-                         : "must be method_threshold, class_threshold, clean_class_threshold or "
-                           "preloaded_class_threshold");
+    if (!criteria->for_app && !is_for_boot) {
+        return error_set(error, ERROR_INVALID,
+                         "sweep: must be method_threshold, class_threshold, clean_class_threshold "
+                         "or preloaded_class_threshold");
+    }
+    assert(field);
+    option->value = (int64_t *)((char *)&criteria->options + field->offset);
+    option->percent = criteria->for_app ? SHARE_PERCENT : 1;
+    return true;
 }
 
-static int64_t *setting_of(struct catalog *catalog, const struct dial *dial)
+/* At how many points the line is selected. A lower threshold never drops a line, so bisect. */
+static size_t count_points_in(struct catalog *catalog, struct swept_option option,
+                              const struct catalog_line *line, enum item_kind kind)
 {
-    return (int64_t *)((char *)&catalog->criteria + dial->offset);
-}
-
-/* At how many points the line is in. What one threshold admits, each lower one does too. */
-static size_t count_points_in(struct catalog *catalog, const struct dial *dial,
-                              const struct line *line, enum item_kind kind)
-{
-    int64_t *setting = setting_of(catalog, dial);
     size_t in = 0;
     size_t out = POINTS;
 
     while (in < out) {
         size_t middle = (in + out) / 2;
-        *setting = (int64_t)middle * dial->step;
-        if (catalog_judge(catalog, line, kind).selected) {
+        *option.value = (int64_t)middle * option.percent;
+        if (catalog_selects(catalog, line, kind)) {
             in = middle + 1;
         } else {
             out = middle;
@@ -63,25 +56,26 @@ static size_t count_points_in(struct catalog *catalog, const struct dial *dial,
     return in;
 }
 
-static bool sweep(struct catalog *catalog, const char *option, cJSON *answer, struct error *error)
+static bool sweep(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
 {
-    struct amount amounts[POINTS + 1] = {0}; /* at first, by the first point that lacks them */
-    const struct dial *dial;
+    struct amount amounts[POINTS + 1] = {0}; /* of the lines, by the first point that lacks them */
+    struct swept_option option = {0};
 
-    if (!find_dial(option, catalog->criteria.for_app, &dial, error)) {
+    if (!find_option(&catalog->criteria, name, &option, error)) {
         return false;
     }
-    json_text(answer, "option", dial->name);
-    json_number(answer, "value", (double)*setting_of(catalog, dial) / (double)dial->step);
+    json_text(answer, "option", name);
+    json_number(answer, "value", (double)*option.value / (double)option.percent);
     for (size_t i = 0; i < catalog->lines.count; i++) {
-        const struct line *line = &catalog->lines.at[i];
+        const struct catalog_line *line = &catalog->lines.at[i];
         for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-            if (catalog_judges(catalog, line, kind)) {
-                amount_add(&amounts[count_points_in(catalog, dial, line, kind)],
-                           catalog_weigh(catalog, line, kind));
+            size_t in = count_points_in(catalog, option, line, kind);
+            if (in > 0) {
+                amount_add(&amounts[in], catalog_weigh(catalog, line, kind));
             }
         }
     }
+    /* A point has all the lines that drop out after it. */
     for (size_t i = POINTS; i > 1; i--) {
         amount_add(&amounts[i - 1], amounts[i]);
     }
@@ -128,35 +122,33 @@ static void warn(const struct subject *subject, cJSON *warnings)
     }
 }
 
-static bool check_tunable(const struct subject *subject, struct error *error)
+static bool answer_what_if(struct catalog *catalog, struct error *error)
 {
-    const struct choice *choice = subject_choice(subject);
+    const struct subject *subject = catalog->subject;
+    const struct question *question = subject->question;
+    const struct choice *choice = catalog->choice;
+    bool is_server_jar = !choice->criteria.for_app && !choice->preloaded_file;
 
-    return choice->criteria.for_app || choice->preloaded_file ||
-           !output_covers_role(&subject->inputs, choice->output, ROLE_BOOT) ||
-           error_set(error, ERROR_INVALID,
-                     "beside the boot jars, no threshold applies to %s; select only its jar, as "
-                     "with `fleetprof what-if --jars services.jar`",
-                     choice->text_file);
+    if (question->sweep && is_server_jar &&
+        output_covers_role(&subject->inputs, choice->output, ROLE_BOOT)) {
+        return error_set(
+            error, ERROR_INVALID,
+            "beside the boot jars, no threshold applies to %s; select only its jar, as "
+            "with `fleetprof what-if --jars services.jar`",
+            choice->text_file);
+    }
+    amount_describe(catalog_measure_all(catalog), question->answer);
+    warn(subject, json_array(question->answer, "warnings"));
+    if (!subject_write_invocation(subject, error)) {
+        return false;
+    }
+    if (!question->sweep) {
+        return true;
+    }
+    return sweep(catalog, question->sweep, json_object(question->answer, "sweep"), error);
 }
 
 bool art_what_if(struct subject *subject, struct error *error)
 {
-    const struct question *question = subject->question;
-    struct catalog catalog;
-    struct amount amount = {0};
-    bool ok = catalog_open(&catalog, subject, error) &&
-              (!question->sweep || check_tunable(subject, error));
-
-    for (size_t i = 0; ok && i < catalog.lines.count; i++) {
-        amount_add(&amount, catalog_measure(&catalog, &catalog.lines.at[i]));
-    }
-    if (ok) {
-        amount_describe(amount, question->answer);
-        warn(subject, json_array(question->answer, "warnings"));
-    }
-    ok = ok && subject_write_invocation(subject, error) &&
-         (!question->sweep ||
-          sweep(&catalog, question->sweep, json_object(question->answer, "sweep"), error));
-    return catalog_close(&catalog, ok, error);
+    return catalog_answer(subject, answer_what_if, error);
 }

@@ -1,10 +1,14 @@
-/* Finds the items of one name, with votes or without, and explains each. */
+/*
+ * Finds the items of one name, with votes or without, and gives the evidence behind each verdict.
+ * If no item has the name, the error says which jar has it, or suggests similar names.
+ */
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/questions/search.h"
 #include "kinds/art/select/timing_join.h"
 #include "text/text_write.h"
 
-static bool measured_describe(const struct subject *subject, const struct item *item, cJSON *object,
+/* Adds `measured`, which is null if no simpleperf sample has the method's name. */
+static bool describe_measured(const struct subject *subject, const struct item *item, cJSON *object,
                               struct error *error)
 {
     const struct join start = {.timing = &subject_choices(subject)->measurement.timing,
@@ -31,8 +35,8 @@ static bool measured_describe(const struct subject *subject, const struct item *
     return join_close(&join, ok, error);
 }
 
-static void state_reason(const struct catalog *catalog, const struct finding *finding,
-                         cJSON *object)
+static void describe_reason(const struct catalog *catalog, const struct finding *finding,
+                            cJSON *object)
 {
     const struct verdict *verdict = &finding->verdict;
     int64_t needed = share_needed(verdict->top, verdict->threshold);
@@ -87,139 +91,122 @@ static void list_receivers(const struct catalog *catalog, const struct finding *
 
     for (size_t i = 0; item->kind == ITEM_METHOD && item->at != NOWHERE && i < calls->count; i++) {
         if (fact_method(calls->at[i]) == item->index) {
-            cJSON *entry = json_object(list, NULL);
-            json_integer(entry, "dex_pc", fact_pc(calls->at[i]));
-            json_text(entry, "type", name_receiver(catalog, item->unit, fact_type(calls->at[i])));
-            json_integer(entry, "votes", sum->fact_votes[FACTS_CALLS].at[i]);
-            json_bool(entry, "kept",
+            cJSON *row = json_object(list, NULL);
+            json_integer(row, "dex_pc", fact_pc(calls->at[i]));
+            json_text(row, "type", name_receiver(catalog, item->unit, fact_type(calls->at[i])));
+            json_integer(row, "votes", sum->fact_votes[FACTS_CALLS].at[i]);
+            json_bool(row, "kept",
                       finding->selected && (finding->verdict.flags & METHOD_HOT) &&
                           judge_receiver(&catalog->criteria, item, i));
         }
     }
 }
 
-struct support {
-    const struct package *package;
+struct package_share {
+    const struct package *package; /* NULL if it did not vote for the item */
     int64_t votes;
 };
 
-struct supports {
-    VEC_FIELDS(struct support);
-};
-
-static int compare_supports(const void *left, const void *right)
+static int compare_votes(const void *left, const void *right)
 {
-    const struct support *a = left;
-    const struct support *b = right;
+    const struct package_share *a = left;
+    const struct package_share *b = right;
     return a->votes != b->votes ? COMPARE(b->votes, a->votes) : COMPARE(a->package, b->package);
 }
 
-/* A column numbers its named types apart from the sum. */
-static size_t find_in_column(const struct item *item, const struct items *items)
-{
-    uint32_t index = item->kind == ITEM_METHOD
-                         ? item->index
-                         : items_renumber(&item->unit->sum.items, item->index, items);
-    return items_find(items, item->kind, index);
-}
-
-static bool count_support(const struct merge_counts *counts, const struct item *item,
-                          struct supports *supports, struct error *error)
-{
-    struct tally tally = {0};
-    bool ok = true;
-
-    for (size_t i = 0; ok && item->at != NOWHERE && i < item->unit->columns.count; i++) {
-        const struct column *column = item->unit->columns.at[i];
-        const struct package *package = &counts->packages.at[column->package];
-        ok = tally_decode(buffer_span(&column->tally), &tally, error);
-        size_t at = ok ? find_in_column(item, &tally.items) : NOWHERE;
-        if (at == NOWHERE) {
-            continue;
-        }
-        ok = (supports->count > 0 && vec_last(supports)->package == package) ||
-             vec_push(supports, (struct support){package, 0}) || error_no_memory(error);
-        if (ok) {
-            vec_last(supports)->votes += tally_votes(&tally, item->kind, at);
-        }
-    }
-    tally_fini(&tally);
-    vec_sort(supports, compare_supports);
-    return ok;
-}
-
-static bool list_packages(const struct subject *subject, const struct item *item, cJSON *object,
+static bool list_packages(struct catalog *catalog, const struct item *item, cJSON *object,
                           struct error *error)
 {
-    struct supports supports = {0};
+    const struct subject *subject = catalog->subject;
+    size_t count = subject->counts.packages.count;
+    struct package_share *shares = arena_array(&catalog->arena, count, sizeof *shares);
+    struct tally *tally = &catalog->decoded;
     cJSON *list = json_array(object, "by_package");
     int64_t hidden = 0;
-    bool ok = count_support(&subject->counts, item, &supports, error);
 
-    for (size_t i = 0; i < supports.count; i++) {
-        const struct package *package = supports.at[i].package;
-        if (subject_hides(subject, package)) {
-            hidden++;
-            continue;
+    if (!shares) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; item->at != NOWHERE && i < item->unit->columns.count; i++) {
+        const struct column *column = item->unit->columns.at[i];
+        if (!tally_decode(buffer_span(&column->tally), tally, error)) {
+            return false;
         }
-        cJSON *entry = json_object(list, NULL);
-        json_text(entry, "name", subject_package_name(subject, package));
-        json_integer(entry, "votes", supports.at[i].votes);
-        json_integer(entry, "devices", package->devices);
+        /* A column has its own numbers for named types. */
+        uint32_t index = item->kind == ITEM_METHOD
+                             ? item->index
+                             : items_renumber(&item->unit->sum.items, item->index, &tally->items);
+        size_t at = items_find(&tally->items, item->kind, index);
+        if (at != NOWHERE) {
+            shares[column->package].package = &subject->counts.packages.at[column->package];
+            shares[column->package].votes += tally_votes(tally, item->kind, at);
+        }
+    }
+    qsort(shares, count, sizeof *shares, compare_votes);
+    for (const struct package_share *share = shares; share < shares + count; share++) {
+        if (share->package && subject_hides(subject, share->package)) {
+            hidden++;
+        } else if (share->package) {
+            cJSON *row = json_object(list, NULL);
+            json_text(row, "name", subject_package_name(subject, share->package));
+            json_integer(row, "votes", share->votes);
+            json_integer(row, "devices", share->package->devices);
+        }
     }
     json_integer(object, "hidden_packages", hidden);
-    vec_free(&supports);
-    return ok;
+    return true;
 }
 
 static bool explain_item(struct catalog *catalog, struct item item, cJSON *object,
                          struct error *error)
 {
     struct finding finding = catalog_judge_item(catalog, item);
-    struct buffer spare = {0};
 
-    finding_describe(catalog, &finding, &spare, object);
-    state_reason(catalog, &finding, object);
+    finding_describe(catalog, &finding, object);
+    describe_reason(catalog, &finding, object);
     json_integer(object, "code_bytes",
                  item.kind == ITEM_METHOD
                      ? (int64_t)dex_method_code(&item.unit->dex->dex, item.index).size
                      : 0);
     list_flags(&item, json_object(object, "flag_votes"));
     list_receivers(catalog, &finding, json_array(object, "receivers"));
-    bool ok = buffer_check(&spare, error) &&
-              list_packages(catalog->subject, &item, object, error) &&
-              measured_describe(catalog->subject, &item, object, error);
-    buffer_fini(&spare);
-    return ok;
+    if (!list_packages(catalog, &item, object, error)) {
+        return false;
+    }
+    return describe_measured(catalog->subject, &item, object, error);
 }
 
-struct inquiry {
-    struct search search;
+struct explanations {
+    struct name_pattern *pattern;
     cJSON *items;
-    int64_t found;
+    int64_t found; /* which may be more than were explained */
 };
 
-/* A dex file that merely refers to a name has nothing to say of it. */
-static bool consider(struct inquiry *inquiry, struct catalog *catalog, struct item item,
-                     bool defined, struct error *error)
+static bool explain_if_named(struct explanations *why, struct catalog *catalog, struct item item,
+                             bool defined, struct error *error)
 {
-    if ((!defined && item.at == NOWHERE && !item.included) ||
-        !name_pattern_is(&inquiry->search.pattern, catalog_name(catalog, &item)) ||
-        inquiry->found++ >= MAX_EXPLAINED) {
+    /* Skip a dex file that merely refers to the name. */
+    bool is_relevant = defined || item.at != NOWHERE || item.included;
+
+    if (!is_relevant || !name_pattern_is(why->pattern, catalog_name(catalog, &item))) {
         return true;
     }
-    if (!explain_item(catalog, item, json_object(inquiry->items, NULL), error)) {
+    why->found++;
+    if (why->found > MAX_EXPLAINED) {
+        return true;
+    }
+    if (!explain_item(catalog, item, json_object(why->items, NULL), error)) {
         return false;
     }
     if (item.kind == ITEM_METHOD || !catalog->choice->preloaded_file) {
         return true;
     }
     item.kind = ITEM_PRELOADED;
-    return explain_item(catalog, item, json_object(inquiry->items, NULL), error);
+    return explain_item(catalog, item, json_object(why->items, NULL), error);
 }
 
-static bool look_in(struct inquiry *inquiry, struct catalog *catalog, const struct dex_total *unit,
-                    struct error *error)
+static bool explain_in_dex(struct explanations *why, struct catalog *catalog,
+                           const struct dex_total *unit, struct error *error)
 {
     const struct dex *dex = &unit->dex->dex;
     bool ok = true;
@@ -227,22 +214,24 @@ static bool look_in(struct inquiry *inquiry, struct catalog *catalog, const stru
     for (uint32_t type = 0; ok && type < dex->id.type_ids; type++) {
         uint32_t method;
         uint32_t end;
-        bool named = name_pattern_starts_with(&inquiry->search.pattern, dex_type(dex, type));
+        bool named = name_pattern_starts_with(why->pattern, dex_type(dex, type));
         if (named) {
-            ok = consider(inquiry, catalog, item_at(unit, ITEM_CLASS, type),
-                          dex_defines_type(dex, type), error);
+            ok = explain_if_named(why, catalog, item_at(unit, ITEM_CLASS, type),
+                                  dex_defines_type(dex, type), error);
         } else if (!dex_mapping(dex)) {
             continue;
         }
+        /* A minifier may have moved a method of the named class into this one. */
         for (dex_class_methods(dex, type, &method, &end); ok && method < end; method++) {
             if (named || dex_method_moved(dex, method)) {
-                ok = consider(inquiry, catalog, item_at(unit, ITEM_METHOD, method),
-                              dex_defines_method(dex, method), error);
+                ok = explain_if_named(why, catalog, item_at(unit, ITEM_METHOD, method),
+                                      dex_defines_method(dex, method), error);
             }
         }
     }
     for (uint32_t i = 0; ok && i < unit->sum.items.names.count; i++) {
-        ok = consider(inquiry, catalog, item_at(unit, ITEM_CLASS, TYPE_NAMED + i), false, error);
+        ok =
+            explain_if_named(why, catalog, item_at(unit, ITEM_CLASS, TYPE_NAMED + i), false, error);
     }
     return ok;
 }
@@ -257,41 +246,34 @@ static bool is_searched(const struct search *search, size_t place)
     return false;
 }
 
-/* The classes without votes, and the methods of the class that was named. */
-static bool offer_defined(struct name_pattern *pattern, const struct dex *dex,
-                          struct nearest *nearest, struct error *error)
+/* Offers the classes, even those without votes, and the methods of the class that was named. */
+static void offer_defined(struct search *search, const struct dex *dex, struct buffer *name)
 {
-    struct buffer name = {0};
-
     for (uint32_t type = 0; type < dex->id.type_ids; type++) {
         uint32_t method = 0;
         uint32_t end = 0;
         if (!dex_defines_type(dex, type)) {
             continue;
         }
-        nearest_offer(nearest, name_pattern_respell(pattern, dex_type(dex, type)));
-        if (name_pattern_starts_with(pattern, dex_type(dex, type))) {
+        search_offer(search, dex_type(dex, type));
+        if (name_pattern_starts_with(&search->pattern, dex_type(dex, type))) {
             dex_class_methods(dex, type, &method, &end);
         }
         for (; method < end; method++) {
-            name.size = 0;
-            dex_append_method(dex, method, &name);
-            if (dex_defines_method(dex, method) && buffer_string(&name)) {
-                nearest_offer(nearest, name_pattern_respell(pattern, buffer_string(&name)));
+            name->size = 0;
+            dex_append_method(dex, method, name);
+            if (dex_defines_method(dex, method) && buffer_string(name)) {
+                search_offer(search, buffer_string(name));
             }
         }
     }
-    bool ok = buffer_check(&name, error);
-    buffer_fini(&name);
-    return ok;
 }
 
-static bool explain_absence(struct search *search, const struct subject *subject,
-                            struct error *error)
+static bool explain_absence(struct search *search, struct error *error)
 {
+    const struct subject *subject = search->subject;
     const struct dex_set *code = &subject->inputs.code.own;
     const char *typed = subject->question->text;
-    struct nearest nearest;
 
     for (size_t place = 0; place < code->count; place++) {
         const struct dex *dex = &code->at[place].dex;
@@ -305,42 +287,44 @@ static bool explain_absence(struct search *search, const struct subject *subject
             }
         }
     }
-    bool ok = search_nearest(search, typed, &nearest, error);
-    for (size_t place = 0; ok && place < code->count; place++) {
-        ok = offer_defined(&search->pattern, &code->at[place].dex, &nearest, error);
-    }
-    if (!ok) {
+    if (!search_nearest(search, error)) {
         return false;
+    }
+    for (size_t place = 0; place < code->count; place++) {
+        offer_defined(search, &code->at[place].dex, &search->catalogs.at[0].spare);
     }
     error_format(error, ERROR_NOT_FOUND, "the registered code has no method or class \"%.200s\"",
                  typed);
-    return nearest_suggest(&nearest, error);
+    return nearest_suggest(&search->nearest, error);
 }
 
-static bool look_everywhere(struct inquiry *inquiry, bool partial, struct error *error)
+static bool answer_why(struct search *search, struct error *error)
 {
-    bool ok = true;
+    cJSON *answer = search->subject->question->answer;
+    struct explanations why = {&search->pattern, json_array(answer, "items"), 0};
 
-    inquiry->search.pattern.partial = partial;
-    for (size_t i = 0; ok && i < inquiry->search.catalogs.count; i++) {
-        struct catalog *catalog = &inquiry->search.catalogs.at[i];
-        for (size_t j = 0; ok && j < catalog->totals.units.count; j++) {
-            ok = look_in(inquiry, catalog, &catalog->totals.units.at[j], error);
+    if (!subject_measure(search->subject, error)) {
+        return false;
+    }
+    /* If the whole name finds nothing, it may have been typed without its Java package. */
+    for (int partial = 0; partial <= 1 && why.found == 0; partial++) {
+        search->pattern.partial = partial;
+        for (size_t i = 0; i < search->dex_files.count; i++) {
+            struct searched_dex dex = search->dex_files.at[i];
+            if (!explain_in_dex(&why, dex.catalog, dex.unit, error)) {
+                return false;
+            }
         }
     }
-    inquiry->search.pattern.partial = false;
-    return ok;
+    search->pattern.partial = false;
+    if (why.found == 0) {
+        return explain_absence(search, error);
+    }
+    json_integer(answer, "omitted", MAX(why.found - MAX_EXPLAINED, 0));
+    return true;
 }
 
 bool art_why(struct subject *subject, struct error *error)
 {
-    cJSON *answer = subject->question->answer;
-    struct inquiry inquiry = {.items = json_array(answer, "items")};
-    bool ok = search_open(&inquiry.search, subject, error) && measured_read(subject, error) &&
-              look_everywhere(&inquiry, false, error) &&
-              (inquiry.found > 0 || look_everywhere(&inquiry, true, error));
-
-    json_integer(answer, "omitted", MAX(inquiry.found - MAX_EXPLAINED, 0));
-    ok = ok && (inquiry.found > 0 || explain_absence(&inquiry.search, subject, error));
-    return search_close(&inquiry.search, ok, error);
+    return search_answer(subject, answer_why, error);
 }
