@@ -1,6 +1,5 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/questions/catalog.c daemon/kinds/art/questions/catalog.h \
-	daemon/kinds/art/questions/convergence.c \
 	daemon/kinds/art/questions/coverage.c \
 	daemon/kinds/art/questions/devices.c \
 	daemon/kinds/art/questions/diff.c \
