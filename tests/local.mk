@@ -9,9 +9,11 @@ include tests/client/local.mk
 include tests/contrib/local.mk
 include tests/daemon/config/local.mk
 include tests/daemon/http/local.mk
+include tests/daemon/ingest/local.mk
 include tests/daemon/kinds/art/local.mk
 include tests/daemon/maintenance/local.mk
 include tests/daemon/merge/local.mk
+include tests/daemon/query/local.mk
 include tests/daemon/store/local.mk
 include tests/daemon/tally/local.mk
 include tests/daemon/tool/local.mk

@@ -144,3 +144,52 @@ TEST(a_result_may_have_kept_options_that_its_kind_refuses)
     cJSON_Delete(kept);
     cJSON_Delete(asked);
 }
+
+#define ART_STREAM                                                                                 \
+    "build package boot_image_merge also_build label since event format inline_caches dm "
+#define ART_SELECTION                                                                              \
+    "method_threshold class_threshold clean_class_threshold preloaded_class_threshold "            \
+    "special_package preloaded_classes_denylist upgrade_startup_to_hot jars skip_jars "            \
+    "min_package_share always_package min_device_share hot_threshold startup_threshold "           \
+    "post_startup_threshold receiver_threshold include exclude baseline preloaded_baseline "       \
+    "margin entry_margin admit_costly "
+#define GATES "min_devices max_growth max_shrinkage "
+#define ART_PUBLISHING                                                                             \
+    "min_new_methods_percent_change min_new_classes_percent_change min_matched_percent " GATES
+
+static const char *const written_keys[][2] = {
+    {BOOT "'job': 'j'", ART_STREAM ART_SELECTION ART_PUBLISHING},
+    {APP "'job': 'j'", ART_STREAM ART_SELECTION ART_PUBLISHING},
+    {BOOT "'outputs': [{'name': 'x'}]", ART_STREAM ART_PUBLISHING "outputs name " ART_SELECTION},
+    {APP "'format': 'aprof'",
+     "build package also_build also_package label since format min_package_share always_package "
+     "min_device_share filter_module skip_module filter_type skip_type filter_method skip_method "
+     "min_new_methods_percent_change " GATES},
+    {APP "'format': 'simpleperf'",
+     "build package label since format min_new_methods_percent_change " GATES},
+};
+
+/* Stored fingerprints depend on the order. After a change to it, every job would publish once. */
+TEST_EACH(options_are_written_in_a_fixed_order, COUNT_OF(written_keys))
+{
+    cJSON *document = parse("{", written_keys[_i][0], "}");
+    cJSON *written = json_new();
+    struct merge_options *options;
+    struct buffer keys = {0};
+    const cJSON *member;
+
+    ASSERT_OK(options_read_request(&options, document, &error));
+    options_write(options, written);
+    cJSON_ArrayForEach (member, written) {
+        buffer_printf(&keys, "%s ", member->string);
+    }
+    const cJSON *output = cJSON_GetArrayItem(cJSON_GetObjectItem(written, "outputs"), 0);
+    cJSON_ArrayForEach (member, output) {
+        buffer_printf(&keys, "%s ", member->string);
+    }
+    ck_assert_str_eq(buffer_string(&keys), written_keys[_i][1]);
+    buffer_fini(&keys);
+    options_free(options);
+    cJSON_Delete(written);
+    cJSON_Delete(document);
+}

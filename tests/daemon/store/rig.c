@@ -144,7 +144,7 @@ struct upload rig_upload(const char *device, struct span body)
         .build = "b", .device = device, .policy = &policy, .body = body, .done = note_finished};
 }
 
-void rig_send(struct rig *rig, struct upload *uploads, size_t count)
+void rig_try(struct rig *rig, struct upload *uploads, size_t count)
 {
     sem_init(&finished, 0, 0);
     for (size_t i = 0; i < count; i++) {
@@ -153,6 +153,11 @@ void rig_send(struct rig *rig, struct upload *uploads, size_t count)
     for (size_t left = count; left > 0;) {
         left -= sem_wait(&finished) == 0;
     }
+}
+
+void rig_send(struct rig *rig, struct upload *uploads, size_t count)
+{
+    rig_try(rig, uploads, count);
     for (size_t i = 0; i < count; i++) {
         ck_assert_msg(uploads[i].ok, "%s", uploads[i].error.message);
         buffer_fini(&uploads[i].answer);

@@ -28,6 +28,8 @@ struct span rig_profile(struct rig *rig, uint64_t *seed, uint32_t keys, struct s
 struct upload rig_upload(const char *device, struct span body);
 /* Sends them all at once, and waits until each is stored. */
 void rig_send(struct rig *rig, struct upload *uploads, size_t count);
+/* The same for uploads that may fail. The caller frees their answers. */
+void rig_try(struct rig *rig, struct upload *uploads, size_t count);
 
 /* The boot stream of the build "b", or zeros. */
 struct stream_row rig_stream(struct rig *rig);
