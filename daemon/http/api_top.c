@@ -15,20 +15,15 @@ static bool read_request(struct api_call *call, struct measure_request *request,
         .package = query_text(query, "package"),
         .event = query_text(query, "event"),
         .since = query_text(query, "since"),
-        .labels.at = arena_array(&call->arena, query->labels.count, sizeof(const char *)),
         .now = clock_now(),
         .min_package_devices = call_min_package_devices(call),
     };
-    if (!request->labels.at) {
-        return error_no_memory(error);
-    }
     for (size_t i = 0; i < query->labels.count; i++) {
         struct label label = query->labels.at[i];
         const char *text = arena_printf(&call->arena, "%s=%s", label.name, label.value);
-        if (!text) {
+        if (!text || !arena_push(&call->arena, &request->labels, text)) {
             return error_no_memory(error);
         }
-        request->labels.at[request->labels.count++] = text;
     }
     if (!order || strcmp(order, "self") == 0) {
         *by = WEIGHT_SELF;

@@ -20,7 +20,7 @@ bool subject_needs_code(const struct subject *subject, struct error *error)
 
 bool subject_measure(struct subject *subject, struct error *error)
 {
-    const struct measurement *measurement = &subject_choices(subject)->measurement;
+    const struct measurement *measurement = &choices_of(&subject->inputs)->measurement;
     struct measure_request request = weights_request(&subject->inputs);
 
     if (!choices_measure(&subject->inputs, subject->question->tx, error)) {

@@ -12,15 +12,10 @@
 #include "kinds/art/select/verdict.h"
 #include "query/subject.h"
 
-static inline const struct choices *subject_choices(const struct subject *subject)
-{
-    return choices_of(&subject->inputs);
-}
-
 /* The file in question; NULL if there is no code to name its items. */
 static inline const struct choice *subject_choice(const struct subject *subject)
 {
-    return subject->file == NOWHERE ? NULL : &subject_choices(subject)->at[subject->file];
+    return subject->file == NOWHERE ? NULL : &choices_of(&subject->inputs)->at[subject->file];
 }
 
 /* Fails, and says how to fix it, unless there is such a file. */

@@ -169,7 +169,7 @@ static void list_misses(struct coverage *coverage, struct question *question)
 static bool answer_coverage(struct search *search, struct error *error)
 {
     struct subject *subject = search->subject;
-    const struct measurement *measurement = &subject_choices(subject)->measurement;
+    const struct measurement *measurement = &choices_of(&subject->inputs)->measurement;
     struct measure_request request = weights_request(&subject->inputs);
     struct coverage coverage = {.timing = &measurement->timing, .arena = &search->arena};
 

@@ -15,18 +15,18 @@ static bool collect(void *context, const char *name, const char *before, const c
 {
     struct line_collector *collector = context;
     struct diff *diff = collector->diff;
-    const char *texts[] = {java_package(name, &collector->spare), name, before, after};
+    struct changed_line line = {NULL, java_package(name, &collector->spare), name, before, after};
+    const char **texts[] = {&line.java_package, &line.name, &line.before, &line.after};
 
-    /* The texts last only for this call. */
+    /* The texts last only for this call, so keep copies. */
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        const char *copy = texts[i] ? arena_text(diff->question->arena, texts[i]) : NULL;
-        if (texts[i] && !copy) {
+        const char *text = *texts[i];
+        *texts[i] = text ? arena_text(diff->question->arena, text) : NULL;
+        if (text && !*texts[i]) {
             return error_no_memory(error);
         }
-        texts[i] = copy;
     }
-    if (!vec_push(&diff->lines,
-                  (struct changed_line){NULL, texts[0], texts[1], texts[2], texts[3]})) {
+    if (!vec_push(&diff->lines, line)) {
         return error_no_memory(error);
     }
     diff->changed_methods += before && after;

@@ -12,7 +12,7 @@ enum {
 static bool open_catalogs(struct search *search, struct error *error)
 {
     struct subject *subject = search->subject;
-    const struct choices *choices = subject_choices(subject);
+    const struct choices *choices = choices_of(&subject->inputs);
     const struct choice *chosen = subject_choice(subject);
 
     /* A catalog must not move, so make room for all at once. */

@@ -14,14 +14,9 @@ enum {
     SETTLED_PERCENT = 95
 };
 
-/* A threshold in the catalog's criteria. */
-struct swept_option {
-    int64_t *value;
-    int64_t percent; /* one percent, in its unit */
-};
-
-static bool find_option(struct criteria *criteria, const char *name, struct swept_option *option,
-                        struct error *error)
+/* Points `*value` at the named threshold in the criteria. */
+static bool find_threshold(struct criteria *criteria, const char *name, int64_t **value,
+                           struct error *error)
 {
     const struct field *field = fields_find(selection_option_fields, name);
     /* A boot selection's four thresholds are those that take whole percentages. */
@@ -36,13 +31,12 @@ static bool find_option(struct criteria *criteria, const char *name, struct swep
                          "or preloaded_class_threshold");
     }
     assert(field);
-    option->value = (int64_t *)((char *)&criteria->options + field->offset);
-    option->percent = criteria->for_app ? SHARE_PERCENT : 1;
+    *value = (int64_t *)((char *)&criteria->options + field->offset);
     return true;
 }
 
 /* At how many points the line is selected. A lower threshold never drops a line, so bisect. */
-static size_t count_points_in(struct catalog *catalog, struct swept_option option,
+static size_t count_points_in(struct catalog *catalog, int64_t *threshold, int64_t step,
                               const struct catalog_line *line, enum item_kind kind)
 {
     size_t in = 0;
@@ -50,7 +44,7 @@ static size_t count_points_in(struct catalog *catalog, struct swept_option optio
 
     while (in < out) {
         size_t middle = (in + out) / 2;
-        *option.value = (int64_t)middle * option.percent;
+        *threshold = (int64_t)middle * step;
         if (catalog_selects(catalog, line, kind)) {
             in = middle + 1;
         } else {
@@ -63,17 +57,18 @@ static size_t count_points_in(struct catalog *catalog, struct swept_option optio
 static bool sweep(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
 {
     struct amount amounts[POINTS + 1] = {0}; /* of the lines, by the first point that lacks them */
-    struct swept_option option = {0};
+    int64_t step = catalog->criteria.for_app ? SHARE_PERCENT : 1;
+    int64_t *threshold;
 
-    if (!find_option(&catalog->criteria, name, &option, error)) {
+    if (!find_threshold(&catalog->criteria, name, &threshold, error)) {
         return false;
     }
     json_text(answer, "option", name);
-    json_number(answer, "value", (double)*option.value / (double)option.percent);
+    json_number(answer, "value", (double)*threshold / (double)step);
     for (size_t i = 0; i < catalog->lines.count; i++) {
         const struct catalog_line *line = &catalog->lines.at[i];
         for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-            size_t in = count_points_in(catalog, option, line, kind);
+            size_t in = count_points_in(catalog, threshold, step, line, kind);
             if (in > 0) {
                 amount_add(&amounts[in], catalog_weigh(catalog, line, kind));
             }
@@ -210,7 +205,7 @@ static int64_t line_votes(const struct catalog_line *line)
     return votes;
 }
 
-static void compare(struct catalog *part, struct catalog *whole, struct subset_point *point)
+static void compare_subset(struct catalog *part, struct catalog *whole, struct subset_point *point)
 {
     size_t next = 0;
 
@@ -245,14 +240,14 @@ static bool try_subset(struct catalog *whole, struct id_rows devices, struct sub
     ok = ok && catalog_list(&part, NULL, NULL, error);
     if (ok) {
         point->devices = (int64_t)devices.count;
-        compare(&part, whole, point);
+        compare_subset(&part, whole, point);
     }
     ok = catalog_close(&part, ok, error);
     merge_counts_fini(&counts);
     return ok;
 }
 
-static void describe(const struct subset_point *point, int64_t whole, cJSON *object)
+static void describe_point(const struct subset_point *point, int64_t whole, cJSON *object)
 {
     json_integer(object, "devices", point->devices);
     amount_describe(point->amount, object);
@@ -261,15 +256,16 @@ static void describe(const struct subset_point *point, int64_t whole, cJSON *obj
     json_percent(object, "coverage", point->covered_votes, point->other_votes);
 }
 
-static void summarize(const struct subset_point *largest, const struct subset_point *whole,
-                      cJSON *answer)
+static void summarize_convergence(const struct subset_point *largest,
+                                  const struct subset_point *whole, cJSON *answer)
 {
     int64_t either = amount_lines(largest->amount) + whole->shared - largest->shared;
 
     if (largest->devices == 0 || either == 0) {
         json_text(answer, "summary",
-                  largest->devices ? "These options select nothing, so there is nothing to compare."
-                                   : "One device gives nothing to compare with.");
+                  largest->devices
+                      ? "These options select nothing, so there is nothing to compare_subset."
+                      : "One device gives nothing to compare_subset with.");
         return;
     }
     json_printf(
@@ -310,9 +306,9 @@ static bool answer_convergence(struct catalog *whole, struct error *error)
     }
     cJSON *list = json_array(question->answer, "points");
     for (const struct subset_point *point = first; point <= all; point++) {
-        describe(point, all->shared, json_object(list, NULL));
+        describe_point(point, all->shared, json_object(list, NULL));
     }
-    summarize(all - 1, all, question->answer);
+    summarize_convergence(all - 1, all, question->answer);
     return true;
 }
 

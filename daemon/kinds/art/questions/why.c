@@ -11,7 +11,7 @@
 static bool describe_measured(const struct subject *subject, const struct item *item, cJSON *object,
                               struct error *error)
 {
-    const struct join start = {.timing = &subject_choices(subject)->measurement.timing,
+    const struct join start = {.timing = &choices_of(&subject->inputs)->measurement.timing,
                                .dex = &item->unit->dex->dex};
     const struct timed *timed = NULL;
     struct join join = start;
@@ -275,6 +275,9 @@ static bool explain_absence(struct search *search, struct error *error)
     const struct dex_set *code = &subject->inputs.code.own;
     const char *typed = subject->question->text;
 
+    if (!search_nearest(search, error)) {
+        return false;
+    }
     for (size_t place = 0; place < code->count; place++) {
         const struct dex *dex = &code->at[place].dex;
         for (uint32_t type = 0; !is_searched(search, place) && type < dex->id.type_ids; type++) {
@@ -286,12 +289,7 @@ static bool explain_absence(struct search *search, struct error *error)
                                                          : "these options leave out");
             }
         }
-    }
-    if (!search_nearest(search, error)) {
-        return false;
-    }
-    for (size_t place = 0; place < code->count; place++) {
-        offer_defined(search, &code->at[place].dex, &search->catalogs.at[0].spare);
+        offer_defined(search, dex, &search->catalogs.at[0].spare);
     }
     error_format(error, ERROR_NOT_FOUND, "the registered code has no method or class \"%.200s\"",
                  typed);
