@@ -25,7 +25,7 @@ enum {
     MAX_UNWRITTEN_BYTES = 16 << 20,
     /* After a draft this large, a worker gives its memory back. */
     LARGE_DRAFT_BYTES = 16 << 20,
-    /* With this many uploads not yet at the writer, the workers stay busy while it waits. */
+    /* With this many uploads still being prepared, the writer waits a moment to commit them too. */
     MANY_FOLLOWERS = 16,
 };
 
@@ -176,7 +176,7 @@ static void prepare(struct task *task, size_t thread)
     struct worker_scratch *worker = &ingest->scratches.at[thread];
 
     bool ok = prepare_lightly(pending, worker);
-    /* A buffer that once ran out of memory stays failed. */
+    /* A large draft has left large buffers, and one that ran out of memory would stay failed. */
     if (!ok || pending->draft.arena.total > LARGE_DRAFT_BYTES) {
         worker_scratch_fini(worker);
     }

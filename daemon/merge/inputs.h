@@ -61,7 +61,7 @@ struct inputs {
     struct digest stamp;       /* of those and the samples */
 
     /* The kind's settle() fills these, if its items are indexes into registered code. */
-    struct code code; /* what only the other builds have is among its updates */
+    struct code code; /* the build's own dex files; pooled builds' count as updates */
     size_t own_files;
     VEC(struct stream_row) other_streams; /* a change to one of them can change the result too */
 

@@ -55,7 +55,7 @@ struct result_file {
     int64_t methods;
     int64_t classes;
     int64_t baseline_lines;   /* what the gates compare with, if the last result lacks this file */
-    bool compressed;          /* so that the store need not try */
+    bool compressed;          /* so it is stored without deflating it again */
     bool selected;            /* the gates watch these, or all that can be compared if none is */
     file_comparison *compare; /* NULL if it has no say in the change test */
     struct digest digest;

@@ -21,7 +21,7 @@ struct column {
     struct dex_id dex;
     size_t place;    /* its dex file among the build's own, or NOWHERE if none are registered */
     size_t package;  /* among the counts' packages */
-    int64_t samples; /* where they were pooled: its package's devices, or 0 for none */
+    int64_t samples; /* behind the tally; after pooling, the devices of its package */
     struct buffer tally;
 };
 

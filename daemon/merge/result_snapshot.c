@@ -3,8 +3,8 @@
  *
  *   voters   each device's number, less the one before
  *   setting  deflated: the options as a blob of JSON; then each kept file's name and blob
- *   counts   version, devices, packages; each package's name, devices and samples; then each
- * column's key, checksum, id counts and place (each plus one), package, samples and tally blob
+ *   counts   version, devices, packages; each package's name, devices and samples; the columns
+ *   column   key, checksum, method ids + 1, type ids + 1, place + 1, package, samples, tally blob
  *
  * Tallies are dense, and deflating them would add a fifth to a job.
  */

@@ -15,22 +15,29 @@ static void add_value(const cJSON *value, cJSON *parent, const char *key)
     }
 }
 
-/* `defaults` is NULL if none may be left out. */
-static bool is_needless(const cJSON *option, const struct field *defaults)
+static bool is_needless(const struct stream_kind *kind, const cJSON *option, bool of_output)
 {
-    const struct field *field = defaults ? fields_find(defaults, option->string) : NULL;
+    const struct field table[] = {
+        FIELDS_OF(request_option_fields), FIELDS_OF(kind->option_fields), {0}};
+    const struct field *field = fields_find(table, option->string);
 
     if (cJSON_IsNull(option)) {
         return true;
     }
-    if (!defaults) {
-        return false;
+    /* That is an output's name, or else another kind's option, which can only ask for nothing. */
+    if (!field) {
+        return !of_output;
     }
-    /* An option of another kind was let through only because it asks for nothing. */
-    return !field || field_is_default(field, option);
+    /* An output inherits from the job, so it must spell out even a default. */
+    if (field_is_default(field, option)) {
+        return !of_output;
+    }
+    /* A result may have kept an option that had no effect on it, and that a merge would refuse. */
+    return field->only_for && strcmp(field->only_for, kind->name) != 0;
 }
 
-static void add_options(const cJSON *options, const struct field *defaults, cJSON *job)
+static void add_options(const struct stream_kind *kind, const cJSON *options, bool of_output,
+                        cJSON *job)
 {
     const cJSON *option;
     const cJSON *element;
@@ -38,7 +45,7 @@ static void add_options(const cJSON *options, const struct field *defaults, cJSO
     cJSON_ArrayForEach (option, options) {
         const char *key = option->string;
         bool comes_last = strcmp(key, "outputs") == 0 || strcmp(key, "job") == 0;
-        if (comes_last || cJSON_HasObjectItem(job, key) || is_needless(option, defaults)) {
+        if (comes_last || cJSON_HasObjectItem(job, key) || is_needless(kind, option, of_output)) {
             continue;
         }
         if (!cJSON_IsArray(option)) {
@@ -98,8 +105,7 @@ static void write_command(const cJSON *first_option, struct buffer *command)
 
 bool subject_write_invocation(const struct subject *subject, struct error *error)
 {
-    const struct field defaults[] = {
-        FIELDS_OF(request_option_fields), FIELDS_OF(subject->inputs.kind->option_fields), {0}};
+    const struct stream_kind *kind = subject->inputs.kind;
     const cJSON *options = subject->document;
     cJSON *answer = subject->question->answer;
     const cJSON *name = cJSON_GetObjectItemCaseSensitive(options, "job");
@@ -111,7 +117,7 @@ bool subject_write_invocation(const struct subject *subject, struct error *error
     json_text(job, "name", cJSON_IsString(name) ? name->valuestring : "nightly");
     const cJSON *every = json_add(job, "every", cJSON_CreateString("24h"));
     add_leading_options(options, job);
-    add_options(options, defaults, job);
+    add_options(kind, options, false, job);
     write_command(every ? every->next : NULL, &command);
     if (cJSON_IsString(name)) {
         append_option(&command, "job", name);
@@ -119,9 +125,8 @@ bool subject_write_invocation(const struct subject *subject, struct error *error
     if (cJSON_IsArray(outputs)) {
         cJSON *list = json_array(job, "outputs");
         buffer_text(&command, " --outputs outputs.json");
-        /* An output's defaults are the job's options, so none may be left out. */
         cJSON_ArrayForEach (output, outputs) {
-            add_options(output, NULL, json_object(list, NULL));
+            add_options(kind, output, true, json_object(list, NULL));
         }
     }
     json_text(answer, "command", buffer_string(&command));

@@ -81,7 +81,8 @@ bool guess_app_kind(const struct question *question, const char *build, const ch
 
 /*
  * Unless `*whole_build` is set already, or the package has a stream of this kind: either sets
- * `*whole_build`, or names the build's only app of the kind in `*package`.
+ * `*whole_build`, or names the build's only app of the kind in `*package`. Fails if the
+ * package looks like a mistyped app, or if none is given and there are several.
  */
 bool guess_stream(const struct question *question, const char *build,
                   const struct stream_kind *kind, const char **package, bool *whole_build,

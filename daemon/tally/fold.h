@@ -16,7 +16,7 @@ bool fold_a_share(struct store *store, int64_t least_bytes, struct error *error)
 /* Folds all without waiting for this process's other folds, as another daemon would not. */
 bool fold_out_of_turn(struct store *store, struct error *error);
 
-/* Fills the empty `ledger`, by slot, with a stream's tallies as they would be after a fold. */
+/* Fills the empty `batch`, by slot, with a stream's tallies as they would be after a fold. */
 bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error);
 
 #endif

@@ -4,7 +4,7 @@
 
 void *scratch_take(struct scratch *scratch, size_t size, void (*empty)(void *memory))
 {
-    /* The function tells whose memory it is. */
+    /* Each kind has its own `empty`, so that tells whose memory it is. */
     if (scratch->memory && scratch->empty == empty) {
         return scratch->memory;
     }

@@ -54,15 +54,18 @@ struct answerer {
 struct stream_kind {
     const char *name;  /* required. It is stored, so it never changes */
     const char *title; /* what people call one of its files, such as "Mono profile" */
-    /* A build has one stream for all packages, whose keys end in ":PACKAGE". Else each has one. */
+    /* A build has one stream, whose keys end in ":PACKAGE", and not a stream for each package. */
     bool spans_packages;
-    /* A request asks for the kind by this --format. ART's two have none, and go by the switch. */
+    /*
+     * A request asks for the kind by this --format. Exactly two kinds, ART's, have none, and
+     * --boot-image-merge chooses between them.
+     */
     const char *format;
     bool boot_image_merge;
 
     /* Uploads: see ingest/draft.h. */
 
-    /* Whether an unwrapped file is of this kind. The kind without it gets all other files. */
+    /* Whether an unwrapped file is of this kind. One kind decodes all that none recognises. */
     bool (*recognises)(struct span file);
     /* Chooses the stream, and adds the samples. */
     bool (*decode)(const struct decoding *decoding, struct span file, struct error *error);
@@ -126,9 +129,9 @@ struct stream_kind {
     /* Compares two of those. The headings are for a changed line's `jar` and `java_package`. */
     bool (*compare)(struct diff *diff, const struct span texts[2], struct error *error);
     const char *headings[2];
-    /* For guessing a question's stream: the kind that has the same packages for a whole build. */
+    /* The kind that a question falls back on if it names no app that has a stream of this kind. */
     const struct stream_kind *whole_build;
-    /* Likewise: whether the package is an app, although it has no stream on the build. */
+    /* Prevents that, for a package that is an app although it has no stream on the build. */
     bool (*knows_app)(const struct question *question, int64_t build, const char *package,
                       bool has_whole_build, bool *known, struct error *error);
 };

@@ -344,7 +344,7 @@ void fields_set_defaults(const struct field *table, void *target)
 
 bool field_is_default(const struct field *field, const cJSON *value)
 {
-    if (cJSON_IsBool(value)) {
+    if (cJSON_IsBool(value) && field->type == &field_bool) {
         return cJSON_IsTrue(value) == (field->initial > 0);
     }
     if (cJSON_IsNumber(value) && field->type == &field_integer) {
@@ -353,5 +353,8 @@ bool field_is_default(const struct field *field, const cJSON *value)
     if (cJSON_IsNumber(value) && field->type == &field_share) {
         return value->valuedouble * (double)SHARE_PERCENT == (double)field->initial;
     }
-    return cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child);
+    if (cJSON_IsArray(value) && field->type->is_list) {
+        return !value->child;
+    }
+    return cJSON_IsNull(value);
 }

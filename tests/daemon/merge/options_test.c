@@ -59,6 +59,8 @@ static const struct refusal wrong_options[] = {
     {APP "'outputs': [{'name': 'a', 'upgrade_startup_to_hot': false}]", "need --boot-image-merge"},
     {APP "'skip_type': ['a']", "skip_type is for Mono profiles; add --format aprof"},
     {APP "'format': 'aprof', 'margin': 1", "margin does not go with --format aprof"},
+    {APP "'format': 'aprof', 'margin': false", "margin does not go"},
+    {APP "'format': 'aprof', 'dm': []", "dm does not go"},
     {BOOT "'format': 'simpleperf'", "boot_image_merge does not go with --format simpleperf"},
     {BOOT "'outputs': []", "outputs: must be an array of 1 to"},
     {BOOT "'outputs': [{}]", "each needs a name"},
