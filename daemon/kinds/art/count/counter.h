@@ -6,9 +6,15 @@
 #define FLEETPROF_KINDS_ART_COUNT_COUNTER_H
 
 #include "kinds/art/count/numbering.h"
-#include "kinds/art/count/packed_counts.h"
 #include "kinds/art/count/tally.h"
 #include "tally/stream_kind.h"
+
+struct packed_counts {
+    struct packed_words *words;
+    size_t samples;
+    size_t marked;  /* methods with a count */
+    uint32_t flags; /* of any of them */
+};
 
 struct counter {
     struct tally term; /* the one being added */

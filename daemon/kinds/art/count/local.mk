@@ -4,7 +4,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/count.c daemon/kinds/art/count/count.h \
 	daemon/kinds/art/count/counter.c daemon/kinds/art/count/counter.h \
 	daemon/kinds/art/count/numbering.c daemon/kinds/art/count/numbering.h \
-	daemon/kinds/art/count/packed_counts.c daemon/kinds/art/count/packed_counts.h \
 	daemon/kinds/art/count/pooling.c \
 	daemon/kinds/art/count/sample.c daemon/kinds/art/count/sample.h \
 	daemon/kinds/art/count/slot_plan.c daemon/kinds/art/count/slot_plan.h \
