@@ -9,7 +9,6 @@
 #include "ingest/draft.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/count/counter.h"
-#include "kinds/art/count/unite.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/select/files.h"
 

@@ -1,7 +1,5 @@
 #include "kinds/art/count/counter.h"
 
-#include "kinds/art/count/unite.h"
-
 enum {
     PACKED_METHODS = 1 << 16,
     PACKED_COUNT_BITS = 7,

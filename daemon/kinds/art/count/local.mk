@@ -8,5 +8,4 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/sample.c daemon/kinds/art/count/sample.h \
 	daemon/kinds/art/count/slot_plan.c daemon/kinds/art/count/slot_plan.h \
 	daemon/kinds/art/count/sources.c daemon/kinds/art/count/sources.h \
-	daemon/kinds/art/count/tally.c daemon/kinds/art/count/tally.h \
-	daemon/kinds/art/count/unite.c daemon/kinds/art/count/unite.h
+	daemon/kinds/art/count/tally.c daemon/kinds/art/count/tally.h
