@@ -6,7 +6,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/select/difference.c daemon/kinds/art/select/difference.h \
 	daemon/kinds/art/select/files.c daemon/kinds/art/select/files.h \
 	daemon/kinds/art/select/outputs.c daemon/kinds/art/select/outputs.h \
-	daemon/kinds/art/select/select.c daemon/kinds/art/select/select.h \
 	daemon/kinds/art/select/timing_join.c daemon/kinds/art/select/timing_join.h \
 	daemon/kinds/art/select/unmatched.c \
 	daemon/kinds/art/select/verdict.c daemon/kinds/art/select/verdict.h
