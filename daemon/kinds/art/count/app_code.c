@@ -1,3 +1,7 @@
+/*
+ * The search lists the versions of the app that the build has samples of, for whichever build they
+ * were registered. It chooses one to write profiles for, and adds the others as updates.
+ */
 #include "kinds/art/count/app_code.h"
 
 #include "art/options.h"
@@ -5,7 +9,7 @@
 #include "store/code.h"
 
 /* The APKs that were registered together, as far as the build has samples of them. */
-struct version {
+struct app_version {
     struct dex_file_rows files;
     int64_t devices;
 };
@@ -21,23 +25,26 @@ struct app_slot {
 #define NO_VERSION INT64_C(-1)
 
 /* That a device has run a version. */
-struct sighting {
+struct device_version {
     int64_t device;
     int64_t version;
-};
-
-struct file_list {
-    VEC_FIELDS(struct dex_file_row);
 };
 
 struct app_search {
     struct tx *tx;
     const char *package;
     struct arena *arena;
-    VEC(struct app_slot) slots;   /* by stream and number */
-    VEC(struct version) versions; /* the oldest first */
-    VEC(struct sighting) sightings;
-    struct file_list chosen; /* the files to write for, and then the updates */
+    VEC(struct app_slot) slots;       /* by stream and number */
+    VEC(struct app_version) versions; /* the oldest first */
+    bool has_registered_slot;
+    VEC(struct dex_file_row) chosen; /* the files to write for, and then the updates */
+
+    /* For finding the commonest version. */
+    VEC(struct device_version) seen;
+    size_t first_slot; /* of the stream that is being read */
+    size_t end_slot;
+    struct ids members; /* of that stream */
+    struct ids devices; /* beside them */
 };
 
 bool app_owns_boot_slot(const char *package, struct dex_file_rows files,
@@ -59,7 +66,7 @@ static bool list_versions(struct app_search *search, struct dex_file_rows used)
 {
     for (size_t i = 0; i < used.count; i++) {
         bool is_new = i == 0 || used.at[i - 1].version != used.at[i].version;
-        if (is_new && !vec_push(&search->versions, (struct version){.files.at = &used.at[i]})) {
+        if (is_new && !vec_push(&search->versions, (struct app_version){.files.at = &used.at[i]})) {
             return false;
         }
         vec_last(&search->versions)->files.count++;
@@ -96,6 +103,7 @@ static bool list_slots(struct app_search *search, int64_t build, bool is_boot,
         }
         struct app_slot slot = {stream.id, row->number, row->checksum,
                                 oldest_version_with(search, row->checksum)};
+        search->has_registered_slot |= slot.version != NO_VERSION;
         if (!vec_push(&search->slots, slot)) {
             return error_no_memory(error);
         }
@@ -103,86 +111,78 @@ static bool list_slots(struct app_search *search, int64_t build, bool is_boot,
     return true;
 }
 
-/* The members of one stream, on their way to becoming sightings. */
-struct roll {
-    struct app_search *search;
-    const struct app_slot *slots;
-    size_t slot_count;
-    struct ids members;
-    struct ids devices; /* beside them */
-};
-
 static bool note_member(void *context, const struct member_row *member, struct error *error)
 {
-    struct roll *roll = context;
+    struct app_search *search = context;
 
-    if (!vec_push(&roll->members, member->id) || !vec_push(&roll->devices, member->device)) {
+    if (!vec_push(&search->members, member->id) || !vec_push(&search->devices, member->device)) {
         return error_no_memory(error);
     }
     return true;
 }
 
-/* Versions share some dex files, so only one that no older version has shows a newer one. */
+/* Versions share dex files, so a slot proves only the oldest version that has its checksum. */
 static bool note_roster(void *context, size_t number, struct span roster, struct error *error)
 {
-    const struct roll *roll = context;
-    struct sighting newest = {roll->devices.at[number], NO_VERSION};
-    size_t at = 0;
+    struct app_search *search = context;
+    struct device_version newest = {search->devices.at[number], NO_VERSION};
+    const struct app_slot *slot = search->slots.at + search->first_slot;
+    const struct app_slot *end = search->slots.at + search->end_slot;
 
     for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
-        while (at < roll->slot_count && roll->slots[at].number < in.slot) {
-            at++;
+        while (slot < end && slot->number < in.slot) {
+            slot++;
         }
-        if (at < roll->slot_count && roll->slots[at].number == in.slot) {
-            newest.version = MAX(newest.version, roll->slots[at].version);
+        if (slot < end && slot->number == in.slot) {
+            newest.version = MAX(newest.version, slot->version);
         }
     }
-    if (newest.version != NO_VERSION && !vec_push(&roll->search->sightings, newest)) {
+    if (newest.version != NO_VERSION && !vec_push(&search->seen, newest)) {
         return error_no_memory(error);
     }
     return true;
 }
 
-static bool list_sightings(struct app_search *search, struct error *error)
+static bool list_device_versions(struct app_search *search, struct error *error)
 {
-    bool ok = true;
-
-    for (size_t at = 0; ok && at < search->slots.count;) {
-        struct roll roll = {.search = search, .slots = &search->slots.at[at]};
-        int64_t stream = roll.slots->stream;
-        for (; at < search->slots.count && search->slots.at[at].stream == stream; at++) {
-            roll.slot_count++;
+    while (search->end_slot < search->slots.count) {
+        search->first_slot = search->end_slot;
+        int64_t stream = search->slots.at[search->first_slot].stream;
+        while (search->end_slot < search->slots.count &&
+               search->slots.at[search->end_slot].stream == stream) {
+            search->end_slot++;
         }
-        ok = store_each_member(search->tx, stream, note_member, &roll, error);
-        ok = ok && store_each_roster(search->tx, roll.members.at, roll.members.count, note_roster,
-                                     &roll, error);
-        vec_free(&roll.members);
-        vec_free(&roll.devices);
+        search->members.count = search->devices.count = 0;
+        if (!store_each_member(search->tx, stream, note_member, search, error) ||
+            !store_each_roster(search->tx, search->members.at, search->members.count, note_roster,
+                               search, error)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
 /* By device, with its newest version first. */
-static int compare_sightings(const void *left, const void *right)
+static int compare_device_versions(const void *left, const void *right)
 {
-    const struct sighting *a = left;
-    const struct sighting *b = right;
+    const struct device_version *a = left;
+    const struct device_version *b = right;
 
     return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(b->version, a->version);
 }
 
 /* A device counts once, for the newest version that it has run. A tie goes to the newer one. */
-static bool find_commonest(struct app_search *search, const struct version **commonest,
+static bool find_commonest(struct app_search *search, const struct app_version **commonest,
                            struct error *error)
 {
-    if (search->versions.count > 1 && !list_sightings(search, error)) {
+    if (search->versions.count > 1 && !list_device_versions(search, error)) {
         return false;
     }
-    vec_sort(&search->sightings, compare_sightings);
-    for (size_t i = 0; i < search->sightings.count; i++) {
-        const struct sighting *sighting = &search->sightings.at[i];
-        if (i == 0 || sighting[-1].device != sighting->device) {
-            search->versions.at[sighting->version].devices++;
+    vec_sort(&search->seen, compare_device_versions);
+    for (size_t i = 0; i < search->seen.count; i++) {
+        const struct device_version *seen = &search->seen.at[i];
+        if (i == 0 || seen[-1].device != seen->device) {
+            search->versions.at[seen->version].devices++;
         }
     }
     *commonest = search->versions.at;
@@ -192,11 +192,6 @@ static bool find_commonest(struct app_search *search, const struct version **com
         }
     }
     return true;
-}
-
-static struct dex_file_rows rows_of(const struct file_list *list)
-{
-    return (struct dex_file_rows){list->at, list->count};
 }
 
 static bool has_jar(struct dex_file_rows files, const char *digest)
@@ -226,7 +221,7 @@ static bool choose_jars(struct app_search *search, struct dex_file_rows files, b
 }
 
 /* Whether the version is the chosen one again, perhaps with more splits. */
-static bool extends_chosen(const struct app_search *search, const struct version *version)
+static bool extends_chosen(const struct app_search *search, const struct app_version *version)
 {
     for (size_t i = 0; i < search->chosen.count; i++) {
         if (!has_jar(version->files, search->chosen.at[i].jar_digest)) {
@@ -237,19 +232,21 @@ static bool extends_chosen(const struct app_search *search, const struct version
 }
 
 /* Whether the version has a dex file with samples that no chosen file has. */
-static bool names_more(const struct app_search *search, const struct version *version)
+static bool covers_more_slots(const struct app_search *search, const struct app_version *version)
 {
+    struct dex_file_rows chosen = {search->chosen.at, search->chosen.count};
+
     for (size_t i = 0; i < search->slots.count; i++) {
         const struct app_slot *slot = &search->slots.at[i];
         if (slot->version != NO_VERSION && code_has_checksum(version->files, slot->checksum) &&
-            !code_has_checksum(rows_of(&search->chosen), slot->checksum)) {
+            !code_has_checksum(chosen, slot->checksum)) {
             return true;
         }
     }
     return false;
 }
 
-/* As the store lists a build's own. */
+/* The order in which the store lists a build's own files. */
 static int compare_files(const void *left, const void *right)
 {
     const struct dex_file_row *a = left;
@@ -263,18 +260,18 @@ static int compare_files(const void *left, const void *right)
 static bool choose_files(struct app_search *search, struct dex_file_rows target,
                          struct dex_file_rows updates)
 {
-    const struct version *versions = search->versions.at;
+    const struct app_version *versions = search->versions.at;
     bool ok = choose_jars(search, target, false);
 
     for (size_t i = 0; ok && i < search->versions.count; i++) {
-        if (extends_chosen(search, &versions[i]) && names_more(search, &versions[i])) {
+        if (extends_chosen(search, &versions[i]) && covers_more_slots(search, &versions[i])) {
             ok = choose_jars(search, versions[i].files, false);
         }
     }
     vec_sort(&search->chosen, compare_files);
     ok = ok && choose_jars(search, updates, true);
     for (size_t i = 0; ok && i < search->versions.count; i++) {
-        if (names_more(search, &versions[i])) {
+        if (covers_more_slots(search, &versions[i])) {
             ok = choose_jars(search, versions[i].files, true);
         }
     }
@@ -297,7 +294,7 @@ static bool is_only_the_platform(const struct app_search *search, struct dex_fil
     return true;
 }
 
-/* Replaces the build's registered `files` with those and what it borrows. */
+/* Adds to the build's registered `files` those of other builds that its samples need. */
 static bool add_borrowed(struct app_search *search, struct dex_file_rows *files,
                          struct error *error)
 {
@@ -307,11 +304,12 @@ static bool add_borrowed(struct app_search *search, struct dex_file_rows *files,
     if (is_only_the_platform(search, *files)) {
         updates.count = 0;
     }
+    /* The store lists the build's own files before its updates. */
     for (; updates.count > 0 && !updates.at->is_update; updates.at++, updates.count--) {
         target.count++;
     }
     if (target.count == 0) {
-        const struct version *commonest;
+        const struct app_version *commonest;
         if (!find_commonest(search, &commonest, error)) {
             return false;
         }
@@ -322,17 +320,7 @@ static bool add_borrowed(struct app_search *search, struct dex_file_rows *files,
     }
     files->count = search->chosen.count;
     files->at = arena_copy(search->arena, search->chosen.at, files->count * sizeof *files->at);
-    return files->at || error_no_memory(error);
-}
-
-static bool has_registered_slot(const struct app_search *search)
-{
-    for (size_t i = 0; i < search->slots.count; i++) {
-        if (search->slots.at[i].version != NO_VERSION) {
-            return true;
-        }
-    }
-    return false;
+    return files->at ? true : error_no_memory(error);
 }
 
 static bool run_search(struct app_search *search, int64_t build, struct app_code *code,
@@ -357,7 +345,7 @@ static bool run_search(struct app_search *search, int64_t build, struct app_code
         return false;
     }
     code->in_boot_profiles = search->slots.count > regular_slots;
-    return !has_registered_slot(search) || add_borrowed(search, &code->files, error);
+    return search->has_registered_slot ? add_borrowed(search, &code->files, error) : true;
 }
 
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
@@ -368,7 +356,9 @@ bool app_code_find(struct tx *tx, int64_t build, const char *package, struct are
 
     vec_free(&search.slots);
     vec_free(&search.versions);
-    vec_free(&search.sightings);
+    vec_free(&search.seen);
+    vec_free(&search.members);
+    vec_free(&search.devices);
     vec_free(&search.chosen);
     return ok;
 }

@@ -20,7 +20,7 @@ struct app_code {
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                    struct app_code *code, struct error *error);
 
-/* Fills `files` only, which is cheap: the app's, or for a NULL package the platform's. */
+/* Lists the app's files, or the platform's for a NULL package, but does not open them. */
 bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,
                struct error *error);
 

@@ -1,3 +1,8 @@
+/*
+ * Each dex file of another version has a table of routes, which say where its methods, classes and
+ * call sites go in the build's own code. A route is found by name when a sample first needs it.
+ * What the own code lacks is dropped. A static function returns false only if memory runs out.
+ */
 #include "kinds/art/count/carry.h"
 
 #include "art/profile.h"
@@ -19,15 +24,17 @@ struct route {
     uint32_t index;
 };
 
+static const struct route no_route = {ROUTE_DROPPED, 0};
+
 struct call_route {
     bool dropped;
     uint32_t receiver;
-    const char *descriptor; /* raw; in its place, if the dex file lacks that type */
+    const char *descriptor; /* the receiver's raw name, if the dex file has no index for it */
 };
 
 struct route_table {
     const struct dex *from;
-    const struct named_dex *namesake; /* the own dex file with the same key, if any */
+    const struct named_dex *counterpart; /* the own dex file with the same key, if any */
     struct route *methods;
     struct route *classes;
     /* What the call facts become. One with a named receiver is known by its site alone. */
@@ -56,11 +63,15 @@ void carrier_fini(struct carrier *carrier)
 
 static bool open_places(struct carrier *carrier)
 {
-    return carrier->carried.count > 0 || (vec_reserve(&carrier->places, carrier->own->count) &&
-                                          vec_zeroed(&carrier->routes, carrier->others->count) &&
-                                          vec_zeroed(&carrier->carried, carrier->own->count));
+    if (carrier->carried.count > 0) {
+        return true;
+    }
+    return vec_reserve(&carrier->places, carrier->own->count) &&
+           vec_zeroed(&carrier->routes, carrier->others->count) &&
+           vec_zeroed(&carrier->carried, carrier->own->count);
 }
 
+/* Returns NULL if memory runs out. */
 static struct route_table *open_table(struct carrier *carrier, const struct named_dex *from)
 {
     if (!open_places(carrier)) {
@@ -70,11 +81,12 @@ static struct route_table *open_table(struct carrier *carrier, const struct name
     if (table->from) {
         return table;
     }
+    /* An app's only APK may have been registered under another name each time. */
     bool one_file = strcmp(carrier->own->at[0].jar, vec_last(carrier->own)->jar) == 0;
     for (size_t i = 0; i < carrier->own->count; i++) {
         const struct named_dex *own = &carrier->own->at[i];
         if (own->position == from->position && (one_file || strcmp(own->jar, from->jar) == 0)) {
-            table->namesake = own;
+            table->counterpart = own;
         }
     }
     table->methods =
@@ -89,7 +101,7 @@ static struct route route_to(const struct carrier *carrier, const struct named_d
                              uint32_t index)
 {
     if (!dex || index == DEX_NO_INDEX) {
-        return (struct route){ROUTE_DROPPED, 0};
+        return no_route;
     }
     return (struct route){ROUTE_FIRST + (uint32_t)(dex - carrier->own->at), index};
 }
@@ -99,7 +111,7 @@ static struct route find_class(const struct carrier *carrier, const struct route
                                uint32_t type)
 {
     const char *descriptor = dex_type(table->from, type);
-    const struct named_dex *dex = table->namesake;
+    const struct named_dex *dex = table->counterpart;
     uint32_t found = dex ? dex_find_type(&dex->dex, descriptor) : DEX_NO_INDEX;
 
     if (found == DEX_NO_INDEX ||
@@ -121,6 +133,11 @@ static const struct dex *dex_at(const struct carrier *carrier, struct route rout
     return &carrier->own->at[route.place - ROUTE_FIRST].dex;
 }
 
+static struct tally *destination(struct carrier *carrier, uint32_t place)
+{
+    return &carrier->carried.at[place - ROUTE_FIRST];
+}
+
 /* A method goes where its class goes. */
 static struct route find_in_class(const struct carrier *carrier, const struct route_table *table,
                                   uint32_t method, const char *member)
@@ -133,11 +150,11 @@ static struct route find_in_class(const struct carrier *carrier, const struct ro
     const struct dex *dex = dex_at(carrier, route);
     route.index = dex_find_method(dex, route.index, member);
     if (route.index == DEX_NO_INDEX) {
-        return route_to(carrier, NULL, 0);
+        return no_route;
     }
     bool lost_definition =
         dex_defines_method(table->from, method) && !dex_defines_method(dex, route.index);
-    return lost_definition ? route_to(carrier, NULL, 0) : route;
+    return lost_definition ? no_route : route;
 }
 
 static bool leads_to_code(const struct carrier *carrier, struct route route)
@@ -178,18 +195,10 @@ static struct route find_method(const struct carrier *carrier, const struct rout
     if (route.place == ROUTE_DROPPED) {
         return route;
     }
+    /* A method without a source name has another name in each build, and matches by chance. */
     bool by_chance = dex_method_is_stand_in(table->from, method) ||
                      dex_method_is_stand_in(dex_at(carrier, route), route.index);
-    return by_chance ? route_to(carrier, NULL, 0) : route;
-}
-
-/* These two are false when memory runs out. */
-
-static bool learn_class(struct carrier *carrier, struct route_table *table, uint32_t type)
-{
-    table->classes[type] = find_class(carrier, table, type);
-    return table->classes[type].place != ROUTE_DROPPED ||
-           vec_push(&carrier->dropped_classes, dex_type(table->from, type));
+    return by_chance ? no_route : route;
 }
 
 static bool learn_method(struct carrier *carrier, struct route_table *table, uint32_t method)
@@ -208,7 +217,7 @@ static bool learn_method(struct carrier *carrier, struct route_table *table, uin
     return true;
 }
 
-/* Takes the methods that go to one place, as neighbours mostly do. Returns the next. */
+/* Carries a run of methods that go to one place, as neighbours mostly do. Returns its end. */
 static const struct method *carry_run(const struct route *routes, uint32_t place,
                                       const struct method *method, const struct method *end,
                                       struct items *to)
@@ -244,7 +253,7 @@ static bool carry_methods(struct carrier *carrier, struct route_table *table,
             at++;
             continue;
         }
-        struct items *to = &carrier->carried.at[route->place - ROUTE_FIRST].items;
+        struct items *to = &destination(carrier, route->place)->items;
         if (!vec_reserve(&to->methods, to->methods.count + count - at)) {
             return false;
         }
@@ -254,7 +263,7 @@ static bool carry_methods(struct carrier *carrier, struct route_table *table,
     return true;
 }
 
-/* NULL for a type that nothing names. */
+/* Returns NULL for a type that has no known name. */
 static const char *descriptor_of(const struct carrier *carrier, const struct dex *from,
                                  const struct items *items, uint32_t type)
 {
@@ -266,17 +275,19 @@ static const char *descriptor_of(const struct carrier *carrier, const struct dex
     return descriptor ? descriptor : dex_set_descriptor(carrier->own, from, name);
 }
 
-/* Adds a fact about the descriptor: by its index if the dex file has one, and else by name. */
-static bool add_named_fact(struct carrier *carrier, size_t place, enum fact_list list,
-                           uint64_t fact, const char *descriptor)
+/* Adds a class to the counterpart: by its index if that dex file has one, and else by name. */
+static bool carry_named_class(struct carrier *carrier, const struct route_table *table,
+                              enum fact_list list, const char *descriptor)
 {
-    struct items *items = &carrier->carried.at[place].items;
-    const struct dex *dex = &carrier->own->at[place].dex;
-    uint32_t type = dex_find_type(dex, descriptor);
+    if (!descriptor || !table->counterpart) {
+        return true;
+    }
+    struct items *items = &carrier->carried.at[table->counterpart - carrier->own->at].items;
+    uint32_t type = dex_find_type(&table->counterpart->dex, descriptor);
     struct error no_memory;
 
     if (type == DEX_NO_INDEX) {
-        const char *raw = dex_raw_descriptor(dex, descriptor);
+        const char *raw = dex_raw_descriptor(&table->counterpart->dex, descriptor);
         if (!raw) {
             return true;
         }
@@ -284,26 +295,30 @@ static bool add_named_fact(struct carrier *carrier, size_t place, enum fact_list
             return false;
         }
     }
-    return vec_push(&items->facts[list], fact_with_type(fact, type));
+    return vec_push(&items->facts[list], type);
 }
 
 static bool carry_class(struct carrier *carrier, struct route_table *table,
                         const struct items *items, enum fact_list list, uint32_t type)
 {
     if (type_is_named(type)) {
-        const char *descriptor = descriptor_of(carrier, table->from, items, type);
-        return !descriptor || !table->namesake ||
-               add_named_fact(carrier, (size_t)(table->namesake - carrier->own->at), list, 0,
-                              descriptor);
+        return carry_named_class(carrier, table, list,
+                                 descriptor_of(carrier, table->from, items, type));
     }
     if (type >= table->from->id.type_ids) {
         return true;
     }
-    const struct route *route = &table->classes[type];
-    return (route->place != ROUTE_UNKNOWN || learn_class(carrier, table, type)) &&
-           (route->place == ROUTE_DROPPED ||
-            vec_push(&carrier->carried.at[route->place - ROUTE_FIRST].items.facts[list],
-                     route->index));
+    struct route *route = &table->classes[type];
+    if (route->place == ROUTE_UNKNOWN) {
+        *route = find_class(carrier, table, type);
+        if (route->place == ROUTE_DROPPED) {
+            return vec_push(&carrier->dropped_classes, dex_type(table->from, type));
+        }
+    }
+    if (route->place == ROUTE_DROPPED) {
+        return true;
+    }
+    return vec_push(&destination(carrier, route->place)->items.facts[list], route->index);
 }
 
 /* A pc means nothing in changed code, unless the same method is still called there. */
@@ -339,7 +354,7 @@ static void route_receiver(const struct carrier *carrier, const struct dex *from
 static struct call_route route_call(struct carrier *carrier, struct route_table *table,
                                     const struct items *items, uint64_t fact, struct route method)
 {
-    const struct dex *to = &carrier->own->at[method.place - ROUTE_FIRST].dex;
+    const struct dex *to = dex_at(carrier, method);
     bool named = type_is_named(fact_type(fact));
     size_t number = numbering_get(&table->calls, named ? fact_with_type(fact, TYPE_NAMED) : fact);
     struct call_route *known = &table->call_routes.at[number];
@@ -365,10 +380,12 @@ static bool carry_calls(struct carrier *carrier, struct route_table *table,
 {
     const struct facts *calls = &items->facts[FACTS_CALLS];
     struct error no_memory;
-    bool ok = numbering_reserve(&table->calls, calls->count) &&
-              vec_reserve(&table->call_routes, table->call_routes.count + calls->count);
 
-    for (size_t i = 0; ok && i < calls->count; i++) {
+    if (!numbering_reserve(&table->calls, calls->count) ||
+        !vec_reserve(&table->call_routes, table->call_routes.count + calls->count)) {
+        return false;
+    }
+    for (size_t i = 0; i < calls->count; i++) {
         uint64_t fact = calls->at[i];
         if (fact_method(fact) >= table->from->id.method_ids) {
             break;
@@ -377,14 +394,21 @@ static bool carry_calls(struct carrier *carrier, struct route_table *table,
         if (method.place < ROUTE_FIRST || method.index >= HOT_METHOD_LIMIT) {
             continue;
         }
-        struct items *carried = &carrier->carried.at[method.place - ROUTE_FIRST].items;
         struct call_route route = route_call(carrier, table, items, fact, method);
-        ok = route.dropped || ((!route.descriptor || items_add_name(carried, route.descriptor,
-                                                                    &route.receiver, &no_memory)) &&
-                               vec_push(&carried->facts[FACTS_CALLS],
-                                        call_fact(method.index, fact_pc(fact), route.receiver)));
+        if (route.dropped) {
+            continue;
+        }
+        struct items *to = &destination(carrier, method.place)->items;
+        if (route.descriptor &&
+            !items_add_name(to, route.descriptor, &route.receiver, &no_memory)) {
+            return false;
+        }
+        if (!vec_push(&to->facts[FACTS_CALLS],
+                      call_fact(method.index, fact_pc(fact), route.receiver))) {
+            return false;
+        }
     }
-    return ok && !carrier->name.failed && !carrier->other_name.failed;
+    return !carrier->name.failed && !carrier->other_name.failed;
 }
 
 bool carry_sample(struct carrier *carrier, const struct named_dex *from, const struct items *items,
@@ -395,13 +419,14 @@ bool carry_sample(struct carrier *carrier, const struct named_dex *from, const s
     for (; carrier->places.count > 0; carrier->places.count--) {
         tally_clear(&carrier->carried.at[*vec_last(&carrier->places)]);
     }
+    /* The methods go first, since the calls follow their routes. */
     bool ok = table && carry_methods(carrier, table, items) && carry_calls(carrier, table, items);
     for (int list = FACTS_CLASSES; list <= FACTS_NO_PRELOAD; list++) {
         for (size_t i = 0; ok && i < items->facts[list].count; i++) {
             ok = carry_class(carrier, table, items, list, fact_type(items->facts[list].at[i]));
         }
     }
-    return ok || error_no_memory(error);
+    return ok ? true : error_no_memory(error);
 }
 
 bool carry_finish(struct carrier *carrier, struct error *error)
@@ -418,11 +443,6 @@ bool carry_finish(struct carrier *carrier, struct error *error)
     return ok;
 }
 
-static struct tally *destination(struct carrier *carrier, uint32_t place)
-{
-    return place >= ROUTE_FIRST ? &carrier->carried.at[place - ROUTE_FIRST] : NULL;
-}
-
 static bool carry_counted_method(struct carrier *carrier, struct route_table *table,
                                  const struct tally *tally, size_t number, bool *exact)
 {
@@ -435,10 +455,13 @@ static bool carry_counted_method(struct carrier *carrier, struct route_table *ta
         return false;
     }
     struct route route = table->methods[method->index];
+    if (route.place < ROUTE_FIRST) {
+        return true;
+    }
     struct tally *to = destination(carrier, route.place);
-    *exact &= !to || route.index < HOT_METHOD_LIMIT;
-    return !to || to->method_votes.count == to->items.methods.count ||
-           vec_push(&to->method_votes, tally->method_votes.at[number]);
+    bool was_added = to->items.methods.count > to->method_votes.count;
+    *exact &= route.index < HOT_METHOD_LIMIT;
+    return !was_added || vec_push(&to->method_votes, tally->method_votes.at[number]);
 }
 
 static uint32_t place_of_fact(const struct carrier *carrier, const struct route_table *table,
@@ -450,7 +473,7 @@ static uint32_t place_of_fact(const struct carrier *carrier, const struct route_
                    : ROUTE_DROPPED;
     }
     if (type_is_named(fact_type(fact))) {
-        return route_to(carrier, table->namesake, 0).place;
+        return route_to(carrier, table->counterpart, 0).place;
     }
     return fact_type(fact) < table->from->id.type_ids ? table->classes[fact_type(fact)].place
                                                       : ROUTE_DROPPED;
@@ -463,13 +486,15 @@ static bool carry_counted_fact(struct carrier *carrier, struct route_table *tabl
     struct items alone = {.names = tally->items.names};
 
     alone.facts[list] = (struct facts){.at = fact, .count = 1};
-    if (!(list == FACTS_CALLS ? carry_calls(carrier, table, &alone)
-                              : carry_class(carrier, table, &alone, list, fact_type(*fact)))) {
-        return false;
+    bool ok = list == FACTS_CALLS ? carry_calls(carrier, table, &alone)
+                                  : carry_class(carrier, table, &alone, list, fact_type(*fact));
+    uint32_t place = place_of_fact(carrier, table, list, *fact);
+    if (!ok || place < ROUTE_FIRST) {
+        return ok;
     }
-    struct tally *to = destination(carrier, place_of_fact(carrier, table, list, *fact));
-    return !to || to->fact_votes[list].count == to->items.facts[list].count ||
-           vec_push(&to->fact_votes[list], tally->fact_votes[list].at[number]);
+    struct tally *to = destination(carrier, place);
+    bool was_added = to->items.facts[list].count > to->fact_votes[list].count;
+    return !was_added || vec_push(&to->fact_votes[list], tally->fact_votes[list].at[number]);
 }
 
 /* Each item goes as a sample of its own would, and its votes follow it. */
@@ -487,14 +512,16 @@ bool carry_tally(struct carrier *carrier, const struct named_dex *from, const st
             ok = carry_counted_fact(carrier, table, tally, list, i);
         }
     }
-    return ok || error_no_memory(error);
+    return ok ? true : error_no_memory(error);
 }
 
 bool carry_own_tally(struct carrier *carrier, size_t place, const struct tally *tally,
                      struct error *error)
 {
-    return (open_places(carrier) || error_no_memory(error)) &&
-           tally_append(&carrier->carried.at[place], tally, error);
+    if (!open_places(carrier)) {
+        return error_no_memory(error);
+    }
+    return tally_append(&carrier->carried.at[place], tally, error);
 }
 
 void carry_count_dropped(struct carrier *carrier, int64_t *methods, int64_t *classes)

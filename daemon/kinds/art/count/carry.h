@@ -14,7 +14,7 @@ struct carrier {
 
     /* What was carried, by its dex file's place in `own`. Samples leave the votes empty. */
     VEC(struct tally) carried;
-    VEC(size_t) places; /* those that have any, once it is finished */
+    VEC(size_t) places; /* after carry_finish(): the places that have items */
     /* What `own` lacks, with repeats. */
     struct strings dropped_methods;
     struct strings dropped_classes;
@@ -35,8 +35,9 @@ bool carry_sample(struct carrier *carrier, const struct named_dex *from, const s
 bool carry_finish(struct carrier *carrier, struct error *error);
 
 /*
- * In place of those two: these add to `carried`, which the caller normalizes and empties. `exact`
- * is cleared if a method loses a flag, since nobody knows how many of its votes go with that.
+ * These carry whole tallies instead. They add to `carried`, which the caller normalizes and
+ * empties. `exact` is cleared if a method may lose its hot flag: the tally does not say how many of
+ * its votes had no other flag.
  */
 bool carry_tally(struct carrier *carrier, const struct named_dex *from, const struct tally *tally,
                  bool *exact, struct error *error);

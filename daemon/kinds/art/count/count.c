@@ -187,8 +187,8 @@ static bool find_variants(struct art_counting *art, struct error *error)
         code_fini(&inputs->code);
         inputs->own_files = 0;
     }
-    if (!slot_plan_variants(&art->plan, error)) {
-        return false;
+    if (!slot_plan_variants(&art->plan)) {
+        return error_no_memory(error);
     }
     /* Only now, since that has reordered the origins. */
     for (size_t i = 0; i < art->plan.origins.count; i++) {
@@ -285,8 +285,8 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     for (size_t i = 0; i < plan->variants.count; i++) {
         plan->variants.at[i].devices = devices->variants.at[i].devices;
     }
-    if (!slot_plan_columns(plan, error)) {
-        return false;
+    if (!slot_plan_columns(plan)) {
+        return error_no_memory(error);
     }
     point_slots_to_columns(art);
 

@@ -1,33 +1,32 @@
+/*
+ * Each method and fact gets a number when it is first seen, and its votes go by that number. At the
+ * end the keys are sorted, and those with votes are collected into the sum.
+ *
+ * The methods of added samples are most of the work, so they take a shorter way. All of a method's
+ * counts share two words, seven bits to each, and a vote costs two additions. These packed counts
+ * are moved into the votes before one can overflow.
+ */
 #include "kinds/art/count/counter.h"
 
 enum {
     PACKED_METHODS = 1 << 16,
     PACKED_COUNT_BITS = 7,
-    PACKED_MAX_SAMPLES = (1 << PACKED_COUNT_BITS) - 1
-};
-
-enum {
+    PACKED_MAX_SAMPLES = (1 << PACKED_COUNT_BITS) - 1,
     FLAGS_PER_WORD = 8,
-    /* In the first word, after its flags. */
+    /* The method's own count is in the first word, after those of its flags. */
     VOTES_SHIFT = FLAGS_PER_WORD * PACKED_COUNT_BITS
 };
 
-/* The first word's spare bit. */
-#define IS_MARKED (UINT64_C(1) << 63)
+/* The first word's spare bit: the method is in `listed`. */
+#define IS_LISTED (UINT64_C(1) << 63)
 
 struct packed_words {
     uint64_t counts[PACKED_METHODS][2];
-    uint64_t ones[1 << FLAGS_PER_WORD]; /* for a byte of flags, a one in each flag's count */
-    uint16_t marked[PACKED_METHODS + 1];
+    uint64_t ones[1 << FLAGS_PER_WORD];  /* for a byte of flags, a one in each flag's count */
+    uint16_t listed[PACKED_METHODS + 1]; /* the methods that have a count */
 };
 
-static void packed_counts_fini(struct packed_counts *packed)
-{
-    free(packed->words);
-    *packed = (struct packed_counts){0};
-}
-
-static bool make_rods(struct packed_counts *packed)
+static bool make_words(struct packed_counts *packed)
 {
     struct packed_words *words = calloc(1, sizeof *words);
 
@@ -42,11 +41,11 @@ static bool make_rods(struct packed_counts *packed)
 static bool packed_counts_add(struct packed_counts *packed, const struct method *methods,
                               size_t count)
 {
-    if (!packed->words && !make_rods(packed)) {
+    if (!packed->words && !make_words(packed)) {
         return false;
     }
     struct packed_words *words = packed->words;
-    size_t marked = packed->marked;
+    size_t listed = packed->methods;
     uint32_t all_flags = 0;
 
     for (const struct method *method = methods; method < methods + count; method++) {
@@ -55,27 +54,23 @@ static bool packed_counts_add(struct packed_counts *packed, const struct method 
         uint64_t low = counts[0];
         uint64_t high = counts[1];
         uint64_t vote = (uint64_t) !(flags & METHOD_VOTED) << VOTES_SHIFT;
-        words->marked[marked] = (uint16_t)method->index;
-        marked += low == 0;
-        counts[0] = (low + words->ones[(uint8_t)flags] + vote) | IS_MARKED;
+        /* It always stores, and keeps the entry only for a new method. That saves a branch. */
+        words->listed[listed] = (uint16_t)method->index;
+        listed += low == 0;
+        counts[0] = (low + words->ones[(uint8_t)flags] + vote) | IS_LISTED;
         counts[1] = high + words->ones[(uint8_t)(flags >> FLAGS_PER_WORD)];
         all_flags |= flags;
     }
-    packed->marked = marked;
+    packed->methods = listed;
     packed->flags |= (uint16_t)all_flags;
     packed->samples++;
     return true;
 }
 
-static uint32_t packed_counts_method(const struct packed_counts *packed, size_t number)
-{
-    return packed->words->marked[number];
-}
-
-static void packed_counts_read(const struct packed_counts *packed, size_t number,
+static void packed_counts_read(const struct packed_counts *packed, uint32_t method,
                                struct method_votes *votes)
 {
-    const uint64_t *counts = packed->words->counts[packed_counts_method(packed, number)];
+    const uint64_t *counts = packed->words->counts[method];
 
     votes->any += counts[0] >> VOTES_SHIFT & PACKED_MAX_SAMPLES;
     for (uint32_t rest = packed->flags; rest; rest &= rest - 1) {
@@ -88,17 +83,19 @@ static void packed_counts_read(const struct packed_counts *packed, size_t number
 
 static void packed_counts_clear(struct packed_counts *packed)
 {
-    for (size_t i = 0; i < packed->marked; i++) {
-        memset(packed->words->counts[packed_counts_method(packed, i)], 0,
-               sizeof *packed->words->counts);
+    struct packed_words *words = packed->words;
+
+    for (size_t i = 0; i < packed->methods; i++) {
+        memset(words->counts[words->listed[i]], 0, sizeof *words->counts);
     }
-    *packed = (struct packed_counts){.words = packed->words};
+    *packed = (struct packed_counts){.words = words};
 }
 
 void counter_fini(struct counter *counter)
 {
     tally_fini(&counter->term);
-    packed_counts_fini(&counter->packed);
+    free(counter->packed.words);
+    counter->packed = (struct packed_counts){0};
     vec_free(&counter->order);
     numbering_fini(&counter->methods);
     vec_free(&counter->method_votes);
@@ -108,8 +105,9 @@ void counter_fini(struct counter *counter)
     }
 }
 
-static void clear(struct counter *counter)
+static void start_sum(struct counter *counter, struct tally *sum)
 {
+    items_clear(&sum->items);
     packed_counts_clear(&counter->packed);
     numbering_clear(&counter->methods);
     counter->method_votes.count = 0;
@@ -119,17 +117,10 @@ static void clear(struct counter *counter)
     }
 }
 
-/* Lengthens a vector of votes with zeros, ahead of the keys that may come. */
-#define extend_votes(votes, total)                                                                 \
-    ((total) <= (votes)->count ||                                                                  \
-     (vec_reserve((votes), (total)) &&                                                             \
-      ((votes)->count +=                                                                           \
-       vec_zero((votes)->at + (votes)->count, (total) - (votes)->count, sizeof *(votes)->at),      \
-       true)))
-
-static uint32_t weight_of(enum term_type kind)
+/* Adding UINT32_MAX subtracts one. */
+static uint32_t weight_of(enum term_type type)
 {
-    return kind == TERM_SUBTRACT_SAMPLE ? UINT32_MAX : 1;
+    return type == TERM_SUBTRACT_SAMPLE ? UINT32_MAX : 1;
 }
 
 static void add_sample_method(struct method_votes *votes, uint32_t flags, uint32_t weight)
@@ -149,39 +140,53 @@ static void add_tally_method(struct method_votes *restrict votes,
     }
 }
 
+/* Makes room for `count` more methods, with votes of zero. */
 static bool reserve_methods(struct counter *counter, size_t count)
 {
-    return numbering_reserve(&counter->methods, count) &&
-           extend_votes(&counter->method_votes, counter->methods.keys.count + count);
+    size_t had = counter->method_votes.count;
+    size_t total = counter->methods.keys.count + count;
+
+    if (!numbering_reserve(&counter->methods, count) ||
+        !vec_reserve(&counter->method_votes, total)) {
+        return false;
+    }
+    if (total > had) {
+        memset(counter->method_votes.at + had, 0, (total - had) * sizeof(struct method_votes));
+        counter->method_votes.count = total;
+    }
+    return true;
 }
 
 static bool unpack_counts(struct counter *counter)
 {
     struct packed_counts *packed = &counter->packed;
 
-    if (!reserve_methods(counter, packed->marked)) {
+    if (!reserve_methods(counter, packed->methods)) {
         return false;
     }
-    for (size_t i = 0; i < packed->marked; i++) {
-        size_t number = numbering_get(&counter->methods, packed_counts_method(packed, i));
-        packed_counts_read(packed, i, &counter->method_votes.at[number]);
+    for (size_t i = 0; i < packed->methods; i++) {
+        uint32_t method = packed->words->listed[i];
+        size_t number = numbering_get(&counter->methods, method);
+        packed_counts_read(packed, method, &counter->method_votes.at[number]);
     }
     packed_counts_clear(packed);
     return true;
 }
 
-static bool add_methods(struct counter *counter, const struct tally *term, enum term_type kind)
+static bool add_methods(struct counter *counter, const struct tally *term, enum term_type type)
 {
     const struct method *methods = term->items.methods.at;
     size_t count = term->items.methods.count;
-    uint32_t weight = weight_of(kind);
+    uint32_t weight = weight_of(type);
 
     if (count == 0) {
         return true;
     }
-    if (kind == TERM_ADD_SAMPLE && methods[count - 1].index < PACKED_METHODS) {
-        return packed_counts_add(&counter->packed, methods, count) &&
-               (counter->packed.samples < PACKED_MAX_SAMPLES || unpack_counts(counter));
+    if (type == TERM_ADD_SAMPLE && methods[count - 1].index < PACKED_METHODS) {
+        if (counter->packed.samples == PACKED_MAX_SAMPLES && !unpack_counts(counter)) {
+            return false;
+        }
+        return packed_counts_add(&counter->packed, methods, count);
     }
     if (!reserve_methods(counter, count)) {
         return false;
@@ -189,7 +194,7 @@ static bool add_methods(struct counter *counter, const struct tally *term, enum 
     struct method_votes *all_votes = counter->method_votes.at;
     for (size_t i = 0; i < count; i++) {
         struct method_votes *votes = &all_votes[numbering_get(&counter->methods, methods[i].index)];
-        if (kind == TERM_ADD_TALLY) {
+        if (type == TERM_ADD_TALLY) {
             add_tally_method(votes, &term->method_votes.at[i]);
         } else {
             add_sample_method(votes, methods[i].flags, weight);
@@ -199,35 +204,40 @@ static bool add_methods(struct counter *counter, const struct tally *term, enum 
 }
 
 static bool add_facts(struct counter *counter, const struct tally *term, enum fact_list list,
-                      enum term_type kind)
+                      enum term_type type)
 {
     const struct facts *facts = &term->items.facts[list];
     struct numbering *numbering = &counter->facts[list];
-    uint32_t weight = weight_of(kind);
+    struct votes *all = &counter->fact_votes[list];
+    size_t total = numbering->keys.count + facts->count;
+    uint32_t weight = weight_of(type);
 
     if (facts->count == 0) {
         return true;
     }
-    if (!numbering_reserve(numbering, facts->count) ||
-        !extend_votes(&counter->fact_votes[list], numbering->keys.count + facts->count)) {
+    if (!numbering_reserve(numbering, facts->count) || !vec_reserve(all, total)) {
         return false;
     }
-    uint32_t *votes = counter->fact_votes[list].at;
-    const uint32_t *more = kind == TERM_ADD_TALLY ? term->fact_votes[list].at : NULL;
+    if (total > all->count) {
+        all->count += vec_zero(all->at + all->count, total - all->count, sizeof *all->at);
+    }
+    uint32_t *votes = all->at;
+    const uint32_t *more = type == TERM_ADD_TALLY ? term->fact_votes[list].at : NULL;
     for (size_t i = 0; i < facts->count; i++) {
         votes[numbering_get(numbering, facts->at[i])] += more ? more[i] : weight;
     }
     return true;
 }
 
-static bool add_decoded(struct counter *counter, const struct tally *term, enum term_type kind)
+static bool add_decoded(struct counter *counter, const struct tally *term, enum term_type type,
+                        struct error *error)
 {
-    bool ok = add_methods(counter, term, kind);
+    bool ok = add_methods(counter, term, type);
 
     for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
-        ok = add_facts(counter, term, list, kind);
+        ok = add_facts(counter, term, list, type);
     }
-    return ok;
+    return ok ? true : error_no_memory(error);
 }
 
 static bool add_term(struct counter *counter, struct term term, const struct strings *names,
@@ -236,8 +246,10 @@ static bool add_term(struct counter *counter, struct term term, const struct str
     bool decoded = term.type == TERM_ADD_TALLY
                        ? tally_decode(term.blob, &counter->term, error)
                        : sample_decode(term.blob, &counter->term.items, error);
-    return decoded && items_use_names(&counter->term.items, names, error) &&
-           (add_decoded(counter, &counter->term, term.type) || error_no_memory(error));
+    if (!decoded || !items_use_names(&counter->term.items, names, error)) {
+        return false;
+    }
+    return add_decoded(counter, &counter->term, term.type, error);
 }
 
 static bool sort_keys(const struct numbering *numbering, struct facts *order)
@@ -252,7 +264,7 @@ static bool sort_keys(const struct numbering *numbering, struct facts *order)
     return facts_sort(order);
 }
 
-/* Both gather every count's bits in `*bits`, whose top bit then tells of one below zero. */
+/* These two OR every count into `*bits`. Its top bit is then set if a count fell below zero. */
 
 static bool collect_methods(struct counter *counter, struct tally *sum, uint32_t *bits)
 {
@@ -316,34 +328,37 @@ static bool collect(struct counter *counter, struct tally *sum, struct error *er
                          "a tally fell below zero; run `fleetprof-tool verify --rebuild`");
     }
     /* All is in order, so this only drops the names that lost their last vote. */
-    return sum->items.names.count == 0 || items_normalize(&sum->items, error);
+    return sum->items.names.count > 0 ? items_normalize(&sum->items, error) : true;
 }
 
 bool counter_sum(struct counter *counter, const struct term *terms, size_t count, struct tally *sum,
                  struct error *error)
 {
     struct strings *names = &sum->items.names;
-    bool ok = true;
 
-    clear(counter);
-    items_clear(&sum->items);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = sample_names(terms[i].blob, names, error);
+    start_sum(counter, sum);
+    /* Each term numbers its names differently, so they all get the sum's numbers. */
+    for (size_t i = 0; i < count; i++) {
+        if (!sample_names(terms[i].blob, names, error)) {
+            return false;
+        }
     }
     strings_sort_unique(names);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = add_term(counter, terms[i], names, error);
+    for (size_t i = 0; i < count; i++) {
+        if (!add_term(counter, terms[i], names, error)) {
+            return false;
+        }
     }
-    return ok && collect(counter, sum, error);
+    return collect(counter, sum, error);
 }
 
-bool counter_normalize(struct counter *counter, struct tally *loose, struct tally *sum,
+bool counter_normalize(struct counter *counter, struct tally *unsorted, struct tally *sum,
                        struct error *error)
 {
-    clear(counter);
-    items_clear(&sum->items);
-    return items_normalize_names(&loose->items, error) &&
-           items_append(&sum->items, &(struct items){.names = loose->items.names}, error) &&
-           (add_decoded(counter, loose, TERM_ADD_TALLY) || error_no_memory(error)) &&
-           collect(counter, sum, error);
+    start_sum(counter, sum);
+    if (!items_normalize_names(&unsorted->items, error) ||
+        !items_append_names(&sum->items, &unsorted->items, error)) {
+        return false;
+    }
+    return add_decoded(counter, unsorted, TERM_ADD_TALLY, error) && collect(counter, sum, error);
 }

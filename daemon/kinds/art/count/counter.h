@@ -9,17 +9,18 @@
 #include "kinds/art/count/tally.h"
 #include "tally/stream_kind.h"
 
+/* The votes of the latest samples' methods, in a form that is quick to add to. */
 struct packed_counts {
     struct packed_words *words;
     size_t samples;
-    size_t marked;  /* methods with a count */
+    size_t methods; /* that have a count */
     uint32_t flags; /* of any of them */
 };
 
 struct counter {
     struct tally term; /* the one being added */
     struct packed_counts packed;
-    struct facts order;
+    struct facts order; /* the methods' indexes, sorted */
     /* The votes go by each key's number. */
     struct numbering methods;
     VEC(struct method_votes) method_votes;
@@ -32,8 +33,8 @@ void counter_fini(struct counter *counter);
 /* Replaces `sum`, whose names then point into the terms. A count below zero is ERROR_CORRUPT. */
 bool counter_sum(struct counter *counter, const struct term *terms, size_t count, struct tally *sum,
                  struct error *error);
-/* Replaces `sum` with `loose` in normal form. The votes of a repeated item add up. */
-bool counter_normalize(struct counter *counter, struct tally *loose, struct tally *sum,
+/* Replaces `sum` with `unsorted` in normal form. The votes of a repeated item add up. */
+bool counter_normalize(struct counter *counter, struct tally *unsorted, struct tally *sum,
                        struct error *error);
 
 #endif

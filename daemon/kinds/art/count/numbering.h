@@ -13,11 +13,11 @@ enum {
 
 struct numbering {
     struct facts keys; /* by number */
-    /* Both hold a number plus one, or zero. */
+    /* Small keys index `direct`, and the rest are hashed. A cell is a number plus one, or zero. */
     uint32_t *direct;
     VEC(uint32_t) hashed;
     unsigned hash_shift;
-    uint64_t multiplier; /* unpredictable, since strangers choose the keys */
+    uint64_t multiplier; /* random, so that an upload cannot choose keys that collide */
 };
 
 void numbering_fini(struct numbering *numbering);

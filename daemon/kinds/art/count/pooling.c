@@ -179,8 +179,8 @@ static bool add_carried_samples(struct sample_carrier *carrier, size_t package, 
         size_t place = art->carrier.places.at[i];
         size_t column;
 
-        if (!slot_plan_pool_column(&art->plan, place, package, &column, error)) {
-            return false;
+        if (!slot_plan_pool_column(&art->plan, place, package, &column)) {
+            return error_no_memory(error);
         }
         carrier->encoded.size = 0;
         if (!sample_encode(&art->carrier.carried.at[place].items, &carrier->encoded, error)) {
@@ -405,8 +405,8 @@ static bool add_carried_tallies(struct tally_carrier *carrier, size_t package, s
         if (!tally_encode(&carrier->tally, &carrier->encoded, error)) {
             return false;
         }
-        if (!slot_plan_pool_column(&art->plan, place, package, &column, error)) {
-            return false;
+        if (!slot_plan_pool_column(&art->plan, place, package, &column)) {
+            return error_no_memory(error);
         }
         if (!counting_add_tally(&art->counting, column, buffer_span(&carrier->encoded), 1,
                                 &carrier->tallies.scratch, error)) {

@@ -22,7 +22,7 @@
 enum {
     STORED_FLAG_BITS = METHOD_FLAG_COUNT + 1,
     FACT_MAX_BYTES = 3 + 3 + 5,
-    /* Added to a receiver, this wraps the markers round to one byte. */
+    /* Added to a receiver, so that the three markers wrap round to 0, 1 and 2: one byte each. */
     RECEIVER_BIAS = 3,
 };
 
@@ -92,13 +92,13 @@ static void put_low_bits(struct method_code code, const struct method *methods, 
 {
     uint32_t index_mask = low_mask(code.low_bits);
     uint32_t flag_mask = low_mask(code.flag_width);
-    uint32_t turn = 1 - code.flag_shift;
+    uint32_t rotation = 1 - code.flag_shift;
     uint32_t width = code.low_bits + code.flag_width;
     uint64_t pending = 0;
     uint32_t pending_bits = 0;
 
     for (const struct method *method = methods; method < methods + code.count; method++) {
-        uint64_t flags = rotate_left(method->flags, turn) & flag_mask;
+        uint64_t flags = rotate_left(method->flags, rotation) & flag_mask;
         pending |= (flags << code.low_bits | (method->index & index_mask)) << pending_bits;
         pending_bits += width;
         memcpy(out, &pending, sizeof pending);
@@ -180,7 +180,7 @@ CPU_DISPATCH(sample_encode, put_sample,
              (const struct items *items, struct buffer *out, struct error *error),
              (items, out, error))
 
-/* The readers below mark damage on the cursor, and are false only when memory runs out. */
+/* The readers below mark damage on the cursor. They return false only if memory runs out. */
 
 static uint32_t get_at_most(struct cursor *in, size_t most)
 {
@@ -205,12 +205,12 @@ static bool get_names(struct cursor *in, struct strings *names)
 }
 
 /* False if the high bits do not stand for exactly `count` methods. */
-static bool get_method_bits(struct method_code code, const uint8_t *in, struct method *methods)
+static bool unpack_methods(struct method_code code, const uint8_t *in, struct method *methods)
 {
     const uint8_t *high = in + code.low_bytes;
     uint32_t index_mask = low_mask(code.low_bits);
     uint32_t flag_mask = low_mask(code.flag_width);
-    uint32_t turn = code.flag_shift - 1;
+    uint32_t rotation = code.flag_shift - 1;
     uint32_t constant = rotate_left(code.constant_flags, 31);
     size_t width = code.low_bits + code.flag_width;
     struct method *method = methods;
@@ -230,7 +230,7 @@ static bool get_method_bits(struct method_code code, const uint8_t *in, struct m
             *method++ = (struct method){
                 (base + (uint32_t)__builtin_ctzll(word)) << code.low_bits |
                     ((uint32_t)low & index_mask),
-                rotate_left((uint32_t)(low >> code.low_bits) & flag_mask, turn) | constant};
+                rotate_left((uint32_t)(low >> code.low_bits) & flag_mask, rotation) | constant};
         }
     }
     return method == methods + code.count && method[-1].index == code.last_index;
@@ -255,7 +255,7 @@ static bool get_methods(struct cursor *in, struct items *items)
     if (!vec_reserve(&items->methods, code.count)) {
         return false;
     }
-    if (!get_method_bits(code, bits.data, items->methods.at)) {
+    if (!unpack_methods(code, bits.data, items->methods.at)) {
         cursor_fail(in);
         return true;
     }
@@ -298,9 +298,11 @@ static bool check_read(bool had_memory, const struct cursor *in, struct error *e
     if (!had_memory) {
         return error_no_memory(error);
     }
-    return !in->overrun || error_set(error, ERROR_CORRUPT,
-                                     "a stored sample or tally is damaged; run "
-                                     "`fleetprof-tool verify`");
+    if (in->overrun) {
+        return error_set(error, ERROR_CORRUPT,
+                         "a stored sample or tally is damaged; run `fleetprof-tool verify`");
+    }
+    return true;
 }
 
 static bool get_sample(struct cursor *blob, struct items *items, struct error *error)
@@ -349,43 +351,31 @@ bool items_use_names(struct items *items, const struct strings *names, struct er
         const char **found = vec_find(names, &items->names.at[i], strings_compare);
         types[i] = TYPE_NAMED + (uint32_t)(found - names->at);
     }
-    for (int list = 0; list < FACT_LIST_COUNT; list++) {
-        for (size_t i = 0; i < items->facts[list].count; i++) {
-            uint64_t *fact = &items->facts[list].at[i];
-            if (type_is_named(fact_type(*fact))) {
-                *fact = fact_with_type(*fact, types[fact_type(*fact) - TYPE_NAMED]);
-            }
-        }
-    }
+    items_renumber_names(items, types);
     free(types);
     return true;
 }
 
-static bool append_names(struct strings *names, const struct strings *more)
-{
-    bool ok = true;
-    for (size_t i = 0; ok && i < more->count; i++) {
-        ok = vec_push(names, more->at[i]);
-    }
-    return ok;
-}
-
+/* Gives all four sets of items the same numbers for their names. */
 static bool unite_names(struct uniter *uniter, struct error *error)
 {
-    struct strings *names = &uniter->united.names;
+    struct items *united = &uniter->united;
 
-    if (!append_names(names, &uniter->old.names) || !append_names(names, &uniter->more.names)) {
-        return error_no_memory(error);
+    if (!items_append_names(united, &uniter->old, error) ||
+        !items_append_names(united, &uniter->more, error)) {
+        return false;
     }
-    strings_sort_unique(names);
-    return (append_names(&uniter->added.names, names) || error_no_memory(error)) &&
-           items_use_names(&uniter->old, names, error) &&
-           items_use_names(&uniter->more, names, error);
+    strings_sort_unique(&united->names);
+    if (!items_use_names(&uniter->old, &united->names, error) ||
+        !items_use_names(&uniter->more, &united->names, error)) {
+        return false;
+    }
+    return items_append_names(&uniter->added, united, error);
 }
 
 /*
- * In both merges each step always stores, and then advances by zero or one: which side comes next
- * is a coin toss that no branch predictor wins.
+ * In the two loops that follow, each step always stores, and then advances by zero or one. A branch
+ * on which side comes next would be mispredicted half of the time.
  */
 
 static bool unite_methods(struct uniter *uniter)
@@ -393,8 +383,10 @@ static bool unite_methods(struct uniter *uniter)
     const struct method sentinel = {UINT32_MAX, 0};
     size_t most = uniter->old.methods.count + uniter->more.methods.count + 1;
 
-    if (!vec_push(&uniter->old.methods, sentinel) || !vec_push(&uniter->more.methods, sentinel) ||
-        !vec_reserve(&uniter->united.methods, most) || !vec_reserve(&uniter->added.methods, most)) {
+    if (!vec_push(&uniter->old.methods, sentinel) || !vec_push(&uniter->more.methods, sentinel)) {
+        return false;
+    }
+    if (!vec_reserve(&uniter->united.methods, most) || !vec_reserve(&uniter->added.methods, most)) {
         return false;
     }
     const struct method *old = uniter->old.methods.at;
@@ -463,8 +455,10 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
     }
     items_clear(&uniter->united);
     items_clear(&uniter->added);
-    if (!sample_decode(old, &uniter->old, error) || !sample_decode(more, &uniter->more, error) ||
-        !unite_names(uniter, error)) {
+    if (!sample_decode(old, &uniter->old, error) || !sample_decode(more, &uniter->more, error)) {
+        return false;
+    }
+    if (!unite_names(uniter, error)) {
         return false;
     }
     bool ok = unite_methods(uniter);
@@ -474,6 +468,9 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
     if (!ok) {
         return error_no_memory(error);
     }
-    return items_are_empty(&uniter->added) || (sample_encode(&uniter->united, united, error) &&
-                                               sample_encode(&uniter->added, added, error));
+    if (items_are_empty(&uniter->added)) {
+        return true;
+    }
+    return sample_encode(&uniter->united, united, error) &&
+           sample_encode(&uniter->added, added, error);
 }

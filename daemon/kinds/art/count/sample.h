@@ -1,6 +1,6 @@
 /*
- * A sample's items as the compact blob that the store keeps. Equal items give equal bytes.
- * Any thread.
+ * Encodes, decodes and unites samples, the compact blobs in which the store keeps a device's items.
+ * Equal items give equal bytes. Any thread, but one at a time for a uniter.
  */
 #ifndef FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
 #define FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
@@ -38,5 +38,12 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
 
 /* Renumbers named types for `names`, a sorted superset of the items' own. Keeps the order. */
 bool items_use_names(struct items *items, const struct strings *names, struct error *error);
+
+/* Adds just the names of `from`. */
+static inline bool items_append_names(struct items *items, const struct items *from,
+                                      struct error *error)
+{
+    return items_append(items, &(struct items){.names = from->names}, error);
+}
 
 #endif

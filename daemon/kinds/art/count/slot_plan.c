@@ -1,8 +1,18 @@
+/*
+ * A plan is made in these passes:
+ *
+ * 1. Group the origins into variants.
+ * 2. Leave out the variants that cannot count, and list the packages of the rest.
+ * 3. Give them columns. If the merge is of one version of the code, each key is a column, and the
+ *    dex file with most devices wins it. If it pools versions, each registered dex file has a
+ *    column for each package, whatever the keys.
+ * 4. For the report, list the dex files that were left out or are not registered.
+ *
+ * No result depends on the order in which slots were stored. Only memory can run out.
+ */
 #include "kinds/art/count/slot_plan.h"
 
-struct variant_list {
-    VEC_FIELDS(struct variant *);
-};
+#include <assert.h>
 
 #define VARIANT(element) (*(const struct variant *const *)(element))
 
@@ -10,19 +20,22 @@ void slot_plan_fini(struct slot_plan *plan)
 {
     vec_free(&plan->origins);
     vec_free(&plan->variants);
+    vec_free(&plan->picked);
     vec_free(&plan->pool_keys);
     numbering_fini(&plan->pool_columns);
 }
 
-static int compare_names(const struct origin *a, const struct origin *b)
+/* Pass 1: variants. */
+
+static int compare_key_and_checksum(const struct origin *a, const struct origin *b)
 {
     int order = COMPARE(a->source, b->source);
     order = order ? order : strcmp(a->key, b->key);
     return order ? order : COMPARE(a->dex.checksum, b->dex.checksum);
 }
 
-/* As unsigned, an unknown count comes after those that it might equal. */
-static int compare_counts(struct dex_id a, struct dex_id b)
+/* Compares as unsigned, so that an unknown count comes after those that it might equal. */
+static int compare_id_counts(struct dex_id a, struct dex_id b)
 {
     int order = COMPARE((uint64_t)a.method_ids, (uint64_t)b.method_ids);
     return order ? order : COMPARE((uint64_t)a.type_ids, (uint64_t)b.type_ids);
@@ -32,11 +45,12 @@ static int compare_origins(const void *left, const void *right)
 {
     const struct origin *a = left;
     const struct origin *b = right;
-    int order = compare_names(a, b);
+    int order = compare_key_and_checksum(a, b);
 
-    return order ? order : compare_counts(a->dex, b->dex);
+    return order ? order : compare_id_counts(a->dex, b->dex);
 }
 
+/* An origin that lacks id counts joins a variant that it agrees with. Any other starts one. */
 static size_t find_variant(const struct slot_plan *plan, size_t from, const struct origin *origin)
 {
     if (origin->dex.type_ids == COUNT_UNKNOWN) {
@@ -50,23 +64,51 @@ static size_t find_variant(const struct slot_plan *plan, size_t from, const stru
     return plan->variants.count;
 }
 
-bool slot_plan_variants(struct slot_plan *plan, struct error *error)
+bool slot_plan_variants(struct slot_plan *plan)
 {
-    size_t namesakes = 0; /* the first variant with this key and checksum */
+    size_t candidates = 0; /* the first variant with this key and checksum */
 
     vec_sort(&plan->origins, compare_origins);
     for (size_t i = 0; i < plan->origins.count; i++) {
         struct origin *origin = &plan->origins.at[i];
-        if (i > 0 && compare_names(origin - 1, origin) != 0) {
-            namesakes = plan->variants.count;
+        if (i > 0 && compare_key_and_checksum(origin - 1, origin) != 0) {
+            candidates = plan->variants.count;
         }
-        origin->variant = find_variant(plan, namesakes, origin);
-        struct variant variant = {origin, .column = NOWHERE, .unmatched = NOWHERE};
+        origin->variant = find_variant(plan, candidates, origin);
+        struct variant variant = {.first = origin,
+                                  .fate = FATE_COUNTED,
+                                  .column = NOWHERE,
+                                  .unmatched = NOWHERE,
+                                  .column_key = origin->key,
+                                  .dex = origin};
         if (origin->variant == plan->variants.count && !vec_push(&plan->variants, variant)) {
-            return error_no_memory(error);
+            return false;
         }
     }
     return true;
+}
+
+/* Pass 2: fates and packages. */
+
+static void decide_fate(struct slot_plan *plan, struct variant *variant)
+{
+    const struct origin *origin = variant->first;
+    bool needs_match = plan->own->count > 0 || origin->needs_match;
+
+    if (variant->devices == 0) {
+        variant->fate = FATE_ABSENT;
+        return;
+    }
+    if (origin->lacks_names) {
+        variant->fate = FATE_MINIFIED;
+    } else if (needs_match && !origin->match) {
+        variant->fate = FATE_NO_JAR;
+    }
+    plan->pooled |= origin->carried;
+    if (origin->bears_boot_name) {
+        plan->matching->named_samples += variant->devices;
+        plan->matching->matched_samples += origin->match ? variant->devices : 0;
+    }
 }
 
 static const char *package_of(const struct variant *variant)
@@ -79,20 +121,25 @@ static int compare_packages(const void *left, const void *right)
     return strcmp(package_of(VARIANT(left)), package_of(VARIANT(right)));
 }
 
-static bool list_packages(struct merge_counts *counts, struct variant_list *variants)
+static bool list_packages(struct slot_plan *plan)
 {
-    vec_sort(variants, compare_packages);
-    for (size_t i = 0; i < variants->count; i++) {
-        if ((i == 0 || compare_packages(&variants->at[i - 1], &variants->at[i]) != 0) &&
-            !vec_push(&counts->packages, (struct package){.name = package_of(variants->at[i])})) {
+    struct merge_counts *counts = plan->counts;
+
+    vec_sort(&plan->picked, compare_packages);
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        struct variant *variant = plan->picked.at[i];
+        bool is_new = i == 0 || compare_packages(&plan->picked.at[i - 1], &variant) != 0;
+        if (is_new && !vec_push(&counts->packages, (struct package){.name = package_of(variant)})) {
             return false;
         }
-        variants->at[i]->package = counts->packages.count - 1;
+        variant->package = counts->packages.count - 1;
     }
     return true;
 }
 
-/* Most devices first; a tie goes to the lowest checksum. */
+/* Pass 3, for one version of the code: a column for each key. */
+
+/* The stronger claim to a key comes first: most devices, and then the lowest checksum. */
 static int compare_claims(const void *left, const void *right)
 {
     const struct variant *a = VARIANT(left);
@@ -103,6 +150,7 @@ static int compare_claims(const void *left, const void *right)
     return order ? order : COMPARE(a, b);
 }
 
+/* Among those that claim one key, a variant that came with that key beats one that was given it. */
 static int compare_claims_by_key(const void *left, const void *right)
 {
     const struct variant *a = VARIANT(left);
@@ -132,7 +180,7 @@ static int compare_dex_files(const void *left, const void *right)
 
     order = order ? order : COMPARE((uintptr_t)a->match, (uintptr_t)b->match);
     order = order ? order : COMPARE(a->dex.checksum, b->dex.checksum);
-    order = order ? order : compare_counts(a->dex, b->dex);
+    order = order ? order : compare_id_counts(a->dex, b->dex);
     return order ? order : COMPARE(a, b);
 }
 
@@ -144,38 +192,42 @@ static bool is_same_dex(const struct variant *a, const struct variant *b)
     return a->first->match || dex_ids_agree(a->first->dex, b->first->dex);
 }
 
-/* What devices call a dex file goes before what the app's build called it. */
+/* The key that devices give a dex file is better than the one from the app's build. */
 static bool has_better_key(const struct variant *a, const struct variant *b)
 {
     int order = COMPARE(key_is_build_tools(a->first->key), key_is_build_tools(b->first->key));
-    return (order ? order : compare_claims(&a, &b)) < 0;
+
+    return order ? order < 0 : compare_claims(&a, &b) < 0;
 }
 
 /* A device and package vote once for a dex file, so all of its keys must lead to one column. */
-static void unite_keys(struct variant_list *variants)
+static void share_best_keys(struct slot_plan *plan)
 {
-    vec_sort(variants, compare_dex_files);
-    for (size_t first = 0, end; first < variants->count; first = end) {
-        const struct variant *leader = variants->at[first];
+    vec_sort(&plan->picked, compare_dex_files);
+    for (size_t first = 0, end; first < plan->picked.count; first = end) {
+        const struct variant *leader = plan->picked.at[first];
         const struct variant *best = leader;
-        for (end = first; end < variants->count && is_same_dex(leader, variants->at[end]); end++) {
-            best = has_better_key(variants->at[end], best) ? variants->at[end] : best;
+        for (end = first; end < plan->picked.count && is_same_dex(leader, plan->picked.at[end]);
+             end++) {
+            if (has_better_key(plan->picked.at[end], best)) {
+                best = plan->picked.at[end];
+            }
         }
         for (size_t i = first; i < end; i++) {
-            variants->at[i]->dex = leader->first;
-            variants->at[i]->column_key = best->first->key;
+            plan->picked.at[i]->dex = leader->first;
+            plan->picked.at[i]->column_key = best->first->key;
         }
     }
 }
 
 /* Two registered dex files may arrive under one key. The rarer then takes its registered key. */
-static bool rename_losers(struct slot_plan *plan, struct variant_list *variants)
+static bool rekey_registered_losers(struct slot_plan *plan)
 {
     const struct variant *owner = NULL;
 
-    vec_sort(variants, compare_claims_by_key);
-    for (size_t i = 0; i < variants->count; i++) {
-        struct variant *variant = variants->at[i];
+    vec_sort(&plan->picked, compare_claims_by_key);
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        struct variant *variant = plan->picked.at[i];
         const struct named_dex *match = variant->first->match;
         if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
             owner = variant;
@@ -204,20 +256,22 @@ static struct column column_for(const struct slot_plan *plan, const struct varia
     return column;
 }
 
-static bool give_columns_by_key(struct slot_plan *plan, struct variant_list *variants)
+static bool give_columns_by_key(struct slot_plan *plan)
 {
     struct merge_counts *counts = plan->counts;
     const struct variant *owner = NULL;
 
+    /* Boot jars that are not registered are known only by their keys. */
     if (plan->is_app || plan->own->count > 0) {
-        unite_keys(variants);
+        share_best_keys(plan);
     }
-    if (!rename_losers(plan, variants)) {
+    if (!rekey_registered_losers(plan)) {
         return false;
     }
-    vec_sort(variants, compare_claims_by_key);
-    for (size_t i = 0; i < variants->count; i++) {
-        struct variant *variant = variants->at[i];
+    /* The first to claim a key owns its column, and shares it only with the same dex file. */
+    vec_sort(&plan->picked, compare_claims_by_key);
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        struct variant *variant = plan->picked.at[i];
         if (!owner || strcmp(owner->column_key, variant->column_key) != 0) {
             owner = variant;
             if (!vec_push(&counts->columns, column_for(plan, variant))) {
@@ -232,58 +286,69 @@ static bool give_columns_by_key(struct slot_plan *plan, struct variant_list *var
     return true;
 }
 
-/* Devices know an app's code as "base.apk", whatever its file was called when it was registered. */
-static const char *key_for_unseen(struct slot_plan *plan, const struct variant_list *variants,
-                                  const struct named_dex *dex)
+/* Pass 3, for pooled versions: a column for each registered dex file and package. */
+
+/*
+ * For a dex file that no device has reported. Devices know an app's code as "base.apk", whatever
+ * its file was called when it was registered. Returns NULL if memory runs out.
+ */
+static const char *guess_key(struct slot_plan *plan, const struct named_dex *dex)
 {
     bool one_file = strcmp(plan->own->at[0].jar, vec_last(plan->own)->jar) == 0;
 
-    for (size_t i = 0; one_file && i < variants->count; i++) {
-        const char *key = variants->at[i]->first->key;
-        size_t size = key_container_size(key);
-        if (size > strlen(".apk") &&
-            memcmp(key + size - strlen(".apk"), ".apk", strlen(".apk")) == 0) {
-            return arena_printf(&plan->counts->arena, "%.*s%s", (int)size, key,
+    for (size_t i = 0; one_file && i < plan->picked.count; i++) {
+        const char *key = plan->picked.at[i]->first->key;
+        struct span container = {(const uint8_t *)key, key_container_size(key)};
+        if (container.size > strlen(".apk") && span_has_suffix(container, ".apk")) {
+            return arena_printf(&plan->counts->arena, "%.*s%s", (int)container.size, key,
                                 dex->key + strlen(dex->jar));
         }
     }
     return dex->key;
 }
 
-/* Each dex file takes the key that most devices gave it, unless two would then share one. */
-static bool choose_pool_keys(struct slot_plan *plan, struct variant_list *variants)
+/* Each dex file takes the key that most devices gave it. */
+static bool choose_pool_keys(struct slot_plan *plan)
 {
+    struct arena *arena = &plan->counts->arena;
     struct strings *keys = &plan->pool_keys;
     struct strings distinct = {0};
-    bool ok = vec_zeroed(keys, plan->own->count);
 
-    vec_sort(variants, compare_claims);
-    for (size_t i = 0; ok && i < variants->count; i++) {
-        const struct origin *origin = variants->at[i]->first;
+    if (!vec_zeroed(keys, plan->own->count)) {
+        return false;
+    }
+    vec_sort(&plan->picked, compare_claims);
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        const struct origin *origin = plan->picked.at[i]->first;
         if (!origin->carried && !keys->at[place_of(plan, origin)]) {
-            const char **key = &keys->at[place_of(plan, origin)];
-            ok = (*key = arena_copy(&plan->counts->arena, origin->key, key_base_size(origin->key)));
+            const char *key = arena_copy(arena, origin->key, key_base_size(origin->key));
+            if (!key) {
+                return false;
+            }
+            keys->at[place_of(plan, origin)] = key;
         }
     }
-    for (size_t i = 0; ok && i < keys->count; i++) {
-        keys->at[i] = keys->at[i] ? keys->at[i] : key_for_unseen(plan, variants, &plan->own->at[i]);
-        ok = keys->at[i] && vec_push(&distinct, keys->at[i]);
+    for (size_t i = 0; i < keys->count; i++) {
+        keys->at[i] = keys->at[i] ? keys->at[i] : guess_key(plan, &plan->own->at[i]);
+        if (!keys->at[i] || !arena_push(arena, &distinct, keys->at[i])) {
+            return false;
+        }
     }
+    /* If two would share a key, all fall back on their registered keys. */
     strings_sort_unique(&distinct);
-    for (size_t i = 0; ok && distinct.count < keys->count && i < keys->count; i++) {
+    for (size_t i = 0; distinct.count < keys->count && i < keys->count; i++) {
         keys->at[i] = plan->own->at[i].key;
     }
-    vec_free(&distinct);
-    return ok;
+    return true;
 }
 
-bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column,
-                           struct error *error)
+bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column)
 {
     struct merge_counts *counts = plan->counts;
 
+    assert(plan->pooled && place < plan->own->count);
     if (!numbering_reserve(&plan->pool_columns, 1)) {
-        return error_no_memory(error);
+        return false;
     }
     *column = numbering_get(&plan->pool_columns, (uint64_t)package * plan->own->count + place);
     if (*column < counts->columns.count) {
@@ -296,22 +361,27 @@ bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package,
         .place = place,
         .package = package,
     };
-    return (added.key && vec_push(&counts->columns, added)) || error_no_memory(error);
+    return added.key && vec_push(&counts->columns, added);
 }
 
-static bool give_pool_columns(struct slot_plan *plan, struct variant_list *variants,
-                              struct error *error)
+/* A carried variant gets none here, since its items may land in any of the dex files. */
+static bool give_pool_columns(struct slot_plan *plan)
 {
-    bool ok = choose_pool_keys(plan, variants) || error_no_memory(error);
-
-    for (size_t i = 0; ok && i < variants->count; i++) {
-        struct variant *variant = variants->at[i];
-        ok = variant->first->carried ||
-             slot_plan_pool_column(plan, place_of(plan, variant->first), variant->package,
-                                   &variant->column, error);
+    if (!choose_pool_keys(plan)) {
+        return false;
     }
-    return ok;
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        struct variant *variant = plan->picked.at[i];
+        if (!variant->first->carried &&
+            !slot_plan_pool_column(plan, place_of(plan, variant->first), variant->package,
+                                   &variant->column)) {
+            return false;
+        }
+    }
+    return true;
 }
+
+/* Pass 4: the unmatched dex files. Variants that differ only in their package are listed as one. */
 
 static int compare_unmatched(const void *left, const void *right)
 {
@@ -327,20 +397,28 @@ static int compare_unmatched(const void *left, const void *right)
     return order ? order : COMPARE(VARIANT(left)->fate, VARIANT(right)->fate);
 }
 
-static bool list_unmatched(struct slot_plan *plan, struct variant_list *variants)
+static bool list_unmatched(struct slot_plan *plan)
 {
     struct matching *matching = plan->matching;
     struct arena *arena = &plan->counts->arena;
 
-    matching->unmatched = arena_array(arena, variants->count, sizeof *matching->unmatched);
+    plan->picked.count = 0;
+    for (size_t i = 0; i < plan->variants.count; i++) {
+        struct variant *variant = &plan->variants.at[i];
+        bool is_matched = variant->fate == FATE_COUNTED && variant->first->match;
+        if (variant->fate != FATE_ABSENT && !is_matched && !vec_push(&plan->picked, variant)) {
+            return false;
+        }
+    }
+    matching->unmatched = arena_array(arena, plan->picked.count, sizeof *matching->unmatched);
     if (!matching->unmatched) {
         return false;
     }
-    vec_sort(variants, compare_unmatched);
-    for (size_t i = 0; i < variants->count; i++) {
-        struct variant *variant = variants->at[i];
+    vec_sort(&plan->picked, compare_unmatched);
+    for (size_t i = 0; i < plan->picked.count; i++) {
+        struct variant *variant = plan->picked.at[i];
         const struct origin *origin = variant->first;
-        if (i == 0 || compare_unmatched(&variants->at[i - 1], &variants->at[i]) != 0) {
+        if (i == 0 || compare_unmatched(&plan->picked.at[i - 1], &plan->picked.at[i]) != 0) {
             struct unmatched_dex unmatched = {
                 .source = origin->source,
                 .key = arena_copy(arena, origin->key, key_base_size(origin->key)),
@@ -359,62 +437,18 @@ static bool list_unmatched(struct slot_plan *plan, struct variant_list *variants
     return true;
 }
 
-static bool is_counted(const struct variant *variant)
+bool slot_plan_columns(struct slot_plan *plan)
 {
-    return variant->fate == FATE_COUNTED;
-}
-
-static bool is_unmatched(const struct variant *variant)
-{
-    return !variant->first->match || variant->fate != FATE_COUNTED;
-}
-
-/* Lists the variants that have devices and are wanted. */
-static bool pick(struct slot_plan *plan, bool (*wanted)(const struct variant *),
-                 struct variant_list *list)
-{
-    list->count = 0;
     for (size_t i = 0; i < plan->variants.count; i++) {
         struct variant *variant = &plan->variants.at[i];
-        if (variant->fate != FATE_ABSENT && wanted(variant) && !vec_push(list, variant)) {
+        decide_fate(plan, variant);
+        if (variant->fate == FATE_COUNTED && !vec_push(&plan->picked, variant)) {
             return false;
         }
     }
-    return true;
-}
-
-static enum fate first_fate(const struct slot_plan *plan, const struct variant *variant)
-{
-    if (variant->devices == 0) {
-        return FATE_ABSENT;
+    if (!list_packages(plan)) {
+        return false;
     }
-    if (variant->first->lacks_names) {
-        return FATE_MINIFIED;
-    }
-    bool needs_match = plan->own->count > 0 || variant->first->needs_match;
-    return needs_match && !variant->first->match ? FATE_NO_JAR : FATE_COUNTED;
-}
-
-bool slot_plan_columns(struct slot_plan *plan, struct error *error)
-{
-    struct merge_counts *counts = plan->counts;
-    struct variant_list list = {0};
-
-    for (size_t i = 0; i < plan->variants.count; i++) {
-        struct variant *variant = &plan->variants.at[i];
-        const struct origin *origin = variant->first;
-        variant->column_key = origin->key;
-        variant->dex = origin;
-        variant->fate = first_fate(plan, variant);
-        plan->pooled |= origin->carried && variant->devices > 0;
-        plan->matching->named_samples += origin->bears_boot_name ? variant->devices : 0;
-        plan->matching->matched_samples +=
-            origin->bears_boot_name && origin->match ? variant->devices : 0;
-    }
-    bool ok =
-        pick(plan, is_counted, &list) && list_packages(counts, &list) &&
-        (plan->pooled ? give_pool_columns(plan, &list, error) : give_columns_by_key(plan, &list)) &&
-        pick(plan, is_unmatched, &list) && list_unmatched(plan, &list);
-    vec_free(&list);
-    return ok || error_no_memory(error);
+    bool ok = plan->pooled ? give_pool_columns(plan) : give_columns_by_key(plan);
+    return ok && list_unmatched(plan);
 }

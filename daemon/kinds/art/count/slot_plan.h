@@ -1,9 +1,12 @@
 /*
  * Decides which stored slots take part in a merge, and in which column of its counts.
  *
- * The caller lists the origins and calls slot_plan_variants(); then counts each variant's devices
- * and calls slot_plan_columns(). A plan starts zeroed but for its first fields. One thread at a
- * time.
+ * An origin is one stored slot. A variant is one dex file under one key in one stream. It mostly
+ * has one origin, but some profile formats omit id counts, and their samples get a slot of their
+ * own. Two variants with one key are different dex files, and only one of them can keep that key.
+ *
+ * The caller lists the origins, calls slot_plan_variants(), counts each variant's devices, and
+ * calls slot_plan_columns(). Zero a plan and set its first five fields. One thread at a time.
  */
 #ifndef FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
 #define FLEETPROF_KINDS_ART_COUNT_SLOT_PLAN_H
@@ -14,8 +17,8 @@
 
 enum fate {
     FATE_COUNTED,
-    FATE_NO_JAR,
-    FATE_OUTVOTED,
+    FATE_NO_JAR,   /* it matches no registered dex file */
+    FATE_OUTVOTED, /* another dex file has its key on more devices */
     FATE_MINIFIED, /* it is of another version, and there are no source names to carry it by */
     FATE_ABSENT,   /* no device that the merge reads has it */
 };
@@ -41,30 +44,28 @@ struct matching {
     int64_t matched_samples;
 };
 
-/* A slot of one of the streams that the merge reads. */
 struct origin {
     size_t source;
     int64_t slot;
     const char *key;
     struct dex_id dex;
     const struct named_dex *match; /* the registered dex file, if any */
-    bool carried;                  /* which is not one of the build's own */
-    bool lacks_names; /* to be carried by, as either version is minified and has no mapping */
-    bool bears_boot_name;
-    bool needs_match; /* to count, even where no code is registered */
+    bool carried;     /* `match` is of another version, so the samples are carried over by name */
+    bool lacks_names; /* they cannot be, as a version is minified and has no mapping */
+    bool bears_boot_name; /* its key names a registered boot jar */
+    bool needs_match;     /* without `match` it is left out, even if no code is registered */
     size_t variant;
 };
 
-/* The origins of one dex file under one key. They differ in which id counts their formats give. */
 struct variant {
-    const struct origin *first;
+    const struct origin *first; /* of its origins, the one with the fullest id counts */
     int64_t devices;
-    size_t package;
-    size_t column;    /* NOWHERE if it is carried or left out */
-    size_t unmatched; /* or NOWHERE */
     enum fate fate;
-    const char *column_key;
-    const struct origin *dex; /* stands for its dex file and package, under whatever key */
+    size_t package;
+    size_t column;            /* NOWHERE if it is carried or left out */
+    size_t unmatched;         /* in the matching's list, or NOWHERE */
+    const char *column_key;   /* the key that it claims for its column */
+    const struct origin *dex; /* the same for all of a package's variants of one dex file */
 };
 
 struct slot_plan {
@@ -76,18 +77,20 @@ struct slot_plan {
 
     VEC(struct origin) origins;
     VEC(struct variant) variants;
-    struct strings pool_keys; /* by place */
-    struct numbering pool_columns;
+    VEC(struct variant *) picked;  /* those that a pass works on, in the order that it needs */
+    struct strings pool_keys;      /* by place in `own` */
+    struct numbering pool_columns; /* numbers each pair of a package and a place */
 };
 
 void slot_plan_fini(struct slot_plan *plan);
 
-/* Reorders the origins. */
-bool slot_plan_variants(struct slot_plan *plan, struct error *error);
+/* These return false if memory runs out. */
+
+/* Sorts the origins, and groups them into variants. */
+bool slot_plan_variants(struct slot_plan *plan);
 /* Lists the packages, the columns and the unmatched dex files, as yet without devices. */
-bool slot_plan_columns(struct slot_plan *plan, struct error *error);
+bool slot_plan_columns(struct slot_plan *plan);
 /* In a pooled plan: finds or adds the column. */
-bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column,
-                           struct error *error);
+bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package, size_t *column);
 
 #endif

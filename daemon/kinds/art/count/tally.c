@@ -1,6 +1,7 @@
 /*
- * After the union come varints. For each method: its votes << 1, with bit 0 set if some flag has
- * fewer, and then by how many each of its flags falls short. For each fact: its votes.
+ * A tally's blob is its union as a sample, and then varints. A method has its votes << 1. Bit 0 is
+ * set if some flag has fewer votes, and then each of its flags follows with how many fewer. A fact
+ * has just its votes.
  */
 #include "kinds/art/count/tally.h"
 
@@ -38,7 +39,7 @@ bool tally_append(struct tally *tally, const struct tally *more, struct error *e
             ok = vec_push(&tally->fact_votes[list], more->fact_votes[list].at[i]);
         }
     }
-    return (ok || error_no_memory(error)) && items_append(&tally->items, &more->items, error);
+    return ok ? items_append(&tally->items, &more->items, error) : error_no_memory(error);
 }
 
 static void put_method_votes(uint32_t flags, const struct method_votes *votes, struct buffer *out)
@@ -114,7 +115,9 @@ bool tally_decode(struct span blob, struct tally *tally, struct error *error)
             votes->at[i] = (uint32_t)cursor_varint(&in);
         }
     }
-    return (!in.overrun && cursor_left(&in) == 0) ||
-           error_set(error, ERROR_CORRUPT,
-                     "a stored tally is damaged; run `fleetprof-tool verify --rebuild`");
+    if (in.overrun || cursor_left(&in) > 0) {
+        return error_set(error, ERROR_CORRUPT,
+                         "a stored tally is damaged; run `fleetprof-tool verify --rebuild`");
+    }
+    return true;
 }

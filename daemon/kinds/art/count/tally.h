@@ -1,6 +1,6 @@
 /*
  * A tally is a sum of samples: their union, with the number of votes for each part of it.
- * Nothing in it is a mere "or", so samples can be subtracted again.
+ * It holds a count even for each flag, so a sample can be subtracted again.
  *
  * A tally's blob starts with its union as a sample, so sample_decode() reads that alone.
  * Equal tallies give equal bytes. A zeroed tally is empty; one thread at a time.
@@ -11,7 +11,7 @@
 #include "kinds/art/count/sample.h"
 
 struct method_votes {
-    uint32_t any;
+    uint32_t any; /* the samples that have the method, with whatever flags */
     uint32_t flag[METHOD_FLAG_COUNT];
 };
 
@@ -26,7 +26,7 @@ struct tally {
     struct votes fact_votes[FACT_LIST_COUNT];
 };
 
-/* A table, where a shift would do, lets the compiler handle all flags in a few vector steps. */
+/* Returns 1 << bit. With a table, the compiler can vectorise a loop over all flags. */
 static inline uint32_t flag_mask(unsigned bit)
 {
     static const uint32_t masks[METHOD_FLAG_COUNT] = {
@@ -37,7 +37,7 @@ static inline uint32_t flag_mask(unsigned bit)
 void tally_fini(struct tally *tally);
 /* Empties it and keeps its memory. */
 void tally_clear(struct tally *tally);
-/* As items_append(). See counter_normalize(). */
+/* Adds all of `more`. Normal form is lost, until counter_normalize() restores it. */
 bool tally_append(struct tally *tally, const struct tally *more, struct error *error);
 bool tally_encode(const struct tally *tally, struct buffer *out, struct error *error);
 /* Replaces `tally`, whose names then point into the blob. */

@@ -1,4 +1,4 @@
-/* Samples, unions, tallies and ledgers, against bags of words. */
+/* Samples, unions, tallies and batches of tallies, against bags of words. */
 #include "art/bitmap.h"
 #include "base/cpu.h"
 #include "daemon/kinds/art/bag.h"

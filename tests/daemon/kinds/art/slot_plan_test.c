@@ -90,12 +90,12 @@ TEST_EACH(a_key_goes_to_one_dex_file_in_any_order_of_slots, 2 * COUNT_OF(cases))
         }
         ck_assert(!claim->key || vec_push(&plan.origins, origin));
     }
-    ASSERT_OK(slot_plan_variants(&plan, &error));
+    ck_assert(slot_plan_variants(&plan));
     for (size_t i = 0; i < plan.origins.count; i++) {
         const struct origin *origin = &plan.origins.at[i];
         plan.variants.at[origin->variant].devices += claims[origin->slot].devices;
     }
-    ASSERT_OK(slot_plan_columns(&plan, &error));
+    ck_assert(slot_plan_columns(&plan));
     list_plan(&plan, &text);
     ck_assert_str_eq(buffer_string(&text), cases[_i / 2].plan);
     buffer_fini(&text);
