@@ -1,4 +1,7 @@
-/* Adds binary profiles to a merge's result. */
+/*
+ * Adds binary profiles to a merge's result: an app's primary.prof and .dm files, or boot.prof. If
+ * boot.prof would be too large for ART, the packages with the fewest devices are left out of it.
+ */
 #include "kinds/art/select/files.h"
 
 #include "art/dm.h"
@@ -17,14 +20,15 @@ static int dm_version(const struct merge *merge)
 
 static int choose_version(struct merge *merge, const struct profile *profile)
 {
+    const struct art_options *options = art_options_of(&merge->inputs);
     int newest = merge->counts.version;
     int version = profile_fitting_version(profile, newest);
 
-    if (art_options_of(&merge->inputs)->version) {
-        return art_options_of(&merge->inputs)->version;
+    if (options->version) {
+        return options->version;
     }
     /* Registered code supplies the id counts. */
-    if (art_options_of(&merge->inputs)->dm && merge->inputs.own_files > 0) {
+    if (options->dm && merge->inputs.own_files > 0) {
         return dm_version(merge);
     }
     if (version != newest) {
@@ -78,7 +82,7 @@ static bool add_profile(struct merge *merge, const char *name, const struct prof
     return merge_add_file(merge, file, error);
 }
 
-static bool has_rival_versions(const struct merge_counts *counts)
+static bool has_outvoted_dex(const struct merge_counts *counts)
 {
     for (size_t i = 0; i < art_matching(counts)->unmatched_count; i++) {
         if (art_matching(counts)->unmatched[i].fate == FATE_OUTVOTED) {
@@ -96,7 +100,7 @@ static bool write_dm(const struct merge *merge, const struct dm_part *part,
     struct write_summary summary;
 
     /* Each key went to the checksum of most devices, and those need not be of one version. */
-    if (code->count == 0 && part->profile.groups.count > 1 && has_rival_versions(&merge->counts)) {
+    if (code->count == 0 && part->profile.groups.count > 1 && has_outvoted_dex(&merge->counts)) {
         return error_set(error, ERROR_INVALID,
                          "devices run several versions of %s, and only the APK shows which dex "
                          "files belong together; register it with `fleetprof build add`",
@@ -189,35 +193,35 @@ bool add_app_profile(struct merge *merge, const char *folder, const struct profi
     return ok;
 }
 
-struct claim {
+struct package_size {
     size_t package;
     int64_t devices;
     size_t bytes;
     size_t groups;
 };
 
-static int compare_claims(const void *left, const void *right)
+static int compare_by_devices(const void *left, const void *right)
 {
-    const struct claim *a = left;
-    const struct claim *b = right;
+    const struct package_size *a = left;
+    const struct package_size *b = right;
     return a->devices != b->devices ? COMPARE(b->devices, a->devices)
                                     : COMPARE(a->package, b->package);
 }
 
-static void keep_what_fits(struct merge *merge, struct claim *claims, int version, bool *kept)
+static void keep_what_fits(struct merge *merge, struct package_size *sizes, int version, bool *kept)
 {
     struct art_limits room = profile_art_limits(version);
     size_t count = merge->counts.packages.count;
     int64_t dropped = 0;
 
     room.plain_bytes -= FRAME_BYTES;
-    qsort(claims, count, sizeof *claims, compare_claims);
-    for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        if (claim->bytes <= room.plain_bytes && claim->groups <= room.groups) {
-            room.plain_bytes -= claim->bytes;
-            room.groups -= claim->groups;
+    qsort(sizes, count, sizeof *sizes, compare_by_devices);
+    for (const struct package_size *size = sizes; size < sizes + count; size++) {
+        if (size->bytes <= room.plain_bytes && size->groups <= room.groups) {
+            room.plain_bytes -= size->bytes;
+            room.groups -= size->groups;
         } else {
-            kept[claim->package] = false;
+            kept[size->package] = false;
             dropped++;
         }
     }
@@ -228,30 +232,31 @@ static void keep_what_fits(struct merge *merge, struct claim *claims, int versio
                (long long)dropped, count);
 }
 
-static bool trim(struct merge *merge, const struct profile *all, int version, bool *kept,
-                 struct error *error)
+/* Clears `kept` for the packages that do not fit. `all` is the union of those kept so far. */
+static bool drop_packages(struct merge *merge, const struct profile *all, int version, bool *kept,
+                          struct error *error)
 {
     const struct merge_counts *counts = &merge->counts;
     size_t *bytes = arena_array(&merge->arena, all->groups.count, sizeof *bytes);
-    struct claim *claims = arena_array(&merge->arena, counts->packages.count, sizeof *claims);
+    struct package_size *sizes = arena_array(&merge->arena, counts->packages.count, sizeof *sizes);
 
-    if (!bytes || !claims) {
+    if (!bytes || !sizes) {
         return error_no_memory(error);
     }
     if (!profile_measure(all, version, &merge->inputs.code.own, bytes, error)) {
         return false;
     }
     for (size_t i = 0; i < counts->packages.count; i++) {
-        claims[i] = (struct claim){.package = i, .devices = counts->packages.at[i].devices};
+        sizes[i] = (struct package_size){.package = i, .devices = counts->packages.at[i].devices};
     }
     for (size_t i = 0, group = 0; i < counts->columns.count; i++) {
         size_t package = counts->columns.at[i].package;
         if (kept[package]) {
-            claims[package].bytes += bytes[group++];
-            claims[package].groups++;
+            sizes[package].bytes += bytes[group++];
+            sizes[package].groups++;
         }
     }
-    keep_what_fits(merge, claims, version, kept);
+    keep_what_fits(merge, sizes, version, kept);
     return true;
 }
 
@@ -269,25 +274,37 @@ static void hide_rare_packages(struct merge *merge, bool *kept)
     }
 }
 
+static bool add_boot_profile(struct merge *merge, struct profile *profile, bool *kept,
+                             struct error *error)
+{
+    int version = choose_version(merge, profile);
+    size_t limit = profile_art_limits(version).plain_bytes;
+
+    if (add_profile(merge, "boot.prof", profile, version, limit, error)) {
+        return true;
+    }
+    if (error->code != ERROR_TOO_LARGE || !drop_packages(merge, profile, version, kept, error)) {
+        return false;
+    }
+    profile_fini(profile);
+    if (!art_union(&merge->counts, kept, version, profile, error)) {
+        return false;
+    }
+    return add_profile(merge, "boot.prof", profile, version, limit, error);
+}
+
 bool add_boot_union(struct merge *merge, struct error *error)
 {
     const struct merge_counts *counts = &merge->counts;
     bool *kept = arena_array(&merge->arena, counts->packages.count, sizeof *kept);
-    struct profile profile = {0};
+    struct profile profile;
 
     if (!kept) {
         return error_no_memory(error);
     }
     hide_rare_packages(merge, kept);
-    bool ok = art_union(counts, kept, counts->version, &profile, error);
-    int version = choose_version(merge, &profile);
-    size_t limit = profile_art_limits(version).plain_bytes;
-    if (ok && !add_profile(merge, "boot.prof", &profile, version, limit, error)) {
-        ok = error->code == ERROR_TOO_LARGE && trim(merge, &profile, version, kept, error);
-        profile_fini(&profile);
-        ok = ok && art_union(counts, kept, version, &profile, error) &&
-             add_profile(merge, "boot.prof", &profile, version, limit, error);
-    }
+    bool ok = art_union(counts, kept, counts->version, &profile, error) &&
+              add_boot_profile(merge, &profile, kept, error);
     profile_fini(&profile);
     return ok;
 }

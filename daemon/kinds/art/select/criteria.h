@@ -15,13 +15,13 @@ struct rule_sets {
 /* It borrows all that it points to. */
 struct criteria {
     struct output_options options;
-    bool for_app; /* votes are then held against the devices, by `min_device_share` */
+    bool for_app; /* then the threshold is `min_device_share`, a share of all devices */
 
     struct strings denylist; /* dotted and sorted */
     struct rule_sets include;
     struct rule_sets exclude;
     const struct timing *timing; /* for `costly_share` */
-    /* What is in already. The margins apply only where these are not NULL. */
+    /* What was selected before. The margins apply only where these are not NULL. */
     struct rules *baseline;
     const struct strings *preloaded_baseline; /* dotted and sorted */
 };

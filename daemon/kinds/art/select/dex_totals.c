@@ -10,11 +10,12 @@ enum {
 
 struct totals_builder {
     struct dex_totals *totals;
+    const struct dex_set *code;
     const struct criteria *criteria;
     struct counter counter;
     VEC(struct term) terms;
     struct items items;
-    VEC(size_t) unit_at; /* by place */
+    VEC(size_t) unit_at; /* by place in the code; NOWHERE if it is out of scope */
     VEC(bool) package_voted;
 };
 
@@ -32,25 +33,35 @@ void dex_totals_fini(struct dex_totals *totals)
     vec_free(&totals->units);
 }
 
-static bool list_units(struct totals_builder *builder, const struct dex_set *code,
-                       const bool *in_scope)
+/* False if memory runs out. */
+static bool list_units(struct totals_builder *builder, const bool *in_scope)
 {
     struct dex_totals *totals = builder->totals;
-    bool ok = true;
+    const struct dex_set *code = builder->code;
 
-    for (size_t i = 0; ok && i < code->count; i++) {
-        struct dex_total unit = {
-            .key = code->at[i].key, .id = code->at[i].dex.id, .dex = &code->at[i]};
-        ok = vec_push(&builder->unit_at, in_scope[i] ? totals->units.count : NOWHERE) &&
-             (!in_scope[i] || vec_push(&totals->units, unit));
+    if (!vec_zeroed(&builder->unit_at, code->count) ||
+        !vec_zeroed(&totals->units, code->count ? code->count : totals->counts->columns.count)) {
+        return false;
     }
-    for (size_t i = 0; ok && i < totals->counts->columns.count; i++) {
+    size_t count = 0;
+    for (size_t i = 0; i < code->count; i++) {
+        const struct named_dex *dex = &code->at[i];
+        builder->unit_at.at[i] = in_scope[i] ? count : NOWHERE;
+        if (in_scope[i]) {
+            totals->units.at[count++] =
+                (struct dex_total){.key = dex->key, .id = dex->dex.id, .dex = dex};
+        }
+    }
+    for (size_t i = 0; i < totals->counts->columns.count; i++) {
         const struct column *column = &totals->counts->columns.at[i];
-        size_t at = code->count ? builder->unit_at.at[column->place] : totals->units.count;
-        ok = (code->count || vec_push(&totals->units, (struct dex_total){0})) &&
-             (at == NOWHERE || vec_push(&totals->units.at[at].columns, column));
+        /* Without code, each column is a unit. */
+        size_t at = code->count ? builder->unit_at.at[column->place] : count++;
+        if (at != NOWHERE && !vec_push(&totals->units.at[at].columns, column)) {
+            return false;
+        }
     }
-    return ok;
+    totals->units.count = count;
+    return true;
 }
 
 static int compare_by_package(const void *left, const void *right)
@@ -68,6 +79,7 @@ static bool add_up(struct totals_builder *builder, struct dex_total *unit, struc
     builder->terms.count = 0;
     for (size_t i = 0; i < unit->columns.count; i++) {
         const struct column *column = unit->columns.at[i];
+        /* The unit goes by the key that most samples have. */
         if (column->samples > most_samples) {
             most_samples = column->samples;
             unit->key = column->key;
@@ -78,37 +90,31 @@ static bool add_up(struct totals_builder *builder, struct dex_total *unit, struc
             return error_no_memory(error);
         }
     }
-    return counter_sum(&builder->counter, builder->terms.at, builder->terms.count, &unit->sum,
-                       error);
-}
-
-static bool unite_receivers(struct dex_total *unit, const struct dex_set *code, struct error *error)
-{
+    if (!counter_sum(&builder->counter, builder->terms.at, builder->terms.count, &unit->sum,
+                     error)) {
+        return false;
+    }
     struct votes *votes = &unit->sum.fact_votes[FACTS_CALLS];
-    bool ok =
-        !unit->dex || receivers_unite(&unit->sum.items, votes->at, &unit->dex->dex, code, error);
-
+    if (unit->dex &&
+        !receivers_unite(&unit->sum.items, votes->at, &unit->dex->dex, builder->code, error)) {
+        return false;
+    }
     votes->count = unit->sum.items.facts[FACTS_CALLS].count;
-    return ok;
-}
-
-static void note_tops(struct dex_totals *totals, const struct tally *sum)
-{
-    const struct facts *classes = &sum->items.facts[FACTS_CLASSES];
-
-    for (size_t i = 0; i < sum->method_votes.count; i++) {
-        totals->top_method = MAX(totals->top_method, sum->method_votes.at[i].any);
-    }
-    for (size_t i = 0; i < classes->count && !type_is_named(fact_type(classes->at[i])); i++) {
-        totals->top_class = MAX(totals->top_class, sum->fact_votes[FACTS_CLASSES].at[i]);
-    }
+    return true;
 }
 
 void dex_totals_find_tops(struct dex_totals *totals)
 {
     totals->top_method = totals->top_class = 0;
     for (size_t i = 0; i < totals->units.count; i++) {
-        note_tops(totals, &totals->units.at[i].sum);
+        const struct tally *sum = &totals->units.at[i].sum;
+        const struct facts *classes = &sum->items.facts[FACTS_CLASSES];
+        for (size_t j = 0; j < sum->method_votes.count; j++) {
+            totals->top_method = MAX(totals->top_method, sum->method_votes.at[j].any);
+        }
+        for (size_t j = 0; j < classes->count && !type_is_named(fact_type(classes->at[j])); j++) {
+            totals->top_class = MAX(totals->top_class, sum->fact_votes[FACTS_CLASSES].at[j]);
+        }
     }
 }
 
@@ -161,8 +167,8 @@ static void back_items(struct dex_total *unit, const struct items *items, struct
     }
 }
 
-static bool trace_backing(struct totals_builder *builder, struct dex_total *unit,
-                          struct error *error)
+static bool find_backing(struct totals_builder *builder, struct dex_total *unit,
+                         struct error *error)
 {
     for (size_t i = 0; i < unit->columns.count; i++) {
         const struct column *column = unit->columns.at[i];
@@ -188,26 +194,39 @@ static bool trace_backing(struct totals_builder *builder, struct dex_total *unit
     return true;
 }
 
-static bool resolve_included(struct totals_builder *builder, struct rules *rules,
-                             const struct dex_set *code, struct error *error)
+static bool include_items(struct dex_total *unit, const struct items *items, struct error *error)
+{
+    return items_append(&unit->included, items, error) && items_normalize(&unit->included, error);
+}
+
+static bool include_group(struct totals_builder *builder, struct profile *named, size_t group,
+                          struct error *error)
+{
+    const struct named_dex *dex = dex_set_find(builder->code, named->groups.at[group].dex);
+    size_t at = builder->unit_at.at[dex - builder->code->at];
+
+    if (at == NOWHERE) {
+        return true;
+    }
+    if (!profile_load(named, group, &builder->items, error)) {
+        return false;
+    }
+    return include_items(&builder->totals->units.at[at], &builder->items, error);
+}
+
+static bool include_rules(struct totals_builder *builder, struct rules *rules, struct error *error)
 {
     struct profile named = {0};
-    bool ok = rules_resolve(rules, code, profile_default_version(false), NULL, MAX_INCLUDED_ITEMS,
-                            &named, error);
+    bool ok = rules_resolve(rules, builder->code, profile_default_version(false), NULL,
+                            MAX_INCLUDED_ITEMS, &named, error);
 
     for (size_t i = 0; ok && i < named.groups.count; i++) {
-        size_t at = builder->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
-        if (at != NOWHERE) {
-            struct items *included = &builder->totals->units.at[at].included;
-            ok = profile_load(&named, i, &builder->items, error) &&
-                 items_append(included, &builder->items, error) && items_normalize(included, error);
-        }
+        ok = include_group(builder, &named, i, error);
     }
     profile_fini(&named);
     return ok;
 }
 
-/* A native or abstract method has nothing to compile. */
 static bool include_costly(struct dex_total *unit, const struct criteria *criteria,
                            struct error *error)
 {
@@ -215,41 +234,56 @@ static bool include_costly(struct dex_total *unit, const struct criteria *criter
     bool ok = true;
 
     while (ok && join_next(&join)) {
-        if (timing_reaches(join.timing, join.timed, criteria->options.costly_share) &&
-            dex_method_code(join.dex, join.method).size > 0) {
-            ok = vec_push(&unit->costly.methods, (struct method){join.method, METHOD_HOT}) ||
-                 error_no_memory(error);
+        bool is_costly = timing_reaches(join.timing, join.timed, criteria->options.costly_share);
+        /* A native or abstract method has nothing to compile. */
+        if (is_costly && dex_method_code(join.dex, join.method).size > 0 &&
+            !vec_push(&unit->costly.methods, (struct method){join.method, METHOD_HOT})) {
+            ok = error_no_memory(error);
         }
     }
-    return join_close(&join, ok, error) && items_normalize(&unit->costly, error) &&
-           items_append(&unit->included, &unit->costly, error) &&
-           items_normalize(&unit->included, error);
+    if (!join_close(&join, ok, error) || !items_normalize(&unit->costly, error)) {
+        return false;
+    }
+    return include_items(unit, &unit->costly, error);
+}
+
+static bool build_totals(struct totals_builder *builder, const bool *in_scope, struct error *error)
+{
+    struct dex_totals *totals = builder->totals;
+    const struct criteria *criteria = builder->criteria;
+    bool has_code = builder->code->count > 0;
+
+    if (!vec_zeroed(&builder->package_voted, totals->counts->packages.count) ||
+        !list_units(builder, in_scope)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; has_code && i < criteria->include.count; i++) {
+        if (!include_rules(builder, criteria->include.at[i], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < totals->units.count; i++) {
+        struct dex_total *unit = &totals->units.at[i];
+        if (!add_up(builder, unit, error) || !find_backing(builder, unit, error)) {
+            return false;
+        }
+        if (has_code && criteria->options.costly_share > 0 &&
+            !include_costly(unit, criteria, error)) {
+            return false;
+        }
+    }
+    dex_totals_find_tops(totals);
+    return true;
 }
 
 bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *counts,
                        const struct dex_set *code, const bool *in_scope,
                        const struct criteria *criteria, struct error *error)
 {
-    struct totals_builder builder = {.totals = totals, .criteria = criteria};
+    struct totals_builder builder = {.totals = totals, .code = code, .criteria = criteria};
 
     *totals = (struct dex_totals){.counts = counts};
-    bool ok = (vec_zeroed(&builder.package_voted, counts->packages.count) &&
-               list_units(&builder, code, in_scope)) ||
-              error_no_memory(error);
-    for (size_t i = 0; ok && i < totals->units.count; i++) {
-        struct dex_total *unit = &totals->units.at[i];
-        ok = add_up(&builder, unit, error) && unite_receivers(unit, code, error) &&
-             trace_backing(&builder, unit, error);
-    }
-    if (ok) {
-        dex_totals_find_tops(totals);
-    }
-    for (size_t i = 0; ok && code->count > 0 && i < criteria->include.count; i++) {
-        ok = resolve_included(&builder, criteria->include.at[i], code, error);
-    }
-    for (size_t i = 0; ok && criteria->options.costly_share > 0 && i < totals->units.count; i++) {
-        ok = !totals->units.at[i].dex || include_costly(&totals->units.at[i], criteria, error);
-    }
+    bool ok = build_totals(&builder, in_scope, error);
     counter_fini(&builder.counter);
     vec_free(&builder.terms);
     items_fini(&builder.items);

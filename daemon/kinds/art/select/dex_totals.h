@@ -1,6 +1,6 @@
 /*
- * A census added up over its packages, one dex file at a time: the evidence that a selection
- * weighs. It borrows from the census, the code and the criteria's rules. One thread at a time.
+ * A merge's counts, added up over the packages for each dex file: the evidence that a selection
+ * weighs. It borrows from the counts, the code and the criteria's rules. One thread at a time.
  */
 #ifndef FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
 #define FLEETPROF_KINDS_ART_SELECT_DEX_TOTALS_H
@@ -13,11 +13,12 @@
 /* Who voted for an item. Each field is filled only if the criteria have a use for it. */
 struct backing {
     uint32_t packages;
-    uint32_t last_package; /* plus one */
+    uint32_t last_package; /* the last that was counted, plus one */
     uint8_t special;       /* the lowest threshold of a special package, plus one */
-    bool always;
+    bool always;           /* an --always-package is among them */
 };
 
+/* The totals of one dex file, also called a unit. */
 struct dex_total {
     const char *key;
     struct dex_id id;
@@ -34,20 +35,20 @@ struct dex_total {
 struct dex_totals {
     const struct merge_counts *counts;
     VEC(struct dex_total) units; /* in the order of the code, or else of the columns */
-    int64_t top_method;
+    int64_t top_method;          /* the most votes that any has */
     int64_t top_class;
     int64_t packages; /* that voted for anything here */
 };
 
 /*
  * Covers the dex files of `code` that are `in_scope`, or every column if `code` is empty.
- * The survey needs dex_totals_fini() even after a failure.
+ * The totals need dex_totals_fini() even after a failure.
  */
 bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *counts,
                        const struct dex_set *code, const bool *in_scope,
                        const struct criteria *criteria, struct error *error);
 void dex_totals_fini(struct dex_totals *totals);
-/* Again, after its sums were changed. */
+/* Finds `top_method` and `top_class` again, after the sums were changed. */
 void dex_totals_find_tops(struct dex_totals *totals);
 
 #endif

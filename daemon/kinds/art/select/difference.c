@@ -4,36 +4,41 @@
 #include "base/lines.h"
 #include "dex/dex_names.h"
 
-struct sizes {
-    int64_t methods;
+/* One of two binary profiles. */
+struct compared_profile {
+    struct profile profile;
+    struct items items; /* of the group in hand */
+    int64_t methods;    /* the hot ones, in the groups loaded so far */
     int64_t classes;
 };
 
-struct comparison {
-    struct profile before;
-    struct profile after;
-    struct items old;
-    struct items new;
-    struct sizes before_size;
-    struct sizes after_size;
-    struct sizes shared;
+struct profile_comparison {
+    struct compared_profile old;
+    struct compared_profile new;
+    int64_t shared_methods;
+    int64_t shared_classes;
 };
 
 struct numbered_key {
     const char *key; /* first, for strings_compare() */
     size_t group;
+    bool compared;
 };
 
-static struct sizes add_size(struct sizes *total, const struct items *items)
+static bool load_group(struct compared_profile *side, size_t group, struct error *error)
 {
-    struct sizes size = {0, (int64_t)items->facts[FACTS_CLASSES].count};
+    const struct items *items = &side->items;
+    int64_t hot = 0;
 
-    for (size_t i = 0; i < items->methods.count; i++) {
-        size.methods += items->methods.at[i].flags & METHOD_HOT;
+    if (!profile_load(&side->profile, group, &side->items, error)) {
+        return false;
     }
-    total->methods += size.methods;
-    total->classes += size.classes;
-    return size;
+    for (size_t i = 0; i < items->methods.count; i++) {
+        hot += items->methods.at[i].flags & METHOD_HOT;
+    }
+    side->methods += hot;
+    side->classes += (int64_t)items->facts[FACTS_CLASSES].count;
+    return true;
 }
 
 static int64_t count_shared_hot(const struct items *old, const struct items *new)
@@ -69,50 +74,40 @@ static int64_t count_shared_classes(const struct items *old, const struct items 
     return shared;
 }
 
-/* `match` is the later profile's group with the same key, if it has one. */
-static bool compare_group(struct comparison *comparison, size_t group, struct numbered_key *match,
-                          struct error *error)
+static bool compare_groups(struct profile_comparison *both, struct error *error)
 {
-    if (!profile_load(&comparison->before, group, &comparison->old, error)) {
-        return false;
-    }
-    add_size(&comparison->before_size, &comparison->old);
-    if (!match || !dex_ids_agree(comparison->before.groups.at[group].dex,
-                                 comparison->after.groups.at[match->group].dex)) {
-        return true;
-    }
-    if (!profile_load(&comparison->after, match->group, &comparison->new, error)) {
-        return false;
-    }
-    match->group = SIZE_MAX;
-    add_size(&comparison->after_size, &comparison->new);
-    comparison->shared.methods += count_shared_hot(&comparison->old, &comparison->new);
-    comparison->shared.classes += count_shared_classes(&comparison->old, &comparison->new);
-    return true;
-}
-
-static bool compare_groups(struct comparison *comparison, struct error *error)
-{
+    const struct profile *old = &both->old.profile;
+    struct profile *new = &both->new.profile;
     VEC(struct numbered_key) keys = {0};
-    bool ok = true;
 
-    for (size_t i = 0; ok && i < comparison->after.groups.count; i++) {
-        ok = vec_push(&keys, (struct numbered_key){comparison->after.groups.at[i].key, i}) ||
-             error_no_memory(error);
-    }
-    vec_sort(&keys, strings_compare);
-    for (size_t i = 0; ok && i < comparison->before.groups.count; i++) {
-        const char *key = comparison->before.groups.at[i].key;
-        ok = compare_group(comparison, i, vec_find(&keys, &key, strings_compare), error);
-    }
-    for (size_t i = 0; ok && i < keys.count; i++) {
-        if (keys.at[i].group != SIZE_MAX) {
-            ok = profile_load(&comparison->after, keys.at[i].group, &comparison->new, error);
-            add_size(&comparison->after_size, &comparison->new);
+    for (size_t i = 0; i < new->groups.count; i++) {
+        if (!arena_push(&new->arena, &keys,
+                        (struct numbered_key){new->groups.at[i].key, i, false})) {
+            return error_no_memory(error);
         }
     }
-    vec_free(&keys);
-    return ok;
+    vec_sort(&keys, strings_compare);
+    for (size_t i = 0; i < old->groups.count; i++) {
+        struct numbered_key *match = vec_find(&keys, &old->groups.at[i].key, strings_compare);
+        if (!load_group(&both->old, i, error)) {
+            return false;
+        }
+        if (!match || !dex_ids_agree(old->groups.at[i].dex, new->groups.at[match->group].dex)) {
+            continue;
+        }
+        if (!load_group(&both->new, match->group, error)) {
+            return false;
+        }
+        match->compared = true;
+        both->shared_methods += count_shared_hot(&both->old.items, &both->new.items);
+        both->shared_classes += count_shared_classes(&both->old.items, &both->new.items);
+    }
+    for (size_t i = 0; i < keys.count; i++) {
+        if (!keys.at[i].compared && !load_group(&both->new, keys.at[i].group, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static struct change change_of(int64_t before, int64_t after, int64_t shared)
@@ -142,19 +137,19 @@ static bool read_earlier(struct profile *profile, struct span file, struct error
 bool profile_difference(struct span before, struct span after, struct difference *difference,
                         struct error *error)
 {
-    struct comparison all = {0};
-    bool ok = read_earlier(&all.before, before, error) &&
-              profile_read(&all.after, after, NULL, &no_limits, error) &&
-              compare_groups(&all, error);
+    struct profile_comparison both = {0};
+    bool ok = read_earlier(&both.old.profile, before, error);
 
-    *difference = (struct difference){
-        change_of(all.before_size.methods, all.after_size.methods, all.shared.methods),
-        change_of(all.before_size.classes, all.after_size.classes, all.shared.classes),
-    };
-    profile_fini(&all.before);
-    profile_fini(&all.after);
-    items_fini(&all.old);
-    items_fini(&all.new);
+    if (ok) {
+        ok = profile_read(&both.new.profile, after, NULL, &no_limits, error) &&
+             compare_groups(&both, error);
+    }
+    difference->methods = change_of(both.old.methods, both.new.methods, both.shared_methods);
+    difference->classes = change_of(both.old.classes, both.new.classes, both.shared_classes);
+    profile_fini(&both.old.profile);
+    profile_fini(&both.new.profile);
+    items_fini(&both.old.items);
+    items_fini(&both.new.items);
     return ok;
 }
 
@@ -167,32 +162,36 @@ struct named_lines {
     VEC_FIELDS(struct named_line);
 };
 
-static bool add_line(struct named_lines *lines, const char *line, struct arena *arena)
+/* Strips a method's letters and inline caches. Returns NULL if memory runs out. */
+static const char *name_in_line(const char *line, struct arena *arena)
 {
-    const char *name = line;
-
-    if (line && strstr(line, "->")) {
-        name += strspn(name, "HSP");
-        name = strchr(name, '+') ? arena_copy(arena, name, strcspn(name, "+")) : name;
+    if (!strstr(line, "->")) {
+        return line;
     }
-    return name && vec_push(lines, (struct named_line){name, line});
+    const char *name = line + strspn(line, "HSP");
+    return strchr(name, '+') ? arena_copy(arena, name, strcspn(name, "+")) : name;
 }
 
 static bool split_lines(struct span text, struct arena *arena, struct named_lines *named,
                         struct error *error)
 {
     struct lines lines;
-    bool ok = lines_init(&lines, text, error);
 
-    for (struct span line; ok && lines_next(&lines, &line);) {
+    if (!lines_init(&lines, text, error)) {
+        return false;
+    }
+    for (struct span line; lines_next(&lines, &line);) {
         const char *copy = dex_spell_copy(arena, line_without_comment(line));
-        ok = add_line(named, copy, arena) || error_no_memory(error);
+        const char *name = copy ? name_in_line(copy, arena) : NULL;
+        if (!name || !vec_push(named, (struct named_line){name, copy})) {
+            return error_no_memory(error);
+        }
     }
     vec_sort(named, strings_compare);
-    return ok;
+    return true;
 }
 
-/* The line at `*at` if it has this name, and then moves past its repeats. */
+/* Moves `*at` past the lines with this name. Returns the last of them, or NULL. */
 static const char *take_line(const struct named_lines *lines, size_t *at, const char *name)
 {
     const char *line = NULL;
@@ -222,7 +221,9 @@ bool text_difference(struct span before, struct span after, line_visitor *visit,
         change->before += was != NULL;
         change->added += !was;
         change->removed += !is;
-        ok = !visit || (was && is && strcmp(was, is) == 0) || visit(context, name, was, is, error);
+        if (visit && (!was || !is || strcmp(was, is) != 0)) {
+            ok = visit(context, name, was, is, error);
+        }
     }
     vec_free(&old);
     vec_free(&new);

@@ -4,7 +4,7 @@
 
 #include "merge/merge.h"
 
-/* Of two binary profiles: hot methods and classes, over all groups. No bytes are no items. */
+/* Compares the hot methods and classes of two binary profiles. An empty file has none. */
 bool profile_difference(struct span before, struct span after, struct difference *difference,
                         struct error *error);
 
@@ -13,8 +13,8 @@ typedef bool line_visitor(void *context, const char *name, const char *before, c
                           struct error *error);
 
 /*
- * Of two text profiles or class lists: by name, without letters and inline caches. `visit`, unless
- * NULL, is shown each name whose line differs at all, in order.
+ * Compares two text profiles or class lists by name, without letters and inline caches. `visit`,
+ * unless NULL, is shown each name whose line differs at all, in order.
  */
 bool text_difference(struct span before, struct span after, line_visitor *visit, void *context,
                      struct difference *difference, struct error *error);

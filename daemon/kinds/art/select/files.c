@@ -1,6 +1,12 @@
+/*
+ * Makes the files of an ART merge. For each choice it adds up the counts by dex file, collects what
+ * the verdicts admit, and writes that as text. binary_files.c writes the binary profiles. Options
+ * and rules that had no effect get a warning.
+ */
 #include "kinds/art/select/files.h"
 
 #include "art/profile.h"
+#include "dex/descriptor.h"
 #include "dex/jar_role.h"
 #include "dex/minified.h"
 #include "kinds/art/select/difference.h"
@@ -11,115 +17,104 @@ enum {
     MAX_LISTED_LINES = 1000
 };
 
+/* What one choice admits. It borrows from its totals. */
 struct selection {
     struct profile chosen;    /* a group for each dex file */
     struct profile preloaded; /* likewise, with classes only; for an app, no groups */
     int64_t rulings[ITEM_KIND_COUNT][RULING_COUNT];
-};
-
-struct selector {
-    struct selection *selection;
     struct judge judge;
-    struct items items;
+    struct items items; /* of the dex file in hand */
 };
-
-static void selection_fini(struct selection *selection)
-{
-    profile_fini(&selection->chosen);
-    profile_fini(&selection->preloaded);
-}
 
 /* Takes the call facts from `*next` up to the method's last. False when memory runs out. */
-static bool take_receivers(struct selector *selector, const struct item *method, size_t *next)
+static bool take_receivers(struct selection *selection, const struct item *method, size_t *next)
 {
     const struct tally *sum = &method->unit->sum;
     const struct facts *calls = &sum->items.facts[FACTS_CALLS];
 
     for (; *next < calls->count && fact_method(calls->at[*next]) <= method->index; ++*next) {
         if (fact_method(calls->at[*next]) == method->index &&
-            judge_receiver(selector->judge.criteria, method, *next) &&
-            !vec_push(&selector->items.facts[FACTS_CALLS], calls->at[*next])) {
+            judge_receiver(selection->judge.criteria, method, *next) &&
+            !vec_push(&selection->items.facts[FACTS_CALLS], calls->at[*next])) {
             return false;
         }
     }
     return true;
 }
 
-static bool take_admitted(struct selector *selector, const struct dex_total *unit,
+static bool take_admitted(struct selection *selection, const struct dex_total *unit,
                           enum item_kind kind)
 {
-    struct items *items = &selector->items;
+    struct items *items = &selection->items;
     struct item_walk walk = {.item = {.kind = kind, .unit = unit}};
     size_t next_call = 0;
-    bool ok = true;
 
-    while (ok && item_walk_next(&walk)) {
-        struct verdict verdict = judge_item(&selector->judge, &walk.item);
-        selector->selection->rulings[kind][verdict.ruling]++;
+    while (item_walk_next(&walk)) {
+        struct verdict verdict = judge_item(&selection->judge, &walk.item);
+        selection->rulings[kind][verdict.ruling]++;
         if (!ruling_admits(verdict.ruling)) {
             continue;
         }
         if (kind != ITEM_METHOD) {
-            ok = vec_push(&items->facts[FACTS_CLASSES], walk.item.index);
+            if (!vec_push(&items->facts[FACTS_CLASSES], walk.item.index)) {
+                return false;
+            }
             continue;
         }
-        ok = vec_push(&items->methods, (struct method){walk.item.index, verdict.flags}) &&
-             (!(verdict.flags & METHOD_HOT) || walk.item.at == NOWHERE ||
-              take_receivers(selector, &walk.item, &next_call));
+        if (!vec_push(&items->methods, (struct method){walk.item.index, verdict.flags})) {
+            return false;
+        }
+        bool may_have_calls = (verdict.flags & METHOD_HOT) && walk.item.at != NOWHERE;
+        if (may_have_calls && !take_receivers(selection, &walk.item, &next_call)) {
+            return false;
+        }
     }
-    return ok;
+    return true;
 }
 
-/* The items refer to the sum's names by number; normal form then drops the unused ones. */
-static bool take_names_and_no_preload(struct items *items, const struct items *sum,
-                                      struct error *error)
-{
-    struct items rest = {.names = sum->names};
-
-    rest.facts[FACTS_NO_PRELOAD] = sum->facts[FACTS_NO_PRELOAD];
-    return items_append(items, &rest, error);
-}
-
-static bool select_unit(struct selector *selector, const struct dex_total *unit,
+static bool select_unit(struct selection *selection, const struct dex_total *unit,
                         struct error *error)
 {
-    struct selection *selection = selector->selection;
-    struct items *items = &selector->items;
+    struct items *items = &selection->items;
+    /* The items refer to the sum's names by number. Normal form then drops the unused ones. */
+    struct items unjudged = {.names = unit->sum.items.names,
+                             .facts[FACTS_NO_PRELOAD] = unit->sum.items.facts[FACTS_NO_PRELOAD]};
 
-    if (!take_admitted(selector, unit, ITEM_METHOD) || !take_admitted(selector, unit, ITEM_CLASS)) {
+    if (!take_admitted(selection, unit, ITEM_METHOD) ||
+        !take_admitted(selection, unit, ITEM_CLASS)) {
         return error_no_memory(error);
     }
-    if (!take_names_and_no_preload(items, &unit->sum.items, error) ||
-        !items_normalize(items, error)) {
+    if (!items_append(items, &unjudged, error) || !items_normalize(items, error)) {
         return false;
     }
-    if ((unit->columns.count > 0 || !items_are_empty(items)) &&
-        !profile_add(&selection->chosen, unit->key, unit->id, items, error)) {
+    bool has_group = unit->columns.count > 0 || !items_are_empty(items);
+    if (has_group && !profile_add(&selection->chosen, unit->key, unit->id, items, error)) {
         return false;
     }
-    return selector->judge.criteria->for_app ||
-           ((take_admitted(selector, unit, ITEM_PRELOADED) || error_no_memory(error)) &&
-            profile_add(&selection->preloaded, unit->key, unit->id, items, error));
+    if (selection->judge.criteria->for_app) {
+        return true;
+    }
+    if (!take_admitted(selection, unit, ITEM_PRELOADED)) {
+        return error_no_memory(error);
+    }
+    return profile_add(&selection->preloaded, unit->key, unit->id, items, error);
 }
 
-/* The selection needs selection_fini() even after a failure. */
-static bool select_items(struct selection *selection, const struct dex_totals *totals,
-                         const struct criteria *criteria, struct error *error)
+static bool select_items(struct selection *selection, struct error *error)
 {
-    struct selector selector = {.selection = selection,
-                                .judge = {.totals = totals, .criteria = criteria}};
+    const struct dex_totals *totals = selection->judge.totals;
     int version = totals->counts->version;
 
-    *selection = (struct selection){0};
-    bool ok = profile_init(&selection->chosen, version, error) &&
-              profile_init(&selection->preloaded, version, error);
-    for (size_t i = 0; ok && i < totals->units.count; i++) {
-        ok = select_unit(&selector, &totals->units.at[i], error);
+    if (!profile_init(&selection->chosen, version, error) ||
+        !profile_init(&selection->preloaded, version, error)) {
+        return false;
     }
-    ok = ok && buffer_check(&selector.judge.name, error);
-    buffer_fini(&selector.judge.name);
-    items_fini(&selector.items);
-    return ok;
+    for (size_t i = 0; i < totals->units.count; i++) {
+        if (!select_unit(selection, &totals->units.at[i], error)) {
+            return false;
+        }
+    }
+    return buffer_check(&selection->judge.name, error);
 }
 
 static bool compare_texts(struct span before, struct span after, struct difference *difference,
@@ -180,30 +175,31 @@ static bool covers_art_and_more(const struct dex_set *code, const struct choice 
 
     for (size_t i = 0; i < code->count; i++) {
         if (choice->in_scope[i]) {
-            *(jar_belongs_to_art(code->at[i].jar) ? &art : &more) = true;
+            bool is_arts = jar_belongs_to_art(code->at[i].jar);
+            art |= is_arts;
+            more |= !is_arts;
         }
     }
     return art && more;
 }
 
-/* The lines of a boot text file that are for ART's jars. The change test and the gates go by the
- * whole file. */
-static bool add_arts_share(struct merge *merge, const struct choice *choice, const char *name,
-                           const struct profile *whole, enum text_form form, struct error *error)
+/* Adds just the lines for ART's jars. The change test and the gates go by the whole file. */
+static bool add_art_jars_text(struct merge *merge, const struct choice *choice, const char *name,
+                              const struct profile *whole, enum text_form form, struct error *error)
 {
     struct result_file file = {.name = arena_printf(&merge->arena, "%s%s", choice->folder, name)};
-    struct profile share;
-    bool ok = profile_view_init(&share, whole, error);
+    struct profile part;
+    bool ok = profile_view_init(&part, whole, error);
 
     for (size_t i = 0; ok && i < whole->groups.count; i++) {
         const struct group *group = &whole->groups.at[i];
         const struct named_dex *dex = dex_set_find(&merge->inputs.code.own, group->dex);
         if (dex && jar_belongs_to_art(dex->jar)) {
-            ok = profile_view_add(&share, i, dex->key, error);
+            ok = profile_view_add(&part, i, dex->key, error);
         }
     }
-    ok = ok && write_text(merge, file, &share, form, error);
-    profile_fini(&share);
+    ok = ok && write_text(merge, file, &part, form, error);
+    profile_fini(&part);
     return ok;
 }
 
@@ -226,9 +222,10 @@ static bool add_boot_files(struct merge *merge, const struct choice *choice,
     if (!covers_art_and_more(&merge->inputs.code.own, choice)) {
         return true;
     }
-    return add_arts_share(merge, choice, "art.boot-image-profile.txt", chosen, TEXT_BOOT_IMAGE,
-                          error) &&
-           add_arts_share(merge, choice, "art.preloaded-classes", preloaded, TEXT_PRELOADED, error);
+    return add_art_jars_text(merge, choice, "art.boot-image-profile.txt", chosen, TEXT_BOOT_IMAGE,
+                             error) &&
+           add_art_jars_text(merge, choice, "art.preloaded-classes", preloaded, TEXT_PRELOADED,
+                             error);
 }
 
 static bool app_keeps_everything(const struct choice *choice)
@@ -245,12 +242,15 @@ static bool app_keeps_everything(const struct choice *choice)
 static bool add_app_files(struct merge *merge, const struct choice *choice,
                           const struct profile *profile, struct error *error)
 {
-    return add_app_profile(merge, choice->folder, profile, error) &&
-           (merge->inputs.own_files == 0 ||
-            (add_text(merge, choice, choice->text_file, profile, TEXT_BASELINE, error) &&
-             add_text(merge, choice,
-                      arena_printf(&merge->arena, "%sstartup-prof.txt", choice->folder), profile,
-                      TEXT_STARTUP, error)));
+    if (!add_app_profile(merge, choice->folder, profile, error)) {
+        return false;
+    }
+    if (merge->inputs.own_files == 0) {
+        return true;
+    }
+    const char *startup_file = arena_printf(&merge->arena, "%sstartup-prof.txt", choice->folder);
+    return add_text(merge, choice, choice->text_file, profile, TEXT_BASELINE, error) &&
+           add_text(merge, choice, startup_file, profile, TEXT_STARTUP, error);
 }
 
 static void report_selection(struct merge *merge, const struct choice *choice,
@@ -273,10 +273,10 @@ static void report_selection(struct merge *merge, const struct choice *choice,
 static bool add_choice(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct dex_totals totals = {0};
-    struct selection selection = {0};
+    struct selection selection = {.judge = {.totals = &totals, .criteria = &choice->criteria}};
     bool ok = dex_totals_add_up(&totals, &merge->counts, &merge->inputs.code.own, choice->in_scope,
                                 &choice->criteria, error) &&
-              select_items(&selection, &totals, &choice->criteria, error);
+              select_items(&selection, error);
 
     if (ok && choice->criteria.for_app) {
         ok = add_app_files(merge, choice, &selection.chosen, error);
@@ -286,11 +286,15 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
     if (ok) {
         report_selection(merge, choice, &totals, &selection);
     }
-    selection_fini(&selection);
+    profile_fini(&selection.chosen);
+    profile_fini(&selection.preloaded);
+    buffer_fini(&selection.judge.name);
+    items_fini(&selection.items);
     dex_totals_fini(&totals);
     return ok;
 }
 
+/* With nothing to leave out, the union is the result, and no item needs a verdict. */
 static bool add_whole_app(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct profile profile;
@@ -304,10 +308,7 @@ static bool add_whole_app(struct merge *merge, const struct choice *choice, stru
 static bool code_mentions(const struct dex_set *code, const char *dotted, struct buffer *descriptor)
 {
     descriptor->size = 0;
-    buffer_printf(descriptor, dotted[0] == '[' ? "%s" : "L%s;", dotted);
-    for (size_t i = 0; i < descriptor->size; i++) {
-        descriptor->data[i] = descriptor->data[i] == '.' ? '/' : descriptor->data[i];
-    }
+    append_class_descriptor(descriptor, dotted);
     const char *text = buffer_string(descriptor);
     for (size_t i = 0; text && i < code->count; i++) {
         if (dex_find_type(&code->at[i].dex, text) != DEX_NO_INDEX) {
@@ -327,7 +328,8 @@ static bool report_denylist(struct merge *merge, const struct choice *choice, st
     for (size_t i = 0; i < names->count; i++) {
         if (!code_mentions(&merge->inputs.code.own, names->at[i], &descriptor)) {
             json_text(merge_list(merge, "denylist_unmatched"), NULL, names->at[i]);
-            example = count++ ? example : names->at[i];
+            example = example ? example : names->at[i];
+            count++;
         }
     }
     if (count > 0) {
@@ -429,7 +431,7 @@ static void warn_of_no_denylist(struct merge *merge)
     }
 }
 
-/* The file before `dex` that defines most of its classes too, or NULL. Splits share few. */
+/* The file before `dex` that defines most of its classes too, or NULL. Splits part few. */
 static const char *find_other_version(const struct dex_set *code, const struct named_dex *dex)
 {
     const char *other = NULL;
@@ -472,8 +474,11 @@ static bool add_all(struct merge *merge, struct error *error)
 {
     const struct choices *choices = choices_of(&merge->inputs);
     bool boot = merge->inputs.options->boot_image_merge;
-    bool ok = !boot || add_boot_union(merge, error);
+    bool ok = true;
 
+    if (boot && !add_boot_union(merge, error)) {
+        return false;
+    }
     if (boot && merge->inputs.own_files == 0) {
         merge_warn(merge, "No jars are registered, so there are no text files. Register them with "
                           "`fleetprof build add`.");
@@ -492,12 +497,13 @@ static bool add_all(struct merge *merge, struct error *error)
     }
     for (size_t i = 0; ok && i < choices->count; i++) {
         const struct choice *choice = &choices->at[i];
-        ok = (!boot && app_keeps_everything(choice) ? add_whole_app : add_choice)(merge, choice,
-                                                                                  error);
+        bool is_whole = !boot && app_keeps_everything(choice);
+        ok = is_whole ? add_whole_app(merge, choice, error) : add_choice(merge, choice, error);
     }
     for (size_t i = 0; ok && i < choices->count; i++) {
-        ok = (i > 0 && choices->at[i - 1].output == choices->at[i].output) ||
-             report_output(merge, &choices->at[i], error);
+        if (i == 0 || choices->at[i - 1].output != choices->at[i].output) {
+            ok = report_output(merge, &choices->at[i], error);
+        }
     }
     return ok;
 }
@@ -506,7 +512,11 @@ bool art_add_files(struct merge *merge, struct error *error)
 {
     bool any = false;
 
-    return find_any_item(&merge->counts, &any, error) &&
-           (any ? add_all(merge, error)
-                : merge_conclude(merge, OUTCOME_EMPTY, error, "The samples are all empty."));
+    if (!find_any_item(&merge->counts, &any, error)) {
+        return false;
+    }
+    if (!any) {
+        return merge_conclude(merge, OUTCOME_EMPTY, error, "The samples are all empty.");
+    }
+    return add_all(merge, error);
 }

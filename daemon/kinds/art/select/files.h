@@ -14,10 +14,10 @@ bool art_describe_left_out(struct merge *merge, struct left_out *left_out, struc
 /* Whether --min-matched-percent holds the merge. */
 bool art_matches_too_few(const struct inputs *inputs, const struct merge_counts *counts);
 
-/* boot.prof: the union of the packages that may be named and that ART has room for. */
+/* Adds boot.prof: the union of the packages that may be named and that ART has room for. */
 bool add_boot_union(struct merge *merge, struct error *error);
 
-/* primary.prof in `folder`, and on request a .dm for each APK. */
+/* Adds primary.prof in `folder`, and on request a .dm for each APK. */
 bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
                      struct error *error);
 

@@ -3,10 +3,10 @@
 #include "dex/descriptor.h"
 #include "dex/mapping.h"
 
-static int compare_start(const void *key, const void *element)
+static int compare_prefix(const void *key, const void *element)
 {
-    const struct buffer *start = key;
-    return strncmp((const char *)start->data, ((const struct timed *)element)->name, start->size);
+    const struct buffer *prefix = key;
+    return strncmp((const char *)prefix->data, ((const struct timed *)element)->name, prefix->size);
 }
 
 static void start_name(struct buffer *name, const char *class)
@@ -26,7 +26,7 @@ static bool has_moved_method(const struct join *join)
     return false;
 }
 
-/* Most classes were never sampled, and their methods need not be spelled out. */
+/* Skips the classes that were never sampled, as most are, without naming their methods. */
 static bool enter_next_class(struct join *join)
 {
     while (join->next_type < join->dex->id.type_ids) {
@@ -36,7 +36,7 @@ static bool enter_next_class(struct join *join)
         }
         start_name(&join->name, dex_type(join->dex, type));
         dex_class_methods(join->dex, type, &join->next_method, &join->end_method);
-        if (!join->name.failed && vec_find(&join->timing->methods, &join->name, compare_start)) {
+        if (!join->name.failed && vec_find(&join->timing->methods, &join->name, compare_prefix)) {
             return true;
         }
         if (dex_mapping(join->dex) && has_moved_method(join)) {
@@ -68,7 +68,7 @@ static const struct timed *find_method(struct join *join)
     if (timed) {
         return timed;
     }
-    /* It shares its frame with others here, but may have had one to itself in a pooled build. */
+    /* Other methods share its minified name here, but a pooled build may have measured it alone. */
     const char *member = dex_source_member(dex, join->method);
     start_name(&join->name, dex_source_owner(dex, join->method));
     buffer_append(&join->name, member, strcspn(member, "("));

@@ -1,8 +1,13 @@
+/*
+ * An item is first judged by its votes: against its threshold and the margins, and then by the
+ * packages behind it. An include rule may admit it in spite of that. The denylist and the exclude
+ * rules come last, and overrule everything.
+ */
 #include "kinds/art/select/verdict.h"
 
 #include "dex/descriptor.h"
 
-/* NULL if nothing names it. */
+/* Returns NULL for a class that has no known name. */
 static const char *descriptor_of(const struct item *item)
 {
     const struct dex_total *unit = item->unit;
@@ -18,15 +23,17 @@ static const char *descriptor_of(const struct item *item)
 const char *judge_name(struct judge *judge, const struct item *item)
 {
     const struct dex_total *unit = item->unit;
+    const char *descriptor = item->kind == ITEM_METHOD ? NULL : descriptor_of(item);
 
     judge->name.size = 0;
     if (item->kind == ITEM_METHOD) {
         if (unit->dex && item->index < unit->id.method_ids) {
             dex_append_method(&unit->dex->dex, item->index, &judge->name);
         }
-    } else if (descriptor_of(item)) {
-        (item->kind == ITEM_CLASS ? buffer_text : append_dotted_name)(&judge->name,
-                                                                      descriptor_of(item));
+    } else if (descriptor && item->kind == ITEM_CLASS) {
+        buffer_text(&judge->name, descriptor);
+    } else if (descriptor) {
+        append_dotted_name(&judge->name, descriptor);
     }
     const char *name = buffer_string(&judge->name);
     return name ? name : "";
@@ -87,6 +94,11 @@ static struct backing backing_of(const struct item *item)
     return unit->class_backing.count ? unit->class_backing.at[item->at] : (struct backing){0};
 }
 
+static int64_t entry_threshold(const struct criteria *criteria, int64_t threshold)
+{
+    return MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE);
+}
+
 /* Only an item within the margins needs its name looked up. */
 static enum ruling weigh_votes(struct judge *judge, const struct item *item,
                                const struct verdict *verdict, int64_t general)
@@ -98,20 +110,17 @@ static enum ruling weigh_votes(struct judge *judge, const struct item *item,
     bool margins = has_baseline(criteria, item) && threshold > 0;
 
     if (!share_reached(votes, top, threshold)) {
-        return margins && share_reached(votes, top, threshold - criteria->options.margin) &&
-                       is_in_baseline(judge, item)
-                   ? RULING_MARGIN
-                   : RULING_BELOW_THRESHOLD;
+        bool may_stay = margins && share_reached(votes, top, threshold - criteria->options.margin);
+        return may_stay && is_in_baseline(judge, item) ? RULING_MARGIN : RULING_BELOW_THRESHOLD;
     }
-    if (margins &&
-        !share_reached(votes, top, MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE)) &&
+    if (margins && !share_reached(votes, top, entry_threshold(criteria, threshold)) &&
         !is_in_baseline(judge, item)) {
         return RULING_BELOW_ENTRY_MARGIN;
     }
     return share_reached(votes, top, general) ? RULING_THRESHOLD : RULING_SPECIAL_PACKAGE;
 }
 
-/* The margins steady the letters of a method that is in already, as they steady the method. */
+/* For a method of the baseline, the margins also apply to each of its letters. */
 static int64_t letter_threshold(struct judge *judge, const struct item *item, unsigned bit)
 {
     const struct criteria *criteria = judge->criteria;
@@ -123,7 +132,7 @@ static int64_t letter_threshold(struct judge *judge, const struct item *item, un
     if (had & flag_mask(bit)) {
         return threshold - criteria->options.margin;
     }
-    return had ? MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE) : threshold;
+    return had ? entry_threshold(criteria, threshold) : threshold;
 }
 
 static uint32_t letters_of(struct judge *judge, const struct item *item)
@@ -194,11 +203,10 @@ size_t items_find(const struct items *items, enum item_kind kind, uint32_t index
     return found ? (size_t)(found - classes->at) : NOWHERE;
 }
 
-static enum ruling why_included(const struct item *item)
+static bool is_costly(const struct item *item)
 {
-    bool costly = item->kind == ITEM_METHOD &&
-                  items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
-    return costly ? RULING_COSTLY : RULING_INCLUDED;
+    return item->kind == ITEM_METHOD &&
+           items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
 }
 
 struct verdict judge_item(struct judge *judge, const struct item *item)
@@ -220,15 +228,20 @@ struct verdict judge_item(struct judge *judge, const struct item *item)
     }
     /* No rule file preloads a class, since one whose initialiser throws stops the boot. */
     if (item->included && item->kind != ITEM_PRELOADED) {
-        verdict.ruling = ruling_admits(verdict.ruling) ? verdict.ruling : why_included(item);
+        if (!ruling_admits(verdict.ruling)) {
+            verdict.ruling = is_costly(item) ? RULING_COSTLY : RULING_INCLUDED;
+        }
         verdict.flags |= item->kind == ITEM_METHOD ? item->included & METHOD_LETTERS : 0;
     }
-    if (ruling_admits(verdict.ruling) && item->kind == ITEM_PRELOADED &&
-        is_listed(judge, item, &criteria->denylist)) {
-        verdict.ruling = RULING_DENYLISTED;
+    if (!ruling_admits(verdict.ruling)) {
+        return verdict;
     }
-    bool admitted = ruling_admits(verdict.ruling);
-    for (size_t i = 0; admitted && i < criteria->exclude.count; i++) {
+    if (item->kind == ITEM_PRELOADED && is_listed(judge, item, &criteria->denylist)) {
+        verdict.ruling = RULING_DENYLISTED;
+        return verdict;
+    }
+    /* Every rule file sees the item, since each reports its lines that matched nothing. */
+    for (size_t i = 0; i < criteria->exclude.count; i++) {
         if (is_named_by(judge, item, criteria->exclude.at[i])) {
             verdict.ruling = RULING_EXCLUDED;
         }
@@ -236,6 +249,7 @@ struct verdict judge_item(struct judge *judge, const struct item *item)
     return verdict;
 }
 
+/* Returns UINT32_MAX past the end. */
 static uint32_t index_at(const struct items *items, enum item_kind kind, size_t at)
 {
     if (kind == ITEM_METHOD) {
@@ -252,7 +266,7 @@ bool item_walk_next(struct item_walk *walk)
     uint32_t voted = index_at(&item->unit->sum.items, item->kind, walk->next_voted);
     uint32_t named = index_at(included, item->kind, walk->next_included);
 
-    /* The rules' descriptors are numbered apart from the sum's, and are no classes of this dex. */
+    /* A class that the rules give by name is not in this dex file, so the walk ends before it. */
     named = item->kind != ITEM_METHOD && named >= TYPE_NAMED ? UINT32_MAX : named;
     item->index = MIN(voted, named);
     if (item->index == UINT32_MAX) {

@@ -10,9 +10,9 @@
 
 struct item {
     enum item_kind kind;
-    const struct dex_total *unit;
-    uint32_t index;    /* a method's, or a type */
-    size_t at;         /* in the unit's sum; NOWHERE if it has no votes */
+    const struct dex_total *unit; /* its dex file */
+    uint32_t index;               /* a method's, or a type */
+    size_t at;                    /* in the unit's sum; NOWHERE if it has no votes */
     uint32_t included; /* if an include rule names it: its flags there, or 1 for a class */
 };
 
@@ -27,10 +27,10 @@ struct verdict {
 struct judge {
     const struct dex_totals *totals;
     const struct criteria *criteria;
-    struct buffer name; /* the caller checks it for a want of memory, and frees it */
+    struct buffer name; /* the caller checks whether it ran out of memory, and frees it */
 };
 
-/* Where an item is among them, or NOWHERE. */
+/* The position of a method or class in its sorted array, or NOWHERE. */
 size_t items_find(const struct items *items, enum item_kind kind, uint32_t index);
 
 struct verdict judge_item(struct judge *judge, const struct item *item);
