@@ -33,11 +33,11 @@ struct device_version {
 struct app_search {
     struct tx *tx;
     const char *package;
-    struct arena *arena;
+    struct arena *arena;              /* also for the next three vectors */
     VEC(struct app_slot) slots;       /* by stream and number */
     VEC(struct app_version) versions; /* the oldest first */
+    VEC(struct dex_file_row) chosen;  /* the files to write for, and then the updates */
     bool has_registered_slot;
-    VEC(struct dex_file_row) chosen; /* the files to write for, and then the updates */
 
     /* For finding the commonest version. */
     VEC(struct device_version) seen;
@@ -66,7 +66,8 @@ static bool list_versions(struct app_search *search, struct dex_file_rows used)
 {
     for (size_t i = 0; i < used.count; i++) {
         bool is_new = i == 0 || used.at[i - 1].version != used.at[i].version;
-        if (is_new && !vec_push(&search->versions, (struct app_version){.files.at = &used.at[i]})) {
+        if (is_new && !arena_push(search->arena, &search->versions,
+                                  (struct app_version){.files.at = &used.at[i]})) {
             return false;
         }
         vec_last(&search->versions)->files.count++;
@@ -104,7 +105,7 @@ static bool list_slots(struct app_search *search, int64_t build, bool is_boot,
         struct app_slot slot = {stream.id, row->number, row->checksum,
                                 oldest_version_with(search, row->checksum)};
         search->has_registered_slot |= slot.version != NO_VERSION;
-        if (!vec_push(&search->slots, slot)) {
+        if (!arena_push(search->arena, &search->slots, slot)) {
             return error_no_memory(error);
         }
     }
@@ -175,9 +176,8 @@ static int compare_device_versions(const void *left, const void *right)
 static bool find_commonest(struct app_search *search, const struct app_version **commonest,
                            struct error *error)
 {
-    if (search->versions.count > 1 && !list_device_versions(search, error)) {
-        return false;
-    }
+    bool ok = search->versions.count == 1 || list_device_versions(search, error);
+
     vec_sort(&search->seen, compare_device_versions);
     for (size_t i = 0; i < search->seen.count; i++) {
         const struct device_version *seen = &search->seen.at[i];
@@ -191,7 +191,10 @@ static bool find_commonest(struct app_search *search, const struct app_version *
             *commonest = &search->versions.at[i];
         }
     }
-    return true;
+    vec_free(&search->seen);
+    vec_free(&search->members);
+    vec_free(&search->devices);
+    return ok;
 }
 
 static bool has_jar(struct dex_file_rows files, const char *digest)
@@ -213,7 +216,8 @@ static bool choose_jars(struct app_search *search, struct dex_file_rows files, b
         struct dex_file_row file = files.at[i];
         struct dex_file_rows earlier = {search->chosen.at, chosen_before};
         file.is_update = as_updates;
-        if (!has_jar(earlier, file.jar_digest) && !vec_push(&search->chosen, file)) {
+        if (!has_jar(earlier, file.jar_digest) &&
+            !arena_push(search->arena, &search->chosen, file)) {
             return false;
         }
     }
@@ -318,49 +322,32 @@ static bool add_borrowed(struct app_search *search, struct dex_file_rows *files,
     if (!choose_files(search, target, updates)) {
         return error_no_memory(error);
     }
-    files->count = search->chosen.count;
-    files->at = arena_copy(search->arena, search->chosen.at, files->count * sizeof *files->at);
-    return files->at ? true : error_no_memory(error);
-}
-
-static bool run_search(struct app_search *search, int64_t build, struct app_code *code,
-                       struct error *error)
-{
-    struct dex_file_rows used;
-
-    if (!store_list_dex_files(search->tx, build, search->package, search->arena, &code->files,
-                              error) ||
-        !store_list_used_app_files(search->tx, build, search->package, search->arena, &used,
-                                   error)) {
-        return false;
-    }
-    if (!list_versions(search, used)) {
-        return error_no_memory(error);
-    }
-    if (!list_slots(search, build, false, used, error)) {
-        return false;
-    }
-    size_t regular_slots = search->slots.count;
-    if (*search->package && !list_slots(search, build, true, used, error)) {
-        return false;
-    }
-    code->in_boot_profiles = search->slots.count > regular_slots;
-    return search->has_registered_slot ? add_borrowed(search, &code->files, error) : true;
+    *files = (struct dex_file_rows){search->chosen.at, search->chosen.count};
+    return true;
 }
 
 bool app_code_find(struct tx *tx, int64_t build, const char *package, struct arena *arena,
                    struct app_code *code, struct error *error)
 {
     struct app_search search = {.tx = tx, .package = package, .arena = arena};
-    bool ok = run_search(&search, build, code, error);
+    struct dex_file_rows used;
 
-    vec_free(&search.slots);
-    vec_free(&search.versions);
-    vec_free(&search.seen);
-    vec_free(&search.members);
-    vec_free(&search.devices);
-    vec_free(&search.chosen);
-    return ok;
+    if (!store_list_dex_files(tx, build, package, arena, &code->files, error) ||
+        !store_list_used_app_files(tx, build, package, arena, &used, error)) {
+        return false;
+    }
+    if (!list_versions(&search, used)) {
+        return error_no_memory(error);
+    }
+    if (!list_slots(&search, build, false, used, error)) {
+        return false;
+    }
+    size_t regular_slots = search.slots.count;
+    if (*package && !list_slots(&search, build, true, used, error)) {
+        return false;
+    }
+    code->in_boot_profiles = search.slots.count > regular_slots;
+    return search.has_registered_slot ? add_borrowed(&search, &code->files, error) : true;
 }
 
 bool code_list(struct tx *tx, int64_t build, const char *package, struct code *code,

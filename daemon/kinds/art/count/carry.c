@@ -133,9 +133,10 @@ static const struct dex *dex_at(const struct carrier *carrier, struct route rout
     return &carrier->own->at[route.place - ROUTE_FIRST].dex;
 }
 
-static struct tally *destination(struct carrier *carrier, uint32_t place)
+static struct items *destination(struct carrier *carrier, struct route route)
 {
-    return &carrier->carried.at[place - ROUTE_FIRST];
+    carrier->latest = &carrier->carried.at[route.place - ROUTE_FIRST];
+    return &carrier->latest->items;
 }
 
 /* A method goes where its class goes. */
@@ -157,12 +158,6 @@ static struct route find_in_class(const struct carrier *carrier, const struct ro
     return lost_definition ? no_route : route;
 }
 
-static bool leads_to_code(const struct carrier *carrier, struct route route)
-{
-    return route.place != ROUTE_DROPPED &&
-           dex_method_code(dex_at(carrier, route), route.index).size > 0;
-}
-
 /* A minifier may have moved the method out of its class, in either version. */
 static struct route find_anywhere(const struct carrier *carrier, const struct route_table *table,
                                   uint32_t method, const char *name)
@@ -180,7 +175,9 @@ static struct route find_anywhere(const struct carrier *carrier, const struct ro
         return route_to(carrier, dex, found);
     }
     struct route route = find_in_class(carrier, table, method, member);
-    if (leads_to_code(carrier, route) || dex_method_code(from, method).size == 0) {
+    bool finds_code = route.place != ROUTE_DROPPED &&
+                      dex_method_code(dex_at(carrier, route), route.index).size > 0;
+    if (finds_code || dex_method_code(from, method).size == 0) {
         return route;
     }
     dex = dex_set_find_moved(carrier->own, owner, member, &found);
@@ -253,7 +250,7 @@ static bool carry_methods(struct carrier *carrier, struct route_table *table,
             at++;
             continue;
         }
-        struct items *to = &destination(carrier, route->place)->items;
+        struct items *to = destination(carrier, *route);
         if (!vec_reserve(&to->methods, to->methods.count + count - at)) {
             return false;
         }
@@ -282,7 +279,7 @@ static bool carry_named_class(struct carrier *carrier, const struct route_table 
     if (!descriptor || !table->counterpart) {
         return true;
     }
-    struct items *items = &carrier->carried.at[table->counterpart - carrier->own->at].items;
+    struct items *items = destination(carrier, route_to(carrier, table->counterpart, 0));
     uint32_t type = dex_find_type(&table->counterpart->dex, descriptor);
     struct error no_memory;
 
@@ -318,7 +315,7 @@ static bool carry_class(struct carrier *carrier, struct route_table *table,
     if (route->place == ROUTE_DROPPED) {
         return true;
     }
-    return vec_push(&destination(carrier, route->place)->items.facts[list], route->index);
+    return vec_push(&destination(carrier, *route)->facts[list], route->index);
 }
 
 /* A pc means nothing in changed code, unless the same method is still called there. */
@@ -398,7 +395,7 @@ static bool carry_calls(struct carrier *carrier, struct route_table *table,
         if (route.dropped) {
             continue;
         }
-        struct items *to = &destination(carrier, method.place)->items;
+        struct items *to = destination(carrier, method);
         if (route.descriptor &&
             !items_add_name(to, route.descriptor, &route.receiver, &no_memory)) {
             return false;
@@ -443,6 +440,11 @@ bool carry_finish(struct carrier *carrier, struct error *error)
     return ok;
 }
 
+/*
+ * These two carry one item of a tally, as a sample of its own. If it arrives, the latest tally has
+ * one more item than it has votes, and the item's votes follow it there.
+ */
+
 static bool carry_counted_method(struct carrier *carrier, struct route_table *table,
                                  const struct tally *tally, size_t number, bool *exact)
 {
@@ -454,29 +456,10 @@ static bool carry_counted_method(struct carrier *carrier, struct route_table *ta
     if (!carry_methods(carrier, table, &(struct items){.methods = {.at = method, .count = 1}})) {
         return false;
     }
-    struct route route = table->methods[method->index];
-    if (route.place < ROUTE_FIRST) {
-        return true;
-    }
-    struct tally *to = destination(carrier, route.place);
-    bool was_added = to->items.methods.count > to->method_votes.count;
-    *exact &= route.index < HOT_METHOD_LIMIT;
-    return !was_added || vec_push(&to->method_votes, tally->method_votes.at[number]);
-}
-
-static uint32_t place_of_fact(const struct carrier *carrier, const struct route_table *table,
-                              enum fact_list list, uint64_t fact)
-{
-    if (list == FACTS_CALLS) {
-        return fact_method(fact) < table->from->id.method_ids
-                   ? table->methods[fact_method(fact)].place
-                   : ROUTE_DROPPED;
-    }
-    if (type_is_named(fact_type(fact))) {
-        return route_to(carrier, table->counterpart, 0).place;
-    }
-    return fact_type(fact) < table->from->id.type_ids ? table->classes[fact_type(fact)].place
-                                                      : ROUTE_DROPPED;
+    struct tally *to = carrier->latest;
+    bool arrived = to && to->items.methods.count > to->method_votes.count;
+    *exact &= table->methods[method->index].index < HOT_METHOD_LIMIT;
+    return !arrived || vec_push(&to->method_votes, tally->method_votes.at[number]);
 }
 
 static bool carry_counted_fact(struct carrier *carrier, struct route_table *table,
@@ -488,16 +471,11 @@ static bool carry_counted_fact(struct carrier *carrier, struct route_table *tabl
     alone.facts[list] = (struct facts){.at = fact, .count = 1};
     bool ok = list == FACTS_CALLS ? carry_calls(carrier, table, &alone)
                                   : carry_class(carrier, table, &alone, list, fact_type(*fact));
-    uint32_t place = place_of_fact(carrier, table, list, *fact);
-    if (!ok || place < ROUTE_FIRST) {
-        return ok;
-    }
-    struct tally *to = destination(carrier, place);
-    bool was_added = to->items.facts[list].count > to->fact_votes[list].count;
-    return !was_added || vec_push(&to->fact_votes[list], tally->fact_votes[list].at[number]);
+    struct tally *to = carrier->latest;
+    bool arrived = ok && to && to->items.facts[list].count > to->fact_votes[list].count;
+    return arrived ? vec_push(&to->fact_votes[list], tally->fact_votes[list].at[number]) : ok;
 }
 
-/* Each item goes as a sample of its own would, and its votes follow it. */
 bool carry_tally(struct carrier *carrier, const struct named_dex *from, const struct tally *tally,
                  bool *exact, struct error *error)
 {

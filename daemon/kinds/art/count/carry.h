@@ -20,6 +20,7 @@ struct carrier {
     struct strings dropped_classes;
 
     VEC(struct route_table) routes; /* by place in `others` */
+    struct tally *latest;           /* the one of `carried` that was last added to, or NULL */
     struct buffer name;
     struct buffer other_name;
     struct arena arena;

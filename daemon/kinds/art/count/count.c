@@ -308,12 +308,8 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
 /* Returns NULL if the samples' dex files are not the reason. */
 static const char *why_empty(const struct art_counting *art)
 {
-    const struct matching *matching = art->plan.matching;
-
-    for (size_t i = 0; i < matching->unmatched_count; i++) {
-        if (matching->unmatched[i].fate == FATE_MINIFIED) {
-            return "The samples are of other versions of a minified app, and a mapping is missing.";
-        }
+    if (art->plan.matching->unmatched_samples[FATE_MINIFIED] > 0) {
+        return "The samples are of other versions of a minified app, and a mapping is missing.";
     }
     if (art->counting.counts->devices_seen == 0) {
         return NULL;

@@ -229,8 +229,8 @@ static bool add_facts(struct counter *counter, const struct tally *term, enum fa
     return true;
 }
 
-static bool add_decoded(struct counter *counter, const struct tally *term, enum term_type type,
-                        struct error *error)
+static bool add_term(struct counter *counter, const struct tally *term, enum term_type type,
+                     struct error *error)
 {
     bool ok = add_methods(counter, term, type);
 
@@ -238,18 +238,6 @@ static bool add_decoded(struct counter *counter, const struct tally *term, enum 
         ok = add_facts(counter, term, list, type);
     }
     return ok ? true : error_no_memory(error);
-}
-
-static bool add_term(struct counter *counter, struct term term, const struct strings *names,
-                     struct error *error)
-{
-    bool decoded = term.type == TERM_ADD_TALLY
-                       ? tally_decode(term.blob, &counter->term, error)
-                       : sample_decode(term.blob, &counter->term.items, error);
-    if (!decoded || !items_use_names(&counter->term.items, names, error)) {
-        return false;
-    }
-    return add_decoded(counter, &counter->term, term.type, error);
 }
 
 static bool sort_keys(const struct numbering *numbering, struct facts *order)
@@ -345,7 +333,14 @@ bool counter_sum(struct counter *counter, const struct term *terms, size_t count
     }
     strings_sort_unique(names);
     for (size_t i = 0; i < count; i++) {
-        if (!add_term(counter, terms[i], names, error)) {
+        struct tally *term = &counter->term;
+        bool decoded = terms[i].type == TERM_ADD_TALLY
+                           ? tally_decode(terms[i].blob, term, error)
+                           : sample_decode(terms[i].blob, &term->items, error);
+        if (!decoded || !items_use_names(&term->items, names, error)) {
+            return false;
+        }
+        if (!add_term(counter, term, terms[i].type, error)) {
             return false;
         }
     }
@@ -360,5 +355,5 @@ bool counter_normalize(struct counter *counter, struct tally *unsorted, struct t
         !items_append_names(&sum->items, &unsorted->items, error)) {
         return false;
     }
-    return add_decoded(counter, unsorted, TERM_ADD_TALLY, error) && collect(counter, sum, error);
+    return add_term(counter, unsorted, TERM_ADD_TALLY, error) && collect(counter, sum, error);
 }

@@ -367,18 +367,16 @@ bool slot_plan_pool_column(struct slot_plan *plan, size_t place, size_t package,
 /* A carried variant gets none here, since its items may land in any of the dex files. */
 static bool give_pool_columns(struct slot_plan *plan)
 {
-    if (!choose_pool_keys(plan)) {
-        return false;
-    }
-    for (size_t i = 0; i < plan->picked.count; i++) {
+    bool ok = choose_pool_keys(plan);
+
+    for (size_t i = 0; ok && i < plan->picked.count; i++) {
         struct variant *variant = plan->picked.at[i];
-        if (!variant->first->carried &&
-            !slot_plan_pool_column(plan, place_of(plan, variant->first), variant->package,
-                                   &variant->column)) {
-            return false;
+        if (!variant->first->carried) {
+            ok = slot_plan_pool_column(plan, place_of(plan, variant->first), variant->package,
+                                       &variant->column);
         }
     }
-    return true;
+    return ok;
 }
 
 /* Pass 4: the unmatched dex files. Variants that differ only in their package are listed as one. */
@@ -433,6 +431,7 @@ static bool list_unmatched(struct slot_plan *plan)
         }
         variant->unmatched = matching->unmatched_count - 1;
         matching->unmatched[variant->unmatched].samples += variant->devices;
+        matching->unmatched_samples[variant->fate] += variant->devices;
     }
     return true;
 }

@@ -21,6 +21,7 @@ enum fate {
     FATE_OUTVOTED, /* another dex file has its key on more devices */
     FATE_MINIFIED, /* it is of another version, and there are no source names to carry it by */
     FATE_ABSENT,   /* no device that the merge reads has it */
+    FATE_COUNT
 };
 
 /* A dex file that no registered one matches, that lost its key, or that cannot be carried. */
@@ -38,6 +39,7 @@ struct unmatched_dex {
 struct matching {
     struct unmatched_dex *unmatched;
     size_t unmatched_count;
+    int64_t unmatched_samples[FATE_COUNT];
     bool has_device_keys; /* not all of the samples were made by an app's build */
     /* Samples that bear the name of a registered boot jar, and those of them that match. */
     int64_t named_samples;

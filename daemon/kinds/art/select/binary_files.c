@@ -82,25 +82,16 @@ static bool add_profile(struct merge *merge, const char *name, const struct prof
     return merge_add_file(merge, file, error);
 }
 
-static bool has_outvoted_dex(const struct merge_counts *counts)
-{
-    for (size_t i = 0; i < art_matching(counts)->unmatched_count; i++) {
-        if (art_matching(counts)->unmatched[i].fate == FATE_OUTVOTED) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Fails as dm_write() does. */
 static bool write_dm(const struct merge *merge, const struct dm_part *part,
                      struct result_file *file, struct error *error)
 {
     const struct dex_set *code = &merge->inputs.code.own;
+    bool outvoted = art_matching(&merge->counts)->unmatched_samples[FATE_OUTVOTED] > 0;
     struct write_summary summary;
 
     /* Each key went to the checksum of most devices, and those need not be of one version. */
-    if (code->count == 0 && part->profile.groups.count > 1 && has_outvoted_dex(&merge->counts)) {
+    if (code->count == 0 && part->profile.groups.count > 1 && outvoted) {
         return error_set(error, ERROR_INVALID,
                          "devices run several versions of %s, and only the APK shows which dex "
                          "files belong together; register it with `fleetprof build add`",
@@ -140,21 +131,6 @@ static bool add_dm(struct merge *merge, const char *folder, const struct dm_part
     return true;
 }
 
-static bool add_dms(struct merge *merge, const char *folder, const struct dm_parts *parts,
-                    struct error *error)
-{
-    if (parts->count == 0) {
-        merge_warn(merge, "There is no .dm, as no sample names an APK. Register the APK with "
-                          "`fleetprof build add`.");
-    }
-    for (size_t i = 0; i < parts->count; i++) {
-        if (!add_dm(merge, folder, &parts->at[i], error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Adds to the report's entry for the profile that was written last. */
 static void report_apks(struct merge *merge, const struct dm_parts *parts)
 {
@@ -181,13 +157,18 @@ bool add_app_profile(struct merge *merge, const char *folder, const struct profi
     if (!add_profile(merge, name, profile, version, MAX_APP_PLAIN_BYTES, error)) {
         return false;
     }
+    bool wants_dm = art_options_of(&merge->inputs)->dm;
     struct dm_parts parts = {0};
     bool ok = dm_split(profile, &merge->inputs.code.own, &parts, error);
     if (ok) {
         report_apks(merge, &parts);
     }
-    if (ok && art_options_of(&merge->inputs)->dm) {
-        ok = add_dms(merge, folder, &parts, error);
+    if (ok && wants_dm && parts.count == 0) {
+        merge_warn(merge, "There is no .dm, as no sample names an APK. Register the APK with "
+                          "`fleetprof build add`.");
+    }
+    for (size_t i = 0; ok && wants_dm && i < parts.count; i++) {
+        ok = add_dm(merge, folder, &parts.at[i], error);
     }
     dm_parts_fini(&parts);
     return ok;

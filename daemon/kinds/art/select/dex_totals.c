@@ -1,6 +1,5 @@
 #include "kinds/art/select/dex_totals.h"
 
-#include "art/items.h"
 #include "kinds/art/count/counter.h"
 #include "kinds/art/select/timing_join.h"
 
@@ -199,29 +198,19 @@ static bool include_items(struct dex_total *unit, const struct items *items, str
     return items_append(&unit->included, items, error) && items_normalize(&unit->included, error);
 }
 
-static bool include_group(struct totals_builder *builder, struct profile *named, size_t group,
-                          struct error *error)
-{
-    const struct named_dex *dex = dex_set_find(builder->code, named->groups.at[group].dex);
-    size_t at = builder->unit_at.at[dex - builder->code->at];
-
-    if (at == NOWHERE) {
-        return true;
-    }
-    if (!profile_load(named, group, &builder->items, error)) {
-        return false;
-    }
-    return include_items(&builder->totals->units.at[at], &builder->items, error);
-}
-
 static bool include_rules(struct totals_builder *builder, struct rules *rules, struct error *error)
 {
+    const struct dex_set *code = builder->code;
     struct profile named = {0};
-    bool ok = rules_resolve(rules, builder->code, profile_default_version(false), NULL,
-                            MAX_INCLUDED_ITEMS, &named, error);
+    bool ok = rules_resolve(rules, code, profile_default_version(false), NULL, MAX_INCLUDED_ITEMS,
+                            &named, error);
 
     for (size_t i = 0; ok && i < named.groups.count; i++) {
-        ok = include_group(builder, &named, i, error);
+        size_t at = builder->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
+        if (at != NOWHERE) {
+            ok = profile_load(&named, i, &builder->items, error) &&
+                 include_items(&builder->totals->units.at[at], &builder->items, error);
+        }
     }
     profile_fini(&named);
     return ok;

@@ -12,13 +12,6 @@ struct compared_profile {
     int64_t classes;
 };
 
-struct profile_comparison {
-    struct compared_profile old;
-    struct compared_profile new;
-    int64_t shared_methods;
-    int64_t shared_classes;
-};
-
 struct numbered_key {
     const char *key; /* first, for strings_compare() */
     size_t group;
@@ -74,11 +67,14 @@ static int64_t count_shared_classes(const struct items *old, const struct items 
     return shared;
 }
 
-static bool compare_groups(struct profile_comparison *both, struct error *error)
+static bool compare_groups(struct compared_profile *before, struct compared_profile *after,
+                           struct difference *difference, struct error *error)
 {
-    const struct profile *old = &both->old.profile;
-    struct profile *new = &both->new.profile;
+    const struct profile *old = &before->profile;
+    struct profile *new = &after->profile;
     VEC(struct numbered_key) keys = {0};
+    int64_t methods = 0; /* that both have */
+    int64_t classes = 0;
 
     for (size_t i = 0; i < new->groups.count; i++) {
         if (!arena_push(&new->arena, &keys,
@@ -89,30 +85,29 @@ static bool compare_groups(struct profile_comparison *both, struct error *error)
     vec_sort(&keys, strings_compare);
     for (size_t i = 0; i < old->groups.count; i++) {
         struct numbered_key *match = vec_find(&keys, &old->groups.at[i].key, strings_compare);
-        if (!load_group(&both->old, i, error)) {
+        if (!load_group(before, i, error)) {
             return false;
         }
         if (!match || !dex_ids_agree(old->groups.at[i].dex, new->groups.at[match->group].dex)) {
             continue;
         }
-        if (!load_group(&both->new, match->group, error)) {
+        if (!load_group(after, match->group, error)) {
             return false;
         }
         match->compared = true;
-        both->shared_methods += count_shared_hot(&both->old.items, &both->new.items);
-        both->shared_classes += count_shared_classes(&both->old.items, &both->new.items);
+        methods += count_shared_hot(&before->items, &after->items);
+        classes += count_shared_classes(&before->items, &after->items);
     }
     for (size_t i = 0; i < keys.count; i++) {
-        if (!keys.at[i].compared && !load_group(&both->new, keys.at[i].group, error)) {
+        if (!keys.at[i].compared && !load_group(after, keys.at[i].group, error)) {
             return false;
         }
     }
+    difference->methods =
+        (struct change){before->methods, after->methods - methods, before->methods - methods};
+    difference->classes =
+        (struct change){before->classes, after->classes - classes, before->classes - classes};
     return true;
-}
-
-static struct change change_of(int64_t before, int64_t after, int64_t shared)
-{
-    return (struct change){before, after - shared, before - shared};
 }
 
 /* For the files that we wrote ourselves. */
@@ -137,19 +132,16 @@ static bool read_earlier(struct profile *profile, struct span file, struct error
 bool profile_difference(struct span before, struct span after, struct difference *difference,
                         struct error *error)
 {
-    struct profile_comparison both = {0};
-    bool ok = read_earlier(&both.old.profile, before, error);
+    struct compared_profile old = {0};
+    struct compared_profile new = {0};
+    bool ok = read_earlier(&old.profile, before, error) &&
+              profile_read(&new.profile, after, NULL, &no_limits, error);
 
-    if (ok) {
-        ok = profile_read(&both.new.profile, after, NULL, &no_limits, error) &&
-             compare_groups(&both, error);
-    }
-    difference->methods = change_of(both.old.methods, both.new.methods, both.shared_methods);
-    difference->classes = change_of(both.old.classes, both.new.classes, both.shared_classes);
-    profile_fini(&both.old.profile);
-    profile_fini(&both.new.profile);
-    items_fini(&both.old.items);
-    items_fini(&both.new.items);
+    ok = ok && compare_groups(&old, &new, difference, error);
+    profile_fini(&old.profile);
+    profile_fini(&new.profile);
+    items_fini(&old.items);
+    items_fini(&new.items);
     return ok;
 }
 

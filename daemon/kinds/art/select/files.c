@@ -123,14 +123,6 @@ static bool compare_texts(struct span before, struct span after, struct differen
     return text_difference(before, after, NULL, NULL, difference, error);
 }
 
-static size_t baseline_lines(const struct criteria *criteria, enum text_form form)
-{
-    if (form == TEXT_PRELOADED) {
-        return criteria->preloaded_baseline ? criteria->preloaded_baseline->count : 0;
-    }
-    return criteria->baseline ? rules_count(criteria->baseline) : 0;
-}
-
 /* Fills in the rest of `file`. */
 static bool write_text(struct merge *merge, struct result_file file, const struct profile *profile,
                        enum text_form form, struct error *error)
@@ -158,13 +150,18 @@ static bool write_text(struct merge *merge, struct result_file file, const struc
 static bool add_text(struct merge *merge, const struct choice *choice, const char *name,
                      const struct profile *profile, enum text_form form, struct error *error)
 {
+    const struct criteria *criteria = &choice->criteria;
     struct result_file file = {
         .name = name,
-        .baseline_lines = (int64_t)baseline_lines(&choice->criteria, form),
         .selected = form != TEXT_STARTUP,
         .compare = merge->inputs.options->boot_image_merge ? compare_texts : NULL,
     };
 
+    if (form == TEXT_PRELOADED && criteria->preloaded_baseline) {
+        file.baseline_lines = (int64_t)criteria->preloaded_baseline->count;
+    } else if (form != TEXT_PRELOADED && criteria->baseline) {
+        file.baseline_lines = (int64_t)rules_count(criteria->baseline);
+    }
     return write_text(merge, file, profile, form, error);
 }
 

@@ -102,10 +102,8 @@ static bool check_options_apply(const cJSON *object, bool boot, bool is_output, 
         const struct field *field = fields_find(art_option_fields, value->string);
         char option[64];
 
-        if (!field || !field->only_for) {
-            continue;
-        }
-        if (strcmp(field->only_for, boot ? KIND_BOOT : KIND_REGULAR) == 0) {
+        if (!field || !field->only_for ||
+            strcmp(field->only_for, boot ? KIND_BOOT : KIND_REGULAR) == 0) {
             continue;
         }
         /* The job that `what-if` prints spells out every option of each output. */

@@ -149,15 +149,11 @@ static const char *reason_of(enum fate fate)
 static void warn_of_left_out(struct merge *merge, const struct matching *matching,
                              struct left_out *left_out)
 {
-    int64_t minified = 0;
-    bool outvoted = false;
+    const int64_t *samples = matching->unmatched_samples;
+    int64_t minified = samples[FATE_MINIFIED];
+    bool outvoted = samples[FATE_OUTVOTED] > 0 && merge->inputs.own_files == 0;
 
-    for (size_t i = 0; i < matching->unmatched_count; i++) {
-        const struct unmatched_dex *dex = &matching->unmatched[i];
-        left_out->samples += dex->fate != FATE_COUNTED ? dex->samples : 0;
-        minified += dex->fate == FATE_MINIFIED ? dex->samples : 0;
-        outvoted |= dex->fate == FATE_OUTVOTED && merge->inputs.own_files == 0;
-    }
+    left_out->samples += minified + samples[FATE_OUTVOTED] + samples[FATE_NO_JAR];
     if (minified > 0) {
         merge_warn(merge,
                    "Samples of other versions (%lld) were left out, as the app is minified and its "

@@ -54,12 +54,6 @@ static bool is_listed(struct judge *judge, const struct item *item, const struct
     return vec_find(names, &name, strings_compare) != NULL;
 }
 
-static bool has_baseline(const struct criteria *criteria, const struct item *item)
-{
-    return item->kind == ITEM_PRELOADED ? criteria->preloaded_baseline != NULL
-                                        : criteria->baseline != NULL;
-}
-
 static bool is_in_baseline(struct judge *judge, const struct item *item)
 {
     return item->kind == ITEM_PRELOADED
@@ -107,7 +101,9 @@ static enum ruling weigh_votes(struct judge *judge, const struct item *item,
     int64_t votes = verdict->votes;
     int64_t top = verdict->top;
     int64_t threshold = verdict->threshold;
-    bool margins = has_baseline(criteria, item) && threshold > 0;
+    bool has_baseline = item->kind == ITEM_PRELOADED ? criteria->preloaded_baseline != NULL
+                                                     : criteria->baseline != NULL;
+    bool margins = has_baseline && threshold > 0;
 
     if (!share_reached(votes, top, threshold)) {
         bool may_stay = margins && share_reached(votes, top, threshold - criteria->options.margin);
@@ -180,33 +176,31 @@ static void judge_votes(struct judge *judge, const struct item *item, struct ver
     }
 }
 
-static int compare_methods(const void *left, const void *right)
+/* The index of the method or class at a position, or UINT32_MAX past the end. */
+static uint32_t index_at(const struct items *items, enum item_kind kind, size_t at)
 {
-    return COMPARE(((const struct method *)left)->index, ((const struct method *)right)->index);
-}
-
-static int compare_facts(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+    if (kind == ITEM_METHOD) {
+        return at < items->methods.count ? items->methods.at[at].index : UINT32_MAX;
+    }
+    const struct facts *classes = &items->facts[FACTS_CLASSES];
+    return at < classes->count ? fact_type(classes->at[at]) : UINT32_MAX;
 }
 
 size_t items_find(const struct items *items, enum item_kind kind, uint32_t index)
 {
-    const struct facts *classes = &items->facts[FACTS_CLASSES];
+    size_t low = 0;
+    size_t high = kind == ITEM_METHOD ? items->methods.count : items->facts[FACTS_CLASSES].count;
 
-    if (kind == ITEM_METHOD) {
-        const struct method *found =
-            vec_find(&items->methods, &(struct method){.index = index}, compare_methods);
-        return found ? (size_t)(found - items->methods.at) : NOWHERE;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        uint32_t found = index_at(items, kind, middle);
+        if (found == index) {
+            return middle;
+        }
+        low = found < index ? middle + 1 : low;
+        high = found < index ? high : middle;
     }
-    const uint64_t *found = vec_find(classes, &(uint64_t){index}, compare_facts);
-    return found ? (size_t)(found - classes->at) : NOWHERE;
-}
-
-static bool is_costly(const struct item *item)
-{
-    return item->kind == ITEM_METHOD &&
-           items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
+    return NOWHERE;
 }
 
 struct verdict judge_item(struct judge *judge, const struct item *item)
@@ -229,7 +223,9 @@ struct verdict judge_item(struct judge *judge, const struct item *item)
     /* No rule file preloads a class, since one whose initialiser throws stops the boot. */
     if (item->included && item->kind != ITEM_PRELOADED) {
         if (!ruling_admits(verdict.ruling)) {
-            verdict.ruling = is_costly(item) ? RULING_COSTLY : RULING_INCLUDED;
+            bool is_costly = item->kind == ITEM_METHOD &&
+                             items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
+            verdict.ruling = is_costly ? RULING_COSTLY : RULING_INCLUDED;
         }
         verdict.flags |= item->kind == ITEM_METHOD ? item->included & METHOD_LETTERS : 0;
     }
@@ -247,16 +243,6 @@ struct verdict judge_item(struct judge *judge, const struct item *item)
         }
     }
     return verdict;
-}
-
-/* Returns UINT32_MAX past the end. */
-static uint32_t index_at(const struct items *items, enum item_kind kind, size_t at)
-{
-    if (kind == ITEM_METHOD) {
-        return at < items->methods.count ? items->methods.at[at].index : UINT32_MAX;
-    }
-    const struct facts *classes = &items->facts[FACTS_CLASSES];
-    return at < classes->count ? fact_type(classes->at[at]) : UINT32_MAX;
 }
 
 bool item_walk_next(struct item_walk *walk)
