@@ -7,7 +7,7 @@
 
 #include "dex/dex_set.h"
 #include "kinds/art/count/tally.h"
-#include "kinds/art/select/criteria.h"
+#include "kinds/art/select/choices.h"
 #include "merge/merge_counts.h"
 
 /* Who voted for an item. Each field is filled only if the criteria have a use for it. */

@@ -1,7 +1,6 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/select/binary_files.c \
 	daemon/kinds/art/select/choices.c daemon/kinds/art/select/choices.h \
-	daemon/kinds/art/select/criteria.h \
 	daemon/kinds/art/select/dex_totals.c daemon/kinds/art/select/dex_totals.h \
 	daemon/kinds/art/select/difference.c daemon/kinds/art/select/difference.h \
 	daemon/kinds/art/select/files.c daemon/kinds/art/select/files.h \
