@@ -69,7 +69,7 @@ static void pack_counts(const struct merge *merge, struct buffer *out)
 
 static bool damaged(struct error *error)
 {
-    return error_set(error, ERROR_CORRUPT, "the result's figures are damaged");
+    return error_set(error, ERROR_CORRUPT, "what the result has kept of its counts is damaged");
 }
 
 static bool read_column(struct cursor *in, size_t dex_files, struct merge_counts *counts,

@@ -144,7 +144,10 @@ static bool copy_table(struct tx *from, struct tx *to, const struct copied_table
     if (table->counts_ids && !copy_last_id(from, to, table->name, error)) {
         return false;
     }
-    if (!scan_table(&copied, error) || !scan_table(&read_back, error)) {
+    if (!scan_table(&copied, error)) {
+        return false;
+    }
+    if (!scan_table(&read_back, error)) {
         return false;
     }
     if (copied.rows != read_back.rows || copied.sum != read_back.sum) {
@@ -160,7 +163,10 @@ static bool copy_tables(struct tx *from, struct tx *to, struct arena *arena, str
     struct copied_tables tables;
 
     assert(sqlite->backend == &sqlite_backend);
-    if (!from->backend->begin(from, false, error) || !to->backend->begin(to, true, error)) {
+    if (!from->backend->begin(from, false, error)) {
+        return false;
+    }
+    if (!to->backend->begin(to, true, error)) {
         return false;
     }
     /* In the order of their making, so that each row comes after those that it refers to. */
@@ -291,7 +297,10 @@ static bool fill_folder(struct restore *restore, const char *folder, struct erro
     if (!folder_claim(folder, &restore->lock, error)) {
         return false;
     }
-    if (!check_absent(database, error) || !check_absent(log, error)) {
+    if (!check_absent(database, error)) {
+        return false;
+    }
+    if (!check_absent(log, error)) {
         return false;
     }
     return write_file(restore->backup, database, error);

@@ -67,7 +67,10 @@ static bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct e
         ok = withdraw_member(tx, memberships.at[i], rows, error);
     }
     arena_fini(&arena);
-    return ok && sql_run(tx, SQL("DELETE FROM devices WHERE id = $1", INT(device)), error);
+    if (!ok) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE FROM devices WHERE id = $1", INT(device)), error);
 }
 
 /* Only its neighbours by name are candidates, since uploads wait meanwhile. */

@@ -15,7 +15,7 @@ static bool read_special_package(const struct field *field, const cJSON *value, 
     }
     special->threshold = strtol(colon + 1, NULL, 10);
     special->name = arena_copy(arena, text, (size_t)(colon - text));
-    return special->name || error_no_memory(error);
+    return special->name ? true : error_no_memory(error);
 }
 
 static bool read_special_packages(const struct field *field, const cJSON *value,
@@ -42,7 +42,7 @@ static void write_special_packages(const struct field *field, const void *source
     }
 }
 
-const struct field_type field_special_packages = {
+static const struct field_type field_special_packages = {
     .read = read_special_packages, .write = write_special_packages, .is_list = true};
 
 #define OUTPUT(member) .offset = offsetof(struct output_options, member)

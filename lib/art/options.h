@@ -79,8 +79,6 @@ struct art_options {
     size_t output_count;
 };
 
-extern const struct field_type field_special_packages; /* from one NAME:T or an array */
-
 extern const struct field art_option_fields[];       /* of struct art_options */
 extern const struct field selection_option_fields[]; /* of struct output_options */
 

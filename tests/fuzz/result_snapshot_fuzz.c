@@ -1,4 +1,4 @@
-/* Any bytes are damaged figures, or give a census that refers only to itself. */
+/* Any bytes are a damaged snapshot, or give counts that refer only to themselves. */
 #include "archive/compress.h"
 #include "fuzz/require.h"
 #include "merge/result_snapshot.h"

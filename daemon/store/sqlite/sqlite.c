@@ -301,7 +301,10 @@ static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
     /* Closing would otherwise write to a file that turns out not to be ours. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    if (!read_version(tx, &version, error) || !schema_check_version(version, mode, error)) {
+    if (!read_version(tx, &version, error)) {
+        return false;
+    }
+    if (!schema_check_version(version, mode, error)) {
         return false;
     }
     if (!run_script(tx, "PRAGMA temp_store = MEMORY", error)) {

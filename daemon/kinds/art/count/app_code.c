@@ -93,8 +93,10 @@ static bool list_slots(struct app_search *search, int64_t build, bool is_boot,
     struct slot_rows slots;
 
     if (!store_find_stream(search->tx, build, is_boot ? KIND_BOOT : KIND_REGULAR, package,
-                           search->arena, &stream, error) ||
-        !store_list_slots(search->tx, stream.id, search->arena, &slots, error)) {
+                           search->arena, &stream, error)) {
+        return false;
+    }
+    if (!store_list_slots(search->tx, stream.id, search->arena, &slots, error)) {
         return false;
     }
     for (size_t i = 0; i < slots.count; i++) {
@@ -154,8 +156,10 @@ static bool list_device_versions(struct app_search *search, struct error *error)
             search->end_slot++;
         }
         search->members.count = search->devices.count = 0;
-        if (!store_each_member(search->tx, stream, note_member, search, error) ||
-            !store_each_roster(search->tx, search->members.at, search->members.count, note_roster,
+        if (!store_each_member(search->tx, stream, note_member, search, error)) {
+            return false;
+        }
+        if (!store_each_roster(search->tx, search->members.at, search->members.count, note_roster,
                                search, error)) {
             return false;
         }
@@ -273,7 +277,9 @@ static bool choose_files(struct app_search *search, struct dex_file_rows target,
         }
     }
     vec_sort(&search->chosen, compare_files);
-    ok = ok && choose_jars(search, updates, true);
+    if (ok) {
+        ok = choose_jars(search, updates, true);
+    }
     for (size_t i = 0; ok && i < search->versions.count; i++) {
         if (covers_more_slots(search, &versions[i])) {
             ok = choose_jars(search, versions[i].files, true);
@@ -332,8 +338,10 @@ bool app_code_find(struct tx *tx, int64_t build, const char *package, struct are
     struct app_search search = {.tx = tx, .package = package, .arena = arena};
     struct dex_file_rows used;
 
-    if (!store_list_dex_files(tx, build, package, arena, &code->files, error) ||
-        !store_list_used_app_files(tx, build, package, arena, &used, error)) {
+    if (!store_list_dex_files(tx, build, package, arena, &code->files, error)) {
+        return false;
+    }
+    if (!store_list_used_app_files(tx, build, package, arena, &used, error)) {
         return false;
     }
     if (!list_versions(&search, used)) {

@@ -351,9 +351,14 @@ bool counter_normalize(struct counter *counter, struct tally *unsorted, struct t
                        struct error *error)
 {
     start_sum(counter, sum);
-    if (!items_normalize_names(&unsorted->items, error) ||
-        !items_append_names(&sum->items, &unsorted->items, error)) {
+    if (!items_normalize_names(&unsorted->items, error)) {
         return false;
     }
-    return add_term(counter, unsorted, TERM_ADD_TALLY, error) && collect(counter, sum, error);
+    if (!items_append_names(&sum->items, &unsorted->items, error)) {
+        return false;
+    }
+    if (!add_term(counter, unsorted, TERM_ADD_TALLY, error)) {
+        return false;
+    }
+    return collect(counter, sum, error);
 }

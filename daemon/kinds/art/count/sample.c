@@ -361,13 +361,17 @@ static bool unite_names(struct uniter *uniter, struct error *error)
 {
     struct items *united = &uniter->united;
 
-    if (!items_append_names(united, &uniter->old, error) ||
-        !items_append_names(united, &uniter->more, error)) {
+    if (!items_append_names(united, &uniter->old, error)) {
+        return false;
+    }
+    if (!items_append_names(united, &uniter->more, error)) {
         return false;
     }
     strings_sort_unique(&united->names);
-    if (!items_use_names(&uniter->old, &united->names, error) ||
-        !items_use_names(&uniter->more, &united->names, error)) {
+    if (!items_use_names(&uniter->old, &united->names, error)) {
+        return false;
+    }
+    if (!items_use_names(&uniter->more, &united->names, error)) {
         return false;
     }
     return items_append_names(&uniter->added, united, error);
@@ -455,7 +459,10 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
     }
     items_clear(&uniter->united);
     items_clear(&uniter->added);
-    if (!sample_decode(old, &uniter->old, error) || !sample_decode(more, &uniter->more, error)) {
+    if (!sample_decode(old, &uniter->old, error)) {
+        return false;
+    }
+    if (!sample_decode(more, &uniter->more, error)) {
         return false;
     }
     if (!unite_names(uniter, error)) {
@@ -471,6 +478,8 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
     if (items_are_empty(&uniter->added)) {
         return true;
     }
-    return sample_encode(&uniter->united, united, error) &&
-           sample_encode(&uniter->added, added, error);
+    if (!sample_encode(&uniter->united, united, error)) {
+        return false;
+    }
+    return sample_encode(&uniter->added, added, error);
 }

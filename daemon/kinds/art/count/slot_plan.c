@@ -449,5 +449,8 @@ bool slot_plan_columns(struct slot_plan *plan)
         return false;
     }
     bool ok = plan->pooled ? give_pool_columns(plan) : give_columns_by_key(plan);
-    return ok && list_unmatched(plan);
+    if (!ok) {
+        return false;
+    }
+    return list_unmatched(plan);
 }

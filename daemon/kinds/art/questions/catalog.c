@@ -124,15 +124,23 @@ bool catalog_answer(struct subject *subject, bool (*answer)(struct catalog *, st
     }
     bool ok =
         catalog_add_up(&catalog, subject, subject_choice(subject), &subject->counts, false, error);
-    ok = ok && catalog_list(&catalog, NULL, NULL, error);
-    ok = ok && answer(&catalog, error);
+    if (ok) {
+        ok = catalog_list(&catalog, NULL, NULL, error);
+    }
+    if (ok) {
+        ok = answer(&catalog, error);
+    }
     return catalog_close(&catalog, ok, error);
 }
 
 bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
 {
-    ok = ok && buffer_check(&catalog->judge.name, error);
-    ok = ok && buffer_check(&catalog->spare, error);
+    if (ok) {
+        ok = buffer_check(&catalog->judge.name, error);
+    }
+    if (ok) {
+        ok = buffer_check(&catalog->spare, error);
+    }
     buffer_fini(&catalog->judge.name);
     buffer_fini(&catalog->spare);
     tally_fini(&catalog->decoded);

@@ -129,8 +129,9 @@ bool art_unmatched(struct question *question, struct stream_choice choice, struc
     struct stream_view view = {question, .unmatched = json_array(question->answer, "devices")};
     bool ok = open_stream(&view, choice, error);
 
-    ok = ok &&
-         store_each_named_member(question->tx, view.stream.id, list_if_unmatched, &view, error);
+    if (ok) {
+        ok = store_each_named_member(question->tx, view.stream.id, list_if_unmatched, &view, error);
+    }
     page_describe(&question->page, question->answer);
     code_fini(&view.code);
     return ok;

@@ -66,7 +66,9 @@ static bool find_jars(struct diff *diff, int64_t result, struct buffer *spare, s
         return true;
     }
     bool ok = store_list_result_code(question->tx, result, question->arena, &code.files, error);
-    ok = ok && code_open(question->tx, &code, error);
+    if (ok) {
+        ok = code_open(question->tx, &code, error);
+    }
     for (; ok && next < diff->lines.count; next++) {
         if (!diff->lines.at[next].jar) {
             ok = find_jar(&diff->lines.at[next], &code, question->arena, spare, error);
@@ -84,9 +86,15 @@ bool art_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct 
                               &diff->difference, error);
 
     /* A class that was removed may be only in the older code. */
-    ok = ok && find_jars(diff, results[SIDE_TO], &collector.spare, error);
-    ok = ok && find_jars(diff, results[SIDE_FROM], &collector.spare, error);
-    ok = ok && buffer_check(&collector.spare, error);
+    if (ok) {
+        ok = find_jars(diff, results[SIDE_TO], &collector.spare, error);
+    }
+    if (ok) {
+        ok = find_jars(diff, results[SIDE_FROM], &collector.spare, error);
+    }
+    if (ok) {
+        ok = buffer_check(&collector.spare, error);
+    }
     buffer_fini(&collector.spare);
     return ok;
 }

@@ -139,7 +139,9 @@ bool name_pattern_close(struct name_pattern *pattern, bool ok, struct error *err
     struct buffer *buffers[] = {&pattern->typed, &pattern->spelled, &pattern->folded};
 
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        ok = ok && buffer_check(buffers[i], error);
+        if (ok) {
+            ok = buffer_check(buffers[i], error);
+        }
         buffer_fini(buffers[i]);
     }
     return ok;

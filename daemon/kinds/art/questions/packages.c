@@ -129,7 +129,9 @@ static bool find_cost(struct cost_finder *finder, size_t at, struct amount *cost
     bool ok = dex_totals_add_up(&totals, &subject->counts, &subject->inputs.code.own,
                                 choice->in_scope, &choice->criteria, error);
     package->name = name;
-    ok = ok && count_loss(finder, &totals, at, cost, error);
+    if (ok) {
+        ok = count_loss(finder, &totals, at, cost, error);
+    }
     dex_totals_fini(&totals);
     return ok;
 }

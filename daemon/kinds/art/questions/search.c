@@ -48,7 +48,9 @@ bool search_answer(struct subject *subject, bool (*answer)(struct search *, stru
     }
     name_pattern_init(&search.pattern, subject->question->text ? subject->question->text : "");
     bool ok = open_catalogs(&search, error);
-    ok = ok && answer(&search, error);
+    if (ok) {
+        ok = answer(&search, error);
+    }
     for (size_t i = 0; i < search.catalogs.count; i++) {
         ok = catalog_close(&search.catalogs.at[i], ok, error);
     }

@@ -236,8 +236,12 @@ static bool try_subset(struct catalog *whole, struct id_rows devices, struct sub
 
     vec_sort(&devices, ids_compare);
     bool ok = subject_recount(whole->subject, devices, &counts, error);
-    ok = ok && catalog_add_up(&part, whole->subject, whole->choice, &counts, false, error);
-    ok = ok && catalog_list(&part, NULL, NULL, error);
+    if (ok) {
+        ok = catalog_add_up(&part, whole->subject, whole->choice, &counts, false, error);
+    }
+    if (ok) {
+        ok = catalog_list(&part, NULL, NULL, error);
+    }
     if (ok) {
         point->devices = (int64_t)devices.count;
         compare_subset(&part, whole, point);

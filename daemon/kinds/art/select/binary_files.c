@@ -284,8 +284,10 @@ bool add_boot_union(struct merge *merge, struct error *error)
         return error_no_memory(error);
     }
     hide_rare_packages(merge, kept);
-    bool ok = art_union(counts, kept, counts->version, &profile, error) &&
-              add_boot_profile(merge, &profile, kept, error);
+    bool ok = art_union(counts, kept, counts->version, &profile, error);
+    if (ok) {
+        ok = add_boot_profile(merge, &profile, kept, error);
+    }
     profile_fini(&profile);
     return ok;
 }

@@ -195,7 +195,10 @@ static bool find_backing(struct totals_builder *builder, struct dex_total *unit,
 
 static bool include_items(struct dex_total *unit, const struct items *items, struct error *error)
 {
-    return items_append(&unit->included, items, error) && items_normalize(&unit->included, error);
+    if (!items_append(&unit->included, items, error)) {
+        return false;
+    }
+    return items_normalize(&unit->included, error);
 }
 
 static bool include_rules(struct totals_builder *builder, struct rules *rules, struct error *error)
@@ -208,8 +211,10 @@ static bool include_rules(struct totals_builder *builder, struct rules *rules, s
     for (size_t i = 0; ok && i < named.groups.count; i++) {
         size_t at = builder->unit_at.at[dex_set_find(code, named.groups.at[i].dex) - code->at];
         if (at != NOWHERE) {
-            ok = profile_load(&named, i, &builder->items, error) &&
-                 include_items(&builder->totals->units.at[at], &builder->items, error);
+            ok = profile_load(&named, i, &builder->items, error);
+            if (ok) {
+                ok = include_items(&builder->totals->units.at[at], &builder->items, error);
+            }
         }
     }
     profile_fini(&named);
@@ -230,7 +235,10 @@ static bool include_costly(struct dex_total *unit, const struct criteria *criter
             ok = error_no_memory(error);
         }
     }
-    if (!join_close(&join, ok, error) || !items_normalize(&unit->costly, error)) {
+    if (!join_close(&join, ok, error)) {
+        return false;
+    }
+    if (!items_normalize(&unit->costly, error)) {
         return false;
     }
     return include_items(unit, &unit->costly, error);
@@ -253,7 +261,10 @@ static bool build_totals(struct totals_builder *builder, const bool *in_scope, s
     }
     for (size_t i = 0; i < totals->units.count; i++) {
         struct dex_total *unit = &totals->units.at[i];
-        if (!add_up(builder, unit, error) || !find_backing(builder, unit, error)) {
+        if (!add_up(builder, unit, error)) {
+            return false;
+        }
+        if (!find_backing(builder, unit, error)) {
             return false;
         }
         if (has_code && criteria->options.costly_share > 0 &&

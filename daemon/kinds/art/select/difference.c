@@ -134,10 +134,14 @@ bool profile_difference(struct span before, struct span after, struct difference
 {
     struct compared_profile old = {0};
     struct compared_profile new = {0};
-    bool ok = read_earlier(&old.profile, before, error) &&
-              profile_read(&new.profile, after, NULL, &no_limits, error);
+    bool ok = read_earlier(&old.profile, before, error);
+    if (ok) {
+        ok = profile_read(&new.profile, after, NULL, &no_limits, error);
+    }
 
-    ok = ok && compare_groups(&old, &new, difference, error);
+    if (ok) {
+        ok = compare_groups(&old, &new, difference, error);
+    }
     profile_fini(&old.profile);
     profile_fini(&new.profile);
     items_fini(&old.items);
@@ -200,7 +204,10 @@ bool text_difference(struct span before, struct span after, line_visitor *visit,
     struct arena arena = {0};
     struct named_lines old = {0};
     struct named_lines new = {0};
-    bool ok = split_lines(before, &arena, &old, error) && split_lines(after, &arena, &new, error);
+    bool ok = split_lines(before, &arena, &old, error);
+    if (ok) {
+        ok = split_lines(after, &arena, &new, error);
+    }
 
     *difference = (struct difference){0};
     for (size_t i = 0, j = 0; ok && (i < old.count || j < new.count);) {

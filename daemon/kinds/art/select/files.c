@@ -84,7 +84,10 @@ static bool select_unit(struct selection *selection, const struct dex_total *uni
         !take_admitted(selection, unit, ITEM_CLASS)) {
         return error_no_memory(error);
     }
-    if (!items_append(items, &unjudged, error) || !items_normalize(items, error)) {
+    if (!items_append(items, &unjudged, error)) {
+        return false;
+    }
+    if (!items_normalize(items, error)) {
         return false;
     }
     bool has_group = unit->columns.count > 0 || !items_are_empty(items);
@@ -105,8 +108,10 @@ static bool select_items(struct selection *selection, struct error *error)
     const struct dex_totals *totals = selection->judge.totals;
     int version = totals->counts->version;
 
-    if (!profile_init(&selection->chosen, version, error) ||
-        !profile_init(&selection->preloaded, version, error)) {
+    if (!profile_init(&selection->chosen, version, error)) {
+        return false;
+    }
+    if (!profile_init(&selection->preloaded, version, error)) {
         return false;
     }
     for (size_t i = 0; i < totals->units.count; i++) {
@@ -195,7 +200,9 @@ static bool add_art_jars_text(struct merge *merge, const struct choice *choice, 
             ok = profile_view_add(&part, i, dex->key, error);
         }
     }
-    ok = ok && write_text(merge, file, &part, form, error);
+    if (ok) {
+        ok = write_text(merge, file, &part, form, error);
+    }
     profile_fini(&part);
     return ok;
 }
@@ -219,9 +226,11 @@ static bool add_boot_files(struct merge *merge, const struct choice *choice,
     if (!covers_art_and_more(&merge->inputs.code.own, choice)) {
         return true;
     }
-    return add_art_jars_text(merge, choice, "art.boot-image-profile.txt", chosen, TEXT_BOOT_IMAGE,
-                             error) &&
-           add_art_jars_text(merge, choice, "art.preloaded-classes", preloaded, TEXT_PRELOADED,
+    if (!add_art_jars_text(merge, choice, "art.boot-image-profile.txt", chosen, TEXT_BOOT_IMAGE,
+                           error)) {
+        return false;
+    }
+    return add_art_jars_text(merge, choice, "art.preloaded-classes", preloaded, TEXT_PRELOADED,
                              error);
 }
 
@@ -246,8 +255,10 @@ static bool add_app_files(struct merge *merge, const struct choice *choice,
         return true;
     }
     const char *startup_file = arena_printf(&merge->arena, "%sstartup-prof.txt", choice->folder);
-    return add_text(merge, choice, choice->text_file, profile, TEXT_BASELINE, error) &&
-           add_text(merge, choice, startup_file, profile, TEXT_STARTUP, error);
+    if (!add_text(merge, choice, choice->text_file, profile, TEXT_BASELINE, error)) {
+        return false;
+    }
+    return add_text(merge, choice, startup_file, profile, TEXT_STARTUP, error);
 }
 
 static void report_selection(struct merge *merge, const struct choice *choice,
@@ -272,8 +283,10 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
     struct dex_totals totals = {0};
     struct selection selection = {.judge = {.totals = &totals, .criteria = &choice->criteria}};
     bool ok = dex_totals_add_up(&totals, &merge->counts, &merge->inputs.code.own, choice->in_scope,
-                                &choice->criteria, error) &&
-              select_items(&selection, error);
+                                &choice->criteria, error);
+    if (ok) {
+        ok = select_items(&selection, error);
+    }
 
     if (ok && choice->criteria.for_app) {
         ok = add_app_files(merge, choice, &selection.chosen, error);
@@ -295,8 +308,10 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
 static bool add_whole_app(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct profile profile;
-    bool ok = art_union(&merge->counts, NULL, merge->counts.version, &profile, error) &&
-              add_app_files(merge, choice, &profile, error);
+    bool ok = art_union(&merge->counts, NULL, merge->counts.version, &profile, error);
+    if (ok) {
+        ok = add_app_files(merge, choice, &profile, error);
+    }
 
     profile_fini(&profile);
     return ok;

@@ -91,7 +91,12 @@ bool join_next(struct join *join)
 
 bool join_close(struct join *join, bool ok, struct error *error)
 {
-    ok = ok && buffer_check(&join->name, error) && buffer_check(&join->frame, error);
+    if (ok) {
+        ok = buffer_check(&join->name, error);
+    }
+    if (ok) {
+        ok = buffer_check(&join->frame, error);
+    }
     buffer_fini(&join->name);
     buffer_fini(&join->frame);
     return ok;
