@@ -1,19 +1,7 @@
 /*
  * What goes in and out of store.h. A row is what a query gives, and lives in the caller's arena. A
- * record is a change that the caller has prepared, and owns.
- *
- * build    One release of a device's software. Its jars, and its apps' APKs, are registered for it.
- * stream   The uploads of one kind for one build and package. A merge reads streams.
- * member   A device in a stream.
- * slot     A stream's number for one key (a name in a profile) with one dex file.
- * sample   All that a member has ever sent for one slot, united.
- * roster   The slots that a member has samples in.
- * tally    The counts over all samples in one slot.
- * journal  The changes to samples that the tallies lack so far. A fold moves them there.
- * shard    A run of slots that is folded together.
- * receipt  The digest of a member's last upload, by which a repeat is noticed without decoding it.
- * job      A named merge of one stream. Its runs give results.
- * result   A merge's files, and a snapshot of what they were made from. A held one is not served.
+ * record is a change that the caller has prepared, and owns. docs/architecture.md explains the
+ * words, such as member, slot and roster.
  *
  * Samples are the truth. Rosters, tallies and device counts can be rebuilt from them.
  */

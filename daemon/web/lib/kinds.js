@@ -14,7 +14,7 @@
 const ART = { unit: "Jar", group: "Java package", example: "String.length or Ljava/lang/" };
 
 /** @type {Record<string, Kind>} */
-export const KINDS = {
+const KINDS = {
   boot: {
     ...ART,
     label: (app) => (app ? `boot image: ${app}` : "boot image"),
@@ -35,18 +35,24 @@ export const KINDS = {
     group: "Namespace",
     example: "String:Concat",
   },
-  simpleperf: {
-    label: (app) => (app ? `simpleperf: ${app}` : "simpleperf"),
-    format: "simpleperf",
-    figures: ["methods"],
-  },
 };
 
-/** @param {StreamKey} stream */
-export const streamName = (stream) => KINDS[stream.kind].label(stream.package);
+/**
+ * A kind that is not listed, such as simpleperf, has results but no selections to explore.
+ * @param {string} name
+ * @returns {Kind}
+ */
+export function kindOf(name) {
+  /** @type {Kind["label"]} */
+  const label = (app) => (app ? `${name}: ${app}` : name);
+  return KINDS[name] ?? { label, format: name, figures: ["methods"] };
+}
 
 /** @param {StreamKey} stream */
-export const hasClasses = (stream) => KINDS[stream.kind].figures.includes("classes");
+export const streamName = (stream) => kindOf(stream.kind).label(stream.package);
+
+/** @param {StreamKey} stream */
+export const hasClasses = (stream) => kindOf(stream.kind).figures.includes("classes");
 
 /**
  * The options by which the API names a stream.
@@ -54,7 +60,7 @@ export const hasClasses = (stream) => KINDS[stream.kind].figures.includes("class
  * @param {StreamKey} stream
  */
 export function streamOptions(build, { kind, package: app }) {
-  const { format } = KINDS[kind];
+  const { format } = kindOf(kind);
   const sort = format ? { format } : { boot_image_merge: kind === "boot" };
   return { build, package: app || undefined, ...sort };
 }

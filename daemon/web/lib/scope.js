@@ -1,5 +1,5 @@
 // What a build's views ask about: a stream or a result, a file, and any thresholds being tried.
-import { KINDS, streamOptions } from "./kinds.js";
+import { kindOf, streamOptions } from "./kinds.js";
 import { href } from "./page.js";
 
 /** @typedef {import("./api.js").Query} Query */
@@ -48,7 +48,7 @@ export class Scope {
     this.page = page;
     this.build = build;
     this.stream = stream;
-    this.kind = KINDS[stream.kind];
+    this.kind = kindOf(stream.kind);
     this.thresholds = THRESHOLDS[stream.kind] || [];
     /** The build's frame offers the files that an answer names. */
     this.noteFiles = (/** @type {Answer} */ _answer) => {};

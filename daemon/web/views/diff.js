@@ -2,7 +2,7 @@
 import { download } from "../lib/actions.js";
 import { fill, h } from "../lib/dom.js";
 import { code, count, name } from "../lib/format.js";
-import { hasClasses, KINDS } from "../lib/kinds.js";
+import { hasClasses, kindOf } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty, panel } from "../lib/panel.js";
 import { resultQuery } from "../lib/scope.js";
@@ -38,7 +38,7 @@ function tally(label, { before, added, removed, changed }) {
  * @param {(group: Query) => unknown} choose
  */
 function groupTable(to, groups, choose) {
-  const { unit = "", group: groupTitle = "" } = KINDS[to.kind];
+  const { unit = "", group: groupTitle = "" } = kindOf(to.kind);
   const size = (/** @type {Changes} */ group) => group.added + group.removed + group.changed;
   const sorted = [...groups].sort((a, b) => size(b) - size(a));
   const show = (/** @type {Diff["groups"]} */ rows) => table(rows, [
@@ -80,7 +80,7 @@ function lines(page, to, compare) {
           link(href("why", { ...resultQuery(to), file, name: row.name }),
             code(row.after || row.before)),
           row.change === "changed" && hint("was ", code(row.before))]],
-        [KINDS[to.kind].unit || "", (row) => name(row.jar), "minor whole"],
+        [kindOf(to.kind).unit || "", (row) => name(row.jar), "minor whole"],
       ])]];
   });
   return list;

@@ -3,7 +3,7 @@ import { action, dialog, download } from "../lib/actions.js";
 import { ApiError, session } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, code, count, message, name, when } from "../lib/format.js";
-import { hasClasses, KINDS, streamName, streamOptions } from "../lib/kinds.js";
+import { hasClasses, kindOf, streamName, streamOptions } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty, Panel } from "../lib/panel.js";
 import { resultQuery, streamQuery } from "../lib/scope.js";
@@ -138,7 +138,7 @@ export function result(page) {
       h("p", { class: shown.held ? "notice warn" : "summary" }, message(shown.reason)),
       shown.warnings.map((warning) => h("p", { class: "notice warn" }, message(warning))),
       toolbar(
-        KINDS[shown.kind].unit && [
+        kindOf(shown.kind).unit && [
           h("a", { class: "button", href: href("diff", { to: id }) }, "See what changed"),
           h("a", { class: "button", href: href("build", resultQuery(shown)) },
             "Explore its selection"),
