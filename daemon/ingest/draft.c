@@ -108,10 +108,14 @@ static bool decode_file(const struct decoding *decoding, struct span file, struc
     decoding->worker->sample.size = 0;
     for (size_t i = 0; stream_kinds[i]; i++) {
         const struct stream_kind *kind = stream_kinds[i];
-        if (kind->decode && !kind->recognises) {
-            fallback = kind;
+        if (!kind->decode) {
+            continue;
         }
-        if (!kind->recognises || !kind->recognises(file)) {
+        if (!kind->recognises) {
+            fallback = kind;
+            continue;
+        }
+        if (!kind->recognises(file)) {
             continue;
         }
         if (decoding->upload->boot) {

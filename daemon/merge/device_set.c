@@ -100,7 +100,7 @@ static bool admit_members(struct member_filter *filter, struct tx *tx, const str
                           struct error *error)
 {
     int64_t stream = inputs->sources.at[filter->source].stream.id;
-    size_t empty_bytes = inputs->kind->empty_sample_bytes;
+    int64_t empty_bytes = inputs->kind->empty_sample_bytes;
 
     if (empty_bytes > 0 && !store_list_small_members(tx, stream, empty_bytes, &filter->arena,
                                                      &filter->empty_members, error)) {

@@ -81,7 +81,7 @@ struct stream_kind {
     bool (*fold)(struct scratch *scratch, const struct term *terms, size_t count,
                  struct buffer *tally, struct error *error);
     /* A device whose samples are no larger than this is not counted as a device. */
-    size_t empty_sample_bytes;
+    int64_t empty_sample_bytes;
 
     /* Options: see merge/options.h. The first two are required. */
 

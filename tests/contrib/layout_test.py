@@ -8,7 +8,7 @@ from pathlib import Path
 
 from client.mock import SOURCE
 
-HEADERS = "lib/base lib/art daemon/store daemon/ingest daemon/merge daemon/http".split()
+HEADERS = ["lib/base", "lib/art", "daemon/store", "daemon/ingest", "daemon/merge", "daemon/http"]
 
 
 def check(files):

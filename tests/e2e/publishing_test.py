@@ -264,6 +264,7 @@ class PlatformTest(MergeTest):
         no_jars = 'build "b" has no registered jars, which'
         for words, options in [
             ('no build "typo"', {"build": "typo"}),
+            (f"{no_jars} --skip-jars needs", {"skip_jars": ["a.jar"]}),
             ('no build matches "old-*"', {"build": "new", "also_build": ["new", "old-*"]}),
             (f"{no_jars} pooling", {"build": "new", "also_build": "*"}),
             (f"{no_jars} pooling", {"also_build": "new"}),

@@ -1,6 +1,7 @@
 /* What reads can be listed and written, and then reads as the same methods. */
 #include "fuzz/require.h"
 #include "kinds/mono/questions.h"
+#include "kinds/mono/votes.h"
 #include "mono/key.h"
 
 static void check(const struct mono_profile *profile)
