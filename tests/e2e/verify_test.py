@@ -98,6 +98,18 @@ class VerifyTest(DaemonTest):
                 self.assertIn(words, self.verify("--rebuild", status=1))
                 self.assertIn(words, self.verify(status=1))
 
+    def test_a_merge_names_damage_that_its_writers_could_not_bear(self):
+        for damage, words in [
+            ("UPDATE members SET version = 0", "version, 0, is unknown"),
+            ("UPDATE members SET version = 99", "version, 99, is unknown"),
+            ("UPDATE slots SET method_ids = 1 << 32", "the stored method count of"),
+        ]:
+            with self.subTest(damage):
+                self.copy(damage)
+                done = self.start().client("merge", "--build=b", "--boot-image-merge", status=1)
+                self.assertIn(words, done.stderr)
+                self.daemon.stop()
+
     def test_a_damaged_sample_goes_with_its_device(self):
         self.copy(LASTING[0][0])
         answer = self.start().request("DELETE", "/v1/devices", device="d0")

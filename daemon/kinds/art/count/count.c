@@ -114,6 +114,10 @@ static bool add_origins(struct art_counting *art, size_t number, struct error *e
         return false;
     }
     for (size_t i = 0; i < slots.count; i++) {
+        if (slots.at[i].method_ids < COUNT_UNKNOWN || slots.at[i].method_ids > UINT32_MAX) {
+            return error_set(error, ERROR_CORRUPT, "the stored method count of %s is damaged",
+                             slots.at[i].key);
+        }
         if (reads_slot(&art->counting, source, &slots.at[i]) &&
             !add_origin(art, number, &slots.at[i])) {
             return error_no_memory(error);
@@ -320,10 +324,26 @@ static const char *why_empty(const struct art_counting *art)
     return "No sample matches the registered dex files.";
 }
 
+/* The writers rely on a version that they know. */
+static bool check_versions(const struct device_set *voters, struct error *error)
+{
+    for (size_t i = 0; i < voters->count; i++) {
+        if (!profile_version_find(voters->at[i].version)) {
+            return error_set(error, ERROR_CORRUPT,
+                             "a device's stored profile version, %d, is unknown",
+                             voters->at[i].version);
+        }
+    }
+    return true;
+}
+
 static bool plan_and_fill(struct art_counting *art, struct error *error)
 {
     struct plan_devices devices = {.art = art};
 
+    if (!check_versions(&art->counting.voters, error)) {
+        return false;
+    }
     if (!find_variants(art, error)) {
         return false;
     }

@@ -5,8 +5,6 @@
  * Adding up the totals anew without each package would be too slow. Instead its votes are taken out
  * of the one set of totals, the selected lines are judged again, and the votes are put back.
  */
-#include <assert.h>
-
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
 
@@ -47,9 +45,14 @@ static void shift_unit(struct cost_finder *finder, struct dex_total *unit, uint3
     const struct tally *tally = &finder->catalog->decoded;
     const struct facts *classes = &tally->items.facts[FACTS_CLASSES];
 
+    /* The sum has all of the column's items, unless a damaged tally gave one no votes. */
     for (size_t i = 0, at = 0; i < tally->items.methods.count; i++) {
-        while (unit->sum.items.methods.at[at].index != tally->items.methods.at[i].index) {
+        uint32_t index = tally->items.methods.at[i].index;
+        while (at < unit->sum.items.methods.count && unit->sum.items.methods.at[at].index < index) {
             at++;
+        }
+        if (at == unit->sum.items.methods.count || unit->sum.items.methods.at[at].index != index) {
+            continue;
         }
         shift_method(unit, at, &tally->method_votes.at[i], sign);
         if (unit->method_backing.count > 0) {
@@ -59,7 +62,9 @@ static void shift_unit(struct cost_finder *finder, struct dex_total *unit, uint3
     for (size_t i = 0; i < classes->count; i++) {
         uint32_t type = items_renumber(&tally->items, fact_type(classes->at[i]), &unit->sum.items);
         size_t at = items_find(&unit->sum.items, ITEM_CLASS, type);
-        assert(at != NOWHERE); /* the sum includes this column */
+        if (at == NOWHERE) {
+            continue;
+        }
         unit->sum.fact_votes[FACTS_CLASSES].at[at] += sign * tally_votes(tally, ITEM_CLASS, i);
         if (unit->class_backing.count > 0) {
             shift_backing(&unit->class_backing.at[at], finder->round, sign);
