@@ -77,7 +77,7 @@ bool intern_table_add(struct intern_table *table, struct span word, size_t *numb
     uint32_t hash = hash_of(table, word);
     struct intern_table_cell *cell = cell_for(table, word, hash);
     if (!cell->number) {
-        if (!arena_keep(&table->arena, &word, error)) {
+        if (!table->borrows && !arena_keep(&table->arena, &word, error)) {
             return false;
         }
         if (!vec_push(&table->words, word)) {

@@ -18,9 +18,10 @@ struct intern_table_cell {
 };
 
 struct intern_table {
-    struct spans words; /* by number; a NUL follows each */
+    struct spans words; /* by number; a NUL follows each copy */
     VEC(struct intern_table_cell) cells;
     uint32_t secret; /* strangers choose the words, so they must not know the hash */
+    bool borrows;    /* set it if the words outlive the table, which then copies none */
     struct arena arena;
 };
 

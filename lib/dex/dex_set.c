@@ -149,6 +149,8 @@ static bool index_classes(struct dex_set *set, size_t at, struct error *error)
 {
     const struct dex *dex = &set->at[at].dex;
 
+    /* The descriptors last as long as the dex file is open. */
+    set->classes.borrows = true;
     for (uint32_t type = 0; type < dex->id.type_ids; type++) {
         size_t number;
         if (!dex_defines_type(dex, type)) {
