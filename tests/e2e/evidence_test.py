@@ -179,6 +179,19 @@ class BootEvidenceTest(EvidenceTest):
         exported = model.cast([(device, model.read_facts(path, *self.jars))])
         self.assertTrue(exported == self.ballots(self.day_0, self.day_1, devices=[device]))
 
+    def test_convergence_says_when_there_is_nothing_to_compare(self):
+        everything = self.file("everything.txt", b"L**;\nHSPL**;->**(**)**\n")
+        self.assertEqual(
+            self.ask("convergence", "--exclude", everything)["summary"],
+            "These options select nothing, so there is nothing to compare.",
+        )
+        profile = next(iter(self.day_0))
+        self.daemon.upload(profile.read_bytes(), profile.stem, label="only=one")
+        self.assertEqual(
+            self.ask("convergence", "--label=only=one")["summary"],
+            "One device gives nothing to compare with.",
+        )
+
     def test_convergence_is_that_of_some_real_subset(self):
         *parts, whole = self.ask("convergence")["points"]
         self.assertEqual([point["devices"] for point in (*parts, whole)], [1, 3, 7])

@@ -267,9 +267,8 @@ static void summarize_convergence(const struct subset_point *largest,
 
     if (largest->devices == 0 || either == 0) {
         json_text(answer, "summary",
-                  largest->devices
-                      ? "These options select nothing, so there is nothing to compare_subset."
-                      : "One device gives nothing to compare_subset with.");
+                  largest->devices ? "These options select nothing, so there is nothing to compare."
+                                   : "One device gives nothing to compare with.");
         return;
     }
     json_printf(
