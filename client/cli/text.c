@@ -43,14 +43,7 @@ struct span keep(struct buffer *buffer)
 
 char *format_list(const char *pattern, va_list arguments)
 {
-    va_list again;
-    va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, pattern, again);
-    va_end(again);
-    size_t size = length > 0 ? (size_t)length + 1 : 1;
-    char *string = allocate(size);
-    vsnprintf(string, size, pattern, arguments);
-    return string;
+    return checked(arena_vprintf(&client_arena, pattern, arguments));
 }
 
 char *format(const char *pattern, ...)

@@ -38,11 +38,6 @@ struct jobs {
     struct chore upkeep_chore;
 };
 
-static const char *name_of(const cJSON *job)
-{
-    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(job, "name"));
-}
-
 static bool check_job(const cJSON *job, struct merge_options **options, struct error *error)
 {
     if (!options_read_job(options, job, error)) {
@@ -53,7 +48,8 @@ static bool check_job(const cJSON *job, struct merge_options **options, struct e
         return false;
     }
     for (const cJSON *other = job->next; other; other = other->next) {
-        if (name_of(other) && strcmp(name_of(other), (*options)->job) == 0) {
+        const char *name = json_member_text(other, "name");
+        if (name && strcmp(name, (*options)->job) == 0) {
             return error_set(error, ERROR_INVALID, "another job has this name too");
         }
     }
@@ -69,7 +65,7 @@ bool jobs_check(const cJSON *scheduled, struct error *error)
         return error_set(error, ERROR_INVALID, "must be an array, in [ and ]");
     }
     cJSON_ArrayForEach (job, scheduled) {
-        const char *name = name_of(job);
+        const char *name = json_member_text(job, "name");
         struct merge_options *options;
         bool ok = check_job(job, &options, error);
 
@@ -303,9 +299,10 @@ static bool copy_scheduled(const cJSON *jobs, struct arena *arena, struct schedu
     cJSON_ArrayForEach (job, jobs) {
         struct scheduled_job *copy = &copies->at[copies->count++];
         const cJSON *every = cJSON_GetObjectItemCaseSensitive(job, "every");
+        const char *name = json_member_text(job, "name");
 
-        assert(name_of(job)); /* jobs_check() has seen to it */
-        copy->name = arena_text(arena, name_of(job));
+        assert(name); /* jobs_check() has seen to it */
+        copy->name = arena_text(arena, name);
         if (!copy->name) {
             return error_no_memory(error);
         }

@@ -23,6 +23,7 @@ void counting_finish(struct counting *counting)
     }
     vec_free(&counting->slots);
     vec_free(&counting->voters);
+    vec_free(&counting->column_devices);
 }
 
 bool counting_add_slot(struct counting *counting, size_t source, const struct slot_row *slot)
@@ -58,7 +59,6 @@ struct roster_walk {
     slot_visitor *visit;
     void *context;
     struct headcount seen;
-    struct headcounts columns;
     struct headcounts packages;
 };
 
@@ -123,9 +123,10 @@ static bool count_voter(void *context, size_t number, struct span roster, struct
             continue;
         }
         if (slot->column != NOWHERE) {
+            struct headcount *column = &walk->counting->column_devices.at[slot->column];
             /* Two tallies cannot be added up if one device is in both. */
-            counts->recounted |= walk->columns.at[slot->column].last_device == voter->device;
-            headcount_add(&walk->columns.at[slot->column], voter->device);
+            counts->recounted |= column->last_device == voter->device;
+            headcount_add(column, voter->device);
         }
         if (slot->package != NOWHERE) {
             headcount_add(&walk->packages.at[slot->package], voter->device);
@@ -149,7 +150,7 @@ bool counting_count_devices(struct counting *counting, slot_visitor *visit, void
     struct roster_walk walk = {counting, visit, .context = context};
     bool ok = false;
 
-    if (!vec_zeroed(&walk.columns, counts->columns.count) ||
+    if (!vec_zeroed(&counting->column_devices, counts->columns.count) ||
         !vec_zeroed(&walk.packages, counts->packages.count)) {
         ok = error_no_memory(error);
         goto done;
@@ -164,7 +165,6 @@ bool counting_count_devices(struct counting *counting, slot_visitor *visit, void
     counts->recounted |= counting->voters.filtered;
     ok = true;
 done:
-    vec_free(&walk.columns);
     vec_free(&walk.packages);
     return ok;
 }

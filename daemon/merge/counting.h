@@ -26,12 +26,29 @@ struct slot_map {
     VEC_FIELDS(struct counted_slot); /* by slot number */
 };
 
+/* Counts distinct devices, given that each one's samples come together. */
+struct headcount {
+    int64_t last_device;
+    int64_t devices;
+};
+
+struct headcounts {
+    VEC_FIELDS(struct headcount);
+};
+
+static inline void headcount_add(struct headcount *count, int64_t device)
+{
+    count->devices += count->last_device != device;
+    count->last_device = device;
+}
+
 struct counting {
     struct tx *tx;
     struct inputs *inputs;
     struct merge_counts *counts;
     struct device_set voters;
-    VEC(struct slot_map) slots; /* by source */
+    VEC(struct slot_map) slots;       /* by source */
+    struct headcounts column_devices; /* from step 4 on */
 };
 
 /* Counts as the inputs' kind does. The zeroed `counts` then borrow from the inputs. */
@@ -66,22 +83,6 @@ static inline struct counted_slot *counting_slot(const struct counting *counting
     const struct slot_map *map = &counting->slots.at[source];
 
     return (size_t)number < map->count && map->at[number].key ? &map->at[number] : NULL;
-}
-
-/* Counts distinct devices, given that each one's samples come together. */
-struct headcount {
-    int64_t last_device;
-    int64_t devices;
-};
-
-struct headcounts {
-    VEC_FIELDS(struct headcount);
-};
-
-static inline void headcount_add(struct headcount *count, int64_t device)
-{
-    count->devices += count->last_device != device;
-    count->last_device = device;
 }
 
 /* Sees each added slot that a voter has a sample of, device by device. */

@@ -10,7 +10,6 @@
 
 #include <assert.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "archive/compress.h"
 #include "base/clock.h"
@@ -59,17 +58,11 @@ bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *err
                     const char *format, ...)
 {
     va_list arguments;
-    char *reason;
 
-    va_start(arguments, format);
-    int size = vasprintf(&reason, format, arguments);
-    va_end(arguments);
-    if (size < 0) {
-        return error_no_memory(error);
-    }
     merge->outcome = outcome;
-    merge->reason = arena_text(&merge->arena, reason);
-    free(reason);
+    va_start(arguments, format);
+    merge->reason = arena_vprintf(&merge->arena, format, arguments);
+    va_end(arguments);
     return merge->reason ? true : error_no_memory(error);
 }
 

@@ -1,6 +1,18 @@
 #include "merge/options.h"
 
 #include <assert.h>
+#include <stdio.h>
+
+struct option_name option_name_of(const char *key)
+{
+    struct option_name name;
+
+    (void)snprintf(name.text, sizeof name.text, "--%s", key);
+    for (char *at = strchr(name.text, '_'); at; at = strchr(at, '_')) {
+        *at = '-';
+    }
+    return name;
+}
 
 bool option_asks_nothing(const struct field *field, const cJSON *value)
 {
@@ -85,7 +97,7 @@ static bool read_options(struct merge_options **options, const cJSON *object, co
     /* These two choose the table, which then refuses a value of the wrong type. */
     const struct stream_kind *kind =
         stream_kind_for(cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, "boot_image_merge")),
-                        cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, "format")));
+                        json_member_text(object, "format"));
 
     assert(kind->options_size >= sizeof **options);
     *options = calloc(1, kind->options_size);

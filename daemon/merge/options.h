@@ -25,6 +25,13 @@ static inline const struct stream_kind *options_kind(const struct merge_options 
     return stream_kind_for(options->boot_image_merge, options->format);
 }
 
+struct option_name {
+    char text[64];
+};
+
+/* As a command line spells the key of a row: "--min-devices" for "min_devices". */
+struct option_name option_name_of(const char *key);
+
 /* Whether the value asks for nothing, so that it does no harm where the option does not apply. */
 bool option_asks_nothing(const struct field *field, const cJSON *value);
 

@@ -74,10 +74,7 @@ static void add_leading_options(const cJSON *options, cJSON *job)
 
 static void append_option(struct buffer *command, const char *key, const cJSON *value)
 {
-    buffer_text(command, " --");
-    for (; *key; key++) {
-        buffer_u8(command, (uint8_t)(*key == '_' ? '-' : *key));
-    }
+    buffer_printf(command, " %s", option_name_of(key).text);
     if (cJSON_IsFalse(value)) {
         buffer_text(command, "=false");
     } else if (cJSON_IsNumber(value)) {

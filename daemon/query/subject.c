@@ -13,11 +13,6 @@ static void set_member(cJSON *object, const char *key, const cJSON *value)
     json_add(object, key, copy);
 }
 
-static const char *member_text(const cJSON *document, const char *key)
-{
-    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(document, key));
-}
-
 static void set_text(cJSON *document, const char *key, const char *text)
 {
     cJSON_DeleteItemFromObjectCaseSensitive(document, key);
@@ -38,9 +33,9 @@ static bool guess_options(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
     cJSON *document = subject->document;
-    const char *build = member_text(document, "build");
-    const char *format = member_text(document, "format");
-    const char *given = member_text(document, "package");
+    const char *build = json_member_text(document, "build");
+    const char *format = json_member_text(document, "format");
+    const char *given = json_member_text(document, "package");
     bool has_switch = cJSON_GetObjectItemCaseSensitive(document, "boot_image_merge") != NULL;
     const struct stream_kind *kind = stream_kind_for(false, format);
 

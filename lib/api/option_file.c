@@ -9,8 +9,8 @@
 static bool read_sent_file(const cJSON *value, struct arena *arena, struct option_file *file,
                            struct error *error)
 {
-    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(value, "name"));
-    const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(value, "base64"));
+    const char *name = json_member_text(value, "name");
+    const char *text = json_member_text(value, "base64");
     struct base64_decode_ctx decoder;
 
     if (!name || !text) {

@@ -89,19 +89,29 @@ char *arena_text(struct arena *arena, const char *text)
     return arena_copy(arena, text, strlen(text));
 }
 
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+    va_list again;
+
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = allocate(arena, size);
+    if (text) {
+        vsnprintf(text, size, format, arguments);
+    }
+    return text;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;
-    va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
 
-    char *text = allocate(arena, size);
-    if (text) {
-        va_start(arguments, format);
-        vsnprintf(text, size, format, arguments);
-        va_end(arguments);
-    }
+    va_start(arguments, format);
+    char *text = arena_vprintf(arena, format, arguments);
+    va_end(arguments);
     return text;
 }
 

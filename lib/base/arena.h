@@ -5,6 +5,8 @@
 #ifndef FLEETPROF_BASE_ARENA_H
 #define FLEETPROF_BASE_ARENA_H
 
+#include <stdarg.h>
+
 #include "base/buffer.h"
 
 struct arena {
@@ -19,6 +21,8 @@ void *arena_array(struct arena *arena, size_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_text(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 /*
  * vec_push() for a vector that dies with the arena, and must never meet the other macros that grow
  * or free one. False if memory runs out.

@@ -36,4 +36,10 @@ void json_forget(void);
 /* Allows a byte order mark. A fault is named by line and column. The caller deletes `*document`. */
 bool json_parse(struct span text, cJSON **document, struct error *error);
 
+/* Returns NULL unless the object has such a member, and that is text. */
+static inline const char *json_member_text(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+}
+
 #endif

@@ -206,7 +206,6 @@ static bool find_variants(struct art_counting *art, struct error *error)
 struct plan_devices {
     struct art_counting *art;
     struct headcounts variants;
-    struct headcounts columns;
     struct headcounts unmatched;
 };
 
@@ -227,9 +226,6 @@ static void count_fate(void *context, const struct voter *voter, const struct co
 
     if (variant->unmatched != NOWHERE) {
         headcount_add(&devices->unmatched.at[variant->unmatched], voter->device);
-    }
-    if (variant->column != NOWHERE) {
-        headcount_add(&devices->columns.at[variant->column], voter->device);
     }
     if (variant->fate != FATE_COUNTED) {
         return;
@@ -255,14 +251,15 @@ static void point_slots_to_columns(struct art_counting *art)
 }
 
 /* A device has one sample of a column, under whatever keys. Pooled, each build's counts apart. */
-static void count_samples(const struct slot_plan *plan, const struct plan_devices *devices)
+static void count_samples(const struct art_counting *art)
 {
+    const struct slot_plan *plan = &art->plan;
     struct merge_counts *counts = plan->counts;
 
     if (!plan->pooled) {
         for (size_t i = 0; i < counts->columns.count; i++) {
             size_t package = counts->columns.at[i].package;
-            counts->packages.at[package].samples += devices->columns.at[i].devices;
+            counts->packages.at[package].samples += art->counting.column_devices.at[i].devices;
         }
         return;
     }
@@ -294,8 +291,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     }
     point_slots_to_columns(art);
 
-    if (!vec_zeroed(&devices->columns, plan->counts->columns.count) ||
-        !vec_zeroed(&devices->unmatched, plan->matching->unmatched_count)) {
+    if (!vec_zeroed(&devices->unmatched, plan->matching->unmatched_count)) {
         return error_no_memory(error);
     }
     if (!counting_count_devices(&art->counting, count_fate, devices, error)) {
@@ -304,7 +300,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     for (size_t i = 0; i < plan->matching->unmatched_count; i++) {
         plan->matching->unmatched[i].devices = devices->unmatched.at[i].devices;
     }
-    count_samples(plan, devices);
+    count_samples(art);
     plan->counts->recounted |= plan->pooled && art->counting.voters.overlaps;
     return true;
 }
@@ -349,7 +345,6 @@ static bool plan_and_fill(struct art_counting *art, struct error *error)
     }
     bool ok = plan_columns(art, &devices, error);
     vec_free(&devices.variants);
-    vec_free(&devices.columns);
     vec_free(&devices.unmatched);
     if (!ok) {
         return false;

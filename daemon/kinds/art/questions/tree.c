@@ -170,7 +170,7 @@ static bool answer_tree(struct catalog *catalog, struct error *error)
         struct page page = {.limit = INSIDE_CHILDREN};
         struct tree inner = {.catalog = catalog};
         memcpy(inner.path, tree.path, sizeof inner.path);
-        inner.path[tree.level] = cJSON_GetStringValue(cJSON_GetObjectItem(child, "name"));
+        inner.path[tree.level] = json_member_text(child, "name");
         if (!describe_level(&inner, page, json_object(child, "inside"), error)) {
             return false;
         }

@@ -1,7 +1,5 @@
 #include "kinds/art/select/outputs.h"
 
-#include <stdio.h>
-
 #include "art/profile.h"
 #include "base/file.h"
 #include "base/pattern.h"
@@ -100,7 +98,6 @@ static bool check_options_apply(const cJSON *object, bool boot, bool is_output, 
 
     cJSON_ArrayForEach (value, object) {
         const struct field *field = fields_find(art_option_fields, value->string);
-        char option[64];
 
         if (!field || !field->only_for ||
             strcmp(field->only_for, boot ? KIND_BOOT : KIND_REGULAR) == 0) {
@@ -110,18 +107,15 @@ static bool check_options_apply(const cJSON *object, bool boot, bool is_output, 
         if (is_output ? field_is_default(field, value) : option_asks_nothing(field, value)) {
             continue;
         }
-        (void)snprintf(option, sizeof option, "--%s", field->name);
-        for (char *at = strchr(option, '_'); at; at = strchr(at, '_')) {
-            *at = '-';
-        }
+        struct option_name option = option_name_of(field->name);
         if (boot) {
             return error_set(error, ERROR_INVALID, "%s is for an app, not for a boot merge",
-                             option);
+                             option.text);
         }
         return error_set(error, ERROR_INVALID,
                          "options such as %s need --boot-image-merge; to select less of an app, "
                          "use --min-device-share",
-                         option);
+                         option.text);
     }
     return true;
 }
