@@ -2,6 +2,10 @@
  * A peer lives as long as its connection. One that misses its deadline has its socket shut down,
  * which libmicrohttpd takes for a hang-up.
  *
+ * The library does not watch a suspended connection, and it misses an end of input that comes with
+ * the last data. So an epoll set of our own watches every socket for its end. It is not libuv's,
+ * since libuv aborts if it cannot grow its table of descriptors.
+ *
  * Closing a socket that has unread input resets it, and a client that is still sending would never
  * see its refusal. So when the library is done with a connection that the other side has not yet
  * closed, the peer lingers: it discards input, on a copy of the descriptor, until that ends or time
@@ -21,6 +25,8 @@
 #include "http/server.h"
 
 #define EXCESS_PATIENCE (2 * SECOND)
+/* TCP shows no difference between a caller that has left and one that has only finished sending. */
+#define HALF_CLOSE_GRACE (SECOND / 2)
 #define LINGER_SILENCE (5 * SECOND)
 #define LINGER_TOTAL (30 * SECOND)
 
@@ -85,7 +91,7 @@ bool peer_device(struct peer *peer, const char **device, struct error *error)
 static void free_peer(struct peer *peer)
 {
     if (peer->linger_until != 0) {
-        epoll_ctl(peer->server->peers.lingering, EPOLL_CTL_DEL, peer->socket, NULL);
+        epoll_ctl(peer->server->peers.watched, EPOLL_CTL_DEL, peer->socket, NULL);
         close(peer->socket);
     }
     peer->server->vitals.connections--;
@@ -103,16 +109,28 @@ static bool discard_input(int socket)
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-static void on_lingering_input(uv_poll_t *poll, int status, int flags)
+static void note_hang_up(struct peer *peer, uint32_t events)
+{
+    if (peer->input_ended == 0) {
+        peer->input_ended = now(peer->server);
+    }
+    if (events & (EPOLLHUP | EPOLLERR)) {
+        peer->abandoned = true;
+    }
+}
+
+static void on_events(uv_poll_t *poll, int status, int flags)
 {
     struct http_server *server = CONTAINER_OF(poll, struct http_server, peers.poll);
     struct epoll_event events[EVENTS_AT_ONCE];
 
     (void)status, (void)flags;
-    int count = epoll_wait(server->peers.lingering, events, EVENTS_AT_ONCE, 0);
+    int count = epoll_wait(server->peers.watched, events, EVENTS_AT_ONCE, 0);
     for (int i = 0; i < count; i++) {
         struct peer *peer = events[i].data.ptr;
-        if (discard_input(peer->socket)) {
+        if (peer->linger_until == 0) {
+            note_hang_up(peer, events[i].events);
+        } else if (discard_input(peer->socket)) {
             peer->deadline = MIN(now(server) + LINGER_SILENCE, peer->linger_until);
         } else {
             free_peer(peer);
@@ -120,14 +138,17 @@ static void on_lingering_input(uv_poll_t *poll, int status, int flags)
     }
 }
 
-/*
- * Returns false if the peer need not or cannot linger. It waits in an epoll set of our own, since
- * libuv aborts if it cannot grow its table of descriptors.
- */
+static bool watch(struct peer *peer, uint32_t events)
+{
+    struct epoll_event event = {.events = events, .data.ptr = peer};
+
+    return epoll_ctl(peer->server->peers.watched, EPOLL_CTL_ADD, peer->socket, &event) == 0;
+}
+
+/* Returns false if the peer need not or cannot linger. */
 static bool linger(struct peer *peer)
 {
     struct http_server *server = peer->server;
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = peer};
 
     if (peer->cut || server->peers.closed || !discard_input(peer->socket)) {
         return false;
@@ -138,7 +159,7 @@ static bool linger(struct peer *peer)
     }
     peer->linger_until = now(server) + (double)(peer->excess ? EXCESS_PATIENCE : LINGER_TOTAL);
     peer->deadline = MIN(now(server) + LINGER_SILENCE, peer->linger_until);
-    return epoll_ctl(server->peers.lingering, EPOLL_CTL_ADD, peer->socket, &event) == 0;
+    return watch(peer, EPOLLIN);
 }
 
 static void identify(struct peer *peer, struct MHD_Connection *connection)
@@ -179,16 +200,47 @@ static struct peer *new_peer(struct http_server *server, struct MHD_Connection *
     peer_expect(peer);
     server->vitals.connections++;
     LIST_INSERT_HEAD(&server->peers.all, peer, link);
+    if (!watch(peer, EPOLLRDHUP | EPOLLET)) {
+        shutdown(socket, SHUT_RDWR);
+    }
     return peer;
 }
 
 void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
                          enum MHD_ConnectionNotificationCode code)
 {
+    struct http_server *server = context;
+    struct peer *peer = *socket_context;
+
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *socket_context = new_peer(context, connection);
-    } else if (*socket_context && !linger(*socket_context)) {
-        free_peer(*socket_context);
+        *socket_context = new_peer(server, connection);
+        return;
+    }
+    if (!peer) {
+        return;
+    }
+    epoll_ctl(server->peers.watched, EPOLL_CTL_DEL, peer->socket, NULL);
+    if (!linger(peer)) {
+        free_peer(peer);
+    }
+}
+
+static void follow_hang_up(struct peer *peer)
+{
+    if (now(peer->server) >= peer->input_ended + HALF_CLOSE_GRACE) {
+        peer->abandoned = true;
+    }
+    /*
+     * The library polls edge-triggered, and after a short read it waits for the next edge. This
+     * makes one. It discards nothing, so a request that has arrived whole is still served.
+     */
+    shutdown(peer->socket, SHUT_RD);
+}
+
+void peers_abandon(struct http_server *server)
+{
+    for (struct peer *peer = LIST_FIRST(&server->peers.all); peer; peer = LIST_NEXT(peer, link)) {
+        peer->abandoned = true;
     }
 }
 
@@ -200,6 +252,9 @@ void peers_sweep(struct http_server *server)
     for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {
         struct peer *peer = next;
         next = LIST_NEXT(peer, link);
+        if (peer->input_ended != 0 && peer->linger_until == 0) {
+            follow_hang_up(peer);
+        }
         bool late = peer->deadline != 0 && (peer->deadline <= time || overdue);
         if (peer->cut || !late) {
             continue;
@@ -234,14 +289,14 @@ bool peers_start(struct http_server *server, struct error *error)
         log_warning("the limit of %" PRId64 " open files allows only %" PRId64 " connections",
                     allowed, peers->most);
     }
-    peers->lingering = epoll_create1(EPOLL_CLOEXEC);
-    if (peers->lingering < 0) {
+    peers->watched = epoll_create1(EPOLL_CLOEXEC);
+    if (peers->watched < 0) {
         return error_system(error, "epoll");
     }
-    if (!loop_check(uv_poll_init(server->loop, &peers->poll, peers->lingering), "poll", error)) {
+    if (!loop_check(uv_poll_init(server->loop, &peers->poll, peers->watched), "poll", error)) {
         return false;
     }
-    return loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_lingering_input), "poll", error);
+    return loop_check(uv_poll_start(&peers->poll, UV_READABLE, on_events), "poll", error);
 }
 
 void peers_fini(struct http_server *server)
@@ -254,7 +309,8 @@ void peers_fini(struct http_server *server)
             free_peer(peer);
         }
     }
-    if (server->peers.lingering > 0) {
-        close(server->peers.lingering);
+    if (server->peers.watched > 0) {
+        close(server->peers.watched);
+        server->peers.watched = -1;
     }
 }

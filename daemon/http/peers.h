@@ -3,6 +3,7 @@
 #define FLEETPROF_HTTP_PEERS_H
 
 #include <microhttpd.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 #include <uv.h>
 
@@ -22,13 +23,15 @@ struct peer {
     char *device;             /* that its certificate names, once verified */
     double deadline;          /* in the loop's milliseconds; 0 while it waits for us */
     bool cut;                 /* its socket has been shut down */
+    double input_ended;       /* when the other side closed; 0 until then */
+    atomic_bool abandoned;    /* see struct api_call; any thread may read it */
     double linger_until;      /* 0 while libmicrohttpd has it */
 };
 
 struct peers {
     LIST_HEAD(, peer) all;
-    int64_t most;  /* connections that the limit on descriptors allows */
-    int lingering; /* an epoll set, or 0 */
+    int64_t most; /* connections that the limit on descriptors allows */
+    int watched;  /* an epoll set of the sockets, if positive */
     uv_poll_t poll;
     bool closed;
 };
@@ -40,8 +43,10 @@ void peers_fini(struct http_server *server);
 
 /* Whether to accept another connection. A Unix socket has more room, so that admins get in. */
 bool peers_have_room(const struct http_server *server, bool on_unix_socket);
-/* Disconnects the peers that have missed their deadline. */
+/* Disconnects the peers that have missed their deadline, and follows up those that have closed. */
 void peers_sweep(struct http_server *server);
+/* Tells every handler that nobody waits for it, since the daemon is stopping. */
+void peers_abandon(struct http_server *server);
 /* libmicrohttpd's callback for the start and the end of a connection. */
 void peers_on_connection(void *context, struct MHD_Connection *connection, void **socket_context,
                          enum MHD_ConnectionNotificationCode code);

@@ -18,7 +18,8 @@
  *   - A refusal at the headers is sent at once, and closes the connection if a body was to follow.
  *   - The library cannot answer in the middle of a body. After a failure there the rest is
  *     discarded, for at most the idle timeout, and then the refusal is sent.
- *   - If the peer goes away, the request ends wherever it is, but never while it is suspended.
+ *   - If the peer goes away, the request ends wherever it is, but never while it is suspended. A
+ *     change that has arrived whole is still made. A read that waits in a queue is not started.
  *   - If there is no memory even for the request or its refusal, a prepared answer is sent.
  */
 #include "http/request.h"
@@ -115,6 +116,10 @@ static bool run_in_transaction(struct tx *tx, void *context, struct error *error
 
 static bool run_read(struct http_request *request, struct error *error)
 {
+    /* A stop sets the flag too, after `stopping`, but it lets the reads in hand finish. */
+    if (*request->call.abandoned && !request->server->stopping) {
+        return error_set(error, ERROR_BUSY, "the caller has closed the connection");
+    }
     return store_read(request->call.services->store, run_in_transaction, request, error);
 }
 
@@ -238,6 +243,7 @@ static struct http_request *new_request(struct http_server *server,
         request->config = config_retain(server->config);
         request->call.services = &server->services;
         request->call.config = request->config;
+        request->call.abandoned = &peer->abandoned;
         server->requests++;
     }
     return request;

@@ -9,6 +9,7 @@
 #ifndef FLEETPROF_HTTP_ROUTE_H
 #define FLEETPROF_HTTP_ROUTE_H
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "http/access.h"
@@ -39,6 +40,12 @@ struct api_call {
     const struct config *config;
     const struct vitals *vitals; /* a copy, made as the request arrived */
     struct api_caller caller;
+    /*
+     * The loop sets this, for good, once the caller has hung up or the daemon is stopping. It is
+     * never NULL, and any thread may read it as often as it likes. A long handler that changes
+     * nothing should then fail with ERROR_BUSY. One that makes a change should finish.
+     */
+    const atomic_bool *abandoned;
     const char *path_rest; /* what the route's "*" stands for */
     struct query_string query;
     const char *if_none_match; /* may be NULL */

@@ -409,6 +409,7 @@ void server_resume(struct http_server *server, const struct peer *peer,
 void server_stop(struct http_server *server)
 {
     server->stopping = true;
+    peers_abandon(server);
     server->stop_deadline = server->loop ? uv_now(server->loop) + STOP_GRACE : 0;
     for (size_t i = 0; i < server->listener_count; i++) {
         listener_close(&server->listeners[i]);

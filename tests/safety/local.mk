@@ -1,4 +1,5 @@
 # End-to-end tests that no one device, caller or clock spoils a result or the service.
 SAFETY_TESTS =
+SAFETY_TESTS += tests/safety/hang_up_test.py
 TESTS += $(SAFETY_TESTS)
 EXTRA_DIST += $(SAFETY_TESTS)
