@@ -278,13 +278,14 @@ static cJSON *parse_number(const struct cli_option *option, const char *value)
     bool whole = option->type == OPTION_WHOLE;
     char *end = NULL;
     double number = strtod(value, &end);
-    /* strtod() also takes "nan" and "1e9", and a double holds only 15 digits exactly. */
-    bool plain = !value[strspn(value, whole ? "-" DIGITS : "-." DIGITS)] && strlen(value) <= 15;
-    if (*end || !plain) {
+    /* strtod() also takes "nan" and "1e9". */
+    bool plain = !value[strspn(value, whole ? "-" DIGITS : "-." DIGITS)];
+    /* An int64_t holds 18 digits exactly, and a double 15. */
+    if (*end || !plain || strlen(value) > (whole ? 18 : 15)) {
         fail_usage("--%s takes %s, not '%s'", option->name,
                    whole ? "a whole number" : "a number such as 2.5", value);
     }
-    return cJSON_CreateNumber(number);
+    return whole ? json_new_integer(strtoll(value, NULL, 10)) : cJSON_CreateNumber(number);
 }
 
 static cJSON *parse_value(const struct cli_option *option, const char *value)

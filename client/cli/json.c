@@ -2,6 +2,14 @@
 
 #include "text.h"
 
+cJSON *json_from(struct span text)
+{
+    struct error ignored;
+    cJSON *document;
+
+    return json_parse_trusted(text, &document, &ignored) ? document : NULL;
+}
+
 cJSON *json_get(const cJSON *object, const char *key)
 {
     return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
@@ -15,7 +23,13 @@ const char *json_string(const cJSON *object, const char *key, const char *otherw
 
 size_t json_count(const cJSON *object, const char *key, size_t otherwise)
 {
-    double number = cJSON_GetNumberValue(json_get(object, key));
+    const cJSON *value = json_get(object, key);
+    double number = json_number_value(value);
+    int64_t integer;
+
+    if (json_integer_value(value, &integer) && integer >= 0 && (uint64_t)integer <= SIZE_MAX) {
+        return (size_t)integer;
+    }
     return number >= 0 && number < (double)SIZE_MAX ? (size_t)number : otherwise;
 }
 

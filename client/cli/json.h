@@ -7,6 +7,9 @@
 
 #include "base/json.h"
 
+/* Parses an answer or a report. Returns NULL if it is not JSON. */
+cJSON *json_from(struct span text);
+
 cJSON *json_get(const cJSON *object, const char *key);
 const char *json_string(const cJSON *object, const char *key, const char *otherwise);
 /* A number that is not negative, less its fraction. */

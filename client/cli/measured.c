@@ -25,10 +25,10 @@ static const struct table_column top_columns[] = {
 /* "1.25 s" or "3400000 events". */
 static const char *show_weight(const cJSON *figures, const char *key, const char *unit)
 {
-    double weight = cJSON_GetNumberValue(json_get(figures, key));
+    double weight = json_number_value(json_get(figures, key));
 
     if (!same(unit, "nanoseconds")) {
-        return format("%.0f events", weight);
+        return format("%s events", json_show(json_get(figures, key)));
     }
     return weight < 1e9 ? format("%.2f ms", weight / 1e6) : format("%.2f s", weight / 1e9);
 }

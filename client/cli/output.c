@@ -203,10 +203,10 @@ static const char *show_list(const cJSON *list)
 static const char *show_cell(const cJSON *row, const struct table_column *column)
 {
     const cJSON *value = json_get(row, column->key);
-    if (cJSON_IsNumber(value) && column->kind == COLUMN_BYTES) {
+    if (json_is_number(value) && column->kind == COLUMN_BYTES) {
         return show_bytes(json_count(row, column->key, 0));
     }
-    if (cJSON_IsNumber(value) && column->kind == COLUMN_SECONDS) {
+    if (json_is_number(value) && column->kind == COLUMN_SECONDS) {
         return show_seconds(json_count(row, column->key, 0));
     }
     return column->kind == COLUMN_LIST ? show_list(value) : json_show(value);

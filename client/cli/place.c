@@ -179,10 +179,10 @@ static const cJSON *report_for(const char *result, const char *file, const char 
 
     if (is_file(beside)) {
         *name_in_it = base_name(file);
-        return cJSON_Parse(text_of(read_file(beside)));
+        return json_from(read_file(beside));
     }
     *name_in_it = path_join(base_name(folder), base_name(file));
-    return is_file(above) ? cJSON_Parse(text_of(read_file(above))) : NULL;
+    return is_file(above) ? json_from(read_file(above)) : NULL;
 }
 
 /* `fetch` deletes nothing, so a folder can hold files of several results. */

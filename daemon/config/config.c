@@ -120,7 +120,7 @@ static struct config defaults(void)
 
 static bool parse_file(struct config *config, struct span text, struct error *error)
 {
-    if (!json_parse(text, &config->document, error)) {
+    if (!json_parse_trusted(text, &config->document, error)) {
         return false;
     }
     return fields_read(config_fields, config->document, &config->arena, config, error);

@@ -182,7 +182,7 @@ bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct ar
         return error_no_memory(error);
     }
     read_kept_files(in, files);
-    return json_parse(text, options, error);
+    return json_parse_trusted(text, options, error);
 }
 
 static void pack_voters(const struct merge_counts *counts, struct buffer *out)

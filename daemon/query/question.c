@@ -34,7 +34,7 @@ void page_describe(const struct page *page, cJSON *answer)
 
 void json_id(cJSON *parent, const char *key, int64_t id)
 {
-    json_add(parent, key, id ? cJSON_CreateNumber((double)id) : cJSON_CreateNull());
+    json_add(parent, key, id ? json_new_integer(id) : cJSON_CreateNull());
 }
 
 void json_percent(cJSON *parent, const char *key, int64_t part, int64_t whole)

@@ -77,7 +77,7 @@ static void put_line(const struct cost *cost, struct buffer *out)
 static void put_weights(const struct cost *cost, const char *const *keys, cJSON *entry)
 {
     for (int column = 0; column < WEIGHT_COUNT; column++) {
-        json_number(entry, keys[column], (double)cost->weights[column]);
+        json_unsigned(entry, keys[column], cost->weights[column]);
     }
 }
 

@@ -23,17 +23,16 @@ static bool read_bool(const struct field *field, const cJSON *value, struct aren
     return true;
 }
 
-static bool set_integer(const struct field *field, double number, int64_t *target,
+static bool set_integer(const struct field *field, const cJSON *value, int64_t *target,
                         struct error *error)
 {
-    /* A value that is no number comes as NaN, which is in no range. */
-    bool in_range = number >= (double)field->least && number <= (double)field->most;
+    int64_t number;
 
-    if (!in_range || number != floor(number)) {
+    if (!json_integer_value(value, &number) || number < field->least || number > field->most) {
         return error_set(error, ERROR_INVALID, "must be a whole number from %lld to %lld",
                          (long long)field->least, (long long)field->most);
     }
-    *target = (int64_t)number;
+    *target = number;
     return true;
 }
 
@@ -41,7 +40,7 @@ static bool read_integer(const struct field *field, const cJSON *value, struct a
                          void *target, struct error *error)
 {
     (void)arena;
-    return set_integer(field, cJSON_GetNumberValue(value), target, error);
+    return set_integer(field, value, target, error);
 }
 
 static bool read_share(const struct field *field, const cJSON *value, struct arena *arena,
@@ -75,8 +74,9 @@ static bool read_size(const struct field *field, const cJSON *value, struct aren
     if (!letter || unit == value->valuestring) {
         return expected(error, "a number of bytes, or text like \"128M\" with K, M, G or T");
     }
-    return set_integer(field, floor(ldexp(number, 10 * (int)(letter - letters + 1))), target,
-                       error);
+    cJSON bytes = {.type = cJSON_Number,
+                   .valuedouble = floor(ldexp(number, 10 * (int)(letter - letters + 1)))};
+    return set_integer(field, &bytes, target, error);
 }
 
 static bool read_duration(const struct field *field, const cJSON *value, struct arena *arena,
@@ -111,6 +111,10 @@ static bool read_text(const struct field *field, const cJSON *value, struct aren
     (void)field;
     if (!cJSON_IsString(value) || !*value->valuestring) {
         return expected(error, "text in quotes, and not empty");
+    }
+    /* Names and globs are compared with many others, each time at the cost of their length. */
+    if (strlen(value->valuestring) > FIELD_MAX_TEXT_BYTES) {
+        return error_set(error, ERROR_INVALID, "must have at most %d bytes", FIELD_MAX_TEXT_BYTES);
     }
     /* Anything else would be escaped when it is written, and then read back as other text. */
     if (!printable_check(value->valuestring, error)) {
@@ -188,6 +192,8 @@ static void write_scaled(const struct field *field, int64_t value, int64_t unit,
 {
     if (value < field->least) {
         json_text(object, field->name, NULL);
+    } else if (value % unit == 0) {
+        json_integer(object, field->name, value / unit);
     } else {
         json_number(object, field->name, (double)value / (double)unit);
     }

@@ -13,6 +13,10 @@
 #define SHARE_WHOLE INT64_C(1000000)
 #define SHARE_PERCENT (SHARE_WHOLE / 100)
 
+enum {
+    FIELD_MAX_TEXT_BYTES = 4096
+};
+
 struct field;
 
 /* How one type of value is read and written. What it reads lives in `arena`. */

@@ -1,7 +1,8 @@
 #include "base/json.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -72,9 +73,32 @@ void json_number(cJSON *parent, const char *key, double value)
     json_add(parent, key, cJSON_CreateNumber(value));
 }
 
+cJSON *json_new_integer(int64_t value)
+{
+    char digits[24];
+
+    if (value > -JSON_LARGE_INTEGER && value < JSON_LARGE_INTEGER) {
+        return cJSON_CreateNumber((double)value);
+    }
+    (void)snprintf(digits, sizeof digits, "%" PRId64, value);
+    return cJSON_CreateRaw(digits);
+}
+
 void json_integer(cJSON *parent, const char *key, int64_t value)
 {
-    json_number(parent, key, (double)value);
+    json_add(parent, key, json_new_integer(value));
+}
+
+void json_unsigned(cJSON *parent, const char *key, uint64_t value)
+{
+    char digits[24];
+
+    if (value <= INT64_MAX) {
+        json_integer(parent, key, (int64_t)value);
+        return;
+    }
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, value);
+    json_add(parent, key, cJSON_CreateRaw(digits));
 }
 
 void json_bool(cJSON *parent, const char *key, bool value)
@@ -113,50 +137,22 @@ void json_forget(void)
     incomplete = false;
 }
 
-static bool syntax_error(struct span text, const uint8_t *fault, struct error *error)
+double json_number_value(const cJSON *value)
 {
-    size_t line = 1;
-    size_t column = 1;
-    for (const uint8_t *at = text.data; at < fault; at++) {
-        line += *at == '\n';
-        column = *at == '\n' ? 1 : column + 1;
-    }
-    return error_set(error, ERROR_INVALID,
-                     "not valid JSON at line %zu, column %zu (JSON has no comments, single quotes "
-                     "or trailing commas)",
-                     line, column);
+    return cJSON_IsRaw(value) ? strtod(value->valuestring, NULL) : cJSON_GetNumberValue(value);
 }
 
-bool json_parse(struct span text, cJSON **document, struct error *error)
+bool json_integer_value(const cJSON *value, int64_t *integer)
 {
-    /* cJSON's parser writes its last error to a global. */
-    static pthread_mutex_t parser = PTHREAD_MUTEX_INITIALIZER;
-    const char *end = NULL;
+    if (cJSON_IsRaw(value)) {
+        errno = 0;
+        *integer = strtoll(value->valuestring, NULL, 10);
+        return errno == 0;
+    }
+    /* From 2^53 on, what was written as 1e16 or with a fraction may have been rounded. */
+    double number = cJSON_GetNumberValue(value);
+    bool is_exact = fabs(number) < 0x1p53 && number == floor(number);
 
-    *document = NULL;
-    if (text.size == 0) {
-        return error_set(error, ERROR_INVALID, "empty, where JSON is expected");
-    }
-    if (memchr(text.data, '\0', text.size)) {
-        return error_set(error, ERROR_INVALID, "not UTF-8 text (UTF-16?); save it as UTF-8");
-    }
-    pthread_mutex_lock(&parser);
-    errno = 0;
-    cJSON *parsed = cJSON_ParseWithLengthOpts((const char *)text.data, text.size, &end, false);
-    bool exhausted = errno == ENOMEM; /* cJSON itself reports this as a syntax error */
-    pthread_mutex_unlock(&parser);
-    if (!parsed && exhausted) {
-        return error_no_memory(error);
-    }
-    /* cJSON stops after the first value. Only blanks may follow it. */
-    const uint8_t *rest = (const uint8_t *)end;
-    while (parsed && rest < text.data + text.size && strchr(" \t\r\n", *rest)) {
-        rest++;
-    }
-    if (!parsed || rest < text.data + text.size) {
-        cJSON_Delete(parsed);
-        return syntax_error(text, rest, error);
-    }
-    *document = parsed;
-    return true;
+    *integer = is_exact ? (int64_t)number : 0;
+    return is_exact;
 }

@@ -10,7 +10,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/base/fields.c lib/base/fields.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/intern_table.c lib/base/intern_table.h \
-	lib/base/json.c lib/base/json.h \
+	lib/base/json.c lib/base/json.h lib/base/json_parse.c \
 	lib/base/lines.c lib/base/lines.h \
 	lib/base/log.c lib/base/log.h \
 	lib/base/nearest.c lib/base/nearest.h \

@@ -104,10 +104,10 @@ void measure_describe(const struct timing *timing, cJSON *object)
     json_text(object, "event", timing->event);
     json_text(object, "unit", timing_unit(timing));
     json_integer(object, "devices", timing->all.devices);
-    json_number(object, "java_weight", (double)weights[WEIGHT_SELF]);
-    json_number(object, "java_samples", (double)weights[WEIGHT_SELF_SAMPLES]);
-    json_number(object, "all_weight", (double)weights[WEIGHT_INCLUSIVE]);
-    json_number(object, "all_samples", (double)weights[WEIGHT_INCLUSIVE_SAMPLES]);
+    json_unsigned(object, "java_weight", weights[WEIGHT_SELF]);
+    json_unsigned(object, "java_samples", weights[WEIGHT_SELF_SAMPLES]);
+    json_unsigned(object, "all_weight", weights[WEIGHT_INCLUSIVE]);
+    json_unsigned(object, "all_samples", weights[WEIGHT_INCLUSIVE_SAMPLES]);
 }
 
 void measure_describe_method(const struct timing *timing, const struct timed *method, cJSON *object)
@@ -115,8 +115,8 @@ void measure_describe_method(const struct timing *timing, const struct timed *me
     json_integer(object, "devices", method->devices);
     for (int column = WEIGHT_SELF; column < WEIGHT_COUNT; column += WEIGHT_INCLUSIVE) {
         cJSON *figures = json_object(object, column == WEIGHT_SELF ? "self" : "inclusive");
-        json_number(figures, "weight", (double)method->weights[column]);
-        json_number(figures, "samples", (double)method->weights[column + 1]);
+        json_unsigned(figures, "weight", method->weights[column]);
+        json_unsigned(figures, "samples", method->weights[column + 1]);
         json_number(figures, "percent", timing_percent(timing, method->weights[column]));
     }
 }
@@ -158,8 +158,8 @@ static void list_methods(struct question *question, const struct timing *timing,
             page_takes(&question->page)) {
             cJSON *row = json_object(methods, NULL);
             json_text(row, "name", method->name);
-            json_number(row, "weight", (double)method->weights[by]);
-            json_number(row, "samples", (double)method->weights[by + 1]);
+            json_unsigned(row, "weight", method->weights[by]);
+            json_unsigned(row, "samples", method->weights[by + 1]);
             json_number(row, "percent", timing_percent(timing, method->weights[by]));
             measure_describe_method(timing, method, row);
         }

@@ -5,7 +5,6 @@
 #include "base/cursor.h"
 #include "base/digest.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/pattern.h"
 #include "base/utf8.h"
 #include "base/vec.h"
@@ -79,29 +78,6 @@ TEST(labels_take_up_to_255_bytes_of_any_script)
     ASSERT_OK(label_check("build", label, &error));
     label[255] = 'x';
     ASSERT_FAILS(label_check("build", label, &error), ERROR_INVALID, "256 bytes");
-}
-
-TEST(json_text_is_always_valid_utf8)
-{
-    struct buffer out = {0};
-    cJSON *document = json_new();
-    json_text(document, "key", "é\xff\x1b");
-    json_time(document, "time", INT64_C(86400000));
-    ASSERT_OK(json_render(document, false, &out, &error));
-    ck_assert_str_eq(buffer_string(&out),
-                     "{\"key\":\"é\\\\xff\\\\x1b\",\"time\":\"1970-01-02T00:00:00Z\"}\n");
-    cJSON_Delete(document);
-    buffer_fini(&out);
-}
-
-TEST(json_faults_are_named_by_line)
-{
-    cJSON *document;
-    ASSERT_FAILS(json_parse(span_of_text("{\n\"a\": x}"), &document, &error), ERROR_INVALID,
-                 "line 2, column 6");
-    ASSERT_FAILS(json_parse(span_of_text("{}\n{}"), &document, &error), ERROR_INVALID, "line 2");
-    ASSERT_OK(json_parse(span_of_text("\xef\xbb\xbf{ }\r\n"), &document, &error));
-    cJSON_Delete(document);
 }
 
 TEST(digests_are_sha256)

@@ -129,7 +129,7 @@ static void describe_shares(const struct coverage *coverage, cJSON *object)
     for (size_t i = 0; i < STANDING_COUNT; i++) {
         cJSON *share = json_object(object, standing_names[i]);
         json_integer(share, "names", counts[i]);
-        json_number(share, "weight", (double)weights[i]);
+        json_unsigned(share, "weight", weights[i]);
         json_number(share, "percent", timing_percent(timing, weights[i]));
     }
 }
