@@ -60,7 +60,6 @@ static void close_connections(void)
 
 static void start_curl(void)
 {
-    server = server_from_settings(common_settings);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK) {
         connections = curl_multi_init();
     }
@@ -68,6 +67,7 @@ static void start_curl(void)
         fail("connection", "libcurl does not start");
     }
     atexit(close_connections);
+    server = server_from_settings(common_settings);
 }
 
 static int64_t now_ms(void)

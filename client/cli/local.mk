@@ -19,6 +19,7 @@ client_fleetprof_SOURCES = \
 	client/cli/origin.c client/cli/origin.h \
 	client/cli/output.c client/cli/output.h \
 	client/cli/place.c \
+	client/cli/proxy.c client/cli/proxy.h \
 	client/cli/pull.c \
 	client/cli/questions.c client/cli/questions.h \
 	client/cli/sender.c client/cli/sender.h \

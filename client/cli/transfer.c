@@ -8,6 +8,7 @@
 
 #include "files.h"
 #include "json.h"
+#include "proxy.h"
 
 enum {
     CONNECT_SECONDS = 10,
@@ -87,6 +88,8 @@ struct server_settings server_from_settings(const cJSON *settings)
         .timeout_given = json_get(settings, "timeout") != NULL,
     };
     locate(&server);
+    server.is_local = url_is_local(server.url);
+    server.proxy = server.is_local ? NULL : proxy_variable_for(server.url);
     return server;
 }
 
@@ -217,6 +220,9 @@ static void set_connection(struct http_transfer *transfer, const struct server_s
 {
     CURL *handle = transfer->handle;
     curl_easy_setopt(handle, CURLOPT_UNIX_SOCKET_PATH, server->socket_path);
+    if (server->is_local) {
+        curl_easy_setopt(handle, CURLOPT_PROXY, "");
+    }
     curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
     if (!transfer->request.takes_long || server->timeout_given) {
@@ -275,6 +281,24 @@ void transfer_rewind(struct http_transfer *transfer)
     transfer->received.size = 0;
 }
 
+/* For a failure of the connection, which may be the proxy's as well as the daemon's. */
+static const char *way_to(const struct server_settings *server)
+{
+    if (!server->proxy) {
+        return server->name;
+    }
+    return format("%s through the proxy in %s", server->name, server->proxy);
+}
+
+/* Who gave an answer that is not in the daemon's form. With TLS, a proxy cannot have. */
+static const char *stranger_at(const struct server_settings *server)
+{
+    if (!server->proxy || starts_with(server->url, "https:")) {
+        return server->name;
+    }
+    return format("the proxy in %s, asked for %s,", server->proxy, server->name);
+}
+
 static const char *advice_for_status(const struct http_transfer *transfer,
                                      const struct server_settings *server)
 {
@@ -301,17 +325,51 @@ static enum transfer_ending conclude_refused(struct http_transfer *transfer,
     const cJSON *answer = cJSON_Parse(buffer_string(&transfer->received));
     const cJSON *error = json_get(answer, "error");
     const char *message = json_string(
-        error, "message", format("%s answers with HTTP status %ld", server->name, status));
+        error, "message", format("%s answers with HTTP status %ld", stranger_at(server), status));
     request->failure = (struct client_failure){
         .status = later ? STATUS_TRY_LATER : STATUS_FAILED,
         .code = json_string(error, "code", "bad_answer"),
         .message = format("%s%s", message, advice_for_status(transfer, server)),
     };
-    request->fatal = status == 401;
+    request->fatal = status == 401 || status == 407;
     if (deferred) {
         return ENDING_DEFERRED;
     }
     return later ? ENDING_UNCERTAIN : ENDING_ANSWERED;
+}
+
+/* The proxy could not be reached, or opened no tunnel. Nothing was sent to the daemon. */
+static bool proxy_failed(const struct http_transfer *transfer, CURLcode code)
+{
+    long status = 0;
+
+    curl_easy_getinfo(transfer->handle, CURLINFO_HTTP_CONNECTCODE, &status);
+    if (status >= 300) {
+        return true;
+    }
+    return code == CURLE_COULDNT_RESOLVE_PROXY || code == CURLE_COULDNT_CONNECT ||
+           code == CURLE_PROXY;
+}
+
+static enum transfer_ending conclude_proxy_failed(struct http_transfer *transfer,
+                                                  const struct server_settings *server,
+                                                  const char *detail)
+{
+    long status = 0;
+
+    curl_easy_getinfo(transfer->handle, CURLINFO_HTTP_CONNECTCODE, &status);
+    bool denied = status >= 300 && status < 500;
+    /* libcurl quotes a value that it cannot parse, and that may hold a password. */
+    const char *value = getenv(server->proxy);
+    bool quotes_password = value && strchr(value, '@') && strstr(detail, value);
+    transfer->request.failure = (struct client_failure){
+        .status = denied ? STATUS_FAILED : STATUS_TRY_LATER,
+        .code = "unreachable",
+        .message = format("the proxy in %s failed: %s (no_proxy can exempt %s)", server->proxy,
+                          quotes_password ? "it is malformed" : detail, server->name),
+    };
+    transfer->request.fatal = true;
+    return denied ? ENDING_ANSWERED : ENDING_UNREACHABLE;
 }
 
 static enum transfer_ending conclude_unreachable(struct http_transfer *transfer,
@@ -325,8 +383,8 @@ static enum transfer_ending conclude_unreachable(struct http_transfer *transfer,
         .status = denied ? STATUS_FAILED : STATUS_TRY_LATER,
         .code = "unreachable",
         .message =
-            format("cannot reach %s: %s%s", server->name, cause ? strerror((int)cause) : detail,
-                   denied ? "" : " (is fleetprofd running, and --server right?)"),
+            format("cannot reach %s: %s%s", way_to(server), cause ? strerror((int)cause) : detail,
+                   denied || server->proxy ? "" : " (is fleetprofd running, and --server right?)"),
     };
     transfer->request.fatal = true;
     return denied ? ENDING_ANSWERED : ENDING_UNREACHABLE;
@@ -371,20 +429,23 @@ static enum transfer_ending conclude_broken(struct http_transfer *transfer,
     struct client_request *request = &transfer->request;
     const char *detail =
         *transfer->curl_message ? transfer->curl_message : curl_easy_strerror(code);
+    if (server->proxy && proxy_failed(transfer, code)) {
+        return conclude_proxy_failed(transfer, server, detail);
+    }
     if (sent_nothing(transfer, code)) {
         return conclude_unreachable(transfer, server, detail);
     }
     if (is_transient(code)) {
         request->failure = (struct client_failure){
             STATUS_TRY_LATER, "interrupted",
-            format("no whole answer from %s: %s%s", server->name, detail,
+            format("no whole answer from %s: %s%s", way_to(server), detail,
                    request->repeatable ? "" : " (the request may have taken effect)")};
         return ENDING_UNCERTAIN;
     }
     const char *advice =
         code == CURLE_PEER_FAILED_VERIFICATION ? " (--ca-file names whom to trust)" : "";
     request->failure = (struct client_failure){STATUS_FAILED, "connection",
-                                               format("%s: %s%s", server->name, detail, advice)};
+                                               format("%s: %s%s", way_to(server), detail, advice)};
     request->fatal = true;
     return ENDING_ANSWERED;
 }
@@ -414,7 +475,7 @@ enum transfer_ending transfer_conclude(struct http_transfer *transfer,
     if (!cJSON_IsObject(request->answer)) {
         request->failure = (struct client_failure){
             STATUS_FAILED, "bad_answer",
-            format("%s does not answer in JSON; is it fleetprofd?", server->name)};
+            format("%s does not answer in JSON; is it fleetprofd?", stranger_at(server))};
         request->fatal = true;
     }
     return ENDING_ANSWERED;

@@ -19,6 +19,8 @@ struct server_settings {
     const char *ca_file;
     const char *cert;
     const char *key;
+    bool is_local;     /* so no proxy is used */
+    const char *proxy; /* the variable that names the one in use, or NULL */
     bool insecure;
     size_t retries;
     bool retries_given;
@@ -26,7 +28,10 @@ struct server_settings {
     bool timeout_given;
 };
 
-/* Reads the common options, and the environment for those not given. Exits if one is wrong. */
+/*
+ * Reads the common options, and the environment for those not given. Exits if one is wrong. libcurl
+ * must have been started.
+ */
 struct server_settings server_from_settings(const cJSON *settings);
 
 /* A local whole-number option. Exits if it is out of range. */

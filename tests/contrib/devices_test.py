@@ -153,8 +153,8 @@ class OnDeviceWithClient(DeviceTest):
         (self.folder / "script").symlink_to(SOURCE / "contrib/fleetprof-device")
         (self.device_bin / "fleetprof").symlink_to(CLIENT)
 
-    def script(self, *labels, status=0):
-        url = f"http://127.0.0.1:{self.server.server_address[1]}"
+    def script(self, *labels, status=0, host="127.0.0.1"):
+        url = f"http://{host}:{self.server.server_address[1]}"
         command = "sh", "script", url, "token", *labels
         return self.run_program(self.bin / "adb", "-s", "a", "shell", *command, status=status)
 
@@ -166,6 +166,16 @@ class OnDeviceWithClient(DeviceTest):
         self.assertEqual((request.route, request.query), ("/v1/uploads", wanted))
         self.assertEqual(request.body, b"pro\0\r\n\xff")
         self.assertEqual(request.headers["Authorization"], "Bearer secret")
+
+    def test_a_proxy_is_only_for_a_remote_daemon(self):
+        proxy = self.serve(TcpServer(("127.0.0.1", 0)))
+        proxy.answer(Answer(b"<html>", 403))
+        self.environment["http_proxy"] = f"http://127.0.0.1:{proxy.server_address[1]}"
+        for host in "127.0.0.1", "127.1", "LocalHost":
+            self.script(host=host)
+        self.assertEqual((len(self.server.requests), proxy.requests), (3, []))
+        self.assertIn("proxy", self.script(host="127.daemon.invalid", status=1).stderr)
+        self.assertEqual(len(proxy.requests), 1)
 
     def test_tells_a_refusal_from_a_delay(self):
         answers = (
