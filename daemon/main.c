@@ -2,6 +2,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "run.h"
 
@@ -109,6 +110,7 @@ int main(int argc, char **argv)
         log_error("out of memory");
         return EXIT_FAILURE;
     }
+    json_use_budgets();
     int status = act(read_arguments(argc, argv, &source), &source);
     vec_free(&source.listen);
     return status;

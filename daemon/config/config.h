@@ -30,6 +30,8 @@ struct limits {
     int64_t items;
     int64_t jar_bytes;
     int64_t request_bytes;
+    int64_t question_time;
+    int64_t question_bytes;
     int64_t bytes_in_flight;
     int64_t connections;
     int64_t idle_timeout;

@@ -55,7 +55,7 @@ static bool api_top(struct api_call *call, struct error *error)
 
 /* clang-format off */
 const struct api_route top_routes[] = {
-    {"GET", "/v1/top", ACCESS_READ, RUN_READ, .handler = api_top,
+    {"GET", "/v1/top", ACCESS_READ, RUN_QUESTION, .handler = api_top,
      .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "by"),
                     TAKES(NAME, "event"), TAKES(NAME, "since"), TAKES(LABELS, "label"),
                     TAKES(TEXT, "match"), PAGED}},

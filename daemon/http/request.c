@@ -27,6 +27,13 @@
 #include <assert.h>
 #include <malloc.h>
 
+#include "base/budget.h"
+#include "base/clock.h"
+
+enum {
+    TRIM_AFTER_BYTES = 1 << 20
+};
+
 static void resume(struct task *task, size_t thread)
 {
     struct http_request *request = CONTAINER_OF(task, struct http_request, task);
@@ -123,15 +130,66 @@ static bool run_read(struct http_request *request, struct error *error)
     return store_read(request->call.services->store, run_in_transaction, request, error);
 }
 
-static bool run_question(struct http_request *request, struct error *error)
+struct budgeted_request {
+    struct http_request *request;
+    struct budget budget;
+};
+
+/* The budget lies within the transaction, whose end must not fail for it. */
+static bool run_within_budget(struct tx *tx, void *context, struct error *error)
 {
+    struct budgeted_request *question = context;
+
+    budget_enter(&question->budget);
+    bool ok = run_in_transaction(tx, question->request, error);
+    budget_leave();
+    return ok;
+}
+
+static bool report_overrun(const struct http_request *request, const struct budget *budget,
+                           struct error *error)
+{
+    static const char advice[] = "use fewer or simpler patterns, rules and outputs";
+
+    if (budget->overrun == OVERRUN_TIME) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the query needs more than %.1f s of processor time "
+                         "(limits.query_time, plus an allowance for the stored data); %s",
+                         (double)budget->max_time / SECOND, advice);
+    }
+    if (budget->overrun == OVERRUN_MEMORY) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the query needs more than %.1f MiB of memory "
+                         "(limits.query_bytes, plus an allowance for the stored data); %s",
+                         (double)budget->max_bytes / (1 << 20), advice);
+    }
     if (!admit_check_running(request, error)) {
         return false;
     }
-    bool ok = run_read(request, error);
-    /* A question takes as much memory as a merge. Give it back to the system. */
-    malloc_trim(0);
-    return ok;
+    return error_set(error, ERROR_BUSY, "the caller has closed the connection");
+}
+
+static bool run_question(struct http_request *request, struct error *error)
+{
+    struct api_call *call = &request->call;
+    struct budgeted_request question = {request,
+                                        {.max_time = call->config->limits.question_time,
+                                         .max_bytes = call->config->limits.question_bytes,
+                                         .bytes = (int64_t)call->body.size,
+                                         .abandoned = call->abandoned}};
+    bool ok = false;
+
+    /* It may have been abandoned while it waited. */
+    if (*call->abandoned) {
+        question.budget.overrun = OVERRUN_ABANDONED;
+    } else {
+        ok = store_read(call->services->store, run_within_budget, &question, error);
+    }
+    /* A question may take as much memory as a merge. Trimming holds up the other threads. */
+    if (question.budget.peak_bytes > TRIM_AFTER_BYTES) {
+        malloc_trim(0);
+    }
+    return question.budget.overrun ? report_overrun(request, &question.budget, error) : ok;
 }
 
 static bool run_long(struct http_request *request, struct error *error)

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "base/budget.h"
 #include "base/escape.h"
 #include "base/nearest.h"
 #include "base/utf8.h"
@@ -276,7 +277,10 @@ static bool read_side(struct diff *diff, int64_t id, struct buffer *content, str
     if (!check_file(diff, id, error)) {
         return false;
     }
-    return store_read_result_file(question->tx, id, diff->file, content, error);
+    budget_begin_exempt();
+    bool ok = store_read_result_file(question->tx, id, diff->file, content, error);
+    budget_end_exempt();
+    return ok;
 }
 
 static int compare_lines(const void *left, const void *right)

@@ -1,9 +1,14 @@
 #include "query/subject.h"
 
+#include "base/budget.h"
 #include "base/clock.h"
 #include "base/nearest.h"
 #include "merge/counting.h"
 #include "merge/result_snapshot.h"
+
+enum {
+    MAX_KEYS = 256 /* far more than there are options */
+};
 
 static void set_member(cJSON *object, const char *key, const cJSON *value)
 {
@@ -147,6 +152,10 @@ static bool count_live(struct subject *subject, struct error *error)
     if (!inputs_read(&subject->inputs, question->tx, question->min_package_devices, error)) {
         return false;
     }
+    /* Margins compare with the last result's files. */
+    for (size_t i = 0; i < subject->inputs.last_files.count; i++) {
+        budget_grant(subject->inputs.last_files.at[i].size);
+    }
     if (!inputs_prepare(&subject->inputs, question->tx, error)) {
         return false;
     }
@@ -194,8 +203,7 @@ struct kept_result {
     struct result_file_rows files;
 };
 
-static bool read_kept_options(struct subject *subject, struct kept_result *result,
-                              struct error *error)
+static bool read_kept(struct subject *subject, struct kept_result *result, struct error *error)
 {
     const struct question *question = subject->question;
     struct arena *arena = question->arena;
@@ -206,8 +214,19 @@ static bool read_kept_options(struct subject *subject, struct kept_result *resul
     if (!store_read_snapshot(question->tx, question->result, arena, &result->snapshot, error)) {
         return false;
     }
-    if (!result_snapshot_read_setting(&result->snapshot, arena, &subject->document, &result->files,
-                                      error)) {
+    return result_snapshot_read_setting(&result->snapshot, arena, &subject->document,
+                                        &result->files, error);
+}
+
+static bool read_kept_options(struct subject *subject, struct kept_result *result,
+                              struct error *error)
+{
+    const struct question *question = subject->question;
+
+    budget_begin_exempt();
+    bool ok = read_kept(subject, result, error);
+    budget_end_exempt();
+    if (!ok) {
         return false;
     }
     if (!override_options(subject, error)) {
@@ -243,11 +262,14 @@ static bool count_kept(struct subject *subject, const struct kept_result *result
     if (!inputs_prepare(inputs, tx, error)) {
         return false;
     }
-    if (!code_open(tx, &inputs->code, error)) {
-        return false;
+    budget_begin_exempt();
+    bool ok = code_open(tx, &inputs->code, error);
+    if (ok) {
+        ok = result_snapshot_read_counts(&result->snapshot, inputs->own_files, &subject->counts,
+                                         error);
     }
-    return result_snapshot_read_counts(&result->snapshot, inputs->own_files, &subject->counts,
-                                       error);
+    budget_end_exempt();
+    return ok;
 }
 
 static bool text_file_at(const struct subject *subject, size_t number, struct text_file *file)
@@ -310,6 +332,10 @@ static bool read_and_answer(struct subject *subject, const char *topic, struct e
     if (!cJSON_IsObject(question->options)) {
         return error_set(error, ERROR_INVALID, "the options must be an object, in { and }");
     }
+    /* cJSON finds a key by trying them all. */
+    if (cJSON_GetArraySize(question->options) > MAX_KEYS) {
+        return error_set(error, ERROR_INVALID, "the options have more than %d keys", MAX_KEYS);
+    }
     if (!(is_live ? read_live_options(subject, error)
                   : read_kept_options(subject, &result, error))) {
         return false;
@@ -347,7 +373,9 @@ bool subject_recount(struct subject *subject, struct id_rows devices, struct mer
                      struct error *error)
 {
     subject->inputs.subset = devices;
+    budget_begin_exempt();
     bool ok = count_merge(counts, subject->question->tx, &subject->inputs, clock_now(), error);
+    budget_end_exempt();
     subject->inputs.subset = (struct id_rows){0};
     withhold_packages(counts, subject->question->min_package_devices);
     return ok;

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "base/budget.h"
 #include "base/utf8.h"
 #include "store/backend.h"
 
@@ -135,6 +136,9 @@ bool sql_next(struct sql_query *query, struct sql_into into, struct arena *arena
         error_format(query->error, ERROR_STORAGE, "database: \"%.80s\" gives %d columns, not %d",
                      query->text, query->columns, into.shape.count);
         query->failed = true;
+    }
+    if (!query->failed) {
+        query->failed = !budget_check(query->error);
     }
     if (query->failed || !query->tx->backend->step(query)) {
         return false;

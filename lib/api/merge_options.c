@@ -3,22 +3,32 @@
 #include "base/clock.h"
 
 enum {
-    MAX_GROWTH_PERCENT = 1000000
+    MAX_GROWTH_PERCENT = 1000000,
+    MAX_DEVICE_LABELS = 1000
 };
 
 static bool read_device_labels(const struct field *field, const cJSON *value, struct arena *arena,
                                void *target, struct error *error)
 {
-    const struct strings *labels = target;
+    struct strings *labels = target;
 
     if (!field_texts.read(field, value, arena, target, error)) {
         return false;
     }
-    for (size_t i = 0; i < labels->count; i++) {
+    if (labels->count > MAX_DEVICE_LABELS) {
+        return error_set(error, ERROR_INVALID, "at most %d are allowed", MAX_DEVICE_LABELS);
+    }
+    size_t given = labels->count;
+    labels->count = 0;
+    for (size_t i = 0; i < given; i++) {
         const char *label = labels->at[i];
         const char *equals = strchr(label, '=');
         if (!equals || equals == label || !equals[1]) {
             return error_set(error, ERROR_INVALID, "\"%s\" is not KEY=VALUE", label);
+        }
+        /* Counting lists each label's devices, so a repeat would cost as much again. */
+        if (!strings_contain(labels, label)) {
+            labels->at[labels->count++] = label;
         }
     }
     return true;

@@ -24,7 +24,7 @@ void arena_fini(struct arena *arena)
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
-        free(block);
+        budget_free(block);
     }
     arena->total = 0;
 }
@@ -34,7 +34,7 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
     size_t usual = MIN(MAX(arena->total, SMALLEST_BLOCK), LARGEST_BLOCK);
     bool alone = needed > usual / 4;
     size_t size = alone ? needed : usual;
-    struct arena_block *block = malloc(sizeof *block + size);
+    struct arena_block *block = budget_malloc(sizeof *block + size);
     if (!block) {
         return NULL;
     }

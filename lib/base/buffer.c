@@ -7,7 +7,7 @@
 
 void buffer_fini(struct buffer *buffer)
 {
-    free(buffer->data);
+    budget_free(buffer->data);
     *buffer = (struct buffer){0};
 }
 

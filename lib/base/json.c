@@ -7,11 +7,17 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/budget.h"
 #include "base/utf8.h"
 #include "base/vec.h"
 
 /* Whether a builder on this thread ran out of memory. */
 static _Thread_local bool incomplete;
+
+void json_use_budgets(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){budget_malloc, budget_free});
+}
 
 cJSON *json_new(void)
 {

@@ -22,6 +22,9 @@ enum {
     JSON_MAX_DEPTH = 32
 };
 
+/* Makes cJSON allocate through base/budget.h. Call it before any other thread starts. */
+void json_use_budgets(void);
+
 /* An empty object, which the caller deletes with cJSON_Delete(). */
 cJSON *json_new(void);
 /* An item without a parent. Returns NULL if memory runs out. */

@@ -1,5 +1,6 @@
 lib_libfleetprof_a_SOURCES += \
 	lib/base/arena.c lib/base/arena.h \
+	lib/base/budget.c lib/base/budget.h \
 	lib/base/buffer.c lib/base/buffer.h \
 	lib/base/clock.c lib/base/clock.h \
 	lib/base/cpu.c lib/base/cpu.h \

@@ -3,8 +3,13 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/budget.h"
+
 bool pattern_matches(const char *pattern, const char *name)
 {
+    if (budget_spent()) {
+        return false;
+    }
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 

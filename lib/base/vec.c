@@ -13,7 +13,7 @@ bool vec_grow(void *address_of_pointer, size_t *capacity, size_t total, size_t e
 
     /* The pointer's real type is the caller's, so it is moved as bytes. */
     memcpy(&elements, address_of_pointer, sizeof elements);
-    elements = reallocarray(elements, wanted, element_size);
+    elements = budget_reallocarray(elements, wanted, element_size);
     if (!elements) {
         return false;
     }

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <sys/param.h> /* MIN and MAX */
 
+#include "base/budget.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -49,7 +51,7 @@
     ((vec)->count ? bsearch((key), (vec)->at, (vec)->count, sizeof *(vec)->at, (compare)) : NULL)
 
 #define vec_free(vec)                                                                              \
-    (free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
+    (budget_free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
 
 bool vec_grow(void *address_of_pointer, size_t *capacity, size_t total, size_t element_size);
 size_t vec_zero(void *elements, size_t count, size_t element_size);

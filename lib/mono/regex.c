@@ -9,6 +9,7 @@
 
 #include <pcre2.h>
 
+#include "base/budget.h"
 #include "base/vec.h"
 
 enum {
@@ -37,10 +38,22 @@ static int take_step(pcre2_callout_block *step, void *context)
 
     regex->position = step->current_position;
     regex->steps_left -= (int64_t)(1 + scanned / SCANNED_BYTES_PER_STEP);
-    return regex->steps_left < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+    return regex->steps_left < 0 || budget_spent() ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
-static bool compile(struct regex *regex, struct error *error)
+static void *allocate(size_t size, void *context)
+{
+    (void)context;
+    return budget_malloc(size);
+}
+
+static void release(void *memory, void *context)
+{
+    (void)context;
+    budget_free(memory);
+}
+
+static bool compile(struct regex *regex, pcre2_general_context *memory, struct error *error)
 {
     /* A name is one piece of text, even if it has a line feed in it. */
     const uint32_t options =
@@ -56,8 +69,8 @@ static bool compile(struct regex *regex, struct error *error)
         return error_set(error, ERROR_INVALID, "the pattern is not a regular expression (%s)",
                          (const char *)cause);
     }
-    regex->limits = pcre2_match_context_create(NULL);
-    regex->match = pcre2_match_data_create(1, NULL);
+    regex->limits = pcre2_match_context_create(memory);
+    regex->match = pcre2_match_data_create(1, memory);
     if (!regex->code || !regex->limits || !regex->match) {
         return error_no_memory(error);
     }
@@ -89,7 +102,11 @@ bool regex_compile(const char *pattern, struct regex **compiled, struct error *e
     }
     memcpy(regex->pattern, pattern, size + 1);
 
-    if (!compile(regex, error)) {
+    /* What PCRE2 takes for backtracking stays with each pattern, so it must be counted. */
+    pcre2_general_context *memory = pcre2_general_context_create(allocate, release, NULL);
+    bool ok = memory ? compile(regex, memory, error) : error_no_memory(error);
+    pcre2_general_context_free(memory);
+    if (!ok) {
         regex_free(regex);
         return false;
     }

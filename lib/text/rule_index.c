@@ -7,6 +7,7 @@
 
 #include <assert.h>
 
+#include "base/budget.h"
 #include "text/rules.h"
 
 static struct span head_of(struct rule_pattern pattern)
@@ -166,7 +167,7 @@ static struct pattern_search patterns_search(struct pattern_entry *entries, size
 /* The next entry that matches the name, or NULL. */
 static struct pattern_entry *patterns_next(struct pattern_search *search, uint64_t *steps)
 {
-    while (search->next > 0) {
+    while (search->next > 0 && !budget_spent()) {
         struct pattern_entry *entry = &search->entries[search->next - 1];
         search->next = entry->shorter;
         if (wildcard_matches(entry->pattern, search->name, steps)) {
@@ -234,7 +235,7 @@ bool rule_index_build(struct rule_index *index, struct error *error)
 bool rule_index_check_pace(const struct rule_index *index, struct error *error)
 {
     if (index->steps <= RULES_SPARE_STEPS + index->names * RULES_STEPS_PER_NAME) {
-        return true;
+        return budget_check(error);
     }
     return error_set(error, ERROR_TOO_LARGE,
                      "matching passes the limit of %llu steps for each name; start patterns with "

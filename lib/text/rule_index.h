@@ -39,7 +39,7 @@ struct rule_index {
 void rule_index_fini(struct rule_index *index);
 bool rule_index_build(struct rule_index *index, struct error *error);
 
-/* ERROR_TOO_LARGE if the steps are too many for the names. */
+/* ERROR_TOO_LARGE if the steps are too many for the names. Also fails if the budget is spent. */
 bool rule_index_check_pace(const struct rule_index *index, struct error *error);
 
 /* Selects the class that searches are about. False if no rule can name it or its methods. */

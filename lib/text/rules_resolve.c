@@ -9,6 +9,7 @@
 
 #include <assert.h>
 
+#include "base/budget.h"
 #include "text/rule_index.h"
 
 /* Turns the inline caches of one line after another into call sites. */
@@ -203,6 +204,9 @@ static bool rule_caches_resolve(struct rule_caches *caches, const struct rule *r
     for (struct cache_text cache; rule_next_cache(&text, &cache);) {
         struct receiver_list receivers;
         caches->steps += cache.declared.size + cache.receivers.size;
+        if (!budget_check(error)) {
+            return false;
+        }
         if (!read_receivers(caches, dex, cache.receivers, &receivers, error)) {
             return false;
         }

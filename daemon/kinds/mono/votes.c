@@ -1,6 +1,7 @@
 /* A row's key is a tag, and then a method's key, or a module's name, a NUL and its MVID. */
 #include "kinds/mono/votes.h"
 
+#include "base/budget.h"
 #include "tally/named_counts.h"
 
 enum {
@@ -136,6 +137,7 @@ bool mono_votes_count(struct mono_votes *votes, const struct merge_counts *count
     bool ok = mono_filter_init(&filter, patterns, error);
 
     *votes = (struct mono_votes){0};
+    budget_begin_exempt();
     /* Backwards, since each package's votes go to the front of a method's list. */
     for (size_t i = counts->columns.count; ok && i-- > 0;) {
         const struct column *column = &counts->columns.at[i];
@@ -145,6 +147,7 @@ bool mono_votes_count(struct mono_votes *votes, const struct merge_counts *count
             ok = count_column(votes, package, buffer_span(&column->tally), error);
         }
     }
+    budget_end_exempt();
     if (ok) {
         ok = sort_out(votes, &filter, error);
     }
@@ -166,6 +169,9 @@ struct mono_verdict mono_votes_judge(const struct mono_votes *votes,
     bool always = false;
 
     for (const struct package_votes *vote = method->by_package; vote; vote = vote->next) {
+        if (budget_spent()) {
+            break;
+        }
         verdict.packages +=
             share_reached(vote->devices, vote->package->devices, options->min_device_share);
         always = always || strings_contain(&options->always_packages, vote->package->name);

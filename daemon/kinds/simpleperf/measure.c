@@ -1,5 +1,6 @@
 #include "kinds/simpleperf/measure.h"
 
+#include "base/budget.h"
 #include "merge/counting.h"
 #include "query/question.h"
 
@@ -38,7 +39,10 @@ static bool count_recordings(struct merge_counts *counts, struct tx *tx, struct 
     if (!inputs_read_sources(inputs, tx, error)) {
         return false;
     }
-    return count_merge(counts, tx, inputs, request->now, error);
+    budget_begin_exempt();
+    bool ok = count_merge(counts, tx, inputs, request->now, error);
+    budget_end_exempt();
+    return ok;
 }
 
 bool measure(struct measurement *measurement, struct tx *tx, const struct measure_request *request,
@@ -69,7 +73,10 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
         return true;
     }
     measurement->tally = buffer_span(&column->tally);
-    return timing_take(&measurement->timing, column->key, measurement->tally, error);
+    budget_begin_exempt();
+    ok = timing_take(&measurement->timing, column->key, measurement->tally, error);
+    budget_end_exempt();
+    return ok;
 }
 
 void measurement_fini(struct measurement *measurement)

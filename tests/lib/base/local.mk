@@ -2,6 +2,7 @@ check_PROGRAMS += tests/base-tests
 TESTS += tests/base-tests
 tests_base_tests_SOURCES = \
 	tests/lib/base/base_test.c \
+	tests/lib/base/budget_test.c \
 	tests/lib/base/clock_test.c \
 	tests/lib/base/fields_test.c \
 	tests/lib/base/intern_table_test.c \

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/budget.h"
 #include "kinds/art/questions/names.h"
 #include "text/rule.h"
 #include "text/text_write.h"
@@ -153,6 +154,9 @@ bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
 
 struct finding catalog_judge_item(struct catalog *catalog, struct item item)
 {
+    if (budget_spent()) {
+        return (struct finding){item, {.ruling = RULING_NO_VOTES}, false};
+    }
     struct verdict verdict = judge_item(&catalog->judge, &item);
     /* An app's text file has no line without letters. */
     bool blank = catalog->criteria.for_app && item.kind == ITEM_METHOD && !verdict.flags;

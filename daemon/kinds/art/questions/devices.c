@@ -2,6 +2,7 @@
 #include "art/layout.h"
 #include "art/options.h"
 #include "art/profile_write.h"
+#include "base/budget.h"
 #include "base/nearest.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/count/count.h"
@@ -127,11 +128,13 @@ static bool list_if_unmatched(void *context, const struct named_member *member, 
 bool art_unmatched(struct question *question, struct stream_choice choice, struct error *error)
 {
     struct stream_view view = {question, .unmatched = json_array(question->answer, "devices")};
-    bool ok = open_stream(&view, choice, error);
 
+    budget_begin_exempt();
+    bool ok = open_stream(&view, choice, error);
     if (ok) {
         ok = store_each_named_member(question->tx, view.stream.id, list_if_unmatched, &view, error);
     }
+    budget_end_exempt();
     page_describe(&question->page, question->answer);
     code_fini(&view.code);
     return ok;
@@ -235,8 +238,10 @@ bool art_device_profile(struct question *question, struct stream_choice choice, 
 {
     struct device_export device = {.view.question = question};
     struct profile profile = {0};
-    bool ok = write_profile(&device, choice, &profile, error);
 
+    budget_begin_exempt();
+    bool ok = write_profile(&device, choice, &profile, error);
+    budget_end_exempt();
     profile_fini(&profile);
     merge_counts_fini(&device.counts);
     code_fini(&device.view.code);

@@ -1,6 +1,7 @@
 /* Compares two text files line by line, and finds the jar that each changed line belongs to. */
 #include "kinds/art/questions/questions.h"
 
+#include "base/budget.h"
 #include "dex/descriptor.h"
 #include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
@@ -67,7 +68,9 @@ static bool find_jars(struct diff *diff, int64_t result, struct buffer *spare, s
     }
     bool ok = store_list_result_code(question->tx, result, question->arena, &code.files, error);
     if (ok) {
+        budget_begin_exempt();
         ok = code_open(question->tx, &code, error);
+        budget_end_exempt();
     }
     for (; ok && next < diff->lines.count; next++) {
         if (!diff->lines.at[next].jar) {

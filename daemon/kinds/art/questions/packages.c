@@ -5,8 +5,13 @@
  * Adding up the totals anew without each package would be too slow. Instead its votes are taken out
  * of the one set of totals, the selected lines are judged again, and the votes are put back.
  */
+#include "base/budget.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
+
+enum {
+    LINES_PER_MILLISECOND = 10000 /* that can be judged again, at the least */
+};
 
 struct selected_line {
     const struct catalog_line *line;
@@ -102,6 +107,11 @@ static bool count_loss(struct cost_finder *finder, struct dex_totals *totals, si
 {
     struct catalog *catalog = finder->catalog;
 
+    /* This work grows with the packages times the lines, and so faster than the stored data. */
+    budget_grant_time(1 + (int64_t)catalog->lines.count / LINES_PER_MILLISECOND);
+    if (!budget_check(error)) {
+        return false;
+    }
     if (!shift(finder, totals, package, UINT32_MAX, error)) {
         return false;
     }

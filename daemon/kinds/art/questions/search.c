@@ -1,6 +1,7 @@
 /* Finds the methods and classes whose names contain a text, and lists or exports them. */
 #include "kinds/art/questions/search.h"
 
+#include "base/budget.h"
 #include "base/escape.h"
 #include "kinds/art/questions/questions.h"
 
@@ -187,6 +188,9 @@ static bool export_column(struct search *search, struct searched_dex dex,
         subject_package_name(subject, &subject->counts.packages.at[column->package]);
     struct buffer *shared = &dex.catalog->spare;
 
+    if (!budget_check(error)) {
+        return false;
+    }
     if (!tally_decode(buffer_span(&column->tally), &dex.catalog->decoded, error)) {
         return false;
     }
@@ -213,7 +217,7 @@ static bool export_column(struct search *search, struct searched_dex dex,
     return question->out->size < DRAIN_BYTES || question->drain(question->context, error);
 }
 
-static bool answer_export(struct search *search, struct error *error)
+static bool export_columns(struct search *search, struct error *error)
 {
     buffer_text(search->subject->question->out,
                 "kind,name,jar,package,votes,hot,startup,post_startup\n");
@@ -226,6 +230,15 @@ static bool answer_export(struct search *search, struct error *error)
         }
     }
     return true;
+}
+
+/* It writes each stored vote at most once, and keeps none of them in memory. */
+static bool answer_export(struct search *search, struct error *error)
+{
+    budget_begin_exempt();
+    bool ok = export_columns(search, error);
+    budget_end_exempt();
+    return ok;
 }
 
 bool art_export(struct subject *subject, struct error *error)

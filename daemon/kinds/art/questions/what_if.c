@@ -1,6 +1,7 @@
 /* Measures a selection, and how it changes with one threshold or with more devices. */
 #include <assert.h>
 
+#include "base/budget.h"
 #include "base/digest.h"
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
@@ -94,7 +95,7 @@ static void warn_if_absent(const struct subject *subject, const char *name, cJSO
     struct error warning;
 
     nearest_init(&nearest, name);
-    for (size_t i = 0; i < counts->packages.count; i++) {
+    for (size_t i = 0; i < counts->packages.count && !budget_spent(); i++) {
         const struct package *package = &counts->packages.at[i];
         if (package->devices > 0 && strcmp(package->name, name) == 0) {
             return;
@@ -298,7 +299,10 @@ static bool answer_convergence(struct catalog *whole, struct error *error)
     all->amount = catalog_measure_all(whole);
     all->shared = amount_lines(all->amount);
     while (devices.count > 1 && first > points) {
-        if (!shuffle(question->tx, devices, &whole->arena, error)) {
+        budget_begin_exempt();
+        bool shuffled = shuffle(question->tx, devices, &whole->arena, error);
+        budget_end_exempt();
+        if (!shuffled) {
             return false;
         }
         devices.count = MIN(devices.count / 2, MAX_SUBSET);

@@ -1,5 +1,6 @@
 #include "kinds/art/select/dex_totals.h"
 
+#include "base/budget.h"
 #include "kinds/art/count/counter.h"
 #include "kinds/art/select/timing_join.h"
 
@@ -172,6 +173,9 @@ static bool find_backing(struct totals_builder *builder, struct dex_total *unit,
     for (size_t i = 0; i < unit->columns.count; i++) {
         const struct column *column = unit->columns.at[i];
         struct backing backing = backing_of(builder, column->package);
+        if (!budget_check(error)) {
+            return false;
+        }
         if (!backing.packages && !backing.special && !backing.always) {
             continue;
         }
