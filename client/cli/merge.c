@@ -1,5 +1,6 @@
 /*
- * The commands that run a merge, and that fetch, release, list and pin its results.
+ * The commands that run a merge, that fetch, release, reject, list and pin its results, and that
+ * remove a job.
  *
  * A result is fetched whole into memory before any file is written. If it is replaced meanwhile,
  * the fetch starts over. With a glob of apps, each app's result goes into a folder of its own.
@@ -260,7 +261,7 @@ static enum exit_status fetch_run(const struct cli_call *call)
 
 static const struct cli_option merge_own_options[] = {
     {"out", "DIR", OPTION_TEXT, OPTION_LOCAL,
-     "afterwards, fetch the job's last result into this folder"},
+     "afterwards, fetch the job's result into this folder, unless the merge is held or empty"},
     {0},
 };
 
@@ -287,14 +288,50 @@ static cJSON *job_selectors(const cJSON *options)
     return json_pick(options, keys);
 }
 
-static void fetch_last_result(const cJSON *options, const char *folder)
+/*
+ * Whether the job's last result may stand for this merge's. After a hold, a failure or a merge that
+ * found nothing, it would pass for a result of samples that it was not made from. But a stream that
+ * has no devices at all can give nothing newer.
+ */
+static bool last_result_serves(const cJSON *report)
+{
+    const char *outcome = json_string(report, "outcome", "");
+    const cJSON *build = NULL;
+
+    if (!same(outcome, "skipped-empty")) {
+        return !same(outcome, "held") && !same(outcome, "failed");
+    }
+    cJSON_ArrayForEach (build, json_get(report, "builds")) {
+        if (json_count(build, "devices", 0) > 0) {
+            return false;
+        }
+    }
+    return !json_string(report, "package", NULL) &&
+           same(json_string(report, "kind", ""), "regular");
+}
+
+static bool has_result(const cJSON *selectors)
+{
+    return get(&(struct client_request){.route = "/v1/result", .query = selectors});
+}
+
+/* Whether the merge found nothing, so that all there is to fetch is an older result. */
+static bool is_stale(const cJSON *selectors, const cJSON *report)
+{
+    bool is_empty = same(json_string(report, "outcome", ""), "skipped-empty");
+
+    return is_empty && !last_result_serves(report) && has_result(selectors);
+}
+
+static void fetch_last_result(const cJSON *selectors, const cJSON *report, const char *folder)
 {
     struct client_failure absence = {0};
-    const cJSON *result = fetch_result(job_selectors(options), folder, &absence);
+    const cJSON *result =
+        last_result_serves(report) ? fetch_result(selectors, folder, &absence) : NULL;
     if (result) {
         say_fetched(result, folder);
     } else {
-        say("The job has no result, so nothing is written to %s.", folder);
+        say("The merge gave no result, so nothing is written to %s.", folder);
     }
 }
 
@@ -318,15 +355,21 @@ static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, c
         const char *package = json_string(report, "package", "?");
         const char *outcome = json_string(report, "outcome", "");
         say_each(format("Warning for %s: ", package), json_get(report, "warnings"));
-        list_push(&packages, package);
+        if (last_result_serves(report)) {
+            list_push(&packages, package);
+        }
+        cJSON *selectors = job_selectors(options);
+        json_set(selectors, "package", cJSON_CreateString(package));
         in_trouble += same(outcome, "held") || same(outcome, "failed");
+        in_trouble += folder && is_stale(selectors, report);
     }
     if (folder) {
         fetch_each_app(job_selectors(options), &packages, folder);
     }
     output_json(answer);
     if (in_trouble) {
-        complain("%zu of %s failed or were held", in_trouble, counted(packages.count, "merge"));
+        complain("%zu of %s failed or were held, or left only an older result", in_trouble,
+                 counted((size_t)cJSON_GetArraySize(reports), "merge"));
     }
     return in_trouble ? STATUS_FAILED : STATUS_OK;
 }
@@ -342,11 +385,17 @@ static enum exit_status merge_run(const struct cli_call *call)
     if (json_get(report, "merges")) {
         return finish_apps(call->body, report, folder);
     }
+    const cJSON *selectors = job_selectors(call->body);
+    bool stale = folder && is_stale(selectors, report);
     say_report(report);
     if (folder) {
-        fetch_last_result(call->body, folder);
+        fetch_last_result(selectors, report, folder);
     }
     output_json(report);
+    if (stale) {
+        complain("the merge is empty; 'fleetprof fetch' gets the job's older result");
+        return STATUS_FAILED;
+    }
     if (same(json_string(report, "outcome", ""), "held")) {
         complain("the merge is held, and nothing is published");
         return STATUS_FAILED;
@@ -358,6 +407,31 @@ static void show_released(const cJSON *answer)
 {
     say("Published result %zu.", json_count(answer, "id", 0));
     say_table(json_get(answer, "files"), result_file_columns);
+}
+
+static void show_rejected(const cJSON *answer)
+{
+    size_t result = json_count(answer, "result", 0);
+
+    if (result) {
+        say("Deleted the held result %zu.", result);
+    } else {
+        say("Ended the hold, which had no result.");
+    }
+    say("It was held because: %s", json_string(answer, "reason", "?"));
+}
+
+static void show_removed_jobs(const cJSON *answer)
+{
+    static const struct table_column columns[] = {
+        {"REMOVED JOB", "job", COLUMN_TEXT},
+        {"BUILD", "build", COLUMN_TEXT},
+        {"KIND", "kind", COLUMN_TEXT},
+        {"PACKAGE", "package", COLUMN_TEXT},
+        {0},
+    };
+
+    say_table(json_get(answer, "removed"), columns);
 }
 
 static const struct cli_option results_options[] = {
@@ -491,6 +565,28 @@ const struct cli_command merge_commands[] = {
         .method = "POST",
         .route = "/v1/result/release",
         .show = show_released,
+    },
+    {
+        .name = "reject",
+        .summary = "Turn down a result that a gate held",
+        .details = "It deletes the held result. If there is none, it ends a hold that made no "
+                   "result.",
+        .examples = {"--build B --boot-image-merge --job nightly"},
+        .takes = TAKES_JOB,
+        .method = "POST",
+        .route = "/v1/result/reject",
+        .show = show_rejected,
+    },
+    {
+        .name = "job remove",
+        .summary = "Delete a job and its results",
+        .details = "The build and the package may be globs. A job with a pinned result is refused.",
+        .examples = {"--build B --boot-image-merge --job trial",
+                     "--build '*' --package '*' --job apps"},
+        .takes = TAKES_JOB,
+        .method = "DELETE",
+        .route = "/v1/jobs",
+        .show = show_removed_jobs,
     },
     {
         .name = "results",

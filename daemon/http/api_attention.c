@@ -37,49 +37,54 @@ static cJSON *add_item(struct attention_list *list, const char *kind, struct job
     return item;
 }
 
-static void add_job(struct attention_list *list, const struct job_row *job, int64_t held_result)
+static void add_job(struct attention_list *list, const struct job_key *key, bool held,
+                    const char *reason, int64_t held_result)
 {
-    const struct stream_kind *kind = stream_kind_find(job->key.kind);
-    bool held = strcmp(job->outcome, "held") == 0;
+    const struct stream_kind *kind = stream_kind_find(key->kind);
 
     buffer_text(&list->command, held_result ? "fleetprof release" : "fleetprof jobs");
-    add_option(list, "build", job->key.build);
+    add_option(list, "build", key->build);
     if (held_result) {
-        add_option(list, "job", job->key.name);
+        add_option(list, "job", key->name);
         buffer_text(&list->command, kind && kind->boot_image_merge ? " --boot-image-merge" : "");
         if (kind && kind->format) {
             add_option(list, "format", kind->format);
         }
-        if (*job->key.package) {
-            add_option(list, "package", job->key.package);
+        if (*key->package) {
+            add_option(list, "package", key->package);
         }
     }
-    json_printf(add_item(list, held ? "held" : "job_failed", job->key, held_result), "message",
-                "Job %s %s for build %s: %s", job->key.name, held ? "is held" : "failed",
-                job->key.build, job->message);
+    json_printf(add_item(list, held ? "held" : "job_failed", *key, held_result), "message",
+                "Job %s %s for build %s%s%s: %s", key->name, held ? "is held" : "failed",
+                key->build, *key->package ? " and package " : "", key->package, reason);
 }
 
+/* Failures and holds are counted apart, so that neither crowds the other out. */
 static bool add_jobs(struct attention_list *list, struct error *error)
 {
-    struct api_call *call = list->call;
     struct job_rows jobs;
-    size_t listed = 0;
+    size_t held = 0;
+    size_t failed = 0;
 
-    if (!call_list_jobs(call, &jobs, error)) {
+    if (!call_list_jobs(list->call, &jobs, error)) {
         return false;
     }
-    for (size_t i = 0; i < jobs.count && listed < MAX_ITEMS_OF_A_KIND; i++) {
+    for (size_t i = 0; i < jobs.count; i++) {
         const struct job_row *job = &jobs.at[i];
-        bool held = strcmp(job->outcome, "held") == 0;
-        struct result_row result = {0};
-        if (!held && strcmp(job->outcome, "failed") != 0) {
-            continue;
+        if (*job->result_hold && held++ < MAX_ITEMS_OF_A_KIND) {
+            add_job(list, &job->key, true, job->result_hold, job->newest_result);
         }
-        if (held && !store_find_result(call->tx, &job->key, true, &call->arena, &result, error)) {
-            return false;
+        if (*job->bare_hold && held++ < MAX_ITEMS_OF_A_KIND) {
+            add_job(list, &job->key, true, job->bare_hold, 0);
         }
-        add_job(list, job, result.id);
-        listed++;
+        if (strcmp(job->outcome, "failed") == 0 && failed++ < MAX_ITEMS_OF_A_KIND) {
+            add_job(list, &job->key, false, job->message, 0);
+        }
+    }
+    if (held > MAX_ITEMS_OF_A_KIND) {
+        buffer_text(&list->command, "fleetprof status");
+        json_printf(add_item(list, "held", (struct job_key){0}, 0), "message",
+                    "Further holds are not listed here (%zu).", held - MAX_ITEMS_OF_A_KIND);
     }
     return true;
 }

@@ -1,7 +1,8 @@
-/* Runs merges. Serves, lists, releases and pins their results. */
+/* Runs merges. Serves, lists, releases, rejects and pins their results, and removes jobs. */
 #include <inttypes.h>
 
 #include "base/nearest.h"
+#include "base/pattern.h"
 #include "http/route.h"
 #include "merge/result_snapshot.h"
 
@@ -152,6 +153,14 @@ static bool api_result(struct api_call *call, struct error *error)
     return describe_with_files(call, &result, error);
 }
 
+/* The audit trail is never deleted, so it must not learn a package's name. */
+static bool audit_job(struct api_call *call, const char *action, struct job_key key,
+                      struct error *error)
+{
+    key.package = "";
+    return call_audit(call, action, show_key(call, &key), error);
+}
+
 static bool api_release(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
@@ -164,10 +173,84 @@ static bool api_release(struct api_call *call, struct error *error)
         return false;
     }
     result.held = false;
-    if (!call_audit(call, "release", show_key(call, &key), error)) {
+    if (!audit_job(call, "release", key, error)) {
         return false;
     }
     return describe_with_files(call, &result, error);
+}
+
+static bool api_reject(struct api_call *call, struct error *error)
+{
+    struct job_key key = key_of(&call->query);
+    struct job_row job;
+
+    if (!store_find_job(call->tx, &key, &call->arena, &job, error)) {
+        return false;
+    }
+    if (!job.id || !job_is_held(&job)) {
+        return explain_absence(call, &key, true, error);
+    }
+    if (!store_reject_hold(call->tx, &job, error)) {
+        return false;
+    }
+    json_id(call->json, "result", *job.result_hold ? job.newest_result : 0);
+    json_text(call->json, "reason", *job.result_hold ? job.result_hold : job.bare_hold);
+    return audit_job(call, "reject", key, error);
+}
+
+/* The key's build and package may be globs. A name stands for itself alone if a job has it. */
+static bool select_jobs(struct api_call *call, const struct job_key *key, struct job_rows *jobs,
+                        struct error *error)
+{
+    struct job_row exact;
+    size_t kept = 0;
+
+    if (!store_find_job(call->tx, key, &call->arena, &exact, error)) {
+        return false;
+    }
+    if (!store_list_jobs(call->tx, &call->arena, jobs, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < jobs->count; i++) {
+        const struct job_key *other = &jobs->at[i].key;
+        bool is_of_job = strcmp(other->name, key->name) == 0 && strcmp(other->kind, key->kind) == 0;
+        bool fits = pattern_matches(key->build, other->build) &&
+                    pattern_matches(key->package, other->package);
+        if (exact.id ? jobs->at[i].id == exact.id : is_of_job && fits) {
+            jobs->at[kept++] = jobs->at[i];
+        }
+    }
+    jobs->count = kept;
+    return true;
+}
+
+static bool api_remove_job(struct api_call *call, struct error *error)
+{
+    struct job_key key = key_of(&call->query);
+    const char *shown = show_key(call, &key);
+    cJSON *list = json_array(call->json, "removed");
+    struct job_rows jobs;
+
+    if (!shown) {
+        return error_no_memory(error);
+    }
+    if (!select_jobs(call, &key, &jobs, error)) {
+        return false;
+    }
+    if (jobs.count == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "there is no %s; `fleetprof jobs` lists them",
+                         shown);
+    }
+    for (size_t i = 0; i < jobs.count; i++) {
+        if (!store_remove_job(call->tx, jobs.at[i].id, error)) {
+            return false;
+        }
+        if (!audit_job(call, "job remove", jobs.at[i].key, error)) {
+            return false;
+        }
+        describe_job_key(&jobs.at[i].key, json_object(list, NULL));
+    }
+    return true;
 }
 
 static bool api_result_file(struct api_call *call, struct error *error)
@@ -368,18 +451,23 @@ static bool api_unpin(struct api_call *call, struct error *error)
 }
 
 /* clang-format off */
+#define NAMES_JOB NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"), \
+                  TAKES(NAME, "format"), TAKES(NAME, "job")
+
 const struct api_route results_routes[] = {
     {"POST", "/v1/merges", ACCESS_ADMIN, RUN_MERGE, .handler = api_merge, .body = BODY_REQUEST,
      .content_type = "application/json"},
     {"GET", "/v1/result", ACCESS_READ, RUN_READ, .handler = api_result,
-     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
-                    TAKES(NAME, "format"), TAKES(NAME, "job"), TAKES(SWITCH, "held")}},
+     .parameters = {NAMES_JOB, TAKES(SWITCH, "held")}},
     {"GET", "/v1/result/file", ACCESS_READ, RUN_READ, .handler = api_result_file,
      .content_type = "application/octet-stream",
      .parameters = {NEEDS(NUMBER, "id"), NEEDS(TEXT, "name")}},
     {"POST", "/v1/result/release", ACCESS_ADMIN, RUN_WRITE, .handler = api_release,
-     .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),
-                    TAKES(NAME, "format"), TAKES(NAME, "job"), TAKES(SWITCH, "held")}},
+     .parameters = {NAMES_JOB, TAKES(SWITCH, "held")}},
+    {"POST", "/v1/result/reject", ACCESS_ADMIN, RUN_WRITE, .handler = api_reject,
+     .parameters = {NAMES_JOB}},
+    {"DELETE", "/v1/jobs", ACCESS_ADMIN, RUN_WRITE, .handler = api_remove_job,
+     .parameters = {NAMES_JOB}},
     {"GET", "/v1/results", ACCESS_READ, RUN_READ, .handler = api_list_results,
      .parameters = {TAKES(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "job"), PAGED}},
     {"GET", "/v1/results/detail", ACCESS_READ, RUN_READ, .handler = api_result_detail,

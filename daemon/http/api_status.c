@@ -48,10 +48,13 @@ static bool schedules_list(struct api_call *call, struct schedule_states *schedu
 
 static void describe_job(const struct job_row *job, cJSON *entry)
 {
+    const char *hold = *job->bare_hold ? job->bare_hold : job->result_hold;
+
     describe_job_key(&job->key, entry);
     json_time(entry, "last_run", job->last_run);
     json_text(entry, "outcome", job->outcome);
-    json_text(entry, "message", text_or_null(job->message));
+    json_text(entry, "message", text_or_null(*job->message ? job->message : hold));
+    json_bool(entry, "held", job_is_held(job));
     json_time(entry, "last_result", job->last_result);
 }
 
@@ -102,6 +105,13 @@ static bool add_schedules(struct api_call *call, cJSON *problems, struct error *
     return true;
 }
 
+static void add_job_problem(const struct job_key *key, const char *state, const char *reason,
+                            cJSON *problems)
+{
+    json_printf(problems, NULL, "job %s %s for build %s%s%s: %s", key->name, state, key->build,
+                *key->package ? " and package " : "", key->package, reason);
+}
+
 static bool add_jobs(struct api_call *call, cJSON *problems, struct error *error)
 {
     struct job_rows jobs;
@@ -114,11 +124,14 @@ static bool add_jobs(struct api_call *call, cJSON *problems, struct error *error
         const struct job_row *job = &jobs.at[i];
         describe_job(job, json_object(list, NULL));
 
-        bool held = strcmp(job->outcome, "held") == 0;
-        if (held || strcmp(job->outcome, "failed") == 0) {
-            json_printf(problems, NULL, "job %s %s for build %s%s%s: %s", job->key.name,
-                        held ? "is held" : "failed", job->key.build,
-                        *job->key.package ? " and package " : "", job->key.package, job->message);
+        if (*job->result_hold) {
+            add_job_problem(&job->key, "is held", job->result_hold, problems);
+        }
+        if (*job->bare_hold) {
+            add_job_problem(&job->key, "is held", job->bare_hold, problems);
+        }
+        if (strcmp(job->outcome, "failed") == 0) {
+            add_job_problem(&job->key, "failed", job->message, problems);
         }
     }
     return true;
@@ -347,6 +360,11 @@ static void write_jobs(struct buffer *out, const struct job_rows *jobs)
         start_job(out, "job_last_outcome", &jobs->at[i].key);
         write_label(out, ",outcome", jobs->at[i].outcome);
         buffer_text(out, "} 1\n");
+    }
+    write_family(out, "job_held", "gauge", "1 while a job has a hold that nobody has dealt with.");
+    for (size_t i = 0; i < jobs->count; i++) {
+        start_job(out, "job_held", &jobs->at[i].key);
+        buffer_printf(out, "} %d\n", job_is_held(&jobs->at[i]));
     }
     write_family(out, "job_last_run_time_seconds", "gauge", "When a job last ran.");
     for (size_t i = 0; i < jobs->count; i++) {

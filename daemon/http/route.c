@@ -161,7 +161,7 @@ bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *
     /* A job that never had a result may be the only trace of a rare package. */
     for (size_t i = 0; i < jobs->count; i++) {
         const struct job_row *job = &jobs->at[i];
-        if (!*job->key.package || job->last_result || call_min_package_devices(call) <= 1) {
+        if (!*job->key.package || job->newest_result || call_min_package_devices(call) <= 1) {
             jobs->at[kept++] = *job;
         }
     }

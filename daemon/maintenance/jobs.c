@@ -193,19 +193,6 @@ static bool merge_one(struct jobs *jobs, const cJSON *options, const char *packa
     return ok;
 }
 
-static bool is_fault_of_input(const struct error *error)
-{
-    switch (error->code) {
-    case ERROR_INVALID:
-    case ERROR_BAD_FILE:
-    case ERROR_TOO_LARGE:
-    case ERROR_NOT_FOUND:
-        return true;
-    default:
-        return false;
-    }
-}
-
 /* In place of a report. */
 static bool render_failure(const char *package, struct buffer *out, struct error *error)
 {
@@ -231,7 +218,7 @@ static bool merge_each(struct jobs *jobs, const cJSON *options, const struct tar
         const char *package = apps->at[i].package;
         report.size = 0;
         ok = merge_one(jobs, options, package, actor, &report, error);
-        if (!ok && is_fault_of_input(error)) {
+        if (!ok && merge_blames_request(error)) {
             report.size = 0;
             ok = render_failure(package, &report, error);
         }

@@ -1,6 +1,7 @@
 #include "maintenance/targets.h"
 
 #include "base/pattern.h"
+#include "merge/inputs.h"
 
 void targets_fini(struct targets *targets)
 {
@@ -106,11 +107,23 @@ static bool add_build(struct targets *targets, struct tx *tx, const struct build
     return ok;
 }
 
+/* A build that has never seen the job's one package is no target. */
+static bool has_package(struct tx *tx, const struct merge_options *options, const char *build,
+                        bool *found, struct error *error)
+{
+    *found = true;
+    if (!options->package || options_take_many_apps(options)) {
+        return true;
+    }
+    return find_package(tx, options, build, NULL, found, error);
+}
+
 bool targets_list_scheduled(struct tx *tx, void *context, struct error *error)
 {
     struct targets *targets = context;
     const char *wanted = targets->options->build;
-    bool matched = strcmp(wanted, "*") == 0; /* a daemon without builds has no fault */
+    size_t matching = 0;
+    size_t with_package = 0;
     struct build_rows builds;
     int64_t named;
 
@@ -121,16 +134,27 @@ bool targets_list_scheduled(struct tx *tx, void *context, struct error *error)
         return false;
     }
     for (size_t i = 0; i < builds.count; i++) {
+        bool found;
         if (!pattern_matches(wanted, builds.at[i].name)) {
             continue;
         }
-        matched = true;
-        if (!add_build(targets, tx, &builds.at[i], error)) {
+        if (!has_package(tx, targets->options, builds.at[i].name, &found, error)) {
+            return false;
+        }
+        matching++;
+        with_package += found;
+        if (found && !add_build(targets, tx, &builds.at[i], error)) {
             return false;
         }
     }
-    if (!matched) {
+    if (matching == 0 && strcmp(wanted, "*") != 0) { /* a daemon without builds has no fault */
         return error_set(error, ERROR_NOT_FOUND, "no build matches \"%s\"", wanted);
+    }
+    /* This is stored, and any reader sees it, so it names no package. */
+    if (matching > 0 && with_package == 0) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "no build that matches \"%s\" has samples or code of the job's package",
+                         wanted);
     }
     return true;
 }

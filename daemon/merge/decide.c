@@ -1,6 +1,6 @@
 /*
  * Decides a merge's outcome. The change test skips a result that is too much like the last, as
- * profman does. The gates hold one that is suspect, until an admin releases it.
+ * profman does. What it would publish must still pass the gates, which are in gates.c.
  */
 #include "merge/merge.h"
 
@@ -9,11 +9,6 @@ enum {
     MIN_CHANGED_METHODS = 100,
     MIN_CHANGED_CLASSES = 50
 };
-
-static double percent(int64_t part, int64_t whole)
-{
-    return 100.0 * (double)part / (double)whole;
-}
 
 static const char *why_empty(const struct merge *merge)
 {
@@ -38,6 +33,7 @@ static bool conclude_empty(struct tx *tx, void *context, struct error *error)
                                  &advice, error)) {
         return false;
     }
+    merge->is_misdirected = *advice != '\0';
     return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s", why_empty(merge), advice);
 }
 
@@ -162,60 +158,19 @@ static bool apply_change_test(struct merge *merge, struct error *error)
     return merge_conclude(merge, OUTCOME_PUBLISHED, error, "%s changed enough.", changed);
 }
 
-static bool apply_size_gates(struct merge *merge, const struct result_file *file,
-                             struct error *error)
-{
-    const struct merge_options *options = merge->inputs.options;
-    const struct result_file_row *last = inputs_last_file(&merge->inputs, file->name);
-    int64_t before = last ? last->methods + last->classes : file->baseline_lines;
-    int64_t after = file->methods + file->classes;
-    bool grew = after > before;
-    int64_t change = llabs(after - before);
-    int64_t most = grew ? options->max_growth : options->max_shrinkage;
-
-    if (before == 0 || most == NOT_SET || change * SHARE_WHOLE <= most * before) {
-        return true;
-    }
-    json_text(merge->details, "gate", grew ? "max_growth" : "max_shrinkage");
-    return merge_conclude(merge, OUTCOME_HELD, error,
-                          "%s %s from %lld to %lld methods and classes, by %.2f%%, and --max-%s is "
-                          "%g.",
-                          file->name, grew ? "grew" : "shrank", (long long)before, (long long)after,
-                          percent(change, before), grew ? "growth" : "shrinkage",
-                          percent(most, SHARE_WHOLE));
-}
-
-static bool apply_gates(struct merge *merge, struct error *error)
-{
-    int64_t least = merge->inputs.options->min_devices;
-    bool any_selected = false;
-    bool ok = true;
-
-    if (merge->counts.devices < least) {
-        json_text(merge->details, "gate", "min_devices");
-        return merge_conclude(merge, OUTCOME_HELD, error,
-                              "Only %lld devices took part, and --min-devices is %lld.",
-                              (long long)merge->counts.devices, (long long)least);
-    }
-    for (size_t i = 0; i < merge->files.count; i++) {
-        any_selected |= merge->files.at[i].selected;
-    }
-    for (size_t i = 0; ok && merge->outcome != OUTCOME_HELD && i < merge->files.count; i++) {
-        const struct result_file *file = &merge->files.at[i];
-        if (any_selected ? file->selected : file->compare != NULL) {
-            ok = apply_size_gates(merge, file, error);
-        }
-    }
-    return ok;
-}
-
 bool decide_on_files(struct merge *merge, struct error *error)
 {
-    if (!apply_change_test(merge, error)) {
+    if (!merge->reason && !apply_change_test(merge, error)) {
+        return false;
+    }
+    if (merge->outcome != OUTCOME_PUBLISHED && merge->outcome != OUTCOME_EMPTY) {
+        return true;
+    }
+    if (!gate_devices(merge, error)) {
         return false;
     }
     if (merge->outcome != OUTCOME_PUBLISHED) {
         return true;
     }
-    return apply_gates(merge, error);
+    return gate_sizes(merge, error);
 }

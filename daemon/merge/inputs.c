@@ -40,6 +40,54 @@ const struct result_file_row *inputs_last_file(const struct inputs *inputs, cons
     return NULL;
 }
 
+bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
+                         struct earlier_result *earlier, struct error *error)
+{
+    struct earlier_results results;
+
+    *earlier = (struct earlier_result){0};
+    if (!store_list_earlier_results(tx, &inputs->key, file, &inputs->arena, &results, error)) {
+        return false;
+    }
+    if (reach == REACH_ANY_BUILD && results.count > 0) {
+        *earlier = results.at[0];
+    }
+    /* From the oldest on, so that the newest pooled one is left. */
+    for (size_t i = results.count; i-- > 0;) {
+        if (strcmp(results.at[i].build, inputs->key.build) == 0) {
+            *earlier = results.at[i];
+            return true;
+        }
+        if (patterns_match(&inputs->options->also_builds, results.at[i].build)) {
+            *earlier = results.at[i];
+        }
+    }
+    return true;
+}
+
+bool find_package(struct tx *tx, const struct merge_options *options, const char *build,
+                  struct nearest *nearest, bool *found, struct error *error)
+{
+    struct arena arena = {0};
+    struct build_rows builds = {0};
+    int64_t own;
+
+    if (!store_find_build(tx, build, &own, error)) {
+        return false;
+    }
+    bool ok = store_find_package(tx, own, options->package, nearest, found, error);
+    if (ok && !*found && options->also_builds.count > 0) {
+        ok = store_list_builds(tx, &arena, &builds, error);
+    }
+    for (size_t i = 0; ok && !*found && i < builds.count; i++) {
+        if (builds.at[i].id != own && patterns_match(&options->also_builds, builds.at[i].name)) {
+            ok = store_find_package(tx, builds.at[i].id, options->package, nearest, found, error);
+        }
+    }
+    arena_fini(&arena);
+    return ok;
+}
+
 static bool add_other_packages(struct inputs *inputs, struct tx *tx, int64_t build,
                                const char *name, struct error *error)
 {

@@ -8,6 +8,7 @@
 #include "base/digest.h"
 #include "merge/options.h"
 #include "store/code.h"
+#include "store/jobs.h"
 
 /* The mapping that gives a minified app's code its source names. */
 struct app_mapping {
@@ -93,6 +94,26 @@ const char *inputs_stream_package(const struct inputs *inputs);
 bool pattern_matches_a_build(const char *pattern, struct build_rows builds);
 /* Returns NULL if the last result has no such file. */
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name);
+
+/* How far to look for an earlier result, if the job has none for its own build. */
+enum reach {
+    REACH_POOLED_BUILDS,
+    REACH_ANY_BUILD
+};
+
+/*
+ * The job's newest result that has the file: for its own build, or else for one that it pools, or
+ * else for any. `earlier->id` is 0 if there is none within reach.
+ */
+bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
+                         struct earlier_result *earlier, struct error *error);
+
+/*
+ * Whether the build, or one that the options pool, has samples or code of their package. If not,
+ * `nearest` is offered the packages that they do have, rare ones too. It may be NULL.
+ */
+bool find_package(struct tx *tx, const struct merge_options *options, const char *build,
+                  struct nearest *nearest, bool *found, struct error *error);
 
 /*
  * For whoever asked for a stream that a build lacks: sets `*advice` to a sentence, in the arena,

@@ -2,6 +2,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/counting.c daemon/merge/counting.h \
 	daemon/merge/decide.c \
 	daemon/merge/device_set.c daemon/merge/device_set.h \
+	daemon/merge/gates.c \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \

@@ -3,12 +3,14 @@
  * files, the change test and the gates decide on them, and one transaction stores the outcome.
  *
  * Any step may conclude the merge early, as empty or held; it then still has a report. A failure is
- * recorded with the job. If another daemon has given the job a result meanwhile, the commit fails
- * with a conflict, and the merge starts again to compare with that one.
+ * recorded with the job, unless a caller has only made a mistake. If another daemon has given the
+ * job a result meanwhile, the commit fails with a conflict, and the merge starts again to compare
+ * with that one.
  */
 #include "merge/merge.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdarg.h>
 
 #include "archive/compress.h"
@@ -88,17 +90,43 @@ struct merge_attempt {
     const struct merge_request *request;
     struct merge merge;
     struct run_record record;
+    bool leaves_no_job; /* only the audit trail learns of it */
 
     /* From the look ahead. */
     bool unchanged;
     int64_t stream;
 };
 
+/* Only an admin asks for a merge, so the error may name rare packages. */
+static bool check_package(struct tx *tx, const struct merge_options *options, struct error *error)
+{
+    struct nearest nearest;
+    bool found;
+
+    nearest_init(&nearest, options->package);
+    if (!find_package(tx, options, options->build, &nearest, &found, error)) {
+        return false;
+    }
+    if (found) {
+        return true;
+    }
+    error_format(error, ERROR_NOT_FOUND,
+                 "build \"%s\"%s has no samples or code of the package \"%s\"", options->build,
+                 options->also_builds.count > 0 ? ", with those that it pools," : "",
+                 options->package);
+    return nearest_suggest(&nearest, error);
+}
+
 /* Most scheduled runs have nothing to do, and find that out here without reading a sample. */
 static bool look_ahead(struct tx *tx, void *context, struct error *error)
 {
     struct merge_attempt *attempt = context;
     struct merge_options *options = attempt->request->options;
+
+    /* A schedule has checked the package as it chose its targets. */
+    if (options->package && !options->scheduled && !check_package(tx, options, error)) {
+        return false;
+    }
     struct inputs inputs = inputs_for(options);
     bool ok = inputs_read(&inputs, tx, attempt->request->min_package_devices, error);
 
@@ -136,9 +164,6 @@ static bool make_and_judge_files(struct merge *merge, struct error *error)
     if (!inputs_check_verdicts(&merge->inputs, error)) {
         return false;
     }
-    if (merge->reason) {
-        return true;
-    }
     return decide_on_files(merge, error);
 }
 
@@ -170,7 +195,7 @@ static bool pack_result(struct merge *merge, struct span report, struct run_reco
                         struct error *error)
 {
     struct result_file_rows *rows = &record->files;
-    struct result_file file = {.name = "report.json", .methods = -1, .classes = -1};
+    struct result_file file = {.name = REPORT_FILE, .methods = -1, .classes = -1};
 
     buffer_append(&file.content, report.data, report.size);
     if (!merge_add_file(merge, file, error)) {
@@ -197,7 +222,7 @@ static bool write_record(struct tx *tx, void *context, struct error *error)
     const struct job_key *key = &attempt->record.key;
     int64_t result;
 
-    if (!store_commit_run(tx, &attempt->record, &result, error)) {
+    if (!attempt->leaves_no_job && !store_commit_run(tx, &attempt->record, &result, error)) {
         return false;
     }
     if (!attempt->request->actor) {
@@ -218,10 +243,17 @@ static bool record_outcome(struct merge_attempt *attempt, struct span report, st
     record->outcome = outcome_name(merge->outcome);
     record->held = merge->outcome == OUTCOME_HELD;
     record->message = record->held ? merge->reason : "";
+    record->inconclusive = merge->outcome == OUTCOME_EMPTY;
+    record->witness = merge->counts.voters.count > 0 ? *vec_last(&merge->counts.voters) : 0;
     record->build = merge->inputs.build;
     record->newest_result = merge->inputs.job.newest_result;
     record->stamp = merge->inputs.stamp.hex;
     record->fingerprint = merge->inputs.fingerprint.hex;
+
+    /* A request that finds nothing to merge is likely mistyped, so it starts no job. */
+    bool is_first_request = !merge->inputs.options->scheduled && !merge->inputs.job.id;
+    bool found_nothing = merge->outcome == OUTCOME_EMPTY || merge->is_misdirected;
+    attempt->leaves_no_job = is_first_request && found_nothing;
 
     /* A held result is stored too, so that an admin can look at it and release it. */
     bool has_result = merge->files.count > 0 && merge->outcome != OUTCOME_SMALL_DELTA;
@@ -261,14 +293,50 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
     return record_outcome(attempt, buffer_span(report), error);
 }
 
-static void record_failure(struct merge_attempt *attempt, const struct error *cause)
+bool merge_blames_request(const struct error *error)
+{
+    switch (error->code) {
+    case ERROR_INVALID:
+    case ERROR_BAD_FILE:
+    case ERROR_TOO_LARGE:
+    case ERROR_NOT_FOUND:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/*
+ * A message may quote a key, which ends in ":PACKAGE". Any reader sees a job's message, and it may
+ * outlive the package's devices, so the name is cut out. A port or "stored:NAME" is no package.
+ */
+static void cut_packages(char *message)
+{
+    for (char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
+        struct span before = {(const uint8_t *)message, (size_t)(colon - message)};
+        if (isalpha((unsigned char)colon[1]) && !span_has_suffix(before, "stored")) {
+            const char *rest = colon + strcspn(colon, " \"");
+            memmove(colon + 1, rest, strlen(rest) + 1);
+        }
+    }
+}
+
+static void record_failure(struct merge_attempt *attempt, struct error cause)
 {
     struct error ignored; /* the cause is logged, and matters more */
 
-    attempt->record.outcome = "failed";
-    attempt->record.message = cause->message;
-    attempt->record.stamp = ""; /* so that the next scheduled run tries again */
-    attempt->record.files.count = 0;
+    cut_packages(cause.message);
+    log_warning("job %s, build %s: failed: %s", attempt->record.key.name, attempt->record.key.build,
+                cause.message);
+    attempt->record = (struct run_record){
+        .key = attempt->record.key,
+        .time = attempt->record.time,
+        .outcome = "failed",
+        .message = cause.message,
+        .stamp = "", /* so that the next scheduled run tries again */
+        .inconclusive = true,
+    };
+    attempt->leaves_no_job = false;
     store_write(attempt->merge.store, write_record, attempt, &ignored);
 }
 
@@ -286,9 +354,9 @@ static bool attempt_merge(struct store *store, const struct merge_request *reque
 
     json_forget();
     bool ok = merge_and_record(&attempt, report, error);
-    if (!ok && error->code != ERROR_CONFLICT) {
-        record_failure(&attempt, error);
-        log_warning("job %s, build %s: failed: %s", key.name, key.build, error->message);
+    bool is_mistake = !ok && !request->options->scheduled && merge_blames_request(error);
+    if (!ok && !is_mistake && error->code != ERROR_CONFLICT) {
+        record_failure(&attempt, *error);
     } else if (ok && !attempt.unchanged) {
         log_info("job %s, build %s: %s in %lld ms: %s", key.name, key.build, attempt.record.outcome,
                  (long long)(clock_now() - now), attempt.merge.reason);

@@ -17,12 +17,17 @@ struct merge_request {
 
 /*
  * Runs the merge, records how it went, and appends the report. A scheduled run appends none if it
- * finds that nothing has changed.
+ * finds that nothing has changed. A mistaken request is not recorded: its caller sees the mistake.
  */
 bool merge_run(struct store *store, const struct merge_request *request, struct buffer *report,
                struct error *error);
 
+/* Whether a merge failed for what it was asked, and not for a fault of the daemon's. */
+bool merge_blames_request(const struct error *error);
+
 /* The rest is for the kinds' functions. */
+
+#define REPORT_FILE "report.json"
 
 enum outcome {
     OUTCOME_PUBLISHED,
@@ -54,7 +59,8 @@ struct result_file {
     struct buffer content;
     int64_t methods;
     int64_t classes;
-    int64_t baseline_lines;   /* what the gates compare with, if the last result lacks this file */
+    const char *baseline;     /* the name of a given file that the gates compare with, or NULL */
+    int64_t baseline_lines;   /* those of its lines that this file could have */
     bool compressed;          /* so it is stored without deflating it again */
     bool selected;            /* the gates watch these, or all that can be compared if none is */
     file_comparison *compare; /* NULL if it has no say in the change test */
@@ -80,7 +86,8 @@ struct merge {
     cJSON *details; /* members for the report */
     cJSON *warnings;
     enum outcome outcome;
-    const char *reason; /* NULL until the merge is concluded */
+    const char *reason;  /* NULL until the merge is concluded */
+    bool is_misdirected; /* its stream is missing, and the build has another that may be meant */
     struct arena arena;
 };
 
@@ -100,8 +107,17 @@ cJSON *merge_list(struct merge *merge, const char *name);
 
 /* Concludes the merge if its counts rule out any result. */
 bool decide_on_counts(struct merge *merge, struct error *error);
-/* Concludes the merge by the change test and the gates. */
+/* Concludes the merge by the change test and the gates. One that is empty may still be held. */
 bool decide_on_files(struct merge *merge, struct error *error);
+
+/* These two hold a concluded merge that fails --min-devices, or --max-growth or --max-shrinkage. */
+bool gate_devices(struct merge *merge, struct error *error);
+bool gate_sizes(struct merge *merge, struct error *error);
+
+static inline bool gates_watch_sizes(const struct merge_options *options)
+{
+    return options->max_growth != NOT_SET || options->max_shrinkage != NOT_SET;
+}
 
 const char *outcome_name(enum outcome outcome);
 /* Appends report.json of a concluded merge, and uses up its details. */

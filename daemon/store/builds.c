@@ -6,6 +6,7 @@
  */
 #include "base/clock.h"
 #include "store/internal.h"
+#include "store/jobs.h"
 
 /* Time for a registration to get from its dex entries to its jars. */
 #define UNUSED_ENTRY_GRACE HOUR
@@ -325,6 +326,9 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error)
                  SQL("DELETE FROM streams WHERE devices = 0"
                      " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)"),
                  error)) {
+        return false;
+    }
+    if (!store_sweep_jobs(tx, error)) {
         return false;
     }
     return sql_run(tx,

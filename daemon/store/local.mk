@@ -5,6 +5,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/builds.c \
 	daemon/store/code.c daemon/store/code.h \
 	daemon/store/internal.h \
+	daemon/store/jobs.c daemon/store/jobs.h \
 	daemon/store/journal.c \
 	daemon/store/listings.c daemon/store/listings.h \
 	daemon/store/pool.c daemon/store/pool.h \

@@ -4,17 +4,24 @@
  * A job's row says how its last run went. A run that gives a result also stores its files, its
  * snapshot and the list of its code. The current result is the pinned one, or else the newest that
  * is not held.
+ *
+ * Holds outlast the last run. A held result waits until it is released, rejected, or replaced by
+ * the job's next result. A hold without a result lasts until it is rejected, or a run gets as far
+ * as making files. A job can have both at once, and the end of one leaves the other.
  */
 #include "store/internal.h"
+#include "store/jobs.h"
 #include "store/listings.h"
 
 #define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
 #define JOB_COLUMNS                                                                                \
     "jobs.id, jobs.name, builds.name, kind, package, last_run, outcome, message, stamp,"           \
-    " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT
+    " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT ","      \
+    " coalesce((SELECT results.hold FROM results WHERE job = jobs.id AND held = 1), ''), "         \
+    "jobs.hold"
 #define JOB_MEMBERS                                                                                \
     id, key.name, key.build, key.kind, key.package, last_run, outcome, message, stamp,             \
-        last_result, newest_result
+        last_result, newest_result, result_hold, bare_hold
 #define JOBS " FROM builds JOIN jobs ON build = builds.id"
 #define JOB_IS " WHERE jobs.name = $1 AND builds.name = $2 AND kind = $3 AND package = $4"
 #define JOB_KEY(key) TEXT((key)->name), TEXT((key)->build), TEXT((key)->kind), TEXT((key)->package)
@@ -56,6 +63,22 @@ static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_reco
     return ok;
 }
 
+/*
+ * Another build's first result may be held for how it compares with this job's last one. So when
+ * that changes, its schedule must not take it for unchanged.
+ */
+static bool wake_other_builds(struct tx *tx, int64_t result, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("UPDATE jobs SET stamp = '' WHERE (name, kind, package) ="
+                       " (SELECT name, kind, package FROM jobs AS own"
+                       "  JOIN results ON job = own.id WHERE results.id = $1)"
+                       " AND EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND held = 1)"
+                       " AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND held = 0)",
+                       INT(result)),
+                   error);
+}
+
 static bool insert_result(struct tx *tx, int64_t job, const struct run_record *run, int64_t *result,
                           struct error *error)
 {
@@ -73,11 +96,15 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
         return false;
     }
     if (!sql_integer(tx,
-                     SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file)"
-                         " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+                     SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file,"
+                         " hold) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
                          INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
-                         INT(run->devices), TEXT(run->main_file ? run->main_file : "")),
+                         INT(run->devices), TEXT(run->main_file ? run->main_file : ""),
+                         TEXT(run->message)),
                      result, error)) {
+        return false;
+    }
+    if (!run->held && !wake_other_builds(tx, *result, error)) {
         return false;
     }
     bool ok = insert_snapshot(tx, *result, run, error);
@@ -96,6 +123,7 @@ bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *resu
                       struct error *error)
 {
     bool has_result = run->files.count > 0;
+    const char *bare_hold = run->held && !has_result ? run->message : "";
     int64_t build;
     int64_t job;
 
@@ -108,12 +136,16 @@ bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *resu
     }
     if (!sql_integer(tx,
                      SQL("INSERT INTO jobs (build, kind, package, name, last_run, outcome,"
-                         " message, stamp) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+                         " message, stamp, hold, witness)"
+                         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"
                          " ON CONFLICT (build, kind, package, name) DO UPDATE SET last_run = $5,"
-                         " outcome = $6, message = $7, stamp = $8 RETURNING id",
+                         " outcome = $6, message = $7, stamp = $8,"
+                         " hold = CASE WHEN $11 = 1 THEN jobs.hold ELSE $9 END,"
+                         " witness = coalesce(nullif($10, 0), jobs.witness) RETURNING id",
                          INT(build), TEXT(run->key.kind), TEXT(run->key.package),
                          TEXT(run->key.name), INT(run->time), TEXT(run->outcome),
-                         TEXT(run->message), TEXT(run->stamp)),
+                         TEXT(run->message), TEXT(run->stamp), TEXT(bare_hold), INT(run->witness),
+                         INT(run->inconclusive)),
                      &job, error)) {
         return false;
     }
@@ -141,16 +173,62 @@ bool store_find_current_result(struct tx *tx, const struct job_key *key, struct 
                    INTO(result, id, created, held, fingerprint, pinned), arena, error);
 }
 
+bool store_list_earlier_results(struct tx *tx, const struct job_key *key, const char *file,
+                                struct arena *arena, struct earlier_results *results,
+                                struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT result, builds.name, methods + classes" JOBS
+                        " JOIN result_files ON result_files.name = $4 AND result ="
+                        " (SELECT id FROM results WHERE job = jobs.id AND held = 0 AND EXISTS"
+                        "  (SELECT 1 FROM result_files AS own WHERE own.result = results.id"
+                        "   AND own.name = $4) ORDER BY id DESC LIMIT 1)"
+                        " WHERE jobs.name = $1 AND kind = $2 AND package = $3 ORDER BY result DESC",
+                        TEXT(key->name), TEXT(key->kind), TEXT(key->package), TEXT(file)),
+                    INTO_LIST(results, id, build, items), arena, error);
+}
+
+/* If the last run was held and no hold is left, its outcome becomes what the admin decided. */
+static bool settle_outcome(struct tx *tx, int64_t job, const char *outcome, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("UPDATE jobs SET outcome = $2, message = ''"
+                       " WHERE id = $1 AND outcome = 'held' AND hold = ''",
+                       INT(job), TEXT(outcome)),
+                   error);
+}
+
 bool store_release_result(struct tx *tx, int64_t result, struct error *error)
 {
-    if (!sql_run(tx, SQL("UPDATE results SET held = 0 WHERE id = $1", INT(result)), error)) {
+    int64_t job;
+
+    if (!sql_integer(
+            tx,
+            SQL("UPDATE results SET held = 0, hold = '' WHERE id = $1 RETURNING job", INT(result)),
+            &job, error)) {
         return false;
     }
-    return sql_run(tx,
-                   SQL("UPDATE jobs SET outcome = 'published', message = ''"
-                       " WHERE outcome = 'held' AND id = (SELECT job FROM results WHERE id = $1)",
-                       INT(result)),
-                   error);
+    /* A later run that was skipped had compared itself with the result before this one. */
+    if (!sql_run(tx,
+                 SQL("UPDATE jobs SET stamp = '' WHERE id = $1 AND outcome <> 'held'", INT(job)),
+                 error)) {
+        return false;
+    }
+    if (!wake_other_builds(tx, result, error)) {
+        return false;
+    }
+    return settle_outcome(tx, job, "published", error);
+}
+
+bool store_reject_hold(struct tx *tx, const struct job_row *job, struct error *error)
+{
+    const char *text = *job->result_hold ? "DELETE FROM results WHERE job = $1 AND held = 1"
+                                         : "UPDATE jobs SET hold = '' WHERE id = $1";
+
+    if (!sql_run(tx, SQL(text, INT(job->id)), error)) {
+        return false;
+    }
+    return settle_outcome(tx, job->id, "rejected", error);
 }
 
 bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,

@@ -250,8 +250,16 @@ struct job_row {
     const char *stamp;     /* a digest of all that the last run read */
     int64_t last_result;   /* the time of the newest that is not held, or 0 */
     int64_t newest_result; /* its id, held or not */
+    /* These two reasons outlast later runs, and are empty if there is no such hold. */
+    const char *result_hold; /* of the held result, which is always the newest */
+    const char *bare_hold;   /* of a hold without a result */
 };
 ROWS_OF(job_rows, struct job_row);
+
+static inline bool job_is_held(const struct job_row *job)
+{
+    return *job->result_hold || *job->bare_hold;
+}
 
 struct result_row {
     int64_t id;
@@ -271,9 +279,9 @@ struct result_file_row {
 };
 ROWS_OF(result_file_rows, struct result_file_row);
 
-/* What a result was made from. The merge packs these, and the store does not look inside. */
+/* What a result was made from. The merge packs these, and the store reads only the voters. */
 struct snapshot_row {
-    struct span voters;
+    struct span voters; /* rising ids of devices, each a varint of its step from the one before */
     int64_t setting_size;
     struct span setting;
     struct span counts;
@@ -286,6 +294,8 @@ struct run_record {
     const char *message;
     const char *stamp;
     bool held;
+    bool inconclusive; /* it failed or was empty, and so solves no hold */
+    int64_t witness;   /* one of the devices that took part, or 0 */
     const char *fingerprint;
     /* The ids that the run read. A new build may have taken the name meanwhile. */
     int64_t build;

@@ -172,7 +172,7 @@ bool store_commit_upload(struct tx *tx, const struct upload_record *upload, stru
 bool store_remove_device(struct tx *tx, const char *name, struct error *error);
 /* Does that for a slice of the devices silent since `time`, and counts them. */
 bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, struct error *error);
-/* Deletes the streams and dex entries that nothing needs any more. */
+/* Deletes the streams, jobs and dex entries that nothing needs any more. */
 bool store_sweep(struct tx *tx, int64_t now, struct error *error);
 
 /* Streams */

@@ -52,11 +52,17 @@ groups:
         annotations:
           summary: "Folding does not keep up with uploads"
 
-      - alert: FleetprofJobFailedOrHeld
-        expr: fleetprof_job_last_outcome{outcome=~"failed|held", name!="manual"} == 1
+      - alert: FleetprofJobFailed
+        expr: fleetprof_job_last_outcome{outcome="failed", name!="manual"} == 1
         labels: {severity: warning}
         annotations:
-          summary: "Job {{ $labels.name }} for build {{ $labels.build }}: {{ $labels.outcome }}"
+          summary: "Job {{ $labels.name }} failed for build {{ $labels.build }}"
+
+      - alert: FleetprofJobHeld
+        expr: fleetprof_job_held == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.name }} is held for build {{ $labels.build }}; see 'fleetprof attention'"
 
       - alert: FleetprofScheduleStuck
         expr: fleetprof_schedule_failed == 1 or time() - fleetprof_schedule_next_run_time_seconds > 3600

@@ -86,7 +86,7 @@ class ClientHelp(unittest.TestCase):
         questions = {"what-if", "search", "why", "tree", "packages", "convergence"}
         questions |= {"coverage", "export"}
         wanted = {
-            "--job": {"merge", "fetch", "release", "results", *questions},
+            "--job": {"merge", "fetch", "release", "reject", "job remove", "results", *questions},
             "--method-threshold": {"merge", *questions},
             "--filter-type": {"merge", "what-if", "search", "why"},
             "--min-devices": {"merge"},

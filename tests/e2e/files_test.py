@@ -216,7 +216,9 @@ class BootFilesTest(MergeTest):
         self.send(bare_profile("015", [("base.apk", 1, [1], [])]), package="com.bank.app")
         self.daemon.reload({})
         self.assertEqual(self.packages_in(self.boot()), ["android", "com.shop"])
-        self.assertEqual(self.app(package="com.bank.app").outcome, "skipped-empty")
+        self.assertEqual(
+            self.app(package="com.bank.app", status=1).report["error"]["code"], "not_found"
+        )
         self.send_packages("d", packages)
         self.assertEqual(self.packages_in(self.boot()), packages)
 

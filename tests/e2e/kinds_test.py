@@ -65,7 +65,7 @@ class Kinds(DaemonTest):
         asked = self.daemon.client("search", "--build=s", "run", status=1)
         self.assertIn("give --format simpleperf", asked.stderr)
         other_app = self.daemon.json("merge", "--build=m", "--package=q", status=None)
-        self.assertNotIn("aprof", other_app["reason"])
+        self.assertNotIn("aprof", other_app["error"]["message"])
 
     def test_labels_choose_devices(self):
         self.assert_holds([1, 3], "--label=odd=1")

@@ -86,7 +86,8 @@ class Merging(MonoTest):
         for count, outcome in [*steps, (200, "published")]:
             self.send(numbered(range(count)))
             self.assertEqual(self.merge()["outcome"], outcome, count)
-        self.assertEqual(self.merge("--force-merge", "--skip-type=.")["outcome"], "skipped-empty")
+        empty = self.merge("--force-merge", "--skip-type=.", status=1)
+        self.assertEqual(empty["outcome"], "skipped-empty")
         self.assertEqual(len(aot.parse((self.out / "profile.aotprofile").read_bytes())[0]), 200)
         self.send(numbered(range(400)))
         self.assertEqual(self.merge("--max-growth=50", status=1)["outcome"], "held")
@@ -134,7 +135,7 @@ class Merging(MonoTest):
         self.assertIn(rare, merged("--min-package-share=100", "--always-package=one"))
         report = self.merge("--also-package=t*", package="one")
         self.assertEqual((report["devices"], report["packages"]), (3, 3))
-        absent = self.merge("--also-package=four", status=1)
+        absent = self.merge("--also-package=four", package="one", status=1)
         self.assertIn('matches "four"', absent["error"]["message"])
 
     def test_builds_pool_and_a_device_still_votes_once(self):

@@ -211,6 +211,11 @@ class Answers(MergeTest):
         self.assertTrue(self.call("GET /v1/attention")["items"])
         self.call("DELETE /v1/results/pin", id=1)
         self.call("POST /v1/result/release", build="b", boot_image_merge=1, job="gated")
+        job = {"build": "b", "boot_image_merge": True, "job": "gated"}
+        self.call("POST /v1/merges", job | {"min_devices": 99, "max_growth": 1})
+        self.call("POST /v1/result/reject", **job | {"boot_image_merge": 1})
+        self.assertTrue(self.call("POST /v1/merges", job | {"max_growth": 1})["sizes"])
+        self.call("DELETE /v1/jobs", **job | {"boot_image_merge": 1})
 
     def use_lists_and_removals(self):
         self.call("POST /v1/tokens", name="t", role="read", expires="1d")

@@ -70,12 +70,12 @@ class ChangeTest(MergeTest):
         self.daemon.client("device", "remove", "large")
         last = self.app(force_merge=False)
         self.assertEqual((last.outcome, last.report["files"][0]["methods"]), ("published", 100))
+        self.grow(0)
         self.daemon.client("device", "remove", "small")
-        for _ in "no device", "one that has used nothing":
-            empty = self.app()
-            self.assertEqual(empty.outcome, "skipped-empty")
-            self.assertEqual(empty.bytes("primary.prof"), last.bytes("primary.prof"))
-            self.grow(0)
+        empty = self.app(status=1)
+        self.assertEqual((empty.outcome, empty.names), ("skipped-empty", set()))
+        self.daemon.client("fetch", "--build=b", "--package=app", "--out", empty.folder)
+        self.assertEqual(empty.bytes("primary.prof"), last.bytes("primary.prof"))
 
     def test_gates_hold_a_result_until_it_is_released(self):
         job = "--build=b", "--package=app"
@@ -85,6 +85,8 @@ class ChangeTest(MergeTest):
         held = self.app(max_growth=12.4999, status=1)
         self.assertEqual((held.outcome, held.report["gate"]), ("held", "max_growth"))
         self.assertIn("grew from 200 to 225 methods and classes, by 12.50%", held.report["reason"])
+        self.assertEqual(held.names, set())
+        self.daemon.client("fetch", *job, "--out", held.folder)
         self.assertEqual(held.bytes("primary.prof"), first.bytes("primary.prof"))
 
         self.daemon.client("fetch", *job, "--held", "--out", self.folder / "held")
@@ -216,7 +218,6 @@ class PlatformTest(MergeTest):
             held = self.boot(max_growth=50, status=1, **{option: texts[name][:10]})
             self.assertIn(f"{name} grew from 10 to {len(texts[name])} ", held.report["reason"])
         self.assertEqual(self.boot(max_growth=50).outcome, "published")
-        self.assertEqual(self.boot(max_growth=50, baseline=["La;"]).outcome, "published")
 
     def test_stored_files_are_read_as_people_save_them_and_named_by_version(self):
         self.register(*self.jars)

@@ -1,5 +1,6 @@
 # End-to-end tests that no one device, caller or clock spoils a result or the service.
 SAFETY_TESTS =
 SAFETY_TESTS += tests/safety/hang_up_test.py
+SAFETY_TESTS += tests/safety/gates_test.py tests/safety/jobs_test.py
 TESTS += $(SAFETY_TESTS)
 EXTRA_DIST += $(SAFETY_TESTS)

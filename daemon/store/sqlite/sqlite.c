@@ -446,9 +446,10 @@ static bool erase_stale_names(struct tx *tx, struct error *error)
 {
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 0, NULL);
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    bool ok = run_script(
-        tx, REWRITE("slots") REWRITE("streams") "DELETE FROM receipts; DELETE FROM stale_names",
-        error);
+    bool ok = run_script(tx,
+                         REWRITE("slots") REWRITE("streams")
+                             REWRITE("jobs") "DELETE FROM receipts; DELETE FROM stale_names",
+                         error);
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
     return ok;

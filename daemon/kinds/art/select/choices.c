@@ -150,17 +150,27 @@ static bool keep_file(struct inputs *inputs, const char *name, struct span *cont
     return true;
 }
 
-static bool read_last_file(struct inputs *inputs, struct tx *tx, const char *name,
-                           struct span *content, struct error *error)
+static bool read_earlier_file(struct inputs *inputs, struct tx *tx, const char *name,
+                              struct span *content, bool *found, struct error *error)
 {
+    struct earlier_result earlier;
     struct buffer text = {0};
 
-    /* Inputs that come from a result have the content at hand, and no last result. */
-    if (!inputs->last.id) {
-        *content = inputs_last_file(inputs, name)->stored;
+    /* Inputs that come from a result have kept the content that its merge read. */
+    if (inputs->sources.count == 0) {
+        const struct result_file_row *kept = inputs_last_file(inputs, name);
+        *found = kept != NULL;
+        *content = kept ? kept->stored : (struct span){0};
         return true;
     }
-    bool ok = store_read_result_file(tx, inputs->last.id, name, &text, error);
+    if (!inputs_find_earlier(inputs, tx, name, REACH_POOLED_BUILDS, &earlier, error)) {
+        return false;
+    }
+    *found = earlier.id != 0;
+    if (!*found) {
+        return true;
+    }
+    bool ok = store_read_result_file(tx, earlier.id, name, &text, error);
     if (ok) {
         *content = buffer_span(&text);
         ok = keep_file(inputs, name, content, error);
@@ -169,33 +179,33 @@ static bool read_last_file(struct inputs *inputs, struct tx *tx, const char *nam
     return ok;
 }
 
-/* The margins compare with the last result, where no baseline is given. */
-static bool read_last_baselines(struct inputs *inputs, struct tx *tx, struct choice *choice,
-                                struct error *error)
+/* Where no baseline is given, the margins compare with the job's earlier result. */
+static bool read_earlier_baselines(struct inputs *inputs, struct tx *tx, struct choice *choice,
+                                   struct error *error)
 {
     struct choices *choices = choices_of(inputs);
     struct criteria *criteria = &choice->criteria;
     const char *preloaded = choice->preloaded_file;
     struct span text;
+    bool found = false;
 
     if (criteria->options.margin == 0 && criteria->options.entry_margin == 0) {
         return true;
     }
-    if (!criteria->baseline && inputs_last_file(inputs, choice->text_file)) {
-        if (!read_last_file(inputs, tx, choice->text_file, &text, error)) {
-            return false;
-        }
-        if (!parse_rules(choices, choice->text_file, text, &criteria->baseline, error)) {
-            return false;
-        }
-    }
-    if (criteria->preloaded_baseline || !preloaded || !inputs_last_file(inputs, preloaded)) {
-        return true;
-    }
-    if (!read_last_file(inputs, tx, preloaded, &text, error)) {
+    if (!criteria->baseline &&
+        !read_earlier_file(inputs, tx, choice->text_file, &text, &found, error)) {
         return false;
     }
-    return parse_preloaded_baseline(choices, preloaded, text, criteria, error);
+    if (found && !parse_rules(choices, choice->text_file, text, &criteria->baseline, error)) {
+        return false;
+    }
+    if (criteria->preloaded_baseline || !preloaded) {
+        return true;
+    }
+    if (!read_earlier_file(inputs, tx, preloaded, &text, &found, error)) {
+        return false;
+    }
+    return !found || parse_preloaded_baseline(choices, preloaded, text, criteria, error);
 }
 
 /* Covers the output's jars of one `role`, or else the one `jar`, or else all. False if
@@ -378,7 +388,7 @@ bool choices_make(struct inputs *inputs, struct tx *tx, struct error *error)
         }
     }
     for (size_t i = 0; i < choices->count; i++) {
-        if (!read_last_baselines(inputs, tx, &choices->at[i], error)) {
+        if (!read_earlier_baselines(inputs, tx, &choices->at[i], error)) {
             return false;
         }
     }

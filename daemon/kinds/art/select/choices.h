@@ -69,7 +69,7 @@ static inline struct choices *choices_of(const struct inputs *inputs)
 
 /* The first four are for struct stream_kind. */
 
-/* Parses the outputs' files, and those of the last result where a margin needs them. */
+/* Parses the outputs' files, and those of an earlier result where a margin needs them. */
 bool choices_make(struct inputs *inputs, struct tx *tx, struct error *error);
 void choices_free(void *prepared);
 /* Fails if a rule file's patterns were too slow to be applied in full. */

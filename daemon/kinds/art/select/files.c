@@ -9,6 +9,7 @@
 #include "dex/descriptor.h"
 #include "dex/jar_role.h"
 #include "dex/minified.h"
+#include "kinds/art/select/baseline.h"
 #include "kinds/art/select/difference.h"
 #include "kinds/art/select/verdict.h"
 #include "text/text_write.h"
@@ -155,17 +156,15 @@ static bool write_text(struct merge *merge, struct result_file file, const struc
 static bool add_text(struct merge *merge, const struct choice *choice, const char *name,
                      const struct profile *profile, enum text_form form, struct error *error)
 {
-    const struct criteria *criteria = &choice->criteria;
     struct result_file file = {
         .name = name,
         .selected = form != TEXT_STARTUP,
         .compare = merge->inputs.options->boot_image_merge ? compare_texts : NULL,
     };
 
-    if (form == TEXT_PRELOADED && criteria->preloaded_baseline) {
-        file.baseline_lines = (int64_t)criteria->preloaded_baseline->count;
-    } else if (form != TEXT_PRELOADED && criteria->baseline) {
-        file.baseline_lines = (int64_t)rules_count(criteria->baseline);
+    if (file.selected && gates_watch_sizes(merge->inputs.options) &&
+        !baseline_measure(&merge->inputs.code.own, choice, form == TEXT_PRELOADED, &file, error)) {
+        return false;
     }
     return write_text(merge, file, profile, form, error);
 }

@@ -1,4 +1,5 @@
 daemon_libdaemon_a_SOURCES += \
+	daemon/kinds/art/select/baseline.c daemon/kinds/art/select/baseline.h \
 	daemon/kinds/art/select/binary_files.c \
 	daemon/kinds/art/select/choices.c daemon/kinds/art/select/choices.h \
 	daemon/kinds/art/select/dex_totals.c daemon/kinds/art/select/dex_totals.h \
