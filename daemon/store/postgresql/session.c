@@ -56,7 +56,9 @@ static bool run_script(struct pg *pg, const char *script, int64_t *value, struct
 {
     PGresult *result = PQexec(pg->connection, script);
     ExecStatusType status = PQresultStatus(result);
-    bool ok = status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK;
+    /* A migration may have no statement for this database. */
+    bool ok =
+        status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY;
 
     if (!ok) {
         pg_failed(pg, result, error);
