@@ -18,7 +18,7 @@ interface Concern {
 }
 
 interface Job extends StreamKey {
-  job: string; build: string; outcome: string; message: string | null;
+  job: string; build: string; outcome: string; message: string | null; held: boolean;
   last_run: string; next_run: string | null;
 }
 

@@ -285,6 +285,8 @@ class ReadyJobsTest(PlatformCase):
         path = SOURCE / "etc/jobs" / name
         self.run_jobs(json.loads(path.read_text()))
         words = "--build=b", "--boot-image-merge", "--out"
+        self.assertIn("--min-devices is 10", self.jobs("platform")[0]["message"])
+        self.daemon.client("release", "--job=platform", *words[:2])
         self.daemon.client("fetch", "--job=platform", *words, self.folder / "job")
         self.daemon.client("merge", "--outputs", path, *words, self.folder / "merge")
         return self.folder / "job", self.folder / "merge"

@@ -117,6 +117,7 @@ class WalkthroughTest(MergeTest):
             self.assertEqual("+]" in by_hand[files[1]], layout == "since")
 
             ready = json.loads((SOURCE / f"etc/jobs/{layout}-android-16.json").read_text())
+            ready["jobs"][0]["min_devices"] = 1  # the stand-ins are no fleet
             self.daemon.stop()
             self.daemon = self.new_daemon(layout).start()
             self.bash(STAND_INS, register, collect)

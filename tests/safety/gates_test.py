@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from e2e.harness import wait_for
+from e2e.harness import SOURCE, wait_for
 from e2e.merging import MergeTest, bare_profile
 
 TEXT = "boot-image-profile.txt"
@@ -99,6 +99,20 @@ class PlatformTest(MergeTest):
     def add_build(self, build, jars=None):
         self.register(*(jars or self.jars), build=build)
         self.send_all(self.profiles, build=build)
+
+    def test_the_ready_jobs_hold_a_next_build_of_half_the_size(self):
+        jars, profiles = self.simulate("--methods=1000", "--devices=10")
+        self.register(*jars, build="next")
+        self.send_all(profiles, build="next")
+        for n in range(4):
+            self.send(self.profiles[n], device=f"twin-{n}")
+        paths = [*SOURCE.glob("etc/jobs/*.json"), SOURCE / "etc/examples/fleet.json"]
+        jobs = [json.loads(path.read_text())["jobs"][0] | {"name": path.stem} for path in paths]
+        self.run_jobs({"jobs": jobs})
+        for path in paths:
+            good, bad = self.jobs(path.stem)
+            self.assertEqual((good["outcome"], bad["outcome"]), ("published", "held"))
+            self.assertIn("shrank", bad["message"])
 
     def test_a_pooled_build_comes_before_a_newer_one(self):
         for build in "old", "other":

@@ -149,7 +149,8 @@ function jobs(page) {
         ["Build", (job) => name(job.build)],
         ["Stream", (job) => name(streamName(job)), "minor"],
         ["Outcome", (job) =>
-          h("span", { title: job.message }, badge(format.words(job.outcome), TONES[job.outcome]))],
+          h("span", { title: job.message }, badge(format.words(job.outcome), TONES[job.outcome]),
+            job.held && job.outcome !== "held" && [" ", badge("still held", TONES.held)])],
         ["Last run", (job) => when(job.last_run), "minor"],
         ["Next run", (job) => when(job.next_run), "minor"],
       ]), schedules]];

@@ -20,15 +20,16 @@ const UNSET = ["null", "false", "0", "[]", "{}"];
 /**
  * @param {Api} api
  * @param {Result} held
+ * @param {"release" | "reject"} decision
  */
-async function release(api, held) {
+async function decide(api, held, decision) {
   const key = { ...streamOptions(held.build, held), job: held.job };
-  // The route releases whichever result is held, and a later merge may have replaced this one.
+  // The route takes whichever result is held, and a later merge may have replaced this one.
   const waiting = await api.get("result", { ...key, held: true });
   if (waiting.id !== held.id) {
     throw new ApiError("conflict", `result ${waiting.id} is now the held one; review that instead`);
   }
-  await api.send("POST", "result/release", key);
+  await api.send("POST", `result/${decision}`, key);
 }
 
 /**
@@ -39,7 +40,7 @@ function changeFor(shown) {
   const { id } = shown;
   if (shown.held) {
     return ["Release", "It is published despite its gate, for all who fetch this job's result.",
-      (api) => release(api, shown)];
+      (api) => decide(api, shown, "release")];
   }
   return shown.pinned
     ? ["Unpin", "The job's newest result becomes its current one again.",
@@ -65,6 +66,17 @@ function control(shown, changed) {
       await changed();
     }
   }, { class: shown.held && "primary", "data-key": "control" });
+}
+
+/** @param {Result} shown */
+function rejection(shown) {
+  return action("Reject", async (api) => {
+    const effect = h("p", {}, "It is deleted, and the job's current result stays as it is.");
+    if (await dialog(`Reject result ${shown.id}?`, effect, "Reject")) {
+      await decide(api, shown, "reject");
+      location.hash = href("results", { build: shown.build, job: shown.job });
+    }
+  });
 }
 
 /** @param {ResultDetail} shown */
@@ -143,7 +155,8 @@ export function result(page) {
           h("a", { class: "button", href: href("build", resultQuery(shown)) },
             "Explore its selection"),
         ],
-        control(shown, () => body.load())),
+        control(shown, () => body.load()),
+        shown.held && session.isAdmin && rejection(shown)),
       figures(["Devices", count(shown.devices)], ["Methods", count(shown.methods)],
         hasClasses(shown) && ["Classes", count(shown.classes)]),
       card("Files", files(shown)),

@@ -394,6 +394,18 @@ class Admin(PageTest):
         self.confirm("Release", "current")
         self.assertEqual(self.current("gated"), held)
 
+    def test_a_hold_shows_after_a_later_run_until_it_is_rejected(self):
+        published = self.merge(job="doubted")
+        held = self.merge(job="doubted", min_devices=99)
+        self.merge(job="doubted", force_merge=False)
+        browser.reload()
+        browser.expect("still held")
+        self.sign_in(self.tokens["admin"])
+        self.visit("result", id=held)
+        self.confirm("Reject", "Results")
+        results = self.daemon.json("results", "--job=doubted")["results"]
+        self.assertEqual([result["id"] for result in results], [published])
+
     def test_a_result_that_replaced_the_reviewed_one_is_not_released(self):
         self.sign_in(self.tokens["admin"])
         self.visit("result", id=self.merge(job="raced", min_devices=99))
