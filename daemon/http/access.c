@@ -67,40 +67,27 @@ bool access_read_header(const char *header, struct digest *digest, struct error 
     return true;
 }
 
-struct token_lookup {
-    const struct digest *digest;
-    struct arena *arena;
-    struct token_row token;
-};
-
-static bool look_up(struct tx *tx, void *context, struct error *error)
+bool access_check_token(const struct token_row *token, struct error *error)
 {
-    struct token_lookup *lookup = context;
-    return store_find_token(tx, lookup->digest->hex, lookup->arena, &lookup->token, error);
-}
-
-bool access_identify(struct store *store, const struct digest *digest, struct arena *arena,
-                     struct api_caller *caller, struct error *error)
-{
-    struct token_lookup lookup = {.digest = digest, .arena = arena};
-    const struct token_row *token = &lookup.token;
-
-    if (!store_read(store, look_up, &lookup, error)) {
-        return false;
-    }
     if (token->id == 0) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
     }
     if (token->expires != 0 && token->expires <= clock_now()) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);
     }
+    return true;
+}
+
+bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,
+                     struct error *error)
+{
     if (!access_parse(token->role, &caller->role, error)) {
         return error_set(error, ERROR_CORRUPT, "the token \"%s\" has an unknown role", token->name);
     }
     caller->token = token->id;
-    caller->device = *token->device ? token->device : NULL;
+    caller->device = *token->device ? arena_text(arena, token->device) : NULL;
     caller->actor = arena_printf(arena, "token %s", token->name);
-    if (!caller->actor) {
+    if (!caller->actor || (*token->device && !caller->device)) {
         return error_no_memory(error);
     }
     return true;

@@ -33,8 +33,10 @@ bool access_check(const struct api_caller *caller, enum access needed, struct er
 bool access_new_token(struct secret *token, struct digest *digest, struct error *error);
 /* The digest of the token in an Authorization header, which may be NULL. */
 bool access_read_header(const char *header, struct digest *digest, struct error *error);
-/* Asks the store each time, so that a revocation holds at once. It blocks. */
-bool access_identify(struct store *store, const struct digest *digest, struct arena *arena,
-                     struct api_caller *caller, struct error *error);
+/* ERROR_UNAUTHENTICATED if the row is that of no token, or of one that has expired. */
+bool access_check_token(const struct token_row *token, struct error *error);
+/* The caller that a valid token stands for. Its text is copied into the arena. */
+bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,
+                     struct error *error);
 
 #endif

@@ -1,16 +1,15 @@
 /*
  * Decides whether a request may go on, and collects its body within the limits on size, memory and
  * disk. All that the headers can tell is checked before any of the body is taken. A chunked body
- * announces no size, so it is checked as it grows.
+ * announces no size, so it is checked as it grows. A body takes memory only as it arrives.
  */
-#include <assert.h>
 #include <inttypes.h>
 #include <strings.h>
 
 #include "http/request.h"
 
 enum {
-    MAX_QUESTIONS = 16,
+    GROWTH = 4,           /* of a body's buffer, which is then seldom moved */
     SPOOL_BYTES = 1 << 20 /* of a spooled body, in memory at one time */
 };
 
@@ -142,22 +141,12 @@ static bool copy_for_handler(struct http_request *request, struct error *error)
     const char *tags = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
                                                    MHD_HTTP_HEADER_IF_NONE_MATCH);
 
+    request->server->vitals.upload_bytes_held = request->server->rooms.uploads.all.held;
     call->vitals = arena_copy(&call->arena, &request->server->vitals, sizeof *call->vitals);
     call->if_none_match = tags ? arena_text(&call->arena, tags) : NULL;
     if (!call->vitals || (tags && !call->if_none_match)) {
         return error_no_memory(error);
     }
-    return true;
-}
-
-/* Questions are limited in number, since each holds its body and perhaps a file as it waits. */
-static bool admit_question(struct http_request *request, struct error *error)
-{
-    if (request->server->questions == MAX_QUESTIONS) {
-        return error_set(error, ERROR_BUSY, "%d questions are under way already", MAX_QUESTIONS);
-    }
-    request->server->questions++;
-    request->is_question = true;
     return true;
 }
 
@@ -186,23 +175,8 @@ static bool check_size(const struct http_request *request, int64_t size, struct 
                      by_body[body].key);
 }
 
-/* An upload that is alone is always let in, so that no size is refused for ever. */
-static bool hold_upload(struct http_request *request, int64_t size, struct error *error)
-{
-    struct vitals *vitals = &request->server->vitals;
-    int64_t others = vitals->upload_bytes_held - request->body_held;
-
-    if (others > 0 && others + size > request->config->limits.bytes_in_flight) {
-        return error_set(error, ERROR_BUSY,
-                         "too many uploads are under way (limits.bytes_in_flight)");
-    }
-    vitals->upload_bytes_held = others + size;
-    request->body_held = size;
-    return true;
-}
-
 /* Checks the limits for a body of `size` bytes in all. */
-static bool make_room(struct http_request *request, int64_t size, struct error *error)
+static bool check_body(const struct http_request *request, int64_t size, struct error *error)
 {
     enum route_body body = request->call.route->body;
 
@@ -212,29 +186,29 @@ static bool make_room(struct http_request *request, int64_t size, struct error *
     if (body != BODY_UPLOAD && body != BODY_SPOOLED) {
         return true;
     }
-    if (!vitals_check_disk(&request->server->vitals, &request->config->limits, size, error)) {
-        return false;
-    }
-    if (body == BODY_UPLOAD) {
-        return hold_upload(request, size, error);
-    }
-    return true;
+    return vitals_check_disk(&request->server->vitals, &request->config->limits, size, error);
+}
+
+static bool is_in_memory(const struct http_request *request)
+{
+    enum route_body body = request->call.route->body;
+
+    return body == BODY_UPLOAD || body == BODY_REQUEST;
 }
 
 static bool prepare_body(struct http_request *request, struct error *error)
 {
-    enum route_body body = request->call.route->body;
-    int64_t size = MAX(request->length, 0);
-
-    if (!make_room(request, size, error)) {
+    if (!check_body(request, MAX(request->length, 0), error)) {
         return false;
     }
-    /* A body in memory gets its full size at once, so that it is never moved. */
-    bool in_memory = body == BODY_UPLOAD || body == BODY_REQUEST;
-    if (in_memory && !buffer_reserve(&request->call.body, (size_t)size)) {
+    if (!is_in_memory(request)) {
+        return true;
+    }
+    /* Even an empty body has an address. */
+    if (!buffer_reserve(&request->call.body, 0)) {
         return error_no_memory(error);
     }
-    return true;
+    return hold_body_ahead(request, error);
 }
 
 bool admit_call(struct http_request *request, struct error *error)
@@ -255,25 +229,42 @@ bool admit_call(struct http_request *request, struct error *error)
     } else if (!copy_for_handler(request, error)) {
         return false;
     }
-    if (route->run == RUN_QUESTION && !admit_question(request, error)) {
+    if (!prepare_body(request, error)) {
         return false;
     }
-    return prepare_body(request, error);
+    return hold_connection(request, error);
 }
 
 void admit_fini(struct http_request *request)
 {
-    request->server->questions -= request->is_question;
     if (request->rate_taken) {
         rates_give_back(&request->server->rates, query_text(&request->call.query, "device"),
                         allowance_of(request));
     }
 }
 
+/* Makes room in memory for the piece that `received` has just counted. */
+static bool grow_body(struct http_request *request, size_t more, struct error *error)
+{
+    struct buffer *body = &request->call.body;
+    int64_t wanted = MIN(request->received * GROWTH, MAX(request->length, request->received));
+
+    if (!hold_body(request, more, error)) {
+        return false;
+    }
+    if (more >= body->capacity - body->size) {
+        buffer_reserve(body, (size_t)wanted - body->size);
+    }
+    return buffer_check(body, error);
+}
+
 bool body_take(struct http_request *request, struct span piece, struct error *error)
 {
     request->received += (int64_t)piece.size;
-    if (request->length == LENGTH_UNKNOWN && !make_room(request, request->received, error)) {
+    if (request->length == LENGTH_UNKNOWN && !check_body(request, request->received, error)) {
+        return false;
+    }
+    if (is_in_memory(request) && !grow_body(request, piece.size, error)) {
         return false;
     }
     buffer_append(&request->call.body, piece.data, piece.size);
@@ -296,9 +287,7 @@ bool body_spool(struct http_request *request, struct error *error)
 
 void body_release(struct http_request *request)
 {
-    request->server->vitals.upload_bytes_held -= request->body_held;
-    assert(request->server->vitals.upload_bytes_held >= 0);
-    request->body_held = 0;
+    hold_end(&request->body_hold);
     buffer_fini(&request->call.body);
     if (request->call.file) {
         fclose(request->call.file);

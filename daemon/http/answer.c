@@ -11,7 +11,7 @@
 
 enum {
     /* A larger answer counts against limits.bytes_in_flight. */
-    LARGE_ANSWER_BYTES = 256 << 10,
+    LARGE_ANSWER_BYTES = 64 << 10,
     PIECE_BYTES = 64 << 10
 };
 
@@ -79,7 +79,7 @@ static struct MHD_Response *respond_with_answer(struct http_request *request)
         return MHD_create_response_from_callback((uint64_t)call->spooled_bytes, PIECE_BYTES,
                                                  give_spooled_piece, request, NULL);
     }
-    if (request->answer_held) {
+    if (call->answer.size > LARGE_ANSWER_BYTES) {
         return MHD_create_response_from_callback(call->answer.size, PIECE_BYTES, give_piece,
                                                  request, NULL);
     }
@@ -87,21 +87,23 @@ static struct MHD_Response *respond_with_answer(struct http_request *request)
                                            MHD_RESPMEM_PERSISTENT);
 }
 
-static bool hold_large_answer(struct http_request *request, struct error *error)
+/* Gives back all that the request holds, unless its answer is large and may take long to send. */
+static void hold_for_answer(struct http_request *request)
 {
-    struct vitals *vitals = &request->server->vitals;
-    int64_t size = (int64_t)request->call.answer.size;
+    const struct api_call *call = &request->call;
+    bool is_large = call->spooled || call->answer.size > LARGE_ANSWER_BYTES;
 
-    /* The answer to a change must not be lost, and an answer that is alone always fits. */
-    bool may_refuse = request->call.route->run == RUN_READ || request->is_question;
-    int64_t others = vitals->answer_bytes_held;
-    if (may_refuse && others > 0 && others + size > request->config->limits.bytes_in_flight) {
-        return error_set(error, ERROR_BUSY,
-                         "too many downloads are under way (limits.bytes_in_flight)");
+    body_release(request);
+    hold_end(&request->question_hold);
+    if (!request_failed(request) && is_large) {
+        /* The answer to a change must not be lost. */
+        bool only_reads = call->route->run == RUN_READ || call->route->run == RUN_QUESTION;
+        if (hold_answer(request, only_reads, &request->error)) {
+            request->is_download = only_reads;
+            return;
+        }
     }
-    request->answer_held = size;
-    vitals->answer_bytes_held += size;
-    return true;
+    holds_end(request);
 }
 
 /* A TLS session ends after a reload, so that the new certificates apply to its client. */
@@ -184,7 +186,7 @@ static bool is_change(const struct http_request *request)
 {
     const struct api_route *route = request->call.route;
 
-    if (!request->work_started || route->run == RUN_UPLOAD || request->is_question) {
+    if (!request->work_started || route->run == RUN_UPLOAD || route->run == RUN_QUESTION) {
         return false;
     }
     return strcmp(route->method, "GET") != 0;
@@ -235,11 +237,8 @@ enum MHD_Result answer_send(struct http_request *request)
 {
     struct api_call *call = &request->call;
 
-    body_release(request);
     peer_expect(request->peer);
-    if (!request_failed(request) && call->answer.size > LARGE_ANSWER_BYTES) {
-        hold_large_answer(request, &request->error);
-    }
+    hold_for_answer(request);
     struct MHD_Response *response = new_response(request);
     if (!response) {
         (void)error_no_memory(&request->error);

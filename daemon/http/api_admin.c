@@ -66,6 +66,7 @@ static bool api_revoke_token(struct api_call *call, struct error *error)
     const char *name = query_text(&call->query, "name");
 
     json_text(call->json, "revoked", name);
+    call->revoked = true;
     if (!store_remove_token(call->tx, name, error)) {
         return false;
     }

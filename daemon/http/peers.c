@@ -2,9 +2,13 @@
  * A peer lives as long as its connection. One that misses its deadline has its socket shut down,
  * which libmicrohttpd takes for a hang-up.
  *
+ * A connection is spare while it waits for its caller and carries no admitted request of a known
+ * one. At limits.connections, a newcomer takes the place of the one that has been spare longest.
+ *
  * The library does not watch a suspended connection, and it misses an end of input that comes with
  * the last data. So an epoll set of our own watches every socket for its end. It is not libuv's,
- * since libuv aborts if it cannot grow its table of descriptors.
+ * since libuv aborts if it cannot grow its table of descriptors. As in the library, a caller that
+ * closes only its sending side has hung up.
  *
  * Closing a socket that has unread input resets it, and a client that is still sending would never
  * see its refusal. So when the library is done with a connection that the other side has not yet
@@ -25,15 +29,14 @@
 #include "http/server.h"
 
 #define EXCESS_PATIENCE (2 * SECOND)
-/* TCP shows no difference between a caller that has left and one that has only finished sending. */
-#define HALF_CLOSE_GRACE (SECOND / 2)
 #define LINGER_SILENCE (5 * SECOND)
 #define LINGER_TOTAL (30 * SECOND)
 
 enum {
     EXCESS_PEERS = 64,     /* on TCP; as many again on Unix sockets */
     OWN_DESCRIPTORS = 128, /* for the database, spooled bodies and the loop */
-    EVENTS_AT_ONCE = 32
+    EVENTS_AT_ONCE = 32,
+    STALLS_IN_TIMEOUT = 30 /* a peer has stalled once it lags by this part of the idle timeout */
 };
 
 static double now(const struct http_server *server)
@@ -41,20 +44,47 @@ static double now(const struct http_server *server)
     return (double)uv_now(server->loop);
 }
 
-static int64_t limit_of(const struct http_server *server)
+int64_t peers_limit(const struct http_server *server)
 {
     return MIN(server->config->limits.connections, server->peers.most);
 }
 
 bool peers_have_room(const struct http_server *server, bool on_unix_socket)
 {
-    return server->vitals.connections < limit_of(server) + EXCESS_PEERS * (1 + on_unix_socket);
+    return server->vitals.connections < peers_limit(server) + EXCESS_PEERS * (1 + on_unix_socket);
+}
+
+static void unlist_spare(struct peer *peer)
+{
+    if (peer->spare) {
+        TAILQ_REMOVE(&peer->server->peers.spare, peer, spare_link);
+        peer->spare = false;
+    }
+}
+
+/* Makes it the newest of the spare peers, if it is one. */
+static void relist_spare(struct peer *peer)
+{
+    bool has_no_place = peer->trusted || peer->excess || peer->cut;
+
+    unlist_spare(peer);
+    if (peer->deadline != 0 && !peer->in_use && !has_no_place) {
+        TAILQ_INSERT_TAIL(&peer->server->peers.spare, peer, spare_link);
+        peer->spare = true;
+    }
+}
+
+void peer_set_in_use(struct peer *peer, bool in_use)
+{
+    peer->in_use = in_use;
+    relist_spare(peer);
 }
 
 void peer_expect(struct peer *peer)
 {
     int64_t patience = peer->excess ? EXCESS_PATIENCE : peer->server->config->limits.idle_timeout;
     peer->deadline = now(peer->server) + (double)patience;
+    relist_spare(peer);
 }
 
 void peer_progress(struct peer *peer, size_t bytes)
@@ -69,6 +99,22 @@ void peer_progress(struct peer *peer, size_t bytes)
 void peer_excuse(struct peer *peer)
 {
     peer->deadline = 0;
+    unlist_spare(peer);
+}
+
+bool peer_has_stalled(const struct peer *peer)
+{
+    double timeout = (double)peer->server->config->limits.idle_timeout;
+    double lag = now(peer->server) + timeout - peer->deadline;
+
+    return lag > timeout / STALLS_IN_TIMEOUT;
+}
+
+void peer_cut(struct peer *peer)
+{
+    peer->cut = true;
+    unlist_spare(peer);
+    shutdown(peer->socket, SHUT_RDWR);
 }
 
 bool peer_device(struct peer *peer, const char **device, struct error *error)
@@ -96,6 +142,7 @@ static void free_peer(struct peer *peer)
     }
     peer->server->vitals.connections--;
     LIST_REMOVE(peer, link);
+    unlist_spare(peer);
     config_release(peer->config);
     free(peer->device);
     free(peer);
@@ -109,16 +156,6 @@ static bool discard_input(int socket)
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-static void note_hang_up(struct peer *peer, uint32_t events)
-{
-    if (peer->input_ended == 0) {
-        peer->input_ended = now(peer->server);
-    }
-    if (events & (EPOLLHUP | EPOLLERR)) {
-        peer->abandoned = true;
-    }
-}
-
 static void on_events(uv_poll_t *poll, int status, int flags)
 {
     struct http_server *server = CONTAINER_OF(poll, struct http_server, peers.poll);
@@ -129,7 +166,8 @@ static void on_events(uv_poll_t *poll, int status, int flags)
     for (int i = 0; i < count; i++) {
         struct peer *peer = events[i].data.ptr;
         if (peer->linger_until == 0) {
-            note_hang_up(peer, events[i].events);
+            peer->hung_up = true;
+            peer->abandoned = true;
         } else if (discard_input(peer->socket)) {
             peer->deadline = MIN(now(server) + LINGER_SILENCE, peer->linger_until);
         } else {
@@ -176,6 +214,22 @@ static void identify(struct peer *peer, struct MHD_Connection *connection)
     }
 }
 
+/* Returns false if no connection is spare. */
+static bool close_spare(struct http_server *server)
+{
+    struct peer *peer = TAILQ_FIRST(&server->peers.spare);
+
+    if (!peer) {
+        return false;
+    }
+    if (peer->linger_until != 0) {
+        free_peer(peer);
+    } else {
+        peer_cut(peer);
+    }
+    return true;
+}
+
 static struct peer *new_peer(struct http_server *server, struct MHD_Connection *connection)
 {
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -196,12 +250,14 @@ static struct peer *new_peer(struct http_server *server, struct MHD_Connection *
         .config = session ? config_retain(server->config) : NULL,
     };
     identify(peer, connection);
-    peer->excess = !peer->trusted && server->vitals.connections >= limit_of(server);
+    if (!peer->trusted && server->vitals.connections >= peers_limit(server)) {
+        peer->excess = !close_spare(server);
+    }
     peer_expect(peer);
     server->vitals.connections++;
     LIST_INSERT_HEAD(&server->peers.all, peer, link);
-    if (!watch(peer, EPOLLRDHUP | EPOLLET)) {
-        shutdown(socket, SHUT_RDWR);
+    if (!watch(peer, EPOLLRDHUP | EPOLLONESHOT)) {
+        peer_cut(peer);
     }
     return peer;
 }
@@ -225,15 +281,12 @@ void peers_on_connection(void *context, struct MHD_Connection *connection, void 
     }
 }
 
-static void follow_hang_up(struct peer *peer)
+/*
+ * The library polls edge-triggered, and after a short read it waits for the next edge. This makes
+ * one. It discards nothing, so the library still reads all that came before the end.
+ */
+static void point_out_hang_up(const struct peer *peer)
 {
-    if (now(peer->server) >= peer->input_ended + HALF_CLOSE_GRACE) {
-        peer->abandoned = true;
-    }
-    /*
-     * The library polls edge-triggered, and after a short read it waits for the next edge. This
-     * makes one. It discards nothing, so a request that has arrived whole is still served.
-     */
     shutdown(peer->socket, SHUT_RD);
 }
 
@@ -252,8 +305,8 @@ void peers_sweep(struct http_server *server)
     for (struct peer *next = LIST_FIRST(&server->peers.all); next;) {
         struct peer *peer = next;
         next = LIST_NEXT(peer, link);
-        if (peer->input_ended != 0 && peer->linger_until == 0) {
-            follow_hang_up(peer);
+        if (peer->hung_up && peer->linger_until == 0) {
+            point_out_hang_up(peer);
         }
         bool late = peer->deadline != 0 && (peer->deadline <= time || overdue);
         if (peer->cut || !late) {
@@ -262,9 +315,8 @@ void peers_sweep(struct http_server *server)
         if (peer->linger_until != 0) {
             free_peer(peer);
         } else {
-            peer->cut = true;
             server->vitals.timeouts++;
-            shutdown(peer->socket, SHUT_RDWR);
+            peer_cut(peer);
         }
     }
 }
@@ -284,6 +336,7 @@ bool peers_start(struct http_server *server, struct error *error)
     struct peers *peers = &server->peers;
     int64_t allowed = descriptors_allowed();
 
+    TAILQ_INIT(&peers->spare);
     peers->most = MAX(allowed - OWN_DESCRIPTORS - 2 * EXCESS_PEERS, allowed / 4);
     if (peers->most < server->config->limits.connections) {
         log_warning("the limit of %" PRId64 " open files allows only %" PRId64 " connections",

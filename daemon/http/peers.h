@@ -13,6 +13,9 @@ struct http_server;
 
 struct peer {
     LIST_ENTRY(peer) link;
+    TAILQ_ENTRY(peer) spare_link;
+    bool spare;  /* it is on that list */
+    bool in_use; /* by a request that keeps it from being spare */
     struct http_server *server;
     int socket;
     bool trusted; /* root or our own user, on a Unix socket */
@@ -23,15 +26,16 @@ struct peer {
     char *device;             /* that its certificate names, once verified */
     double deadline;          /* in the loop's milliseconds; 0 while it waits for us */
     bool cut;                 /* its socket has been shut down */
-    double input_ended;       /* when the other side closed; 0 until then */
+    bool hung_up;             /* the other side has closed */
     atomic_bool abandoned;    /* see struct api_call; any thread may read it */
     double linger_until;      /* 0 while libmicrohttpd has it */
 };
 
 struct peers {
     LIST_HEAD(, peer) all;
-    int64_t most; /* connections that the limit on descriptors allows */
-    int watched;  /* an epoll set of the sockets, if positive */
+    TAILQ_HEAD(, peer) spare; /* the oldest first */
+    int64_t most;             /* connections that the limit on descriptors allows */
+    int watched;              /* an epoll set of the sockets, if positive */
     uv_poll_t poll;
     bool closed;
 };
@@ -41,6 +45,8 @@ bool peers_start(struct http_server *server, struct error *error);
 /* After the loop has closed its handles, and before the pumps end. */
 void peers_fini(struct http_server *server);
 
+/* limits.connections, or fewer if descriptors are short. */
+int64_t peers_limit(const struct http_server *server);
 /* Whether to accept another connection. A Unix socket has more room, so that admins get in. */
 bool peers_have_room(const struct http_server *server, bool on_unix_socket);
 /* Disconnects the peers that have missed their deadline, and follows up those that have closed. */
@@ -57,6 +63,12 @@ void peer_expect(struct peer *peer);
 void peer_progress(struct peer *peer, size_t bytes);
 /* Lifts the deadline, while the peer waits for us. */
 void peer_excuse(struct peer *peer);
+/* For a peer that we wait for: whether it is well behind limits.min_bytes_per_second. */
+bool peer_has_stalled(const struct peer *peer);
+/* While it is in use, no newcomer takes its place. */
+void peer_set_in_use(struct peer *peer, bool in_use);
+/* Shuts its socket down. Its request ends, and it is freed, when the library next runs. */
+void peer_cut(struct peer *peer);
 
 /* The device that its certificate names; NULL if it need not have one. The peer owns the text. */
 bool peer_device(struct peer *peer, const char **device, struct error *error);

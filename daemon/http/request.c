@@ -4,7 +4,8 @@
  * libmicrohttpd calls request_on_data() on the loop: once with the headers, once for each piece of
  * the body, and once more at the body's end. The request passes through three stages.
  *
- *   headers  Find the route, look the token up, and check role, parameters and limits (admit.c).
+ *   headers  Find the route and the caller (callers.c), and check role, parameters and limits
+ *            (admit.c).
  *   body     Collect it, in memory or in a file. At its end, run the route.
  *   answer   Queue it (answer.c). request_on_end() frees the request once it has been sent.
  *
@@ -18,8 +19,11 @@
  *   - A refusal at the headers is sent at once, and closes the connection if a body was to follow.
  *   - The library cannot answer in the middle of a body. After a failure there the rest is
  *     discarded, for at most the idle timeout, and then the refusal is sent.
+ *   - While it waits for its caller, it may be dropped in favour of another (holds.c), or because
+ *     its token has been revoked.
  *   - If the peer goes away, the request ends wherever it is, but never while it is suspended. A
- *     change that has arrived whole is still made. A read that waits in a queue is not started.
+ *     change whose body has been taken whole is still made. A read that waits in a queue is not
+ * started.
  *   - If there is no memory even for the request or its refusal, a prepared answer is sent.
  */
 #include "http/request.h"
@@ -34,23 +38,30 @@ enum {
     TRIM_AFTER_BYTES = 1 << 20
 };
 
-static void resume(struct task *task, size_t thread)
+void request_resume(struct http_request *request)
 {
-    struct http_request *request = CONTAINER_OF(task, struct http_request, task);
-
-    (void)thread;
-    assert(request->suspended);
+    assert(request->paused);
     request->suspended = false;
+    request->paused = false;
     peer_expect(request->peer);
     server_resume(request->server, request->peer, request->connection);
 }
 
-static void suspend(struct http_request *request)
+void request_suspend(struct http_request *request)
 {
-    assert(!request->suspended && !request_failed(request));
+    assert(!request->suspended);
     request->suspended = true;
-    peer_excuse(request->peer);
-    MHD_suspend_connection(request->connection);
+    if (!request->paused) {
+        request->paused = true;
+        peer_excuse(request->peer);
+        MHD_suspend_connection(request->connection);
+    }
+}
+
+static void resume(struct task *task, size_t thread)
+{
+    (void)thread;
+    request_resume(CONTAINER_OF(task, struct http_request, task));
 }
 
 /* Any thread. `error` is NULL if all went well. */
@@ -73,13 +84,19 @@ static void run_step(struct task *task, size_t thread)
     return_to_loop(request, ok ? NULL : &error);
 }
 
-/* Suspends, runs the step and resumes. */
-static void run_on_queue(struct http_request *request, enum server_queue queue, request_step *step)
+/* Any thread that has the suspended request. */
+static void queue_step(struct http_request *request, enum server_queue queue, request_step *step)
 {
-    suspend(request);
     request->step = step;
     request->task.run = run_step;
     work_queue_push(request->server->queues[queue], &request->task);
+}
+
+/* Suspends, runs the step and resumes. */
+static void run_on_queue(struct http_request *request, enum server_queue queue, request_step *step)
+{
+    request_suspend(request);
+    queue_step(request, queue, step);
 }
 
 static bool finish_answer(struct api_call *call, struct error *error)
@@ -214,14 +231,42 @@ static bool run_long(struct http_request *request, struct error *error)
     return ok;
 }
 
+static bool ping(struct tx *tx, void *context, struct error *error)
+{
+    (void)context;
+    return store_ping(tx, error);
+}
+
+/* Probes that queued before a look at the store began share it, so none waits for more than two. */
+static bool run_probe(struct http_request *request, struct error *error)
+{
+    struct probe *probe = &request->server->probe;
+
+    if (probe->began <= request->work_started) {
+        probe->began = uv_hrtime();
+        probe->ok = store_read(request->call.services->store, ping, NULL, &probe->error);
+    }
+    if (!probe->ok) {
+        *error = probe->error;
+        return false;
+    }
+    return run_handler(request, error);
+}
+
 static void on_written(struct write *write)
 {
-    return_to_loop(write->context, write->ok ? NULL : &write->error);
+    struct http_request *request = write->context;
+
+    if (write->ok && request->call.revoked) {
+        queue_step(request, QUEUE_QUICK, callers_outlast_leases);
+    } else {
+        return_to_loop(request, write->ok ? NULL : &write->error);
+    }
 }
 
 static void start_write(struct http_request *request)
 {
-    suspend(request);
+    request_suspend(request);
     request->write =
         (struct write){.work = run_in_transaction, .done = on_written, .context = request};
     store_write_later(request->call.services->store, &request->write);
@@ -248,7 +293,7 @@ static void start_upload(struct http_request *request)
         return;
     }
     request->upload.done = on_ingested;
-    suspend(request);
+    request_suspend(request);
     ingest_submit(call->services->ingest, &request->upload);
 }
 
@@ -266,7 +311,9 @@ static void start_route(struct http_request *request)
         run_on_queue(request, QUEUE_QUICK, run_read);
         break;
     case RUN_QUESTION:
-        run_on_queue(request, QUEUE_QUESTIONS, run_question);
+        if (hold_question(request, &request->error)) {
+            run_on_queue(request, QUEUE_QUESTIONS, run_question);
+        }
         break;
     case RUN_WRITE:
         start_write(request);
@@ -279,11 +326,26 @@ static void start_route(struct http_request *request)
         arrivals_write(&request->server->arrivals, request->call.services->store);
         run_on_queue(request, QUEUE_SLOW, run_long);
         break;
+    case RUN_PROBE:
+        run_on_queue(request, QUEUE_PROBES, run_probe);
+        break;
     case RUN_AT_ONCE:
         if (!run_handler(request, &error)) {
             request->error = error;
         }
         break;
+    }
+}
+
+/* The library would end a resumed connection whose caller has left, and the change with it. */
+void request_proceed(struct http_request *request)
+{
+    request->suspended = false;
+    if (!request_failed(request)) {
+        start_route(request);
+    }
+    if (!request->suspended) {
+        request_resume(request);
     }
 }
 
@@ -307,34 +369,13 @@ static struct http_request *new_request(struct http_server *server,
     return request;
 }
 
-static bool identify(struct http_request *request, struct error *error)
+static enum MHD_Result answer(struct http_request *request)
 {
-    return access_identify(request->call.services->store, &request->token, &request->call.arena,
-                           &request->call.caller, error);
-}
-
-/* Suspends the request if there is a token to look up. */
-static void find_caller(struct http_request *request)
-{
-    struct api_caller *caller = &request->call.caller;
-
-    if (request->call.route->role == ACCESS_ANYONE) {
-        return;
+    caller_pace(request);
+    if (request->suspended) {
+        return MHD_YES;
     }
-    if (request->peer->trusted) {
-        caller->role = ACCESS_ADMIN;
-        caller->actor = arena_printf(&request->call.arena, "uid %u", request->peer->user);
-        if (!caller->actor) {
-            (void)error_no_memory(&request->error);
-        }
-        return;
-    }
-    const char *header = MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND,
-                                                     MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!access_read_header(header, &request->token, &request->error)) {
-        return;
-    }
-    run_on_queue(request, QUEUE_TOKENS, identify);
+    return answer_send(request);
 }
 
 static enum MHD_Result on_headers(struct http_request *request)
@@ -343,7 +384,7 @@ static enum MHD_Result on_headers(struct http_request *request)
         admit_call(request, &request->error);
     }
     if (request_failed(request) && request->length != 0) {
-        return answer_send(request);
+        return answer(request);
     }
     /* Without a body a refusal waits for the last call, which keeps the connection open. */
     request->stage = STAGE_BODY;
@@ -353,16 +394,32 @@ static enum MHD_Result on_headers(struct http_request *request)
 
 static void on_piece(struct http_request *request, const char *data, size_t *size)
 {
-    if (request_failed(request)) {
-        body_release(request);
-    } else if (body_is_full(request)) {
-        /* `*size` stays, so the library offers this piece again afterwards. */
-        run_on_queue(request, QUEUE_QUICK, body_spool);
-        return;
-    } else if (body_take(request, (struct span){(const uint8_t *)data, *size}, &request->error)) {
+    if (!request_failed(request)) {
+        if (body_is_full(request)) {
+            /* `*size` stays, so the library offers this piece again afterwards. */
+            run_on_queue(request, QUEUE_QUICK, body_spool);
+            return;
+        }
         peer_progress(request->peer, *size);
+        body_take(request, (struct span){(const uint8_t *)data, *size}, &request->error);
+    }
+    if (request_failed(request)) {
+        request_drop(request, &request->error);
     }
     *size = 0;
+}
+
+/* Suspends the request, unless it is ready for its answer. */
+static void on_body_end(struct http_request *request)
+{
+    request->stage = STAGE_ANSWER;
+    if (request_failed(request)) {
+        return;
+    }
+    caller_confirm(request);
+    if (!request->suspended) {
+        start_route(request);
+    }
 }
 
 enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection, const char *path,
@@ -380,7 +437,7 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
         }
         *request_context = request;
         if (admit_headers(request, method, path, &request->error)) {
-            find_caller(request);
+            caller_find(request);
         }
         if (request->suspended) {
             return MHD_YES;
@@ -395,15 +452,12 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
             on_piece(request, data, size);
             return MHD_YES;
         }
-        request->stage = STAGE_ANSWER;
-        if (!request_failed(request)) {
-            start_route(request);
-        }
+        on_body_end(request);
         if (request->suspended) {
             return MHD_YES;
         }
     }
-    return answer_send(request);
+    return answer(request);
 }
 
 void request_on_end(void *context, struct MHD_Connection *connection, void **request_context,
@@ -420,7 +474,8 @@ void request_on_end(void *context, struct MHD_Connection *connection, void **req
     peer_expect(request->peer);
     admit_fini(request);
     body_release(request);
-    server->vitals.answer_bytes_held -= request->answer_held;
+    holds_end(request);
+    token_check_end(&request->token);
     server->requests--;
     buffer_fini(&request->call.answer);
     if (request->call.spooled) {

@@ -29,7 +29,8 @@ struct http_request {
     struct config *config;
     enum request_stage stage;
     struct api_call call;
-    struct digest token;
+    struct token_check token;
+    uint64_t lease_ends; /* until then, by uv_hrtime(), its token need not be looked up again */
 
     struct error error;  /* the first failure, which becomes the answer */
     const char *allowed; /* the path's methods, for ERROR_WRONG_METHOD */
@@ -37,12 +38,16 @@ struct http_request {
 
     int64_t length; /* of the body, as announced */
     int64_t received;
-    int64_t body_held;   /* its part of the server's upload_bytes_held */
-    int64_t answer_held; /* and of its answer_bytes_held */
-    bool is_question;    /* it counts among the server's questions */
-    bool rate_taken;     /* it used some of its device's allowance, which admit_fini() returns */
+    struct hold connection_hold;
+    struct hold body_hold;
+    struct hold question_hold;
+    struct hold answer_hold;
+    bool is_download; /* a large answer is being sent, which the caller could ask for again */
+    bool paced;       /* it counts among the strangers' refusals */
+    bool rate_taken;  /* it used some of its device's allowance, which admit_fini() returns */
 
-    bool suspended;
+    bool suspended; /* it waits for us, and perhaps belongs to another thread */
+    bool paused;    /* in the library; this outlasts `suspended` between two waits */
     struct task task;
     request_step *step;
     uint64_t work_started; /* in nanoseconds; 0 if it was refused before its route ran */
@@ -63,6 +68,38 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *connection
                                 size_t *size, void **request_context);
 void request_on_end(void *context, struct MHD_Connection *connection, void **request_context,
                     enum MHD_RequestTerminationCode code);
+
+/* The request's peer then has no deadline, and the library leaves it alone. */
+void request_suspend(struct http_request *request);
+/* The library then repeats its last call. */
+void request_resume(struct http_request *request);
+/* In place of request_resume(), once the body has ended: runs the route unless it has failed. */
+void request_proceed(struct http_request *request);
+
+/* callers.c. The first three may suspend the request, and put a failure in its `error`. */
+void caller_find(struct http_request *request);
+/* At the end of the body: looks for a revocation. After a wait it calls request_proceed(). */
+void caller_confirm(struct http_request *request);
+/* Before the answer: delays a stranger's refusal if there are many, so that they ask less often. */
+void caller_pace(struct http_request *request);
+/* A step for after a revocation has been committed. */
+bool callers_outlast_leases(struct http_request *request, struct error *error);
+/* For a timer. */
+void callers_tick(struct http_server *server);
+
+/* holds.c. These may drop other requests, and give ERROR_BUSY if there is no room even so. */
+void holds_init(struct rooms *rooms);
+bool hold_connection(struct http_request *request, struct error *error);
+/* Charges nothing, but refuses a body that would find no room if it arrived now. */
+bool hold_body_ahead(struct http_request *request, struct error *error);
+bool hold_body(struct http_request *request, size_t more, struct error *error);
+bool hold_question(struct http_request *request, struct error *error);
+bool hold_answer(struct http_request *request, bool may_refuse, struct error *error);
+void holds_end(struct http_request *request);
+/* Whether it waits for its caller, with a body or a download under way. */
+bool request_can_be_dropped(const struct http_request *request);
+/* Takes back all that it holds. A body's sender gets `cause` as the answer; a download is cut. */
+void request_drop(struct http_request *request, const struct error *cause);
 
 /* admit.c */
 /* Finds the route and the body's length, and makes the checks that need no token. */

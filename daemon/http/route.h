@@ -62,6 +62,7 @@ struct api_call {
     int64_t spooled_bytes;
     const char *etag;
     bool not_modified;
+    bool revoked; /* for RUN_WRITE: the answer waits until no daemon relies on the token any more */
     const struct http_header *headers; /* extra ones, up to a row without a name; may be NULL */
 };
 
@@ -72,6 +73,7 @@ enum route_run {
     RUN_WRITE,    /* in a transaction, on the store's writer */
     RUN_MERGE,    /* where it may wait for other merges */
     RUN_SLOW,     /* where it may take minutes, and makes its own transactions */
+    RUN_PROBE,    /* once the store has answered, on a thread that nothing else holds up */
     RUN_AT_ONCE,  /* on the loop, so it must not block */
     RUN_UPLOAD,   /* on the loop, only to fill `upload`; ingest stores that and answers */
 };

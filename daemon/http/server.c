@@ -4,8 +4,8 @@
  * peers.c for each connection and request.c for each request. The library has no listening socket,
  * thread or timeout of its own.
  *
- * When there is no room for another connection, or no descriptor, a listener pauses until the next
- * tick, and callers wait in the backlog.
+ * When there is no room for another connection, or no descriptor, a listener pauses until a pump
+ * has run or the next tick, and callers wait in the backlog.
  */
 #include "http/server.h"
 
@@ -90,6 +90,7 @@ void server_post(struct http_server *server, struct task *task)
 }
 
 static void on_idle(uv_idle_t *again);
+static void resume_listeners(struct http_server *server);
 
 /* The library's descriptor does not report an added or resumed connection, so it needs this. */
 static void pump_wake(struct pump *pump)
@@ -111,6 +112,7 @@ static void pump_run(struct pump *pump)
     } else {
         uv_idle_stop(&pump->again);
     }
+    resume_listeners(pump->server);
 }
 
 static void on_idle(uv_idle_t *again)
@@ -142,6 +144,7 @@ static bool pump_start(struct pump *pump, struct http_server *server, bool tls, 
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      (tls ? MHD_USE_TLS : 0);
 
+    pump->server = server;
     /* clang-format off */
     pump->daemon = MHD_start_daemon(flags, 0, NULL, NULL, request_on_data, server,
         MHD_OPTION_NOTIFY_COMPLETED, request_on_end, server,
@@ -294,6 +297,13 @@ static void listener_resume(struct listener *listener)
     }
 }
 
+static void resume_listeners(struct http_server *server)
+{
+    for (size_t i = 0; i < server->listener_count; i++) {
+        listener_resume(&server->listeners[i]);
+    }
+}
+
 static bool listener_open(struct listener *listener, struct http_server *server, struct pump *pump,
                           const struct address *address, struct error *error)
 {
@@ -328,9 +338,9 @@ static const struct {
     const char *name;
     size_t threads;
 } queue_plans[QUEUE_COUNT] = {
-    [QUEUE_TOKENS] = {"tokens", 1},       [QUEUE_QUICK] = {"reads", 2},
-    [QUEUE_QUESTIONS] = {"questions", 2}, [QUEUE_MERGES] = {"merge-requests", 1},
-    [QUEUE_SLOW] = {"admin", 2},
+    [QUEUE_TOKENS] = {"tokens", 1},         [QUEUE_PROBES] = {"probes", 1},
+    [QUEUE_QUICK] = {"reads", 2},           [QUEUE_QUESTIONS] = {"questions", 2},
+    [QUEUE_MERGES] = {"merge-requests", 1}, [QUEUE_SLOW] = {"admin", 2},
 };
 
 static bool open_listeners(struct http_server *server, struct error *error)
@@ -361,6 +371,8 @@ bool server_start(struct http_server *server, uv_loop_t *loop, struct config *co
     server->loop = loop;
     server->config = config_retain(config);
     server->services = *services;
+    holds_init(&server->rooms);
+    token_checks_init(&server->token_checks, server);
     server->vitals.started = clock_now();
     vitals_measure_disk(&server->vitals, config->data_dir);
 
@@ -394,9 +406,8 @@ void server_tick(struct http_server *server)
     vitals_measure_disk(&server->vitals, server->config->data_dir);
     peers_sweep(server);
     arrivals_tick(&server->arrivals, server->services.store, (int64_t)uv_now(server->loop));
-    for (size_t i = 0; i < server->listener_count; i++) {
-        listener_resume(&server->listeners[i]);
-    }
+    callers_tick(server);
+    resume_listeners(server);
 }
 
 void server_resume(struct http_server *server, const struct peer *peer,
@@ -418,7 +429,7 @@ void server_stop(struct http_server *server)
 
 bool server_is_busy(const struct http_server *server)
 {
-    return server->requests > 0;
+    return server->requests > 0 || server->token_checks.busy;
 }
 
 void server_fini(struct http_server *server)

@@ -17,7 +17,9 @@
 #include "http/outcomes.h"
 #include "http/peers.h"
 #include "http/rates.h"
+#include "http/room.h"
 #include "http/route.h"
+#include "http/token_checks.h"
 
 /* Tasks on their way from other threads to the loop. */
 struct mailbox {
@@ -29,6 +31,7 @@ struct mailbox {
 
 /* Drives one libmicrohttpd daemon from the loop, through the daemon's epoll descriptor. */
 struct pump {
+    struct http_server *server;
     struct MHD_Daemon *daemon; /* NULL until started */
     uv_poll_t poll;
     uv_idle_t again; /* active while the library has more to do */
@@ -37,11 +40,35 @@ struct pump {
 /* Each has threads of its own, so that slow requests cannot hold up quick ones. */
 enum server_queue {
     QUEUE_TOKENS, /* only looks tokens up, since every upload waits for that */
+    QUEUE_PROBES,
     QUEUE_QUICK,
     QUEUE_QUESTIONS,
     QUEUE_MERGES,
     QUEUE_SLOW,
     QUEUE_COUNT
+};
+
+/* What callers share. holds.c says what a request takes of each. */
+struct rooms {
+    struct room uploads;     /* bytes of their bodies */
+    struct room bodies;      /* bytes of other bodies that are kept in memory */
+    struct room answers;     /* bytes of large ones */
+    struct room connections; /* that carry a request */
+    struct room questions;
+};
+
+/* The refusals of strangers in this second. */
+struct strangers {
+    uint64_t since; /* in the loop's milliseconds */
+    size_t refused;
+    struct task *delayed; /* a list of the requests that wait for the next second */
+};
+
+/* The last look at the database for a probe. It belongs to the probes' thread. */
+struct probe {
+    uint64_t began; /* by uv_hrtime() */
+    bool ok;
+    struct error error;
 };
 
 struct http_server {
@@ -51,6 +78,10 @@ struct http_server {
     struct vitals vitals;
     struct rates rates;
     struct arrivals arrivals;
+    struct rooms rooms;
+    struct token_checks token_checks;
+    struct strangers strangers;
+    struct probe probe;
 
     struct mailbox mailbox;
     struct work_queue *queues[QUEUE_COUNT];
@@ -61,8 +92,7 @@ struct http_server {
     struct peers peers;
     struct MHD_Response *no_memory; /* the answer when memory runs out, made in advance */
 
-    size_t requests;  /* in hand */
-    size_t questions; /* among them */
+    size_t requests; /* in hand */
     _Atomic bool stopping;
     uint64_t stop_deadline; /* for peers that are still sending or receiving */
 };

@@ -125,9 +125,10 @@ class LifecycleTest(DaemonTest):
         with daemon.connect() as connection:
             headers = {"Content-Length": len(self.profile)}
             connection.begin("POST", "/v1/uploads", headers, build="b", device="early")
+            connection.send(self.profile[:10])
             wait_for(lambda: daemon.metrics()["in_flight_bytes"], "the upload to begin")
             daemon.reload({"limits": {"groups": 1}})
-            connection.send(self.profile)
+            connection.send(self.profile[10:])
             self.assertEqual(connection.answer().status, 200)
         self.assertEqual(daemon.upload(self.profile).status, 413)
 

@@ -21,6 +21,7 @@ class LimitsTest(DaemonTest):
 
     def begin_upload(self, connection, size):
         connection.begin("POST", "/v1/uploads", {"Content-Length": size}, build="b", device="slow")
+        connection.send(bytes(min(size - 1, 100)))
 
     def wait_for_metric(self, name, value):
         wait_for(lambda: self.daemon.metrics()[name] == value, f"{name} to be {value}")
@@ -47,9 +48,9 @@ class LimitsTest(DaemonTest):
             self.assert_refused(daemon.upload(self.profile), 413, "too_large")
 
     def test_bytes_in_flight(self):
-        daemon = self.start(limits={"bytes_in_flight": 100})
+        daemon = self.start(limits={"bytes_in_flight": 100, "idle_timeout": "1h"})
         with daemon.connect() as connection:
-            self.begin_upload(connection, 100)
+            self.begin_upload(connection, 101)
             self.wait_for_metric("in_flight_bytes", 100)
             self.assert_deferred(daemon.upload(self.profile), 503, "busy", "bytes_in_flight")
             self.assertEqual(daemon.request("PUT", "/v1/files", b"x", name="n").status, 200)
@@ -57,7 +58,7 @@ class LimitsTest(DaemonTest):
         self.assertEqual(daemon.upload(self.profile).status, 200)
 
     def test_a_download_that_is_not_read_holds_others_back(self):
-        daemon = self.start(limits={"bytes_in_flight": 100})
+        daemon = self.start(limits={"bytes_in_flight": 100, "idle_timeout": "1h"})
         with daemon.connect() as slow:
             # Escaped, these make a listing that outgrows the socket's buffer.
             for _ in range(1000):
@@ -74,7 +75,7 @@ class LimitsTest(DaemonTest):
     def test_uploads_per_device(self):
         daemon = self.start(limits={"device_uploads": 2, "device_period": "2h"})
         with daemon.connect() as connection:
-            self.begin_upload(connection, 100)
+            self.begin_upload(connection, 101)
             self.wait_for_metric("in_flight_bytes", 100)
         self.wait_for_metric("in_flight_bytes", 0)
         answers = [daemon.upload(body, "slow") for body in (self.profile, b"\1\2\3", self.profile)]
@@ -114,12 +115,12 @@ class LimitsTest(DaemonTest):
         self.assertIn("spooling", daemon.json("status")["problems"][0])
 
     def test_past_the_connection_limit_only_admins_are_served(self):
-        daemon = self.start(limits={"connections": 2})
-        with daemon.connect_tcp() as first, daemon.connect_tcp() as second:
-            for connection in first, second:
-                self.assertEqual(connection.request("GET", "/healthz").status, 200)
-            with daemon.connect_tcp() as third:
-                self.assert_deferred(third.request("GET", "/healthz"), 503, "busy", "connections")
+        daemon = self.start(limits={"connections": 1})
+        with daemon.connect_tcp(daemon.token("t", "submit")) as first:
+            self.begin_upload(first, 101)
+            self.wait_for_metric("in_flight_bytes", 100)
+            with daemon.connect_tcp() as second:
+                self.assert_deferred(second.request("GET", "/healthz"), 503, "busy", "connections")
             self.assertEqual(daemon.request("GET", "/v1/status").status, 200)
 
         def served():

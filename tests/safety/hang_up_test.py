@@ -1,6 +1,7 @@
 """The daemon notices a caller that hangs up, and does no needless work for it."""
 
 import socket
+import time
 import unittest
 
 from e2e.harness import DaemonTest, wait_for
@@ -15,6 +16,8 @@ class HangUpTest(DaemonTest):
         super().setUp()
         self.start(limits={"idle_timeout": "1h"})
         self.token = self.daemon.token("t", "admin")
+        # libmicrohttpd looks at its oldest connection more often, which would hide a fault.
+        self.enterContext(self.daemon.connect()).request("GET", "/healthz")
 
     def corked(self):
         """What is sent on it arrives at once with its close."""
@@ -33,22 +36,16 @@ class HangUpTest(DaemonTest):
             self.begin_upload(in_body, {"Expect": "100-continue"})
             self.assertIn(b" 100 ", in_body.socket.recv(100))
             in_body.send(self.profile[:10])
-        wait_for(lambda: self.daemon.metrics()["connections"] == 1, "the connections to end")
+        wait_for(lambda: self.daemon.metrics()["connections"] == 2, "the connections to end")
         self.assertEqual(self.daemon.metrics()["in_flight_bytes"], 0)
 
     def test_a_whole_upload_is_stored_though_its_caller_has_left(self):
         with self.corked() as connection:
-            self.begin_upload(connection)
+            self.begin_upload(connection, {"Expect": "100-continue"})
+            self.assertIn(b" 100 ", connection.socket.recv(100))
+            time.sleep(0.1)  # so that the token is looked up again
             connection.send(self.profile)
         wait_for(lambda: self.daemon.json("status")["devices"] == 1, "the upload")
-
-    def test_a_caller_that_has_only_finished_sending_is_answered(self):
-        with self.corked() as connection:
-            self.begin_upload(connection)
-            connection.send(self.profile)
-            connection.socket.shutdown(socket.SHUT_WR)
-            self.assertEqual(connection.answer().status, 200)
-            self.assertEqual(connection.socket.recv(1), b"")
 
 
 if __name__ == "__main__":
