@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "http/server.h"
+#include "maintenance/measuring.h"
 
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
@@ -136,6 +137,25 @@ static void on_tick(uv_timer_t *timer)
     }
 }
 
+/* After an upgrade this reads every sample once, which may outlast systemd's patience. */
+static bool measure_members(struct store *store, struct error *error)
+{
+    bool more = true;
+
+    for (int slices = 0; more; slices++) {
+        if (slices == 1) {
+            log_info("measuring the stored samples, which is needed only once");
+        }
+        if (slices > 0) {
+            sd_notify(0, "EXTEND_TIMEOUT_USEC=90000000");
+        }
+        if (!measure_some_members(store, &more, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Signals come first: one that arrives during a long start is then handled after it. */
 static bool start(struct daemon *daemon, struct config *config, struct error *error)
 {
@@ -156,6 +176,9 @@ static bool start(struct daemon *daemon, struct config *config, struct error *er
         return false;
     }
     if (config->database && !store_claim_folder(services->store, config->data_dir, error)) {
+        return false;
+    }
+    if (!measure_members(services->store, error)) {
         return false;
     }
     if (!ingest_start(services->store, (size_t)config->workers, &services->ingest, error)) {

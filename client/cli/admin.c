@@ -1,5 +1,10 @@
-/* The commands that look after tokens and stored files, forget devices and read the audit log. */
+/* The commands that look after devices, tokens and stored files, and read the audit log. */
 #include "command.h"
+
+static const struct cli_option set_aside_options[] = {
+    {"reason", "TEXT", OPTION_TEXT, 0, "why, for the reports and lists that name the device"},
+    {0},
+};
 
 static const struct cli_option token_options[] = {
     {"role", "submit|read|admin", OPTION_TEXT, OPTION_REQUIRED, "what the token may do"},
@@ -37,6 +42,22 @@ void show_removed(const cJSON *answer)
     say("Removed %s.", json_string(answer, "removed", "it"));
 }
 
+static void show_set_aside(const cJSON *answer)
+{
+    say("From now on, %s takes no part in merges.", json_string(answer, "device", "it"));
+}
+
+static void show_admitted(const cJSON *answer)
+{
+    say("From now on, %s takes part even if it is an outlier.",
+        json_string(answer, "device", "it"));
+}
+
+static void show_reset(const cJSON *answer)
+{
+    say("From now on, %s takes part unless it is an outlier.", json_string(answer, "device", "it"));
+}
+
 static void show_revoked(const cJSON *answer)
 {
     say("Revoked %s.", json_string(answer, "revoked", "it"));
@@ -63,6 +84,37 @@ const struct cli_command admin_commands[] = {
         .method = "DELETE",
         .route = "/v1/devices",
         .show = show_removed,
+    },
+    {
+        .name = "device set-aside",
+        .operands = "DEVICE",
+        .operand_key = "device",
+        .summary = "Keep a device out of all merges, but keep its data",
+        .examples = {"pixel-7 --reason 'It runs stress tests.'"},
+        .options = set_aside_options,
+        .method = "POST",
+        .route = "/v1/devices/set-aside",
+        .show = show_set_aside,
+    },
+    {
+        .name = "device admit",
+        .operands = "DEVICE",
+        .operand_key = "device",
+        .summary = "Count a device even where it is an outlier",
+        .examples = {"pixel-7"},
+        .method = "POST",
+        .route = "/v1/devices/admit",
+        .show = show_admitted,
+    },
+    {
+        .name = "device reset",
+        .operands = "DEVICE",
+        .operand_key = "device",
+        .summary = "Undo set-aside or admit, so that each merge decides",
+        .examples = {"pixel-7"},
+        .method = "POST",
+        .route = "/v1/devices/reset",
+        .show = show_reset,
     },
     {
         .name = "token add",

@@ -193,6 +193,23 @@ static void list_unmatched(const struct cli_call *call)
              "Every sample matches a registered jar.");
 }
 
+/* Returns NULL for an ordinary device. */
+static const char *note_on(const cJSON *device)
+{
+    const char *standing = json_string(device, "standing", "normal");
+    size_t clones = json_count(device, "clones", 0);
+
+    if (strcmp(standing, "normal") != 0) {
+        const char *reason = json_string(device, "reason", NULL);
+        return reason ? format("%s: %s", standing, reason) : standing;
+    }
+    if (clones == 0) {
+        return NULL;
+    }
+    return format("identical to %s%s", json_string(device, "clone_of", "?"),
+                  clones > 1 ? format(" and %zu more", clones - 1) : "");
+}
+
 static void list_devices(const struct cli_call *call)
 {
     static const struct table_column columns[] = {
@@ -200,16 +217,27 @@ static void list_devices(const struct cli_call *call)
         {"FIRST SEEN", "first_seen", COLUMN_TEXT},
         {"LAST UPLOAD", "last_upload", COLUMN_TEXT},
         {"REFUSED", "refusals", COLUMN_NUMBER},
+        {"PACKAGES", "packages", COLUMN_NUMBER},
+        {"VOTES", "votes", COLUMN_NUMBER},
         {"BUILDS", "builds", COLUMN_LIST},
         {"LABELS", "labels", COLUMN_LIST},
+        {"NOTE", "note", COLUMN_TEXT},
         {0},
     };
 
     if (json_get(call->parameters, "package")) {
         fail_usage("--package needs --unmatched");
     }
-    say_page(command_list(call, "/v1/devices"), "devices", NULL, columns,
-             "There are no such devices.");
+    const cJSON *answer = command_list(call, "/v1/devices");
+    cJSON *rows = cJSON_Duplicate(json_get(answer, "devices"), true);
+    cJSON *row = NULL;
+    cJSON_ArrayForEach (row, rows) {
+        const char *note = note_on(row);
+        if (note) {
+            cJSON_AddStringToObject(row, "note", note);
+        }
+    }
+    say_page(answer, "devices", rows, columns, "There are no such devices.");
 }
 
 static enum exit_status devices_run(const struct cli_call *call)

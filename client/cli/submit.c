@@ -280,6 +280,7 @@ static void say_summary(const struct upload_run *run, const struct passed_over *
 {
     size_t samples = 0;
     size_t changed = 0;
+    bool is_withheld = false;
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, run->files) {
         say_unmatched(file);
@@ -288,13 +289,14 @@ static void say_summary(const struct upload_run *run, const struct passed_over *
         }
         samples += json_count(file, "samples", 0);
         changed += json_count(file, "changed_samples", 0);
+        is_withheld |= json_flag(file, "changes_withheld");
     }
+    const char *changes = is_withheld ? "" : format(", %zu changed", changed);
     const char *devices = describe_distinct(run->files, "device");
     const char *packages = describe_distinct(run->files, "package");
     say("Submitted %s%s%s%s.", counted(run->accepted, "file"),
         packages ? format(" of %s", packages) : "",
-        devices ? format(" from %s: %s, %zu changed", devices, counted(samples, "sample"), changed)
-                : "",
+        devices ? format(" from %s: %s%s", devices, counted(samples, "sample"), changes) : "",
         upload_run_shortfall(run));
     say_label_keys(run->files);
     say_passed_over(passed);

@@ -38,6 +38,8 @@ static const struct field limit_fields[] = {
     {"inflated_bytes", &field_size, AT(limits.inflated_bytes), 1, GIB},
     {"groups", &field_integer, AT(limits.groups), 1, UINT16_MAX},
     {"items", &field_integer, AT(limits.items), 1, MANY},
+    {"device_items", &field_integer, AT(policy.device_limits.build_items), 0, TIB},
+    {"device_total_items", &field_integer, AT(policy.device_limits.total_items), 0, TIB},
     {"jar_bytes", &field_size, AT(limits.jar_bytes), 1, TIB},
     {"request_bytes", &field_size, AT(limits.request_bytes), KIB, GIB},
     {"query_time", &field_duration, AT(limits.question_time)},
@@ -102,12 +104,15 @@ static struct config defaults(void)
         .listen = {.at = listen, .count = COUNT_OF(listen)},
         .log_level = LOG_LEVEL_INFO,
         .workers = MIN(cores, MAX_WORKERS),
+        .policy.device_limits = {.build_items = 32000000, .total_items = 1000000000},
         .limits =
             {
                 .upload_bytes = (int64_t)profile.inflated_bytes,
                 .inflated_bytes = (int64_t)profile.inflated_bytes,
                 .groups = (int64_t)profile.groups,
-                .items = (int64_t)profile.items,
+                /* Fewer than ART would load: no phone comes near, and a tiny file can claim them.
+                 */
+                .items = 16 * MIB,
                 .jar_bytes = 2 * GIB,
                 .request_bytes = 64 * MIB,
                 .question_time = 5 * SECOND,

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/shell.h"
 #include "http/route.h"
+#include "store/set_aside.h"
 #include "tally/stream_kind.h"
 
 #define QUIET_DAYS 7
@@ -176,9 +177,45 @@ static bool add_devices(struct attention_list *list, struct error *error)
     return true;
 }
 
+static void add_aside_device(struct attention_list *list, const struct aside_row *device)
+{
+    buffer_printf(&list->command, "fleetprof device %s %s", device->by_admin ? "reset" : "admit",
+                  *device->name == '-' ? "-- " : "");
+    shell_append(&list->command, span_of_text(device->name));
+
+    struct job_key key = {.build = text_or_null(device->build)};
+    cJSON *item = add_item(list, "set_aside", key, 0);
+    if (device->by_admin) {
+        json_printf(item, "message", "An admin has set the device %s aside.%s%s", device->name,
+                    *device->reason ? " " : "", device->reason);
+        return;
+    }
+    json_printf(item, "message",
+                "The device %s is set aside on build %s. %s If it is faulty, remove it; if it is "
+                "sound, admit it.",
+                device->name, device->build, device->reason);
+}
+
+static bool add_set_aside(struct attention_list *list, struct error *error)
+{
+    struct page page = {.limit = MAX_ITEMS_OF_A_KIND};
+    struct aside_rows devices;
+
+    if (!store_list_set_aside(list->call->tx, &page, &list->call->arena, &devices, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < devices.count; i++) {
+        add_aside_device(list, &devices.at[i]);
+    }
+    return true;
+}
+
 static bool add_all(struct attention_list *list, struct error *error)
 {
     if (!add_jobs(list, error)) {
+        return false;
+    }
+    if (!add_set_aside(list, error)) {
         return false;
     }
     if (!add_builds(list, error)) {

@@ -1,11 +1,66 @@
-/* Takes uploads, lists and removes devices, and shows what was accepted and refused. */
+/* Takes uploads, lists, sets aside and removes devices, and shows what was accepted and refused. */
 #include "base/clock.h"
 #include "http/route.h"
 #include "ingest/register.h"
+#include "merge/device_packages.h"
+#include "store/set_aside.h"
+#include "store/sizes.h"
 
-static bool describe_device(struct api_call *call, const struct device_row *device, cJSON *entry,
-                            struct error *error)
+enum {
+    MAX_REASON_BYTES = 500
+};
+
+struct device_lister {
+    struct api_call *call;
+    struct override_rows overrides;
+    struct package_counter packages;
+};
+
+static bool describe_samples(struct device_lister *lister, int64_t device, cJSON *entry,
+                             struct error *error)
 {
+    struct api_call *call = lister->call;
+    struct device_build_row row;
+    int64_t packages;
+
+    if (!store_find_device_build(call->tx, device, call_filter(call, "build"), &call->arena, &row,
+                                 error)) {
+        return false;
+    }
+    if (!package_counter_count(&lister->packages, call->tx, device, row.build, &packages, error)) {
+        return false;
+    }
+    json_text(entry, "build", text_or_null(row.build_name));
+    json_integer(entry, "packages", packages);
+    json_integer(entry, "votes", row.votes);
+    json_integer(entry, "clones", row.clones);
+    json_text(entry, "clone_of", text_or_null(row.clone));
+    return true;
+}
+
+static bool describe_standing(struct device_lister *lister, int64_t device, cJSON *entry,
+                              struct error *error)
+{
+    struct aside_row aside;
+    const char *standing = "normal";
+
+    if (!store_find_set_aside(lister->call->tx, device, &lister->call->arena, &aside, error)) {
+        return false;
+    }
+    if (aside.device) {
+        standing = aside.by_admin ? "set-aside" : "outlier";
+    } else if (vec_find(&lister->overrides, &device, ids_compare)) {
+        standing = "admitted";
+    }
+    json_text(entry, "standing", standing);
+    json_text(entry, "reason", text_or_null(aside.reason));
+    return true;
+}
+
+static bool describe_device(struct device_lister *lister, const struct device_row *device,
+                            cJSON *entry, struct error *error)
+{
+    struct api_call *call = lister->call;
     struct text_rows builds;
     struct label_rows labels;
 
@@ -24,7 +79,23 @@ static bool describe_device(struct api_call *call, const struct device_row *devi
     for (size_t i = 0; i < labels.count; i++) {
         json_text(object, labels.at[i].name, labels.at[i].value);
     }
-    return true;
+    if (!describe_samples(lister, device->id, entry, error)) {
+        return false;
+    }
+    return describe_standing(lister, device->id, entry, error);
+}
+
+static bool describe_devices(struct api_call *call, struct device_rows devices, cJSON *list,
+                             struct error *error)
+{
+    struct device_lister lister = {.call = call};
+    bool ok = store_list_overrides(call->tx, &call->arena, &lister.overrides, error);
+
+    for (size_t i = 0; ok && i < devices.count; i++) {
+        ok = describe_device(&lister, &devices.at[i], json_object(list, NULL), error);
+    }
+    package_counter_fini(&lister.packages);
+    return ok;
 }
 
 static bool api_list_devices(struct api_call *call, struct error *error)
@@ -50,13 +121,8 @@ static bool api_list_devices(struct api_call *call, struct error *error)
     if (!store_list_devices(call->tx, &filter, &page, &call->arena, &devices, error)) {
         return false;
     }
-    for (size_t i = 0; i < devices.count; i++) {
-        if (!describe_device(call, &devices.at[i], json_object(list, NULL), error)) {
-            return false;
-        }
-    }
     page_describe(&page, call->json);
-    return true;
+    return describe_devices(call, devices, list, error);
 }
 
 static bool api_list_refusals(struct api_call *call, struct error *error)
@@ -116,6 +182,39 @@ static bool api_remove_device(struct api_call *call, struct error *error)
     return remove_device(call->services->store, name, call->caller.actor, error);
 }
 
+static bool override_device(struct api_call *call, enum override override, const char *action,
+                            const char *standing, struct error *error)
+{
+    const char *name = query_text(&call->query, "device");
+    const char *reason = override == OVERRIDE_SET_ASIDE ? call_filter(call, "reason") : "";
+
+    if (strlen(reason) > MAX_REASON_BYTES) {
+        return error_set(error, ERROR_INVALID, "the reason may have %d bytes at most",
+                         MAX_REASON_BYTES);
+    }
+    if (!store_override_device(call->tx, name, override, reason, error)) {
+        return false;
+    }
+    json_text(call->json, "device", name);
+    json_text(call->json, "standing", standing);
+    return call_audit(call, action, name, error);
+}
+
+static bool api_set_device_aside(struct api_call *call, struct error *error)
+{
+    return override_device(call, OVERRIDE_SET_ASIDE, "device set-aside", "set-aside", error);
+}
+
+static bool api_admit_device(struct api_call *call, struct error *error)
+{
+    return override_device(call, OVERRIDE_ADMIT, "device admit", "admitted", error);
+}
+
+static bool api_reset_device(struct api_call *call, struct error *error)
+{
+    return override_device(call, OVERRIDE_NONE, "device reset", "normal", error);
+}
+
 static bool api_upload(struct api_call *call, struct error *error)
 {
     (void)error;
@@ -126,6 +225,7 @@ static bool api_upload(struct api_call *call, struct error *error)
         .labels = call->query.labels,
         .boot = query_switch(&call->query, "boot"),
         .list_unmatched = query_switch(&call->query, "list_unmatched"),
+        .knows_device = call->caller.role == ACCESS_ADMIN || call->caller.device,
         .token = call->caller.token,
         .policy = &call->config->policy,
         .body = buffer_span(&call->body),
@@ -140,6 +240,12 @@ const struct api_route devices_routes[] = {
                     TAKES(LABELS, "label"), TAKES(SWITCH, "boot"),
                     TAKES(SWITCH, "list_unmatched")}},
     {"DELETE", "/v1/devices", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_device,
+     .parameters = {NEEDS(NAME, "device")}},
+    {"POST", "/v1/devices/set-aside", ACCESS_ADMIN, RUN_WRITE, .handler = api_set_device_aside,
+     .parameters = {NEEDS(NAME, "device"), TAKES(TEXT, "reason")}},
+    {"POST", "/v1/devices/admit", ACCESS_ADMIN, RUN_WRITE, .handler = api_admit_device,
+     .parameters = {NEEDS(NAME, "device")}},
+    {"POST", "/v1/devices/reset", ACCESS_ADMIN, RUN_WRITE, .handler = api_reset_device,
      .parameters = {NEEDS(NAME, "device")}},
     {"GET", "/v1/devices", ACCESS_READ, RUN_READ, .handler = api_list_devices,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), TAKES(LABELS, "label"),

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "http/route.h"
+#include "store/set_aside.h"
 
 #define FAULT_MEMORY (10 * MINUTE) /* how long the status shows a failure */
 #define EXPIRY_WARNING (14 * DAY)
@@ -262,7 +263,7 @@ static void write_single(struct buffer *out, const char *name, const char *type,
     buffer_printf(out, "fleetprof_%s %" PRId64 "\n", name, value);
 }
 
-/* `before` ends in the label's name. The values are checked labels, so they have no line breaks. */
+/* `before` ends in the label's name. The values come from the store, so have no line breaks. */
 static void write_label(struct buffer *out, const char *before, const char *value)
 {
     buffer_printf(out, "%s=\"", before);
@@ -397,6 +398,27 @@ static void write_schedules(struct buffer *out, const struct schedule_states *sc
     }
 }
 
+static bool write_set_aside(struct api_call *call, struct error *error)
+{
+    struct buffer *out = &call->answer;
+    struct page page = {.limit = DEFAULT_PAGE_ROWS}; /* each is a series for Prometheus to keep */
+    struct aside_rows devices;
+
+    if (!store_list_set_aside(call->tx, &page, &call->arena, &devices, error)) {
+        return false;
+    }
+    write_single(out, "devices_set_aside", "gauge", page.total,
+                 "Devices that take no part in merges.");
+    write_family(out, "device_set_aside", "gauge", "1 for each of the first of them, by name.");
+    for (size_t i = 0; i < devices.count; i++) {
+        write_label(out, "fleetprof_device_set_aside{device", devices.at[i].name);
+        write_label(out, ",by", devices.at[i].by_admin ? "admin" : "merge");
+        write_label(out, ",reason", devices.at[i].reason);
+        buffer_text(out, "} 1\n");
+    }
+    return true;
+}
+
 static bool api_metrics(struct api_call *call, struct error *error)
 {
     struct buffer *out = &call->answer;
@@ -422,7 +444,7 @@ static bool api_metrics(struct api_call *call, struct error *error)
     write_usage(out, &usage, devices);
     write_jobs(out, &jobs);
     write_schedules(out, &schedules);
-    return true;
+    return write_set_aside(call, error);
 }
 
 /* clang-format off */

@@ -172,10 +172,9 @@ static bool notice_repeat(struct preparation *preparation, struct span body, str
 }
 
 /* Makes `change` the union of `old` and itself. It has no bytes if that adds nothing to `old`. */
-static bool unite_with_old(void *context, struct sample_change *change, struct span old,
-                           struct error *error)
+static bool unite_with_old(struct preparation *preparation, struct sample_change *change,
+                           struct span old, struct error *error)
 {
-    struct preparation *preparation = context;
     struct worker_scratch *worker = preparation->worker;
     struct arena *arena = &preparation->draft->arena;
     bool is_light = old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES;
@@ -231,11 +230,45 @@ static bool unite_twins(struct preparation *preparation, struct error *error)
     return true;
 }
 
+static bool unite_with_stored(void *context, struct sample_change *change, struct span old,
+                              struct error *error)
+{
+    struct preparation *preparation = context;
+
+    if (!unite_with_old(preparation, change, old, error)) {
+        return false;
+    }
+    if (change->whole.size > 0) {
+        change->old_size = stream_kind_measure(preparation->kind, old);
+    }
+    return true;
+}
+
 static bool read_old_samples(struct tx *tx, void *context, struct error *error)
 {
     struct preparation *preparation = context;
-    return store_read_old_samples(tx, &preparation->draft->record, unite_with_old, preparation,
+    return store_read_old_samples(tx, &preparation->draft->record, unite_with_stored, preparation,
                                   error);
+}
+
+static bool measure_changes(struct preparation *preparation, struct error *error)
+{
+    const struct upload_record *record = &preparation->draft->record;
+    int64_t most = preparation->kind->max_sample_items;
+
+    for (size_t i = 0; i < record->changes.count; i++) {
+        struct sample_change *change = &record->changes.at[i];
+        if (change->whole.size == 0) {
+            continue;
+        }
+        change->size = stream_kind_measure(preparation->kind, change->whole);
+        if (most && change->size.items > most) {
+            return error_set(error, ERROR_TOO_LARGE,
+                             "the device's sample of %s would have over %lld items, the limit",
+                             change->key, (long long)most);
+        }
+    }
+    return true;
 }
 
 static bool work_out_changes(struct preparation *preparation, const struct decoding *decoding,
@@ -261,12 +294,18 @@ static bool work_out_changes(struct preparation *preparation, const struct decod
     if (!unite_twins(preparation, error)) {
         return false;
     }
-    return store_read(decoding->store, read_old_samples, preparation, error);
+    if (!store_read(decoding->store, read_old_samples, preparation, error)) {
+        return false;
+    }
+    return measure_changes(preparation, error);
 }
 
-static void describe(const struct preparation *preparation, cJSON *answer)
+static void describe(const struct preparation *preparation, const struct upload *upload,
+                     cJSON *answer)
 {
     const struct upload_record *record = &preparation->draft->record;
+    int64_t samples =
+        record->is_repeat ? preparation->receipt.samples : (int64_t)record->changes.count;
     int64_t changed = 0;
 
     for (size_t i = 0; i < record->changes.count; i++) {
@@ -278,9 +317,12 @@ static void describe(const struct preparation *preparation, cJSON *answer)
     } else {
         json_text(answer, "version", NULL);
     }
-    json_integer(answer, "samples",
-                 record->is_repeat ? preparation->receipt.samples : (int64_t)record->changes.count);
-    json_integer(answer, "changed_samples", changed);
+    json_integer(answer, "samples", samples);
+    /* Whether a sample was new would tell a stranger which apps the device runs. */
+    json_integer(answer, "changed_samples", upload->knows_device ? changed : samples);
+    if (!upload->knows_device) {
+        json_bool(answer, "changes_withheld", true);
+    }
 }
 
 bool draft_prepare(struct draft *draft, struct upload *upload, struct store *store,
@@ -298,10 +340,11 @@ bool draft_prepare(struct draft *draft, struct upload *upload, struct store *sto
         .time = clock_now(),
         .token = upload->token,
         .quota = upload->policy->quota,
+        .device_limits = upload->policy->device_limits,
     };
     bool ok = work_out_changes(&preparation, &decoding, error);
     if (ok) {
-        describe(&preparation, decoding.answer);
+        describe(&preparation, upload, decoding.answer);
         upload->answer.size = 0;
         ok = json_render(decoding.answer, false, &upload->answer, error);
     }

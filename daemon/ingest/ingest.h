@@ -15,6 +15,7 @@
 struct upload_policy {
     struct profile_limits limits;
     struct quota quota;
+    struct device_limits device_limits;
     /* Globs. With any allowed, all other packages are dropped; a denied one always is. */
     struct strings allowed_packages;
     struct strings denied_packages;
@@ -34,6 +35,7 @@ struct upload {
     void (*done)(struct upload *upload);
     bool boot; /* for a text profile */
     bool list_unmatched;
+    bool knows_device; /* the sender is the device or an admin, and may learn what it has stored */
 
     bool ok;
     struct error error;

@@ -10,6 +10,7 @@
 
 #include "base/digest.h"
 #include "store/code.h"
+#include "store/sizes.h"
 #include "tally/fold.h"
 
 /* Reports ERROR_CORRUPT and adds it to `*findings`. Returns false for any other error. */
@@ -28,6 +29,7 @@ struct stream_check {
     struct tx *tx;
     struct verification *verification;
     const struct stream_row *stream;
+    int64_t build;
     const char *title; /* of the stream, for messages */
     struct arena arena;
     struct slot_rows slots;
@@ -37,6 +39,7 @@ struct stream_check {
     int64_t findings; /* that a rebuild mends */
     /* The current device's. */
     struct buffer roster;
+    struct buffer sizes;
     int64_t last_slot;
 };
 
@@ -46,16 +49,10 @@ static bool note(struct stream_check *check, int64_t *findings, struct error *er
     return note_finding(check->verification, findings, error);
 }
 
-static int compare_slots(const void *left, const void *right)
-{
-    return COMPARE(((const struct slot_row *)left)->number,
-                   ((const struct slot_row *)right)->number);
-}
-
 static const char *key_of(const struct stream_check *check, int64_t slot)
 {
-    struct slot_row wanted = {.number = slot};
-    const struct slot_row *found = vec_find(&check->slots, &wanted, compare_slots);
+    const struct slot_row *found = vec_find(&check->slots, &slot, ids_compare);
+
     return found ? found->key : NULL;
 }
 
@@ -65,6 +62,7 @@ static bool count_sample(void *context, const struct blob_row *sample, struct er
 
     check->verification->samples++;
     buffer_varint(&check->roster, (uint64_t)(sample->slot - check->last_slot));
+    sizes_append(&check->sizes, check->batch.kind->measure(sample->blob));
     check->last_slot = sample->slot;
     if (!key_of(check, sample->slot)) {
         return error_set(error, ERROR_CORRUPT, "a sample has no key");
@@ -72,12 +70,16 @@ static bool count_sample(void *context, const struct blob_row *sample, struct er
     return tally_batch_change(&check->batch, (size_t)sample->slot, 1, sample->blob, error);
 }
 
-static bool compare_roster(void *context, size_t number, struct span stored, struct error *error)
+static bool compare_roster(void *context, size_t number, struct roster stored, struct error *error)
 {
     struct stream_check *check = context;
+    /* Empty sizes only wait for the daemon's next start. */
+    bool has_wrong_sizes =
+        stored.sizes.size > 0 && !span_equal(stored.sizes, buffer_span(&check->sizes));
 
     (void)number, (void)error;
-    check->wrong_rosters += !span_equal(stored, buffer_span(&check->roster));
+    check->wrong_rosters +=
+        has_wrong_sizes || !span_equal(stored.slots, buffer_span(&check->roster));
     return true;
 }
 
@@ -88,14 +90,15 @@ static bool count_member(void *context, const struct member_row *member, struct 
 
     check->devices++;
     check->roster.size = 0;
+    check->sizes.size = 0;
     check->last_slot = 0;
     if (!store_each_sample(check->tx, member->id, count_sample, check, error)) {
         return false;
     }
-    if (!buffer_check(&check->roster, error)) {
+    if (!buffer_check(&check->roster, error) || !buffer_check(&check->sizes, error)) {
         return false;
     }
-    if (!store_each_roster(check->tx, &member->id, 1, compare_roster, check, error)) {
+    if (!store_each_roster(check->tx, &member->id, 1, true, compare_roster, check, error)) {
         return false;
     }
     if (check->wrong_rosters > wrong_before && check->verification->rebuild) {
@@ -168,7 +171,7 @@ static bool same_tally(const struct tally_batch *a, const struct tally_batch *b,
 static bool check_tallies(struct stream_check *check, struct error *error)
 {
     struct tally_batch stored = {.kind = check->batch.kind};
-    bool ok = fold_in_memory(check->tx, check->stream->id, &stored, error);
+    bool ok = fold_in_memory(check->tx, check->stream->id, NULL, &stored, error);
     size_t count = MAX(stored.tallies.count, check->batch.tallies.count);
     const char *example = NULL;
     size_t wrong = 0;
@@ -202,6 +205,9 @@ static bool replace_tallies(struct stream_check *check, struct error *error)
             tallies[count++] =
                 (struct blob_row){(int64_t)slot, entry->samples, 0, buffer_span(&entry->tally)};
         }
+    }
+    if (!store_forget_sizes(check->tx, check->build, error)) {
+        return false;
     }
     return store_replace_tallies(check->tx, check->stream->id, tallies, count, error);
 }
@@ -250,17 +256,20 @@ static bool count_and_compare(struct stream_check *check, struct error *error)
     return true;
 }
 
-static bool check_stream(struct tx *tx, struct verification *verification, const char *build,
-                         const struct stream_row *stream, struct error *error)
+static bool check_stream(struct tx *tx, struct verification *verification,
+                         const struct build_row *build, const struct stream_row *stream,
+                         struct error *error)
 {
-    struct stream_check check = {.tx = tx, .verification = verification, .stream = stream};
+    struct stream_check check = {
+        .tx = tx, .verification = verification, .stream = stream, .build = build->id};
 
-    check.title = arena_printf(&check.arena, "build %s, %s profiles%s%s", build, stream->kind,
+    check.title = arena_printf(&check.arena, "build %s, %s profiles%s%s", build->name, stream->kind,
                                *stream->package ? " of " : "", stream->package);
     bool ok = count_and_compare(&check, error);
     verification->streams++;
     verification->mendable += check.findings;
     buffer_fini(&check.roster);
+    buffer_fini(&check.sizes);
     tally_batch_fini(&check.batch);
     arena_fini(&check.arena);
     return ok;
@@ -286,8 +295,7 @@ static bool check_streams(struct verify_pass *pass, struct error *error)
         struct stream_rows streams;
         ok = store_list_streams(pass->tx, builds.at[i].id, &pass->arena, &streams, error);
         for (size_t j = 0; ok && j < streams.count; j++) {
-            ok = check_stream(pass->tx, pass->verification, builds.at[i].name, &streams.at[j],
-                              error);
+            ok = check_stream(pass->tx, pass->verification, &builds.at[i], &streams.at[j], error);
         }
     }
     return ok;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "merge/outliers.h"
 #include "tally/fold.h"
 
 bool counting_start(struct counting *counting, struct merge_counts *counts, struct tx *tx,
@@ -22,7 +23,7 @@ void counting_finish(struct counting *counting)
         vec_free(&counting->slots.at[i]);
     }
     vec_free(&counting->slots);
-    vec_free(&counting->voters);
+    device_set_fini(&counting->voters);
     vec_free(&counting->column_devices);
 }
 
@@ -36,6 +37,8 @@ bool counting_add_slot(struct counting *counting, size_t source, const struct sl
         }
     }
     map->at[slot->number].key = slot->key;
+    map->at[slot->number].checksum = (uint32_t)slot->checksum;
+    map->at[slot->number].capacity = MAX(slot->method_ids, 0) + MAX(slot->type_ids, 0);
     return true;
 }
 
@@ -50,6 +53,23 @@ bool counting_is_of_other_package(const struct counting *counting, const struct 
     return !package || strcmp(package, wanted) != 0;
 }
 
+bool counting_choose_voters(struct counting *counting, struct error *error)
+{
+    struct merge_counts *counts = counting->counts;
+    struct aside_rows outliers = {0};
+    bool ok = true;
+
+    if (!counting->inputs->options->admit_outliers) {
+        ok = outliers_find(counting, &outliers, error);
+    }
+    if (ok) {
+        ok = device_set_narrow(&counting->voters, counting->tx, &outliers, &counts->set_aside,
+                               &counts->arena, error);
+    }
+    vec_free(&outliers);
+    return ok;
+}
+
 /*
  * Distinct devices cannot be counted from sums. They are counted from each member's roster, the
  * list of its slots, which is tiny beside its samples.
@@ -62,31 +82,20 @@ struct roster_walk {
     struct headcounts packages;
 };
 
-typedef bool roster_counter(void *walk, size_t voter, struct span roster, struct error *error);
-
-static bool walk_rosters(struct roster_walk *walk, roster_counter *count, struct error *error)
+static bool walk_rosters(struct roster_walk *walk, roster_visitor *count, struct error *error)
 {
-    const struct device_set *voters = &walk->counting->voters;
-    struct ids members = {0};
+    const struct counting *counting = walk->counting;
 
-    if (!vec_reserve(&members, voters->count)) {
-        return error_no_memory(error);
-    }
-    for (size_t i = 0; i < voters->count; i++) {
-        members.at[i] = voters->at[i].member;
-    }
-    bool ok = store_each_roster(walk->counting->tx, members.at, voters->count, count, walk, error);
-    vec_free(&members);
-    return ok;
+    return device_set_each_roster(&counting->voters, counting->tx, false, count, walk, error);
 }
 
-static bool count_slots_of(void *context, size_t number, struct span roster, struct error *error)
+static bool count_slots_of(void *context, size_t number, struct roster roster, struct error *error)
 {
     struct roster_walk *walk = context;
     const struct voter *voter = &walk->counting->voters.at[number];
 
     (void)error;
-    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
+    for (struct roster_reader in = roster_open(roster.slots); roster_next(&in);) {
         struct counted_slot *slot = counting_slot(walk->counting, voter->source, in.slot);
         if (!slot) {
             continue;
@@ -104,20 +113,26 @@ bool counting_count_slots(struct counting *counting, slot_visitor *visit, void *
                           struct error *error)
 {
     struct roster_walk walk = {counting, visit, .context = context};
-    bool ok = walk_rosters(&walk, count_slots_of, error);
 
+    for (size_t source = 0; source < counting->slots.count; source++) {
+        const struct slot_map *map = &counting->slots.at[source];
+        for (size_t i = 0; i < map->count; i++) {
+            map->at[i].devices = 0;
+        }
+    }
+    bool ok = walk_rosters(&walk, count_slots_of, error);
     counting->counts->devices_seen = walk.seen.devices;
     return ok;
 }
 
-static bool count_voter(void *context, size_t number, struct span roster, struct error *error)
+static bool count_voter(void *context, size_t number, struct roster roster, struct error *error)
 {
     struct roster_walk *walk = context;
     const struct voter *voter = &walk->counting->voters.at[number];
     struct merge_counts *counts = walk->counting->counts;
     bool takes_part = false;
 
-    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
+    for (struct roster_reader in = roster_open(roster.slots); roster_next(&in);) {
         const struct counted_slot *slot = counting_slot(walk->counting, voter->source, in.slot);
         if (!slot) {
             continue;
@@ -191,12 +206,54 @@ bool counting_add_tally(const struct counting *counting, size_t column, struct s
     return ok;
 }
 
+static bool withdraw_sample(void *batch, const struct blob_row *sample, struct error *error)
+{
+    return tally_batch_change(batch, (size_t)sample->slot, -1, sample->blob, error);
+}
+
+/* Subtracting a few devices is far less work than counting all the others again. */
+static bool load_and_withdraw(const struct counting *counting, size_t source, struct span wanted,
+                              struct tally_batch *batch, struct error *error)
+{
+    int64_t stream = counting->inputs->sources.at[source].stream.id;
+
+    if (!fold_in_memory(counting->tx, stream, &wanted, batch, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < counting->voters.aside.count; i++) {
+        const struct voter *aside = &counting->voters.aside.at[i];
+        if (aside->source == source &&
+            !store_each_wanted_sample(counting->tx, aside->member, wanted, withdraw_sample, batch,
+                                      error)) {
+            return false;
+        }
+    }
+    return tally_batch_apply(batch, error);
+}
+
+bool counting_load_tallies(const struct counting *counting, size_t source,
+                           struct tally_batch *batch, struct error *error)
+{
+    const struct slot_map *map = &counting->slots.at[source];
+    struct buffer wanted = {0};
+
+    assert(!counting->counts->recounted);
+    for (size_t i = 0; i < map->count; i++) {
+        buffer_u8(&wanted, map->at[i].package != NOWHERE && map->at[i].devices > 0);
+    }
+    bool ok = buffer_check(&wanted, error);
+    if (ok) {
+        ok = load_and_withdraw(counting, source, buffer_span(&wanted), batch, error);
+    }
+    buffer_fini(&wanted);
+    return ok;
+}
+
 static bool read_tallies_of(struct counting *counting, size_t source, struct error *error)
 {
     const struct slot_map *map = &counting->slots.at[source];
     struct tally_batch stored = {.kind = counting->inputs->kind};
-    int64_t stream = counting->inputs->sources.at[source].stream.id;
-    bool ok = fold_in_memory(counting->tx, stream, &stored, error);
+    bool ok = counting_load_tallies(counting, source, &stored, error);
 
     for (size_t i = 0; ok && i < map->count; i++) {
         const struct batch_tally *found = tally_batch_find(&stored, i);
@@ -211,7 +268,6 @@ static bool read_tallies_of(struct counting *counting, size_t source, struct err
 
 bool counting_read_tallies(struct counting *counting, struct error *error)
 {
-    assert(!counting->counts->recounted);
     for (size_t i = 0; i < counting->inputs->sources.count; i++) {
         if (source_has_tallies(&counting->inputs->sources.at[i]) &&
             !read_tallies_of(counting, i, error)) {
@@ -450,6 +506,9 @@ static bool count_keys(struct key_counter *counter, struct error *error)
         if (!add_slots(counting, source, error)) {
             return false;
         }
+    }
+    if (!counting_choose_voters(counting, error)) {
+        return false;
     }
     if (!counting_count_slots(counting, NULL, NULL, error)) {
         return false;

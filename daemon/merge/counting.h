@@ -1,7 +1,7 @@
 /*
  * Fills a merge's counts from the store, all in one snapshot. The stored tallies answer where they
- * can. If only some devices take part, or one device would vote twice in a column, the samples are
- * counted again. One thread at a time.
+ * can, less the samples of the devices that are set aside. If the options choose only some devices,
+ * or one device would vote twice in a column, the samples are counted again. One thread at a time.
  *
  * count_by_key() is all that most kinds need. A kind that decides for itself which slot goes into
  * which column takes the same steps with the functions that follow it.
@@ -20,6 +20,12 @@ struct counted_slot {
     size_t column;   /* NOWHERE likewise, or if its samples do not go into one column as they are */
     size_t origin;   /* for the kind's own use */
     int64_t devices; /* that have a sample of it */
+
+    /* For comparing the devices. The kind may set the last two before step 3. */
+    uint32_t checksum;
+    int64_t capacity;    /* the ids of its dex file, or 0 */
+    const char *own_jar; /* its jar, if that is selected from by itself; else NULL */
+    bool cannot_count;   /* it is left out, whichever devices have it */
 };
 
 struct slot_map {
@@ -48,7 +54,7 @@ struct counting {
     struct merge_counts *counts;
     struct device_set voters;
     VEC(struct slot_map) slots;       /* by source */
-    struct headcounts column_devices; /* from step 4 on */
+    struct headcounts column_devices; /* from step 5 on */
 };
 
 /* Counts as the inputs' kind does. The zeroed `counts` then borrow from the inputs. */
@@ -66,7 +72,7 @@ struct sample_rewriter {
 bool count_by_key(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,
                   const struct sample_rewriter *rewriter, struct error *error);
 
-/* 1. Lists the voters. It needs counting_finish() even after a failure. */
+/* 1. Lists the members. It needs counting_finish() even after a failure. */
 bool counting_start(struct counting *counting, struct merge_counts *counts, struct tx *tx,
                     struct inputs *inputs, int64_t now, struct error *error);
 void counting_finish(struct counting *counting);
@@ -89,19 +95,25 @@ static inline struct counted_slot *counting_slot(const struct counting *counting
 typedef void slot_visitor(void *context, const struct voter *voter,
                           const struct counted_slot *slot);
 
-/* 3. Counts the devices of each slot. `visit` may be NULL. */
+/* 3. Sets the outliers aside, and narrows the members down to the voters. */
+bool counting_choose_voters(struct counting *counting, struct error *error);
+
+/* 4. Counts the devices of each slot, anew if it is repeated. `visit` may be NULL. */
 bool counting_count_slots(struct counting *counting, slot_visitor *visit, void *context,
                           struct error *error);
 
 /*
- * 4. Once the counts have their packages and columns, and the slots point to them: counts the
+ * 5. Once the counts have their packages and columns, and the slots point to them: counts the
  * devices that take part, and sets `recounted` if the tallies cannot answer. `visit` may be NULL.
  */
 bool counting_count_devices(struct counting *counting, slot_visitor *visit, void *context,
                             struct error *error);
 
-/* 5. Fills the columns from the stored tallies... */
+/* 6. Fills the columns from the stored tallies... */
 bool counting_read_tallies(struct counting *counting, struct error *error);
+/* For a kind that changes them on the way: fills the empty batch with the source's that count. */
+bool counting_load_tallies(const struct counting *counting, size_t source,
+                           struct tally_batch *batch, struct error *error);
 bool counting_add_tally(const struct counting *counting, size_t column, struct span tally,
                         int64_t samples, struct scratch *scratch, struct error *error);
 

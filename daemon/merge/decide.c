@@ -166,6 +166,10 @@ bool decide_on_files(struct merge *merge, struct error *error)
     if (merge->outcome != OUTCOME_PUBLISHED && merge->outcome != OUTCOME_EMPTY) {
         return true;
     }
+    if (merge->counts.why_pooling_failed) {
+        json_text(merge->details, "gate", "dropped_names");
+        return merge_conclude(merge, OUTCOME_HELD, error, "%s", merge->counts.why_pooling_failed);
+    }
     if (!gate_devices(merge, error)) {
         return false;
     }

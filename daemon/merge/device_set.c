@@ -80,20 +80,23 @@ static bool passes(const struct member_filter *filter, const struct member_row *
 static bool admit(void *context, const struct member_row *member, struct error *error)
 {
     struct member_filter *filter = context;
-    struct voter voter = {member->device, member->id, filter->source, (int)member->version, true};
+    struct device_set *voters = filter->voters;
+    const struct override_row *override =
+        vec_find(&voters->overrides, &member->device, ids_compare);
+    struct voter voter = {.device = member->device,
+                          .member = member->id,
+                          .source = filter->source,
+                          .version = (int)member->version,
+                          .is_chosen = passes(filter, member),
+                          .is_alone = true};
 
     /* It adds nothing to the tallies, so they still answer without it. */
     if (vec_find(&filter->empty_members, &member->id, ids_compare)) {
         return true;
     }
-    if (!passes(filter, member)) {
-        filter->voters->filtered = true;
-        return true;
-    }
-    if (!vec_push(filter->voters, voter)) {
-        return error_no_memory(error);
-    }
-    return true;
+    bool is_aside = override && override->set_aside;
+    bool ok = is_aside ? vec_push(&voters->aside, voter) : vec_push(voters, voter);
+    return ok ? true : error_no_memory(error);
 }
 
 static bool admit_members(struct member_filter *filter, struct tx *tx, const struct inputs *inputs,
@@ -107,16 +110,6 @@ static bool admit_members(struct member_filter *filter, struct tx *tx, const str
         return false;
     }
     return store_each_member(tx, stream, admit, filter, error);
-}
-
-static void mark_overlaps(struct device_set *voters)
-{
-    for (size_t i = 1; i < voters->count; i++) {
-        if (voters->at[i].device == voters->at[i - 1].device) {
-            voters->at[i].is_alone = voters->at[i - 1].is_alone = false;
-            voters->overlaps = true;
-        }
-    }
 }
 
 static bool filter_members(struct member_filter *filter, struct tx *tx, const struct inputs *inputs,
@@ -133,13 +126,15 @@ static bool filter_members(struct member_filter *filter, struct tx *tx, const st
         }
     }
     vec_sort(&filter->labels, strings_compare);
+    if (!store_list_overrides(tx, &filter->voters->arena, &filter->voters->overrides, error)) {
+        return false;
+    }
     for (; filter->source < inputs->sources.count; filter->source++) {
         if (!admit_members(filter, tx, inputs, error)) {
             return false;
         }
     }
     vec_sort(filter->voters, compare_voters);
-    mark_overlaps(filter->voters);
     return true;
 }
 
@@ -151,5 +146,118 @@ bool device_set_read(struct device_set *devices, struct tx *tx, const struct inp
 
     vec_free(&filter.labels);
     arena_fini(&filter.arena);
+    return ok;
+}
+
+void device_set_fini(struct device_set *devices)
+{
+    vec_free(devices);
+    vec_free(&devices->aside);
+    arena_fini(&devices->arena);
+}
+
+/* The first reason that was found for the device, or NULL. There are few outliers. */
+static const char *reason_against(const struct aside_rows *outliers, int64_t device)
+{
+    for (size_t i = 0; i < outliers->count; i++) {
+        if (outliers->at[i].device == device) {
+            return outliers->at[i].reason;
+        }
+    }
+    return NULL;
+}
+
+/* False if memory runs out. */
+static bool keep_voters(struct device_set *devices, const struct aside_rows *outliers)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < devices->count; i++) {
+        struct voter voter = devices->at[i];
+        bool is_admitted = vec_find(&devices->overrides, &voter.device, ids_compare);
+        if (!is_admitted && reason_against(outliers, voter.device)) {
+            if (!vec_push(&devices->aside, voter)) {
+                return false;
+            }
+        } else if (voter.is_chosen) {
+            devices->at[kept++] = voter;
+        } else {
+            devices->filtered = true;
+        }
+    }
+    devices->count = kept;
+    return true;
+}
+
+static void mark_overlaps(struct device_set *voters)
+{
+    for (size_t i = 1; i < voters->count; i++) {
+        if (voters->at[i].device == voters->at[i - 1].device) {
+            voters->at[i].is_alone = voters->at[i - 1].is_alone = false;
+            voters->overlaps = true;
+        }
+    }
+}
+
+static bool describe_aside(const struct device_set *devices, struct tx *tx,
+                           const struct aside_rows *outliers, struct aside_row *row,
+                           struct arena *arena, struct error *error)
+{
+    const struct override_row *override = vec_find(&devices->overrides, &row->device, ids_compare);
+
+    if (!override) {
+        row->reason = reason_against(outliers, row->device);
+        return store_name_device(tx, row->device, arena, &row->name, error);
+    }
+    row->by_admin = true;
+    row->name = arena_text(arena, override->name);
+    row->reason = arena_text(arena, override->reason);
+    return row->name && row->reason ? true : error_no_memory(error);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct aside_row *)left)->name, ((const struct aside_row *)right)->name);
+}
+
+bool device_set_narrow(struct device_set *devices, struct tx *tx, const struct aside_rows *outliers,
+                       struct aside_rows *listed, struct arena *arena, struct error *error)
+{
+    if (!keep_voters(devices, outliers)) {
+        return error_no_memory(error);
+    }
+    mark_overlaps(devices);
+    vec_sort(&devices->aside, compare_voters);
+    for (size_t i = 0; i < devices->aside.count; i++) {
+        const struct voter *voter = &devices->aside.at[i];
+        struct aside_row row = {.device = voter->device};
+        bool is_listed = listed->count > 0 && vec_last(listed)->device == voter->device;
+        if (is_listed || !voter->is_chosen) {
+            continue;
+        }
+        if (!describe_aside(devices, tx, outliers, &row, arena, error)) {
+            return false;
+        }
+        if (!vec_push(listed, row)) {
+            return error_no_memory(error);
+        }
+    }
+    vec_sort(listed, compare_names);
+    return true;
+}
+
+bool device_set_each_roster(const struct device_set *devices, struct tx *tx, bool with_sizes,
+                            roster_visitor *visit, void *context, struct error *error)
+{
+    struct ids members = {0};
+
+    if (!vec_reserve(&members, devices->count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < devices->count; i++) {
+        members.at[i] = devices->at[i].member;
+    }
+    bool ok = store_each_roster(tx, members.at, devices->count, with_sizes, visit, context, error);
+    vec_free(&members);
     return ok;
 }

@@ -1,12 +1,14 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/merge/counting.c daemon/merge/counting.h \
 	daemon/merge/decide.c \
+	daemon/merge/device_packages.c daemon/merge/device_packages.h \
 	daemon/merge/device_set.c daemon/merge/device_set.h \
 	daemon/merge/gates.c \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \
 	daemon/merge/options.c daemon/merge/options.h \
+	daemon/merge/outliers.c daemon/merge/outliers.h \
 	daemon/merge/report.c \
 	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
 	daemon/merge/ruling.c daemon/merge/ruling.h

@@ -225,6 +225,11 @@ static bool write_record(struct tx *tx, void *context, struct error *error)
     if (!attempt->leaves_no_job && !store_commit_run(tx, &attempt->record, &result, error)) {
         return false;
     }
+    /* A run that failed has found out nothing about the devices. */
+    bool has_counted = *attempt->record.stamp;
+    if (has_counted && !store_put_outliers(tx, key, &attempt->merge.counts.set_aside, error)) {
+        return false;
+    }
     if (!attempt->request->actor) {
         return true;
     }

@@ -8,6 +8,7 @@ void merge_counts_fini(struct merge_counts *counts)
     vec_free(&counts->columns);
     vec_free(&counts->packages);
     vec_free(&counts->voters);
+    vec_free(&counts->set_aside);
     arena_fini(&counts->arena);
     *counts = (struct merge_counts){0};
 }

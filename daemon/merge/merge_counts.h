@@ -12,6 +12,7 @@
 #include "base/vec.h"
 #include "dex/dex_id.h"
 #include "dex/key.h"
+#include "store/set_aside.h"
 
 /* In place of an index. */
 #define NOWHERE SIZE_MAX
@@ -50,18 +51,21 @@ static inline bool package_is_rare(const struct package *package, int64_t min_de
 struct merge_counts {
     VEC(struct column) columns;   /* by key, each once */
     VEC(struct package) packages; /* by name; some may have no devices */
-    int version;                  /* the newest format among the devices that take part */
+    int version;                  /* the format that most of the devices have */
     int64_t devices;              /* that take part */
 
     /* A result keeps only what is above, and the voters. */
-    VEC(int64_t) voters;  /* the devices' numbers in the store, rising */
-    int64_t devices_seen; /* also those whose samples were all left out */
-    bool recounted;       /* from the samples, as the stored tallies could not answer */
+    VEC(int64_t) voters;         /* the devices' numbers in the store, rising */
+    int64_t devices_seen;        /* also those whose samples were all left out */
+    bool recounted;              /* from the samples, as the stored tallies could not answer */
+    struct aside_rows set_aside; /* by name */
     /* Names that pooling could not carry over. */
     int64_t dropped_methods;
     int64_t dropped_classes;
-    const char *why_empty; /* a sentence, if the kind knows why there are no columns */
-    void *details;         /* whatever else the kind has noted, in the arena */
+    const char *why_empty;          /* a sentence, if the kind knows why there are no columns */
+    const char *why_pooling_failed; /* a sentence, if pooling has lost so much that the result must
+                                       be held */
+    void *details;                  /* whatever else the kind has noted, in the arena */
 
     struct arena arena;
 };

@@ -83,6 +83,23 @@ static void describe_counts(const struct merge *merge, cJSON *report)
     json_integer(dropped, "classes", counts->dropped_classes);
 }
 
+static void describe_set_aside(struct merge *merge, cJSON *report)
+{
+    const struct aside_rows *devices = &merge->counts.set_aside;
+    cJSON *list = json_array(report, "set_aside");
+
+    for (size_t i = 0; i < devices->count; i++) {
+        const struct aside_row *device = &devices->at[i];
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "device", device->name);
+        json_text(entry, "by", device->by_admin ? "admin" : "merge");
+        json_text(entry, "reason", device->reason);
+        if (!device->by_admin) {
+            merge_warn(merge, "The device %s is set aside. %s", device->name, device->reason);
+        }
+    }
+}
+
 static void describe_files(const struct merge *merge, cJSON *report)
 {
     cJSON *files = json_array(report, "files");
@@ -127,6 +144,7 @@ static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
     json_text(report, "kind", merge->inputs.kind->name);
     json_time(report, "created", merge->now);
     describe_counts(merge, report);
+    describe_set_aside(merge, report);
     describe_files(merge, report);
     if (!describe_left_out(merge, report, error)) {
         return false;

@@ -2,6 +2,7 @@
 #ifndef FLEETPROF_STORE_INTERNAL_H
 #define FLEETPROF_STORE_INTERNAL_H
 
+#include "store/sizes.h"
 #include "store/sql.h"
 
 /* The id of a sample or a tally: its member's or stream's id, and then its slot. */
@@ -15,6 +16,22 @@ static inline int64_t slot_id(int64_t owner, int64_t slot)
     entry, header_offset, checksum, other_checksum, position, jar, role, is_update, jar_digest,    \
         mapping
 
+/* Finds the slot of a struct sample_change. */
+#define SLOT_IS                                                                                    \
+    " stream = $1 AND digest = $2 AND key = $3"                                                    \
+    " AND checksum = $4 AND method_ids = $5 AND type_ids = $6"
+#define SLOT_VALUES(stream, change)                                                                \
+    INT(stream), INT((change)->digest), BLOB(span_of_text((change)->key)),                         \
+        INT((change)->dex.checksum), INT((change)->dex.method_ids), INT((change)->dex.type_ids)
+
+/* Ends a query of samples or tallies, of which it reads only those whose byte in `wanted` is 1. */
+#define WANTED_SLOTS                                                                               \
+    " WHERE id >= $1 AND id < $2"                                                                  \
+    " AND substr($3, CAST(id % $4 AS INTEGER) + 1, 1) = $5 ORDER BY id"
+#define WANTED_VALUES(owner, wanted)                                                               \
+    INT(slot_id(owner, 0)), INT(slot_id(owner, (int64_t)(wanted).size)), BLOB(wanted),             \
+        INT(SLOT_LIMIT), BLOB(span_of_text("\1"))
+
 /* Visits the rows of a query whose columns are a slot, samples, a revision and a blob. */
 bool each_blob(struct tx *tx, struct sql sql, blob_visitor *visit, void *context,
                struct error *error);
@@ -25,6 +42,35 @@ bool each_blob(struct tx *tx, struct sql sql, blob_visitor *visit, void *context
  */
 bool no_such_name(struct tx *tx, const char *what, const char *name, struct sql names,
                   const char *advice, struct error *error);
+
+bool no_such_device(struct tx *tx, const char *name, struct error *error);
+
+/* Notes that the input of every merge that reads the device has changed. */
+bool touch_streams_of(struct tx *tx, int64_t device, struct error *error);
+
+/* Sets the digest of each change. */
+bool slots_digest(struct upload_record *upload, struct error *error);
+
+struct placed_change {
+    int64_t slot;
+    const struct sample_change *change;
+};
+
+/* Where an upload's samples go. Set the first two, and zero the rest. */
+struct placement {
+    int64_t stream;
+    int64_t next_slot; /* no lower number is free; the caller stores it again */
+    int64_t new_slots;
+    VEC(struct placed_change) changes; /* those that alter a sample, by slot; the caller frees it */
+};
+
+bool slots_place(struct tx *tx, const struct upload_record *upload, struct placement *placement,
+                 struct error *error);
+
+void totals_add_change(struct sample_totals *totals, int64_t stream, int64_t slot,
+                       const struct sample_change *change);
+bool add_to_device_build(struct tx *tx, int64_t device, int64_t build, struct sample_totals totals,
+                         struct error *error);
 
 /* These two are for stored content, where a fault is ERROR_CORRUPT and not a sender's bad file. */
 bool check_inflated_size(struct span deflated, int64_t size, struct error *error);

@@ -172,6 +172,15 @@ bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor
                      visit, context, error);
 }
 
+bool store_each_wanted_tally(struct tx *tx, int64_t stream, struct span wanted, blob_visitor *visit,
+                             void *context, struct error *error)
+{
+    return each_blob(tx,
+                     SQL("SELECT id - $1, samples, revision, counts FROM tallies" WANTED_SLOTS,
+                         WANTED_VALUES(stream, wanted)),
+                     visit, context, error);
+}
+
 static bool put_tally(struct tx *tx, int64_t stream, const struct blob_row *tally,
                       struct error *error)
 {
@@ -198,6 +207,13 @@ static bool drop_empty_slots(struct tx *tx, int64_t stream, int64_t shard, struc
     }
     if (waiting) {
         return true; /* those rows may bring a slot a new sample */
+    }
+    if (!sql_run(tx,
+                 SQL("UPDATE streams SET next_slot = $2 WHERE id = $1 AND next_slot > $2 AND EXISTS"
+                     " (SELECT 1 FROM tallies WHERE id >= $3 AND id < $4 AND samples = 0)",
+                     INT(stream), INT(shard * SHARD_SLOTS), INT(first), INT(first + SHARD_SLOTS)),
+                 error)) {
+        return false;
     }
     if (!sql_run(tx,
                  SQL("DELETE FROM slots WHERE stream = $1 AND number IN (SELECT id - $2"
@@ -255,7 +271,7 @@ bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row 
         return false;
     }
     return sql_run(tx,
-                   SQL("UPDATE streams SET revision = revision + 1,"
+                   SQL("UPDATE streams SET revision = revision + 1, next_slot = 0,"
                        " devices = (SELECT count(*) FROM members WHERE stream = $1) WHERE id = $1",
                        INT(stream)),
                    error);

@@ -12,6 +12,9 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/removals.c \
 	daemon/store/results.c \
 	daemon/store/rows.h \
+	daemon/store/set_aside.c daemon/store/set_aside.h \
+	daemon/store/sizes.c daemon/store/sizes.h \
+	daemon/store/slots.c \
 	daemon/store/sql.c daemon/store/sql.h \
 	daemon/store/sqlite/sqlite.c daemon/store/sqlite/sqlite.h \
 	daemon/store/store.c daemon/store/store.h \

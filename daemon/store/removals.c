@@ -74,7 +74,7 @@ static bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct e
 }
 
 /* Only its neighbours by name are candidates, since uploads wait meanwhile. */
-static bool no_such_device(struct tx *tx, const char *name, struct error *error)
+bool no_such_device(struct tx *tx, const char *name, struct error *error)
 {
     return no_such_name(tx, "device", name,
                         SQL("SELECT name FROM (SELECT name FROM devices WHERE name < $1"

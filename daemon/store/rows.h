@@ -3,7 +3,7 @@
  * record is a change that the caller has prepared, and owns. docs/architecture.md explains the
  * words, such as member, slot and roster.
  *
- * Samples are the truth. Rosters, tallies and device counts can be rebuilt from them.
+ * Samples are the truth. Rosters, sizes, tallies and device counts can be rebuilt from them.
  */
 #ifndef FLEETPROF_STORE_ROWS_H
 #define FLEETPROF_STORE_ROWS_H
@@ -119,7 +119,7 @@ struct stream_row {
 ROWS_OF(stream_rows, struct stream_row);
 
 struct slot_row {
-    int64_t number;
+    int64_t number; /* first, for ids_compare() */
     const char *key;
     int64_t checksum;
     int64_t method_ids;
@@ -135,6 +135,11 @@ struct member_row {
 };
 
 /* A roster holds rising slots, each as a varint of its difference from the one before. */
+struct roster {
+    struct span slots;
+    struct span sizes; /* see sizes.h */
+};
+
 struct roster_reader {
     struct cursor in;
     int64_t slot;
@@ -196,6 +201,18 @@ struct quota {
     int64_t keys;
 };
 
+/* How many items one device may have stored; 0 for any number. */
+struct device_limits {
+    int64_t build_items;
+    int64_t total_items;
+};
+
+struct sample_size {
+    int64_t votes;
+    int64_t items; /* also what casts no vote, and the bytes of its names */
+    uint32_t crc;
+};
+
 /* What an upload brings for one slot. */
 struct sample_change {
     const char *key;
@@ -205,6 +222,9 @@ struct sample_change {
     int64_t slot;      /* unless it is new */
     struct span whole; /* the sample to store; no bytes if the stored one stays as it is */
     struct span added; /* what it gains, for the journal */
+    /* Of `whole`, and of the sample that it replaces. */
+    struct sample_size size;
+    struct sample_size old_size;
 };
 
 struct upload_record {
@@ -215,6 +235,7 @@ struct upload_record {
     int64_t time;
     int64_t token; /* 0 for none */
     struct quota quota;
+    struct device_limits device_limits;
     const char *digest; /* for a receipt; NULL if the same bytes may decode to more later */
 
     const char *kind; /* NULL if the upload belongs to no stream */

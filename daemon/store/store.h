@@ -153,6 +153,14 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
                                struct arena *arena, struct dex_file_rows *files,
                                struct error *error);
 
+/*
+ * For each checksum in the stream that neither build's jars have, one platform jar of any build
+ * that has it. They are given as updates.
+ */
+bool store_list_borrowed_jars(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,
+                              struct arena *arena, struct dex_file_rows *files,
+                              struct error *error);
+
 /* Uploads and removals */
 
 /* Finds whether the device's last upload for this package had the same digest. If not, gives zeros.
@@ -165,7 +173,10 @@ typedef bool old_sample_visitor(void *context, struct sample_change *change, str
 /* Prepares the upload for its commit, and visits the changes that have a stored sample. */
 bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sample_visitor *visit,
                             void *context, struct error *error);
-/* ERROR_CONFLICT if the member changed since it was read, and ERROR_QUOTA past the token's. */
+/*
+ * ERROR_CONFLICT if the member changed since it was read, ERROR_QUOTA past the token's quota, and
+ * ERROR_TOO_LARGE past the device's limits.
+ */
 bool store_commit_upload(struct tx *tx, const struct upload_record *upload, struct error *error);
 
 /* Deletes the device, and journals the withdrawal of its samples. ERROR_NOT_FOUND if unknown. */
@@ -201,10 +212,12 @@ typedef bool member_visitor(void *context, const struct member_row *member, stru
 bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, void *context,
                        struct error *error);
 
-typedef bool roster_visitor(void *context, size_t number, struct span roster, struct error *error);
-/* Visits each member's roster, with the member's index in `members`. */
-bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
-                       void *context, struct error *error);
+typedef bool roster_visitor(void *context, size_t number, struct roster roster,
+                            struct error *error);
+/* Visits each member's roster, with the member's index in `members`. The sizes may be left empty.
+ */
+bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, bool with_sizes,
+                       roster_visitor *visit, void *context, struct error *error);
 
 /* Samples and tallies come in the order of their slots. */
 typedef bool blob_visitor(void *context, const struct blob_row *row, struct error *error);
@@ -215,6 +228,11 @@ bool store_each_sample_between(struct tx *tx, int64_t member, int64_t first, int
                                blob_visitor *visit, void *context, struct error *error);
 bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
                       void *context, struct error *error);
+/* These two read only the slots whose byte in `wanted` is 1. */
+bool store_each_wanted_sample(struct tx *tx, int64_t member, struct span wanted,
+                              blob_visitor *visit, void *context, struct error *error);
+bool store_each_wanted_tally(struct tx *tx, int64_t stream, struct span wanted, blob_visitor *visit,
+                             void *context, struct error *error);
 /* Visits the journal. Stops after the row that passes `max_bytes`. Appends the ids of its rows. */
 bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
                        blob_visitor *visit, void *context, struct ids *rows, struct error *error);

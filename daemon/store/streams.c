@@ -40,6 +40,22 @@ bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, str
                     INTO_VALUE_LIST(packages), arena, error);
 }
 
+bool store_list_borrowed_jars(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,
+                              struct arena *arena, struct dex_file_rows *files, struct error *error)
+{
+    return sql_rows(
+        tx,
+        SQL("SELECT entry, header_offset, checksum, other_checksum, position, name, role, 1,"
+            " digest, '' FROM jars JOIN dex_files ON jar = id WHERE id IN (SELECT min(jar)"
+            " FROM (SELECT DISTINCT checksum AS wanted FROM slots WHERE stream = $1) AS used"
+            " JOIN dex_files ON checksum = wanted OR other_checksum = wanted JOIN jars ON jar = id"
+            " WHERE package = '' AND role <> '" ROLE_APP "' GROUP BY wanted"
+            " HAVING count(CASE WHEN build IN ($2, $3) THEN 1 END) = 0)"
+            " ORDER BY name, digest, id, position",
+            INT(stream), INT(build), INT(other_build)),
+        INTO_LIST(files, DEX_FILE_MEMBERS), arena, error);
+}
+
 bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
                       struct error *error)
 {
@@ -86,10 +102,12 @@ bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, voi
     return sql_close(&query);
 }
 
-bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, roster_visitor *visit,
-                       void *context, struct error *error)
+bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, bool with_sizes,
+                       roster_visitor *visit, void *context, struct error *error)
 {
-    static const char select[] = "SELECT roster FROM members WHERE id = $1";
+    const char *select = with_sizes
+                             ? "SELECT roster, sizes FROM members WHERE id = $1"
+                             : "SELECT roster, substr(roster, 1, 0) FROM members WHERE id = $1";
 
     for (size_t i = 0, sent = 0; i < count; i++) {
         /* The next batch is sent once the last one has been read. */
@@ -99,8 +117,8 @@ bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, rost
             }
         }
         struct sql_query query = sql_open(tx, SQL(select, INT(members[i])), error);
-        struct span roster;
-        if (sql_next(&query, INTO_VALUE(&roster), NULL)) {
+        struct roster roster;
+        if (sql_next(&query, INTO(&roster, slots, sizes), NULL)) {
             query.failed = !visit(context, i, roster, error);
         }
         if (!sql_close(&query)) {
@@ -137,6 +155,24 @@ bool store_each_sample(struct tx *tx, int64_t member, blob_visitor *visit, void 
                        struct error *error)
 {
     return store_each_sample_between(tx, member, 0, SLOT_LIMIT, visit, context, error);
+}
+
+bool store_each_wanted_sample(struct tx *tx, int64_t member, struct span wanted,
+                              blob_visitor *visit, void *context, struct error *error)
+{
+    return each_blob(
+        tx,
+        SQL("SELECT id - $1, 1, 0, items FROM samples" WANTED_SLOTS, WANTED_VALUES(member, wanted)),
+        visit, context, error);
+}
+
+bool touch_streams_of(struct tx *tx, int64_t device, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("UPDATE streams SET revision = revision + 1"
+                       " WHERE id IN (SELECT stream FROM members WHERE device = $1)",
+                       INT(device)),
+                   error);
 }
 
 /* Only a verification needs the rest. */

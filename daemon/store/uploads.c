@@ -3,14 +3,13 @@
  *
  * A worker first reads the device's stored samples, and unites them with the upload. The writer
  * then notes the build, the device and its labels, gives each new key a slot, and writes the
- * member, its samples, the journal and a receipt.
+ * member, its samples, the journal, a receipt and the device's totals.
  *
  * The member's revision ties the two together. If it moved in between, the commit fails with
  * ERROR_CONFLICT, and the caller starts over.
  */
 #include <assert.h>
 
-#include "base/digest.h"
 #include "store/internal.h"
 
 #define MEMBERS_BY_NAME                                                                            \
@@ -32,41 +31,8 @@ bool store_find_receipt(struct tx *tx, const struct upload_record *upload, struc
                    INTO(receipt, member, kind, stream_package, version, samples), arena, error);
 }
 
-#define SLOT_IS                                                                                    \
-    " stream = $1 AND digest = $2 AND key = $3"                                                    \
-    " AND checksum = $4 AND method_ids = $5 AND type_ids = $6"
-#define SLOT_VALUES(stream, change)                                                                \
-    INT(stream), INT((change)->digest), BLOB(span_of_text((change)->key)),                         \
-        INT((change)->dex.checksum), INT((change)->dex.method_ids), INT((change)->dex.type_ids)
-
 static const char select_old_sample[] =
     "SELECT number, items FROM slots JOIN samples ON id = $7 + number WHERE" SLOT_IS;
-/* Plus one, since no row reads as 0. */
-static const char select_slot[] = "SELECT number + 1 FROM slots WHERE" SLOT_IS;
-
-/*
- * A slot's digest is the first eight bytes of a SHA-256, and is stored, so it must never change.
- * Uploaders choose the keys, and a weaker hash would let them crowd one place in the index.
- */
-static bool digest_slots(struct upload_record *upload, struct error *error)
-{
-    struct buffer input = {0};
-
-    for (size_t i = 0; i < upload->changes.count; i++) {
-        struct sample_change *change = &upload->changes.at[i];
-        int64_t numbers[] = {change->dex.checksum, change->dex.method_ids, change->dex.type_ids};
-        uint8_t hash[DIGEST_BYTES];
-
-        input.size = 0;
-        buffer_append(&input, numbers, sizeof numbers);
-        buffer_text(&input, change->key);
-        digest_bytes(buffer_span(&input), hash);
-        memcpy(&change->digest, hash, sizeof change->digest);
-    }
-    bool ok = buffer_check(&input, error);
-    buffer_fini(&input);
-    return ok;
-}
 
 /* The member as an upload finds it, or zeros. */
 struct old_member {
@@ -75,6 +41,7 @@ struct old_member {
     int64_t stream;
     int64_t version;
     struct span roster;
+    struct span sizes;
 };
 
 static bool visit_old_sample(struct tx *tx, struct sql select, struct sample_change *change,
@@ -112,7 +79,7 @@ bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sam
     }
     upload->member = member.id;
     upload->revision = member.revision;
-    if (!digest_slots(upload, error)) {
+    if (!slots_digest(upload, error)) {
         return false;
     }
     for (size_t i = 0, sent = 0; member.id && i < count; i++) {
@@ -130,25 +97,26 @@ bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sam
     return true;
 }
 
-struct placed_change {
-    int64_t slot;
-    const struct sample_change *change;
+/* The device as an upload finds it, or zeros. */
+struct old_device {
+    int64_t id;
+    int64_t has_build;
+    int64_t build_items;
+    int64_t total_items;
 };
 
 struct upload_commit {
     struct tx *tx;
     const struct upload_record *upload;
     int64_t build;
-    int64_t device;
-    struct {
-        int64_t id;
-        int64_t next_slot;
-    } stream;
+    struct old_device device;
+    struct placement placement;
     int64_t member;
     bool input_changed; /* of a merge */
     struct quota made;  /* by this upload */
-    VEC(struct placed_change) placed;
+    struct sample_totals gain;
     struct buffer roster;
+    struct buffer sizes;
     struct journal_writer journal;
 };
 
@@ -161,23 +129,27 @@ static bool note_build_and_device(struct upload_commit *commit, struct error *er
     if (!store_touch_build(tx, upload->build, upload->time, &commit->build, &new_build, error)) {
         return false;
     }
-    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = $1", TEXT(upload->device)),
-                     &commit->device, error)) {
+    if (!sql_row(tx,
+                 SQL("SELECT id, build, items, (SELECT sum(items + $3) FROM device_builds"
+                     " WHERE device = id) FROM devices LEFT JOIN device_builds"
+                     " ON device = id AND build = $2 WHERE name = $1",
+                     TEXT(upload->device), INT(commit->build), INT(ITEMS_PER_BUILD)),
+                 INTO(&commit->device, id, has_build, build_items, total_items), NULL, error)) {
         return false;
     }
     commit->made.builds = new_build;
-    commit->made.devices = !commit->device;
-    if (commit->device) {
+    commit->made.devices = !commit->device.id;
+    if (commit->device.id) {
         return sql_run(tx,
-                       SQL("UPDATE devices SET last_upload = $2 WHERE id = $1", INT(commit->device),
-                           INT(upload->time)),
+                       SQL("UPDATE devices SET last_upload = $2 WHERE id = $1",
+                           INT(commit->device.id), INT(upload->time)),
                        error);
     }
     return sql_integer(tx,
                        SQL("INSERT INTO devices (name, first_seen, last_upload) VALUES ($1, $2, $2)"
                            " RETURNING id",
                            TEXT(upload->device), INT(upload->time)),
-                       &commit->device, error);
+                       &commit->device.id, error);
 }
 
 static bool set_labels(struct upload_commit *commit, struct error *error)
@@ -190,9 +162,9 @@ static bool set_labels(struct upload_commit *commit, struct error *error)
                      label.value[0]
                          ? SQL("INSERT INTO labels VALUES ($1, $2, $3) ON CONFLICT (device, name)"
                                " DO UPDATE SET value = $3 WHERE labels.value <> $3",
-                               INT(commit->device), TEXT(label.name), TEXT(label.value))
+                               INT(commit->device.id), TEXT(label.name), TEXT(label.value))
                          : SQL("DELETE FROM labels WHERE device = $1 AND name = $2",
-                               INT(commit->device), TEXT(label.name)),
+                               INT(commit->device.id), TEXT(label.name)),
                      error)) {
             return false;
         }
@@ -203,7 +175,7 @@ static bool set_labels(struct upload_commit *commit, struct error *error)
     }
     int64_t count;
     if (!sql_integer(commit->tx,
-                     SQL("SELECT count(*) FROM labels WHERE device = $1", INT(commit->device)),
+                     SQL("SELECT count(*) FROM labels WHERE device = $1", INT(commit->device.id)),
                      &count, error)) {
         return false;
     }
@@ -211,12 +183,8 @@ static bool set_labels(struct upload_commit *commit, struct error *error)
         return error_set(error, ERROR_TOO_LARGE, "a device can have %d labels at most",
                          MAX_DEVICE_LABELS);
     }
-    /* A merge may choose devices by label, so the input of all the device's streams has changed. */
-    return sql_run(commit->tx,
-                   SQL("UPDATE streams SET revision = revision + 1"
-                       " WHERE id IN (SELECT stream FROM members WHERE device = $1)",
-                       INT(commit->device)),
-                   error);
+    /* A merge may choose devices by label. */
+    return touch_streams_of(commit->tx, commit->device.id, error);
 }
 
 static bool find_stream(struct upload_commit *commit, struct error *error)
@@ -227,110 +195,65 @@ static bool find_stream(struct upload_commit *commit, struct error *error)
                  SQL("SELECT id, next_slot FROM streams"
                      " WHERE build = $1 AND kind = $2 AND package = $3",
                      INT(commit->build), TEXT(upload->kind), TEXT(upload->stream_package)),
-                 INTO(&commit->stream, id, next_slot), NULL, error)) {
+                 INTO(&commit->placement, stream, next_slot), NULL, error)) {
         return false;
     }
-    if (commit->stream.id) {
+    if (commit->placement.stream) {
         return true;
     }
     return sql_integer(commit->tx,
                        SQL("INSERT INTO streams (build, kind, package) VALUES ($1, $2, $3)"
                            " RETURNING id",
                            INT(commit->build), TEXT(upload->kind), TEXT(upload->stream_package)),
-                       &commit->stream.id, error);
+                       &commit->placement.stream, error);
 }
 
-static bool find_slot(struct upload_commit *commit, const struct sample_change *change,
-                      int64_t *slot, struct error *error)
+/* Merges the changed slots and their sizes into the old ones. */
+static bool extend_roster(struct upload_commit *commit, const struct old_member *old,
+                          struct error *error)
 {
-    int64_t found;
-
-    if (!sql_integer(commit->tx, SQL(select_slot, SLOT_VALUES(commit->stream.id, change)), &found,
-                     error)) {
-        return false;
-    }
-    if (found) {
-        *slot = found - 1;
-        return true;
-    }
-    if (commit->stream.next_slot == SLOT_LIMIT) {
-        return error_set(error, ERROR_TOO_LARGE, "the stream has had %d keys, the most that it can",
-                         SLOT_LIMIT);
-    }
-    *slot = commit->stream.next_slot++;
-    commit->made.keys++;
-    return sql_run(
-        commit->tx,
-        SQL("INSERT INTO slots (stream, digest, key, checksum, method_ids, type_ids, number)"
-            " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-            SLOT_VALUES(commit->stream.id, change), INT(*slot)),
-        error);
-}
-
-static int compare_placed(const void *left, const void *right)
-{
-    return COMPARE(((const struct placed_change *)left)->slot,
-                   ((const struct placed_change *)right)->slot);
-}
-
-/* Finds the slot of each change, and lists those that alter a sample, by slot. */
-static bool place_changes(struct upload_commit *commit, struct error *error)
-{
-    for (size_t i = 0; i < commit->upload->changes.count; i++) {
-        const struct sample_change *change = &commit->upload->changes.at[i];
-        if (change->is_new &&
-            !sql_send_ahead(commit->tx, SQL(select_slot, SLOT_VALUES(commit->stream.id, change)),
-                            error)) {
-            return false;
-        }
-    }
-    for (size_t i = 0; i < commit->upload->changes.count; i++) {
-        const struct sample_change *change = &commit->upload->changes.at[i];
-        struct placed_change placed = {change->slot, change};
-        if (change->is_new && !find_slot(commit, change, &placed.slot, error)) {
-            return false;
-        }
-        if (change->whole.size > 0 && !vec_push(&commit->placed, placed)) {
-            return error_no_memory(error);
-        }
-    }
-    vec_sort(&commit->placed, compare_placed);
-    return true;
-}
-
-/* Merges the changed slots into the old roster. */
-static bool extend_roster(struct upload_commit *commit, struct span old, struct error *error)
-{
-    struct roster_reader reader = roster_open(old);
+    const struct placed_change *changes = commit->placement.changes.at;
+    size_t count = commit->placement.changes.count;
+    struct roster_reader reader = roster_open(old->roster);
+    struct cursor old_sizes = cursor_over(old->sizes);
     bool has_old = roster_next(&reader);
     int64_t last = 0;
 
-    for (size_t i = 0; has_old || i < commit->placed.count;) {
-        int64_t placed = i < commit->placed.count ? commit->placed.at[i].slot : INT64_MAX;
-        int64_t slot = has_old ? MIN(reader.slot, placed) : placed;
-        buffer_varint(&commit->roster, (uint64_t)(slot - last));
-        last = slot;
-        i += placed == slot;
+    for (size_t i = 0; has_old || i < count;) {
+        int64_t changed = i < count ? changes[i].slot : INT64_MAX;
+        int64_t slot = has_old ? MIN(reader.slot, changed) : changed;
+        struct sample_size size = {0};
+
         if (has_old && reader.slot == slot) {
+            size = sizes_next(&old_sizes);
             has_old = roster_next(&reader);
         }
+        if (changed == slot) {
+            size = changes[i++].change->size;
+        }
+        buffer_varint(&commit->roster, (uint64_t)(slot - last));
+        sizes_append(&commit->sizes, size);
+        last = slot;
     }
-    return buffer_check(&commit->roster, error);
+    if (!buffer_check(&commit->roster, error)) {
+        return false;
+    }
+    return buffer_check(&commit->sizes, error);
 }
 
 static bool write_member(struct upload_commit *commit, struct error *error)
 {
     const struct upload_record *upload = commit->upload;
     struct sql_query query = sql_open(commit->tx,
-                                      SQL("SELECT id, revision, version, roster FROM members"
+                                      SQL("SELECT id, revision, version, roster, sizes FROM members"
                                           " WHERE stream = $1 AND device = $2",
-                                          INT(commit->stream.id), INT(commit->device)),
+                                          INT(commit->placement.stream), INT(commit->device.id)),
                                       error);
     struct old_member old = {0};
 
-    sql_next(&query, INTO(&old, id, revision, version, roster), NULL);
+    sql_next(&query, INTO(&old, id, revision, version, roster, sizes), NULL);
     if (!query.failed) {
-        query.failed = !extend_roster(commit, old.roster, error);
+        query.failed = !extend_roster(commit, &old, error);
     }
     if (!sql_close(&query)) {
         return false;
@@ -340,21 +263,25 @@ static bool write_member(struct upload_commit *commit, struct error *error)
         return error_set(error, ERROR_CONFLICT, "the device's samples changed meanwhile");
     }
     commit->member = old.id;
-    commit->input_changed = commit->placed.count > 0 || upload->version > old.version;
+    commit->input_changed =
+        !old.id || commit->placement.changes.count > 0 || upload->version > old.version;
     if (!old.id) {
         return sql_integer(commit->tx,
                            SQL("INSERT INTO members (stream, device, revision, version,"
-                               " last_upload, roster) VALUES ($1, $2, 1, $3, $4, $5) RETURNING id",
-                               INT(commit->stream.id), INT(commit->device), INT(upload->version),
-                               INT(upload->time), BLOB(buffer_span(&commit->roster))),
+                               " last_upload, roster, sizes) VALUES ($1, $2, 1, $3, $4, $5, $6)"
+                               " RETURNING id",
+                               INT(commit->placement.stream), INT(commit->device.id),
+                               INT(upload->version), INT(upload->time),
+                               BLOB(buffer_span(&commit->roster)),
+                               BLOB(buffer_span(&commit->sizes))),
                            &commit->member, error);
     }
     return sql_run(commit->tx,
                    SQL("UPDATE members SET revision = revision + $2, version = $3,"
-                       " last_upload = $4, roster = $5 WHERE id = $1",
+                       " last_upload = $4, roster = $5, sizes = $6 WHERE id = $1",
                        INT(old.id), INT(commit->input_changed),
                        INT(MAX(old.version, upload->version)), INT(upload->time),
-                       BLOB(buffer_span(&commit->roster))),
+                       BLOB(buffer_span(&commit->roster)), BLOB(buffer_span(&commit->sizes))),
                    error);
 }
 
@@ -362,15 +289,16 @@ static bool write_samples(struct upload_commit *commit, struct error *error)
 {
     struct journal_writer *journal = &commit->journal;
 
-    *journal = (struct journal_writer){.tx = commit->tx, .stream = commit->stream.id};
+    *journal = (struct journal_writer){.tx = commit->tx, .stream = commit->placement.stream};
     if (!commit->upload->member) {
         journal->new_member = commit->member;
-    } else if (commit->placed.count > 0 && !journal_detach(commit->tx, commit->member, error)) {
+    } else if (commit->placement.changes.count > 0 &&
+               !journal_detach(commit->tx, commit->member, error)) {
         return false;
     }
-    for (size_t i = 0; i < commit->placed.count; i++) {
-        int64_t slot = commit->placed.at[i].slot;
-        const struct sample_change *change = commit->placed.at[i].change;
+    for (size_t i = 0; i < commit->placement.changes.count; i++) {
+        int64_t slot = commit->placement.changes.at[i].slot;
+        const struct sample_change *change = commit->placement.changes.at[i].change;
         const char *put = change->is_new ? "INSERT INTO samples VALUES ($1, $2)"
                                          : "UPDATE samples SET items = $2 WHERE id = $1";
         if (!sql_run(commit->tx, SQL(put, INT(slot_id(commit->member, slot)), BLOB(change->whole)),
@@ -385,6 +313,10 @@ static bool write_samples(struct upload_commit *commit, struct error *error)
     return journal_flush(journal, error);
 }
 
+#define RECEIPT_VALUES(commit, upload)                                                             \
+    INT((commit)->member), TEXT((upload)->package), TEXT((upload)->digest),                        \
+        INT((upload)->version), INT((upload)->changes.count)
+
 static bool write_receipt(struct upload_commit *commit, struct error *error)
 {
     const struct upload_record *upload = commit->upload;
@@ -392,13 +324,60 @@ static bool write_receipt(struct upload_commit *commit, struct error *error)
     if (!upload->digest || upload->is_repeat) {
         return true;
     }
+    /* A new row must be paid for by a change, or package names alone could fill the disk. */
+    if (!commit->input_changed) {
+        return sql_run(commit->tx,
+                       SQL("UPDATE receipts SET digest = $3, version = $4, samples = $5"
+                           " WHERE member = $1 AND package = $2",
+                           RECEIPT_VALUES(commit, upload)),
+                       error);
+    }
     return sql_run(commit->tx,
                    SQL("INSERT INTO receipts VALUES ($1, $2, $3, $4, $5)"
                        " ON CONFLICT (member, package)"
                        " DO UPDATE SET digest = $3, version = $4, samples = $5",
-                       INT(commit->member), TEXT(upload->package), TEXT(upload->digest),
-                       INT(upload->version), INT(upload->changes.count)),
+                       RECEIPT_VALUES(commit, upload)),
                    error);
+}
+
+static bool refuse_growth(const char *where, int64_t limit, const char *setting,
+                          struct error *error)
+{
+    return error_set(error, ERROR_TOO_LARGE,
+                     "the device would have over %lld items stored %s, which is limits.%s; remove "
+                     "the device or its old builds, or raise that limit",
+                     (long long)limit, where, setting);
+}
+
+/* Adds the upload's gain to the device's totals, unless they would pass a limit. */
+static bool charge_device(struct upload_commit *commit, struct error *error)
+{
+    const struct old_device *old = &commit->device;
+    struct device_limits most = commit->upload->device_limits;
+    int64_t gain = commit->gain.items;
+    int64_t total_gain = gain + (old->has_build ? 0 : ITEMS_PER_BUILD);
+
+    if (old->has_build && !commit->input_changed) {
+        return true;
+    }
+    if (gain > 0 && most.build_items && old->build_items + gain > most.build_items) {
+        return refuse_growth("for this build", most.build_items, "device_items", error);
+    }
+    if (total_gain > 0 && most.total_items && old->total_items + total_gain > most.total_items) {
+        return refuse_growth("in all", most.total_items, "device_total_items", error);
+    }
+    return add_to_device_build(commit->tx, old->id, commit->build, commit->gain, error);
+}
+
+static void add_up_gain(struct upload_commit *commit)
+{
+    const struct placement *placement = &commit->placement;
+
+    commit->gain.items = commit->upload->member ? 0 : ITEMS_PER_ROW;
+    for (size_t i = 0; i < placement->changes.count; i++) {
+        const struct placed_change *placed = &placement->changes.at[i];
+        totals_add_change(&commit->gain, placement->stream, placed->slot, placed->change);
+    }
 }
 
 static bool write_to_stream(struct upload_commit *commit, struct error *error)
@@ -406,10 +385,16 @@ static bool write_to_stream(struct upload_commit *commit, struct error *error)
     if (!find_stream(commit, error)) {
         return false;
     }
-    if (!place_changes(commit, error)) {
+    if (!slots_place(commit->tx, commit->upload, &commit->placement, error)) {
         return false;
     }
+    commit->made.keys = commit->placement.new_slots;
     if (!write_member(commit, error)) {
+        return false;
+    }
+    /* Before the samples, so that a refusal has little to undo. */
+    add_up_gain(commit);
+    if (!charge_device(commit, error)) {
         return false;
     }
     if (!write_samples(commit, error)) {
@@ -421,8 +406,8 @@ static bool write_to_stream(struct upload_commit *commit, struct error *error)
     return sql_run(commit->tx,
                    SQL("UPDATE streams SET revision = revision + $2, devices = devices + $3,"
                        " next_slot = $4, last_upload = $5 WHERE id = $1",
-                       INT(commit->stream.id), INT(commit->input_changed),
-                       INT(!commit->upload->member), INT(commit->stream.next_slot),
+                       INT(commit->placement.stream), INT(commit->input_changed),
+                       INT(!commit->upload->member), INT(commit->placement.next_slot),
                        INT(commit->upload->time)),
                    error);
 }
@@ -468,7 +453,9 @@ static bool write_upload(struct upload_commit *commit, struct error *error)
     if (!set_labels(commit, error)) {
         return false;
     }
-    if (commit->upload->kind && !write_to_stream(commit, error)) {
+    /* Even an upload without samples gives the device a build. */
+    bool ok = commit->upload->kind ? write_to_stream(commit, error) : charge_device(commit, error);
+    if (!ok) {
         return false;
     }
     /* Last, when all that the upload created is known. A refusal undoes it. */
@@ -480,8 +467,9 @@ bool store_commit_upload(struct tx *tx, const struct upload_record *upload, stru
     struct upload_commit commit = {.tx = tx, .upload = upload};
     bool ok = write_upload(&commit, error);
 
-    vec_free(&commit.placed);
+    vec_free(&commit.placement.changes);
     buffer_fini(&commit.roster);
+    buffer_fini(&commit.sizes);
     buffer_fini(&commit.journal.entries);
     return ok;
 }

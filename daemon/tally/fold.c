@@ -17,7 +17,8 @@ enum {
 struct batch_loader {
     struct tally_batch *batch;
     int64_t first;
-    int64_t *revisions; /* beside the tallies; may be NULL */
+    int64_t *revisions;        /* beside the tallies; may be NULL */
+    const struct span *wanted; /* NULL for all */
 };
 
 static bool load_tally(void *context, const struct blob_row *tally, struct error *error)
@@ -36,6 +37,9 @@ static bool load_change(void *context, const struct blob_row *change, struct err
     const struct batch_loader *loader = context;
     size_t number = (size_t)(change->slot - loader->first);
 
+    if (loader->wanted && (number >= loader->wanted->size || !loader->wanted->data[number])) {
+        return true;
+    }
     return tally_batch_change(loader->batch, number, (int)change->samples, change->blob, error);
 }
 
@@ -49,7 +53,8 @@ static bool read_slice(struct tx *tx, void *context, struct error *error)
 {
     struct journal_slice *slice = context;
     struct fold_record *record = &slice->record;
-    struct batch_loader loader = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions};
+    struct batch_loader loader = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions,
+                                  NULL};
 
     if (!store_each_tally(tx, record->stream, record->shard, load_tally, &loader, error)) {
         return false;
@@ -210,17 +215,20 @@ bool fold_out_of_turn(struct store *store, struct error *error)
     return fold_shards(store, 0, 0, false, error);
 }
 
-bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error)
+bool fold_in_memory(struct tx *tx, int64_t stream, const struct span *wanted,
+                    struct tally_batch *batch, struct error *error)
 {
     struct backlog backlog = {.stream = stream};
-    struct batch_loader loader = {.batch = batch};
+    struct batch_loader loader = {.batch = batch, .wanted = wanted};
     struct ids rows = {0};
     bool ok = false;
 
     if (!read_backlog(tx, &backlog, error)) {
         goto done;
     }
-    if (!store_each_tally(tx, stream, ALL_SHARDS, load_tally, &loader, error)) {
+    bool loaded = wanted ? store_each_wanted_tally(tx, stream, *wanted, load_tally, &loader, error)
+                         : store_each_tally(tx, stream, ALL_SHARDS, load_tally, &loader, error);
+    if (!loaded) {
         goto done;
     }
     for (size_t i = 0; i < backlog.shards.count; i++) {

@@ -16,7 +16,11 @@ bool fold_a_share(struct store *store, int64_t least_bytes, struct error *error)
 /* Folds all without waiting for this process's other folds, as another daemon would not. */
 bool fold_out_of_turn(struct store *store, struct error *error);
 
-/* Fills the empty `batch`, by slot, with a stream's tallies as they would be after a fold. */
-bool fold_in_memory(struct tx *tx, int64_t stream, struct tally_batch *batch, struct error *error);
+/*
+ * Fills the empty `batch`, by slot, with a stream's tallies as they would be after a fold. Unless
+ * `wanted` is NULL, it has a byte for each slot, and only those with a 1 are read.
+ */
+bool fold_in_memory(struct tx *tx, int64_t stream, const struct span *wanted,
+                    struct tally_batch *batch, struct error *error);
 
 #endif

@@ -318,3 +318,19 @@ bool named_counts_unite(struct scratch *scratch, struct span old, struct span mo
     ok = named_reader_close(&old_rows, ok, error);
     return named_reader_close(&more_rows, ok, error);
 }
+
+struct sample_size named_counts_measure(struct span sample)
+{
+    struct named_reader reader = named_reader_open(sample);
+    struct sample_size size = {.items = (int64_t)sample.size};
+
+    /* It passes over the keys, so it needs no memory and cannot fail. */
+    for (; cursor_left(&reader.in) > 0; size.votes++) {
+        cursor_varint(&reader.in);
+        cursor_take(&reader.in, cursor_varint(&reader.in));
+        for (size_t i = 0; i <= reader.weights; i++) {
+            cursor_varint(&reader.in);
+        }
+    }
+    return size;
+}

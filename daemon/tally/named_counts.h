@@ -61,5 +61,7 @@ bool named_counts_unite(struct scratch *scratch, struct span old, struct span mo
                         struct buffer *united, struct buffer *added, struct error *error);
 bool named_counts_fold(struct scratch *scratch, const struct term *terms, size_t count,
                        struct buffer *tally, struct error *error);
+/* Each row is a vote, and each byte an item. */
+struct sample_size named_counts_measure(struct span sample);
 
 #endif

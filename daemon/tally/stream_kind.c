@@ -1,5 +1,7 @@
 #include "tally/stream_kind.h"
 
+#include <libdeflate.h>
+
 #include <assert.h>
 
 void *scratch_take(struct scratch *scratch, size_t size, void (*empty)(void *memory))
@@ -56,4 +58,12 @@ const struct stream_kind *stream_kind_for(bool boot_image_merge, const char *for
     }
     assert(by_switch);
     return by_switch;
+}
+
+struct sample_size stream_kind_measure(const struct stream_kind *kind, struct span sample)
+{
+    struct sample_size size = kind->measure(sample);
+
+    size.crc = libdeflate_crc32(0, sample.data, sample.size);
+    return size;
 }

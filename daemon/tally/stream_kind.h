@@ -72,7 +72,8 @@ struct stream_kind {
     /* Whether the body can only go to its app's own stream, so that other apps need not wait. */
     bool (*is_of_one_app)(struct span body);
 
-    /* Tallies. Both are required; tally/named_counts.h has them for items that bear names. */
+    /* Tallies. The first three are required; tally/named_counts.h has them for items that bear
+     * names. */
 
     /* Appends the union and what is new in it, or nothing to either if nothing is new. */
     bool (*unite)(struct scratch *scratch, struct span old, struct span more, struct buffer *united,
@@ -80,6 +81,10 @@ struct stream_kind {
     /* Appends the tally that the terms add up to. */
     bool (*fold)(struct scratch *scratch, const struct term *terms, size_t count,
                  struct buffer *tally, struct error *error);
+    /* Gives a sample's votes and items. For a damaged one, any figures will do. */
+    struct sample_size (*measure)(struct span sample);
+    /* An upload that would make a sample larger is refused. 0 leaves it to the device's limits. */
+    int64_t max_sample_items;
     /* A device whose samples are no larger than this is not counted as a device. */
     int64_t empty_sample_bytes;
 
@@ -143,6 +148,8 @@ extern const struct stream_kind *const stream_kinds[];
 const struct stream_kind *stream_kind_find(const char *name);
 /* For a name from the store. One that this release does not know is ERROR_CORRUPT. */
 bool stream_kind_named(const char *name, const struct stream_kind **kind, struct error *error);
+/* Calls the kind's measure(), and adds the CRC. */
+struct sample_size stream_kind_measure(const struct stream_kind *kind, struct span sample);
 /* The kind that a request asks for. `format` may be NULL, or a version of ART's. */
 const struct stream_kind *stream_kind_for(bool boot_image_merge, const char *format);
 

@@ -102,13 +102,15 @@ const struct field device_option_fields[] = {
     {"since", &field_moment, MERGE_OPTION(since), .value_name = "WHEN", .group = GROUP_SAMPLES,
      .help = "use only devices that have uploaded since then: 7d, 2026-01-31 or "
              "2026-01-31T02:00:00Z"},
+    {"admit_outliers", &field_bool, MERGE_OPTION(admit_outliers), .group = GROUP_SAMPLES,
+     .help = "count even the devices whose samples are far beyond all others'"},
     {0},
 };
 
 const struct field format_option_fields[] = {
     {"format", &field_text, MERGE_OPTION(format), .value_name = "V", .group = GROUP_STREAM,
      .help = "aprof for Mono profiles, simpleperf for a table of measured weights, or the binary "
-             "ART profile's version, such as 012 (default: the newest ART version uploaded)"},
+             "ART profile's version, such as 012 (default: the ART version of most devices)"},
     {0},
 };
 

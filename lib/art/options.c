@@ -148,8 +148,8 @@ const struct field art_option_fields[] = {
      .help = "publish if this percentage of the classes has changed, and at least 50"},
     {"min_matched_percent", &field_integer, OPTION(min_matched_percent), .most = 100, .initial = 75,
      .value_name = "T", .group = GROUP_PUBLISHING, .only_for = KIND_BOOT,
-     .help = "hold a boot merge if a smaller percentage of the boot jars' samples match the "
-             "registered jars"},
+     .help = "hold a boot merge if, for any selected jar, a smaller percentage of the devices "
+             "match it"},
     FIELDS_OF(gate_option_fields),
     {0},
 };

@@ -13,7 +13,8 @@
 #include "base/error.h"
 
 enum {
-    PROFILE_VERSION_NONE = 0 /* of the file of zero bytes */
+    PROFILE_VERSION_NONE = 0,    /* of the file of zero bytes */
+    PROFILE_VERSION_LIMIT = 1000 /* a version has three digits */
 };
 
 struct profile_version {

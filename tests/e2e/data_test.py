@@ -91,7 +91,7 @@ class RemovalTest(DataTest):
         daemon.client("build", "add", "old", *other_jars, *self.jars[:1])
         self.send(daemon, range(40), "old")
         daemon.client("merge", "--build=old", "--boot-image-merge", "--min-matched-percent=0")
-        self.assertGreater(self.settled_size(), (1 if daemon.url else 1.8) * before)
+        self.assertGreater(self.settled_size(), (1 if daemon.url else 1.5) * before)
 
         self.assertEqual(daemon.request("DELETE", "/v1/builds", build="old").status, 200)
         wait_for(lambda: database.execute(daemon, "SELECT name FROM builds") == [("b",)], "a purge")

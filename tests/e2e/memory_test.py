@@ -15,8 +15,9 @@ from e2e.harness import DaemonTest, tool
 slow = unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes up to a minute")
 
 INFLATED_BYTES = 128 << 20
-ITEMS = 40 << 20
-MOST_MB = 1200
+ITEMS = 16 << 20
+SAMPLE_ITEMS = 3 << 19
+MOST_MB = 300
 MERGE = json.dumps({"build": "b", "boot_image_merge": True}).encode()
 WORKERS = 4
 HOT, STARTUP, ALL_FLAGS = 1, 2, 0xFFFF
@@ -37,7 +38,7 @@ def full_bitmaps():
     return profile(ITEMS >> 20, 1 << 20, methods(ALL_FLAGS, bitmaps))
 
 
-def call_sites(items=ITEMS, per_group=(6 << 20) * 95 // 100):
+def call_sites(items=ITEMS, per_group=SAMPLE_ITEMS):
     sites = b"".join(struct.pack("<HB", pc, MEGAMORPHIC) for pc in range(1023))
     count = per_group >> 10
     record = methods(HOT, (struct.pack("<HH", 1, 1023) + sites) * count)
@@ -49,7 +50,7 @@ def classes(items=ITEMS):
 
 
 def many_groups():
-    return profile(65534, 640, methods(STARTUP, b"\xff" * 80))
+    return profile(42000, 256, methods(STARTUP, b"\xff" * 32))
 
 
 def long_names():

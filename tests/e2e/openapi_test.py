@@ -229,6 +229,9 @@ class Answers(MergeTest):
             self.call(f"GET {path}")
         self.call("DELETE /v1/tokens", name="t")
         self.call("DELETE /v1/files", name="denylist")
+        self.call("POST /v1/devices/set-aside", device="d", reason="why")
+        self.call("POST /v1/devices/admit", device="d")
+        self.call("POST /v1/devices/reset", device="d")
         self.call("DELETE /v1/devices", device="d")
         for status in 200, 404:
             self.call("DELETE /v1/builds", build="b", status=status)

@@ -267,7 +267,6 @@ class PlatformTest(MergeTest):
             ('no build "typo"', {"build": "typo"}),
             (f"{no_jars} --skip-jars needs", {"skip_jars": ["a.jar"]}),
             ('no build matches "old-*"', {"build": "new", "also_build": ["new", "old-*"]}),
-            (f"{no_jars} pooling", {"build": "new", "also_build": "*"}),
             (f"{no_jars} pooling", {"also_build": "new"}),
             (f"{no_jars} --jars", {"jars": "*"}),
             (f"{no_jars} a rule file", {"exclude": ["La;"]}),

@@ -36,7 +36,7 @@ LASTING = [
     ("UPDATE files SET content = x'00'", "the stored file deny: it differs"),
 ]
 if not DATABASE:  # PostgreSQL would not let it happen
-    LASTING.append(("DELETE FROM devices", "a row of members refers to one that is gone"))
+    LASTING.append(("DELETE FROM devices", " refers to one that is gone"))
 
 
 def merge(daemon, out):

@@ -2,5 +2,6 @@
 SAFETY_TESTS =
 SAFETY_TESTS += tests/safety/hang_up_test.py
 SAFETY_TESTS += tests/safety/gates_test.py tests/safety/jobs_test.py
+SAFETY_TESTS += tests/safety/fit_test.py tests/safety/outliers_test.py tests/safety/storage_test.py
 TESTS += $(SAFETY_TESTS)
-EXTRA_DIST += $(SAFETY_TESTS)
+EXTRA_DIST += $(SAFETY_TESTS) tests/safety/fleets.py

@@ -13,7 +13,9 @@
 #include "kinds/art/select/files.h"
 
 enum {
-    MAX_LISTED_LINES = 100000
+    MAX_LISTED_LINES = 100000,
+    /* A fold has a whole sample in memory. A full dex file has 131,071 methods and classes. */
+    MAX_SAMPLE_ITEMS = 3 << 19
 };
 
 struct art_scratch {
@@ -292,6 +294,8 @@ static const struct answerer answerers[] = {
 #define ART_MEMBERS                                                                                \
     .title = "ART profile",                                                                        \
     .unite = unite,                                                                                \
+    .measure = sample_measure,                                                                     \
+    .max_sample_items = MAX_SAMPLE_ITEMS,                                                          \
     .fold = fold,                                                                                  \
     .option_fields = art_option_fields,                                                            \
     .options_size = sizeof(struct art_options),                                                    \

@@ -196,6 +196,7 @@ const struct stream_kind kind_mono = {
     .decode = decode,
     .unite = named_counts_unite,
     .fold = named_counts_fold,
+    .measure = named_counts_measure,
     /* A database of schema 1 may have devices whose profile was only a header. */
     .empty_sample_bytes = NAMED_EMPTY_BYTES,
     .option_fields = mono_option_fields,

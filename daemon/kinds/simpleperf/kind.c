@@ -236,6 +236,7 @@ const struct stream_kind kind_simpleperf = {
     .decode = decode,
     .unite = named_counts_unite,
     .fold = named_counts_fold,
+    .measure = named_counts_measure,
     .option_fields = plain_option_fields,
     .options_size = sizeof(struct merge_options),
     .find_code = frames_find_mappings,

@@ -53,7 +53,8 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
                                     .package = request->package,
                                     .format = KIND_SIMPLEPERF,
                                     .labels = request->labels,
-                                    .since = request->since};
+                                    .since = request->since,
+                                    .admit_outliers = request->admit_outliers};
     struct inputs inputs = inputs_for(&options);
     bool ok = count_recordings(counts, tx, &inputs, request, error);
 

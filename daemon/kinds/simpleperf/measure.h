@@ -14,6 +14,7 @@ struct measure_request {
     struct strings also_builds;
     struct strings labels;
     const char *since; /* may be NULL */
+    bool admit_outliers;
     int64_t now;
     int64_t min_package_devices; /* a package with fewer seems to have no recordings */
 };

@@ -131,6 +131,8 @@ static bool list_voters(struct tx *tx, void *context, struct error *failure)
     ASSERT_OK(inputs_read_sources(&inputs, tx, &error));
     int64_t now = inputs.sources.at[0].stream.last_upload + listing->delay;
     bool ok = device_set_read(&set, tx, &inputs, now, failure);
+    struct aside_rows none = {0};
+    ASSERT_OK(device_set_narrow(&set, tx, &none, &none, &rig.arena, &error));
     listing->text =
         TEXT("%s%s", set.filtered ? "filtered" : "all", set.overlaps ? ", overlap" : "");
     for (size_t i = 0; i < set.count; i++) {
@@ -139,7 +141,7 @@ static bool list_voters(struct tx *tx, void *context, struct error *failure)
         listing->text = TEXT("%s %s%s%s", listing->text, name, builds[set.at[i].source],
                              set.at[i].is_alone ? "" : "+");
     }
-    vec_free(&set);
+    device_set_fini(&set);
     inputs_fini(&inputs);
     return ok;
 }

@@ -152,8 +152,8 @@ static const struct answerer answerers[] = {{"show", show}, {0}};
 
 #define TOY_MEMBERS                                                                                \
     .title = "toy", .unite = named_counts_unite, .fold = named_counts_fold,                        \
-    .empty_sample_bytes = NAMED_EMPTY_BYTES, .options_size = sizeof(struct toy_options),           \
-    .add_files = add_files, .answerers = answerers
+    .measure = named_counts_measure, .empty_sample_bytes = NAMED_EMPTY_BYTES,                      \
+    .options_size = sizeof(struct toy_options), .add_files = add_files, .answerers = answerers
 
 static const struct stream_kind toy_all = {"all", .spans_packages = true, .boot_image_merge = true,
                                            .option_fields = option_fields, TOY_MEMBERS};

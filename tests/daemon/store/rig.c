@@ -140,8 +140,12 @@ static void note_finished(struct upload *upload)
 struct upload rig_upload(const char *device, struct span body)
 {
     static const struct upload_policy policy = {.limits = PROFILE_LIMITS_DEFAULT};
-    return (struct upload){
-        .build = "b", .device = device, .policy = &policy, .body = body, .done = note_finished};
+    return (struct upload){.build = "b",
+                           .device = device,
+                           .policy = &policy,
+                           .body = body,
+                           .done = note_finished,
+                           .knows_device = true};
 }
 
 void rig_try(struct rig *rig, struct upload *uploads, size_t count)
@@ -241,7 +245,7 @@ static bool read_votes(struct tx *tx, void *context, struct error *failure)
     ASSERT_OK(read_stream(tx, reading, &error));
     ASSERT_OK(store_list_slots(tx, reading->stream.id, reading->arena, &reading->slots, &error));
     ASSERT_OK(store_each_member(tx, reading->stream.id, read_member, reading, &error));
-    ASSERT_OK(fold_in_memory(tx, reading->stream.id, &batch, &error));
+    ASSERT_OK(fold_in_memory(tx, reading->stream.id, NULL, &batch, &error));
     for (size_t slot = 0; slot < batch.tallies.count; slot++) {
         if (tally_batch_find(&batch, slot)) {
             bag_add_tally(&reading->in_tallies, key_of(reading, (int64_t)slot),

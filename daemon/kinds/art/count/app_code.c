@@ -125,14 +125,14 @@ static bool note_member(void *context, const struct member_row *member, struct e
 }
 
 /* Versions share dex files, so a slot proves only the oldest version that has its checksum. */
-static bool note_roster(void *context, size_t number, struct span roster, struct error *error)
+static bool note_roster(void *context, size_t number, struct roster roster, struct error *error)
 {
     struct app_search *search = context;
     struct device_version newest = {search->devices.at[number], NO_VERSION};
     const struct app_slot *slot = search->slots.at + search->first_slot;
     const struct app_slot *end = search->slots.at + search->end_slot;
 
-    for (struct roster_reader in = roster_open(roster); roster_next(&in);) {
+    for (struct roster_reader in = roster_open(roster.slots); roster_next(&in);) {
         while (slot < end && slot->number < in.slot) {
             slot++;
         }
@@ -159,8 +159,8 @@ static bool list_device_versions(struct app_search *search, struct error *error)
         if (!store_each_member(search->tx, stream, note_member, search, error)) {
             return false;
         }
-        if (!store_each_roster(search->tx, search->members.at, search->members.count, note_roster,
-                               search, error)) {
+        if (!store_each_roster(search->tx, search->members.at, search->members.count, false,
+                               note_roster, search, error)) {
             return false;
         }
     }

@@ -8,6 +8,8 @@
 #include "art/layout.h"
 #include "dex/minified.h"
 #include "kinds/art/count/app_code.h"
+#include "kinds/art/count/fit.h"
+#include "kinds/art/count/majority.h"
 #include "kinds/art/count/sources.h"
 
 const struct matching *art_matching(const struct merge_counts *counts)
@@ -45,21 +47,6 @@ bool art_union(const struct merge_counts *counts, const bool *kept, int version,
     return true;
 }
 
-static bool bears_boot_name(struct dex_file_rows files, const char *key)
-{
-    struct span name = key_container(key);
-
-    for (size_t i = 0; i < files.count; i++) {
-        const struct dex_file_row *file = &files.at[i];
-        bool starts_own_jar = file->position == 0 && !file->is_update;
-        if (starts_own_jar && span_equal(span_of_text(file->jar), name) &&
-            strcmp(file->role, ROLE_BOOT) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool reads_slot(const struct counting *counting, const struct source *source,
                        const struct slot_row *slot)
 {
@@ -83,11 +70,12 @@ static bool add_origin(struct art_counting *art, size_t number, const struct slo
         .slot = slot->number,
         .key = slot->key,
         .dex = {(uint32_t)slot->checksum, slot->method_ids, slot->type_ids},
-        .bears_boot_name = bears_boot_name(source->files, slot->key),
+        .named_place = fit_named_place(&inputs->code.own, slot->key),
         .needs_match = source->other_kind != NULL,
     };
 
-    if (code_has_checksum(source->files, slot->checksum)) {
+    /* A pooled build's samples may be named by any build's dex files. */
+    if (number > 0 || code_has_checksum(source->files, slot->checksum)) {
         origin.match = dex_set_find(&inputs->code.own, origin.dex);
         if (!origin.match) {
             origin.match = dex_set_find(&inputs->code.updates, origin.dex);
@@ -144,7 +132,7 @@ static bool has_only_platform_code(const struct art_counting *art)
         }
     }
     for (size_t i = 0; i < art->plan.origins.count; i++) {
-        if (art->plan.origins.at[i].match || art->plan.origins.at[i].bears_boot_name) {
+        if (art->plan.origins.at[i].match || art->plan.origins.at[i].named_place != NOWHERE) {
             return false;
         }
     }
@@ -175,6 +163,57 @@ static bool mark_minified(struct art_counting *art)
     return true;
 }
 
+static struct counted_slot *slot_of(const struct art_counting *art, const struct origin *origin)
+{
+    return &art->counting.slots.at[origin->source].at[origin->slot];
+}
+
+/* One vote admits an item of a system server jar, so there the devices are compared jar by jar. */
+static const char *own_jar_of(const struct art_counting *art, const struct origin *origin)
+{
+    const struct code *code = &art->counting.inputs->code;
+
+    if (!origin->match) {
+        return NULL;
+    }
+    size_t file = origin->carried ? code->own.count + (size_t)(origin->match - code->updates.at)
+                                  : (size_t)(origin->match - code->own.at);
+    return strcmp(code->files.at[file].role, ROLE_SYSTEM_SERVER) == 0 ? origin->match->jar : NULL;
+}
+
+static bool choose_voters(struct art_counting *art, struct error *error)
+{
+    for (size_t i = 0; i < art->plan.origins.count; i++) {
+        const struct origin *origin = &art->plan.origins.at[i];
+        struct counted_slot *slot = slot_of(art, origin);
+
+        slot->cannot_count = slot_plan_fate_of(&art->plan, origin) != FATE_COUNTED;
+        slot->own_jar = own_jar_of(art, origin);
+    }
+    return counting_choose_voters(&art->counting, error);
+}
+
+/* Where only the devices can supply the id counts that some lack, the plan goes by the majority. */
+static bool count_rivals(struct art_counting *art, struct error *error)
+{
+    struct slot_plan *plan = &art->plan;
+    bool lacks_counts = false;
+
+    for (size_t i = 0; plan->own->count == 0 && i < plan->origins.count; i++) {
+        lacks_counts |= plan->origins.at[i].dex.type_ids == COUNT_UNKNOWN;
+    }
+    if (!lacks_counts) {
+        return true;
+    }
+    if (!counting_count_slots(&art->counting, NULL, NULL, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < plan->origins.count; i++) {
+        plan->origins.at[i].devices = slot_of(art, &plan->origins.at[i])->devices;
+    }
+    return true;
+}
+
 static bool find_variants(struct art_counting *art, struct error *error)
 {
     struct inputs *inputs = art->counting.inputs;
@@ -191,30 +230,78 @@ static bool find_variants(struct art_counting *art, struct error *error)
         code_fini(&inputs->code);
         inputs->own_files = 0;
     }
+    if (!choose_voters(art, error)) {
+        return false;
+    }
+    if (!count_rivals(art, error)) {
+        return false;
+    }
     if (!slot_plan_variants(&art->plan)) {
         return error_no_memory(error);
     }
     /* Only now, since that has reordered the origins. */
     for (size_t i = 0; i < art->plan.origins.count; i++) {
         const struct origin *origin = &art->plan.origins.at[i];
-        art->counting.slots.at[origin->source].at[origin->slot].origin = i;
+        slot_of(art, origin)->origin = i;
     }
     return true;
 }
 
+struct source_fit {
+    bool has_jars;  /* of its own */
+    bool has_match; /* otherwise none of its devices takes part, so they skew nothing */
+};
+
 /* The distinct devices behind each part of the plan. */
 struct plan_devices {
     struct art_counting *art;
+    VEC(struct source_fit) sources;
+    struct version_votes versions;
     struct headcounts variants;
     struct headcounts unmatched;
 };
 
+/* False if memory runs out. */
+static bool prepare_fit(struct plan_devices *devices)
+{
+    const struct inputs *inputs = devices->art->counting.inputs;
+    const struct slot_plan *plan = &devices->art->plan;
+    struct matching *matching = plan->matching;
+    struct arena *arena = &plan->counts->arena;
+
+    if (!vec_zeroed(&devices->sources, inputs->sources.count)) {
+        return false;
+    }
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        /* A build's own files come first. */
+        struct dex_file_rows files = inputs->sources.at[i].files;
+        devices->sources.at[i].has_jars = files.count > 0 && !files.at[0].is_update;
+    }
+    for (size_t i = 0; i < plan->origins.count; i++) {
+        devices->sources.at[plan->origins.at[i].source].has_match |= !!plan->origins.at[i].match;
+    }
+    matching->registered_fit = arena_array(arena, plan->own->count, sizeof(struct dex_fit));
+    matching->overall_fit = arena_array(arena, plan->own->count, sizeof(struct dex_fit));
+    return matching->registered_fit && matching->overall_fit;
+}
+
 static void count_variant(void *context, const struct voter *voter, const struct counted_slot *slot)
 {
     struct plan_devices *devices = context;
-    size_t variant = devices->art->plan.origins.at[slot->origin].variant;
+    const struct slot_plan *plan = &devices->art->plan;
+    const struct origin *origin = &plan->origins.at[slot->origin];
+    struct source_fit source = devices->sources.at[voter->source];
 
-    headcount_add(&devices->variants.at[variant], voter->device);
+    headcount_add(&devices->variants.at[origin->variant], voter->device);
+    if (plan->is_app || origin->named_place == NOWHERE) {
+        return;
+    }
+    if (source.has_jars) {
+        fit_add(&plan->matching->registered_fit[origin->named_place], voter->device, origin->match);
+    }
+    if (source.has_match) {
+        fit_add(&plan->matching->overall_fit[origin->named_place], voter->device, origin->match);
+    }
 }
 
 static void count_fate(void *context, const struct voter *voter, const struct counted_slot *slot)
@@ -232,8 +319,9 @@ static void count_fate(void *context, const struct voter *voter, const struct co
     }
     bool is_boot_format = devices->art->counting.inputs->sources.at[voter->source].other_kind;
     int version = is_boot_format ? profile_regular_version(voter->version) : voter->version;
-    plan->counts->version = MAX(plan->counts->version, version);
-    plan->matching->has_device_keys |= !key_is_build_tools(variant->first->key);
+    bool is_device_key = !key_is_build_tools(variant->first->key);
+    version_votes_add(&devices->versions, voter->device, version, is_device_key);
+    plan->matching->has_device_keys |= is_device_key;
     /* A boot tally has votes for flags that an app's profile cannot hold. */
     plan->counts->recounted |= is_boot_format;
 }
@@ -243,7 +331,7 @@ static void point_slots_to_columns(struct art_counting *art)
     for (size_t i = 0; i < art->plan.origins.count; i++) {
         const struct origin *origin = &art->plan.origins.at[i];
         const struct variant *variant = &art->plan.variants.at[origin->variant];
-        struct counted_slot *slot = &art->counting.slots.at[origin->source].at[origin->slot];
+        struct counted_slot *slot = slot_of(art, origin);
 
         slot->column = variant->column;
         slot->package = variant->fate == FATE_COUNTED ? variant->package : NOWHERE;
@@ -277,7 +365,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     struct slot_plan *plan = &art->plan;
 
     /* Where dex files compete for a key, the one with more devices wins. */
-    if (!vec_zeroed(&devices->variants, plan->variants.count)) {
+    if (!vec_zeroed(&devices->variants, plan->variants.count) || !prepare_fit(devices)) {
         return error_no_memory(error);
     }
     if (!counting_count_slots(&art->counting, count_variant, devices, error)) {
@@ -301,6 +389,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
         plan->matching->unmatched[i].devices = devices->unmatched.at[i].devices;
     }
     count_samples(art);
+    plan->counts->version = version_votes_winner(&devices->versions);
     plan->counts->recounted |= plan->pooled && art->counting.voters.overlaps;
     return true;
 }
@@ -344,13 +433,20 @@ static bool plan_and_fill(struct art_counting *art, struct error *error)
         return false;
     }
     bool ok = plan_columns(art, &devices, error);
+    vec_free(&devices.sources);
     vec_free(&devices.variants);
     vec_free(&devices.unmatched);
     if (!ok) {
         return false;
     }
     art->counting.counts->why_empty = why_empty(art);
-    return art_fill_columns(art, error);
+    if (!art_fill_columns(art, error)) {
+        return false;
+    }
+    if (art->plan.own->count == 0) {
+        return forget_refuted_id_counts(&art->plan, error);
+    }
+    return fit_check_dropped(art->counting.counts, art->plan.own, error);
 }
 
 bool art_count(struct merge_counts *counts, struct tx *tx, struct inputs *inputs, int64_t now,

@@ -3,6 +3,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/carry.c daemon/kinds/art/count/carry.h \
 	daemon/kinds/art/count/count.c daemon/kinds/art/count/count.h \
 	daemon/kinds/art/count/counter.c daemon/kinds/art/count/counter.h \
+	daemon/kinds/art/count/fit.c daemon/kinds/art/count/fit.h \
+	daemon/kinds/art/count/majority.c daemon/kinds/art/count/majority.h \
 	daemon/kinds/art/count/numbering.c daemon/kinds/art/count/numbering.h \
 	daemon/kinds/art/count/pooling.c \
 	daemon/kinds/art/count/sample.c daemon/kinds/art/count/sample.h \

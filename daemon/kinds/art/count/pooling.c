@@ -12,7 +12,6 @@
 #include <assert.h>
 
 #include "kinds/art/count/counter.h"
-#include "tally/fold.h"
 
 /* Passes on what a boot profile says of an app, as a regular profile would have said it. */
 struct boot_format_reader {
@@ -339,10 +338,10 @@ static bool count_lone_voters(struct tally_carrier *carrier, struct error *error
     const struct counting *counting = &carrier->samples.art->counting;
     const struct source *source = &counting->inputs->sources.at[carrier->source];
 
-    /* Without a recount, every voter is alone and takes part. */
+    /* Without a recount, every voter is alone, and the stored tallies are their sum. */
     if (!counting->counts->recounted) {
         return source_has_tallies(source)
-                   ? fold_in_memory(counting->tx, source->stream.id, &carrier->tallies, error)
+                   ? counting_load_tallies(counting, carrier->source, &carrier->tallies, error)
                    : true;
     }
     for (size_t i = 0; i < counting->voters.count; i++) {

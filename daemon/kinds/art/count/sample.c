@@ -236,18 +236,28 @@ static bool unpack_methods(struct method_code code, const uint8_t *in, struct me
     return method == methods + code.count && method[-1].index == code.last_index;
 }
 
+/* False if there are no methods. */
+static bool get_method_code(struct cursor *in, struct method_code *code)
+{
+    *code = (struct method_code){.count = get_at_most(in, METHOD_LIMIT)};
+    if (code->count == 0) {
+        return false;
+    }
+    code->last_index = get_at_most(in, METHOD_LIMIT - 1);
+    code->constant_flags = get_at_most(in, low_mask(STORED_FLAG_BITS));
+    code->flag_shift = get_at_most(in, STORED_FLAG_BITS);
+    code->flag_width = get_at_most(in, STORED_FLAG_BITS - code->flag_shift);
+    derive_sizes(code);
+    return true;
+}
+
 static bool get_methods(struct cursor *in, struct items *items)
 {
-    struct method_code code = {.count = get_at_most(in, METHOD_LIMIT)};
-    if (code.count == 0) {
+    struct method_code code;
+
+    if (!get_method_code(in, &code)) {
         return true;
     }
-    code.last_index = get_at_most(in, METHOD_LIMIT - 1);
-    code.constant_flags = get_at_most(in, low_mask(STORED_FLAG_BITS));
-    code.flag_shift = get_at_most(in, STORED_FLAG_BITS);
-    code.flag_width = get_at_most(in, STORED_FLAG_BITS - code.flag_shift);
-    derive_sizes(&code);
-
     struct span bits = cursor_take(in, code.low_bytes + code.high_bytes);
     if (in->overrun) {
         return true;
@@ -328,6 +338,44 @@ bool sample_names(struct span blob, struct strings *names, struct error *error)
 {
     struct cursor in = cursor_over(blob);
     return check_read(get_names(&in, names), &in, error);
+}
+
+/* A fact is one to three varints. */
+static void skip_facts(struct cursor *in, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t step = cursor_varint(in);
+        if ((step & 3) == 3) {
+            cursor_varint(in);
+        }
+        if (step & 1) {
+            cursor_varint(in);
+        }
+    }
+}
+
+struct sample_size sample_measure(struct span blob)
+{
+    struct cursor in = cursor_over(blob);
+    struct sample_size size = {0};
+    struct method_code code;
+
+    for (size_t left = get_at_most(&in, cursor_left(&in)); left > 0; left--) {
+        size.items += (int64_t)strlen(cursor_string(&in));
+    }
+    if (get_method_code(&in, &code)) {
+        cursor_take(&in, code.low_bytes + code.high_bytes);
+    }
+    size.votes = (int64_t)code.count;
+    size.items += (int64_t)code.count;
+    for (int list = 0; list < FACT_LIST_COUNT; list++) {
+        size_t count = get_at_most(&in, cursor_left(&in));
+        size.votes += list == FACTS_CLASSES ? (int64_t)count : 0;
+        size.items += (int64_t)count;
+        /* The last list is the longest, and nothing follows it. */
+        skip_facts(&in, list + 1 < FACT_LIST_COUNT ? count : 0);
+    }
+    return size;
 }
 
 void uniter_fini(struct uniter *uniter)

@@ -6,7 +6,7 @@
 #define FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
 
 #include "art/items.h"
-#include "base/cursor.h"
+#include "store/rows.h"
 
 /* In what an upload added to a sample: the method gained these flags, but has voted before. */
 #define METHOD_VOTED (UINT32_C(1) << 31)
@@ -21,6 +21,9 @@ bool sample_read(struct cursor *blob, struct items *items, struct error *error);
 
 /* Appends just the sample's names. */
 bool sample_names(struct span blob, struct strings *names, struct error *error);
+
+/* As measure() in struct stream_kind. The votes are its methods and classes. */
+struct sample_size sample_measure(struct span blob);
 
 /* Memory that is reused from one call to the next. Starts zeroed. */
 struct uniter {

@@ -50,18 +50,24 @@ static int compare_origins(const void *left, const void *right)
     return order ? order : compare_id_counts(a->dex, b->dex);
 }
 
-/* An origin that lacks id counts joins a variant that it agrees with. Any other starts one. */
+/*
+ * An origin that lacks id counts joins a variant that it agrees with, the one with most devices.
+ * Any other starts one.
+ */
 static size_t find_variant(const struct slot_plan *plan, size_t from, const struct origin *origin)
 {
-    if (origin->dex.type_ids == COUNT_UNKNOWN) {
-        for (size_t i = from; i < plan->variants.count; i++) {
-            const struct origin *first = plan->variants.at[i].first;
-            if (first->match == origin->match && dex_ids_agree(first->dex, origin->dex)) {
-                return i;
-            }
+    size_t found = plan->variants.count;
+    int64_t most = -1;
+
+    for (size_t i = from; origin->dex.type_ids == COUNT_UNKNOWN && i < plan->variants.count; i++) {
+        const struct origin *first = plan->variants.at[i].first;
+        bool agrees = first->match == origin->match && dex_ids_agree(first->dex, origin->dex);
+        if (agrees && first->devices > most) {
+            found = i;
+            most = first->devices;
         }
     }
-    return plan->variants.count;
+    return found;
 }
 
 bool slot_plan_variants(struct slot_plan *plan)
@@ -90,25 +96,24 @@ bool slot_plan_variants(struct slot_plan *plan)
 
 /* Pass 2: fates and packages. */
 
-static void decide_fate(struct slot_plan *plan, struct variant *variant)
+enum fate slot_plan_fate_of(const struct slot_plan *plan, const struct origin *origin)
 {
-    const struct origin *origin = variant->first;
     bool needs_match = plan->own->count > 0 || origin->needs_match;
 
+    if (origin->lacks_names) {
+        return FATE_MINIFIED;
+    }
+    return needs_match && !origin->match ? FATE_NO_JAR : FATE_COUNTED;
+}
+
+static void decide_fate(struct slot_plan *plan, struct variant *variant)
+{
     if (variant->devices == 0) {
         variant->fate = FATE_ABSENT;
         return;
     }
-    if (origin->lacks_names) {
-        variant->fate = FATE_MINIFIED;
-    } else if (needs_match && !origin->match) {
-        variant->fate = FATE_NO_JAR;
-    }
-    plan->pooled |= origin->carried;
-    if (origin->bears_boot_name) {
-        plan->matching->named_samples += variant->devices;
-        plan->matching->matched_samples += origin->match ? variant->devices : 0;
-    }
+    variant->fate = slot_plan_fate_of(plan, variant->first);
+    plan->pooled |= variant->first->carried;
 }
 
 static const char *package_of(const struct variant *variant)

@@ -35,15 +35,23 @@ struct unmatched_dex {
     int64_t devices;
 };
 
+/* The devices that report a dex file's name. One matches if most of its samples of that name do. */
+struct dex_fit {
+    int64_t devices;
+    int64_t matched;
+    int64_t last_device;
+    int64_t lead; /* of that device's samples that match, over those that do not */
+};
+
 /* How well the samples fit the registered code. It lives in the arena of the counts. */
 struct matching {
     struct unmatched_dex *unmatched;
     size_t unmatched_count;
     int64_t unmatched_samples[FATE_COUNT];
     bool has_device_keys; /* not all of the samples were made by an app's build */
-    /* Samples that bear the name of a registered boot jar, and those of them that match. */
-    int64_t named_samples;
-    int64_t matched_samples;
+    /* By place, in a boot merge. The first leaves out the pooled builds that have no jars. */
+    struct dex_fit *registered_fit;
+    struct dex_fit *overall_fit;
 };
 
 struct origin {
@@ -52,10 +60,11 @@ struct origin {
     const char *key;
     struct dex_id dex;
     const struct named_dex *match; /* the registered dex file, if any */
-    bool carried;     /* `match` is of another version, so the samples are carried over by name */
-    bool lacks_names; /* they cannot be, as a version is minified and has no mapping */
-    bool bears_boot_name; /* its key names a registered boot jar */
-    bool needs_match;     /* without `match` it is left out, even if no code is registered */
+    bool carried;       /* `match` is of another version, so the samples are carried over by name */
+    bool lacks_names;   /* they cannot be, as a version is minified and has no mapping */
+    bool needs_match;   /* without `match` it is left out, even if no code is registered */
+    size_t named_place; /* of the dex file that its key names, or NOWHERE */
+    int64_t devices;    /* counted only if some origin of unregistered code lacks id counts */
     size_t variant;
 };
 
@@ -85,6 +94,9 @@ struct slot_plan {
 };
 
 void slot_plan_fini(struct slot_plan *plan);
+
+/* FATE_COUNTED, unless the origin is left out whichever devices have it. */
+enum fate slot_plan_fate_of(const struct slot_plan *plan, const struct origin *origin);
 
 /* These return false if memory runs out. */
 

@@ -36,17 +36,27 @@ const char *option_needing_code(const struct output_options *output)
     return output->name ? "a named output" : NULL;
 }
 
-/* Another build's samples are carried over by name, and only its code has the names. */
-static bool check_pooled_code(const struct inputs *inputs, int64_t build, bool is_required,
-                              struct error *error)
+/* Adds, as updates, other builds' jars that name what neither it nor the merge's own build does. */
+static bool borrow_jars(struct inputs *inputs, struct tx *tx, int64_t build, struct source *source,
+                        struct error *error)
 {
-    const struct source *source = vec_last(&inputs->sources);
+    struct dex_file_rows own = source->files;
+    struct dex_file_rows borrowed;
 
-    if (build == inputs->build || source->files.count > 0) {
+    if (!store_list_borrowed_jars(tx, source->stream.id, build, inputs->build, &inputs->arena,
+                                  &borrowed, error)) {
+        return false;
+    }
+    if (borrowed.count == 0) {
         return true;
     }
-    if (is_required || source->stream.devices > 0) {
-        return art_lack_code(inputs, source->build, "pooling", error);
+    source->files.count = own.count + borrowed.count;
+    source->files.at = arena_array(&inputs->arena, source->files.count, sizeof *own.at);
+    if (!source->files.at) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < source->files.count; i++) {
+        source->files.at[i] = i < own.count ? own.at[i] : borrowed.at[i - own.count];
     }
     return true;
 }
@@ -58,9 +68,10 @@ bool art_find_boot_code(struct inputs *inputs, struct tx *tx, int64_t build, str
     if (!code_list_platform(tx, build, &inputs->arena, &source->files, error)) {
         return false;
     }
-    /* A glob may match a build that has nothing yet, but one that is named must be of use. */
-    bool is_named = strings_contain(&inputs->options->also_builds, source->build);
-    return check_pooled_code(inputs, build, is_named, error);
+    if (build == inputs->build || !source->stream.id) {
+        return true;
+    }
+    return borrow_jars(inputs, tx, build, source, error);
 }
 
 bool art_find_app_code(struct inputs *inputs, struct tx *tx, int64_t build, struct error *error)
@@ -71,10 +82,6 @@ bool art_find_app_code(struct inputs *inputs, struct tx *tx, int64_t build, stru
         return false;
     }
     vec_last(&inputs->sources)->files = code.files;
-    /* Not every build has every app. */
-    if (!check_pooled_code(inputs, build, false, error)) {
-        return false;
-    }
     if (!code.in_boot_profiles) {
         return true;
     }

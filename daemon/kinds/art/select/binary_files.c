@@ -21,8 +21,8 @@ static int dm_version(const struct merge *merge)
 static int choose_version(struct merge *merge, const struct profile *profile)
 {
     const struct art_options *options = art_options_of(&merge->inputs);
-    int newest = merge->counts.version;
-    int version = profile_fitting_version(profile, newest);
+    int usual = merge->counts.version;
+    int version = profile_fitting_version(profile, usual);
 
     if (options->version) {
         return options->version;
@@ -31,11 +31,11 @@ static int choose_version(struct merge *merge, const struct profile *profile)
     if (options->dm && merge->inputs.own_files > 0) {
         return dm_version(merge);
     }
-    if (version != newest) {
+    if (version != usual) {
         merge_warn(merge,
                    "The profile is in version %03d, since %03d needs id counts that some uploads "
                    "lack. Register the dex files with `fleetprof build add`.",
-                   version, newest);
+                   version, usual);
     }
     return version;
 }
@@ -145,8 +145,8 @@ static void report_apks(struct merge *merge, const struct dm_parts *parts)
     }
 }
 
-bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
-                     struct error *error)
+static bool write_app_profile(struct merge *merge, const char *folder,
+                              const struct profile *profile, struct error *error)
 {
     const char *name = arena_printf(&merge->arena, "%sprimary.prof", folder);
 
@@ -171,6 +171,78 @@ bool add_app_profile(struct merge *merge, const char *folder, const struct profi
         ok = add_dm(merge, folder, &parts.at[i], error);
     }
     dm_parts_fini(&parts);
+    return ok;
+}
+
+static int compare_key_with_column(const void *key, const void *column)
+{
+    return key_compare(key, ((const struct column *)column)->key);
+}
+
+/* Whether only a device or two of many have the dex file. */
+static bool is_lone_dex(const struct merge_counts *counts, const char *key)
+{
+    const struct column *column = vec_find(&counts->columns, key, compare_key_with_column);
+
+    return column && column->samples <= 2 && 2 * column->samples < counts->devices;
+}
+
+/* Whether ART could load the whole profile, in the version that its `common` part would have. */
+static bool check_loadable(struct merge *merge, const struct profile *profile,
+                           const struct profile *common, bool *is_loadable, struct error *error)
+{
+    int asked = art_options_of(&merge->inputs)->version;
+    int version = asked ? asked : profile_fitting_version(common, merge->counts.version);
+    struct write_summary summary;
+    struct buffer trial = {0};
+
+    *is_loadable = profile_write(profile, version, &merge->inputs.code.own,
+                                 profile_art_limits(version).plain_bytes, &trial, &summary, error);
+    buffer_fini(&trial);
+    return *is_loadable || error->code == ERROR_TOO_LARGE || error->code == ERROR_INVALID;
+}
+
+/* `common` is the profile without its lone dex files. */
+static bool write_what_loads(struct merge *merge, const char *folder, const struct profile *profile,
+                             const struct profile *common, struct error *error)
+{
+    size_t lone = profile->groups.count - common->groups.count;
+    bool is_loadable = true;
+
+    if (lone > 0 && common->groups.count > 0 &&
+        !check_loadable(merge, profile, common, &is_loadable, error)) {
+        return false;
+    }
+    if (is_loadable) {
+        return write_app_profile(merge, folder, profile, error);
+    }
+    merge_warn(merge,
+               "%sprimary.prof lacks the dex files that only one or two devices have (%zu), as ART "
+               "could not load it with them. Register the APKs to tell which are the app's.",
+               folder, lone);
+    return write_app_profile(merge, folder, common, error);
+}
+
+/* Without registered code, any device can add dex files, and so must not crowd out the others. */
+bool add_app_profile(struct merge *merge, const char *folder, const struct profile *profile,
+                     struct error *error)
+{
+    struct profile common;
+
+    if (merge->inputs.own_files > 0) {
+        return write_app_profile(merge, folder, profile, error);
+    }
+    bool ok = profile_view_init(&common, profile, error);
+    for (size_t i = 0; ok && i < profile->groups.count; i++) {
+        const char *key = profile->groups.at[i].key;
+        if (!is_lone_dex(&merge->counts, key)) {
+            ok = profile_view_add(&common, i, key, error);
+        }
+    }
+    if (ok) {
+        ok = write_what_loads(merge, folder, profile, &common, error);
+    }
+    profile_fini(&common);
     return ok;
 }
 

@@ -316,6 +316,7 @@ struct measure_request weights_request(const struct inputs *inputs)
         .also_builds = options->also_builds,
         .labels = options->labels,
         .since = options->since,
+        .admit_outliers = options->admit_outliers,
         .now = clock_now(),
     };
 }

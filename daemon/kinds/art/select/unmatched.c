@@ -7,34 +7,98 @@
 #include "dex/jar_role.h"
 
 enum {
-    MAX_LISTED_DEX_FILES = 5000
+    MAX_LISTED_DEX_FILES = 5000,
+    POOLED_PERCENT = 50 /* the most that is asked of the devices of builds without jars */
 };
+
+/* One or two faulty devices may be all that report a jar, and must not hold a fleet's merge. */
+static bool falls_short(const struct dex_fit *fit, int64_t percent, int64_t all_devices)
+{
+    int64_t unmatched = fit->devices - fit->matched;
+    bool are_few = unmatched <= 2 && unmatched * 100 <= (100 - percent) * all_devices;
+
+    return !are_few && fit->matched * 100 < percent * fit->devices;
+}
+
+static bool is_selected(const struct choices *choices, size_t place)
+{
+    for (size_t i = 0; i < choices->count; i++) {
+        if (choices->at[i].in_scope[place]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The figures by which too few devices match the dex file, or NULL if enough do. */
+static const struct dex_fit *find_misfit(const struct inputs *inputs,
+                                         const struct merge_counts *counts, size_t place)
+{
+    const struct matching *matching = art_matching(counts);
+    int64_t percent = art_options_of(inputs)->min_matched_percent;
+
+    if (!matching->registered_fit || !is_selected(choices_of(inputs), place)) {
+        return NULL;
+    }
+    if (falls_short(&matching->registered_fit[place], percent, counts->devices_seen)) {
+        return &matching->registered_fit[place];
+    }
+    /* A build without jars is expected to match only in part, but must not starve a jar of votes.
+     */
+    if (falls_short(&matching->overall_fit[place], MIN(percent, POOLED_PERCENT),
+                    counts->devices_seen)) {
+        return &matching->overall_fit[place];
+    }
+    return NULL;
+}
 
 bool art_matches_too_few(const struct inputs *inputs, const struct merge_counts *counts)
 {
-    const struct matching *matching = art_matching(counts);
-    int64_t least = art_options_of(inputs)->min_matched_percent;
+    for (size_t place = 0; place < inputs->code.own.count; place++) {
+        if (find_misfit(inputs, counts, place)) {
+            return true;
+        }
+    }
+    return false;
+}
 
-    return inputs->options->boot_image_merge &&
-           matching->matched_samples * 100 < least * matching->named_samples;
+/* Names each jar that too few devices match, with the figures of its first such dex file. */
+static void list_misfits(const struct merge *merge, struct buffer *text)
+{
+    const struct dex_set *code = &merge->inputs.code.own;
+    const char *last = NULL;
+
+    for (size_t place = 0; place < code->count; place++) {
+        const struct dex_fit *fit = find_misfit(&merge->inputs, &merge->counts, place);
+        const char *jar = code->at[place].jar;
+        if (fit && !(last && strcmp(last, jar) == 0)) {
+            buffer_printf(text, "%s%s (%lld of %lld)", last ? ", " : "", jar,
+                          (long long)fit->matched, (long long)fit->devices);
+            last = jar;
+        }
+    }
 }
 
 bool art_check_counts(struct merge *merge, struct error *error)
 {
-    const struct matching *matching = art_matching(&merge->counts);
+    struct buffer jars = {0};
 
     if (!art_matches_too_few(&merge->inputs, &merge->counts)) {
         return true;
     }
     json_text(merge->details, "gate", "min_matched_percent");
-    return merge_conclude(
-        merge, OUTCOME_HELD, error,
-        "Only %lld of the %lld samples that bear a boot jar's name match its dex files (%.1f%%, "
-        "and --min-matched-percent is %d). The jars are probably of another build: register the "
-        "right ones, or add those of a mainline update with `fleetprof build add --update`.",
-        (long long)matching->matched_samples, (long long)matching->named_samples,
-        100.0 * (double)matching->matched_samples / (double)matching->named_samples,
-        (int)art_options_of(&merge->inputs)->min_matched_percent);
+    list_misfits(merge, &jars);
+    bool ok = buffer_string(&jars) ? true : error_no_memory(error);
+    if (ok) {
+        ok = merge_conclude(
+            merge, OUTCOME_HELD, error,
+            "Too few devices match %s, and --min-matched-percent is %d. They probably run other "
+            "versions: register the right jars, or add those of a mainline update with `fleetprof "
+            "build add --update`.",
+            buffer_string(&jars), (int)art_options_of(&merge->inputs)->min_matched_percent);
+    }
+    buffer_fini(&jars);
+    return ok;
 }
 
 static const struct dex_file_row *find_jar(struct dex_file_rows files, struct span jar)

@@ -1,0 +1,352 @@
+/*
+ * Devices are compared in several contests, such as who has the most packages. In each, a device is
+ * held against the one in third place. That catches two faulty devices as well as one, and spares
+ * any kind of device of which the fleet has three. Against the median, heavy users would stand out.
+ *
+ * Only the first three of a contest are kept, so one pass over the rosters decides it, in memory
+ * that does not grow with the fleet. No verdict depends on the order of that pass.
+ *
+ * docs/merging.md states the limits below, and their reasons.
+ */
+#include "merge/outliers.h"
+
+#include "base/intern_table.h"
+#include "store/sizes.h"
+
+enum {
+    PLACES = 3,
+
+    /* A fleet of ten may have just one honest phone with ten times the others' apps. */
+    FACTOR = 15,
+    /* But no phone has this many packages or dex files more than the others. */
+    MAX_EXTRA_NAMES = 1000,
+    /* A heavy user has more packages, and hardly a larger one. */
+    PACKAGE_FACTOR = 4,
+
+    /* So much is always allowed on top, so that a device may be alone in using something small. */
+    SPARE_NAMES = 10,
+    SPARE_ITEMS = 2000,
+    SPARE_DEX_VOTES = 1000,
+};
+
+struct score {
+    int64_t value;
+    int64_t device;
+    int64_t capacity; /* of the dex file, in a contest for one */
+};
+
+/* The highest scores, of different devices. */
+struct contest {
+    struct score places[PLACES];
+};
+
+/* A device that is entered again keeps its higher score. */
+static void contest_enter(struct contest *contest, struct score score)
+{
+    struct score *places = contest->places;
+    size_t at = 0;
+
+    if (score.value <= places[PLACES - 1].value) {
+        return;
+    }
+    while (at < PLACES - 1 && places[at].device != score.device) {
+        at++;
+    }
+    bool is_tighter = score.value == places[at].value && score.capacity < places[at].capacity;
+    if (score.value <= places[at].value && !is_tighter) {
+        return;
+    }
+    for (; at > 0 && places[at - 1].value < score.value; at--) {
+        places[at] = places[at - 1];
+    }
+    places[at] = score;
+}
+
+/* A package, a dex file or a jar, with what the walk has seen of it. */
+struct subject_total {
+    int64_t last_device;
+    int64_t last_member;
+    int64_t sum; /* of that member */
+    struct contest contest;
+};
+
+struct subject_totals {
+    struct intern_table names;
+    VEC(struct subject_total) totals; /* beside them */
+};
+
+/* Returns the member's sum so far. */
+static int64_t total_add(struct subject_total *total, int64_t member, int64_t amount)
+{
+    total->sum = amount + (total->last_member == member ? total->sum : 0);
+    total->last_member = member;
+    return total->sum;
+}
+
+/* Whether the device has not been seen with it before. */
+static bool total_meet(struct subject_total *total, int64_t device)
+{
+    bool is_new = total->last_device != device;
+
+    total->last_device = device;
+    return is_new;
+}
+
+/* What a slot belongs to. */
+struct slot_subjects {
+    bool can_count;
+    bool is_in_boot_selection;
+    uint32_t package;
+    uint32_t dex_file;
+    uint32_t checksum;
+    uint32_t jar;
+    int64_t capacity;
+};
+
+struct comparison {
+    const struct counting *counting;
+    VEC(VEC(struct slot_subjects)) slots; /* by source and number */
+    struct subject_totals packages;
+    struct subject_totals dex_files; /* by name; each has a contest for votes */
+    struct subject_totals checksums;
+    struct subject_totals jars; /* each has one for all items; "" is the main selection */
+
+    struct headcount devices;
+    struct score package_count; /* of the current device */
+    struct score dex_file_count;
+    struct contest most_packages;
+    struct contest most_dex_files;
+    struct contest largest_package;
+};
+
+static bool find_subject(struct subject_totals *subjects, struct span name, uint32_t *number,
+                         struct error *error)
+{
+    size_t found;
+
+    if (!intern_table_add(&subjects->names, name, &found, error)) {
+        return false;
+    }
+    if (found == subjects->totals.count &&
+        !vec_push(&subjects->totals, (struct subject_total){0})) {
+        return error_no_memory(error);
+    }
+    *number = (uint32_t)found;
+    return true;
+}
+
+static bool place_slot(struct comparison *comparison, const struct counted_slot *slot,
+                       struct slot_subjects *subjects, struct error *error)
+{
+    struct span dex_file = {(const uint8_t *)slot->key, key_base_size(slot->key)};
+    bool has_packages = comparison->counting->inputs->kind->spans_packages;
+
+    subjects->can_count = true;
+    subjects->capacity = slot->capacity;
+    subjects->is_in_boot_selection = has_packages && slot->capacity > 0 && !slot->own_jar;
+    if (!find_subject(&comparison->packages, span_of_text(package_of_key(slot->key)),
+                      &subjects->package, error)) {
+        return false;
+    }
+    if (!find_subject(&comparison->dex_files, dex_file, &subjects->dex_file, error)) {
+        return false;
+    }
+    if (!find_subject(&comparison->checksums, SPAN_OF(slot->checksum), &subjects->checksum,
+                      error)) {
+        return false;
+    }
+    return find_subject(&comparison->jars, span_of_text(slot->own_jar ? slot->own_jar : ""),
+                        &subjects->jar, error);
+}
+
+static bool place_slots(struct comparison *comparison, struct error *error)
+{
+    const struct counting *counting = comparison->counting;
+
+    if (!vec_zeroed(&comparison->slots, counting->slots.count)) {
+        return error_no_memory(error);
+    }
+    for (size_t source = 0; source < counting->slots.count; source++) {
+        const struct slot_map *map = &counting->slots.at[source];
+        if (!vec_zeroed(&comparison->slots.at[source], map->count)) {
+            return error_no_memory(error);
+        }
+        for (size_t i = 0; i < map->count; i++) {
+            if (map->at[i].key && !map->at[i].cannot_count &&
+                !place_slot(comparison, &map->at[i], &comparison->slots.at[source].at[i], error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* A device that has run several builds votes once, so each of its members is summed apart. */
+static void enter_sample(struct comparison *comparison, const struct voter *voter,
+                         const struct slot_subjects *slot, struct sample_size size)
+{
+    struct subject_total *package = &comparison->packages.totals.at[slot->package];
+    struct subject_total *dex_file = &comparison->dex_files.totals.at[slot->dex_file];
+    struct subject_total *jar = &comparison->jars.totals.at[slot->jar];
+    int64_t device = voter->device;
+
+    comparison->package_count.value += total_meet(package, device);
+    comparison->dex_file_count.value += total_meet(dex_file, device);
+
+    int64_t items = total_add(jar, voter->member, size.items);
+    contest_enter(&jar->contest, (struct score){items, device, 0});
+    if (slot->is_in_boot_selection) {
+        int64_t votes = total_add(package, voter->member, size.votes);
+        contest_enter(&comparison->largest_package, (struct score){votes, device, 0});
+        contest_enter(&dex_file->contest, (struct score){size.votes, device, slot->capacity});
+    } else if (slot->capacity > 0) {
+        /* Only one process runs this code, so samples under other keys are parts of the same. */
+        struct subject_total *checksum = &comparison->checksums.totals.at[slot->checksum];
+        int64_t votes = total_add(checksum, voter->member, size.votes);
+        contest_enter(&dex_file->contest, (struct score){votes, device, slot->capacity});
+    }
+}
+
+static bool enter_member(void *context, size_t number, struct roster roster, struct error *error)
+{
+    struct comparison *comparison = context;
+    const struct voter *voter = &comparison->counting->voters.at[number];
+    const struct slot_subjects *slots = comparison->slots.at[voter->source].at;
+    size_t slot_count = comparison->slots.at[voter->source].count;
+    struct cursor sizes = cursor_over(roster.sizes);
+
+    (void)error;
+    if (comparison->package_count.device != voter->device) {
+        comparison->package_count = (struct score){.device = voter->device};
+        comparison->dex_file_count = (struct score){.device = voter->device};
+    }
+    for (struct roster_reader in = roster_open(roster.slots); roster_next(&in);) {
+        struct sample_size size = sizes_next(&sizes);
+        if ((size_t)in.slot < slot_count && slots[in.slot].can_count) {
+            headcount_add(&comparison->devices, voter->device);
+            enter_sample(comparison, voter, &slots[in.slot], size);
+        }
+    }
+    contest_enter(&comparison->most_packages, comparison->package_count);
+    contest_enter(&comparison->most_dex_files, comparison->dex_file_count);
+    return true;
+}
+
+/* The most that a device may score, given the score in third place. */
+typedef int64_t allowance_rule(int64_t third, int64_t capacity);
+
+static int64_t names_allowed(int64_t third, int64_t capacity)
+{
+    (void)capacity;
+    return MIN(FACTOR * third, third + MAX_EXTRA_NAMES) + SPARE_NAMES;
+}
+
+static int64_t items_allowed(int64_t third, int64_t capacity)
+{
+    (void)capacity;
+    return FACTOR * third + SPARE_ITEMS;
+}
+
+static int64_t package_votes_allowed(int64_t third, int64_t capacity)
+{
+    (void)capacity;
+    return PACKAGE_FACTOR * third + SPARE_ITEMS;
+}
+
+/* Real phones may use a third of a dex file, so no factor would catch one that lists all of it. */
+static int64_t dex_votes_allowed(int64_t third, int64_t capacity)
+{
+    return third + MAX(capacity - third, 0) / 2 + SPARE_DEX_VOTES;
+}
+
+struct verdicts {
+    struct aside_rows *found;
+    struct arena *arena;
+    bool out_of_memory;
+};
+
+static void judge(struct verdicts *verdicts, const struct contest *contest, allowance_rule *allowed,
+                  const char *what, const char *name)
+{
+    int64_t third = contest->places[PLACES - 1].value;
+
+    for (size_t i = 0; i < PLACES - 1; i++) {
+        struct score score = contest->places[i];
+        if (score.value <= allowed(third, score.capacity)) {
+            continue;
+        }
+        struct aside_row row = {
+            .device = score.device,
+            .reason = arena_printf(verdicts->arena,
+                                   "It has %lld %s%.200s, and the device with the third most has "
+                                   "%lld.",
+                                   (long long)score.value, what, name, (long long)third),
+        };
+        verdicts->out_of_memory |= !row.reason || !vec_push(verdicts->found, row);
+    }
+}
+
+static bool judge_all(const struct comparison *comparison, struct aside_rows *found,
+                      struct error *error)
+{
+    struct verdicts verdicts = {found, &comparison->counting->counts->arena, false};
+
+    judge(&verdicts, &comparison->most_packages, names_allowed, "packages", "");
+    judge(&verdicts, &comparison->most_dex_files, names_allowed, "dex files", "");
+    for (size_t i = 0; i < comparison->dex_files.totals.count; i++) {
+        /* An app's own file, in a stream of many packages, would give that app away. */
+        const char *name = intern_table_text(&comparison->dex_files.names, i);
+        bool is_jar = span_has_suffix(key_container(name), ".jar");
+        judge(&verdicts, &comparison->dex_files.totals.at[i].contest, dex_votes_allowed,
+              "methods and classes of ", is_jar ? name : "an app's dex file");
+    }
+    judge(&verdicts, &comparison->largest_package, package_votes_allowed,
+          "methods and classes in one package", "");
+    for (size_t i = 0; i < comparison->jars.totals.count; i++) {
+        const char *name = intern_table_text(&comparison->jars.names, i);
+        judge(&verdicts, &comparison->jars.totals.at[i].contest, items_allowed,
+              *name ? "items of " : "items in all", name);
+    }
+    return verdicts.out_of_memory ? error_no_memory(error) : true;
+}
+
+static bool compare_and_judge(struct comparison *comparison, struct aside_rows *found,
+                              struct error *error)
+{
+    const struct counting *counting = comparison->counting;
+
+    if (!place_slots(comparison, error)) {
+        return false;
+    }
+    if (!device_set_each_roster(&counting->voters, counting->tx, true, enter_member, comparison,
+                                error)) {
+        return false;
+    }
+    return comparison->devices.devices < MIN_COMPARED_DEVICES ? true
+                                                              : judge_all(comparison, found, error);
+}
+
+static void subject_totals_fini(struct subject_totals *subjects)
+{
+    intern_table_fini(&subjects->names);
+    vec_free(&subjects->totals);
+}
+
+bool outliers_find(const struct counting *counting, struct aside_rows *found, struct error *error)
+{
+    struct comparison comparison = {.counting = counting};
+
+    if (counting->voters.count < MIN_COMPARED_DEVICES) {
+        return true;
+    }
+    bool ok = compare_and_judge(&comparison, found, error);
+    for (size_t i = 0; i < comparison.slots.count; i++) {
+        vec_free(&comparison.slots.at[i]);
+    }
+    vec_free(&comparison.slots);
+    subject_totals_fini(&comparison.packages);
+    subject_totals_fini(&comparison.dex_files);
+    subject_totals_fini(&comparison.checksums);
+    subject_totals_fini(&comparison.jars);
+    return ok;
+}
