@@ -57,15 +57,15 @@ struct placed_change {
 };
 
 /* Where an upload's samples go. Set the first two, and zero the rest. */
-struct placement {
+struct slot_placement {
     int64_t stream;
     int64_t next_slot; /* no lower number is free; the caller stores it again */
     int64_t new_slots;
     VEC(struct placed_change) changes; /* those that alter a sample, by slot; the caller frees it */
 };
 
-bool slots_place(struct tx *tx, const struct upload_record *upload, struct placement *placement,
-                 struct error *error);
+bool slots_place(struct tx *tx, const struct upload_record *upload,
+                 struct slot_placement *placement, struct error *error);
 
 void totals_add_change(struct sample_totals *totals, int64_t stream, int64_t slot,
                        const struct sample_change *change);

@@ -39,7 +39,7 @@ static const char select_slot[] = "SELECT number + 1 FROM slots WHERE" SLOT_IS;
 
 /* Lists the changes that alter a sample. Those whose keys the stream lacks get the slot -1. */
 static bool look_up_slots(struct tx *tx, const struct upload_record *upload,
-                          struct placement *placement, struct error *error)
+                          struct slot_placement *placement, struct error *error)
 {
     for (size_t i = 0; i < upload->changes.count; i++) {
         const struct sample_change *change = &upload->changes.at[i];
@@ -71,7 +71,7 @@ struct slot_search {
     struct arena arena;
 };
 
-static bool search_further(struct tx *tx, const struct placement *placement,
+static bool search_further(struct tx *tx, const struct slot_placement *placement,
                            struct slot_search *search, struct error *error)
 {
     if (placement->next_slot >= SLOT_LIMIT) {
@@ -89,7 +89,7 @@ static bool search_further(struct tx *tx, const struct placement *placement,
                     INTO_VALUE_LIST(&search->taken), &search->arena, error);
 }
 
-static bool add_slot(struct tx *tx, struct placement *placement, struct slot_search *search,
+static bool add_slot(struct tx *tx, struct slot_placement *placement, struct slot_search *search,
                      struct placed_change *placed, struct error *error)
 {
     do {
@@ -114,8 +114,8 @@ static int compare_placed(const void *left, const void *right)
                    ((const struct placed_change *)right)->slot);
 }
 
-bool slots_place(struct tx *tx, const struct upload_record *upload, struct placement *placement,
-                 struct error *error)
+bool slots_place(struct tx *tx, const struct upload_record *upload,
+                 struct slot_placement *placement, struct error *error)
 {
     struct slot_search search = {0};
     bool ok = look_up_slots(tx, upload, placement, error);

@@ -110,7 +110,7 @@ struct upload_commit {
     const struct upload_record *upload;
     int64_t build;
     struct old_device device;
-    struct placement placement;
+    struct slot_placement placement;
     int64_t member;
     bool input_changed; /* of a merge */
     struct quota made;  /* by this upload */
@@ -371,7 +371,7 @@ static bool charge_device(struct upload_commit *commit, struct error *error)
 
 static void add_up_gain(struct upload_commit *commit)
 {
-    const struct placement *placement = &commit->placement;
+    const struct slot_placement *placement = &commit->placement;
 
     commit->gain.items = commit->upload->member ? 0 : ITEMS_PER_ROW;
     for (size_t i = 0; i < placement->changes.count; i++) {
