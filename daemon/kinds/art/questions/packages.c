@@ -10,7 +10,7 @@
 #include "kinds/art/questions/questions.h"
 
 enum {
-    LINES_PER_MILLISECOND = 10000 /* that can be judged again, at the least */
+    LINES_PER_MILLISECOND = 5000 /* that can be judged again, at the least */
 };
 
 struct selected_line {
