@@ -312,7 +312,8 @@ static void start_route(struct http_request *request)
         break;
     case RUN_QUESTION:
         if (hold_question(request, &request->error)) {
-            run_on_queue(request, QUEUE_QUESTIONS, run_question);
+            request->task.caller = request->call.caller.token;
+        run_on_queue(request, QUEUE_QUESTIONS, run_question);
         }
         break;
     case RUN_WRITE:

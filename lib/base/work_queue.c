@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct worker {
+    pthread_t thread;
+    int64_t caller; /* of the task that it runs, or 0 */
+};
+
 struct work_queue {
     pthread_mutex_t mutex;
     pthread_cond_t wake;
@@ -13,8 +18,37 @@ struct work_queue {
     bool stopping;
     size_t numbered; /* threads that have taken their number */
     size_t started;
-    pthread_t threads[];
+    struct worker workers[];
 };
+
+static bool is_being_served(const struct work_queue *queue, int64_t caller)
+{
+    for (size_t i = 0; caller != 0 && i < queue->numbered; i++) {
+        if (queue->workers[i].caller == caller) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The queue is locked, and not empty. */
+static struct task *take_task(struct work_queue *queue)
+{
+    struct task **link = &queue->first;
+
+    while (*link && is_being_served(queue, (*link)->caller)) {
+        link = &(*link)->next;
+    }
+    if (!*link) {
+        link = &queue->first;
+    }
+    struct task *task = *link;
+    *link = task->next;
+    if (!task->next) {
+        queue->end = link;
+    }
+    return task;
+}
 
 static void *serve(void *argument)
 {
@@ -23,18 +57,16 @@ static void *serve(void *argument)
     pthread_mutex_lock(&queue->mutex);
     size_t thread = queue->numbered++;
     while (queue->first || !queue->stopping) {
-        struct task *task = queue->first;
-        if (!task) {
+        if (!queue->first) {
             pthread_cond_wait(&queue->wake, &queue->mutex);
             continue;
         }
-        queue->first = task->next;
-        if (!queue->first) {
-            queue->end = &queue->first;
-        }
+        struct task *task = take_task(queue);
+        queue->workers[thread].caller = task->caller;
         pthread_mutex_unlock(&queue->mutex);
         task->run(task, thread);
         pthread_mutex_lock(&queue->mutex);
+        queue->workers[thread].caller = 0;
     }
     pthread_mutex_unlock(&queue->mutex);
     return NULL;
@@ -43,7 +75,7 @@ static void *serve(void *argument)
 bool work_queue_start(struct work_queue **queue, const char *name, size_t threads,
                       struct error *error)
 {
-    struct work_queue *made = calloc(1, sizeof *made + threads * sizeof made->threads[0]);
+    struct work_queue *made = calloc(1, sizeof *made + threads * sizeof made->workers[0]);
     if (!made) {
         return error_no_memory(error);
     }
@@ -51,12 +83,12 @@ bool work_queue_start(struct work_queue **queue, const char *name, size_t thread
     pthread_cond_init(&made->wake, NULL);
     made->end = &made->first;
     for (; made->started < threads; made->started++) {
-        int fault = pthread_create(&made->threads[made->started], NULL, serve, made);
+        int fault = pthread_create(&made->workers[made->started].thread, NULL, serve, made);
         if (fault) {
             work_queue_stop(made);
             return error_set(error, ERROR_NO_MEMORY, "cannot start a thread: %s", strerror(fault));
         }
-        pthread_setname_np(made->threads[made->started], name);
+        pthread_setname_np(made->workers[made->started].thread, name);
     }
     *queue = made;
     return true;
@@ -83,7 +115,7 @@ void work_queue_stop(struct work_queue *queue)
     pthread_cond_broadcast(&queue->wake);
     pthread_mutex_unlock(&queue->mutex);
     for (size_t i = 0; i < queue->started; i++) {
-        pthread_join(queue->threads[i], NULL);
+        pthread_join(queue->workers[i].thread, NULL);
     }
     assert(!queue->first);
     pthread_cond_destroy(&queue->wake);
