@@ -201,9 +201,6 @@ static bool api_health(struct api_call *call, struct error *error)
 static bool api_readiness(struct api_call *call, struct error *error)
 {
     json_text(call->json, "status", "ready");
-    if (!store_ping(call->tx, error)) {
-        return false;
-    }
     return vitals_check_disk(call->vitals, &call->config->limits, 0, error);
 }
 
@@ -318,7 +315,7 @@ static void write_daemon(struct buffer *out, const struct vitals *vitals,
     write_outcomes(out, "requests_total", vitals->requests,
                    "Requests answered, by error code or ok.");
     write_single(out, "in_flight_bytes", "gauge", vitals->upload_bytes_held,
-                 "Memory set aside for the bodies of uploads.");
+                 "Bytes that have arrived of the uploads in progress.");
     write_single(out, "in_flight_limit_bytes", "gauge", limits->bytes_in_flight, "Its limit.");
     write_single(out, "connections", "gauge", vitals->connections, "Open connections.");
     write_single(out, "connections_limit", "gauge", limits->connections, "Their configured limit.");
@@ -455,7 +452,7 @@ const struct api_route status_routes[] = {
     {"GET", "/metrics", ACCESS_READ, RUN_READ, .handler = api_metrics,
      .content_type = "text/plain; version=0.0.4; charset=utf-8"},
     {"GET", "/healthz", ACCESS_ANYONE, RUN_AT_ONCE, .handler = api_health},
-    {"GET", "/readyz", ACCESS_ANYONE, RUN_READ, .handler = api_readiness},
+    {"GET", "/readyz", ACCESS_ANYONE, RUN_PROBE, .handler = api_readiness},
     {0},
 };
 /* clang-format on */

@@ -56,13 +56,8 @@ static bool find_tokens(struct tx *tx, void *context, struct error *error)
 {
     struct token_checks *checks = context;
 
-    for (size_t i = 0; i < checks->count; i++) {
-        if (!store_find_token(tx, checks->digests[i].hex, &checks->arena, &checks->rows[i],
-                              error)) {
-            return false;
-        }
-    }
-    return true;
+    return store_find_tokens(tx, checks->digests, checks->count, &checks->arena, checks->rows,
+                             error);
 }
 
 static void run_batch(struct task *task, size_t thread)

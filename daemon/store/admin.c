@@ -1,4 +1,6 @@
 /* What admins keep: tokens, stored files, and the trail of their actions. */
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/nearest.h"
@@ -49,11 +51,24 @@ bool store_add_token(struct tx *tx, const struct token_row *token, const char *s
     return true;
 }
 
-bool store_find_token(struct tx *tx, const char *sha256, struct arena *arena,
-                      struct token_row *token, struct error *error)
+static const char select_token[] = "SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = $1";
+
+bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
+                       struct arena *arena, struct token_row *tokens, struct error *error)
 {
-    return sql_row(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = $1", TEXT(sha256)),
-                   INTO(token, TOKEN_MEMBERS), arena, error);
+    assert(count <= SQL_AHEAD);
+    for (size_t i = 0; i < count; i++) {
+        if (!sql_send_ahead(tx, SQL(select_token, TEXT(digests[i].hex)), error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!sql_row(tx, SQL(select_token, TEXT(digests[i].hex)), INTO(&tokens[i], TOKEN_MEMBERS),
+                     arena, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,

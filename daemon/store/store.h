@@ -24,6 +24,7 @@
 #ifndef FLEETPROF_STORE_STORE_H
 #define FLEETPROF_STORE_STORE_H
 
+#include "base/digest.h"
 #include "store/rows.h"
 
 struct store;
@@ -287,9 +288,9 @@ bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, stru
 /* ERROR_CONFLICT if the name is taken. */
 bool store_add_token(struct tx *tx, const struct token_row *token, const char *sha256,
                      struct error *error);
-/* `token->id` is 0 if there is none. */
-bool store_find_token(struct tx *tx, const char *sha256, struct arena *arena,
-                      struct token_row *token, struct error *error);
+/* Fills a row for each of up to 512 digests, in one round trip. An unknown one gets the id 0. */
+bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
+                       struct arena *arena, struct token_row *tokens, struct error *error);
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
                        struct error *error);
 /* This and the others that take a name give ERROR_NOT_FOUND for an unknown one. */
