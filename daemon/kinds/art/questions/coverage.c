@@ -3,7 +3,7 @@
 #include "kinds/art/questions/search.h"
 #include "kinds/art/select/timing_join.h"
 
-enum standing {
+enum coverage_standing {
     STANDING_COVERED,
     STANDING_PARTLY,
     STANDING_MISSED,
@@ -74,7 +74,7 @@ static int compare_overloads(const void *left, const void *right)
     return order ? order : strcmp(a->finding.item.unit->dex->key, b->finding.item.unit->dex->key);
 }
 
-static enum standing standing_of(const struct measured_name *name)
+static enum coverage_standing standing_of(const struct measured_name *name)
 {
     if (name->selected == 0) {
         return name->overloads ? STANDING_MISSED : STANDING_NATIVE;
