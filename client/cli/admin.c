@@ -63,6 +63,13 @@ static void show_revoked(const cJSON *answer)
     say("Revoked %s.", json_string(answer, "revoked", "it"));
 }
 
+static void show_confirmed(const cJSON *answer)
+{
+    say("Retention goes on. Confirmed: devices %zu, builds %zu, results %zu.",
+        json_count(answer, "devices", 0), json_count(answer, "builds", 0),
+        json_count(answer, "results", 0));
+}
+
 static void show_token(const cJSON *answer)
 {
     say("%s", json_string(answer, "token", ""));
@@ -115,6 +122,15 @@ const struct cli_command admin_commands[] = {
         .method = "POST",
         .route = "/v1/devices/reset",
         .show = show_reset,
+    },
+    {
+        .name = "retention confirm",
+        .summary = "Let retention remove the large share that it has stopped before",
+        .details = "'fleetprof attention' says how much that is. Check the daemon's clock first.",
+        .examples = {"--json"},
+        .method = "POST",
+        .route = "/v1/retention/confirm",
+        .show = show_confirmed,
     },
     {
         .name = "token add",

@@ -172,13 +172,21 @@ static void log_outcome(const struct http_request *request, enum log_level level
               request_failed(request) ? request->error.message : "");
 }
 
-/* A stranger's parameters are never read, so all strangers share one entry. */
+/* A stranger's parameters are never read, so strangers share one entry for each cause. */
 static void note_arrival(const struct http_request *request)
 {
     const struct query_string *query = &request->call.query;
+    const struct api_caller *caller = &request->call.caller;
+    struct arrival arrival = {
+        .token = request->peer->trusted ? TOKEN_NOT_NEEDED : caller->token,
+    };
 
-    arrivals_note(&request->server->arrivals, query->declared ? query_text(query, "device") : NULL,
-                  query->declared ? query_text(query, "build") : NULL, &request->error);
+    if (query->declared) {
+        arrival.bound_device = caller->device ? caller->device : request->peer->device;
+        arrival.device = query_text(query, "device");
+        arrival.build = query_text(query, "build");
+    }
+    arrivals_note(&request->server->arrivals, arrival, &request->error);
 }
 
 /* Whether the route ran and may have changed something, other than by an upload. */

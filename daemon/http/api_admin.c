@@ -1,6 +1,7 @@
-/* Tokens, stored files and the audit trail. */
+/* Tokens, stored files, retention and the audit trail. */
 #include "base/clock.h"
 #include "http/route.h"
+#include "maintenance/retention.h"
 
 enum {
     DEFAULT_AUDIT_ROWS = 100
@@ -122,6 +123,20 @@ static bool api_remove_file(struct api_call *call, struct error *error)
     return call_audit(call, "file remove", name, error);
 }
 
+static bool api_confirm_retention(struct api_call *call, struct error *error)
+{
+    struct retention_stop stop;
+
+    if (!retention_confirm(call->services->store, &call->config->jobs.retention, call->caller.actor,
+                           &stop, error)) {
+        return false;
+    }
+    for (enum aged_sort sort = 0; sort < AGED_SORTS; sort++) {
+        json_integer(call->json, aged_sort_name(sort), stop.leaving[sort]);
+    }
+    return true;
+}
+
 static bool api_audit(struct api_call *call, struct error *error)
 {
     struct audit_rows actions;
@@ -156,6 +171,7 @@ const struct api_route admin_routes[] = {
     {"GET", "/v1/files", ACCESS_READ, RUN_READ, .handler = api_list_files},
     {"DELETE", "/v1/files", ACCESS_ADMIN, RUN_WRITE, .handler = api_remove_file,
      .parameters = {NEEDS(NAME, "name")}},
+    {"POST", "/v1/retention/confirm", ACCESS_ADMIN, RUN_SLOW, .handler = api_confirm_retention},
     {"GET", "/v1/audit", ACCESS_ADMIN, RUN_READ, .handler = api_audit,
      .parameters = {TAKES_UP_TO(10000, "limit"), TAKES(NUMBER, "before")}},
     {0},

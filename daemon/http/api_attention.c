@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/shell.h"
 #include "http/route.h"
+#include "maintenance/retention.h"
 #include "store/set_aside.h"
 #include "tally/stream_kind.h"
 
@@ -159,7 +160,8 @@ static bool add_devices(struct attention_list *list, struct error *error)
     if (!store_list_activity(call->tx, now - DAY, &call->arena, &hours, error)) {
         return false;
     }
-    for (size_t i = 0; i < hours.count; i++) {
+    /* Later hours are from a clock that was ahead. */
+    for (size_t i = 0; i < hours.count && hours.at[i].hour <= now; i++) {
         refused += hours.at[i].refused;
     }
     if (refused > 0) {
@@ -210,8 +212,29 @@ static bool add_set_aside(struct attention_list *list, struct error *error)
     return true;
 }
 
+static bool add_retention(struct attention_list *list, struct error *error)
+{
+    struct api_call *call = list->call;
+    struct retention_stop stop;
+
+    if (!retention_find_stop(call->tx, &call->config->jobs.retention, &stop, error)) {
+        return false;
+    }
+    if (stop.stopped) {
+        buffer_text(&list->command, "fleetprof retention confirm");
+        json_printf(add_item(list, "retention_stopped", (struct job_key){0}, 0), "message",
+                    "Retention has stopped, since it would remove %s. Confirm that only if the "
+                    "daemon's clock and settings are right, and devices can reach it.",
+                    stop.amounts);
+    }
+    return true;
+}
+
 static bool add_all(struct attention_list *list, struct error *error)
 {
+    if (!add_retention(list, error)) {
+        return false;
+    }
     if (!add_jobs(list, error)) {
         return false;
     }

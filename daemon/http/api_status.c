@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "http/route.h"
+#include "maintenance/retention.h"
 #include "store/set_aside.h"
 
 #define FAULT_MEMORY (10 * MINUTE) /* how long the status shows a failure */
@@ -148,7 +149,7 @@ static void add_own_problems(const struct api_call *call, cJSON *problems)
     if (!vitals_check_disk(vitals, &call->config->limits, 0, &disk)) {
         json_printf(problems, NULL, "uploads are refused: %s", disk.message);
     }
-    if (vitals->fault_time > now - FAULT_MEMORY) {
+    if (vitals->fault_time > now - FAULT_MEMORY && vitals->fault_time <= now) {
         json_printf(problems, NULL, "a request failed %" PRId64 " s ago: %s",
                     (now - vitals->fault_time) / SECOND, vitals->fault.message);
     }
@@ -162,6 +163,21 @@ static void add_own_problems(const struct api_call *call, cJSON *problems)
         json_printf(problems, NULL, "the certificate %s expires in %" PRId64 " hours",
                     tls->certificate, (tls->expires - now) / HOUR);
     }
+}
+
+static bool add_retention(struct api_call *call, cJSON *problems, struct error *error)
+{
+    struct retention_stop stop;
+
+    if (!retention_find_stop(call->tx, &call->config->jobs.retention, &stop, error)) {
+        return false;
+    }
+    if (stop.stopped) {
+        json_printf(problems, NULL,
+                    "retention has stopped, since it would remove %s; see `fleetprof attention`",
+                    stop.amounts);
+    }
+    return true;
 }
 
 static bool api_status(struct api_call *call, struct error *error)
@@ -182,6 +198,9 @@ static bool api_status(struct api_call *call, struct error *error)
     json_integer(call->json, "journal_rows", usage.journal_rows);
     cJSON *problems = json_array(call->json, "problems");
     add_own_problems(call, problems);
+    if (!add_retention(call, problems, error)) {
+        return false;
+    }
     if (!add_builds(call, error)) {
         return false;
     }
@@ -416,6 +435,18 @@ static bool write_set_aside(struct api_call *call, struct error *error)
     return true;
 }
 
+static bool write_retention(struct api_call *call, struct error *error)
+{
+    struct retention_stop stop;
+
+    if (!retention_find_stop(call->tx, &call->config->jobs.retention, &stop, error)) {
+        return false;
+    }
+    write_single(&call->answer, "retention_stopped", "gauge", stop.stopped,
+                 "1 while retention waits for an admin to confirm a large removal.");
+    return true;
+}
+
 static bool api_metrics(struct api_call *call, struct error *error)
 {
     struct buffer *out = &call->answer;
@@ -441,6 +472,9 @@ static bool api_metrics(struct api_call *call, struct error *error)
     write_usage(out, &usage, devices);
     write_jobs(out, &jobs);
     write_schedules(out, &schedules);
+    if (!write_retention(call, error)) {
+        return false;
+    }
     return write_set_aside(call, error);
 }
 

@@ -58,8 +58,8 @@ bool vitals_check_disk(const struct vitals *vitals, const struct limits *limits,
                        struct error *error);
 
 /*
- * Notes accepted and refused uploads in memory, and hands them to the store about once a second. So
- * no flood, of any size, costs more than one small write a second. What does not fit meanwhile is
+ * Notes accepted and refused uploads in memory, and hands them to the store about once a second.
+ * The store has one such write at a time, however large a flood is. What does not fit meanwhile is
  * only counted. It starts zeroed, outlives the store, and belongs to the loop's thread.
  */
 struct arrivals {
@@ -68,9 +68,16 @@ struct arrivals {
     atomic_int writing; /* batches that the store has */
 };
 
-/* `outcome` is ERROR_NONE for an accepted upload. The names may be NULL. */
-void arrivals_note(struct arrivals *arrivals, const char *device, const char *build,
-                   const struct error *outcome);
+/* Who sent an upload. The names may be NULL, and are copied. */
+struct arrival {
+    int64_t token;            /* as in a struct refusal_record */
+    const char *bound_device; /* the only one that the caller's token or certificate allows */
+    const char *device;
+    const char *build;
+};
+
+/* `outcome` is ERROR_NONE for an accepted upload. */
+void arrivals_note(struct arrivals *arrivals, struct arrival arrival, const struct error *outcome);
 /* For a timer. `now` is monotonic. */
 void arrivals_tick(struct arrivals *arrivals, struct store *store, int64_t now);
 /* Hands what is waiting to the store now, so that it comes before any later write. */

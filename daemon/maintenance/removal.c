@@ -5,11 +5,7 @@
  */
 #include "maintenance/removal.h"
 
-#include "base/clock.h"
-#include "base/log.h"
 #include "tally/fold.h"
-
-#define RETENTION_ACTOR "retention"
 
 struct removal {
     const char *name;
@@ -40,12 +36,12 @@ static bool hide_build(struct tx *tx, void *context, struct error *error)
     return store_audit(tx, removal->actor, "build remove", removal->name, error);
 }
 
-static bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
+bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
 {
     if (!store_purge(tx, more, error)) {
         return false;
     }
-    return store_sweep(tx, clock_now(), error);
+    return store_sweep(tx, error);
 }
 
 /* Free pages and the log still hold what was removed, and a busy daemon has no pause to tidy in. */
@@ -91,70 +87,4 @@ bool remove_build(struct store *store, const char *name, const char *actor, stru
         return fail_after_removal(name, error);
     }
     return true;
-}
-
-struct expiry {
-    const struct retention *retention;
-    int64_t now;
-    size_t devices;
-    bool more;
-};
-
-static bool expire_build(struct tx *tx, const struct build_row *build, struct error *error)
-{
-    if (!store_expire_build(tx, build->id, error)) {
-        return false;
-    }
-    return store_audit(tx, RETENTION_ACTOR, "build remove", build->name, error);
-}
-
-static bool expire_idle_builds(struct tx *tx, int64_t time, struct error *error)
-{
-    struct arena arena = {0};
-    struct build_rows builds;
-    bool ok = store_list_builds(tx, &arena, &builds, error);
-
-    for (size_t i = 0; ok && i < builds.count; i++) {
-        if (builds.at[i].last_active < time) {
-            ok = expire_build(tx, &builds.at[i], error);
-        }
-    }
-    arena_fini(&arena);
-    return ok;
-}
-
-static bool expire(struct tx *tx, void *context, struct error *error)
-{
-    struct expiry *expiry = context;
-    struct retention keep = *expiry->retention;
-    int64_t now = expiry->now;
-
-    if (keep.silent_devices &&
-        !store_remove_silent_devices(tx, now - keep.silent_devices, &expiry->devices, error)) {
-        return false;
-    }
-    if (keep.idle_builds && !expire_idle_builds(tx, now - keep.idle_builds, error)) {
-        return false;
-    }
-    if (keep.old_results || keep.results_per_job) {
-        int64_t oldest = keep.old_results ? now - keep.old_results : 0;
-        int64_t most = keep.results_per_job ? keep.results_per_job : INT64_MAX;
-        if (!store_remove_old_results(tx, oldest, most, error)) {
-            return false;
-        }
-    }
-    return purge_and_sweep(tx, &expiry->more, error);
-}
-
-bool remove_expired(struct store *store, const struct retention *retention, int64_t now, bool *more,
-                    struct error *error)
-{
-    struct expiry expiry = {.retention = retention, .now = now};
-    bool ok = store_write(store, expire, &expiry, error);
-
-    if (ok && expiry.devices > 0) {
-        log_info("retention: removed %zu silent devices", expiry.devices);
-    }
-    *more = ok && (expiry.more || expiry.devices > 0);
-    return ok;
 }

@@ -1,4 +1,4 @@
-/* Removes devices and builds, on request or by age. These block; any thread but the loop's. */
+/* Removes devices and builds, on request. These block; any thread but the loop's. */
 #ifndef FLEETPROF_MAINTENANCE_REMOVAL_H
 #define FLEETPROF_MAINTENANCE_REMOVAL_H
 
@@ -16,8 +16,7 @@ struct retention {
 bool remove_device(struct store *store, const char *name, const char *actor, struct error *error);
 bool remove_build(struct store *store, const char *name, const char *actor, struct error *error);
 
-/* Removes a slice of what is too old or was left by an interrupted removal. */
-bool remove_expired(struct store *store, const struct retention *retention, int64_t now, bool *more,
-                    struct error *error);
+/* A store_work that deletes a slice of what removals have left. It sets the bool `*more`. */
+bool purge_and_sweep(struct tx *tx, void *more, struct error *error);
 
 #endif

@@ -16,7 +16,7 @@
 #define STEP_EVERY (SECOND / 2)
 #define QUIET_AFTER SECOND
 #define FULL_FOLD_EVERY MINUTE
-#define EXPIRY_EVERY MINUTE
+#define LONGEST_STEP MINUTE
 #define RETRY_AFTER_FAILURE (5 * SECOND)
 
 enum {
@@ -50,28 +50,30 @@ static bool give_space_back(struct upkeep *upkeep, bool *more, struct error *err
     return true;
 }
 
-/* No longer than the shortest period, so that the short ones of a trial are kept to. */
-static int64_t expiry_interval(const struct retention *retention)
+/* Measures the time since the last step, for the uptime. */
+static void count_time(struct upkeep *upkeep, int64_t now)
 {
-    int64_t periods[] = {retention->silent_devices, retention->idle_builds, retention->old_results};
-    int64_t interval = retention->results_per_job ? 10 * SECOND : EXPIRY_EVERY;
+    int64_t passed = now - upkeep->last_step;
 
-    for (size_t i = 0; i < COUNT_OF(periods); i++) {
-        interval = periods[i] ? MIN(interval, periods[i]) : interval;
+    /* A longer gap is a machine that was frozen, and no device could be heard in that time. */
+    if (upkeep->last_step != 0 && passed > 0 && passed <= LONGEST_STEP) {
+        upkeep->expiry.passed += passed;
     }
-    return interval;
+    upkeep->last_step = now;
 }
 
 static bool expire(struct upkeep *upkeep, const struct retention *retention, int64_t now,
                    bool *more, struct error *error)
 {
-    if (llabs(now - upkeep->last_expiry) < expiry_interval(retention)) {
+    if (upkeep->last_expiry != 0 &&
+        llabs(now - upkeep->last_expiry) < retention_interval(retention)) {
         return true;
     }
     upkeep->tidy = false;
-    if (!remove_expired(upkeep->store, retention, now, more, error)) {
+    if (!retention_step(upkeep->store, retention, &upkeep->expiry, error)) {
         return false;
     }
+    *more = upkeep->expiry.unfinished;
     upkeep->last_expiry = *more ? 0 : now;
     return true;
 }
@@ -110,10 +112,15 @@ static bool fold_or_tidy(struct upkeep *upkeep, int64_t now, bool *more, struct 
 
 int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
 {
-    int64_t now = clock_now();
+    int64_t now = clock_steady();
     struct error error;
     bool more = false;
 
+    /* The second test is for a clock that breaks its promise, and goes back. */
+    if (now < upkeep->next_step && now >= upkeep->last_step) {
+        return UPKEEP_NEXT_TICK;
+    }
+    count_time(upkeep, now);
     if (store_write_count(upkeep->store) != upkeep->writes) {
         upkeep->last_write = now;
         upkeep->tidy = false;
@@ -128,7 +135,9 @@ int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
     }
     if (!ok) {
         log_warning("upkeep: %s", error.message);
-        return clock_now() + RETRY_AFTER_FAILURE;
+        upkeep->next_step = clock_steady() + RETRY_AFTER_FAILURE;
+        return UPKEEP_NEXT_TICK;
     }
-    return more ? 0 : clock_now() + STEP_EVERY;
+    upkeep->next_step = more ? 0 : clock_steady() + STEP_EVERY;
+    return more ? UPKEEP_AT_ONCE : UPKEEP_NEXT_TICK;
 }

@@ -2,17 +2,26 @@
 #ifndef FLEETPROF_MAINTENANCE_UPKEEP_H
 #define FLEETPROF_MAINTENANCE_UPKEEP_H
 
-#include "maintenance/removal.h"
+#include "maintenance/retention.h"
 
-/* Set the store, which it borrows, and zero the rest. */
+/* Set the store, which it borrows, and zero the rest. Its times are clock_steady()'s. */
 struct upkeep {
     struct store *store;
     int64_t writes;     /* the store's count, as last seen */
     int64_t last_write; /* when that or the journal last grew, other than by the upkeep */
     int64_t newest_journal_row;
     int64_t last_full_fold;
+    int64_t last_step;
+    int64_t next_step;
     int64_t last_expiry;
+    struct expiry expiry;
     bool tidy; /* nothing has changed since the space was given back */
+};
+
+/* Both are long past. The upkeep paces itself, since a wrong date could put it off for good. */
+enum {
+    UPKEEP_AT_ONCE = 0,
+    UPKEEP_NEXT_TICK = 1
 };
 
 /* Does one short step of whatever is due. Returns when to be called again. */

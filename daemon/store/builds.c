@@ -8,7 +8,7 @@
 #include "store/internal.h"
 #include "store/jobs.h"
 
-/* Time for a registration to get from its dex entries to its jars. */
+/* Time for a registration to get from its dex entries to its jars. It is measured in uptime. */
 #define UNUSED_ENTRY_GRACE HOUR
 
 bool store_list_builds(struct tx *tx, struct arena *arena, struct build_rows *builds,
@@ -110,10 +110,13 @@ bool store_expire_build(struct tx *tx, int64_t build, struct error *error)
 bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
                          struct error *error)
 {
+    (void)now;
     return sql_run(tx,
                    SQL("INSERT INTO dex_entries (sha256, size, wanted, deflated)"
-                       " VALUES ($1, $2, $3, $4) ON CONFLICT (sha256) DO UPDATE SET wanted = $3",
-                       TEXT(entry->sha256), INT(entry->size), INT(now), BLOB(entry->deflated)),
+                       " VALUES ($1, $2, " UPTIME " + $3, $4)"
+                       " ON CONFLICT (sha256) DO UPDATE SET wanted = excluded.wanted",
+                       TEXT(entry->sha256), INT(entry->size), INT(UNUSED_ENTRY_GRACE),
+                       BLOB(entry->deflated)),
                    error);
 }
 
@@ -320,7 +323,7 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
                     INTO_LIST(files, DEX_FILE_MEMBERS, version), arena, error);
 }
 
-bool store_sweep(struct tx *tx, int64_t now, struct error *error)
+bool store_sweep(struct tx *tx, struct error *error)
 {
     if (!sql_run(tx,
                  SQL("DELETE FROM streams WHERE devices = 0"
@@ -331,13 +334,14 @@ bool store_sweep(struct tx *tx, int64_t now, struct error *error)
     if (!store_sweep_jobs(tx, error)) {
         return false;
     }
+    /* Beyond the grace are only the dates that an earlier release stored. */
     return sql_run(tx,
-                   SQL("DELETE FROM dex_entries WHERE wanted < $1"
+                   SQL("DELETE FROM dex_entries WHERE wanted - " UPTIME " NOT BETWEEN 1 AND $1"
                        " AND NOT EXISTS (SELECT 1 FROM dex_files WHERE entry = sha256)"
                        " AND NOT EXISTS (SELECT 1 FROM result_code WHERE entry = sha256)"
                        " AND NOT EXISTS (SELECT 1 FROM jars WHERE mapping = sha256)"
                        " AND NOT EXISTS (SELECT 1 FROM result_code WHERE mapping = sha256)",
-                       INT(now - UNUSED_ENTRY_GRACE)),
+                       INT(UNUSED_ENTRY_GRACE)),
                    error);
 }
 

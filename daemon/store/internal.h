@@ -5,6 +5,17 @@
 #include "store/sizes.h"
 #include "store/sql.h"
 
+/* A slice ends once it has deleted this many rows, so that uploads need not wait long. */
+enum {
+    SLICE_ROWS = 5000
+};
+
+/* As an expression; see ages.h. */
+#define UPTIME "(SELECT coalesce(max(elapsed), 0) FROM uptime)"
+
+/* An order in which no date from a wrong clock stays on top. */
+#define NEWEST_REFUSAL_FIRST "since DESC, last_time DESC, id DESC"
+
 /* The id of a sample or a tally: its member's or stream's id, and then its slot. */
 static inline int64_t slot_id(int64_t owner, int64_t slot)
 {
@@ -71,6 +82,9 @@ void totals_add_change(struct sample_totals *totals, int64_t stream, int64_t slo
                        const struct sample_change *change);
 bool add_to_device_build(struct tx *tx, int64_t device, int64_t build, struct sample_totals totals,
                          struct error *error);
+
+/* Journals the withdrawal of its samples too, and adds the rows that it deletes to `*rows`. */
+bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct error *error);
 
 /* These two are for stored content, where a fault is ERROR_CORRUPT and not a sender's bad file. */
 bool check_inflated_size(struct span deflated, int64_t size, struct error *error);

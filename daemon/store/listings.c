@@ -1,10 +1,7 @@
-/* Lists devices, and keeps the record of uploads and refusals. */
+/* Lists devices, and the record of uploads and refusals. */
 #include "store/listings.h"
 
-#include "base/clock.h"
-#include "store/sql.h"
-
-#define REFUSAL_MEMORY (30 * DAY)
+#include "store/internal.h"
 
 /*
  * Whether the column contains $1, in any ASCII case. LIKE would see wildcards in it. The empty
@@ -80,50 +77,6 @@ bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor
     return sql_close(&query);
 }
 
-static bool add_refusals(struct tx *tx, struct refusal_rows refusals, struct error *error)
-{
-    for (size_t i = 0; i < refusals.count; i++) {
-        const struct refusal_row *row = &refusals.at[i];
-        if (!sql_run(tx,
-                     SQL("INSERT INTO refusals (device, build, code, message, times, last_time)"
-                         " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (device, build, code)"
-                         " DO UPDATE SET message = $4, times = refusals.times + $5, last_time = $6",
-                         TEXT(row->device), TEXT(row->build), TEXT(row->code), TEXT(row->message),
-                         INT(row->count), INT(row->last)),
-                     error)) {
-            return false;
-        }
-    }
-    return sql_run(tx,
-                   SQL("DELETE FROM refusals WHERE id NOT IN"
-                       " (SELECT id FROM refusals ORDER BY last_time DESC, id DESC LIMIT $1)",
-                       INT(MAX_STORED_REFUSALS)),
-                   error);
-}
-
-bool store_add_arrivals(struct tx *tx, struct activity_row activity, struct refusal_rows refusals,
-                        struct error *error)
-{
-    int64_t oldest_hour = activity.hour - MAX_ACTIVITY_HOURS * HOUR;
-    int64_t oldest_refusal = activity.hour - REFUSAL_MEMORY;
-
-    if (!sql_run(tx,
-                 SQL("INSERT INTO activity VALUES ($1, $2, $3) ON CONFLICT (hour) DO UPDATE"
-                     " SET accepted = activity.accepted + $2, refused = activity.refused + $3",
-                     INT(activity.hour), INT(activity.accepted), INT(activity.refused)),
-                 error)) {
-        return false;
-    }
-    if (!sql_run(tx, SQL("DELETE FROM activity WHERE hour < $1", INT(oldest_hour)), error)) {
-        return false;
-    }
-    if (!sql_run(tx, SQL("DELETE FROM refusals WHERE last_time < $1", INT(oldest_refusal)),
-                 error)) {
-        return false;
-    }
-    return refusals.count == 0 || add_refusals(tx, refusals, error);
-}
-
 #define REFUSALS " FROM refusals WHERE " CONTAINS_FIRST("device") " AND ($2 = '' OR build = $2)"
 
 bool store_list_refusals(struct tx *tx, const struct device_filter *filter, struct page *page,
@@ -135,7 +88,7 @@ bool store_list_refusals(struct tx *tx, const struct device_filter *filter, stru
     }
     return sql_rows(tx,
                     SQL("SELECT device, build, code, message, times, last_time" REFUSALS
-                        " ORDER BY last_time DESC, id DESC LIMIT $3 OFFSET $4",
+                        " ORDER BY " NEWEST_REFUSAL_FIRST " LIMIT $3 OFFSET $4",
                         TEXT(filter->match), TEXT(filter->build), INT(page->limit),
                         INT(page->offset)),
                     INTO_LIST(refusals, device, build, code, message, count, last), arena, error);

@@ -3,8 +3,7 @@
  * hour, and past results. The rules of store.h apply.
  *
  * These lists can be long, so each takes a filter and a page. It gives the rows of that page, and
- * counts all that pass the filter. Refusals and activity are bounded: the oldest rows are dropped
- * as new ones come.
+ * counts all that pass the filter.
  */
 #ifndef FLEETPROF_STORE_LISTINGS_H
 #define FLEETPROF_STORE_LISTINGS_H
@@ -66,11 +65,12 @@ bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor
                              void *context, struct error *error);
 
 enum {
-    MAX_STORED_REFUSALS = 1000,
+    MAX_SENDER_REFUSALS = 16,    /* for each token */
+    MAX_TOKEN_REFUSALS = 200000, /* of senders that have stored an upload, and again of others */
     MAX_ACTIVITY_HOURS = 90 * 24
 };
 
-/* All refusals of one device and build with one code. The message is a recent one's. */
+/* All refusals of one device and build with one cause. The message is the latest one's. */
 struct refusal_row {
     const char *device;
     const char *build;
@@ -81,6 +81,20 @@ struct refusal_row {
 };
 ROWS_OF(refusal_rows, struct refusal_row);
 
+/* Rows are bounded for each token and sender, so that no caller can displace another's. */
+struct refusal_record {
+    int64_t token;      /* its id, or one of the two below */
+    const char *sender; /* the device that the caller is bound to, or else the row's */
+    int64_t cause;      /* equal for equal faults */
+    struct refusal_row row;
+};
+ROWS_OF(refusal_records, struct refusal_record);
+
+enum {
+    TOKEN_NOT_VALID = 0,
+    TOKEN_NOT_NEEDED = -1
+};
+
 struct activity_row {
     int64_t hour; /* its start */
     int64_t accepted;
@@ -88,9 +102,11 @@ struct activity_row {
 };
 ROWS_OF(activity_rows, struct activity_row);
 
-/* Adds to the record, and drops what is past its limits. */
-bool store_add_arrivals(struct tx *tx, struct activity_row activity, struct refusal_rows refusals,
-                        struct error *error);
+/* Adds to the record, within its bounds. The refusals come sorted by token. */
+bool store_add_arrivals(struct tx *tx, struct activity_row activity,
+                        struct refusal_records refusals, struct error *error);
+/* Deletes a slice of the record that is too old, and says whether there is more. */
+bool store_forget_arrivals(struct tx *tx, bool *more, struct error *error);
 /* The newest first. It heeds the filter's `match` and `build`. */
 bool store_list_refusals(struct tx *tx, const struct device_filter *filter, struct page *page,
                          struct arena *arena, struct refusal_rows *refusals, struct error *error);

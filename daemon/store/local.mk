@@ -1,5 +1,7 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/store/admin.c \
+	daemon/store/ages.c daemon/store/ages.h \
+	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \
 	daemon/store/builds.c \

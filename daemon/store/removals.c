@@ -6,11 +6,6 @@
  */
 #include "store/internal.h"
 
-/* A slice ends once it has deleted this many rows, so that uploads need not wait long. */
-enum {
-    SLICE_ROWS = 5000
-};
-
 struct membership {
     int64_t member;
     int64_t stream;
@@ -56,7 +51,7 @@ static bool withdraw_member(struct tx *tx, struct membership of, int64_t *rows, 
                    error);
 }
 
-static bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct error *error)
+bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct error *error)
 {
     struct arena arena = {0};
     struct memberships memberships;
@@ -94,7 +89,8 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
                      error)) {
         return false;
     }
-    if (!sql_run(tx, SQL("DELETE FROM refusals WHERE device = $1", TEXT(name)), error)) {
+    if (!sql_run(tx, SQL("DELETE FROM refusals WHERE device = $1 OR sender = $1", TEXT(name)),
+                 error)) {
         return false;
     }
     if (device) {
@@ -102,22 +98,6 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
     }
     /* A device whose every upload was refused is known by those refusals alone. */
     return sql_changes(tx) > 0 || no_such_device(tx, name, error);
-}
-
-bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, struct error *error)
-{
-    struct arena arena = {0};
-    struct id_rows devices;
-    int64_t rows = 0;
-    bool ok =
-        sql_rows(tx, SQL("SELECT id FROM devices WHERE last_upload < $1 LIMIT 500", INT(time)),
-                 INTO_VALUE_LIST(&devices), &arena, error);
-
-    for (*removed = 0; ok && *removed < devices.count && rows < SLICE_ROWS; ++*removed) {
-        ok = delete_device(tx, devices.at[*removed], &rows, error);
-    }
-    arena_fini(&arena);
-    return ok;
 }
 
 /* Deletes the stream's members, and then the stream, until the slice is full. */

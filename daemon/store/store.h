@@ -182,10 +182,8 @@ bool store_commit_upload(struct tx *tx, const struct upload_record *upload, stru
 
 /* Deletes the device, and journals the withdrawal of its samples. ERROR_NOT_FOUND if unknown. */
 bool store_remove_device(struct tx *tx, const char *name, struct error *error);
-/* Does that for a slice of the devices silent since `time`, and counts them. */
-bool store_remove_silent_devices(struct tx *tx, int64_t time, size_t *removed, struct error *error);
 /* Deletes the streams, jobs and dex entries that nothing needs any more. */
-bool store_sweep(struct tx *tx, int64_t now, struct error *error);
+bool store_sweep(struct tx *tx, struct error *error);
 
 /* Streams */
 

@@ -70,6 +70,13 @@ groups:
         annotations:
           summary: "The scheduled job {{ $labels.name }} does not run"
 
+      - alert: FleetprofRetentionStopped
+        expr: fleetprof_retention_stopped == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Retention would remove a large share of the data; see 'fleetprof attention'"
+
       - alert: FleetprofReloadFailed
         expr: fleetprof_reload_failed == 1
         labels: {severity: warning}

@@ -17,6 +17,13 @@ int64_t clock_now(void)
     return now.tv_sec * SECOND + now.tv_nsec / 1000000;
 }
 
+int64_t clock_steady(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
+}
+
 bool duration_parse(const char *text, int64_t *duration, struct error *error)
 {
     static const char letters[] = "smhd";

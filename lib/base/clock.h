@@ -11,8 +11,10 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-/* Since 1970. */
+/* Since 1970, if the system's clock is right. */
 int64_t clock_now(void);
+/* Since some moment. Setting the system's clock does not move it, so it is for measuring. */
+int64_t clock_steady(void);
 
 /* Takes a positive whole number and one of s, m, h and d. */
 bool duration_parse(const char *text, int64_t *duration, struct error *error);

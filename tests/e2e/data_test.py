@@ -136,7 +136,7 @@ class RetentionTest(DataTest):
     def test_silent_devices(self):
         daemon = self.start_with_jars()
         self.send(daemon, range(4))
-        database.execute(daemon, "UPDATE devices SET last_upload = 1 WHERE name <> 'd0'")
+        database.age(daemon, "devices", 31, "name <> 'd0'")
         self.send(daemon, [2])  # a repeat is a sign of life too
         daemon.configure({"retention": {"silent_devices": "30d"}})
         daemon.restart()
@@ -147,7 +147,7 @@ class RetentionTest(DataTest):
         daemon = self.start()
         for build in "idle", "revived", "young":
             self.send(daemon, [0], build)
-        database.execute(daemon, "UPDATE builds SET last_active = 1 WHERE name <> 'young'")
+        database.age(daemon, "builds", 31, "name <> 'young'")
         self.send(daemon, [0], "revived")
         daemon.configure({"retention": {"idle_builds": "30d"}})
         daemon.restart()
@@ -163,7 +163,7 @@ class RetentionTest(DataTest):
         for job in "aaaab":
             self.merge(daemon, f"--job={job}")
         for result in aged:
-            database.execute(daemon, "UPDATE results SET created = 1 WHERE id = ?", result)
+            database.age(daemon, "results", 31, f"id = {result}")
         daemon.configure({"retention": retention})
         daemon.restart()
 

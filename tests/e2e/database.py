@@ -4,9 +4,10 @@ import contextlib
 import sqlite3
 import subprocess
 
-from e2e.harness import SOURCE
+from e2e.harness import SOURCE, wait_for
 
 LOG_NAME = "fleetprof.db-wal"
+DAY = 24 * 3600 * 1000
 
 
 def file_of(daemon):
@@ -44,6 +45,18 @@ def execute(daemon, statement, *values):
     with contextlib.closing(connect_to_server(daemon.url)) as server, server.cursor() as cursor:
         cursor.execute(statement.replace("%", "%%").replace("?", "%s"), values)
         return cursor.fetchall() if cursor.description else []
+
+
+def uptime(daemon):
+    return execute(daemon, "SELECT coalesce(max(elapsed), 0) FROM uptime")[0][0]
+
+
+def age(daemon, table, days, where="TRUE"):
+    """As if daemons had run for so many days since those devices, builds or results were active."""
+    date = {"devices": "last_upload", "builds": "last_active", "results": "created"}[table]
+    wait_for(lambda: execute(daemon, "SELECT 1 FROM uptime"), "the first upkeep")
+    since = uptime(daemon) - int(days * DAY)
+    execute(daemon, f"UPDATE {table} SET noted = {date}, since = ? WHERE {where}", since)
 
 
 def make_first_schema(daemon):

@@ -79,12 +79,12 @@ class Kinds(DaemonTest):
         tool("verify", self.daemon.place)
 
     def test_retention_removes_silent_devices_and_idle_builds(self):
-        database.execute(self.daemon, "UPDATE devices SET last_upload = 1 WHERE name < 'd2'")
+        database.age(self.daemon, "devices", 31, "name < 'd2'")
         self.daemon.configure({"retention": {"silent_devices": "30d", "idle_builds": "30d"}})
         self.daemon.restart()
         self.daemon.wait_for_log("removed 2 silent devices")
         self.assert_holds([2, 3])
-        database.execute(self.daemon, "UPDATE builds SET last_active = 1")
+        database.age(self.daemon, "builds", 31)
         self.daemon.restart()
         left = "SELECT 1 FROM samples UNION SELECT 1 FROM tallies UNION SELECT 1 FROM results"
         wait_for(lambda: not database.execute(self.daemon, left), "the build to go")

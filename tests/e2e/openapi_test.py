@@ -6,7 +6,7 @@ import re
 import unittest
 
 import jsonschema
-from e2e import aot
+from e2e import aot, database
 from e2e.harness import BUILD, CLIENT, SOURCE, run
 from e2e.merging import MergeTest, bare_profile
 from e2e.recordings import Sample, report
@@ -236,6 +236,15 @@ class Answers(MergeTest):
         for status in 200, 404:
             self.call("DELETE /v1/builds", build="b", status=status)
 
+    def use_retention(self):
+        for number in range(10):
+            self.daemon.upload(aot.profile(aot.numbered(range(3))), f"silent{number}", package="p")
+        database.age(self.daemon, "devices", 2)
+        self.daemon.reload({"retention": {"silent_devices": "1d"}})
+        self.assertTrue(self.call("GET /v1/attention")["items"])
+        for status in 200, 404:
+            self.call("POST /v1/retention/confirm", status=status)
+
     def test_every_route_answers_as_described(self):
         self.start()
         self.answered = set()
@@ -245,6 +254,7 @@ class Answers(MergeTest):
         self.use_mono()
         self.use_results()
         self.use_lists_and_removals()
+        self.use_retention()
         self.assertEqual(self.answered, {*OPERATIONS})
 
 

@@ -174,7 +174,7 @@ class RemovalTest(JobTest):
         self.daemon.client("pin", 2)
         for device in range(20):
             self.fill(200, device=f"alive-{device}")
-        database.execute(self.daemon, "UPDATE devices SET last_upload = 1 WHERE name = 'odd'")
+        database.age(self.daemon, "devices", 31, "name = 'odd'")
         self.daemon.reload({"retention": {"silent_devices": "30d", "old_results": "1s"}})
         wait_for(lambda: self.packages_of_jobs() == ["app", RARE], "the jobs to go")
         self.assertEqual(self.results(), [2, 1])
