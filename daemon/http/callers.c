@@ -14,7 +14,9 @@
 
 enum {
     LEASE_NANOSECONDS = 50000000,
-    PROMPT_REFUSALS = 100 /* of strangers, in each second */
+    /* In each second: */
+    PROMPT_REFUSALS = 100, /* of strangers */
+    PROMPT_VISITORS = 32   /* connections that may ask an open route as often as they like */
 };
 
 static struct http_request *request_of(struct token_check *check)
@@ -107,24 +109,45 @@ bool callers_outlast_leases(struct http_request *request, struct error *error)
     return true;
 }
 
-/* A delayed refusal keeps its connection, so there are none while connections are short. */
+/* A delayed answer keeps its connection, so there are none while connections are short. */
 static bool can_delay(const struct http_server *server)
 {
     return !server->stopping && server->vitals.connections < peers_limit(server);
 }
 
+/* A connection's first request in a second is never too many, so a probe passes a flood. */
+static bool count_visit(struct strangers *strangers, struct peer *peer)
+{
+    if (peer->visited == strangers->since) {
+        return strangers->visitors > PROMPT_VISITORS;
+    }
+    peer->visited = strangers->since;
+    strangers->visitors++;
+    return false;
+}
+
+/* Counts a stranger's request, and returns whether it is one too many. */
+static bool count_stranger(struct strangers *strangers, const struct http_request *request)
+{
+    if (!request_failed(request)) {
+        return count_visit(strangers, request->peer);
+    }
+    if (error_kinds[request->error.code].status >= MHD_HTTP_INTERNAL_SERVER_ERROR) {
+        return false;
+    }
+    strangers->refused++;
+    return strangers->refused > PROMPT_REFUSALS;
+}
+
 void caller_pace(struct http_request *request)
 {
     struct strangers *strangers = &request->server->strangers;
-    unsigned status = error_kinds[request->error.code].status;
-    bool is_own_fault = status >= MHD_HTTP_BAD_REQUEST && status < MHD_HTTP_INTERNAL_SERVER_ERROR;
 
-    if (!is_own_fault || request->call.caller.actor || request->peer->trusted || request->paced) {
+    if (request->call.caller.actor || request->peer->trusted || request->paced) {
         return;
     }
     request->paced = true;
-    strangers->refused++;
-    if (strangers->refused > PROMPT_REFUSALS && can_delay(request->server)) {
+    if (count_stranger(strangers, request) && can_delay(request->server)) {
         request_suspend(request);
         request->task.next = strangers->delayed;
         strangers->delayed = &request->task;

@@ -26,9 +26,10 @@ struct peer {
     char *device;             /* that its certificate names, once verified */
     double deadline;          /* in the loop's milliseconds; 0 while it waits for us */
     bool cut;                 /* its socket has been shut down */
-    bool hung_up;             /* the other side has closed */
-    atomic_bool abandoned;    /* see struct api_call; any thread may read it */
-    double linger_until;      /* 0 while libmicrohttpd has it */
+    uint64_t visited; /* the `since` of the strangers among whom it last counted as a visitor */
+    bool hung_up;     /* the other side has closed */
+    atomic_bool abandoned; /* see struct api_call; any thread may read it */
+    double linger_until;   /* 0 while libmicrohttpd has it */
 };
 
 struct peers {

@@ -43,7 +43,7 @@ struct http_request {
     struct hold question_hold;
     struct hold answer_hold;
     bool is_download; /* a large answer is being sent, which the caller could ask for again */
-    bool paced;       /* it counts among the strangers' refusals */
+    bool paced;       /* it has been counted among the strangers */
     bool rate_taken;  /* it used some of its device's allowance, which admit_fini() returns */
 
     bool suspended; /* it waits for us, and perhaps belongs to another thread */
@@ -80,7 +80,7 @@ void request_proceed(struct http_request *request);
 void caller_find(struct http_request *request);
 /* At the end of the body: looks for a revocation. After a wait it calls request_proceed(). */
 void caller_confirm(struct http_request *request);
-/* Before the answer: delays a stranger's refusal if there are many, so that they ask less often. */
+/* Before the answer: delays a stranger if there are many, so that they ask less often. */
 void caller_pace(struct http_request *request);
 /* A step for after a revocation has been committed. */
 bool callers_outlast_leases(struct http_request *request, struct error *error);

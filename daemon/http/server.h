@@ -57,10 +57,11 @@ struct rooms {
     struct room questions;
 };
 
-/* The refusals of strangers in this second. */
+/* What callers without a valid token have asked in this second. */
 struct strangers {
     uint64_t since; /* in the loop's milliseconds */
     size_t refused;
+    size_t visitors;      /* connections that were served on an open route */
     struct task *delayed; /* a list of the requests that wait for the next second */
 };
 

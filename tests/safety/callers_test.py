@@ -210,6 +210,16 @@ class TokensTest(CallersTest):
             self.assertEqual(answers, [statuses.get(name, 401) for name in names])
         self.assertGreater(time.monotonic() - started, 0.9)
 
+    def test_a_crowd_on_an_open_route_is_paced(self):
+        daemon = self.start()
+        crowd = [self.enterContext(daemon.connect_tcp()) for _ in range(40)]
+        started = time.monotonic()
+        for _ in range(3):
+            for connection in crowd:
+                connection.begin("GET", "/readyz")
+            self.assertEqual({connection.answer().status for connection in crowd}, {200})
+        self.assertGreater(time.monotonic() - started, 0.5)
+
 
 @unittest.skipUnless(DATABASE, "needs a database whose readers can be held up")
 class BlockedReadsTest(CallersTest):
