@@ -254,7 +254,7 @@ static bool read_old_samples(struct tx *tx, void *context, struct error *error)
 static bool measure_changes(struct preparation *preparation, struct error *error)
 {
     const struct upload_record *record = &preparation->draft->record;
-    int64_t most = preparation->kind->max_sample_items;
+    struct sample_size most = preparation->kind->largest_sample;
 
     for (size_t i = 0; i < record->changes.count; i++) {
         struct sample_change *change = &record->changes.at[i];
@@ -262,10 +262,11 @@ static bool measure_changes(struct preparation *preparation, struct error *error
             continue;
         }
         change->size = stream_kind_measure(preparation->kind, change->whole);
-        if (most && change->size.items > most) {
+        if (most.items && (change->size.votes > most.votes || change->size.items > most.items)) {
             return error_set(error, ERROR_TOO_LARGE,
-                             "the device's sample of %s would have over %lld items, the limit",
-                             change->key, (long long)most);
+                             "the device's sample of %s would pass the limit of %lld methods and "
+                             "classes, or of %lld items",
+                             change->key, (long long)most.votes, (long long)most.items);
         }
     }
     return true;

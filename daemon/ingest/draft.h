@@ -13,6 +13,7 @@ enum {
     LIGHT_INFLATED_BYTES = 16 << 20,
     LIGHT_ITEMS = 2 << 20,
     LIGHT_TEXT_BYTES = 1 << 20,
+    LIGHT_NAMES_BYTES = 4 << 20,  /* of a file whose items bear their own names */
     LIGHT_SAMPLE_BYTES = 1 << 20, /* one that is stored already */
     LIGHT_DRAFT_BYTES = 32 << 20,
 };

@@ -18,6 +18,12 @@ enum {
     NAMED_MAX_KEY_BYTES = 1 << 17
 };
 
+/* For a struct stream_kind, since a fold has all of a sample's keys in memory. */
+#define NAMED_LARGEST_SAMPLE                                                                       \
+    {                                                                                              \
+        .votes = 400000, .items = 16 << 20                                                         \
+    }
+
 struct named_row {
     struct span key;
     uint64_t votes;

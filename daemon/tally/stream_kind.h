@@ -83,8 +83,8 @@ struct stream_kind {
                  struct buffer *tally, struct error *error);
     /* Gives a sample's votes and items. For a damaged one, any figures will do. */
     struct sample_size (*measure)(struct span sample);
-    /* An upload that would make a sample larger is refused. 0 leaves it to the device's limits. */
-    int64_t max_sample_items;
+    /* An upload that would make a sample larger is refused. Zeros set no such limit. */
+    struct sample_size largest_sample;
     /* A device whose samples are no larger than this is not counted as a device. */
     int64_t empty_sample_bytes;
 

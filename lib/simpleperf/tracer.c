@@ -378,6 +378,11 @@ static bool find_charge(struct tracer *tracer, uint32_t method, size_t *charge, 
         return false;
     }
     bool is_new = *charge == tracer->charges.count;
+    if (is_new && tracer->charges.count == RECORDING_MAX_COSTS) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the methods of all processes and events number over %d, the limit",
+                         RECORDING_MAX_COSTS);
+    }
     if (is_new && !vec_push(&tracer->charges, (struct charge){.key = key})) {
         return error_no_memory(error);
     }

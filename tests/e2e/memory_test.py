@@ -8,7 +8,7 @@ import struct
 import time
 import unittest
 
-from e2e import crafted
+from e2e import aot, crafted, recordings
 from e2e.crafted import DESCRIPTORS, METHODS, first_classes, methods
 from e2e.harness import DaemonTest, tool
 
@@ -16,9 +16,8 @@ slow = unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes up to a minute
 
 INFLATED_BYTES = 128 << 20
 ITEMS = 16 << 20
-SAMPLE_ITEMS = 3 << 19
+SAMPLE_VOTES, SAMPLE_ITEMS = 1 << 18, 3 << 18
 MOST_MB = 300
-MERGE = json.dumps({"build": "b", "boot_image_merge": True}).encode()
 WORKERS = 4
 HOT, STARTUP, ALL_FLAGS = 1, 2, 0xFFFF
 MEGAMORPHIC = 7
@@ -34,8 +33,9 @@ def empty_bitmaps():
 
 
 def full_bitmaps():
-    bitmaps = b"\xff" * (1 << 17) + b"\x55" * (14 << 17)
-    return profile(ITEMS >> 20, 1 << 20, methods(ALL_FLAGS, bitmaps))
+    plane = SAMPLE_VOTES // 8
+    bitmaps = b"\xff" * plane + b"\x55" * (14 * plane)
+    return profile(ITEMS // SAMPLE_VOTES, SAMPLE_VOTES, methods(ALL_FLAGS, bitmaps))
 
 
 def call_sites(items=ITEMS, per_group=SAMPLE_ITEMS):
@@ -50,34 +50,50 @@ def classes(items=ITEMS):
 
 
 def many_groups():
-    return profile(42000, 256, methods(STARTUP, b"\xff" * 32))
+    return profile(41000, 256, methods(STARTUP, b"\xff" * 32))
 
 
 def long_names():
-    names = [b"L%s%03d;" % (b"a" * 994, n) for n in range(1000)]
-    listed = struct.pack("<H", 1000) + b"".join(struct.pack("<H", len(n)) + n for n in names)
-    sections = {DESCRIPTORS: listed} | first_classes(1000, start=1)
-    return profile(ITEMS // 1000000, 9, sections, type_ids=1)
+    names = [b"L%s%03d;" % (b"a" * 994, n) for n in range(500)]
+    listed = struct.pack("<H", 500) + b"".join(struct.pack("<H", len(n)) + n for n in names)
+    sections = {DESCRIPTORS: listed} | first_classes(500, start=1)
+    return profile(ITEMS // 500000, 9, sections, type_ids=1)
 
 
 def gzipped_text():
-    return gzip.compress(b"La;\n" * (INFLATED_BYTES // 4))
+    return gzip.compress(b"HLa;->%s()V\n" % (b"m" * 34) * 750000)
+
+
+def gzipped_mono_profile():
+    head = aot.HEADER + aot.image_record(0, "a") + aot.type_record(1, 0, "N.T")
+    count = (8 << 20) // len(aot.method_record(0, 1, "m0000000")) - 9
+    records = b"".join(aot.method_record(2 + n, 1, f"m{n:07}") for n in range(count))
+    return gzip.compress(head + records + aot.END, 1)
+
+
+def gzipped_recording(methods=399000):
+    names = [f"a.C.m{n}" for n in range(methods)]
+    stacks = [tuple(names[at : at + 100]) for at in range(0, methods, 100)]
+    return gzip.compress(recordings.report(list(map(recordings.Sample, stacks)), "p"), 1)
 
 
 class MemoryTest(DaemonTest):
-    def peak_through_all_steps(self, body, status=200):
+    def peak_through_all_steps(self, body, status=200, form=None):
         """Each worker gets the file twice, and then it is folded, merged and removed."""
         daemon = self.start(workers=WORKERS)
         began = time.monotonic()
 
         def upload(number):
             # With `boot`, a repeat is not noticed, but united with the stored samples.
-            return daemon.upload(body, f"d{number % WORKERS}", boot=1).status
+            query = {"package": "p"} if form else {"boot": 1}
+            return daemon.upload(body, f"d{number % WORKERS}", **query).status
 
         with concurrent.futures.ThreadPoolExecutor(WORKERS) as pool:
             self.assertEqual(set(pool.map(upload, range(2 * WORKERS))), {status})
         if status == 200:
-            self.assertEqual(daemon.request("POST", "/v1/merges", MERGE).status, 200)
+            options = {"package": "p", "format": form} if form else {"boot_image_merge": True}
+            merge = json.dumps({"build": "b"} | options).encode()
+            self.assertEqual(daemon.request("POST", "/v1/merges", merge).status, 200)
             self.assertEqual(daemon.request("DELETE", "/v1/devices", device="d0").status, 200)
         peak, seconds = daemon.peak_megabytes(), time.monotonic() - began
         print(f"{self.id()}: {len(body) // 1000} kB, peak {peak:.0f} MB, {seconds:.0f} s")
@@ -95,7 +111,9 @@ class MemoryTest(DaemonTest):
 
     def test_a_light_upload_is_united_with_a_heavy_sample(self):
         daemon = self.start()
-        self.assertEqual(daemon.upload(call_sites(1 << 20, per_group=1 << 20)).status, 200)
+        self.assertEqual(
+            daemon.upload(call_sites(SAMPLE_ITEMS - 1024, SAMPLE_ITEMS - 1024)).status, 200
+        )
         light = profile(1, 65535, first_classes(1))
         self.assertEqual(daemon.upload(light).json["changed_samples"], 1)
         tool("verify", daemon.place)
@@ -122,7 +140,30 @@ class MemoryTest(DaemonTest):
 
     @slow
     def test_gzipped_text(self):
-        self.assertLess(self.peak_through_all_steps(gzipped_text(), 413), MOST_MB)
+        self.assertLess(self.peak_through_all_steps(gzipped_text(), 400), MOST_MB)
+
+    @slow
+    def test_mono_methods(self):
+        self.assertLess(self.peak_through_all_steps(gzipped_mono_profile(), form="aprof"), MOST_MB)
+
+    @slow
+    def test_recorded_methods(self):
+        self.assertLess(
+            self.peak_through_all_steps(gzipped_recording(), form="simpleperf"), MOST_MB
+        )
+
+    def test_what_would_take_more_is_refused(self):
+        daemon = self.start()
+        too_many_methods = profile(1, 1 << 19, methods(STARTUP, b"\xff" * (1 << 16)))
+        for words, body in [
+            ("786432 items", call_sites(1 << 20, 1 << 20)),
+            ("262144 methods and classes", too_many_methods),
+            ("750000 rules", gzip.compress(b"La;\n" * 750001)),
+            ("32 MiB", gzip.compress(b"L%s;\n" % (b"a" * 1000) * 34000)),
+            ("8 MiB", gzip.compress(aot.HEADER + bytes(8 << 20))),
+            ("number over 400000", gzipped_recording(400000)),
+        ]:
+            self.assert_refused(daemon.upload(body, package="p"), 413, "too_large", words)
 
 
 if __name__ == "__main__":

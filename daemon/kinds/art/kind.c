@@ -6,6 +6,7 @@
  */
 #include "art/art_file.h"
 #include "art/profile_read.h"
+#include "base/lines.h"
 #include "ingest/draft.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/count/counter.h"
@@ -15,7 +16,12 @@
 enum {
     MAX_LISTED_LINES = 100000,
     /* A fold has a whole sample in memory. A full dex file has 131,071 methods and classes. */
-    MAX_SAMPLE_ITEMS = 3 << 19
+    MAX_SAMPLE_VOTES = 1 << 18,
+    MAX_SAMPLE_ITEMS = 3 << 18,
+    /* Parsed text takes several times its size. A real platform's profile is under a third of this.
+     */
+    MAX_TEXT_BYTES = 32 << 20,
+    MAX_TEXT_LINES = 750000
 };
 
 struct art_scratch {
@@ -205,6 +211,26 @@ static bool add_text_samples(struct art_upload *art, struct error *error)
     return add_samples(art, own_has_items ? &art->profile : &art->with_items, error);
 }
 
+static bool check_text_size(struct span text, struct error *error)
+{
+    struct lines lines;
+    struct span line;
+    size_t count = 0;
+
+    if (!lines_init(&lines, text, error)) {
+        return false;
+    }
+    while (count <= MAX_TEXT_LINES && lines_next(&lines, &line)) {
+        count++;
+    }
+    if (text.size > MAX_TEXT_BYTES || count > MAX_TEXT_LINES) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "a text profile may have %d MiB and %d rules at most; send it in parts",
+                         MAX_TEXT_BYTES >> 20, MAX_TEXT_LINES);
+    }
+    return true;
+}
+
 static bool decode_text(struct art_upload *art, struct span text, struct error *error)
 {
     const struct decoding *decoding = art->decoding;
@@ -214,6 +240,9 @@ static bool decode_text(struct art_upload *art, struct span text, struct error *
     /* Once other code is registered, the same text means something else, and is no repeat. */
     decoding->draft->record.digest = NULL;
     if (!worker_check_weight(decoding->worker, text.size <= LIGHT_TEXT_BYTES, error)) {
+        return false;
+    }
+    if (!check_text_size(text, error)) {
         return false;
     }
     if (!rules_parse(text, &art->rules, error)) {
@@ -295,7 +324,7 @@ static const struct answerer answerers[] = {
     .title = "ART profile",                                                                        \
     .unite = unite,                                                                                \
     .measure = sample_measure,                                                                     \
-    .max_sample_items = MAX_SAMPLE_ITEMS,                                                          \
+    .largest_sample = {.votes = MAX_SAMPLE_VOTES, .items = MAX_SAMPLE_ITEMS},                      \
     .fold = fold,                                                                                  \
     .option_fields = art_option_fields,                                                            \
     .options_size = sizeof(struct art_options),                                                    \

@@ -7,6 +7,12 @@
 
 #define KIND_MONO "mono"
 
+/* Reading takes several times these. A large app's profile has under a tenth of each. */
+enum {
+    MAX_FILE_BYTES = 8 << 20,
+    MAX_NAME_BYTES = 32 << 20
+};
+
 static bool recognises(struct span file)
 {
     return span_has_prefix(file, MONO_MAGIC);
@@ -47,7 +53,16 @@ static bool decode(const struct decoding *decoding, struct span file, struct err
     if (!decode_check_package(decoding->draft->record.package, error)) {
         return false;
     }
-    bool ok = mono_read(&profile, file, decoding->upload->policy->limits.inflated_bytes, error);
+    if (file.size > MAX_FILE_BYTES) {
+        return error_set(error, ERROR_TOO_LARGE, "a Mono profile may have %d MiB at most",
+                         MAX_FILE_BYTES >> 20);
+    }
+    if (!worker_check_weight(decoding->worker, file.size <= LIGHT_NAMES_BYTES, error)) {
+        return false;
+    }
+    size_t name_bytes =
+        MIN(decoding->upload->policy->limits.inflated_bytes, (size_t)MAX_NAME_BYTES);
+    bool ok = mono_read(&profile, file, name_bytes, error);
     if (ok) {
         ok = add_sample(decoding, &profile, error);
     }
@@ -197,6 +212,7 @@ const struct stream_kind kind_mono = {
     .unite = named_counts_unite,
     .fold = named_counts_fold,
     .measure = named_counts_measure,
+    .largest_sample = NAMED_LARGEST_SAMPLE,
     /* A database of schema 1 may have devices whose profile was only a header. */
     .empty_sample_bytes = NAMED_EMPTY_BYTES,
     .option_fields = mono_option_fields,

@@ -140,6 +140,10 @@ static bool decode(const struct decoding *decoding, struct span file, struct err
     const struct upload *upload = decoding->upload;
     struct cost_sorter sorter = {.decoding = decoding};
     struct recording recording;
+
+    if (!worker_check_weight(decoding->worker, file.size <= LIGHT_NAMES_BYTES, error)) {
+        return false;
+    }
     bool ok = recording_read(&recording, file, upload->package,
                              upload->policy->limits.inflated_bytes, error);
 
@@ -237,6 +241,7 @@ const struct stream_kind kind_simpleperf = {
     .unite = named_counts_unite,
     .fold = named_counts_fold,
     .measure = named_counts_measure,
+    .largest_sample = NAMED_LARGEST_SAMPLE,
     .option_fields = plain_option_fields,
     .options_size = sizeof(struct merge_options),
     .find_code = frames_find_mappings,
