@@ -16,7 +16,7 @@ slow = unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes up to a minute
 
 INFLATED_BYTES = 128 << 20
 ITEMS = 16 << 20
-SAMPLE_VOTES, SAMPLE_ITEMS = 1 << 18, 3 << 18
+SAMPLE_VOTES, SAMPLE_ITEMS = 5 << 15, 3 << 18
 MOST_MB = 300
 WORKERS = 4
 HOT, STARTUP, ALL_FLAGS = 1, 2, 0xFFFF
@@ -157,7 +157,7 @@ class MemoryTest(DaemonTest):
         too_many_methods = profile(1, 1 << 19, methods(STARTUP, b"\xff" * (1 << 16)))
         for words, body in [
             ("786432 items", call_sites(1 << 20, 1 << 20)),
-            ("262144 methods and classes", too_many_methods),
+            ("163840 methods and classes", too_many_methods),
             ("750000 rules", gzip.compress(b"La;\n" * 750001)),
             ("32 MiB", gzip.compress(b"L%s;\n" % (b"a" * 1000) * 34000)),
             ("8 MiB", gzip.compress(aot.HEADER + bytes(8 << 20))),
