@@ -13,6 +13,8 @@ ALTER TABLE builds ADD COLUMN since INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE results ADD COLUMN noted INTEGER NOT NULL DEFAULT -1;
 ALTER TABLE results ADD COLUMN since INTEGER NOT NULL DEFAULT 0;
 
+-- From here on, `wanted` in dex_entries is the uptime until which an unused entry stays.
+
 -- What retention has lately done to the devices, to the builds and to the results.
 CREATE TABLE expiries (
     sort       TEXT NOT NULL PRIMARY KEY,

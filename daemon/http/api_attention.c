@@ -223,8 +223,9 @@ static bool add_retention(struct attention_list *list, struct error *error)
     if (stop.stopped) {
         buffer_text(&list->command, "fleetprof retention confirm");
         json_printf(add_item(list, "retention_stopped", (struct job_key){0}, 0), "message",
-                    "Retention has stopped, since it would remove %s. Confirm that only if the "
-                    "daemon's clock and settings are right, and devices can reach it.",
+                    "Retention has stopped, since it would remove %s. Before you confirm that, "
+                    "check that the daemon's clock is and was right, that the periods are as "
+                    "you meant them, and that devices can reach the daemon.",
                     stop.amounts);
     }
     return true;
