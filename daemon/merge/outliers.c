@@ -22,6 +22,8 @@ enum {
     MAX_EXTRA_NAMES = 1000,
     /* A heavy user has more packages, and hardly a larger one. */
     PACKAGE_FACTOR = 4,
+    /* A lab phone may well record for minutes where the others do for seconds. */
+    WEIGHT_FACTOR = 100,
 
     /* So much is always allowed on top, so that a device may be alone in using something small. */
     SPARE_NAMES = 10,
@@ -68,6 +70,7 @@ struct subject_total {
     int64_t last_member;
     int64_t sum; /* of that member */
     struct contest contest;
+    struct contest weights;
 };
 
 struct subject_totals {
@@ -195,6 +198,10 @@ static void enter_sample(struct comparison *comparison, const struct voter *vote
 
     int64_t items = total_add(jar, voter->member, size.items);
     contest_enter(&jar->contest, (struct score){items, device, 0});
+    if (size.weight > 0) {
+        /* Such a key starts with its event, and only weights of one event compare. */
+        contest_enter(&dex_file->weights, (struct score){size.weight, device, 0});
+    }
     if (slot->is_in_boot_selection) {
         int64_t votes = total_add(package, voter->member, size.votes);
         contest_enter(&comparison->largest_package, (struct score){votes, device, 0});
@@ -259,6 +266,13 @@ static int64_t dex_votes_allowed(int64_t third, int64_t capacity)
     return third + MAX(capacity - third, 0) / 2 + SPARE_DEX_VOTES;
 }
 
+/* An event that only one or two devices record has nothing to be compared with. */
+static int64_t weight_allowed(int64_t third, int64_t capacity)
+{
+    (void)capacity;
+    return third > 0 && third < INT64_MAX / WEIGHT_FACTOR ? WEIGHT_FACTOR * third : INT64_MAX;
+}
+
 struct verdicts {
     struct aside_rows *found;
     struct arena *arena;
@@ -299,6 +313,8 @@ static bool judge_all(const struct comparison *comparison, struct aside_rows *fo
         bool is_jar = span_has_suffix(key_container(name), ".jar");
         judge(&verdicts, &comparison->dex_files.totals.at[i].contest, dex_votes_allowed,
               "methods and classes of ", is_jar ? name : "an app's dex file");
+        judge(&verdicts, &comparison->dex_files.totals.at[i].weights, weight_allowed,
+              "as its weight of ", name);
     }
     judge(&verdicts, &comparison->largest_package, package_votes_allowed,
           "methods and classes in one package", "");

@@ -209,7 +209,8 @@ struct device_limits {
 
 struct sample_size {
     int64_t votes;
-    int64_t items; /* also what casts no vote, and the bytes of its names */
+    int64_t items;  /* also what casts no vote, and the bytes of its names */
+    int64_t weight; /* its largest, if its items have weights */
     uint32_t crc;
 };
 

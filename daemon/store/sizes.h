@@ -16,13 +16,14 @@ enum {
     ITEMS_PER_BUILD = 250000
 };
 
-/* A member's sizes are two varints for each slot of its roster. Past their end, all are zero. */
+/* A member's sizes are three varints for each slot of its roster. Past their end, all are zero. */
 static inline struct sample_size sizes_next(struct cursor *sizes)
 {
     struct sample_size size = {0};
 
     size.votes = (uint32_t)cursor_varint(sizes);
     size.items = (uint32_t)cursor_varint(sizes);
+    size.weight = (int64_t)(cursor_varint(sizes) & INT64_MAX);
     return size;
 }
 
@@ -30,6 +31,7 @@ static inline void sizes_append(struct buffer *sizes, struct sample_size size)
 {
     buffer_varint(sizes, (uint64_t)size.votes);
     buffer_varint(sizes, (uint64_t)size.items);
+    buffer_varint(sizes, (uint64_t)size.weight);
 }
 
 /* The sum of some samples, or of changes to them. */

@@ -328,8 +328,10 @@ struct sample_size named_counts_measure(struct span sample)
     for (; cursor_left(&reader.in) > 0; size.votes++) {
         cursor_varint(&reader.in);
         cursor_take(&reader.in, cursor_varint(&reader.in));
-        for (size_t i = 0; i <= reader.weights; i++) {
-            cursor_varint(&reader.in);
+        cursor_varint(&reader.in);
+        for (size_t i = 0; i < reader.weights; i++) {
+            int64_t weight = (int64_t)(cursor_varint(&reader.in) & INT64_MAX);
+            size.weight = MAX(size.weight, weight);
         }
     }
     return size;

@@ -81,7 +81,7 @@ struct stream_kind {
     /* Appends the tally that the terms add up to. */
     bool (*fold)(struct scratch *scratch, const struct term *terms, size_t count,
                  struct buffer *tally, struct error *error);
-    /* Gives a sample's votes and items. For a damaged one, any figures will do. */
+    /* Gives a sample's votes, items and weight. For a damaged one, any figures will do. */
     struct sample_size (*measure)(struct span sample);
     /* An upload that would make a sample larger is refused. Zeros set no such limit. */
     struct sample_size largest_sample;

@@ -4,7 +4,7 @@ import random
 import struct
 import unittest
 
-from e2e import crafted
+from e2e import aot, crafted, recordings
 from e2e.harness import tool
 from e2e.merging import MergeTest, bare_profile
 from safety.fleets import FleetTest, made_up, set_aside
@@ -291,6 +291,27 @@ class AppTest(MergeTest):
         everything = self.profile("015", [("base.apk", 7, range(5000), range(1000))])
         result = self.assert_no_effect([self.profile("015")] * 10, everything)
         self.assertIn("an app's dex file", set_aside(result)["odd"])
+
+
+class OtherKindsTest(MergeTest):
+    def assert_set_aside(self, usual, odd, form, words):
+        self.start()
+        for n in range(8):
+            self.send(usual, device=f"d{n}", package="app")
+        before = self.app(format=form)
+        self.send(odd, device="odd", package="app")
+        after = self.app(format=form)
+        self.assertIn(words, set_aside(after)["odd"])
+        self.assertEqual(after.report["files"], before.report["files"])
+
+    def test_a_mono_profile_of_made_up_methods(self):
+        methods = [aot.Method(aot.INT, f"Run{n}") for n in range(5000)]
+        self.assert_set_aside(aot.profile(methods[:50]), aot.profile(methods), "aprof", "items")
+
+    def test_a_recording_of_absurd_weight(self):
+        usual = recordings.report([recordings.Sample(("a.B.c",), 1000)])
+        odd = recordings.report([recordings.Sample(("a.B.d",), 1 << 49)])
+        self.assert_set_aside(usual, odd, "simpleperf", "weight of cpu-clock")
 
 
 if __name__ == "__main__":
