@@ -103,7 +103,7 @@ static bool download(const cJSON *result, const char *folder, struct new_files *
 static void warn_of_leftovers(const cJSON *result, const char *folder)
 {
     const char *path = path_join(folder, "report.json");
-    const cJSON *earlier = is_file(path) ? cJSON_Parse(text_of(read_file(path))) : NULL;
+    const cJSON *earlier = is_file(path) ? json_from(read_file(path)) : NULL;
     const cJSON *file = NULL;
     cJSON_ArrayForEach (file, json_get(earlier, "files")) {
         const char *name = json_string(file, "name", "");
@@ -290,8 +290,8 @@ static cJSON *job_selectors(const cJSON *options)
 
 /*
  * Whether the job's last result may stand for this merge's. After a hold, a failure or a merge that
- * found nothing, it would pass for a result of samples that it was not made from. But a stream that
- * has no devices at all can give nothing newer.
+ * found nothing, it would pass for a result of samples that it was not made from. The exception is
+ * the one result that outlives all of its devices, since it names no package: the unnamed app's.
  */
 static bool last_result_serves(const cJSON *report)
 {

@@ -322,7 +322,7 @@ static enum transfer_ending conclude_refused(struct http_transfer *transfer,
     transfer->retry_after_seconds = deferred ? transfer->retry_after_seconds : 0;
     bool later = deferred || (status >= 502 && status <= 504);
 
-    const cJSON *answer = cJSON_Parse(buffer_string(&transfer->received));
+    const cJSON *answer = json_from(buffer_span(&transfer->received));
     const cJSON *error = json_get(answer, "error");
     const char *message = json_string(
         error, "message", format("%s answers with HTTP status %ld", stranger_at(server), status));
@@ -471,7 +471,7 @@ enum transfer_ending transfer_conclude(struct http_transfer *transfer,
         request->content = keep(&transfer->received);
         return ENDING_ANSWERED;
     }
-    request->answer = cJSON_Parse(buffer_string(&transfer->received));
+    request->answer = json_from(buffer_span(&transfer->received));
     if (!cJSON_IsObject(request->answer)) {
         request->failure = (struct client_failure){
             STATUS_FAILED, "bad_answer",

@@ -126,6 +126,7 @@ static bool admit_device(struct http_request *request, struct error *error)
     if (!check_bound("client certificate", certified, device, error)) {
         return false;
     }
+    request->call.is_certified = certified != NULL;
     if (allowance_of(request).count == 0) {
         return true;
     }

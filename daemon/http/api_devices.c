@@ -217,6 +217,8 @@ static bool api_reset_device(struct api_call *call, struct error *error)
 
 static bool api_upload(struct api_call *call, struct error *error)
 {
+    bool is_the_device = call->caller.device || call->is_certified;
+
     (void)error;
     *call->upload = (struct upload){
         .build = query_text(&call->query, "build"),
@@ -225,7 +227,7 @@ static bool api_upload(struct api_call *call, struct error *error)
         .labels = call->query.labels,
         .boot = query_switch(&call->query, "boot"),
         .list_unmatched = query_switch(&call->query, "list_unmatched"),
-        .knows_device = call->caller.role == ACCESS_ADMIN || call->caller.device,
+        .knows_device = call->caller.role == ACCESS_ADMIN || is_the_device,
         .token = call->caller.token,
         .policy = &call->config->policy,
         .body = buffer_span(&call->body),

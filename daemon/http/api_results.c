@@ -333,7 +333,7 @@ static bool quote_report(struct api_call *call, int64_t result, struct error *er
     bool ok = store_read_result_file(call->tx, result, "report.json", &text, error);
 
     if (ok) {
-        ok = json_parse(buffer_span(&text), &report, error);
+        ok = json_parse_trusted(buffer_span(&text), &report, error);
     }
     move_member(report, "reason", call->json);
     move_member(report, "options", call->json);

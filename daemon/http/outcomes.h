@@ -37,7 +37,6 @@ struct vitals {
     int64_t connections;
     int64_t timeouts;
     int64_t upload_bytes_held;
-    int64_t answer_bytes_held;
     int64_t free_disk;
 
     int64_t requests[ERROR_CODES]; /* answered, by outcome */

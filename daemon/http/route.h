@@ -40,6 +40,7 @@ struct api_call {
     const struct config *config;
     const struct vitals *vitals; /* a copy, made as the request arrived */
     struct api_caller caller;
+    bool is_certified; /* an upload came with its device's certificate */
     /*
      * The loop sets this, for good, once the caller has hung up or the daemon is stopping. It is
      * never NULL, and any thread may read it as often as it likes. A long handler that changes

@@ -28,7 +28,7 @@ struct registering {
 
 static bool write_entry(struct tx *tx, void *context, struct error *error)
 {
-    return store_put_dex_entry(tx, &((struct registering *)context)->entry, clock_now(), error);
+    return store_put_dex_entry(tx, &((struct registering *)context)->entry, error);
 }
 
 static bool keep_entry(struct registering *scan, struct span bytes, const char **sha256,

@@ -16,11 +16,14 @@
 #include "maintenance/upkeep.h"
 #include "merge/merge.h"
 
+/* A chore asks for a date, which a wrong clock can put a year ahead. So it never waits longer. */
+#define LONGEST_WAIT MINUTE
+
 struct chore {
     struct task task;
     struct work_queue *queue;
     bool running;
-    int64_t next;
+    int64_t next; /* by the steady clock */
 };
 
 struct jobs {
@@ -33,7 +36,6 @@ struct jobs {
     cJSON *scheduled;
     struct retention retention;
     int64_t min_package_devices;
-    int64_t last_tick;
     struct chore schedule_chore;
     struct chore upkeep_chore;
 };
@@ -79,12 +81,13 @@ bool jobs_check(const cJSON *scheduled, struct error *error)
     return true;
 }
 
-/* A new configuration meanwhile has set the time to 0, and keeps it so. */
-static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t next)
+static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t next_date)
 {
+    int64_t wait = MIN(MAX(next_date - clock_now(), 0), LONGEST_WAIT);
+
     pthread_mutex_lock(&jobs->mutex);
     chore->running = false;
-    chore->next = MIN(chore->next, next);
+    chore->next = MIN(chore->next, clock_steady() + wait);
     pthread_mutex_unlock(&jobs->mutex);
 }
 
@@ -130,7 +133,10 @@ static void run_upkeep(struct task *task, size_t thread)
 
 static void start_if_due(struct chore *chore, int64_t now)
 {
-    if (!chore->running && now >= chore->next) {
+    /* The second test is for a steady clock that breaks its promise, and goes back. */
+    bool is_due = now >= chore->next || chore->next - now > LONGEST_WAIT;
+
+    if (!chore->running && is_due) {
         chore->running = true;
         chore->next = INT64_MAX;
         work_queue_push(chore->queue, &chore->task);
@@ -139,13 +145,8 @@ static void start_if_due(struct chore *chore, int64_t now)
 
 void jobs_tick(struct jobs *jobs)
 {
-    int64_t now = clock_now();
-
     pthread_mutex_lock(&jobs->mutex);
-    if (now < jobs->last_tick) {
-        jobs->schedule_chore.next = jobs->upkeep_chore.next = 0; /* the clock was set back */
-    }
-    jobs->last_tick = now;
+    int64_t now = clock_steady();
     start_if_due(&jobs->schedule_chore, now);
     start_if_due(&jobs->upkeep_chore, now);
     pthread_mutex_unlock(&jobs->mutex);

@@ -183,7 +183,7 @@ static bool start_round(struct tx *tx, struct expiry *expiry, struct error *erro
         return false;
     }
     /* This one depends on no time, and leaves each job what it was told to, so it never stops. */
-    if (per_job && !store_remove_old_results(tx, INT64_MIN, per_job, error)) {
+    if (per_job && !store_remove_old_results(tx, per_job, error)) {
         return false;
     }
     if (!survey_all(tx, &expiry->settings, surveys, &expiry->stop, error)) {

@@ -107,10 +107,8 @@ bool store_expire_build(struct tx *tx, int64_t build, struct error *error)
     return hide_build(tx, build, true, error);
 }
 
-bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
-                         struct error *error)
+bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, struct error *error)
 {
-    (void)now;
     return sql_run(tx,
                    SQL("INSERT INTO dex_entries (sha256, size, wanted, deflated)"
                        " VALUES ($1, $2, " UPTIME " + $3, $4)"

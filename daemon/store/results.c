@@ -285,15 +285,15 @@ bool store_read_result_file(struct tx *tx, int64_t result, const char *name, str
     return sql_close(&query);
 }
 
-bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct error *error)
+bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
 {
     return sql_run(tx,
                    SQL("DELETE FROM results WHERE pinned = 0 AND id IN (SELECT id FROM"
-                       " (SELECT id, created,"
+                       " (SELECT id,"
                        " row_number() OVER (PARTITION BY job ORDER BY id DESC) AS place"
                        " FROM results WHERE held = 0) AS ranked"
-                       " WHERE place > 1 AND (created < $1 OR place > $2))",
-                       INT(time), INT(keep)),
+                       " WHERE place > 1 AND place > $1)",
+                       INT(keep)),
                    error);
 }
 

@@ -125,8 +125,7 @@ bool store_expire_build(struct tx *tx, int64_t build, struct error *error);
 bool store_purge(struct tx *tx, bool *more, struct error *error);
 
 /* Keeps a dex entry for a jar that store_add_jar() will soon name it in. */
-bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, int64_t now,
-                         struct error *error);
+bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, struct error *error);
 /* A jar replaces the one of its name, unless either is an update. */
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
@@ -274,8 +273,8 @@ bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
 /* Appends the file. ERROR_NOT_FOUND if there is none. */
 bool store_read_result_file(struct tx *tx, int64_t result, const char *name, struct buffer *out,
                             struct error *error);
-/* Deletes results from before `time` or past each job's last `keep`, but no newest or pinned. */
-bool store_remove_old_results(struct tx *tx, int64_t time, int64_t keep, struct error *error);
+/* Deletes the results past each job's last `keep`, but none that is newest, pinned or held. */
+bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error);
 
 bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
                           struct error *error);

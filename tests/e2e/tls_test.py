@@ -58,7 +58,9 @@ class TlsTest(DaemonTest):
         daemon = self.start(*LISTEN, tls=self.tls | {"client_ca": str(self.authority)})
         token = daemon.token("t", "submit")
         good = self.certify("pixel", self.authority)
-        self.assertEqual(self.upload(token, good, "pixel").status, 200)
+        answer = self.upload(token, good, "pixel")
+        self.assertEqual(answer.status, 200)
+        self.assertNotIn("changes_withheld", answer.json)
         self.assert_refused(self.upload(token, good, "other"), 403, "forbidden", '"pixel"')
         self.assert_refused(self.upload(None, good, "pixel"), 401, "unauthenticated", "Bearer")
         for certificate, words in (

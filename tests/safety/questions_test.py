@@ -3,7 +3,6 @@
 import base64
 import json
 import signal
-import socket
 import unittest
 from pathlib import Path
 
@@ -78,8 +77,17 @@ class JsonTest(Base):
         self.assertEqual(
             self.daemon.request("GET", "/v1/builds", offset=large).json["offset"], large
         )
+        self.assertEqual(self.daemon.json("builds", "--offset", large)["offset"], large)
         refusal = self.daemon.client("what-if", "--result", large, status=1).stderr
         self.assertIn(str(large), refusal)
+
+    def test_a_report_may_have_any_number_of_values(self):
+        jars, profiles = self.simulate()
+        self.start().client("build", "add", "b", *jars)
+        self.daemon.upload(profiles[0].read_bytes())
+        absent = sent("".join(f"a.B{n}\n" for n in range(100_001)))
+        self.post("/v1/merges", BOOT | {"preloaded_classes_denylist": absent})
+        self.assertEqual(self.daemon.request("GET", "/v1/results/detail", id=1).status, 200)
 
 
 class BudgetTest(Base):
@@ -158,8 +166,11 @@ class BudgetTest(Base):
         self.assertEqual(self.daemon.upload(self.profiles[0].read_bytes(), "new").status, 200)
         self.merge()
         for connection in slow:
-            connection.socket.shutdown(socket.SHUT_WR)
-            self.assert_refused(connection.answer(), 503, "busy", "closed the connection")
+            connection.socket.close()
+        wait_for(
+            lambda: self.daemon.metrics()['requests_total{outcome="busy"}'] == 2, "both to end"
+        )
+        self.assertEqual(self.post(WHAT_IF, BOOT).status, 200)
 
     def test_a_question_stops_with_the_daemon(self):
         self.start_with_fleet(query_time="1h")
