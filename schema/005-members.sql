@@ -1,5 +1,5 @@
--- The votes, items and weight of each sample in the roster, as varints. NULL until the daemon's next start
--- has measured them, which SQL cannot do.
+-- The votes, items and weight of each sample in the roster, as varints. NULL until the daemon's
+-- next start has measured them, which SQL cannot do.
 ALTER TABLE members ADD COLUMN sizes BLOB;
 CREATE INDEX members_unmeasured ON members (id) WHERE sizes IS NULL;
 

@@ -288,7 +288,7 @@ bool body_spool(struct http_request *request, struct error *error)
 
 void body_release(struct http_request *request)
 {
-    hold_end(&request->body_hold);
+    portion_end(&request->body_portion);
     buffer_fini(&request->call.body);
     if (request->call.file) {
         fclose(request->call.file);

@@ -94,7 +94,7 @@ static void hold_for_answer(struct http_request *request)
     bool is_large = call->spooled || call->answer.size > LARGE_ANSWER_BYTES;
 
     body_release(request);
-    hold_end(&request->question_hold);
+    portion_end(&request->question_portion);
     if (!request_failed(request) && is_large) {
         /* The answer to a change must not be lost. */
         bool only_reads = call->route->run == RUN_READ || call->route->run == RUN_QUESTION;
@@ -103,7 +103,7 @@ static void hold_for_answer(struct http_request *request)
             return;
         }
     }
-    holds_end(request);
+    portions_end(request);
 }
 
 /* A TLS session ends after a reload, so that the new certificates apply to its client. */

@@ -56,9 +56,14 @@ static void add_job(struct attention_list *list, const struct job_key *key, bool
             add_option(list, "package", key->package);
         }
     }
+    const char *advice =
+        held_result
+            ? " Release it if it is right; `fleetprof reject` with the same options deletes it."
+            : " Mend that and merge again, or end the hold with `fleetprof reject`.";
     json_printf(add_item(list, held ? "held" : "job_failed", *key, held_result), "message",
-                "Job %s %s for build %s%s%s: %s", key->name, held ? "is held" : "failed",
-                key->build, *key->package ? " and package " : "", key->package, reason);
+                "Job %s %s for build %s%s%s: %s%s", key->name, held ? "is held" : "failed",
+                key->build, *key->package ? " and package " : "", key->package, reason,
+                held ? advice : "");
 }
 
 /* Failures and holds are counted apart, so that neither crowds the other out. */
@@ -179,22 +184,24 @@ static bool add_devices(struct attention_list *list, struct error *error)
     return true;
 }
 
+/* Neither command lets the device in, since that may spoil the next result. */
 static void add_aside_device(struct attention_list *list, const struct aside_row *device)
 {
-    buffer_printf(&list->command, "fleetprof device %s %s", device->by_admin ? "reset" : "admit",
-                  *device->name == '-' ? "-- " : "");
-    shell_append(&list->command, span_of_text(device->name));
-
-    struct job_key key = {.build = text_or_null(device->build)};
-    cJSON *item = add_item(list, "set_aside", key, 0);
     if (device->by_admin) {
-        json_printf(item, "message", "An admin has set the device %s aside.%s%s", device->name,
-                    *device->reason ? " " : "", device->reason);
+        buffer_text(&list->command, "fleetprof devices");
+        add_option(list, "match", device->name);
+        json_printf(add_item(list, "set_aside", (struct job_key){0}, 0), "message",
+                    "The device %s is set aside by an admin, until `fleetprof device reset` or "
+                    "`fleetprof device remove`.%s%s",
+                    device->name, *device->reason ? " " : "", device->reason);
         return;
     }
-    json_printf(item, "message",
-                "The device %s is set aside on build %s. %s If it is faulty, remove it; if it is "
-                "sound, admit it.",
+    buffer_printf(&list->command, "fleetprof device set-aside %s",
+                  *device->name == '-' ? "-- " : "");
+    shell_append(&list->command, span_of_text(device->name));
+    json_printf(add_item(list, "set_aside", (struct job_key){.build = device->build}, 0), "message",
+                "The device %s is set aside on build %s. %s If it is sound, `fleetprof device "
+                "admit` lets it in. If it is faulty, keep it out of all merges.",
                 device->name, device->build, device->reason);
 }
 
@@ -222,11 +229,15 @@ static bool add_retention(struct attention_list *list, struct error *error)
     }
     if (stop.stopped) {
         buffer_text(&list->command, "fleetprof retention confirm");
-        json_printf(add_item(list, "retention_stopped", (struct job_key){0}, 0), "message",
-                    "Retention has stopped, since it would remove %s. Before you confirm that, "
-                    "check that the daemon's clock is and was right, that the periods are as "
-                    "you meant them, and that devices can reach the daemon.",
-                    stop.amounts);
+        json_printf(
+            add_item(list, "retention_stopped", (struct job_key){0}, 0), "message",
+            "Retention has stopped, since it would remove %s. Before you confirm that, "
+            "check that the daemon's clock is and was right, that the periods are as "
+            "you meant them, and that devices can reach the daemon.%s",
+            stop.amounts,
+            stop.only_by_clock
+                ? " Only the clock finds that data old. By the daemon's running time, it is not."
+                : "");
     }
     return true;
 }

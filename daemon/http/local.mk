@@ -11,7 +11,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/http/api_status.c \
 	daemon/http/api_top.c \
 	daemon/http/callers.c \
-	daemon/http/holds.c \
+	daemon/http/portions.c \
 	daemon/http/outcomes.c daemon/http/outcomes.h \
 	daemon/http/peers.c daemon/http/peers.h \
 	daemon/http/query.c daemon/http/query.h \

@@ -19,11 +19,11 @@
  *   - A refusal at the headers is sent at once, and closes the connection if a body was to follow.
  *   - The library cannot answer in the middle of a body. After a failure there the rest is
  *     discarded, for at most the idle timeout, and then the refusal is sent.
- *   - While it waits for its caller, it may be dropped in favour of another (holds.c), or because
- *     its token has been revoked.
+ *   - While it waits for its caller, it may be dropped in favour of another (portions.c), or
+ * because its token has been revoked.
  *   - If the peer goes away, the request ends wherever it is, but never while it is suspended. A
  *     change whose body has been taken whole is still made. A read that waits in a queue is not
- * started.
+ *     started.
  *   - If there is no memory even for the request or its refusal, a prepared answer is sent.
  */
 #include "http/request.h"
@@ -313,7 +313,7 @@ static void start_route(struct http_request *request)
     case RUN_QUESTION:
         if (hold_question(request, &request->error)) {
             request->task.caller = request->call.caller.token;
-        run_on_queue(request, QUEUE_QUESTIONS, run_question);
+            run_on_queue(request, QUEUE_QUESTIONS, run_question);
         }
         break;
     case RUN_WRITE:
@@ -475,7 +475,7 @@ void request_on_end(void *context, struct MHD_Connection *connection, void **req
     peer_expect(request->peer);
     admit_fini(request);
     body_release(request);
-    holds_end(request);
+    portions_end(request);
     token_check_end(&request->token);
     server->requests--;
     buffer_fini(&request->call.answer);

@@ -38,10 +38,10 @@ struct http_request {
 
     int64_t length; /* of the body, as announced */
     int64_t received;
-    struct hold connection_hold;
-    struct hold body_hold;
-    struct hold question_hold;
-    struct hold answer_hold;
+    struct portion connection_portion;
+    struct portion body_portion;
+    struct portion question_portion;
+    struct portion answer_portion;
     bool is_download; /* a large answer is being sent, which the caller could ask for again */
     bool paced;       /* it has been counted among the strangers */
     bool rate_taken;  /* it used some of its device's allowance, which admit_fini() returns */
@@ -87,15 +87,15 @@ bool callers_outlast_leases(struct http_request *request, struct error *error);
 /* For a timer. */
 void callers_tick(struct http_server *server);
 
-/* holds.c. These may drop other requests, and give ERROR_BUSY if there is no room even so. */
-void holds_init(struct rooms *rooms);
+/* portions.c. These may drop other requests, and give ERROR_BUSY if there is no room even so. */
+void portions_init(struct rooms *rooms);
 bool hold_connection(struct http_request *request, struct error *error);
 /* Charges nothing, but refuses a body that would find no room if it arrived now. */
 bool hold_body_ahead(struct http_request *request, struct error *error);
 bool hold_body(struct http_request *request, size_t more, struct error *error);
 bool hold_question(struct http_request *request, struct error *error);
 bool hold_answer(struct http_request *request, bool may_refuse, struct error *error);
-void holds_end(struct http_request *request);
+void portions_end(struct http_request *request);
 /* Whether it waits for its caller, with a body or a download under way. */
 bool request_can_be_dropped(const struct http_request *request);
 /* Takes back all that it holds. A body's sender gets `cause` as the answer; a download is cut. */

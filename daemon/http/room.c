@@ -1,6 +1,6 @@
 /*
- * While there is room, growing costs a few additions. Only a shortage walks the list of holds, and
- * each walk leads to an eviction or a refusal, or admits a request.
+ * While there is room, growing costs a few additions. Only a shortage walks the list of portions,
+ * and each walk leads to an eviction or a refusal, or admits a request.
  */
 #include "http/room.h"
 
@@ -28,7 +28,7 @@ static struct holder *join(struct room *room, int64_t token, const char *device)
     struct holder **found = tfind(&key, &room->holders, compare_holders);
 
     if (found) {
-        (*found)->holds++;
+        (*found)->portions++;
         return *found;
     }
     size_t size = strlen(device) + 1;
@@ -37,7 +37,7 @@ static struct holder *join(struct room *room, int64_t token, const char *device)
         return NULL;
     }
     *holder =
-        (struct holder){.token = token, .device = memcpy(holder + 1, device, size), .holds = 1};
+        (struct holder){.token = token, .device = memcpy(holder + 1, device, size), .portions = 1};
     if (!tsearch(holder, &room->holders, compare_holders)) {
         free(holder);
         return NULL;
@@ -50,31 +50,31 @@ static void leave(struct room *room, struct holder *holder)
     if (!holder) {
         return;
     }
-    holder->holds--;
-    if (holder->holds == 0) {
+    holder->portions--;
+    if (holder->portions == 0) {
         assert(holder->held == 0 && holder->claimed == 0);
         tdelete(holder, &room->holders, compare_holders);
         free(holder);
     }
 }
 
-static void change(struct hold *hold, int64_t held, int64_t claim)
+static void change(struct portion *portion, int64_t held, int64_t claim)
 {
     for (size_t level = 0; level < LEVEL_COUNT; level++) {
-        struct holder *holder = hold->holders[level];
+        struct holder *holder = portion->holders[level];
         if (holder) {
-            holder->held += held - hold->held;
-            holder->claimed += claim - hold->claim;
+            holder->held += held - portion->held;
+            holder->claimed += claim - portion->claim;
         }
     }
-    hold->held = held;
-    hold->claim = claim;
+    portion->held = held;
+    portion->claim = claim;
 }
 
-bool hold_begin(struct hold *hold, struct room *room, void *owner, int64_t token,
-                const char *device, int64_t claim)
+bool portion_begin(struct portion *portion, struct room *room, void *owner, int64_t token,
+                   const char *device, int64_t claim)
 {
-    assert(!hold->room);
+    assert(!portion->room);
     struct holder *of_token = join(room, token, "");
     struct holder *of_device = device ? join(room, token, device) : NULL;
 
@@ -83,46 +83,46 @@ bool hold_begin(struct hold *hold, struct room *room, void *owner, int64_t token
         leave(room, of_device);
         return false;
     }
-    *hold = (struct hold){
+    *portion = (struct portion){
         .room = room,
         .owner = owner,
         .holders =
             {[LEVEL_DEVICE] = of_device, [LEVEL_TOKEN] = of_token, [LEVEL_ROOM] = &room->all},
         .number = room->begun++,
     };
-    LIST_INSERT_HEAD(&room->holds, hold, link);
-    change(hold, 0, claim);
+    LIST_INSERT_HEAD(&room->portions, portion, link);
+    change(portion, 0, claim);
     return true;
 }
 
-void hold_end(struct hold *hold)
+void portion_end(struct portion *portion)
 {
-    if (!hold->room) {
+    if (!portion->room) {
         return;
     }
-    change(hold, 0, 0);
-    leave(hold->room, hold->holders[LEVEL_DEVICE]);
-    leave(hold->room, hold->holders[LEVEL_TOKEN]);
-    LIST_REMOVE(hold, link);
-    *hold = (struct hold){0};
+    change(portion, 0, 0);
+    leave(portion->room, portion->holders[LEVEL_DEVICE]);
+    leave(portion->room, portion->holders[LEVEL_TOKEN]);
+    LIST_REMOVE(portion, link);
+    *portion = (struct portion){0};
 }
 
-void hold_force(struct hold *hold, int64_t more)
+void portion_force(struct portion *portion, int64_t more)
 {
-    change(hold, hold->held + more, MAX(hold->claim, hold->held + more));
+    change(portion, portion->held + more, MAX(portion->claim, portion->held + more));
 }
 
-static enum standing standing_of(const struct hold *hold)
+static enum standing standing_of(const struct portion *portion)
 {
-    return hold->room->standing(hold->owner);
+    return portion->room->standing(portion->owner);
 }
 
-static int64_t claimed_at(const struct hold *hold, enum room_level level)
+static int64_t claimed_at(const struct portion *portion, enum room_level level)
 {
-    return hold->holders[level] ? hold->holders[level]->claimed : hold->claim;
+    return portion->holders[level] ? portion->holders[level]->claimed : portion->claim;
 }
 
-static bool ranks_below(const struct hold *a, const struct hold *b)
+static bool ranks_below(const struct portion *a, const struct portion *b)
 {
     const int64_t keys[][2] = {
         {standing_of(a) == STANDING_STALLED, standing_of(b) == STANDING_STALLED},
@@ -139,35 +139,37 @@ static bool ranks_below(const struct hold *a, const struct hold *b)
     return a->number > b->number;
 }
 
-/* Whether evicting `other` is allowed, and would help `hold` at that level. */
-static bool gives_way(const struct hold *other, const struct hold *hold, enum room_level level)
+/* Whether evicting `other` is allowed, and would help `portion` at that level. */
+static bool gives_way(const struct portion *other, const struct portion *portion,
+                      enum room_level level)
 {
-    if (other->holders[level] != hold->holders[level] || other->held == 0) {
+    if (other->holders[level] != portion->holders[level] || other->held == 0) {
         return false;
     }
-    return standing_of(other) != STANDING_FIRM && ranks_below(other, hold);
+    return standing_of(other) != STANDING_FIRM && ranks_below(other, portion);
 }
 
-/* How much the others must give up for the hold to grow. It is positive only if they must. */
-static int64_t shortage(const struct hold *hold, enum room_level level, int64_t more, int64_t limit)
+/* How much the others must give up for the portion to grow. It is positive only if they must. */
+static int64_t shortage(const struct portion *portion, enum room_level level, int64_t more,
+                        int64_t limit)
 {
     const int64_t bounds[] = {
         [LEVEL_DEVICE] = limit / 2, [LEVEL_TOKEN] = room_leave_some(limit), [LEVEL_ROOM] = limit};
-    const struct holder *holder = hold->holders[level];
+    const struct holder *holder = portion->holders[level];
 
     if (!holder) {
         return 0;
     }
-    return MIN(holder->held + more - bounds[level], holder->held - hold->held);
+    return MIN(holder->held + more - bounds[level], holder->held - portion->held);
 }
 
-bool hold_could_grow(const struct hold *hold, int64_t more, int64_t limit)
+bool portion_could_grow(const struct portion *portion, int64_t more, int64_t limit)
 {
     for (enum room_level level = 0; level < LEVEL_COUNT; level++) {
-        int64_t missing = shortage(hold, level, more, limit);
-        const struct hold *other = LIST_FIRST(&hold->room->holds);
+        int64_t missing = shortage(portion, level, more, limit);
+        const struct portion *other = LIST_FIRST(&portion->room->portions);
         for (; other && missing > 0; other = LIST_NEXT(other, link)) {
-            missing -= gives_way(other, hold, level) ? other->held : 0;
+            missing -= gives_way(other, portion, level) ? other->held : 0;
         }
         if (missing > 0) {
             return false;
@@ -177,13 +179,14 @@ bool hold_could_grow(const struct hold *hold, int64_t more, int64_t limit)
 }
 
 /* Returns false if nobody gives way. */
-static bool evict_lowest(const struct hold *hold, enum room_level level)
+static bool evict_lowest(const struct portion *portion, enum room_level level)
 {
-    struct room *room = hold->room;
-    struct hold *lowest = NULL;
+    struct room *room = portion->room;
+    struct portion *lowest = NULL;
 
-    for (struct hold *other = LIST_FIRST(&room->holds); other; other = LIST_NEXT(other, link)) {
-        if (gives_way(other, hold, level) && (!lowest || ranks_below(other, lowest))) {
+    for (struct portion *other = LIST_FIRST(&room->portions); other;
+         other = LIST_NEXT(other, link)) {
+        if (gives_way(other, portion, level) && (!lowest || ranks_below(other, lowest))) {
             lowest = other;
         }
     }
@@ -195,19 +198,20 @@ static bool evict_lowest(const struct hold *hold, enum room_level level)
     return true;
 }
 
-bool hold_grow(struct hold *hold, int64_t more, int64_t limit)
+bool portion_grow(struct portion *portion, int64_t more, int64_t limit)
 {
-    if (!hold_could_grow(hold, more, limit)) {
+    if (!portion_could_grow(portion, more, limit)) {
         return false;
     }
     for (enum room_level level = 0; level < LEVEL_COUNT; level++) {
-        while (shortage(hold, level, more, limit) > 0) {
-            /* Each eviction raises the rank of its caller's other holds, so this can still fail. */
-            if (!evict_lowest(hold, level)) {
+        while (shortage(portion, level, more, limit) > 0) {
+            /* Each eviction raises the rank of its caller's other portions, so this can still fail.
+             */
+            if (!evict_lowest(portion, level)) {
                 return false;
             }
         }
     }
-    hold_force(hold, more);
+    portion_force(portion, more);
     return true;
 }

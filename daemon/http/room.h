@@ -1,19 +1,21 @@
 /*
  * Shares something scarce, such as memory, among callers. It belongs to one thread.
  *
- * A hold is one request's part of a room. It is charged for what it has, and ranked by what it
- * claims that it will have. When a hold cannot grow, those that rank below it are evicted. If that
- * would not do, it is refused. So nobody waits, and the hold of the highest rank always finishes.
+ * A portion is one request's part of a room. It is charged for what it has, and ranked by what it
+ * claims that it will have. When a portion cannot grow, those that rank below it are evicted. If
+ * that would not do, it is refused. So nobody waits, and the portion of the highest rank always
+ * finishes.
  *
- * From the lowest rank up, holds give way in this order:
+ * From the lowest rank up, portions give way in this order:
  *
  *   1. those whose caller has stalled;
  *   2. those of the token that claims most;
  *   3. among these, those of the device that claims most;
  *   4. among these, the largest claim, and then the newest.
  *
- * Some holds cannot be evicted, so no token may fill a room, and no device more than half of it. A
- * hold that is alone within one of these bounds may exceed it, so that no size is refused for ever.
+ * Some portions cannot be evicted, so no token may fill a room, and no device more than half of it.
+ * A portion that is alone within one of these bounds may exceed it, so that no size is refused for
+ * ever.
  */
 #ifndef FLEETPROF_HTTP_ROOM_H
 #define FLEETPROF_HTTP_ROOM_H
@@ -35,30 +37,30 @@ enum room_level {
     LEVEL_COUNT
 };
 
-/* The sum of some holds: those of one device with one token, of one token, or of the room. */
+/* The sum of some portions: those of one device with one token, of one token, or of the room. */
 struct holder {
     int64_t token;
     const char *device; /* empty for a whole token */
-    int64_t holds;
+    int64_t portions;
     int64_t held;
     int64_t claimed;
 };
 
-/* It starts zeroed but for the two functions, and owns no memory while it has no holds. */
+/* It starts zeroed but for the two functions, and owns no memory while it has no portions. */
 struct room {
     enum standing (*standing)(const void *owner);
-    /* Must end the owner's hold in this room, and nobody else's. */
+    /* Must end the owner's portion in this room, and nobody else's. */
     void (*evict)(void *owner);
 
-    LIST_HEAD(, hold) holds; /* the newest first */
-    void *holders;           /* a tsearch() tree */
+    LIST_HEAD(, portion) portions; /* the newest first */
+    void *holders;                 /* a tsearch() tree */
     struct holder all;
     int64_t begun;
 };
 
 /* A zeroed one is in no room. */
-struct hold {
-    LIST_ENTRY(hold) link;
+struct portion {
+    LIST_ENTRY(portion) link;
     struct room *room;
     void *owner;
     struct holder *holders[LEVEL_COUNT]; /* the device's is NULL if there is none */
@@ -68,16 +70,17 @@ struct hold {
 };
 
 /* It holds nothing yet. `device` may be NULL. Returns false if memory runs out. */
-bool hold_begin(struct hold *hold, struct room *room, void *owner, int64_t token,
-                const char *device, int64_t claim);
+bool portion_begin(struct portion *portion, struct room *room, void *owner, int64_t token,
+                   const char *device, int64_t claim);
 /* Whether there is room for `more`, or could be after evictions. `limit` is the room's size. */
-bool hold_could_grow(const struct hold *hold, int64_t more, int64_t limit);
-/* Evicts others if need be. Returns false if the hold is refused, and then leaves it as it was. */
-bool hold_grow(struct hold *hold, int64_t more, int64_t limit);
+bool portion_could_grow(const struct portion *portion, int64_t more, int64_t limit);
+/* Evicts others if need be. Returns false if the portion is refused, and then leaves it as it was.
+ */
+bool portion_grow(struct portion *portion, int64_t more, int64_t limit);
 /* Grows beyond any limit, for what must not be refused. */
-void hold_force(struct hold *hold, int64_t more);
-/* Accepts a hold that is in no room. */
-void hold_end(struct hold *hold);
+void portion_force(struct portion *portion, int64_t more);
+/* Accepts a portion that is in no room. */
+void portion_end(struct portion *portion);
 
 /* The most of `limit` that leaves a sixteenth for others. */
 static inline int64_t room_leave_some(int64_t limit)

@@ -371,7 +371,7 @@ bool server_start(struct http_server *server, uv_loop_t *loop, struct config *co
     server->loop = loop;
     server->config = config_retain(config);
     server->services = *services;
-    holds_init(&server->rooms);
+    portions_init(&server->rooms);
     token_checks_init(&server->token_checks, server);
     server->vitals.started = clock_now();
     vitals_measure_disk(&server->vitals, config->data_dir);

@@ -48,7 +48,7 @@ enum server_queue {
     QUEUE_COUNT
 };
 
-/* What callers share. holds.c says what a request takes of each. */
+/* What callers share. portions.c says what a request takes of each. */
 struct rooms {
     struct room uploads;     /* bytes of their bodies */
     struct room bodies;      /* bytes of other bodies that are kept in memory */

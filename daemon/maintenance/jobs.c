@@ -16,7 +16,7 @@
 #include "maintenance/upkeep.h"
 #include "merge/merge.h"
 
-/* A chore asks for a date, which a wrong clock can put a year ahead. So it never waits longer. */
+/* The schedule goes by dates, which a wrong clock can put a year ahead. */
 #define LONGEST_WAIT MINUTE
 
 struct chore {
@@ -81,13 +81,11 @@ bool jobs_check(const cJSON *scheduled, struct error *error)
     return true;
 }
 
-static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t next_date)
+static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t wait)
 {
-    int64_t wait = MIN(MAX(next_date - clock_now(), 0), LONGEST_WAIT);
-
     pthread_mutex_lock(&jobs->mutex);
     chore->running = false;
-    chore->next = MIN(chore->next, clock_steady() + wait);
+    chore->next = MIN(chore->next, clock_steady() + MIN(wait, LONGEST_WAIT));
     pthread_mutex_unlock(&jobs->mutex);
 }
 
@@ -113,22 +111,22 @@ static void run_schedule(struct task *task, size_t thread)
     int64_t next = copied ? schedule_run_due(&schedule) : 0;
     finish_merging(jobs);
     cJSON_Delete(copy);
-    finish_chore(jobs, &jobs->schedule_chore, next);
+    finish_chore(jobs, &jobs->schedule_chore, next - clock_now());
 }
 
 static void run_upkeep(struct task *task, size_t thread)
 {
     struct jobs *jobs = CONTAINER_OF(task, struct jobs, upkeep_chore.task);
-    int64_t next;
+    int64_t wait;
 
     (void)thread;
     pthread_mutex_lock(&jobs->mutex);
     struct retention retention = jobs->retention;
     pthread_mutex_unlock(&jobs->mutex);
     do {
-        next = upkeep_step(&jobs->upkeep, &retention);
-    } while (next == 0 && !atomic_load(&jobs->stopping));
-    finish_chore(jobs, &jobs->upkeep_chore, next);
+        wait = upkeep_step(&jobs->upkeep, &retention);
+    } while (wait == 0 && !atomic_load(&jobs->stopping));
+    finish_chore(jobs, &jobs->upkeep_chore, wait);
 }
 
 static void start_if_due(struct chore *chore, int64_t now)

@@ -90,23 +90,21 @@ static bool survey_sort(struct tx *tx, const struct retention *retention, enum a
     return true;
 }
 
-static bool weigh_loss(struct tx *tx, enum aged_sort sort, const struct survey *survey,
-                       bool *is_large, struct error *error)
+static bool is_most(int64_t loss, int64_t left)
 {
-    int64_t left = survey->counts.stored - survey->counts.leaving;
-    int64_t loss = survey->history.lost + survey->counts.leaving;
-    int64_t devices = 0;
+    return loss >= MANY && loss > left;
+}
 
-    *is_large = false;
-    if (survey->counts.overdue == 0 || loss <= left) {
-        return true;
-    }
-    /* The last builds, however few, hold all that the devices ever sent. */
-    if (sort == AGED_BUILDS && left == 0 && !store_count_devices(tx, &devices, error)) {
+/* A few builds may hold nearly all that the devices ever sent, so they are weighed as well. */
+static bool is_large_loss(const struct survey *survey)
+{
+    struct age_counts counts = survey->counts;
+
+    if (counts.overdue == 0) {
         return false;
     }
-    *is_large = loss >= MANY || devices >= MANY;
-    return true;
+    return is_most(survey->history.lost + counts.leaving, counts.stored - counts.leaving) ||
+           is_most(counts.leaving_weight, counts.weight - counts.leaving_weight);
 }
 
 static void add_to_stop(struct retention_stop *stop, enum aged_sort sort, struct age_counts counts)
@@ -117,6 +115,7 @@ static void add_to_stop(struct retention_stop *stop, enum aged_sort sort, struct
                    "%s%" PRId64 " of %" PRId64 " %s", stop->stopped ? " and " : "", counts.leaving,
                    counts.stored, aged_sort_name(sort));
     stop->stopped = true;
+    stop->only_by_clock |= counts.due == 0;
     stop->leaving[sort] = counts.leaving;
 }
 
@@ -131,14 +130,10 @@ static bool survey_all(struct tx *tx, const struct retention *retention,
         return false;
     }
     for (enum aged_sort sort = 0; sort < AGED_SORTS; sort++) {
-        bool is_large;
         if (!survey_sort(tx, retention, sort, uptime, &surveys[sort], error)) {
             return false;
         }
-        if (!weigh_loss(tx, sort, &surveys[sort], &is_large, error)) {
-            return false;
-        }
-        if (is_large) {
+        if (is_large_loss(&surveys[sort])) {
             add_to_stop(stop, sort, surveys[sort].counts);
         }
     }

@@ -12,6 +12,7 @@
 /* What an admin has to confirm before anything more is removed by age. */
 struct retention_stop {
     bool stopped;
+    bool only_by_clock;          /* for some sort, the running time finds nothing due yet */
     int64_t leaving[AGED_SORTS]; /* 0 for a sort that is no reason to stop */
     char amounts[192];           /* as "40 of 50 devices and 1 of 1 builds" */
 };

@@ -116,10 +116,6 @@ int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
     struct error error;
     bool more = false;
 
-    /* The second test is for a clock that breaks its promise, and goes back. */
-    if (now < upkeep->next_step && now >= upkeep->last_step) {
-        return UPKEEP_NEXT_TICK;
-    }
     count_time(upkeep, now);
     if (store_write_count(upkeep->store) != upkeep->writes) {
         upkeep->last_write = now;
@@ -135,9 +131,7 @@ int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention)
     }
     if (!ok) {
         log_warning("upkeep: %s", error.message);
-        upkeep->next_step = clock_steady() + RETRY_AFTER_FAILURE;
-        return UPKEEP_NEXT_TICK;
+        return RETRY_AFTER_FAILURE;
     }
-    upkeep->next_step = more ? 0 : clock_steady() + STEP_EVERY;
-    return more ? UPKEEP_AT_ONCE : UPKEEP_NEXT_TICK;
+    return more ? 0 : STEP_EVERY;
 }

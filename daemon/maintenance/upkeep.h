@@ -12,19 +12,12 @@ struct upkeep {
     int64_t newest_journal_row;
     int64_t last_full_fold;
     int64_t last_step;
-    int64_t next_step;
     int64_t last_expiry;
     struct expiry expiry;
     bool tidy; /* nothing has changed since the space was given back */
 };
 
-/* Both are long past. The upkeep paces itself, since a wrong date could put it off for good. */
-enum {
-    UPKEEP_AT_ONCE = 0,
-    UPKEEP_NEXT_TICK = 1
-};
-
-/* Does one short step of whatever is due. Returns when to be called again. */
+/* Does one short step of whatever is due. Returns how long to wait before the next. */
 int64_t upkeep_step(struct upkeep *upkeep, const struct retention *retention);
 
 #endif

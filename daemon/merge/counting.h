@@ -21,11 +21,12 @@ struct counted_slot {
     size_t origin;   /* for the kind's own use */
     int64_t devices; /* that have a sample of it */
 
-    /* For comparing the devices. The kind may set the last two before step 3. */
+    /* For comparing the devices. The kind may set the last three before step 3. */
     uint32_t checksum;
-    int64_t capacity;    /* the ids of its dex file, or 0 */
-    const char *own_jar; /* its jar, if that is selected from by itself; else NULL */
-    bool cannot_count;   /* it is left out, whichever devices have it */
+    int64_t capacity;        /* the ids of its dex file, or 0 */
+    const char *public_name; /* of its dex file, if that can give no app away; else NULL */
+    const char *own_jar;     /* its jar, if that is selected from by itself; else NULL */
+    bool cannot_count;       /* it is left out, whichever devices have it */
 };
 
 struct slot_map {

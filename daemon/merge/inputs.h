@@ -73,6 +73,11 @@ struct inputs {
     struct arena arena;
 };
 
+static inline bool inputs_are_from_result(const struct inputs *inputs)
+{
+    return inputs->sources.count == 0;
+}
+
 /* Inputs that have read nothing yet. They need inputs_fini() whatever happens next. */
 struct inputs inputs_for(struct merge_options *options);
 /* Accepts zeroed inputs. */

@@ -250,6 +250,7 @@ static bool record_outcome(struct merge_attempt *attempt, struct span report, st
     record->message = record->held ? merge->reason : "";
     record->inconclusive = merge->outcome == OUTCOME_EMPTY;
     record->witness = merge->counts.voters.count > 0 ? *vec_last(&merge->counts.voters) : 0;
+    record->pools = merge->inputs.builds > 1;
     record->build = merge->inputs.build;
     record->newest_result = merge->inputs.job.newest_result;
     record->stamp = merge->inputs.stamp.hex;
@@ -319,7 +320,8 @@ static void cut_packages(char *message)
 {
     for (char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
         struct span before = {(const uint8_t *)message, (size_t)(colon - message)};
-        if (isalpha((unsigned char)colon[1]) && !span_has_suffix(before, "stored")) {
+        if ((isalpha((unsigned char)colon[1]) || colon[1] == '_') &&
+            !span_has_suffix(before, "stored")) {
             const char *rest = colon + strcspn(colon, " \"");
             memmove(colon + 1, rest, strlen(rest) + 1);
         }

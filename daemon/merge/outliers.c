@@ -25,6 +25,9 @@ enum {
     /* A lab phone may well record for minutes where the others do for seconds. */
     WEIGHT_FACTOR = 100,
 
+    /* Any process that runs at all has more votes than this in the boot jars. */
+    THIN_PACKAGE_VOTES = 20,
+
     /* So much is always allowed on top, so that a device may be alone in using something small. */
     SPARE_NAMES = 10,
     SPARE_ITEMS = 2000,
@@ -34,7 +37,7 @@ enum {
 struct score {
     int64_t value;
     int64_t device;
-    int64_t capacity; /* of the dex file, in a contest for one */
+    int64_t shown; /* in a reason, if it is not 0 and the value would mean nothing to people */
 };
 
 /* The highest scores, of different devices. */
@@ -54,8 +57,7 @@ static void contest_enter(struct contest *contest, struct score score)
     while (at < PLACES - 1 && places[at].device != score.device) {
         at++;
     }
-    bool is_tighter = score.value == places[at].value && score.capacity < places[at].capacity;
-    if (score.value <= places[at].value && !is_tighter) {
+    if (score.value <= places[at].value) {
         return;
     }
     for (; at > 0 && places[at - 1].value < score.value; at--) {
@@ -70,6 +72,14 @@ struct subject_total {
     int64_t last_member;
     int64_t sum; /* of that member */
     struct contest contest;
+
+    /* Only for a jar. */
+    int64_t device_sum;
+    struct contest over_builds;
+
+    /* Only for a dex file. */
+    const char *public_name; /* or NULL */
+    struct contest excess;   /* by how many more of its ids a device has than lacks */
     struct contest weights;
 };
 
@@ -116,8 +126,10 @@ struct comparison {
 
     struct headcount devices;
     struct score package_count; /* of the current device */
+    struct score thin_package_count;
     struct score dex_file_count;
     struct contest most_packages;
+    struct contest most_thin_packages;
     struct contest most_dex_files;
     struct contest largest_package;
 };
@@ -154,6 +166,9 @@ static bool place_slot(struct comparison *comparison, const struct counted_slot 
     if (!find_subject(&comparison->dex_files, dex_file, &subjects->dex_file, error)) {
         return false;
     }
+    if (slot->public_name) {
+        comparison->dex_files.totals.at[subjects->dex_file].public_name = slot->public_name;
+    }
     if (!find_subject(&comparison->checksums, SPAN_OF(slot->checksum), &subjects->checksum,
                       error)) {
         return false;
@@ -184,33 +199,54 @@ static bool place_slots(struct comparison *comparison, struct error *error)
     return true;
 }
 
-/* A device that has run several builds votes once, so each of its members is summed apart. */
+/* The excess is ranked apart, or a sample that claims more ids could hide a full one. */
+static void enter_dex_votes(struct subject_total *dex_file, int64_t device, int64_t votes,
+                            int64_t capacity)
+{
+    contest_enter(&dex_file->contest, (struct score){votes, device, 0});
+    contest_enter(&dex_file->excess, (struct score){2 * votes - capacity, device, votes});
+}
+
+/* A device votes once, however many builds it has run. But it may split a jar among them. */
+static void enter_items(struct subject_total *jar, const struct voter *voter, int64_t items)
+{
+    jar->device_sum = items + (total_meet(jar, voter->device) ? 0 : jar->device_sum);
+    contest_enter(&jar->over_builds, (struct score){jar->device_sum, voter->device, 0});
+    contest_enter(&jar->contest,
+                  (struct score){total_add(jar, voter->member, items), voter->device, 0});
+}
+
+/* Such packages raise the top vote and little else, so far fewer of them than of others do harm. */
+static bool is_thin(int64_t package_votes)
+{
+    return package_votes > 0 && package_votes < THIN_PACKAGE_VOTES;
+}
+
 static void enter_sample(struct comparison *comparison, const struct voter *voter,
                          const struct slot_subjects *slot, struct sample_size size)
 {
     struct subject_total *package = &comparison->packages.totals.at[slot->package];
     struct subject_total *dex_file = &comparison->dex_files.totals.at[slot->dex_file];
-    struct subject_total *jar = &comparison->jars.totals.at[slot->jar];
     int64_t device = voter->device;
 
     comparison->package_count.value += total_meet(package, device);
     comparison->dex_file_count.value += total_meet(dex_file, device);
 
-    int64_t items = total_add(jar, voter->member, size.items);
-    contest_enter(&jar->contest, (struct score){items, device, 0});
+    enter_items(&comparison->jars.totals.at[slot->jar], voter, size.items);
     if (size.weight > 0) {
         /* Such a key starts with its event, and only weights of one event compare. */
         contest_enter(&dex_file->weights, (struct score){size.weight, device, 0});
     }
     if (slot->is_in_boot_selection) {
         int64_t votes = total_add(package, voter->member, size.votes);
+        comparison->thin_package_count.value += is_thin(votes) - is_thin(votes - size.votes);
         contest_enter(&comparison->largest_package, (struct score){votes, device, 0});
-        contest_enter(&dex_file->contest, (struct score){size.votes, device, slot->capacity});
+        enter_dex_votes(dex_file, device, size.votes, slot->capacity);
     } else if (slot->capacity > 0) {
         /* Only one process runs this code, so samples under other keys are parts of the same. */
         struct subject_total *checksum = &comparison->checksums.totals.at[slot->checksum];
         int64_t votes = total_add(checksum, voter->member, size.votes);
-        contest_enter(&dex_file->contest, (struct score){votes, device, slot->capacity});
+        enter_dex_votes(dex_file, device, votes, slot->capacity);
     }
 }
 
@@ -225,6 +261,7 @@ static bool enter_member(void *context, size_t number, struct roster roster, str
     (void)error;
     if (comparison->package_count.device != voter->device) {
         comparison->package_count = (struct score){.device = voter->device};
+        comparison->thin_package_count = (struct score){.device = voter->device};
         comparison->dex_file_count = (struct score){.device = voter->device};
     }
     for (struct roster_reader in = roster_open(roster.slots); roster_next(&in);) {
@@ -235,42 +272,9 @@ static bool enter_member(void *context, size_t number, struct roster roster, str
         }
     }
     contest_enter(&comparison->most_packages, comparison->package_count);
+    contest_enter(&comparison->most_thin_packages, comparison->thin_package_count);
     contest_enter(&comparison->most_dex_files, comparison->dex_file_count);
     return true;
-}
-
-/* The most that a device may score, given the score in third place. */
-typedef int64_t allowance_rule(int64_t third, int64_t capacity);
-
-static int64_t names_allowed(int64_t third, int64_t capacity)
-{
-    (void)capacity;
-    return MIN(FACTOR * third, third + MAX_EXTRA_NAMES) + SPARE_NAMES;
-}
-
-static int64_t items_allowed(int64_t third, int64_t capacity)
-{
-    (void)capacity;
-    return FACTOR * third + SPARE_ITEMS;
-}
-
-static int64_t package_votes_allowed(int64_t third, int64_t capacity)
-{
-    (void)capacity;
-    return PACKAGE_FACTOR * third + SPARE_ITEMS;
-}
-
-/* Real phones may use a third of a dex file, so no factor would catch one that lists all of it. */
-static int64_t dex_votes_allowed(int64_t third, int64_t capacity)
-{
-    return third + MAX(capacity - third, 0) / 2 + SPARE_DEX_VOTES;
-}
-
-/* An event that only one or two devices record has nothing to be compared with. */
-static int64_t weight_allowed(int64_t third, int64_t capacity)
-{
-    (void)capacity;
-    return third > 0 && third < INT64_MAX / WEIGHT_FACTOR ? WEIGHT_FACTOR * third : INT64_MAX;
 }
 
 struct verdicts {
@@ -279,49 +283,91 @@ struct verdicts {
     bool out_of_memory;
 };
 
-static void judge(struct verdicts *verdicts, const struct contest *contest, allowance_rule *allowed,
-                  const char *what, const char *name)
+static int64_t third_of(const struct contest *contest)
 {
-    int64_t third = contest->places[PLACES - 1].value;
+    return contest->places[PLACES - 1].value;
+}
 
-    for (size_t i = 0; i < PLACES - 1; i++) {
+/* The reason's words for what is counted are `what` and then `name`. */
+static void find_above(struct verdicts *verdicts, const struct contest *contest, int64_t allowed,
+                       int64_t third, const char *what, const char *name)
+{
+    for (size_t i = 0; i < PLACES - 1 && contest->places[i].value > allowed; i++) {
         struct score score = contest->places[i];
-        if (score.value <= allowed(third, score.capacity)) {
-            continue;
-        }
         struct aside_row row = {
             .device = score.device,
             .reason = arena_printf(verdicts->arena,
                                    "It has %lld %s%.200s, and the device with the third most has "
                                    "%lld.",
-                                   (long long)score.value, what, name, (long long)third),
+                                   (long long)(score.shown ? score.shown : score.value), what, name,
+                                   (long long)third),
         };
         verdicts->out_of_memory |= !row.reason || !vec_push(verdicts->found, row);
+    }
+}
+
+static void judge_names(struct verdicts *verdicts, const struct contest *contest, const char *what)
+{
+    int64_t third = third_of(contest);
+    int64_t allowed = MIN(FACTOR * third, third + MAX_EXTRA_NAMES) + SPARE_NAMES;
+
+    find_above(verdicts, contest, allowed, third, what, "");
+}
+
+static void judge_amount(struct verdicts *verdicts, const struct contest *contest, int64_t factor,
+                         const char *what, const char *name)
+{
+    int64_t third = third_of(contest);
+
+    find_above(verdicts, contest, factor * third + SPARE_ITEMS, third, what, name);
+}
+
+/*
+ * Real phones may use a third of a dex file, so no factor would catch one that lists all of it.
+ * Votes are past halfway from the third's to the whole just when the excess is above the third's
+ * votes.
+ */
+static void judge_dex_file(struct verdicts *verdicts, const struct subject_total *dex_file)
+{
+    int64_t third = third_of(&dex_file->contest);
+
+    find_above(verdicts, &dex_file->excess, third + 2 * (int64_t)SPARE_DEX_VOTES, third,
+               "methods and classes of ",
+               dex_file->public_name ? dex_file->public_name : "one dex file");
+}
+
+static void judge_weights(struct verdicts *verdicts, const struct contest *contest,
+                          const char *event)
+{
+    int64_t third = third_of(contest);
+
+    /* An event that only one or two devices record has nothing to be compared with. */
+    if (third > 0 && third < INT64_MAX / WEIGHT_FACTOR) {
+        find_above(verdicts, contest, WEIGHT_FACTOR * third, third, "as its weight of ", event);
     }
 }
 
 static bool judge_all(const struct comparison *comparison, struct aside_rows *found,
                       struct error *error)
 {
+    const struct subject_totals *dex_files = &comparison->dex_files;
     struct verdicts verdicts = {found, &comparison->counting->counts->arena, false};
 
-    judge(&verdicts, &comparison->most_packages, names_allowed, "packages", "");
-    judge(&verdicts, &comparison->most_dex_files, names_allowed, "dex files", "");
-    for (size_t i = 0; i < comparison->dex_files.totals.count; i++) {
-        /* An app's own file, in a stream of many packages, would give that app away. */
-        const char *name = intern_table_text(&comparison->dex_files.names, i);
-        bool is_jar = span_has_suffix(key_container(name), ".jar");
-        judge(&verdicts, &comparison->dex_files.totals.at[i].contest, dex_votes_allowed,
-              "methods and classes of ", is_jar ? name : "an app's dex file");
-        judge(&verdicts, &comparison->dex_files.totals.at[i].weights, weight_allowed,
-              "as its weight of ", name);
+    judge_names(&verdicts, &comparison->most_packages, "packages");
+    judge_names(&verdicts, &comparison->most_thin_packages, "nearly empty packages");
+    judge_names(&verdicts, &comparison->most_dex_files, "dex files");
+    for (size_t i = 0; i < dex_files->totals.count; i++) {
+        judge_dex_file(&verdicts, &dex_files->totals.at[i]);
+        judge_weights(&verdicts, &dex_files->totals.at[i].weights,
+                      intern_table_text(&dex_files->names, i));
     }
-    judge(&verdicts, &comparison->largest_package, package_votes_allowed,
-          "methods and classes in one package", "");
+    judge_amount(&verdicts, &comparison->largest_package, PACKAGE_FACTOR,
+                 "methods and classes in one package", "");
     for (size_t i = 0; i < comparison->jars.totals.count; i++) {
         const char *name = intern_table_text(&comparison->jars.names, i);
-        judge(&verdicts, &comparison->jars.totals.at[i].contest, items_allowed,
-              *name ? "items of " : "items in all", name);
+        const char *what = *name ? "items of " : "items in all";
+        judge_amount(&verdicts, &comparison->jars.totals.at[i].contest, FACTOR, what, name);
+        judge_amount(&verdicts, &comparison->jars.totals.at[i].over_builds, FACTOR, what, name);
     }
     return verdicts.out_of_memory ? error_no_memory(error) : true;
 }

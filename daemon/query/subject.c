@@ -152,10 +152,6 @@ static bool count_live(struct subject *subject, struct error *error)
     if (!inputs_read(&subject->inputs, question->tx, question->min_package_devices, error)) {
         return false;
     }
-    /* Margins compare with the last result's files. */
-    for (size_t i = 0; i < subject->inputs.last_files.count; i++) {
-        budget_grant(subject->inputs.last_files.at[i].size);
-    }
     if (!inputs_prepare(&subject->inputs, question->tx, error)) {
         return false;
     }

@@ -22,14 +22,16 @@ struct aged_table {
 
 /* `live` says which rows count at all, and `expires` which of those may go. */
 /* clang-format off */
-#define AGED_TABLE(table, date, live, expires) {                                                   \
+#define AGED_TABLE(table, date, live, expires, weight) {                                           \
     .name = (table),                                                                               \
     .adopt = ADOPT(table, date) ", noted = " date,                                                 \
     .note = "UPDATE " table " SET noted = " date ", since = " UPTIME " WHERE noted <> " date,      \
     .count = "SELECT count(*),"                                                                    \
         " count(*) FILTER (WHERE " PAST(date, "$2") " AND " expires "),"                           \
         " count(*) FILTER (WHERE (" PAST(date, "$2") " OR " date " < $4) AND " expires "),"        \
-        " count(*) FILTER (WHERE (" PAST(date, "$3") " OR " date " < $4) AND " expires ")"         \
+        " count(*) FILTER (WHERE (" PAST(date, "$3") " OR " date " < $4) AND " expires "),"        \
+        " sum(" weight "),"                                                                        \
+        " sum(" weight ") FILTER (WHERE (" PAST(date, "$3") " OR " date " < $4) AND " expires ")"  \
         " FROM " table " WHERE " live " AND NOT (" PAST(date, "$1") " AND " expires ")",           \
     .trust = "UPDATE " table " SET noted = " date ", since = $1"                                   \
         " WHERE " date " < $2 AND NOT " PAST(date, "$1") " AND " expires,                          \
@@ -40,14 +42,16 @@ struct aged_table {
 
 #define HAS_NO_PIN                                                                                 \
     "builds.id NOT IN (SELECT build FROM jobs JOIN results ON job = jobs.id WHERE pinned = 1)"
+#define BUILD_DEVICES "(SELECT max(devices) FROM streams WHERE build = builds.id)"
 #define IS_REPLACED                                                                                \
     "pinned = 0 AND held = 0 AND EXISTS (SELECT 1 FROM results AS newer"                           \
     " WHERE newer.job = results.job AND newer.held = 0 AND newer.id > results.id)"
 
 static const struct aged_table tables[AGED_SORTS] = {
-    [AGED_DEVICES] = AGED_TABLE("devices", "last_upload", "TRUE", "TRUE"),
-    [AGED_BUILDS] = AGED_TABLE("builds", "last_active", "name IS NOT NULL", HAS_NO_PIN),
-    [AGED_RESULTS] = AGED_TABLE("results", "created", "TRUE", IS_REPLACED),
+    [AGED_DEVICES] = AGED_TABLE("devices", "last_upload", "TRUE", "TRUE", "1"),
+    [AGED_BUILDS] =
+        AGED_TABLE("builds", "last_active", "name IS NOT NULL", HAS_NO_PIN, BUILD_DEVICES),
+    [AGED_RESULTS] = AGED_TABLE("results", "created", "TRUE", IS_REPLACED, "1"),
 };
 
 const char *aged_sort_name(enum aged_sort sort)
@@ -123,7 +127,8 @@ bool store_count_ages(struct tx *tx, enum aged_sort sort, struct age_limits limi
     return sql_row(tx,
                    SQL(tables[sort].count, INT(limits.confirmed), INT(limits.due), INT(limits.soon),
                        INT(limits.date)),
-                   INTO(counts, stored, due, overdue, leaving), NULL, error);
+                   INTO(counts, stored, due, overdue, leaving, weight, leaving_weight), NULL,
+                   error);
 }
 
 bool store_trust_dates(struct tx *tx, enum aged_sort sort, struct age_limits limits,

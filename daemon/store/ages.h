@@ -45,6 +45,9 @@ struct age_counts {
     int64_t due;
     int64_t overdue; /* due, or so by the clock */
     int64_t leaving; /* overdue, or due soon */
+    /* The first and the last again, with each build counted once for each of its devices. */
+    int64_t weight;
+    int64_t leaving_weight;
 };
 
 bool store_count_ages(struct tx *tx, enum aged_sort sort, struct age_limits limits,

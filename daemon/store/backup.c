@@ -157,6 +157,15 @@ static bool copy_table(struct tx *from, struct tx *to, const struct copied_table
     return true;
 }
 
+/* A daemon that has merely run on the target has filled these, and they are nobody's data. */
+static bool clear_upkeep(struct tx *tx, struct error *error)
+{
+    if (!sql_run(tx, SQL("DELETE FROM uptime"), error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE FROM expiries"), error);
+}
+
 static bool copy_tables(struct tx *from, struct tx *to, struct arena *arena, struct error *error)
 {
     struct tx *sqlite = from->backend == &sqlite_backend ? from : to;
@@ -167,6 +176,9 @@ static bool copy_tables(struct tx *from, struct tx *to, struct arena *arena, str
         return false;
     }
     if (!to->backend->begin(to, true, error)) {
+        return false;
+    }
+    if (!clear_upkeep(to, error)) {
         return false;
     }
     /* In the order of their making, so that each row comes after those that it refers to. */

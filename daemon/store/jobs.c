@@ -1,10 +1,11 @@
 /*
- * Removes jobs, on request or once the devices that they read are gone.
+ * Removes jobs, on request or once the devices that they read are gone. It also finds whether a
+ * build has a package, which decides both whether a job may start and whether it must go.
  *
  * A job's row and its results name packages, so they must not outlive the samples. The sweep erases
- * a job's results once its stream is empty and none of the devices that made them is left. The
- * second condition spares a job that reads other streams, as pooling does. A pinned result always
- * stays, and so does the job of the unnamed app, which names no package.
+ * a job's results once its stream is empty and none of the devices that made them is left. For a
+ * job that pools, every build's stream must be empty. A pinned result always stays, and so does the
+ * job of the unnamed app, which names no package.
  */
 #include "store/jobs.h"
 
@@ -147,7 +148,7 @@ static bool find_voter(struct tx *tx, int64_t result, struct arena *arena, int64
 /* A job that has lost its witness, and has no stream of its own. */
 struct idle_job {
     int64_t id;
-    int64_t build;
+    int64_t build; /* 0, for any, if it pools */
     const char *kind;
     const char *package;
     const char *subject; /* for the audit trail */
@@ -190,7 +191,9 @@ static bool sweep_job(struct tx *tx, const struct idle_job *job, struct arena *a
             tx, SQL("UPDATE jobs SET witness = $2 WHERE id = $1", INT(job->id), INT(witness)),
             error);
     }
-    if (*job->package && !search_keys(tx, job->build, job->kind, &search, error)) {
+    /* An app's merge also reads the boot profiles. */
+    const char *kind = strcmp(job->kind, "regular") == 0 ? "boot" : job->kind;
+    if (*job->package && !search_keys(tx, job->build, kind, &search, error)) {
         return false;
     }
     /* A bare row has only the name to lose, and may be a hold that someone has yet to see. */
@@ -206,10 +209,11 @@ bool store_sweep_jobs(struct tx *tx, struct error *error)
     struct idle_jobs jobs;
     bool ok = sql_rows(
         tx,
-        SQL("SELECT jobs.id, build, kind, package, builds.name || ': ' || jobs.name"
+        SQL("SELECT jobs.id, CASE pools WHEN 1 THEN 0 ELSE build END, kind, package,"
+            " builds.name || ': ' || jobs.name"
             " FROM jobs JOIN builds ON build = builds.id WHERE (kind <> 'regular' OR package <> '')"
-            " AND NOT EXISTS (SELECT 1 FROM devices WHERE devices.id = witness)"
-            " AND NOT EXISTS (SELECT 1 FROM streams WHERE streams.build = jobs.build"
+            " AND witness >= 0 AND NOT EXISTS (SELECT 1 FROM devices WHERE devices.id = witness)"
+            " AND NOT EXISTS (SELECT 1 FROM streams WHERE (streams.build = jobs.build OR pools = 1)"
             "  AND streams.kind = jobs.kind AND streams.package = jobs.package AND devices > 0)"
             " AND (EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND pinned = 0)"
             "  OR (package <> '' AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id)"

@@ -123,6 +123,21 @@ static bool purge_stream(struct tx *tx, int64_t stream, int64_t *rows, struct er
     return true;
 }
 
+/* A build stays, without a name, for as long as it holds the code of apps in use. */
+static bool purge_builds(struct tx *tx, struct error *error)
+{
+    if (!sql_run(tx,
+                 SQL("DELETE FROM device_builds"
+                     " WHERE build IN (SELECT id FROM builds WHERE name IS NULL)"),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx,
+                   SQL("DELETE FROM builds WHERE name IS NULL"
+                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"),
+                   error);
+}
+
 bool store_purge(struct tx *tx, bool *more, struct error *error)
 {
     *more = true;
@@ -134,12 +149,8 @@ bool store_purge(struct tx *tx, bool *more, struct error *error)
             return false;
         }
         if (!stream) {
-            /* A build stays, without a name, for as long as it holds the code of apps in use. */
             *more = false;
-            return sql_run(tx,
-                           SQL("DELETE FROM builds WHERE name IS NULL"
-                               " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"),
-                           error);
+            return purge_builds(tx, error);
         }
         if (!purge_stream(tx, stream, &rows, error)) {
             return false;

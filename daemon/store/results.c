@@ -73,7 +73,7 @@ static bool wake_other_builds(struct tx *tx, int64_t result, struct error *error
                    SQL("UPDATE jobs SET stamp = '' WHERE (name, kind, package) ="
                        " (SELECT name, kind, package FROM jobs AS own"
                        "  JOIN results ON job = own.id WHERE results.id = $1)"
-                       " AND EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND held = 1)"
+                       " AND id IN (SELECT job FROM results WHERE held = 1)"
                        " AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND held = 0)",
                        INT(result)),
                    error);
@@ -136,16 +136,17 @@ bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *resu
     }
     if (!sql_integer(tx,
                      SQL("INSERT INTO jobs (build, kind, package, name, last_run, outcome,"
-                         " message, stamp, hold, witness)"
-                         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"
+                         " message, stamp, hold, witness, pools)"
+                         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12)"
                          " ON CONFLICT (build, kind, package, name) DO UPDATE SET last_run = $5,"
                          " outcome = $6, message = $7, stamp = $8,"
                          " hold = CASE WHEN $11 = 1 THEN jobs.hold ELSE $9 END,"
-                         " witness = coalesce(nullif($10, 0), jobs.witness) RETURNING id",
+                         " witness = coalesce(nullif($10, 0), jobs.witness),"
+                         " pools = CASE WHEN $10 = 0 THEN jobs.pools ELSE $12 END RETURNING id",
                          INT(build), TEXT(run->key.kind), TEXT(run->key.package),
                          TEXT(run->key.name), INT(run->time), TEXT(run->outcome),
                          TEXT(run->message), TEXT(run->stamp), TEXT(bare_hold), INT(run->witness),
-                         INT(run->inconclusive)),
+                         INT(run->inconclusive), INT(run->pools)),
                      &job, error)) {
         return false;
     }

@@ -105,6 +105,7 @@ bool store_each_member(struct tx *tx, int64_t stream, member_visitor *visit, voi
 bool store_each_roster(struct tx *tx, const int64_t *members, size_t count, bool with_sizes,
                        roster_visitor *visit, void *context, struct error *error)
 {
+    /* The substr() is an empty blob in the words of both databases. */
     const char *select = with_sizes
                              ? "SELECT roster, sizes FROM members WHERE id = $1"
                              : "SELECT roster, substr(roster, 1, 0) FROM members WHERE id = $1";

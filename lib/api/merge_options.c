@@ -4,7 +4,7 @@
 
 enum {
     MAX_GROWTH_PERCENT = 1000000,
-    MAX_DEVICE_LABELS = 1000
+    MAX_LABEL_OPTIONS = 1000
 };
 
 static bool read_device_labels(const struct field *field, const cJSON *value, struct arena *arena,
@@ -15,8 +15,8 @@ static bool read_device_labels(const struct field *field, const cJSON *value, st
     if (!field_texts.read(field, value, arena, target, error)) {
         return false;
     }
-    if (labels->count > MAX_DEVICE_LABELS) {
-        return error_set(error, ERROR_INVALID, "at most %d are allowed", MAX_DEVICE_LABELS);
+    if (labels->count > MAX_LABEL_OPTIONS) {
+        return error_set(error, ERROR_INVALID, "at most %d are allowed", MAX_LABEL_OPTIONS);
     }
     size_t given = labels->count;
     labels->count = 0;

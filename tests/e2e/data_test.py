@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 from e2e import crafted, database
-from e2e.harness import DAEMON, TOOL, DaemonTest, run, sqlite_only, tool, wait_for
+from e2e.harness import DAEMON, DATABASE, TOOL, DaemonTest, run, sqlite_only, tool, wait_for
 
 
 class DataTest(DaemonTest):
@@ -221,6 +221,17 @@ class BackupTest(DataTest):
         self.assertGreater(database.file_bytes(self.daemon), 1.5 * empty)
         self.start().request("DELETE", "/v1/builds", build="b")
         self.wait_for_size(1.1 * empty)
+
+    @unittest.skipUnless(DATABASE, "a data folder must be new")
+    def test_a_database_on_which_a_daemon_has_only_run_can_be_filled(self):
+        backup = self.folder / "backup"
+        self.start().upload(b"")
+        tool("backup", self.daemon.place, "-o", backup)
+        target = self.new_daemon("target").start()
+        wait_for(lambda: database.execute(target, "SELECT 1 FROM uptime"), "the upkeep")
+        target.stop()
+        tool("restore", backup, target.place)
+        self.assertEqual(target.start().json("status")["devices"], 1)
 
     @sqlite_only
     def test_nothing_is_overwritten(self):

@@ -12,7 +12,7 @@ class FitTest(FleetTest):
 
     def send_device(self, device, wrong=(), without=(), build="b"):
         """A sample of each dex file, with another checksum for those that are `wrong`."""
-        for key in self.dex.keys() - set(without):
+        for key in (key for key in self.dex if not key.startswith(tuple(without))):
             profile = self.dex[key].profile(
                 ["android"], [1, 2], checksum=1 if key in wrong else None
             )
@@ -30,6 +30,12 @@ class FitTest(FleetTest):
         self.assert_held_for("core-oj.jar (0 of 4), services.jar (0 of 4)")
         self.assert_held_for("services.jar (0 of 4)", skip_jars="core-oj.jar")
         self.assertEqual(self.boot(skip_jars=["core-oj.jar", "services.jar"]).outcome, "published")
+
+    def test_a_jar_that_nobody_reports_is_named(self):
+        self.register(*self.jars)
+        self.send_device("d", without=["core-oj.jar", "okhttp.jar"])
+        self.assertIn("No device matches core-oj.jar", self.boot(status=1).report["reason"])
+        self.assertIn("No sample is of okhttp.jar.", self.boot(skip_jars="core-oj.jar").warnings)
 
     def test_a_device_counts_once_however_many_wrong_samples_it_has(self):
         self.register(*self.jars)
@@ -55,12 +61,14 @@ class FitTest(FleetTest):
 
     def test_a_build_without_jars_may_not_starve_one_jar_of_votes(self):
         self.register(*self.jars)
+        self.send_device("own")
         for n in range(3):
-            self.send_device(f"d{n}")
             self.send_device(f"early-{n}", wrong=["framework.jar"], build="ota")
         self.assertEqual(self.boot(also_build="*").outcome, "published")
         self.send_device("early-3", wrong=["framework.jar"], build="ota")
-        self.assert_held_for("framework.jar (3 of 7)", also_build="*")
+        self.assert_held_for(
+            "framework.jar (1 of 5 with the pooled builds that lack jars)", also_build="*"
+        )
 
     def test_pooling_that_drops_most_names_is_held(self):
         self.add_fleet("old")

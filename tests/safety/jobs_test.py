@@ -101,6 +101,31 @@ class HoldTest(JobTest):
 
 
 class RemovalTest(JobTest):
+    def test_a_pooling_job_keeps_its_result_while_a_pooled_stream_has_devices(self):
+        jars, profiles = self.simulate()
+        self.register(*jars, build="next")
+        self.send(profiles[0], device="old", build="pooled")
+        self.boot(build="next", also_build="pooled")
+        self.send(profiles[1], device="new", build="pooled")
+        self.daemon.client("device", "remove", "old")
+        self.assertEqual(self.results(), [1])
+        self.daemon.client("device", "remove", "new")
+        self.assertEqual(self.results(), [])
+
+    def test_an_upgrade_erases_no_result_whose_devices_were_removed_before(self):
+        self.fill(200, device="gone")
+        self.app()
+        self.daemon.client("pin", "1")
+        self.daemon.client("device", "remove", "gone")
+        self.daemon.stop()
+        database.execute(self.daemon, "UPDATE results SET pinned = 0")
+        old, self.daemon = self.daemon, self.new_daemon("upgraded")
+        database.copy_into_first_schema(old, self.daemon)
+        self.daemon.start()
+        self.fill(200, device="other", package=RARE)
+        self.daemon.client("device", "remove", "other")
+        self.assertEqual(self.results(), [1])
+
     def test_a_mistyped_merge_leaves_nothing_and_changes_no_job(self):
         self.fill(200)
         self.app()

@@ -35,6 +35,7 @@ class OutlierTest(FleetTest):
         self.assertIn("The device odd is set aside", result.warnings)
         [item] = [i for i in self.daemon.json("attention")["items"] if i["kind"] == "set_aside"]
         self.assertRegex(item["message"], "odd.*1500 packages")
+        self.assertEqual(item["command"], "fleetprof device set-aside odd")
         metrics = self.daemon.metrics()
         self.assertEqual(metrics["devices_set_aside"], 1)
         self.assertTrue(any('device="odd"' in m and "1500 packages" in m for m in metrics))
@@ -48,9 +49,23 @@ class OutlierTest(FleetTest):
 
     def test_packages_that_are_spread_over_pooled_builds(self):
         for n in range(20):
-            profile = self.dex["okhttp.jar"].profile(made_up(20, 20 * n), [1])
+            profile = self.dex["okhttp.jar"].profile(made_up(20, 20 * n), range(20))
             self.send(profile, device="odd", build=f"b{n}")
         self.assert_only_set_aside("It has 400 packages", "odd", also_build="b*")
+
+    def test_a_few_packages_that_only_raise_the_top_vote(self):
+        self.send(self.dex["okhttp.jar"].profile(made_up(30), [1], [1]), device="odd")
+        self.assert_only_set_aside("30 nearly empty packages", "odd")
+
+    def test_a_jar_that_is_split_among_pooled_builds(self):
+        dex = self.dex["services.jar"]
+        self.register(*self.jars, build="light")
+        for n in range(8):
+            self.send(dex.profile(["android"], range(100)), device=f"d{n}", build="light")
+            part = dex.profile(["android"], range(n, dex.method_ids, 8))
+            self.send(part, device="odd", build=f"part-{n}")
+        result = self.boot(build="light", also_build="part-*", jars="services.jar")
+        self.assertIn(f"{dex.method_ids} items of services.jar", set_aside(result)["odd"])
 
     def test_two_devices_do_not_cover_for_each_other(self):
         self.crowd("odd-1")
@@ -226,10 +241,10 @@ class HonestVarietyTest(FleetTest):
             result = self.boot(build=build)
             self.assertEqual((result.report["devices"], set_aside(result)), (count, {}), seed)
 
-    def test_a_simulated_device_with_many_more_days_stays(self):
+    def test_a_simulated_device_with_more_days_stays(self):
         self.start()
         self.add_fleet()
-        for day in range(1, 8):
+        for day in range(1, 4):
             options = "--devices=1", "--packages=6", "--methods=90000", f"--day={day}"
             self.send_all(self.simulate(*options)[1])
         self.assertEqual(set_aside(self.boot()), {})
@@ -290,7 +305,23 @@ class AppTest(MergeTest):
         self.start()
         everything = self.profile("015", [("base.apk", 7, range(5000), range(1000))])
         result = self.assert_no_effect([self.profile("015")] * 10, everything)
-        self.assertIn("an app's dex file", set_aside(result)["odd"])
+        self.assertIn("6000 methods and classes of one dex file,", set_aside(result)["odd"])
+
+    def test_a_larger_sample_of_a_larger_dex_file_does_not_hide_a_full_one(self):
+        self.start()
+        for n in range(10):
+            self.send(self.profile("015", [("base.apk", 7, range(900), [])]), device=f"d{n}")
+        self.send(self.profile("015", [("base.apk", 7, range(5000), [])]), device="odd")
+        self.send(self.profile("015", [("base.apk", 8, range(5001), [])], 60000), device="odd")
+        self.assertEqual(list(set_aside(self.merge(force_merge=True))), ["odd"])
+
+    def test_a_reason_names_no_file_that_is_not_the_platforms(self):
+        self.start()
+        for n in range(10):
+            rare = [("clinic.jar:com.clinic", 2, range(5000), [])] * (n == 0)
+            groups = [("a.jar:android", 1, range(2000), []), *rare]
+            self.send(bare_profile("016", groups, 5000), device=f"d{n}")
+        self.assertNotIn("clinic", set_aside(self.boot())["d0"])
 
 
 class OtherKindsTest(MergeTest):

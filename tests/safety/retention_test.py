@@ -103,12 +103,14 @@ class LargeShareTest(RetentionTest):
         self.send(range(1, 12))
         self.assertIsNone(self.question())
 
-    def test_a_fleets_last_build_is_a_large_share(self):
+    def test_one_build_with_most_devices_is_a_large_share(self):
         self.start(retention={"idle_builds": "30d"})
         self.send(range(12))
         database.age(self.daemon, "builds", 31)
         self.assertIn("1 of 1 builds", self.question()["message"])
         self.send([0], "next")
+        self.assertIn("1 of 2 builds", self.question()["message"])
+        self.send(range(12), "next")
         self.assertIsNone(self.question())
 
     def test_a_small_trial_expires_by_itself_but_for_what_is_pinned(self):

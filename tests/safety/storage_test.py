@@ -3,7 +3,7 @@
 import unittest
 
 from e2e import crafted, database
-from e2e.harness import tool
+from e2e.harness import tool, wait_for
 from e2e.merging import bare_profile
 from safety.fleets import FleetTest, made_up, set_aside
 
@@ -42,6 +42,19 @@ class StorageTest(FleetTest):
         self.assertEqual(len(daemon.json("builds")["builds"]), 4)
         daemon.client("build", "remove", "b0")
         self.send(b"", build="b4")
+
+    def test_a_build_that_stays_only_for_its_apps_counts_against_no_device(self):
+        daemon = self.start()
+        [apk], profiles = self.simulate("--app")
+        self.register("--package=app", apk, build="old")
+        for build in "old", "b":
+            self.send(profiles[0], build=build, package="app")
+        # As retention leaves it.
+        database.execute(daemon, "UPDATE builds SET name = NULL WHERE name = 'old'")
+        self.send(b"", build="other")
+        daemon.client("build", "remove", "other")
+        counts = "SELECT count(*), (SELECT count(*) FROM builds) FROM device_builds"
+        wait_for(lambda: database.execute(daemon, counts) == [(1, 2)], "the purge")
 
     def test_package_names_alone_store_nothing(self):
         daemon = self.start()

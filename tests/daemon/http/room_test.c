@@ -7,7 +7,7 @@ enum {
 };
 
 struct sender {
-    struct hold hold;
+    struct portion portion;
     enum standing standing;
 };
 
@@ -21,7 +21,7 @@ static void evict(void *owner)
     struct sender *sender = owner;
 
     ck_assert_int_ne(sender->standing, STANDING_FIRM);
-    hold_end(&sender->hold);
+    portion_end(&sender->portion);
 }
 
 static struct room room = {.standing = standing_of, .evict = evict};
@@ -31,14 +31,14 @@ static bool start(struct sender *sender, int64_t token, const char *device, int6
                   int64_t sent)
 {
     *sender = (struct sender){0};
-    ck_assert(hold_begin(&sender->hold, &room, sender, token, device, claim));
-    return hold_grow(&sender->hold, sent, LIMIT);
+    ck_assert(portion_begin(&sender->portion, &room, sender, token, device, claim));
+    return portion_grow(&sender->portion, sent, LIMIT);
 }
 
 static void end_all(void)
 {
-    while (!LIST_EMPTY(&room.holds)) {
-        hold_end(LIST_FIRST(&room.holds));
+    while (!LIST_EMPTY(&room.portions)) {
+        portion_end(LIST_FIRST(&room.portions));
     }
     ck_assert_int_eq(room.all.held, 0);
     ck_assert_int_eq(room.all.claimed, 0);
@@ -64,7 +64,7 @@ TEST(the_token_that_claims_most_gives_way_with_its_newest)
     ck_assert(start(&newer, 1, "b", 500, 500));
     ck_assert(start(&large, 2, "c", 600, 600));
     ck_assert(start(&small, 3, "d", 10, 10));
-    ck_assert_ptr_null(newer.hold.room);
+    ck_assert_ptr_null(newer.portion.room);
     ck_assert_int_eq(room.all.held, 1110);
     end_all();
 }
@@ -77,7 +77,7 @@ TEST(within_a_token_the_device_that_claims_most_gives_way)
     ck_assert(start(&second, 1, "a", 400, 400));
     ck_assert(start(&large, 1, "b", 700, 700));
     ck_assert(start(&small, 1, "c", 10, 10));
-    ck_assert_ptr_null(first.hold.room);
+    ck_assert_ptr_null(first.portion.room);
     ck_assert_int_eq(room.all.held, 1110);
     end_all();
 }
@@ -90,8 +90,8 @@ TEST(an_equal_newcomer_is_refused_until_another_stalls)
     ck_assert(start(&b, 2, "b", 800, 800));
     ck_assert(!start(&late, 3, "c", 800, 1));
     a.standing = STANDING_STALLED;
-    ck_assert(hold_grow(&late.hold, 1, LIMIT));
-    ck_assert_ptr_null(a.hold.room);
+    ck_assert(portion_grow(&late.portion, 1, LIMIT));
+    ck_assert_ptr_null(a.portion.room);
     end_all();
 }
 
@@ -102,7 +102,7 @@ TEST(firm_holds_of_one_caller_leave_room_for_others)
     ck_assert(start(&a, 1, "a", 800, 800));
     a.standing = STANDING_FIRM;
     ck_assert(!start(&more, 1, "a", 1, 1));
-    hold_end(&more.hold);
+    portion_end(&more.portion);
     ck_assert(start(&b, 1, "b", 700, 700));
     b.standing = STANDING_FIRM;
     ck_assert(!start(&more, 1, "c", 1, 1));
@@ -128,7 +128,7 @@ TEST(a_hold_that_is_alone_may_have_any_size)
     struct sender huge;
 
     ck_assert(start(&huge, 1, "a", 0, 2 * LIMIT));
-    ck_assert_int_eq(huge.hold.claim, 2 * LIMIT);
+    ck_assert_int_eq(huge.portion.claim, 2 * LIMIT);
     end_all();
 }
 
@@ -150,18 +150,19 @@ TEST(a_crowd_stays_within_the_limit_and_all_of_it_finishes)
         /* No worse than one after another. */
         ck_assert_int_lt(round, total);
         for (size_t i = 0; i < COUNT_OF(crowd); i++) {
-            struct hold *hold = &crowd[i].hold;
+            struct portion *portion = &crowd[i].portion;
             if (sizes[i] == 0) {
                 continue;
             }
-            bool grew = hold->room ? hold_grow(hold, 1, LIMIT)
-                                   : start(&crowd[i], (int64_t)i % 3, devices[i % 7], sizes[i], 1);
-            if (grew && hold->held == sizes[i]) {
+            bool grew = portion->room
+                            ? portion_grow(portion, 1, LIMIT)
+                            : start(&crowd[i], (int64_t)i % 3, devices[i % 7], sizes[i], 1);
+            if (grew && portion->held == sizes[i]) {
                 sizes[i] = 0;
                 left--;
             }
             if (!grew || sizes[i] == 0) {
-                hold_end(hold);
+                portion_end(portion);
             }
         }
         ck_assert_int_le(room.all.held, LIMIT);

@@ -188,6 +188,7 @@ static bool choose_voters(struct art_counting *art, struct error *error)
         struct counted_slot *slot = slot_of(art, origin);
 
         slot->cannot_count = slot_plan_fate_of(&art->plan, origin) != FATE_COUNTED;
+        slot->public_name = origin->match && !art->plan.is_app ? origin->match->key : NULL;
         slot->own_jar = own_jar_of(art, origin);
     }
     return counting_choose_voters(&art->counting, error);

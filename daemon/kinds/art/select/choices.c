@@ -157,7 +157,7 @@ static bool read_earlier_file(struct inputs *inputs, struct tx *tx, const char *
     struct buffer text = {0};
 
     /* Inputs that come from a result have kept the content that its merge read. */
-    if (inputs->sources.count == 0) {
+    if (inputs_are_from_result(inputs)) {
         const struct result_file_row *kept = inputs_last_file(inputs, name);
         *found = kept != NULL;
         *content = kept ? kept->stored : (struct span){0};
@@ -172,6 +172,7 @@ static bool read_earlier_file(struct inputs *inputs, struct tx *tx, const char *
     }
     bool ok = store_read_result_file(tx, earlier.id, name, &text, error);
     if (ok) {
+        budget_grant((int64_t)text.size);
         *content = buffer_span(&text);
         ok = keep_file(inputs, name, content, error);
     }

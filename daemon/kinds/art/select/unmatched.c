@@ -8,7 +8,7 @@
 
 enum {
     MAX_LISTED_DEX_FILES = 5000,
-    POOLED_PERCENT = 50 /* the most that is asked of the devices of builds without jars */
+    POOLED_PERCENT = 25 /* the most that is asked of the devices of builds without jars */
 };
 
 /* One or two faulty devices may be all that report a jar, and must not hold a fleet's merge. */
@@ -66,39 +66,108 @@ bool art_matches_too_few(const struct inputs *inputs, const struct merge_counts 
 static void list_misfits(const struct merge *merge, struct buffer *text)
 {
     const struct dex_set *code = &merge->inputs.code.own;
+    const struct dex_fit *overall = art_matching(&merge->counts)->overall_fit;
     const char *last = NULL;
 
     for (size_t place = 0; place < code->count; place++) {
         const struct dex_fit *fit = find_misfit(&merge->inputs, &merge->counts, place);
         const char *jar = code->at[place].jar;
         if (fit && !(last && strcmp(last, jar) == 0)) {
-            buffer_printf(text, "%s%s (%lld of %lld)", last ? ", " : "", jar,
-                          (long long)fit->matched, (long long)fit->devices);
+            buffer_printf(text, "%s%s (%lld of %lld%s)", last ? ", " : "", jar,
+                          (long long)fit->matched, (long long)fit->devices,
+                          fit == &overall[place] ? " with the pooled builds that lack jars" : "");
             last = jar;
         }
     }
 }
 
-bool art_check_counts(struct merge *merge, struct error *error)
+static bool hold_for_misfits(struct merge *merge, struct error *error)
 {
     struct buffer jars = {0};
 
-    if (!art_matches_too_few(&merge->inputs, &merge->counts)) {
-        return true;
-    }
-    json_text(merge->details, "gate", "min_matched_percent");
     list_misfits(merge, &jars);
+    json_text(merge->details, "gate", "min_matched_percent");
     bool ok = buffer_string(&jars) ? true : error_no_memory(error);
     if (ok) {
         ok = merge_conclude(
             merge, OUTCOME_HELD, error,
             "Too few devices match %s, and --min-matched-percent is %d. They probably run other "
             "versions: register the right jars, or add those of a mainline update with `fleetprof "
-            "build add --update`.",
+            "build add --update`. The report's `unregistered` has the commands.",
             buffer_string(&jars), (int)art_options_of(&merge->inputs)->min_matched_percent);
     }
     buffer_fini(&jars);
     return ok;
+}
+
+/* Of the selected jars. */
+struct jar_use {
+    size_t used;
+    size_t unused;
+    struct buffer unused_names;
+    const char *unused_essential; /* one that every process runs, or NULL */
+};
+
+/* `has_samples` is by the place of each jar's first dex file. */
+static void sort_jars(const struct inputs *inputs, const bool *has_samples, struct jar_use *use)
+{
+    for (size_t place = 0; place < inputs->code.own.count; place++) {
+        const struct named_dex *dex = &inputs->code.own.at[place];
+        if (dex->position > 0 || !is_selected(choices_of(inputs), place)) {
+            continue;
+        }
+        if (has_samples[place]) {
+            use->used++;
+            continue;
+        }
+        buffer_printf(&use->unused_names, "%s%s", use->unused > 0 ? ", " : "", dex->jar);
+        use->unused++;
+        if (strcmp(dex->jar, "core-oj.jar") == 0 || strcmp(dex->jar, "framework.jar") == 0) {
+            use->unused_essential = dex->jar;
+        }
+    }
+}
+
+/* The match test cannot see a jar whose name no device reports. */
+static bool check_unused_jars(struct merge *merge, struct error *error)
+{
+    const struct dex_set *code = &merge->inputs.code.own;
+    bool *has_samples = arena_array(&merge->arena, code->count, sizeof *has_samples);
+    bool may_hold = art_options_of(&merge->inputs)->min_matched_percent > 0;
+    struct jar_use use = {0};
+
+    if (!has_samples) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < merge->counts.columns.count; i++) {
+        size_t place = merge->counts.columns.at[i].place;
+        has_samples[place - code->at[place].position] = true;
+    }
+    sort_jars(&merge->inputs, has_samples, &use);
+    if (use.used > 0 && use.unused > 0 && buffer_string(&use.unused_names)) {
+        merge_warn(merge, "No sample is of %s.", buffer_string(&use.unused_names));
+    }
+    bool ok = buffer_check(&use.unused_names, error);
+    buffer_fini(&use.unused_names);
+    if (!ok || !may_hold || !use.unused_essential || use.used <= use.unused) {
+        return ok;
+    }
+    json_text(merge->details, "gate", "min_matched_percent");
+    return merge_conclude(merge, OUTCOME_HELD, error,
+                          "No device matches %s, although every process runs it. Register the jar "
+                          "that the devices have, or leave it out with --skip-jars.",
+                          use.unused_essential);
+}
+
+bool art_check_counts(struct merge *merge, struct error *error)
+{
+    if (!merge->inputs.options->boot_image_merge || merge->inputs.code.own.count == 0) {
+        return true;
+    }
+    if (art_matches_too_few(&merge->inputs, &merge->counts)) {
+        return hold_for_misfits(merge, error);
+    }
+    return check_unused_jars(merge, error);
 }
 
 static const struct dex_file_row *find_jar(struct dex_file_rows files, struct span jar)
@@ -228,7 +297,7 @@ static void warn_of_left_out(struct merge *merge, const struct matching *matchin
     if (left_out->samples > minified) {
         merge_warn(merge, "%lld samples were left out, as %s. The report lists their checksums.",
                    (long long)(left_out->samples - minified),
-                   outvoted ? "more devices have another checksum for their key"
+                   outvoted ? "more devices have another dex file under their key"
                             : "they match no registered dex file");
     }
 }

@@ -27,7 +27,7 @@ void request_drop(struct http_request *request, const struct error *cause)
         request->error = *cause;
     }
     body_release(request);
-    holds_end(request);
+    portions_end(request);
 }
 
 static enum standing standing_of(const void *owner)
@@ -74,7 +74,7 @@ static void evict_from_connections(void *owner)
     request_drop(owner, &cause);
 }
 
-void holds_init(struct rooms *rooms)
+void portions_init(struct rooms *rooms)
 {
     const struct room memory = {.standing = standing_of, .evict = evict_from_memory};
 
@@ -82,17 +82,17 @@ void holds_init(struct rooms *rooms)
     rooms->bodies = memory;
     rooms->answers = memory;
     rooms->connections = (struct room){.standing = standing_of, .evict = evict_from_connections};
-    /* Its holds are all firm. */
+    /* Its portions are all firm. */
     rooms->questions = (struct room){.standing = standing_of};
 }
 
-static bool begin(struct http_request *request, struct hold *hold, struct room *room, int64_t claim,
-                  struct error *error)
+static bool begin(struct http_request *request, struct portion *portion, struct room *room,
+                  int64_t claim, struct error *error)
 {
     const struct api_call *call = &request->call;
     const char *device = call->route->run == RUN_UPLOAD ? query_text(&call->query, "device") : NULL;
 
-    if (!hold_begin(hold, room, request, call->caller.token, device, claim)) {
+    if (!portion_begin(portion, room, request, call->caller.token, device, claim)) {
         return error_no_memory(error);
     }
     return true;
@@ -107,11 +107,11 @@ bool hold_connection(struct http_request *request, struct error *error)
     if (request->call.caller.token == 0) {
         return true;
     }
-    if (!begin(request, &request->connection_hold, &server->rooms.connections, claim, error)) {
+    if (!begin(request, &request->connection_portion, &server->rooms.connections, claim, error)) {
         return false;
     }
     /* Some connections must stay spare, or a newcomer could not even say who it is. */
-    if (!hold_grow(&request->connection_hold, 1, room_leave_some(peers_limit(server)))) {
+    if (!portion_grow(&request->connection_portion, 1, room_leave_some(peers_limit(server)))) {
         return lack_connections(error);
     }
     peer_set_in_use(request->peer, true);
@@ -124,10 +124,11 @@ bool hold_body_ahead(struct http_request *request, struct error *error)
     struct room *room = request->call.route->body == BODY_UPLOAD ? &rooms->uploads : &rooms->bodies;
     int64_t size = MAX(request->length, 0);
 
-    if (!begin(request, &request->body_hold, room, size, error)) {
+    if (!begin(request, &request->body_portion, room, size, error)) {
         return false;
     }
-    if (!hold_could_grow(&request->body_hold, size, request->config->limits.bytes_in_flight)) {
+    if (!portion_could_grow(&request->body_portion, size,
+                            request->config->limits.bytes_in_flight)) {
         return lack_memory_for_body(request, error);
     }
     return true;
@@ -135,7 +136,8 @@ bool hold_body_ahead(struct http_request *request, struct error *error)
 
 bool hold_body(struct http_request *request, size_t more, struct error *error)
 {
-    if (!hold_grow(&request->body_hold, (int64_t)more, request->config->limits.bytes_in_flight)) {
+    if (!portion_grow(&request->body_portion, (int64_t)more,
+                      request->config->limits.bytes_in_flight)) {
         return lack_memory_for_body(request, error);
     }
     return true;
@@ -143,10 +145,10 @@ bool hold_body(struct http_request *request, size_t more, struct error *error)
 
 bool hold_question(struct http_request *request, struct error *error)
 {
-    if (!begin(request, &request->question_hold, &request->server->rooms.questions, 1, error)) {
+    if (!begin(request, &request->question_portion, &request->server->rooms.questions, 1, error)) {
         return false;
     }
-    if (!hold_grow(&request->question_hold, 1, MAX_QUESTIONS)) {
+    if (!portion_grow(&request->question_portion, 1, MAX_QUESTIONS)) {
         return error_set(error, ERROR_BUSY, "too many questions are under way");
     }
     return true;
@@ -154,25 +156,25 @@ bool hold_question(struct http_request *request, struct error *error)
 
 bool hold_answer(struct http_request *request, bool may_refuse, struct error *error)
 {
-    struct hold *hold = &request->answer_hold;
+    struct portion *portion = &request->answer_portion;
     int64_t size = (int64_t)request->call.answer.size;
 
-    if (!begin(request, hold, &request->server->rooms.answers, size, error)) {
+    if (!begin(request, portion, &request->server->rooms.answers, size, error)) {
         return !may_refuse;
     }
     if (!may_refuse) {
-        hold_force(hold, size);
-    } else if (!hold_grow(hold, size, request->config->limits.bytes_in_flight)) {
+        portion_force(portion, size);
+    } else if (!portion_grow(portion, size, request->config->limits.bytes_in_flight)) {
         return lack_memory("downloads", error);
     }
     return true;
 }
 
-void holds_end(struct http_request *request)
+void portions_end(struct http_request *request)
 {
-    hold_end(&request->connection_hold);
-    hold_end(&request->body_hold);
-    hold_end(&request->question_hold);
-    hold_end(&request->answer_hold);
+    portion_end(&request->connection_portion);
+    portion_end(&request->body_portion);
+    portion_end(&request->question_portion);
+    portion_end(&request->answer_portion);
     peer_set_in_use(request->peer, false);
 }
