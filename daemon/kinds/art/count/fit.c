@@ -32,7 +32,7 @@ void fit_add(struct dex_fit *fit, int64_t device, bool matches)
 }
 
 struct method_set {
-    VEC(bool *) has; /* by place, and then by method; NULL until a column of the place is seen */
+    bool **has; /* by place, and then by method; NULL until a column of the place is seen */
     int64_t count;
     struct items items;
     struct arena arena;
@@ -41,7 +41,7 @@ struct method_set {
 static bool add_methods(struct method_set *methods, const struct column *column,
                         struct error *error)
 {
-    bool **has = &methods->has.at[column->place];
+    bool **has = &methods->has[column->place];
 
     if (!*has) {
         *has = arena_array(&methods->arena, (size_t)column->dex.method_ids, sizeof **has);
@@ -67,15 +67,15 @@ static bool count_methods(const struct merge_counts *counts, size_t places, int6
                           int64_t *count, struct error *error)
 {
     struct method_set methods = {0};
-    bool ok = vec_zeroed(&methods.has, places) ? true : error_no_memory(error);
 
+    methods.has = arena_array(&methods.arena, places, sizeof *methods.has);
+    bool ok = methods.has ? true : error_no_memory(error);
     for (size_t i = 0; ok && methods.count < enough && i < counts->columns.count; i++) {
         if (counts->columns.at[i].samples > 0) {
             ok = add_methods(&methods, &counts->columns.at[i], error);
         }
     }
     *count = methods.count;
-    vec_free(&methods.has);
     items_fini(&methods.items);
     arena_fini(&methods.arena);
     return ok;
@@ -92,10 +92,11 @@ bool fit_check_dropped(struct merge_counts *counts, const struct dex_set *own, s
     if (kept >= dropped) {
         return true;
     }
+    int64_t all = dropped + kept;
     counts->why_pooling_failed = arena_printf(
         &counts->arena,
         "Pooling dropped most names: the registered code lacks %lld of the %lld methods that the "
         "devices used. Check that it is all there, and that the pooled builds are related to it.",
-        (long long)dropped, (long long)(dropped + kept));
+        (long long)dropped, (long long)all);
     return counts->why_pooling_failed ? true : error_no_memory(error);
 }

@@ -76,11 +76,12 @@ static bool check_column(struct column *column, struct count_doubts doubts, stru
 bool forget_refuted_id_counts(const struct slot_plan *plan, struct error *error)
 {
     struct merge_counts *counts = plan->counts;
-    VEC(struct count_doubts) doubts = {0}; /* by column */
+    struct count_doubts *doubts =
+        arena_array(&counts->arena, counts->columns.count, sizeof *doubts);
     struct items items = {0};
     bool ok = true;
 
-    if (!vec_zeroed(&doubts, counts->columns.count)) {
+    if (!doubts) {
         return error_no_memory(error);
     }
     for (size_t i = 0; i < plan->origins.count; i++) {
@@ -88,16 +89,14 @@ bool forget_refuted_id_counts(const struct slot_plan *plan, struct error *error)
         size_t column = plan->variants.at[origin->variant].column;
         if (column != NOWHERE) {
             int64_t devices = origin->devices;
-            doubts.at[column].method_ids +=
+            doubts[column].method_ids +=
                 origin->dex.method_ids == COUNT_UNKNOWN ? devices : -devices;
-            doubts.at[column].type_ids +=
-                origin->dex.type_ids == COUNT_UNKNOWN ? devices : -devices;
+            doubts[column].type_ids += origin->dex.type_ids == COUNT_UNKNOWN ? devices : -devices;
         }
     }
     for (size_t i = 0; ok && i < counts->columns.count; i++) {
-        ok = check_column(&counts->columns.at[i], doubts.at[i], &items, error);
+        ok = check_column(&counts->columns.at[i], doubts[i], &items, error);
     }
     items_fini(&items);
-    vec_free(&doubts);
     return ok;
 }
