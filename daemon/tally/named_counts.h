@@ -21,7 +21,7 @@ enum {
 /* For a struct stream_kind, since a fold has all of a sample's keys in memory. */
 #define NAMED_LARGEST_SAMPLE                                                                       \
     {                                                                                              \
-        .votes = 400000, .items = 16 << 20                                                         \
+        .votes = 300000, .items = 16 << 20                                                         \
     }
 
 struct named_row {

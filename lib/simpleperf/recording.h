@@ -10,7 +10,7 @@
 enum {
     RECORDING_MAX_EVENTS = 256,
     RECORDING_MAX_NAME_BYTES = 4096,
-    RECORDING_MAX_COSTS = 400000, /* each takes a few hundred bytes on its way to the store */
+    RECORDING_MAX_COSTS = 300000, /* each takes a few hundred bytes on its way to the store */
 };
 
 /*

@@ -16,7 +16,7 @@ slow = unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes up to a minute
 
 INFLATED_BYTES = 128 << 20
 ITEMS = 16 << 20
-SAMPLE_VOTES, SAMPLE_ITEMS = 5 << 15, 3 << 18
+SAMPLE_VOTES, SAMPLE_ITEMS = 5 << 15, 5 << 17
 MOST_MB = 300
 WORKERS = 4
 HOT, STARTUP, ALL_FLAGS = 1, 2, 0xFFFF
@@ -71,7 +71,7 @@ def gzipped_mono_profile():
     return gzip.compress(head + records + aot.END, 1)
 
 
-def gzipped_recording(methods=399000):
+def gzipped_recording(methods=299000):
     names = [f"a.C.m{n}" for n in range(methods)]
     stacks = [tuple(names[at : at + 100]) for at in range(0, methods, 100)]
     return gzip.compress(recordings.report(list(map(recordings.Sample, stacks)), "p"), 1)
@@ -156,12 +156,12 @@ class MemoryTest(DaemonTest):
         daemon = self.start()
         too_many_methods = profile(1, 1 << 19, methods(STARTUP, b"\xff" * (1 << 16)))
         for words, body in [
-            ("786432 items", call_sites(1 << 20, 1 << 20)),
+            ("655360 items", call_sites(1 << 20, 1 << 20)),
             ("163840 methods and classes", too_many_methods),
             ("750000 rules", gzip.compress(b"La;\n" * 750001)),
             ("32 MiB", gzip.compress(b"L%s;\n" % (b"a" * 1000) * 34000)),
             ("8 MiB", gzip.compress(aot.HEADER + bytes(8 << 20))),
-            ("number over 400000", gzipped_recording(400000)),
+            ("number over 300000", gzipped_recording(400000)),
         ]:
             self.assert_refused(daemon.upload(body, package="p"), 413, "too_large", words)
 

@@ -17,7 +17,7 @@ enum {
     MAX_LISTED_LINES = 100000,
     /* A fold has a whole sample in memory. A full dex file has 131,071 methods and classes. */
     MAX_SAMPLE_VOTES = 5 << 15,
-    MAX_SAMPLE_ITEMS = 3 << 18,
+    MAX_SAMPLE_ITEMS = 5 << 17,
     /* Parsed text takes several times its size. A real platform's profile is under a third of this.
      */
     MAX_TEXT_BYTES = 32 << 20,
