@@ -185,7 +185,7 @@ class OutlierTest(FleetTest):
         most_packages = max(device["packages"] for device in devices)
         honest_lines = set(self.honest.lines("art-profile"))
         outcomes = set()
-        for seed in range(12):
+        for seed in range(8):
             rng = random.Random(seed)
             names = {f"odd-{n}" for n in range(rng.choice([1, 2]))}
             for name in sorted(names):

@@ -165,12 +165,12 @@ class BudgetTest(Base):
         slow = [self.begin_slow_question(options) for options in (SLOW_RULES, SLOW_PATTERNS)]
         self.assertEqual(self.daemon.upload(self.profiles[0].read_bytes(), "new").status, 200)
         self.merge()
+        before = self.processor_ticks()
         for connection in slow:
             connection.socket.close()
-        wait_for(
-            lambda: self.daemon.metrics()['requests_total{outcome="busy"}'] == 2, "both to end"
-        )
         self.assertEqual(self.post(WHAT_IF, BOOT).status, 200)
+        # Left to run, the quicker of the two would take over 2,000 ticks more.
+        self.assertLess(self.processor_ticks() - before, 1000)
 
     def test_a_question_stops_with_the_daemon(self):
         self.start_with_fleet(query_time="1h")
