@@ -230,7 +230,11 @@ class BlockedReadsTest(CallersTest):
 
     def block_reads(self):
         """Returns what holds the lock, and the connections that wait for it."""
-        blocked = "SELECT count(*) FROM pg_locks WHERE relation = 'files'::regclass AND NOT granted"
+        # The upkeep may wait for the table too, to measure its size.
+        blocked = (
+            "SELECT count(*) FROM pg_locks JOIN pg_stat_activity USING (pid)"
+            " WHERE relation = 'files'::regclass AND NOT granted AND query LIKE '%FROM files%'"
+        )
         holder = self.lock("files")
         waiting = [self.enterContext(self.daemon.connect()) for _ in range(2)]
         for connection in waiting:
