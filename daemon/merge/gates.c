@@ -123,16 +123,6 @@ static bool gate_files(struct size_check *check, struct error *error)
     return true;
 }
 
-static bool has_file(const struct merge *merge, const char *name)
-{
-    for (size_t i = 0; i < merge->files.count; i++) {
-        if (strcmp(merge->files.at[i].name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool has_baseline(const struct merge *merge)
 {
     for (size_t i = 0; i < merge->files.count; i++) {
@@ -160,7 +150,7 @@ static bool gate_lost_files(struct size_check *check, struct error *error)
     for (size_t i = 0; i < files.count; i++) {
         const struct result_file_row *file = &files.at[i];
         int64_t items = file->methods + file->classes;
-        if (items <= 0 || has_file(merge, file->name)) {
+        if (items <= 0 || merge_has_file(merge, file->name)) {
             continue;
         }
         if (!gate_size(check, file->name, items, 0, name_earlier(merge, &earlier), error)) {

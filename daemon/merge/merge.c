@@ -39,14 +39,21 @@ struct change spans_change(struct spans *before, struct spans *after)
                            .removed = (int64_t)before->count - shared};
 }
 
+bool merge_has_file(const struct merge *merge, const char *name)
+{
+    for (size_t i = 0; i < merge->files.count; i++) {
+        if (strcmp(merge->files.at[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool merge_add_file(struct merge *merge, struct result_file file, struct error *error)
 {
-    for (size_t i = 0; file.name && i < merge->files.count; i++) {
-        if (strcmp(merge->files.at[i].name, file.name) == 0) {
-            buffer_fini(&file.content);
-            return error_set(error, ERROR_INVALID, "two jars would both give the file %s",
-                             file.name);
-        }
+    if (file.name && merge_has_file(merge, file.name)) {
+        buffer_fini(&file.content);
+        return error_set(error, ERROR_INVALID, "two jars would both give the file %s", file.name);
     }
     file.digest = digest_of(buffer_span(&file.content));
     if (!file.name || file.content.failed || !vec_push(&merge->files, file)) {

@@ -91,6 +91,7 @@ struct merge {
     struct arena arena;
 };
 
+bool merge_has_file(const struct merge *merge, const char *name);
 /* Takes over the file's content, even on failure. A NULL name means that memory ran out. */
 bool merge_add_file(struct merge *merge, struct result_file file, struct error *error);
 

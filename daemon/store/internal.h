@@ -27,6 +27,11 @@ static inline int64_t slot_id(int64_t owner, int64_t slot)
     entry, header_offset, checksum, other_checksum, position, jar, role, is_update, jar_digest,    \
         mapping
 
+/* Finds the job of a struct job_key. */
+#define JOBS " FROM builds JOIN jobs ON build = builds.id"
+#define JOB_IS " WHERE jobs.name = $1 AND builds.name = $2 AND kind = $3 AND package = $4"
+#define JOB_KEY(key) TEXT((key)->name), TEXT((key)->build), TEXT((key)->kind), TEXT((key)->package)
+
 /* Finds the slot of a struct sample_change. */
 #define SLOT_IS                                                                                    \
     " stream = $1 AND digest = $2 AND key = $3"                                                    \

@@ -22,9 +22,6 @@
 #define JOB_MEMBERS                                                                                \
     id, key.name, key.build, key.kind, key.package, last_run, outcome, message, stamp,             \
         last_result, newest_result, result_hold, bare_hold
-#define JOBS " FROM builds JOIN jobs ON build = builds.id"
-#define JOB_IS " WHERE jobs.name = $1 AND builds.name = $2 AND kind = $3 AND package = $4"
-#define JOB_KEY(key) TEXT((key)->name), TEXT((key)->build), TEXT((key)->kind), TEXT((key)->package)
 
 bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
                     struct job_row *job, struct error *error)

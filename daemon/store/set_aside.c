@@ -40,16 +40,12 @@ bool store_list_overrides(struct tx *tx, struct arena *arena, struct override_ro
                     INTO_LIST(overrides, device, name, set_aside, reason), arena, error);
 }
 
-#define JOB_ID                                                                                     \
-    "(SELECT jobs.id FROM jobs JOIN builds ON build = builds.id"                                   \
-    " WHERE builds.name = $1 AND kind = $2 AND package = $3 AND jobs.name = $4)"
-#define JOB_VALUES(job)                                                                            \
-    TEXT((job)->build), TEXT((job)->kind), TEXT((job)->package), TEXT((job)->name)
+#define JOB_ID "(SELECT jobs.id" JOBS JOB_IS ")"
 
 bool store_put_outliers(struct tx *tx, const struct job_key *job, const struct aside_rows *devices,
                         struct error *error)
 {
-    bool ok = sql_run(tx, SQL("DELETE FROM outliers WHERE job = " JOB_ID, JOB_VALUES(job)), error);
+    bool ok = sql_run(tx, SQL("DELETE FROM outliers WHERE job = " JOB_ID, JOB_KEY(job)), error);
 
     for (size_t i = 0; ok && i < devices->count; i++) {
         const struct aside_row *row = &devices->at[i];
@@ -61,7 +57,7 @@ bool store_put_outliers(struct tx *tx, const struct job_key *job, const struct a
                      SQL("INSERT INTO outliers SELECT job.id, devices.id, $6"
                          " FROM " JOB_ID " AS job CROSS JOIN devices WHERE devices.id = $5"
                          " AND NOT EXISTS (SELECT 1 FROM device_overrides WHERE device = $5)",
-                         JOB_VALUES(job), INT(row->device), TEXT(row->reason)),
+                         JOB_KEY(job), INT(row->device), TEXT(row->reason)),
                      error);
     }
     return ok;
