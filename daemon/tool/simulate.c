@@ -21,6 +21,7 @@ static const char usage[] =
     "  --packages N  packages in the fleet; a device has about two thirds (12)\n"
     "  --methods N   methods in all jars; a real platform has about 360000 (30000)\n"
     "  --day N       the same devices, with partly other samples (0)\n"
+    "  --age N       only what they ran in their first N days of use (no limit)\n"
     "  --release N   other indexes and checksums, with the same usage by name (1)\n"
     "  --format V    %s (%03d); with --app, %s (%03d)\n"
     "  --app         one app's base.apk and its regular profiles\n"
@@ -175,6 +176,8 @@ static bool take_option(struct simulate_options *given, const struct option *opt
         return take_number(option->name, 1, 1000000, &simulation->methods, error);
     case 'd':
         return take_number(option->name, 0, UINT32_MAX, &simulation->day, error);
+    case 'g':
+        return take_number(option->name, 1, UINT32_MAX, &simulation->age, error);
     case 'r':
         return take_number(option->name, 1, UINT32_MAX, &simulation->release, error);
     case 'f':
@@ -224,6 +227,7 @@ int simulate_main(int argc, char **argv)
         {"packages", required_argument, NULL, 'p'},
         {"methods", required_argument, NULL, 'm'},
         {"day", required_argument, NULL, 'd'},
+        {"age", required_argument, NULL, 'g'},
         {"release", required_argument, NULL, 'r'},
         {"format", required_argument, NULL, 'f'},
         {"app", no_argument, NULL, 'a'},

@@ -17,6 +17,7 @@ struct simulation {
     uint32_t packages;
     uint32_t methods;
     uint32_t day;
+    uint32_t age; /* the days for which the devices have been in use, or 0 for all time */
     uint32_t release;
     int version;
     bool app;

@@ -1,7 +1,8 @@
 /*
  * Decides once who uses what, and then draws each device's samples from that. A class's popularity
  * follows Zipf's law, and so does a package's size; their product is the chance that the package
- * uses the class, and then some of its methods. A device sees a part of what its packages use.
+ * uses the class, and then some of its methods. A device sees a part of what its packages use,
+ * and a young device has run only some of that so far.
  *
  * A function here that takes no error returns false if memory runs out.
  */
@@ -272,16 +273,35 @@ enum {
     METHOD_64_BIT = 1 << 4,
 };
 
+/* How a device's profile grows. */
+enum {
+    RARE_PERIODS = 8, /* what does not run daily runs every 2, 4, ... or 256 days */
+    LATE_PACKAGE_ONE_IN = 8,
+    LATE_PACKAGE_DAYS = 120,
+};
+
 /* One package on one device, while it samples one dex file. */
 struct sampler {
     const struct fleet_dex *dex;
     uint64_t process;
     uint32_t day;
+    uint32_t age;       /* the days for which the package has been in use */
     uint32_t word_size; /* as a flag */
     struct items items;
     uint32_t receivers[RECEIVER_CHOICES]; /* RECEIVER_NONE until needed */
     struct error *error;
 };
+
+/*
+ * Whether the process has come to an item yet. Half of the items run daily, and the periods of the
+ * rest have a long tail. The first day does not depend on the age, so a profile only ever grows.
+ */
+static bool has_run(const struct sampler *sampler, uint64_t item)
+{
+    uint64_t bits = mix(mix(sampler->process, item), 1);
+    uint32_t period = draw(&bits, 2) == 0 ? 1 : 2U << draw(&bits, RARE_PERIODS);
+    return draw(&bits, period) < sampler->age;
+}
 
 /* A quarter of what a process sees depends on the day. `*bits` is left for further choices. */
 static bool sees(const struct sampler *sampler, const struct item_use *use, uint64_t *bits)
@@ -290,7 +310,8 @@ static bool sees(const struct sampler *sampler, const struct item_use *use, uint
     if (*bits % 4 == 0) {
         *bits = mix(*bits, sampler->day);
     }
-    return draw(bits, CERTAIN) < CERTAIN / 4 + use->chance * 3U / 4;
+    bool is_seen = draw(bits, CERTAIN) < CERTAIN / 4 + use->chance * 3U / 4;
+    return is_seen && has_run(sampler, use->name);
 }
 
 /* A class that the dex file does not mention goes by its name. */
@@ -328,6 +349,10 @@ static bool sample_site(struct sampler *sampler, const struct item_use *use, str
         if (!find_receiver(sampler, first + draw(bits, variety), &types[count++])) {
             return false;
         }
+    }
+    /* Not sooner, or skipping this site's draws would change the receivers of the next. */
+    if (!has_run(sampler, nature)) {
+        return true;
     }
     for (size_t i = 0; i < count; i++) {
         if (!vec_push(&sampler->items.facts[FACTS_CALLS],
@@ -390,6 +415,19 @@ static bool sample_group(struct sampler *sampler, const struct package_usage *us
     return profile_add(profile, usage->key, sampler->dex->named->dex.id, items, sampler->error);
 }
 
+/* A few of a device's optional packages are installed only in its first months. */
+static uint32_t package_age(const struct simulation *simulation, uint32_t package, uint64_t bits)
+{
+    if (simulation->age == 0) {
+        return UINT32_MAX;
+    }
+    if (package < OPTIONAL_PACKAGES || draw(&bits, LATE_PACKAGE_ONE_IN) != 0) {
+        return simulation->age;
+    }
+    uint32_t days_without = 1 + draw(&bits, LATE_PACKAGE_DAYS);
+    return simulation->age > days_without ? simulation->age - days_without : 0;
+}
+
 bool fleet_profile(const struct fleet *fleet, uint32_t device, struct profile *profile,
                    struct error *error)
 {
@@ -405,6 +443,7 @@ bool fleet_profile(const struct fleet *fleet, uint32_t device, struct profile *p
         if (!simulation->app) {
             sampler.word_size = draw(&bits, 8) == 0 ? METHOD_32_BIT : METHOD_64_BIT;
         }
+        sampler.age = package_age(simulation, package, bits);
         for (size_t i = 0; ok && i < fleet->dex_files.count; i++) {
             sampler.dex = &fleet->dex_files.at[i];
             ok = sample_group(&sampler, &sampler.dex->usage[package], profile);

@@ -151,3 +151,94 @@ TEST(a_tenth_of_the_methods_gets_over_two_fifths_of_the_votes)
     items_fini(&items);
     world_fini(&world);
 }
+
+static void profile_at_age(struct world *world, uint32_t device, uint32_t age,
+                           struct profile *profile)
+{
+    struct error error;
+
+    world->simulation.age = age;
+    ASSERT_OK(fleet_profile(world->fleet, device, profile, &error));
+}
+
+/* Asserts that the later profile has all of the earlier one, and returns how much more it has. */
+static size_t items_gained(struct world *world, uint32_t device, uint32_t from, uint32_t to)
+{
+    struct profile earlier;
+    struct profile later;
+    struct items old = {0};
+    struct items new = {0};
+    struct error error;
+    size_t matched = 0;
+    size_t gained = 0;
+
+    profile_at_age(world, device, from, &earlier);
+    profile_at_age(world, device, to, &later);
+    for (size_t i = 0; i < later.groups.count; i++) {
+        items_clear(&old);
+        if (matched < earlier.groups.count &&
+            strcmp(earlier.groups.at[matched].key, later.groups.at[i].key) == 0) {
+            ASSERT_OK(profile_load(&earlier, matched++, &old, &error));
+        }
+        ASSERT_OK(profile_load(&later, i, &new, &error));
+        size_t count = items_count(&new);
+        ASSERT_OK(items_append(&new, &old, &error));
+        ASSERT_OK(items_normalize(&new, &error));
+        ck_assert_uint_eq(items_count(&new), count);
+        gained += count - items_count(&old);
+    }
+    ck_assert_uint_eq(matched, earlier.groups.count);
+    items_fini(&old);
+    items_fini(&new);
+    profile_fini(&earlier);
+    profile_fini(&later);
+    return gained;
+}
+
+TEST(a_profile_only_grows_with_age_and_ever_more_slowly)
+{
+    struct world world;
+    size_t gained[31];
+
+    world_init(&world, usual);
+    for (uint32_t age = 2; age <= 30; age++) {
+        gained[age] = items_gained(&world, 0, age - 1, age);
+        ck_assert_uint_gt(gained[age], 0);
+    }
+    ck_assert_uint_gt(gained[2], 2 * gained[7]);
+    ck_assert_uint_gt(gained[7], 2 * gained[30]);
+    /* It ends as the profile that has no age. */
+    ck_assert_uint_gt(items_gained(&world, 0, 30, 400), 0);
+    ck_assert_uint_eq(items_gained(&world, 0, 400, 0), 0);
+    world_fini(&world);
+}
+
+static size_t packages_at_age(struct world *world, uint32_t device, uint32_t age)
+{
+    struct profile profile;
+    size_t packages = 0;
+    const char *last = "";
+
+    profile_at_age(world, device, age, &profile);
+    for (size_t i = 0; i < profile.groups.count; i++) {
+        const char *package = key_package(profile.groups.at[i].key);
+        packages += strcmp(package, last) != 0;
+        last = package;
+    }
+    profile_fini(&profile);
+    return packages;
+}
+
+TEST(a_few_devices_install_an_app_in_their_first_month)
+{
+    struct world world;
+    size_t installed = 0;
+
+    world_init(&world, usual);
+    for (uint32_t device = 0; device < 40; device++) {
+        installed += packages_at_age(&world, device, 30) - packages_at_age(&world, device, 1);
+    }
+    ck_assert_uint_gt(installed, 0);
+    ck_assert_uint_lt(installed, 20);
+    world_fini(&world);
+}
