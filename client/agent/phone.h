@@ -1,6 +1,7 @@
 /*
- * All that the agent asks of Android. It runs `getprop` and `cmd` from the PATH, and finds files
- * under $ANDROID_DATA, so a host can stand in for a phone. These block, and are for one thread.
+ * All that the agent asks of Android. It runs `getprop`, `cmd` and `dumpsys` from the PATH, and
+ * finds files under $ANDROID_DATA, so a host can stand in for a phone. These block, and are for one
+ * thread.
  *
  * A failure's message is reported to the daemon. It is therefore a fixed sentence that says what to
  * do, and never quotes a command's output, which could name an app. That output goes to the log.
@@ -17,12 +18,15 @@ bool phone_build(struct arena *arena, const char **build, struct error *error);
 
 /*
  * Whether a round may start: the phone has booted, is charging, and its default network is
- * unmetered. If not, `*obstacle` says what it waits for; otherwise it is NULL. Fails if Android
- * does not tell.
+ * unmetered. If not, `*obstacle` says what it waits for, such as "a charger"; otherwise it is NULL.
+ * Fails if Android does not tell.
  */
 bool phone_find_obstacle(const char **obstacle, struct error *error);
 
-/* Switches boot profiling on from the next boot, unless it is on already. */
+/*
+ * Switches boot profiling on from the next boot, unless it is on already. If it had to, this
+ * process and its children take no snapshot, and say why.
+ */
 bool phone_enable_profiling(struct error *error);
 
 /* Takes a new snapshot of the boot profiles, and appends it. It may have no bytes. */

@@ -1,0 +1,14 @@
+/* What phone.c shares with phone_files.c, which finds and reads the apps' profiles. */
+#ifndef FLEETPROF_AGENT_PHONE_FILES_H
+#define FLEETPROF_AGENT_PHONE_FILES_H
+
+#include "base/buffer.h"
+
+/* $ANDROID_DATA, or /data. */
+const char *phone_data_folder(void);
+
+/* Appends the rest of an open file, or nothing if it fails. Errors call the file `title`. */
+bool phone_read_file(int file, const char *title, size_t limit, struct buffer *content,
+                     struct error *error);
+
+#endif
