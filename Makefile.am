@@ -45,6 +45,7 @@ include daemon/http/local.mk
 include daemon/web/local.mk
 include daemon/local.mk
 include daemon/tool/local.mk
+include client/agent/local.mk
 include client/cli/local.mk
 include contrib/local.mk
 include docs/local.mk

@@ -22,6 +22,7 @@ PKG_CHECK_MODULES([CORE], [zlib libdeflate libzstd libzip >= 1.5 libpcre2-8 >= 1
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([HTTP], [libmicrohttpd >= 0.9.71])
 PKG_CHECK_MODULES([CLIENT], [libcurl >= 7.73 libcjson gnutls nettle])
+PKG_CHECK_MODULES([AGENT], [libcurl zlib])
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [AC_MSG_WARN([make check needs libcheck])])
 
 AC_ARG_WITH([postgresql], AS_HELP_STRING([--without-postgresql], [use SQLite alone]))

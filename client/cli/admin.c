@@ -7,9 +7,17 @@ static const struct cli_option set_aside_options[] = {
 };
 
 static const struct cli_option token_options[] = {
-    {"role", "submit|read|admin", OPTION_TEXT, OPTION_REQUIRED, "what the token may do"},
+    {"role", "enrol|submit|read|admin", OPTION_TEXT, OPTION_REQUIRED, "what the token may do"},
     {"device", "D", OPTION_TEXT, 0, "let it submit for this device only"},
     {"expires", "DURATION", OPTION_TEXT, 0, "its lifetime, such as 90d (default: for ever)"},
+    {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,
+     "give this label to each device that it enrols"},
+    {0},
+};
+
+static const struct cli_option revoke_options[] = {
+    {"remove-devices", NULL, OPTION_SWITCH, OPTION_LOCAL,
+     "also remove the devices that it has enrolled, with their data"},
     {0},
 };
 
@@ -22,7 +30,8 @@ static const struct cli_option audit_options[] = {
 static const struct table_column token_columns[] = {
     {"NAME", "name", COLUMN_TEXT},       {"ROLE", "role", COLUMN_TEXT},
     {"DEVICE", "device", COLUMN_TEXT},   {"CREATED", "created", COLUMN_TEXT},
-    {"EXPIRES", "expires", COLUMN_TEXT}, {0},
+    {"EXPIRES", "expires", COLUMN_TEXT}, {"NEW DEVICES", "devices_made", COLUMN_NUMBER},
+    {"LABELS", "labels", COLUMN_LIST},   {0},
 };
 
 static const struct table_column stored_file_columns[] = {
@@ -58,9 +67,25 @@ static void show_reset(const cJSON *answer)
     say("From now on, %s takes part unless it is an outlier.", json_string(answer, "device", "it"));
 }
 
-static void show_revoked(const cJSON *answer)
+static enum exit_status revoke_run(const struct cli_call *call)
 {
-    say("Revoked %s.", json_string(answer, "revoked", "it"));
+    bool with_devices = json_flag(call->settings, "remove_devices");
+    const cJSON *answer = http_ask((struct client_request){
+        .method = "DELETE",
+        .route = with_devices ? "/v1/tokens/with-devices" : "/v1/tokens",
+        .query = call->parameters,
+        .takes_long = true,
+    });
+    const char *name = json_string(answer, "revoked", "it");
+
+    output_json(answer);
+    if (with_devices) {
+        say("Revoked %s, and removed %s.", name,
+            counted(json_count(answer, "removed_devices", 0), "device"));
+    } else {
+        say("Revoked %s.", name);
+    }
+    return STATUS_OK;
 }
 
 static void show_confirmed(const cJSON *answer)
@@ -137,7 +162,8 @@ const struct cli_command admin_commands[] = {
         .operands = "NAME",
         .operand_key = "name",
         .summary = "Make a token and print it, this once",
-        .examples = {"fleet --role submit --expires 90d > fleet.token"},
+        .examples = {"dogfood --role enrol --label ring=dogfood > enrol.token",
+                     "lab --role submit --expires 90d > lab.token"},
         .options = token_options,
         .method = "POST",
         .route = "/v1/tokens",
@@ -157,10 +183,10 @@ const struct cli_command admin_commands[] = {
         .operands = "NAME",
         .operand_key = "name",
         .summary = "Revoke a token",
-        .examples = {"fleet"},
-        .method = "DELETE",
-        .route = "/v1/tokens",
-        .show = show_revoked,
+        .details = "Devices that it has enrolled go on reporting, unless you remove them too.",
+        .examples = {"fleet", "leaked --remove-devices"},
+        .options = revoke_options,
+        .run = revoke_run,
     },
     {
         .name = "file put",

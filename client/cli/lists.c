@@ -88,6 +88,7 @@ static const struct cli_option devices_options[] = {
     {"build", "B", OPTION_TEXT, 0, "only this build's"},
     {"label", "KEY=VALUE", OPTION_LABEL, 0, "only those with this label"},
     {"quiet", "DURATION", OPTION_TEXT, 0, "only those silent for so long, such as 7d"},
+    {"troubled", NULL, OPTION_SWITCH, 0, "only those whose agents report trouble"},
     {"refused", NULL, OPTION_SWITCH, OPTION_LOCAL, "list refused uploads, and why"},
     {"unmatched", NULL, OPTION_SWITCH, OPTION_LOCAL,
      "list the devices of a build that have samples which match no jar"},
@@ -197,14 +198,15 @@ static void list_unmatched(const struct cli_call *call)
 static const char *note_on(const cJSON *device)
 {
     const char *standing = json_string(device, "standing", "normal");
+    const char *trouble = json_string(device, "trouble", NULL);
     size_t clones = json_count(device, "clones", 0);
 
     if (strcmp(standing, "normal") != 0) {
         const char *reason = json_string(device, "reason", NULL);
         return reason ? format("%s: %s", standing, reason) : standing;
     }
-    if (clones == 0) {
-        return NULL;
+    if (trouble || clones == 0) {
+        return trouble;
     }
     return format("identical to %s%s", json_string(device, "clone_of", "?"),
                   clones > 1 ? format(" and %zu more", clones - 1) : "");
@@ -285,7 +287,7 @@ const struct cli_command list_commands[] = {
     },
     {
         .name = "devices",
-        .summary = "List the devices: all, the quiet, the refused or the unmatched",
+        .summary = "List the devices: all, or the quiet, troubled, refused or unmatched",
         .examples = {"--quiet 7d", "--refused", "--unmatched --build B"},
         .options = devices_options,
         .paged = true,

@@ -12,6 +12,7 @@
 #include "base/fields.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/utf8.h"
 
 #define KIB (INT64_C(1) << 10)
 #define MIB (INT64_C(1) << 20)
@@ -68,6 +69,17 @@ static const struct field package_fields[] = {
     {0},
 };
 
+static const struct field agent_fields[] = {
+    {"builds", &field_texts, AT(policy.agents.builds)},
+    {"devices_per_build", &field_integer, AT(policy.agents.devices_per_build), 0, MANY},
+    {"apps", &field_texts, AT(agents.apps)},
+    {"every", &field_duration, AT(agents.every)},
+    {"credential_lifetime", &field_duration, AT(agents.credential_lifetime)},
+    {"devices_per_token", &field_integer, AT(agents.devices_per_token), 0, MANY},
+    {"enrolments_per_hour", &field_integer, AT(agents.enrolments_per_hour), 0, MANY},
+    {0},
+};
+
 static const struct field retention_fields[] = {
     {"silent_devices", &field_duration, AT(jobs.retention.silent_devices)},
     {"idle_builds", &field_duration, AT(jobs.retention.idle_builds)},
@@ -87,6 +99,7 @@ static const struct field config_fields[] = {
     {"limits", &field_object, .detail = limit_fields},
     {"token_quota", &field_object, .detail = quota_fields},
     {"packages", &field_object, .detail = package_fields},
+    {"agents", &field_object, .detail = agent_fields},
     {"retention", &field_object, .detail = retention_fields},
     {"jobs", &field_json, AT(jobs.scheduled)},
     {0},
@@ -105,6 +118,10 @@ static struct config defaults(void)
         .log_level = LOG_LEVEL_INFO,
         .workers = MIN(cores, MAX_WORKERS),
         .policy.device_limits = {.build_items = 32000000, .total_items = 1000000000},
+        .agents = {.every = DAY,
+                   .credential_lifetime = 90 * DAY,
+                   .devices_per_token = 10000,
+                   .enrolments_per_hour = 1000},
         .limits =
             {
                 .upload_bytes = (int64_t)profile.inflated_bytes,
@@ -186,6 +203,25 @@ static bool read_addresses(struct config *config, struct error *error)
     return true;
 }
 
+/* On the phone, each becomes the name of a folder. */
+static bool check_apps(const struct strings *apps, struct error *error)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
+
+    for (size_t i = 0; i < apps->count; i++) {
+        const char *app = apps->at[i];
+        size_t size = strspn(app, letters);
+        if (size == 0 || size > LABEL_MAX_BYTES || app[size] || app[0] == '.') {
+            return error_set(error, ERROR_INVALID,
+                             "\"%s\" is no package's name, such as com.example.app; globs do not "
+                             "work here",
+                             app);
+        }
+    }
+    return true;
+}
+
 static bool read_settings(struct config *config, const struct config_source *source,
                           struct error *error)
 {
@@ -217,6 +253,9 @@ static bool read_settings(struct config *config, const struct config_source *sou
     };
     if (!read_addresses(config, error)) {
         return error_wrap(error, "listen");
+    }
+    if (!check_apps(&config->agents.apps, error)) {
+        return error_wrap(error, "agents.apps");
     }
     if (!tls_load(&config->tls, error)) {
         return error_wrap(error, "tls");

@@ -41,6 +41,15 @@ struct limits {
     int64_t device_period;
 };
 
+/* The rest of the section "agents" is in the upload policy. A limit of 0 is none. */
+struct agents_settings {
+    struct strings apps;
+    int64_t every;
+    int64_t credential_lifetime;
+    int64_t devices_per_token;
+    int64_t enrolments_per_hour;
+};
+
 struct config {
     size_t references;
     struct arena arena;
@@ -56,6 +65,7 @@ struct config {
     struct tls tls;
     struct limits limits;
     struct upload_policy policy;
+    struct agents_settings agents;
     struct jobs_settings jobs;
 };
 

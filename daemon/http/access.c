@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "store/agents.h"
 
 /* Lets secret scanners know a leaked token. */
 #define TOKEN_PREFIX "fp_"
 
-static const char *const role_names[] = {"anyone", "submit", "read", "admin"};
+static const char *const role_names[] = {"anyone", "submit", "read", "admin", "enrol", "agent"};
 
 const char *access_name(enum access role)
 {
@@ -19,19 +20,26 @@ const char *access_name(enum access role)
 
 bool access_parse(const char *name, enum access *role, struct error *error)
 {
-    for (*role = ACCESS_SUBMIT; *role <= ACCESS_ADMIN; ++*role) {
+    for (*role = ACCESS_SUBMIT; *role <= ACCESS_ENROL; ++*role) {
         if (strcmp(role_names[*role], name) == 0) {
             return true;
         }
     }
     *role = ACCESS_ANYONE;
-    return error_set(error, ERROR_INVALID, "the role must be submit, read or admin");
+    return error_set(error, ERROR_INVALID, "the role must be enrol, submit, read or admin");
 }
 
 bool access_check(const struct api_caller *caller, enum access needed, struct error *error)
 {
-    if (needed == ACCESS_ANYONE || caller->role == needed || caller->role == ACCESS_ADMIN) {
+    if (needed == ACCESS_ANYONE || caller->role == needed) {
         return true;
+    }
+    if (caller->role == ACCESS_ADMIN && needed < ACCESS_ADMIN) {
+        return true;
+    }
+    if (caller->role == ACCESS_AGENT && needed == ACCESS_SUBMIT) {
+        return !caller->agent.is_stopped ||
+               error_set(error, ERROR_FORBIDDEN, "this device was removed");
     }
     return error_set(error, ERROR_FORBIDDEN, "this needs the role %s, and the token has %s",
                      role_names[needed], role_names[caller->role]);
@@ -81,7 +89,11 @@ bool access_check_token(const struct token_row *token, struct error *error)
 bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,
                      struct error *error)
 {
-    if (!access_parse(token->role, &caller->role, error)) {
+    if (token->agent) {
+        caller->role = ACCESS_AGENT;
+        caller->agent = (struct caller_agent){token->agent, token->credential, token->expires,
+                                              token->agent_state != AGENT_ACTIVE};
+    } else if (!access_parse(token->role, &caller->role, error)) {
         return error_set(error, ERROR_CORRUPT, "the token \"%s\" has an unknown role", token->name);
     }
     caller->token = token->id;

@@ -9,14 +9,26 @@ enum access {
     ACCESS_ANYONE,
     ACCESS_SUBMIT,
     ACCESS_READ,
-    ACCESS_ADMIN
+    ACCESS_ADMIN,
+    /* These two are a phone's own, so not even an admin has them. */
+    ACCESS_ENROL,
+    ACCESS_AGENT /* of a credential, and not of a token. It may submit too */
+};
+
+/* All zeros unless the caller is an agent. */
+struct caller_agent {
+    int64_t id;
+    int64_t credential;
+    int64_t expires;
+    bool is_stopped;
 };
 
 struct api_caller {
     enum access role;
-    int64_t token;      /* 0 for none */
+    int64_t token;      /* 0 for none; for an agent, the one that enrolled it */
     const char *device; /* NULL for any */
     const char *actor;  /* for the audit trail */
+    struct caller_agent agent;
 };
 
 struct secret {
@@ -26,7 +38,7 @@ struct secret {
 const char *access_name(enum access role);
 /* Takes a role that a token may have. */
 bool access_parse(const char *name, enum access *role, struct error *error);
-/* ERROR_FORBIDDEN unless the caller has the role, or is an admin. */
+/* ERROR_FORBIDDEN unless the caller has the role, or one that includes it. */
 bool access_check(const struct api_caller *caller, enum access needed, struct error *error);
 
 /* A new token, and the digest to store in its place. */

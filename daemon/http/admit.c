@@ -9,8 +9,9 @@
 #include "http/request.h"
 
 enum {
-    GROWTH = 4,           /* of a body's buffer, which is then seldom moved */
-    SPOOL_BYTES = 1 << 20 /* of a spooled body, in memory at one time */
+    GROWTH = 4,            /* of a body's buffer, which is then seldom moved */
+    SPOOL_BYTES = 1 << 20, /* of a spooled body, in memory at one time */
+    SECRET_BYTES = 1 << 10
 };
 
 /* What the headers say about where the body ends. */
@@ -115,12 +116,13 @@ static bool admit_device(struct http_request *request, struct error *error)
 {
     struct http_server *server = request->server;
     const char *device = query_text(&request->call.query, "device");
-    const char *certified;
+    const char *certified = NULL;
 
     if (!check_bound("token", request->call.caller.device, device, error)) {
         return false;
     }
-    if (!peer_device(request->peer, &certified, error)) {
+    /* An agent's name is random, so no certificate can have it. Its credential proves as much. */
+    if (!request->call.caller.agent.id && !peer_device(request->peer, &certified, error)) {
         return false;
     }
     if (!check_bound("client certificate", certified, device, error)) {
@@ -131,7 +133,7 @@ static bool admit_device(struct http_request *request, struct error *error)
         return true;
     }
     request->rate_taken = rates_take(&server->rates, device, allowance_of(request),
-                                     (int64_t)uv_now(server->loop), &request->wait, error);
+                                     (int64_t)uv_now(server->loop), &request->call.wait, error);
     return request->rate_taken;
 }
 
@@ -161,6 +163,7 @@ static bool check_size(const struct http_request *request, int64_t size, struct 
         [BODY_UPLOAD] = {limits->upload_bytes, "upload_bytes"},
         [BODY_REQUEST] = {limits->request_bytes, "request_bytes"},
         [BODY_SPOOLED] = {limits->jar_bytes, "jar_bytes"},
+        [BODY_SECRET] = {SECRET_BYTES, NULL},
     };
     enum route_body body = request->call.route->body;
 
@@ -170,6 +173,9 @@ static bool check_size(const struct http_request *request, int64_t size, struct 
     if (body == BODY_NONE) {
         return error_set(error, ERROR_INVALID,
                          "this route takes no body; its parameters go in the query string");
+    }
+    if (body == BODY_SECRET) {
+        return error_set(error, ERROR_TOO_LARGE, "the body is larger than %d bytes", SECRET_BYTES);
     }
     return error_set(error, ERROR_TOO_LARGE,
                      "the body is larger than %" PRId64 " bytes (limits.%s)", by_body[body].bytes,
@@ -194,7 +200,7 @@ static bool is_in_memory(const struct http_request *request)
 {
     enum route_body body = request->call.route->body;
 
-    return body == BODY_UPLOAD || body == BODY_REQUEST;
+    return body != BODY_NONE && body != BODY_SPOOLED;
 }
 
 static bool prepare_body(struct http_request *request, struct error *error)

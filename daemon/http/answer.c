@@ -120,7 +120,7 @@ static bool add_all_headers(const struct http_request *request, struct MHD_Respo
     const struct api_call *call = &request->call;
     enum error_code code = request->error.code;
     bool failed = request_failed(request);
-    int64_t seconds = MAX(error_kinds[code].retry_seconds, (request->wait + SECOND - 1) / SECOND);
+    int64_t seconds = MAX(error_kinds[code].retry_seconds, (call->wait + SECOND - 1) / SECOND);
     char retry[24] = "";
 
     if (seconds > 0) {
@@ -189,12 +189,15 @@ static void note_arrival(const struct http_request *request)
     arrivals_note(&request->server->arrivals, arrival, &request->error);
 }
 
-/* Whether the route ran and may have changed something, other than by an upload. */
+/* Whether the route ran and may have changed something, other than for a device. */
 static bool is_change(const struct http_request *request)
 {
     const struct api_route *route = request->call.route;
 
     if (!request->work_started || route->run == RUN_UPLOAD || route->run == RUN_QUESTION) {
+        return false;
+    }
+    if (route->role == ACCESS_ENROL || route->role == ACCESS_AGENT) {
         return false;
     }
     return strcmp(route->method, "GET") != 0;

@@ -2,10 +2,25 @@
 #include "base/clock.h"
 #include "http/route.h"
 #include "maintenance/retention.h"
+#include "store/agents.h"
 
 enum {
     DEFAULT_AUDIT_ROWS = 100
 };
+
+static bool check_token_labels(const struct labels *labels, enum access role, struct error *error)
+{
+    if (labels->count > 0 && role != ACCESS_ENROL) {
+        return error_set(error, ERROR_INVALID, "only an enrol token can have labels");
+    }
+    for (size_t i = 0; i < labels->count; i++) {
+        if (!*labels->at[i].value) {
+            return error_set(error, ERROR_INVALID, "the label \"%s\" needs a value",
+                             labels->at[i].name);
+        }
+    }
+    return true;
+}
 
 static bool api_add_token(struct api_call *call, struct error *error)
 {
@@ -29,6 +44,9 @@ static bool api_add_token(struct api_call *call, struct error *error)
     if (device && role != ACCESS_SUBMIT) {
         return error_set(error, ERROR_INVALID, "only a submit token can be bound to a device");
     }
+    if (!check_token_labels(&call->query.labels, role, error)) {
+        return false;
+    }
     if (!access_new_token(&secret, &digest, error)) {
         return false;
     }
@@ -37,29 +55,46 @@ static bool api_add_token(struct api_call *call, struct error *error)
     if (!store_add_token(call->tx, &token, digest.hex, error)) {
         return false;
     }
+    if (!store_add_token_labels(call->tx, token.name, call->query.labels, error)) {
+        return false;
+    }
     return call_audit(call, "token add",
                       arena_printf(&call->arena, "%s (%s%s%s)", token.name, token.role,
                                    device ? ", device " : "", token.device),
                       error);
 }
 
+static bool describe_token(struct api_call *call, const struct token_row *token, cJSON *entry,
+                           struct error *error)
+{
+    struct label_rows labels;
+
+    if (!store_list_token_labels(call->tx, token->id, &call->arena, &labels, error)) {
+        return false;
+    }
+    json_text(entry, "name", token->name);
+    json_text(entry, "role", token->role);
+    json_text(entry, "device", text_or_null(token->device));
+    json_time(entry, "created", token->created);
+    json_time(entry, "expires", token->expires);
+    json_integer(entry, "devices_made", token->devices_made);
+    cJSON *object = json_object(entry, "labels");
+    for (size_t i = 0; i < labels.count; i++) {
+        json_text(object, labels.at[i].name, labels.at[i].value);
+    }
+    return true;
+}
+
 static bool api_list_tokens(struct api_call *call, struct error *error)
 {
     struct token_rows tokens;
-
-    if (!store_list_tokens(call->tx, &call->arena, &tokens, error)) {
-        return false;
-    }
     cJSON *list = json_array(call->json, "tokens");
-    for (size_t i = 0; i < tokens.count; i++) {
-        cJSON *entry = json_object(list, NULL);
-        json_text(entry, "name", tokens.at[i].name);
-        json_text(entry, "role", tokens.at[i].role);
-        json_text(entry, "device", text_or_null(tokens.at[i].device));
-        json_time(entry, "created", tokens.at[i].created);
-        json_time(entry, "expires", tokens.at[i].expires);
+    bool ok = store_list_tokens(call->tx, &call->arena, &tokens, error);
+
+    for (size_t i = 0; ok && i < tokens.count; i++) {
+        ok = describe_token(call, &tokens.at[i], json_object(list, NULL), error);
     }
-    return true;
+    return ok;
 }
 
 static bool api_revoke_token(struct api_call *call, struct error *error)
@@ -72,6 +107,21 @@ static bool api_revoke_token(struct api_call *call, struct error *error)
         return false;
     }
     return call_audit(call, "token revoke", name, error);
+}
+
+/* No lease needs waiting for: each enrolment and each agent's upload checks again as it commits. */
+static bool api_revoke_with_devices(struct api_call *call, struct error *error)
+{
+    const char *name = query_text(&call->query, "name");
+    int64_t devices;
+
+    if (!remove_token_with_devices(call->services->store, name, call->caller.actor, &devices,
+                                   error)) {
+        return false;
+    }
+    json_text(call->json, "revoked", name);
+    json_integer(call->json, "removed_devices", devices);
+    return true;
 }
 
 static void describe_file(const struct file_row *file, cJSON *entry)
@@ -162,10 +212,12 @@ static bool api_audit(struct api_call *call, struct error *error)
 const struct api_route admin_routes[] = {
     {"POST", "/v1/tokens", ACCESS_ADMIN, RUN_WRITE, .handler = api_add_token,
      .parameters = {NEEDS(NAME, "name"), NEEDS(NAME, "role"), TAKES(NAME, "device"),
-                    TAKES(DURATION, "expires")}},
+                    TAKES(DURATION, "expires"), TAKES(LABELS, "label")}},
     {"GET", "/v1/tokens", ACCESS_ADMIN, RUN_READ, .handler = api_list_tokens},
     {"DELETE", "/v1/tokens", ACCESS_ADMIN, RUN_WRITE, .handler = api_revoke_token,
      .parameters = {NEEDS(NAME, "name")}},
+    {"DELETE", "/v1/tokens/with-devices", ACCESS_ADMIN, RUN_SLOW,
+     .handler = api_revoke_with_devices, .parameters = {NEEDS(NAME, "name")}},
     {"PUT", "/v1/files", ACCESS_ADMIN, RUN_WRITE, .handler = api_put_file, .body = BODY_REQUEST,
      .parameters = {NEEDS(NAME, "name")}},
     {"GET", "/v1/files", ACCESS_READ, RUN_READ, .handler = api_list_files},

@@ -3,6 +3,7 @@
 #include "base/shell.h"
 #include "http/route.h"
 #include "maintenance/retention.h"
+#include "store/agents.h"
 #include "store/set_aside.h"
 #include "tally/stream_kind.h"
 
@@ -153,7 +154,7 @@ static bool add_devices(struct attention_list *list, struct error *error)
 {
     struct api_call *call = list->call;
     int64_t now = clock_now();
-    struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY};
+    struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY, false};
     struct page quiet = {0};
     struct device_rows none;
     struct activity_rows hours;
@@ -180,6 +181,45 @@ static bool add_devices(struct attention_list *list, struct error *error)
         json_printf(add_item(list, "quiet_devices", (struct job_key){0}, 0), "message",
                     "%lld device%s sent nothing for %d days.", (long long)quiet.total,
                     quiet.total == 1 ? " has" : "s have", QUIET_DAYS);
+    }
+    return true;
+}
+
+static bool add_troubles(struct attention_list *list, struct error *error)
+{
+    struct trouble_rows troubles;
+
+    if (!store_list_troubles(list->call->tx, MAX_ITEMS_OF_A_KIND, &list->call->arena, &troubles,
+                             error)) {
+        return false;
+    }
+    for (size_t i = 0; i < troubles.count; i++) {
+        const struct trouble_row *row = &troubles.at[i];
+        buffer_text(&list->command, "fleetprof devices --troubled");
+        json_printf(add_item(list, "agent_trouble", (struct job_key){0}, 0), "message",
+                    "%lld agent%s on build %s report%s: %s", (long long)row->agents,
+                    row->agents == 1 ? "" : "s", row->build, row->agents == 1 ? "s" : "",
+                    row->trouble);
+    }
+    return true;
+}
+
+static bool add_spent_tokens(struct attention_list *list, struct error *error)
+{
+    struct api_call *call = list->call;
+    int64_t quota = call->config->agents.devices_per_token;
+    struct enrol_token_rows tokens = {0};
+
+    if (quota &&
+        !store_list_spent_tokens(call->tx, quota, clock_now(), &call->arena, &tokens, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < MIN(tokens.count, MAX_ITEMS_OF_A_KIND); i++) {
+        buffer_text(&list->command, "fleetprof token list");
+        json_printf(add_item(list, "token_spent", (struct job_key){0}, 0), "message",
+                    "The token %s has enrolled %lld devices, and enrols no more. If your fleet is "
+                    "that large, raise agents.devices_per_token. If not, the token has leaked.",
+                    tokens.at[i].name, (long long)tokens.at[i].devices_made);
     }
     return true;
 }
@@ -254,6 +294,12 @@ static bool add_all(struct attention_list *list, struct error *error)
         return false;
     }
     if (!add_builds(list, error)) {
+        return false;
+    }
+    if (!add_spent_tokens(list, error)) {
+        return false;
+    }
+    if (!add_troubles(list, error)) {
         return false;
     }
     if (!add_devices(list, error)) {

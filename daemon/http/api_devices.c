@@ -3,6 +3,7 @@
 #include "http/route.h"
 #include "ingest/register.h"
 #include "merge/device_packages.h"
+#include "store/agents.h"
 #include "store/set_aside.h"
 #include "store/sizes.h"
 
@@ -57,6 +58,19 @@ static bool describe_standing(struct device_lister *lister, int64_t device, cJSO
     return true;
 }
 
+static bool describe_agent(struct api_call *call, const char *device, cJSON *entry,
+                           struct error *error)
+{
+    struct agent_row agent;
+
+    if (!store_find_agent(call->tx, device, &call->arena, &agent, error)) {
+        return false;
+    }
+    json_text(entry, "enrolled_by", text_or_null(agent.token_name));
+    json_text(entry, "trouble", text_or_null(agent.trouble));
+    return true;
+}
+
 static bool describe_device(struct device_lister *lister, const struct device_row *device,
                             cJSON *entry, struct error *error)
 {
@@ -80,6 +94,9 @@ static bool describe_device(struct device_lister *lister, const struct device_ro
         json_text(object, labels.at[i].name, labels.at[i].value);
     }
     if (!describe_samples(lister, device->id, entry, error)) {
+        return false;
+    }
+    if (!describe_agent(call, device->name, entry, error)) {
         return false;
     }
     return describe_standing(lister, device->id, entry, error);
@@ -107,6 +124,7 @@ static bool api_list_devices(struct api_call *call, struct error *error)
         .build = call_filter(call, "build"),
         .label = labels->count ? labels->at[0] : (struct label){"", ""},
         .silent_since = quiet ? MAX(clock_now() - quiet, 1) : 0,
+        .only_troubled = query_switch(&call->query, "troubled"),
     };
     struct page page = call_page(call);
     struct device_rows devices;
@@ -218,8 +236,16 @@ static bool api_reset_device(struct api_call *call, struct error *error)
 static bool api_upload(struct api_call *call, struct error *error)
 {
     bool is_the_device = call->caller.device || call->is_certified;
+    const struct agent_upload agent = {
+        .id = call->caller.agent.id,
+        .policy = &call->config->policy.agents,
+        .base = query_text(&call->query, "base"),
+        .mark = query_text(&call->query, "mark"),
+    };
 
-    (void)error;
+    if (!agent.id && (agent.base || agent.mark)) {
+        return error_set(error, ERROR_INVALID, "\"base\" and \"mark\" need an agent's credential");
+    }
     *call->upload = (struct upload){
         .build = query_text(&call->query, "build"),
         .device = query_text(&call->query, "device"),
@@ -229,6 +255,7 @@ static bool api_upload(struct api_call *call, struct error *error)
         .list_unmatched = query_switch(&call->query, "list_unmatched"),
         .knows_device = call->caller.role == ACCESS_ADMIN || is_the_device,
         .token = call->caller.token,
+        .agent = agent,
         .policy = &call->config->policy,
         .body = buffer_span(&call->body),
     };
@@ -240,7 +267,7 @@ const struct api_route devices_routes[] = {
     {"POST", "/v1/uploads", ACCESS_SUBMIT, RUN_UPLOAD, .handler = api_upload, .body = BODY_UPLOAD,
      .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "device"), TAKES(NAME, "package"),
                     TAKES(LABELS, "label"), TAKES(SWITCH, "boot"),
-                    TAKES(SWITCH, "list_unmatched")}},
+                    TAKES(SWITCH, "list_unmatched"), TAKES(NAME, "base"), TAKES(NAME, "mark")}},
     {"DELETE", "/v1/devices", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_device,
      .parameters = {NEEDS(NAME, "device")}},
     {"POST", "/v1/devices/set-aside", ACCESS_ADMIN, RUN_WRITE, .handler = api_set_device_aside,
@@ -251,7 +278,7 @@ const struct api_route devices_routes[] = {
      .parameters = {NEEDS(NAME, "device")}},
     {"GET", "/v1/devices", ACCESS_READ, RUN_READ, .handler = api_list_devices,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), TAKES(LABELS, "label"),
-                    TAKES(DURATION, "quiet"), PAGED}},
+                    TAKES(DURATION, "quiet"), TAKES(SWITCH, "troubled"), PAGED}},
     {"GET", "/v1/refusals", ACCESS_READ, RUN_READ, .handler = api_list_refusals,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), PAGED}},
     {"GET", "/v1/activity", ACCESS_READ, RUN_READ, .handler = api_activity,

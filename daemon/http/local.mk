@@ -3,6 +3,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/http/admit.c \
 	daemon/http/answer.c \
 	daemon/http/api_admin.c \
+	daemon/http/api_agents.c \
 	daemon/http/api_attention.c \
 	daemon/http/api_builds.c \
 	daemon/http/api_devices.c \

@@ -51,6 +51,20 @@ static int64_t cost_of(struct allowance allowance)
     return allowance.period * MICROSECONDS / allowance.count;
 }
 
+bool allowance_take(struct allowance allowance, int64_t *settled, int64_t now, int64_t *wait)
+{
+    int64_t period = allowance.period * MICROSECONDS;
+    /* A debt from before a reload is cut to the new period. */
+    int64_t owed = MIN(MAX(*settled - now * MICROSECONDS, 0), period);
+    int64_t excess = cost_of(allowance) - (period - owed);
+
+    *settled = now * MICROSECONDS + owed + (excess > 0 ? 0 : cost_of(allowance));
+    if (excess > 0) {
+        *wait = (excess + MICROSECONDS - 1) / MICROSECONDS;
+    }
+    return excess <= 0;
+}
+
 bool rates_take(struct rates *rates, const char *device, struct allowance allowance, int64_t now,
                 int64_t *wait, struct error *error)
 {
@@ -60,17 +74,9 @@ bool rates_take(struct rates *rates, const char *device, struct allowance allowa
     if (!rates->entries) {
         return error_no_memory(error);
     }
-    struct rate *entry = entry_for(rates, device);
-    int64_t period = allowance.period * MICROSECONDS;
-    /* A debt from before a reload is cut to the new period. */
-    int64_t owed = MIN(MAX(entry->settled - now * MICROSECONDS, 0), period);
-    int64_t excess = cost_of(allowance) - (period - owed);
-
-    entry->settled = now * MICROSECONDS + owed + (excess > 0 ? 0 : cost_of(allowance));
-    if (excess <= 0) {
+    if (allowance_take(allowance, &entry_for(rates, device)->settled, now, wait)) {
         return true;
     }
-    *wait = (excess + MICROSECONDS - 1) / MICROSECONDS;
     return error_set(error, ERROR_TOO_OFTEN,
                      "the device \"%s\" may upload %" PRId64 " times in %" PRId64
                      " s (limits.device_uploads)",

@@ -24,6 +24,12 @@ struct allowance {
     int64_t period;
 };
 
+/*
+ * The rule itself, for a caller that keeps its own `*settled`: the time, in microseconds, at which
+ * the allowance is whole again. Counts one use, or returns false and gives the time to `wait`.
+ */
+bool allowance_take(struct allowance allowance, int64_t *settled, int64_t now, int64_t *wait);
+
 void rates_fini(struct rates *rates);
 /* Counts an upload; or gives ERROR_TOO_OFTEN and the time to `wait`. `now` is monotonic. */
 bool rates_take(struct rates *rates, const char *device, struct allowance allowance, int64_t now,

@@ -34,7 +34,6 @@ struct http_request {
 
     struct error error;  /* the first failure, which becomes the answer */
     const char *allowed; /* the path's methods, for ERROR_WRONG_METHOD */
-    int64_t wait;        /* until the device may upload again, for ERROR_TOO_OFTEN */
 
     int64_t length; /* of the body, as announced */
     int64_t received;

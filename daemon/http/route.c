@@ -5,13 +5,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-extern const struct api_route admin_routes[], attention_routes[], builds_routes[], devices_routes[],
-    questions_routes[], results_routes[], status_routes[], top_routes[], web_routes[];
+extern const struct api_route admin_routes[], agents_routes[], attention_routes[], builds_routes[],
+    devices_routes[], questions_routes[], results_routes[], status_routes[], top_routes[],
+    web_routes[];
 
 /* Every upload is looked up here, so its table comes first. */
 const struct api_route *const route_tables[] = {
-    devices_routes, admin_routes,  attention_routes, builds_routes, questions_routes,
-    results_routes, status_routes, top_routes,       web_routes,    NULL,
+    devices_routes, agents_routes, admin_routes, attention_routes, builds_routes, questions_routes,
+    results_routes, status_routes, top_routes,   web_routes,       NULL,
 };
 
 static bool path_fits(const char *pattern, const char *path)

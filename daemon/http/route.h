@@ -63,6 +63,7 @@ struct api_call {
     int64_t spooled_bytes;
     const char *etag;
     bool not_modified;
+    int64_t wait; /* for ERROR_TOO_OFTEN: until the caller may try again */
     bool revoked; /* for RUN_WRITE: the answer waits until no daemon relies on the token any more */
     const struct http_header *headers; /* extra ones, up to a row without a name; may be NULL */
 };
@@ -84,6 +85,7 @@ enum route_body {
     BODY_UPLOAD,  /* in memory, up to limits.upload_bytes */
     BODY_REQUEST, /* in memory, up to limits.request_bytes */
     BODY_SPOOLED, /* in a file, up to limits.jar_bytes */
+    BODY_SECRET,  /* in memory, and short: what a URL would show in a proxy's log */
 };
 
 struct api_route {

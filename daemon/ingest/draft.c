@@ -55,12 +55,9 @@ void decode_choose_stream(const struct decoding *decoding, const char *kind)
 bool decode_keeps_package(const struct decoding *decoding, const char *package)
 {
     const struct upload_policy *policy = decoding->upload->policy;
-    const char *name = package ? package : "";
 
-    if (patterns_match(&policy->denied_packages, name)) {
-        return false;
-    }
-    return policy->allowed_packages.count == 0 || patterns_match(&policy->allowed_packages, name);
+    return patterns_admit(&policy->allowed_packages, &policy->denied_packages,
+                          package ? package : "");
 }
 
 bool decode_check_package(const char *package, struct error *error)
@@ -98,6 +95,7 @@ void decode_note_dropped(const struct decoding *decoding, size_t samples)
         json_integer(decoding->answer, "dropped_samples", (int64_t)samples);
         /* Under another policy the same body would add more, so it must not count as a repeat. */
         decoding->draft->record.digest = NULL;
+        decoding->draft->record.is_incomplete = true;
     }
 }
 
@@ -340,6 +338,7 @@ bool draft_prepare(struct draft *draft, struct upload *upload, struct store *sto
         .labels = upload->labels,
         .time = clock_now(),
         .token = upload->token,
+        .agent = upload->agent,
         .quota = upload->policy->quota,
         .device_limits = upload->policy->device_limits,
     };

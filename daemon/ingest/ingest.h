@@ -19,6 +19,7 @@ struct upload_policy {
     /* Globs. With any allowed, all other packages are dropped; a denied one always is. */
     struct strings allowed_packages;
     struct strings denied_packages;
+    struct agent_policy agents;
 };
 
 /* The caller owns it, and keeps it and all that it points to alive until `done` is called. */
@@ -29,6 +30,7 @@ struct upload {
     const char *package; /* may be NULL */
     struct labels labels;
     int64_t token; /* whose quota it counts against; 0 for none */
+    struct agent_upload agent;
     const struct upload_policy *policy;
     struct span body;
     /* Called once, on any thread, perhaps before ingest_submit() returns. It must not block. */

@@ -5,11 +5,13 @@
  */
 #include "maintenance/removal.h"
 
+#include "store/agents.h"
 #include "tally/fold.h"
 
 struct removal {
     const char *name;
     const char *actor;
+    int64_t *devices; /* gets how many a token takes along */
 };
 
 static bool delete_device(struct tx *tx, void *context, struct error *error)
@@ -36,6 +38,16 @@ static bool hide_build(struct tx *tx, void *context, struct error *error)
     return store_audit(tx, removal->actor, "build remove", removal->name, error);
 }
 
+static bool dismiss_agents(struct tx *tx, void *context, struct error *error)
+{
+    const struct removal *removal = context;
+
+    if (!store_dismiss_agents(tx, removal->name, removal->devices, error)) {
+        return false;
+    }
+    return store_audit(tx, removal->actor, "token revoke --remove-devices", removal->name, error);
+}
+
 bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
 {
     if (!store_purge(tx, more, error)) {
@@ -44,13 +56,21 @@ bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
     return store_sweep(tx, error);
 }
 
-/* Free pages and the log still hold what was removed, and a busy daemon has no pause to tidy in. */
-static bool erase_traces(struct store *store, struct error *error)
+static bool purge_all(struct store *store, struct error *error)
 {
     for (bool more = true; more;) {
         if (!store_write(store, purge_and_sweep, &more, error)) {
             return false;
         }
+    }
+    return true;
+}
+
+/* Free pages and the log still hold what was removed, and a busy daemon has no pause to tidy in. */
+static bool erase_traces(struct store *store, struct error *error)
+{
+    if (!purge_all(store, error)) {
+        return false;
     }
     for (bool more = true; more;) {
         if (!store_compact(store, &more, error)) {
@@ -68,7 +88,7 @@ static bool fail_after_removal(const char *name, struct error *error)
 
 bool remove_device(struct store *store, const char *name, const char *actor, struct error *error)
 {
-    if (!store_write(store, delete_device, &(struct removal){name, actor}, error)) {
+    if (!store_write(store, delete_device, &(struct removal){name, actor, NULL}, error)) {
         return false;
     }
     /* Its samples are in the journal until a fold has taken them out of the tallies. */
@@ -80,10 +100,25 @@ bool remove_device(struct store *store, const char *name, const char *actor, str
 
 bool remove_build(struct store *store, const char *name, const char *actor, struct error *error)
 {
-    if (!store_write(store, hide_build, &(struct removal){name, actor}, error)) {
+    if (!store_write(store, hide_build, &(struct removal){name, actor, NULL}, error)) {
         return false;
     }
     if (!erase_traces(store, error)) {
+        return fail_after_removal(name, error);
+    }
+    return true;
+}
+
+bool remove_token_with_devices(struct store *store, const char *name, const char *actor,
+                               int64_t *devices, struct error *error)
+{
+    if (!store_write(store, dismiss_agents, &(struct removal){name, actor, devices}, error)) {
+        return false;
+    }
+    if (!purge_all(store, error)) {
+        return error_wrap(error, "\"%s\" is revoked, but its devices are not removed yet", name);
+    }
+    if (!fold_backlog(store, 0, error) || !erase_traces(store, error)) {
         return fail_after_removal(name, error);
     }
     return true;

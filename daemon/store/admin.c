@@ -6,8 +6,8 @@
 #include "base/nearest.h"
 #include "store/internal.h"
 
-#define TOKEN_COLUMNS "id, name, role, device, created, expires"
-#define TOKEN_MEMBERS id, name, role, device, created, expires
+#define TOKEN_COLUMNS "id, name, role, device, created, expires, devices_made"
+#define TOKEN_MEMBERS id, name, role, device, created, expires, devices_made
 #define FILE_COLUMNS "name, version, length(content), sha256, stored"
 #define FILE_MEMBERS name, version, size, sha256, stored
 
@@ -51,7 +51,10 @@ bool store_add_token(struct tx *tx, const struct token_row *token, const char *s
     return true;
 }
 
-static const char select_token[] = "SELECT " TOKEN_COLUMNS " FROM tokens WHERE sha256 = $1";
+static const char select_token[] =
+    "SELECT " TOKEN_COLUMNS ", 0, 0, 0 FROM tokens WHERE sha256 = $1 UNION ALL"
+    " SELECT token, device, 'agent', device, 0, expires, 0, credentials.id, agent, state"
+    " FROM credentials JOIN agents ON agent = agents.id WHERE sha256 = $1";
 
 bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
                        struct arena *arena, struct token_row *tokens, struct error *error)
@@ -63,8 +66,9 @@ bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count
         }
     }
     for (size_t i = 0; i < count; i++) {
-        if (!sql_row(tx, SQL(select_token, TEXT(digests[i].hex)), INTO(&tokens[i], TOKEN_MEMBERS),
-                     arena, error)) {
+        if (!sql_row(tx, SQL(select_token, TEXT(digests[i].hex)),
+                     INTO(&tokens[i], TOKEN_MEMBERS, credential, agent, agent_state), arena,
+                     error)) {
             return false;
         }
     }

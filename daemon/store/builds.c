@@ -53,6 +53,9 @@ bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *bu
             tx, SQL("UPDATE builds SET last_active = $2 WHERE id = $1", INT(*build), INT(now)),
             error);
     }
+    if (!sql_run(tx, SQL("DELETE FROM removed_builds WHERE name = $1", TEXT(name)), error)) {
+        return false;
+    }
     return sql_integer(tx,
                        SQL("INSERT INTO builds (name, created, last_active) VALUES ($1, $2, $2)"
                            " RETURNING id",
@@ -78,6 +81,13 @@ static bool hide_build(struct tx *tx, int64_t build, bool keep_used_apps, struct
 {
     int64_t emptied = keep_used_apps ? 0 : build;
 
+    if (!sql_run(tx,
+                 SQL("INSERT INTO removed_builds SELECT name FROM builds"
+                     " WHERE id = $1 AND name IS NOT NULL",
+                     INT(build)),
+                 error)) {
+        return false;
+    }
     if (!sql_run(tx, SQL("UPDATE builds SET name = NULL WHERE id = $1", INT(build)), error)) {
         return false;
     }

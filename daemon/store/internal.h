@@ -64,6 +64,14 @@ bool no_such_device(struct tx *tx, const char *name, struct error *error);
 /* Notes that the input of every merge that reads the device has changed. */
 bool touch_streams_of(struct tx *tx, int64_t device, struct error *error);
 
+/* Sets or removes each, but none that a token has fixed. */
+bool set_labels(struct tx *tx, int64_t device, struct labels labels, struct error *error);
+/* Gives the device the token's labels, in place of those that another token has fixed. */
+bool fix_labels(struct tx *tx, int64_t device, int64_t token, struct error *error);
+
+/* Fails unless the agent is active, its build is wanted from it, and its base is there. */
+bool check_agent_upload(struct tx *tx, const struct upload_record *upload, struct error *error);
+
 /* Sets the digest of each change. */
 bool slots_digest(struct upload_record *upload, struct error *error);
 

@@ -30,6 +30,7 @@ struct device_filter {
     const char *build;
     struct label label;
     int64_t silent_since;
+    bool only_troubled;
 };
 
 struct device_row {

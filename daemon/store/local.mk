@@ -1,6 +1,7 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/store/admin.c \
 	daemon/store/ages.c daemon/store/ages.h \
+	daemon/store/agents.c daemon/store/agents.h \
 	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \
@@ -9,6 +10,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/internal.h \
 	daemon/store/jobs.c daemon/store/jobs.h \
 	daemon/store/journal.c \
+	daemon/store/labels.c \
 	daemon/store/listings.c daemon/store/listings.h \
 	daemon/store/pool.c daemon/store/pool.h \
 	daemon/store/removals.c \

@@ -1,9 +1,10 @@
 /*
- * Deletes devices, and what removed builds leave behind.
+ * Deletes devices, and what removed builds and revoked tokens leave behind.
  *
  * A device's samples go into the journal with a minus, and a later fold takes them out of the
  * tallies. A removed build's tallies go whole, so its samples are just deleted.
  */
+#include "store/agents.h"
 #include "store/internal.h"
 
 struct membership {
@@ -65,6 +66,13 @@ bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct error *e
     if (!ok) {
         return false;
     }
+    if (!sql_run(tx,
+                 SQL("DELETE FROM agents WHERE state <> $2"
+                     " AND device = (SELECT name FROM devices WHERE id = $1)",
+                     INT(device), INT(AGENT_STOPPED)),
+                 error)) {
+        return false;
+    }
     return sql_run(tx, SQL("DELETE FROM devices WHERE id = $1", INT(device)), error);
 }
 
@@ -80,6 +88,12 @@ bool no_such_device(struct tx *tx, const char *name, struct error *error)
                         "`fleetprof devices` lists them", error);
 }
 
+static bool delete_refusals(struct tx *tx, const char *device, struct error *error)
+{
+    return sql_run(tx, SQL("DELETE FROM refusals WHERE device = $1 OR sender = $1", TEXT(device)),
+                   error);
+}
+
 bool store_remove_device(struct tx *tx, const char *name, struct error *error)
 {
     int64_t device;
@@ -89,8 +103,13 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
                      error)) {
         return false;
     }
-    if (!sql_run(tx, SQL("DELETE FROM refusals WHERE device = $1 OR sender = $1", TEXT(name)),
+    if (!sql_run(tx,
+                 SQL("UPDATE agents SET state = $2, build = '', trouble = '' WHERE device = $1",
+                     TEXT(name), INT(AGENT_STOPPED)),
                  error)) {
+        return false;
+    }
+    if (!delete_refusals(tx, name, error)) {
         return false;
     }
     if (device) {
@@ -98,6 +117,28 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
     }
     /* A device whose every upload was refused is known by those refusals alone. */
     return sql_changes(tx) > 0 || no_such_device(tx, name, error);
+}
+
+/* Deletes devices that their token has taken along, until the slice is full. */
+static bool purge_agents(struct tx *tx, int64_t *rows, struct error *error)
+{
+    struct arena arena = {0};
+    struct device_rows leaving;
+    bool ok = sql_rows(tx,
+                       SQL("SELECT devices.id, name FROM agents JOIN devices ON name = device"
+                           " WHERE state = 2 LIMIT $1",
+                           INT(SLICE_ROWS)),
+                       INTO_LIST(&leaving, id, name), &arena, error);
+
+    for (size_t i = 0; ok && i < leaving.count && *rows < SLICE_ROWS; i++) {
+        ++*rows;
+        ok = delete_refusals(tx, leaving.at[i].name, error);
+        if (ok) {
+            ok = delete_device(tx, leaving.at[i].id, rows, error);
+        }
+    }
+    arena_fini(&arena);
+    return ok;
 }
 
 /* Deletes the stream's members, and then the stream, until the slice is full. */
@@ -140,8 +181,14 @@ static bool purge_builds(struct tx *tx, struct error *error)
 
 bool store_purge(struct tx *tx, bool *more, struct error *error)
 {
+    int64_t rows = 0;
+
     *more = true;
-    for (int64_t rows = 0, stream; rows < SLICE_ROWS;) {
+    if (!purge_agents(tx, &rows, error)) {
+        return false;
+    }
+    while (rows < SLICE_ROWS) {
+        int64_t stream;
         if (!sql_integer(tx,
                          SQL("SELECT streams.id FROM builds JOIN streams ON build = builds.id"
                              " WHERE name IS NULL LIMIT 1"),

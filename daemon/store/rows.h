@@ -8,6 +8,7 @@
 #ifndef FLEETPROF_STORE_ROWS_H
 #define FLEETPROF_STORE_ROWS_H
 
+#include "api/sample_size.h"
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/vec.h"
@@ -207,11 +208,18 @@ struct device_limits {
     int64_t total_items;
 };
 
-struct sample_size {
-    int64_t votes;
-    int64_t items;  /* also what casts no vote, and the bytes of its names */
-    int64_t weight; /* its largest, if its items have weights */
-    uint32_t crc;
+/* Whose uploads are wanted, among the phones that have enrolled. */
+struct agent_policy {
+    struct strings builds;     /* globs; empty for all */
+    int64_t devices_per_build; /* 0 for any number */
+};
+
+/* What an agent's upload has beyond another's. Its id is 0 for any other sender. */
+struct agent_upload {
+    int64_t id;
+    const struct agent_policy *policy;
+    const char *base; /* the mark that the device must have for the build, or NULL */
+    const char *mark; /* that it has afterwards; NULL to leave it */
 };
 
 /* What an upload brings for one slot. */
@@ -235,8 +243,10 @@ struct upload_record {
     struct labels labels;
     int64_t time;
     int64_t token; /* 0 for none */
+    struct agent_upload agent;
     struct quota quota;
     struct device_limits device_limits;
+    bool is_incomplete; /* the policy has dropped some of its samples */
     const char *digest; /* for a receipt; NULL if the same bytes may decode to more later */
 
     const char *kind; /* NULL if the upload belongs to no stream */
@@ -337,6 +347,7 @@ struct schedule_row {
 };
 ROWS_OF(schedule_rows, struct schedule_row);
 
+/* An agent's credential is found as a token too, with the id of the token that enrolled it. */
 struct token_row {
     int64_t id;
     const char *name;
@@ -344,6 +355,11 @@ struct token_row {
     const char *device; /* empty for any */
     int64_t created;
     int64_t expires; /* 0 for never */
+    int64_t devices_made;
+    /* The rest is 0 but for a credential. */
+    int64_t credential;
+    int64_t agent;
+    int64_t agent_state;
 };
 ROWS_OF(token_rows, struct token_row);
 

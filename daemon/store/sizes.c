@@ -43,7 +43,7 @@ bool add_to_device_build(struct tx *tx, int64_t device, int64_t build, struct sa
                          struct error *error)
 {
     return sql_run(tx,
-                   SQL("INSERT INTO device_builds VALUES ($1, $2, $3, $4, $5)"
+                   SQL("INSERT INTO device_builds VALUES ($1, $2, $3, $4, $5, '')"
                        " ON CONFLICT (device, build) DO UPDATE"
                        " SET votes = device_builds.votes + $3, items = device_builds.items + $4,"
                        " digest = (device_builds.digest + $5) % $6",

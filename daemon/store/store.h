@@ -121,7 +121,8 @@ bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *bu
 bool store_remove_build(struct tx *tx, int64_t build, struct error *error);
 /* The same, but its apps' code stays for as long as another build has samples of it. */
 bool store_expire_build(struct tx *tx, int64_t build, struct error *error);
-/* Deletes a slice of what removed builds left, and says whether there is more. */
+/* Deletes a slice of what removed builds and revoked tokens left, and says whether there is more.
+ */
 bool store_purge(struct tx *tx, bool *more, struct error *error);
 
 /* Keeps a dex entry for a jar that store_add_jar() will soon name it in. */
@@ -175,7 +176,8 @@ bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sam
                             void *context, struct error *error);
 /*
  * ERROR_CONFLICT if the member changed since it was read, ERROR_QUOTA past the token's quota, and
- * ERROR_TOO_LARGE past the device's limits.
+ * ERROR_TOO_LARGE past the device's limits. An agent gets ERROR_FORBIDDEN if its upload is not
+ * wanted, and ERROR_NOT_FOUND if the store lacks its base.
  */
 bool store_commit_upload(struct tx *tx, const struct upload_record *upload, struct error *error);
 

@@ -152,41 +152,6 @@ static bool note_build_and_device(struct upload_commit *commit, struct error *er
                        &commit->device.id, error);
 }
 
-static bool set_labels(struct upload_commit *commit, struct error *error)
-{
-    int64_t changes = 0;
-
-    for (size_t i = 0; i < commit->upload->labels.count; i++) {
-        struct label label = commit->upload->labels.at[i];
-        if (!sql_run(commit->tx,
-                     label.value[0]
-                         ? SQL("INSERT INTO labels VALUES ($1, $2, $3) ON CONFLICT (device, name)"
-                               " DO UPDATE SET value = $3 WHERE labels.value <> $3",
-                               INT(commit->device.id), TEXT(label.name), TEXT(label.value))
-                         : SQL("DELETE FROM labels WHERE device = $1 AND name = $2",
-                               INT(commit->device.id), TEXT(label.name)),
-                     error)) {
-            return false;
-        }
-        changes += sql_changes(commit->tx);
-    }
-    if (changes == 0) {
-        return true;
-    }
-    int64_t count;
-    if (!sql_integer(commit->tx,
-                     SQL("SELECT count(*) FROM labels WHERE device = $1", INT(commit->device.id)),
-                     &count, error)) {
-        return false;
-    }
-    if (count > MAX_DEVICE_LABELS) {
-        return error_set(error, ERROR_TOO_LARGE, "a device can have %d labels at most",
-                         MAX_DEVICE_LABELS);
-    }
-    /* A merge may choose devices by label. */
-    return touch_streams_of(commit->tx, commit->device.id, error);
-}
-
 static bool find_stream(struct upload_commit *commit, struct error *error)
 {
     const struct upload_record *upload = commit->upload;
@@ -445,17 +410,39 @@ static bool charge_token(struct upload_commit *commit, struct error *error)
     return true;
 }
 
+/* A mark promises that all which the agent has sent so far is stored. */
+static bool write_mark(struct upload_commit *commit, struct error *error)
+{
+    const struct upload_record *upload = commit->upload;
+
+    if (!upload->agent.mark) {
+        return true;
+    }
+    return sql_run(commit->tx,
+                   SQL("UPDATE device_builds SET mark = $3 WHERE device = $1 AND build = $2",
+                       INT(commit->device.id), INT(commit->build),
+                       TEXT(upload->is_incomplete ? "" : upload->agent.mark)),
+                   error);
+}
+
 static bool write_upload(struct upload_commit *commit, struct error *error)
 {
+    /* First, or the upload would bring back what was removed. */
+    if (commit->upload->agent.id && !check_agent_upload(commit->tx, commit->upload, error)) {
+        return false;
+    }
     if (!note_build_and_device(commit, error)) {
         return false;
     }
-    if (!set_labels(commit, error)) {
+    if (!set_labels(commit->tx, commit->device.id, commit->upload->labels, error)) {
         return false;
     }
     /* Even an upload without samples gives the device a build. */
     bool ok = commit->upload->kind ? write_to_stream(commit, error) : charge_device(commit, error);
     if (!ok) {
+        return false;
+    }
+    if (!write_mark(commit, error)) {
         return false;
     }
     /* Last, when all that the upload created is known. A refusal undoes it. */

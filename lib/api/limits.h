@@ -9,6 +9,11 @@ struct profile_limits {
     size_t groups;
     /* Methods, classes and receivers of all groups, plus the bytes of each group's names. */
     size_t items;
+    /*
+     * If not 0, an ART profile's lists are inflated piece by piece where they have more bytes than
+     * this. That is slower, and for a reader with little memory.
+     */
+    size_t held_bytes;
 };
 
 /* These admit every profile that ART loads. */

@@ -4,6 +4,7 @@
  */
 #include "art/dm.h"
 
+#include "archive/zip.h"
 #include "art/profile.h"
 
 /* A group, and the dex file of an APK that it is for. */
@@ -248,4 +249,11 @@ bool dm_write(const struct dm_part *part, int version, const struct dex_set *cod
 done:
     buffer_fini(&profile);
     return ok;
+}
+
+/* The entry is not deflated, since a profile is compressed already. */
+bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error)
+{
+    return zip_write(&(struct zip_item){"primary.prof", profile_file, .stored = true}, 1, out,
+                     error);
 }

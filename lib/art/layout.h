@@ -10,6 +10,7 @@
 enum {
     SIGNATURE_BYTES = 8,
     SECTION_ENTRY_BYTES = 16,
+    FLAT_HEADER_BYTES = 16,    /* at most, before its key */
     TYPE_INDEX_LIMIT = 0xffff, /* which itself means "no type" */
     /* In place of a call site's count. */
     CODE_MISSING_TYPES = 6,

@@ -11,6 +11,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/art/read_group.c \
 	lib/art/read_sections.c \
 	lib/art/reader.h \
+	lib/art/sample.c lib/art/sample.h \
 	lib/art/version.c lib/art/version.h \
 	lib/art/write_convert.c \
 	lib/art/write_sections.c \

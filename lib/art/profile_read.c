@@ -25,20 +25,33 @@ static void reader_fini(void *source)
     for (size_t i = 0; i < reader->inflated.count; i++) {
         free(reader->inflated.at[i]);
     }
+    for (size_t i = 0; i < reader->inflaters.count; i++) {
+        inflater_close(reader->inflaters.at[i]);
+    }
     for (size_t i = 0; i < reader->groups.count; i++) {
         vec_free(&reader->groups.at[i].foreign_names);
     }
     vec_free(&reader->inflated);
+    vec_free(&reader->inflaters);
     vec_free(&reader->listed);
     vec_free(&reader->groups);
     vec_free(&reader->records);
     vec_free(&reader->descriptors);
+    arena_fini(&reader->foreign_names);
     arena_fini(&reader->arena);
+}
+
+bool error_at_offset(struct error *error, const struct file_region *region, size_t offset)
+{
+    return error_wrap(error, "byte %zu of %s", offset, region->name);
 }
 
 bool error_at(struct error *error, const struct file_region *region, const uint8_t *at)
 {
-    return error_wrap(error, "byte %td of %s", at - region->bytes.data, region->name);
+    if (region->inflater) {
+        return error_at_offset(error, region, inflater_offset_of(region->inflater, at));
+    }
+    return error_at_offset(error, region, (size_t)(at - region->bytes.data));
 }
 
 bool reader_check_size(const struct profile_reader *reader, uint64_t plain_bytes,
@@ -52,21 +65,68 @@ bool reader_check_size(const struct profile_reader *reader, uint64_t plain_bytes
     return true;
 }
 
-bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size,
-                    struct span *plain, struct error *error)
+static bool inflate_whole(struct profile_reader *reader, struct span stored,
+                          struct file_region *region, struct error *error)
 {
+    uint8_t *bytes = malloc(MAX(region->bytes.size, 1));
+
+    if (!bytes || !vec_push(&reader->inflated, bytes)) {
+        free(bytes);
+        return error_no_memory(error);
+    }
+    region->bytes.data = bytes;
+    return inflate_exactly(stored, bytes, region->bytes.size, error);
+}
+
+bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size, bool divisible,
+                    struct file_region *region, struct error *error)
+{
+    size_t held = reader->limits.held_bytes;
+
     if (size / DEFLATE_MAX_RATIO > stored.size) {
         return error_set(error, ERROR_BAD_FILE,
                          "%zu compressed bytes cannot inflate to the stated %zu", stored.size,
                          size);
     }
-    uint8_t *bytes = malloc(MAX(size, 1));
-    if (!bytes || !vec_push(&reader->inflated, bytes)) {
-        free(bytes);
+    region->bytes = (struct span){NULL, size};
+    if (!divisible || held == 0 || size <= held) {
+        return inflate_whole(reader, stored, region, error);
+    }
+    if (!inflater_open(stored, size, &region->inflater, error)) {
+        return false;
+    }
+    if (!vec_push(&reader->inflaters, region->inflater)) {
+        inflater_close(region->inflater);
         return error_no_memory(error);
     }
-    *plain = (struct span){bytes, size};
-    return inflate_exactly(stored, bytes, size, error);
+    return true;
+}
+
+bool reader_view(const struct profile_reader *reader, const struct file_region *region,
+                 struct extent extent, struct cursor *view, struct error *error)
+{
+    assert(extent.offset <= region->bytes.size);
+    struct span bytes = {.size = MIN(extent.size, region->bytes.size - extent.offset)};
+
+    if (!region->inflater) {
+        bytes.data = region->bytes.data + extent.offset;
+    } else if (bytes.size > reader->limits.held_bytes) {
+        error_format(error, ERROR_TOO_LARGE, "a record is past the limit of %zu bytes",
+                     reader->limits.held_bytes);
+        return error_at_offset(error, region, extent.offset);
+    } else if (!inflater_view(region->inflater, extent.offset, bytes.size, &bytes, error)) {
+        return error_at_offset(error, region, extent.offset);
+    }
+    *view = cursor_over(bytes);
+    return true;
+}
+
+bool reader_leave(const struct file_region *region, struct error *error)
+{
+    if (region->inflater && !inflater_check(region->inflater, error)) {
+        return error_wrap(error, "%s", region->name);
+    }
+    return true;
 }
 
 bool reader_check_group_count(const struct profile_reader *reader, size_t count,
@@ -203,34 +263,50 @@ struct flat_body {
 struct flat_reader {
     struct profile_reader *reader;
     const struct file_region *region;
-    struct cursor in;
+    size_t offset; /* of what comes next in the region */
     VEC(struct flat_body) bodies;
 };
+
+/* A header starts with the size of its key. The view may go a little past its end. */
+static bool view_header(const struct flat_reader *flat, struct cursor *in, struct error *error)
+{
+    struct extent extent = {flat->offset, FLAT_HEADER_BYTES};
+
+    if (!reader_view(flat->reader, flat->region, extent, in, error)) {
+        return false;
+    }
+    extent.size += cursor_u16(in);
+    return reader_view(flat->reader, flat->region, extent, in, error);
+}
 
 static bool read_header(struct flat_reader *flat, struct error *error)
 {
     const struct profile_version *version = flat->reader->version;
-    struct cursor *in = &flat->in;
-    const uint8_t *start = in->at;
+    struct cursor in;
     struct dex_id dex = {.type_ids = COUNT_UNKNOWN};
     struct flat_body body = {0};
 
-    size_t key_size = cursor_u16(in);
-    if (version->has_call_sites) {
-        body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
-        body.hot_bytes = cursor_u32(in);
-    } else {
-        body.hot_bytes = cursor_u16(in) * sizeof(uint16_t);
-        body.class_bytes = cursor_u16(in) * sizeof(uint16_t);
+    if (!view_header(flat, &in, error)) {
+        return false;
     }
-    dex.checksum = cursor_u32(in);
-    dex.method_ids = version->is_packed ? cursor_u32(in) : COUNT_UNKNOWN;
-    struct span key = cursor_take(in, key_size);
+    const uint8_t *start = in.at;
+    size_t key_size = cursor_u16(&in);
+    if (version->has_call_sites) {
+        body.class_bytes = cursor_u16(&in) * sizeof(uint16_t);
+        body.hot_bytes = cursor_u32(&in);
+    } else {
+        body.hot_bytes = cursor_u16(&in) * sizeof(uint16_t);
+        body.class_bytes = cursor_u16(&in) * sizeof(uint16_t);
+    }
+    dex.checksum = cursor_u32(&in);
+    dex.method_ids = version->is_packed ? cursor_u32(&in) : COUNT_UNKNOWN;
+    struct span key = cursor_take(&in, key_size);
 
-    if (in->overrun) {
+    if (in.overrun) {
         return reader_fault(error, flat->region, start, "the header of group %zu is cut short",
                             flat->bodies.count);
     }
+    flat->offset += (size_t)(in.at - start);
     if (!vec_push(&flat->bodies, body)) {
         return error_no_memory(error);
     }
@@ -245,17 +321,24 @@ static bool read_body(struct flat_reader *flat, size_t listed, struct error *err
     const struct group *group = &flat->reader->listed.at[listed];
     struct bitmaps shape = {flat->reader->version->flags, (uint32_t)group->dex.method_ids};
     struct flat_body *body = &flat->bodies.at[listed];
-    const uint8_t *start = flat->in.at;
+    uint64_t list_bytes = (uint64_t)body->hot_bytes + body->class_bytes;
+    uint64_t size = list_bytes + bitmaps_size(shape);
 
-    body->methods = (struct group_record){flat->region, SECTION_METHODS, .flags = shape.flags};
-    body->classes = (struct group_record){flat->region, SECTION_CLASSES, .flags = 0};
-    body->methods.list = cursor_take(&flat->in, body->hot_bytes);
-    body->classes.list = cursor_take(&flat->in, body->class_bytes);
-    body->methods.bitmaps = cursor_take(&flat->in, bitmaps_size(shape)).data;
-    if (flat->in.overrun) {
-        (void)reader_fault(error, flat->region, start, "its methods and classes are cut short");
+    if (size > flat->region->bytes.size - flat->offset) {
+        error_format(error, ERROR_BAD_FILE, "its methods and classes are cut short");
+        (void)error_at_offset(error, flat->region, flat->offset);
         return error_in_group(error, group->key);
     }
+    struct extent whole = {flat->offset, (size_t)size};
+    body->methods = (struct group_record){flat->region,
+                                          SECTION_METHODS,
+                                          shape.flags,
+                                          whole,
+                                          .list = {0, body->hot_bytes},
+                                          .bitmaps = (size_t)list_bytes};
+    body->classes = (struct group_record){flat->region, SECTION_CLASSES, 0, whole,
+                                          .list = {body->hot_bytes, body->class_bytes}};
+    flat->offset += whole.size;
     return true;
 }
 
@@ -276,9 +359,13 @@ static bool read_groups(struct flat_reader *flat, size_t count, struct error *er
             return false;
         }
     }
-    if (cursor_left(&flat->in) > 0) {
-        return reader_fault(error, flat->region, flat->in.at,
-                            "%zu stray bytes follow the last group", cursor_left(&flat->in));
+    if (flat->offset < flat->region->bytes.size) {
+        error_format(error, ERROR_BAD_FILE, "%zu stray bytes follow the last group",
+                     flat->region->bytes.size - flat->offset);
+        return error_at_offset(error, flat->region, flat->offset);
+    }
+    if (!reader_leave(flat->region, error)) {
+        return false;
     }
     /* Records belong to united groups, so they can be added only once all keys are known. */
     if (!reader_unite_groups(flat->reader, error)) {
@@ -299,7 +386,8 @@ static bool read_groups(struct flat_reader *flat, size_t count, struct error *er
 static bool enter_stream(struct flat_reader *flat, size_t size, size_t stored_size,
                          struct error *error)
 {
-    struct span stored = {flat->in.at, cursor_left(&flat->in)};
+    struct span file = flat->region->bytes;
+    struct span stored = {file.data + flat->offset, file.size - flat->offset};
 
     if (stored.size != stored_size) {
         return reader_fault(error, flat->region, stored.data,
@@ -312,11 +400,11 @@ static bool enter_stream(struct flat_reader *flat, size_t size, size_t stored_si
         return error_no_memory(error);
     }
     inflated->name = "the inflated data";
-    if (!reader_inflate(flat->reader, stored, size, &inflated->bytes, error)) {
+    if (!reader_inflate(flat->reader, stored, size, true, inflated, error)) {
         return error_at(error, flat->region, stored.data);
     }
     flat->region = inflated;
-    flat->in = cursor_over(inflated->bytes);
+    flat->offset = 0;
     return true;
 }
 
@@ -328,7 +416,8 @@ static bool read_flat(struct profile_reader *reader, const struct file_region *f
     size_t count = cursor_integer(&rest, reader->version->group_bytes);
     size_t size = packed ? cursor_u32(&rest) : cursor_left(&rest);
     size_t stored_size = packed ? cursor_u32(&rest) : size;
-    struct flat_reader flat = {.reader = reader, .region = file, .in = rest};
+    struct flat_reader flat = {
+        .reader = reader, .region = file, .offset = file->bytes.size - cursor_left(&rest)};
 
     if (rest.overrun) {
         return reader_fault(error, file, rest.at, "the header is cut short");

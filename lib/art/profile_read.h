@@ -18,6 +18,9 @@ enum {
  * only once every group has been. The profile borrows `file`, and the caller ends it with
  * profile_fini() even after a failure. Zero bytes are a profile without groups or version.
  *
+ * With `limits->held_bytes`, load the groups in their order. A load's names then last only until
+ * the next load.
+ *
  * In a boot profile, `package` (if not NULL) annotates the keys that have no annotation, also
  * where a foreign type refers to them. Only that can give two groups the same key.
  */

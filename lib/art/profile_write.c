@@ -30,7 +30,6 @@
 #include <assert.h>
 
 #include "archive/compress.h"
-#include "archive/zip.h"
 #include "art/bitmap.h"
 #include "art/writer.h"
 
@@ -291,13 +290,10 @@ static bool write_flat(struct profile_writer *writer, struct buffer *out, struct
 /* The most that the loaded group takes, whichever other groups are written. */
 static uint64_t measure_flat(const struct profile_writer *writer)
 {
-    enum {
-        HEADER_BYTES = 16
-    };
     /* At worst each receiver is from another group. */
     size_t receiver_bytes = writer->plan->version->group_bytes + sizeof(uint8_t) + sizeof(uint16_t);
 
-    return HEADER_BYTES + strlen(writer->group->spelled) +
+    return FLAT_HEADER_BYTES + strlen(writer->group->spelled) +
            measure_hot_methods(writer, receiver_bytes) +
            writer->items.facts[FACTS_CLASSES].count * sizeof(uint16_t) +
            bitmaps_size(bitmaps_of(writer));
@@ -370,11 +366,4 @@ bool profile_measure(const struct profile *profile, int version, const struct de
     writer_fini(&writer);
     plan_fini(&plan);
     return ok;
-}
-
-/* The entry is not deflated, since a profile is compressed already. */
-bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error)
-{
-    return zip_write(&(struct zip_item){"primary.prof", profile_file, .stored = true}, 1, out,
-                     error);
 }

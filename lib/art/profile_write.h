@@ -42,7 +42,4 @@ bool profile_write(const struct profile *profile, int version, const struct dex_
 bool profile_measure(const struct profile *profile, int version, const struct dex_set *code,
                      size_t *group_bytes, struct error *error);
 
-/* Appends a .dm archive that holds `profile_file` as primary.prof. */
-bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error);
-
 #endif

@@ -419,9 +419,9 @@ static bool read_hot_methods(struct group_load *load)
     return true;
 }
 
-static bool read_methods(struct group_load *load, const struct group_record *record)
+static bool read_methods(struct group_load *load, uint32_t flags, const uint8_t *bitmaps)
 {
-    struct bitmaps shape = {record->flags, (uint32_t)load->source->group.dex.method_ids};
+    struct bitmaps shape = {flags, (uint32_t)load->source->group.dex.method_ids};
     size_t first = load->items->methods.count;
 
     if (!read_hot_methods(load)) {
@@ -430,8 +430,8 @@ static bool read_methods(struct group_load *load, const struct group_record *rec
     if (!load_check_spent(load)) {
         return false;
     }
-    if (!bitmaps_read(shape, record->bitmaps, load->items, first, load->error)) {
-        return error_at(load->error, load->region, record->bitmaps);
+    if (!bitmaps_read(shape, bitmaps, load->items, first, load->error)) {
+        return error_at(load->error, load->region, bitmaps);
     }
     return true;
 }
@@ -439,14 +439,18 @@ static bool read_methods(struct group_load *load, const struct group_record *rec
 static bool read_record(struct group_load *load, const struct group_record *record)
 {
     int64_t type_ids = load->source->group.dex.type_ids;
+    struct cursor whole;
 
+    if (!reader_view(load->reader, record->region, record->whole, &whole, load->error)) {
+        return false;
+    }
     load->region = record->region;
-    load->in = cursor_over(record->list);
+    load->in = cursor_over((struct span){whole.at + record->list.offset, record->list.size});
     load->own_types = type_ids == COUNT_UNKNOWN ? TYPE_INDEX_LIMIT : (uint32_t)type_ids;
     load->type_limit =
         (uint32_t)MIN(load->own_types + record->region->descriptors, TYPE_INDEX_LIMIT);
     if (record->type == SECTION_METHODS) {
-        return read_methods(load, record);
+        return read_methods(load, record->flags, whole.at + record->bitmaps);
     }
     enum fact_list list = record->type == SECTION_CLASSES ? FACTS_CLASSES : FACTS_NO_PRELOAD;
     return read_classes(load, &load->items->facts[list]);
@@ -485,7 +489,8 @@ static bool add_foreign_name(struct group_load *load, uint32_t code, uint32_t *t
     size_t number = load->items->names.count;
 
     if (number == kept->count) {
-        const char *name = foreign_type_name(&load->reader->arena, load_foreign_type(load, code));
+        const char *name =
+            foreign_type_name(&load->reader->foreign_names, load_foreign_type(load, code));
         if (!name || !vec_push(kept, name)) {
             return error_no_memory(load->error);
         }
@@ -587,7 +592,15 @@ bool read_group(void *source, size_t group, struct items *items, struct error *e
     /* A group counts against the profile's limit once, however often it is loaded. */
     load.items_allowed = load.source->counted ? SIZE_MAX : reader->items_left;
     vec_zero(reader->used_ranks, (reader->descriptors.count + 63) / 64, sizeof(uint64_t));
-    if (!read_records(&load)) {
+    /* The names of all groups together can be larger than the file's content. */
+    if (reader->limits.held_bytes) {
+        arena_fini(&reader->foreign_names);
+    }
+    bool ok = read_records(&load);
+    if (reader->limits.held_bytes) {
+        vec_free(&load.source->foreign_names);
+    }
+    if (!ok) {
         return error_in_group(error, load.source->group.key);
     }
     if (!load.source->counted) {

@@ -32,7 +32,7 @@ struct sections_reader {
     /* The section being read. */
     enum section_type type;
     const struct file_region *region;
-    struct cursor in;
+    struct cursor in; /* its last view */
 };
 
 static bool check_end(const struct sections_reader *sections, struct error *error)
@@ -130,72 +130,90 @@ static bool rank_descriptors(struct sections_reader *sections, struct error *err
     return true;
 }
 
-/* Divides a record of methods into its flags, bitmaps and hot methods. */
-static bool split_methods(const struct sections_reader *sections, const struct group *group,
+/* Divides a record of methods into its flags, bitmaps and hot methods. The view is at its start. */
+static bool split_methods(struct sections_reader *sections, const struct group *group,
                           struct group_record *record, struct error *error)
 {
-    const uint8_t *start = record->list.data;
-    struct cursor in = cursor_over(record->list);
-    struct bitmaps shape = {cursor_u16(&in), (uint32_t)group->dex.method_ids};
+    const uint8_t *start = sections->in.at;
+    size_t size = record->whole.size;
+    uint32_t flags = size >= sizeof(uint16_t) ? cursor_u16(&sections->in) : 0;
+    struct bitmaps shape = {flags, (uint32_t)group->dex.method_ids};
+    uint64_t used = sizeof(uint16_t) + bitmaps_size(shape);
 
-    if (shape.flags & ~sections->reader->version->flags) {
+    if (flags & ~sections->reader->version->flags) {
         return reader_fault(error, sections->region, start,
-                            "a regular profile has boot-only method flags (0x%04x)", shape.flags);
+                            "a regular profile has boot-only method flags (0x%04x)", flags);
     }
-    record->flags = shape.flags;
-    record->bitmaps = cursor_take(&in, bitmaps_size(shape)).data;
-    record->list = cursor_take(&in, shape.flags & METHOD_HOT ? cursor_left(&in) : 0);
-    if (in.overrun) {
+    if (used > size) {
         return reader_fault(error, sections->region, start,
                             "the record is too short for its flags and their bitmaps");
     }
-    if (cursor_left(&in) > 0) {
-        return reader_fault(error, sections->region, in.at,
-                            "%zu stray bytes end a record without hot methods", cursor_left(&in));
+    record->flags = flags;
+    record->bitmaps = sizeof(uint16_t);
+    record->list = (struct extent){(size_t)used, size - (size_t)used};
+    if (record->list.size > 0 && !(flags & METHOD_HOT)) {
+        error_format(error, ERROR_BAD_FILE, "%zu stray bytes end a record without hot methods",
+                     record->list.size);
+        return error_at_offset(error, sections->region, record->whole.offset + record->list.offset);
     }
     return true;
 }
 
-static bool read_record(struct sections_reader *sections, struct error *error)
+/* Notes the record at `*offset`, and moves that past it. */
+static bool read_record(struct sections_reader *sections, size_t *offset, struct error *error)
 {
+    enum {
+        HEAD_BYTES = 2 + 4 + 2 /* at most: the group, the size and the flags */
+    };
     struct profile_reader *reader = sections->reader;
+    const struct file_region *region = sections->region;
     struct cursor *in = &sections->in;
-    const uint8_t *start = in->at;
     bool methods = sections->type == SECTION_METHODS;
-    struct group_record record = {.region = sections->region, .type = sections->type};
 
+    if (!reader_view(reader, region, (struct extent){*offset, HEAD_BYTES}, in, error)) {
+        return false;
+    }
+    const uint8_t *start = in->at;
     size_t listed = cursor_u16(in);
-    record.list = cursor_take(in, methods ? cursor_u32(in) : cursor_u16(in) * sizeof(uint16_t));
+    size_t size = methods ? cursor_u32(in) : cursor_u16(in) * sizeof(uint16_t);
+    struct extent whole = {*offset + (size_t)(in->at - start), size};
+    struct group_record record = {region, sections->type, 0, whole, .list = {0, size}};
+
     if (listed >= reader->listed.count) {
-        return reader_fault(error, sections->region, start,
+        return reader_fault(error, region, start,
                             "group index %zu is out of range: there are %zu groups", listed,
                             reader->listed.count);
     }
     const struct group *group = &reader->listed.at[listed];
-    if (in->overrun) {
-        (void)reader_fault(error, sections->region, start, "the record is cut short");
+    if (in->overrun || size > region->bytes.size - whole.offset) {
+        (void)reader_fault(error, region, start, "the record is cut short");
         return error_in_group(error, group->key);
     }
     if (methods && !split_methods(sections, group, &record, error)) {
         return error_in_group(error, group->key);
     }
+    *offset = whole.offset + size;
     return reader_add_record(reader, listed, record, error);
+}
+
+static bool has_records(enum section_type type)
+{
+    return type != SECTION_GROUPS && type != SECTION_DESCRIPTORS;
 }
 
 static bool read_content(struct sections_reader *sections, struct error *error)
 {
-    if (sections->type == SECTION_GROUPS) {
-        return read_groups(sections, error);
+    if (!has_records(sections->type)) {
+        sections->in = cursor_over(sections->region->bytes);
+        return sections->type == SECTION_GROUPS ? read_groups(sections, error)
+                                                : read_descriptors(sections, error);
     }
-    if (sections->type == SECTION_DESCRIPTORS) {
-        return read_descriptors(sections, error);
-    }
-    while (cursor_left(&sections->in) > 0) {
-        if (!read_record(sections, error)) {
+    for (size_t offset = 0; offset < sections->region->bytes.size;) {
+        if (!read_record(sections, &offset, error)) {
             return false;
         }
     }
-    return true;
+    return reader_leave(sections->region, error);
 }
 
 /* Returns NULL for a type that is skipped. */
@@ -222,14 +240,13 @@ static bool read_section(struct sections_reader *sections, size_t number,
         return error_no_memory(error);
     }
     struct span stored = {sections->file->bytes.data + entry.offset, entry.stored_size};
-    *region = (struct file_region){name, stored, sections->descriptors.count};
-    if (entry.inflated_size > 0 &&
-        !reader_inflate(sections->reader, stored, entry.inflated_size, &region->bytes, error)) {
+    *region = (struct file_region){name, stored, .descriptors = sections->descriptors.count};
+    if (entry.inflated_size > 0 && !reader_inflate(sections->reader, stored, entry.inflated_size,
+                                                   has_records(entry.type), region, error)) {
         return error_wrap(error, "%s, at byte %u of the file", name, entry.offset);
     }
     sections->type = entry.type;
     sections->region = region;
-    sections->in = cursor_over(region->bytes);
     return read_content(sections, error);
 }
 

@@ -6,6 +6,7 @@
 #ifndef FLEETPROF_ART_READER_H
 #define FLEETPROF_ART_READER_H
 
+#include "archive/inflater.h"
 #include "art/layout.h"
 #include "art/profile_read.h"
 #include "base/cursor.h"
@@ -13,18 +14,27 @@
 /* Bytes that offsets in messages count from: the file, its inflated data or a section. */
 struct file_region {
     const char *name;
-    struct span bytes;
-    size_t descriptors; /* the extra descriptors in earlier sections */
+    struct span bytes;         /* only their size, if there is an inflater */
+    struct inflater *inflater; /* for a region that is too large to hold */
+    size_t descriptors;        /* the extra descriptors in earlier sections */
+};
+
+/* Some of a region's bytes. */
+struct extent {
+    size_t offset;
+    size_t size;
 };
 
 /* One list of a group's classes or methods, not yet decoded. */
 struct group_record {
     const struct file_region *region;
     enum section_type type;
-    uint32_t flags;         /* of methods: those with a bitmap */
-    struct span list;       /* the classes, or the hot methods */
-    const uint8_t *bitmaps; /* of the size that the flags need */
-    size_t next;            /* the same group's next record, if it has one */
+    uint32_t flags; /* of methods: those with a bitmap */
+    struct extent whole;
+    /* These two count from the start of the whole. */
+    struct extent list; /* the classes, or the hot methods */
+    size_t bitmaps;     /* of the size that the flags need */
+    size_t next;        /* the same group's next record, if it has one */
 };
 
 struct group_source {
@@ -41,7 +51,9 @@ struct profile_reader {
     struct profile_limits limits;
     size_t items_left;
     struct arena arena;
+    struct arena foreign_names;
     VEC(uint8_t *) inflated;
+    VEC(struct inflater *) inflaters;
 
     VEC(struct group) listed; /* as in the file, which may repeat a key */
     size_t *group_of;         /* for each of those, its place in `groups` */
@@ -54,8 +66,9 @@ struct profile_reader {
     uint32_t *type_of_rank;     /* scratch for a load: the type that each used rank gets */
 };
 
-/* Puts the place of `at` before the message. Returns false. */
+/* These put a place before the message, and return false. `at` is in the region's last view. */
 bool error_at(struct error *error, const struct file_region *region, const uint8_t *at);
+bool error_at_offset(struct error *error, const struct file_region *region, size_t offset);
 
 #define reader_fault(error, region, at, ...)                                                       \
     (error_format((error), ERROR_BAD_FILE, __VA_ARGS__), error_at((error), (region), (at)),        \
@@ -64,9 +77,14 @@ bool error_at(struct error *error, const struct file_region *region, const uint8
 /* ERROR_TOO_LARGE if a file with that much content is past the limit. */
 bool reader_check_size(const struct profile_reader *reader, uint64_t plain_bytes,
                        struct error *error);
-/* `*plain` lasts as long as the reader. */
-bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size,
-                    struct span *plain, struct error *error);
+/* Gives the region its content, for as long as the reader lasts. Only lists are `divisible`. */
+bool reader_inflate(struct profile_reader *reader, struct span stored, size_t size, bool divisible,
+                    struct file_region *region, struct error *error);
+/* Gives a cursor over as much of the extent as the region has. It lasts until the next view. */
+bool reader_view(const struct profile_reader *reader, const struct file_region *region,
+                 struct extent extent, struct cursor *view, struct error *error);
+/* Call it once the region's outline has been read. Only then is all of its content checked. */
+bool reader_leave(const struct file_region *region, struct error *error);
 
 bool reader_check_group_count(const struct profile_reader *reader, size_t count,
                               struct error *error);

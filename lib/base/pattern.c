@@ -23,6 +23,14 @@ bool patterns_match(const struct strings *patterns, const char *name)
     return false;
 }
 
+bool patterns_admit(const struct strings *allowed, const struct strings *denied, const char *name)
+{
+    if (patterns_match(denied, name)) {
+        return false;
+    }
+    return allowed->count == 0 || patterns_match(allowed, name);
+}
+
 bool pattern_is_glob(const char *pattern)
 {
     return pattern && strpbrk(pattern, "*?[");

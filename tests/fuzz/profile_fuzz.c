@@ -1,11 +1,12 @@
 /*
  * Any bytes are refused, or give groups in normal form. Written in any version, those read back,
- * and writing them once more changes and loses nothing.
+ * and writing them once more changes and loses nothing. Reading piece by piece gives the same.
  */
 #include "archive/compress.h"
 #include "art/layout.h"
 #include "art/profile_read.h"
 #include "art/profile_write.h"
+#include "art/sample.h"
 #include "base/cursor.h"
 #include "fuzz/require.h"
 
@@ -33,7 +34,9 @@ static void check_normal(const struct items *items)
     }
 }
 
-static bool read_all(struct profile *profile, struct span file, struct profile_limits limits)
+/* Appends every group's items to `content`. */
+static enum error_code read_all(struct profile *profile, struct span file,
+                                struct profile_limits limits, struct buffer *content)
 {
     struct items items = {0};
     struct error error;
@@ -43,24 +46,26 @@ static bool read_all(struct profile *profile, struct span file, struct profile_l
         ok = profile_load(profile, i, &items, &error);
         if (ok) {
             check_normal(&items);
+            REQUIRE(sample_encode(&items, content, &error));
         }
     }
     REQUIRE(ok || error.code == ERROR_BAD_FILE || error.code == ERROR_TOO_LARGE);
     items_fini(&items);
-    return ok;
+    return ok ? ERROR_NONE : error.code;
 }
 
 static void check_writes(const struct profile *profile, int version)
 {
     struct buffer first = {0};
     struct buffer second = {0};
+    struct buffer content = {0};
     struct profile again = {0};
     struct write_summary summary;
     struct error error;
 
     if (profile_write(profile, version, &no_code, MAX_BYTES, &first, &summary, &error)) {
-        REQUIRE(
-            read_all(&again, buffer_span(&first), (struct profile_limits)PROFILE_LIMITS_DEFAULT));
+        REQUIRE(read_all(&again, buffer_span(&first), (struct profile_limits)PROFILE_LIMITS_DEFAULT,
+                         &content) == ERROR_NONE);
         REQUIRE(profile_write(&again, version, &no_code, MAX_BYTES, &second, &summary, &error));
         REQUIRE(span_equal(buffer_span(&first), buffer_span(&second)));
         for (int loss = 0; loss < LOSS_COUNT; loss++) {
@@ -70,18 +75,30 @@ static void check_writes(const struct profile *profile, int version)
     profile_fini(&again);
     buffer_fini(&first);
     buffer_fini(&second);
+    buffer_fini(&content);
 }
 
 static void try_file(struct span file)
 {
+    struct profile_limits limits = {.inflated_bytes = MAX_BYTES, .groups = 300, .items = MAX_BYTES};
+    struct buffer whole = {0};
+    struct buffer pieces = {0};
     struct profile profile;
+    enum error_code fault = read_all(&profile, file, limits, &whole);
 
-    if (read_all(&profile, file, (struct profile_limits){MAX_BYTES, 300, MAX_BYTES})) {
-        for (size_t i = 0; profile_version_at(i); i++) {
-            check_writes(&profile, profile_version_at(i)->number);
-        }
+    for (size_t i = 0; !fault && profile_version_at(i); i++) {
+        check_writes(&profile, profile_version_at(i)->number);
     }
     profile_fini(&profile);
+
+    /* This may refuse more, since it limits the size of a record. */
+    limits.held_bytes = file.size / 2;
+    if (read_all(&profile, file, limits, &pieces) == ERROR_NONE) {
+        REQUIRE(!fault && span_equal(buffer_span(&whole), buffer_span(&pieces)));
+    }
+    profile_fini(&profile);
+    buffer_fini(&whole);
+    buffer_fini(&pieces);
 }
 
 /* A group count, and then the content to compress. */

@@ -1,6 +1,6 @@
 /* A damaged sample is refused or read, and is safe to unite and count; a sound one round-trips. */
+#include "art/sample.h"
 #include "fuzz/require.h"
-#include "kinds/art/count/sample.h"
 #include "tally/stream_kind.h"
 
 /* Appends the blob's items in normal form, as an upload would give them. False if it is damaged. */

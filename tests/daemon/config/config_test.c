@@ -59,7 +59,7 @@ TEST(settings_reach_ingest_and_jobs)
                    "                \"old_results\": \"3d\", \"results_per_job\": 5},"
                    "\"jobs\": [{}]} \r\n",
                    &config, &error));
-    const struct profile_limits limits = {2 << 20, 7, 8};
+    const struct profile_limits limits = {.inflated_bytes = 2 << 20, .groups = 7, .items = 8};
     const struct quota quota = {1, 2, 3};
     const struct retention retention = {DAY, 2 * DAY, 3 * DAY, 5};
     ck_assert_mem_eq(&config->policy.limits, &limits, sizeof limits);

@@ -176,3 +176,69 @@ TEST_EACH(every_truncation_is_refused, COUNT_OF(versions))
                      ERROR_BAD_FILE, "cut short");
     }
 }
+
+/* Forty groups, whose lists together are far larger than PIECE_BYTES. */
+static struct span file_of_many_groups(int version)
+{
+    struct group_spec groups[41] = {0};
+
+    for (uint32_t i = 0; i + 1 < COUNT_OF(groups); i++) {
+        struct buffer key = {0};
+        struct buffer words = {0};
+        buffer_printf(&key, "k%u", i);
+        buffer_printf(&words, "m%u:7 m90:2 c%u c50 c51 i%u@3=4 i%u@3=", i, i, i, i);
+        buffer_text(&words,
+                    profile_version_find(version)->has_sections ? "Lx;" : "@000000000007k0");
+        groups[i] = (struct group_spec){
+            (const char *)kept(&key).data, {i, 100, 60}, (const char *)kept(&words).data};
+    }
+    return write_groups(version, groups, &no_code, NULL);
+}
+
+static const int packed_versions[] = {9, 10, 12, 15, 16};
+static const struct profile_limits piece_limits = {
+    .inflated_bytes = 1 << 20, .groups = 100, .items = 1 << 20, .held_bytes = 256};
+
+TEST_EACH(reading_piece_by_piece_gives_the_same, COUNT_OF(packed_versions))
+{
+    struct span file = file_of_many_groups(packed_versions[_i]);
+    struct profile profile;
+    struct error error;
+
+    ASSERT_OK(profile_read(&profile, file, NULL, &piece_limits, &error));
+    ck_assert_str_eq(list_profile(&profile), list_file(file));
+    profile_fini(&profile);
+}
+
+TEST_EACH(reading_piece_by_piece_checks_the_whole_stream_first, COUNT_OF(packed_versions))
+{
+    struct span file = file_of_many_groups(packed_versions[_i]);
+    struct span wrong_checksum = patched(file, file.size - 1, BYTES(file.data[file.size - 1] ^ 1));
+    struct profile profile;
+    struct error error;
+
+    ASSERT_FAILS(profile_read(&profile, wrong_checksum, NULL, &piece_limits, &error),
+                 ERROR_BAD_FILE, "the compressed data is corrupt");
+    profile_fini(&profile);
+}
+
+TEST(reading_piece_by_piece_bounds_its_memory_and_its_time)
+{
+    struct span file = file_of_many_groups(16);
+    struct profile_limits tight = piece_limits;
+    struct profile profile;
+    struct items items = {0};
+    struct error error;
+    bool ok = true;
+
+    tight.held_bytes = 20;
+    ASSERT_FAILS(read_all(file, &tight, &error), ERROR_TOO_LARGE, "a record is past the limit");
+
+    ASSERT_OK(profile_read(&profile, file, NULL, &piece_limits, &error));
+    for (size_t i = 0; ok && i < 1000; i++) {
+        ok = profile_load(&profile, i % 2 * 39, &items, &error);
+    }
+    ASSERT_FAILS(ok, ERROR_TOO_LARGE, "out of order");
+    items_fini(&items);
+    profile_fini(&profile);
+}

@@ -4,6 +4,7 @@
 
 #include "archive/unwrap.h"
 #include "art/art_file.h"
+#include "art/dm.h"
 #include "lib/art/profile_kit.h"
 
 enum {

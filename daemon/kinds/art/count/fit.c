@@ -1,6 +1,6 @@
 #include "kinds/art/count/fit.h"
 
-#include "kinds/art/count/sample.h"
+#include "art/sample.h"
 
 /* A dex file past the jar's last counts against its first. */
 size_t fit_named_place(const struct dex_set *own, const char *key)

@@ -7,7 +7,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/majority.c daemon/kinds/art/count/majority.h \
 	daemon/kinds/art/count/numbering.c daemon/kinds/art/count/numbering.h \
 	daemon/kinds/art/count/pooling.c \
-	daemon/kinds/art/count/sample.c daemon/kinds/art/count/sample.h \
 	daemon/kinds/art/count/slot_plan.c daemon/kinds/art/count/slot_plan.h \
 	daemon/kinds/art/count/sources.c daemon/kinds/art/count/sources.h \
 	daemon/kinds/art/count/tally.c daemon/kinds/art/count/tally.h

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "kinds/art/count/sample.h"
+#include "art/sample.h"
 
 void version_votes_add(struct version_votes *votes, int64_t device, int version, bool is_device_key)
 {

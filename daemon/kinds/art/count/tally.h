@@ -8,7 +8,7 @@
 #ifndef FLEETPROF_KINDS_ART_COUNT_TALLY_H
 #define FLEETPROF_KINDS_ART_COUNT_TALLY_H
 
-#include "kinds/art/count/sample.h"
+#include "art/sample.h"
 
 struct method_votes {
     uint32_t any; /* the samples that have the method, with whatever flags */

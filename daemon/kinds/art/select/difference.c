@@ -111,7 +111,8 @@ static bool compare_groups(struct compared_profile *before, struct compared_prof
 }
 
 /* For the files that we wrote ourselves. */
-static const struct profile_limits no_limits = {SIZE_MAX / 2, SIZE_MAX / 2, SIZE_MAX / 2};
+static const struct profile_limits no_limits = {
+    .inflated_bytes = SIZE_MAX / 2, .groups = SIZE_MAX / 2, .items = SIZE_MAX / 2};
 
 /*
  * An earlier version may have published what the reader refuses, such as a group with too many type

@@ -1,12 +1,13 @@
 /*
- * Encodes, decodes and unites samples, the compact blobs in which the store keeps a device's items.
- * Equal items give equal bytes. Any thread, but one at a time for a uniter.
+ * Encodes, decodes and unites samples, the compact blobs in which the store and the agent keep a
+ * device's items. Equal items give equal bytes. Any thread, but one at a time for a uniter.
  */
-#ifndef FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
-#define FLEETPROF_KINDS_ART_COUNT_SAMPLE_H
+#ifndef FLEETPROF_ART_SAMPLE_H
+#define FLEETPROF_ART_SAMPLE_H
 
+#include "api/sample_size.h"
 #include "art/items.h"
-#include "store/rows.h"
+#include "base/cursor.h"
 
 /* In what an upload added to a sample: the method gained these flags, but has voted before. */
 #define METHOD_VOTED (UINT32_C(1) << 31)
@@ -22,7 +23,7 @@ bool sample_read(struct cursor *blob, struct items *items, struct error *error);
 /* Appends just the sample's names. */
 bool sample_names(struct span blob, struct strings *names, struct error *error);
 
-/* As measure() in struct stream_kind. The votes are its methods and classes. */
+/* The votes are its methods and classes. */
 struct sample_size sample_measure(struct span blob);
 
 /* Memory that is reused from one call to the next. Starts zeroed. */

@@ -15,7 +15,7 @@
  * Methods are most of a fleet's data. Elias-Fano takes about ten bits for one, and unlike varints
  * it has no branch to mispredict.
  */
-#include "kinds/art/count/sample.h"
+#include "art/sample.h"
 
 #include "base/cpu.h"
 
