@@ -5,6 +5,7 @@ tests_libsupport_a_SOURCES = tests/support/main.c tests/support/suite.h \
 FAULT_FILES = tests/support/fault.c tests/support/fault.h
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=tsearch,--wrap=vasprintf
 
+include tests/agent/local.mk
 include tests/client/local.mk
 include tests/contrib/local.mk
 include tests/daemon/config/local.mk

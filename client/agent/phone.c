@@ -178,6 +178,24 @@ static bool get_switch(const char *name, bool *on, struct error *error)
     return get_flag(property, on, error);
 }
 
+static bool explain_failed_switch(const struct phone_command *command, const char *name,
+                                  struct error *error)
+{
+    const char *obstacle;
+
+    if (!await_boot(&obstacle, error)) {
+        return false;
+    }
+    if (obstacle) {
+        return error_set(error, ERROR_BUSY, "profiling cannot be switched on during the boot");
+    }
+    phone_command_log(command);
+    return error_set(error, ERROR_FORBIDDEN,
+                     "Android does not let the agent switch profiling on; set dalvik.vm.%s=true in "
+                     "the build",
+                     name);
+}
+
 static bool switch_on(const char *name, bool *changed, struct error *error)
 {
     struct phone_command command = {
@@ -193,11 +211,7 @@ static bool switch_on(const char *name, bool *changed, struct error *error)
     }
     bool ok = phone_command_run(&command, error);
     if (ok && !command.succeeded) {
-        phone_command_log(&command);
-        ok = error_set(error, ERROR_FORBIDDEN,
-                       "Android does not let the agent switch profiling on; set dalvik.vm.%s=true "
-                       "in the build",
-                       name);
+        ok = explain_failed_switch(&command, name, error);
     }
     if (ok) {
         log_info("%s is on from the next boot", name);

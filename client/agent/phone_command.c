@@ -21,7 +21,7 @@ enum {
 /* Returns 0 or an errno, as the functions of spawn.h do. */
 static int redirect(posix_spawn_file_actions_t *actions, int sink, bool logs_stderr)
 {
-    /* `cmd` hands all three to system_server, which SELinux does not let use the log's terminal. */
+    /* `cmd` hands all three to system_server, and SELinux may not let that use ours. */
     int failure = posix_spawn_file_actions_adddup2(actions, sink, STDOUT_FILENO);
     if (!failure && !logs_stderr) {
         failure = posix_spawn_file_actions_adddup2(actions, sink, STDERR_FILENO);

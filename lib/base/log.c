@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <syslog.h>
 #include <time.h>
 
 #include "base/utf8.h"
@@ -35,6 +36,11 @@ void log_write(enum log_level level, const char *format, ...)
         }
         at += size;
     }
+#ifdef __ANDROID__
+    /* init discards a service's standard error. Android's syslog() writes to logcat. */
+    static const int priorities[] = {LOG_DEBUG, LOG_INFO, LOG_WARNING, LOG_ERR};
+    syslog(priorities[level], "%s", message);
+#endif
     char stamp[32];
     time_t now = time(NULL);
     struct tm fields;
