@@ -18,8 +18,8 @@ class Upload:
 class Sender:
     """One connection, with one upload under way."""
 
-    def __init__(self, daemon: Daemon) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", daemon.port), PATIENCE)
+    def __init__(self, daemon: Daemon, port: int) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port), PATIENCE)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.token = daemon.token
         self.began = 0.0
@@ -47,10 +47,12 @@ class Sender:
         return True
 
 
-def send(daemon: Daemon, uploads: Iterable[Upload], connections: int) -> list[float]:
+def send(
+    daemon: Daemon, uploads: Iterable[Upload], connections: int, relay_port: int | None = None
+) -> list[float]:
     """Returns each upload's seconds from its first byte to its acknowledgement."""
     waiting = iter(uploads)
-    senders = [Sender(daemon) for _ in range(connections)]
+    senders = [Sender(daemon, relay_port or daemon.port) for _ in range(connections)]
     times = []
     try:
         with selectors.DefaultSelector() as selector:
