@@ -52,8 +52,6 @@ AGENT_LIB_SOURCES = \
 	lib/dex/descriptor.c \
 	lib/dex/dex.c \
 	lib/dex/dex_names.c \
-	lib/dex/dex_open.c \
-	lib/dex/dex_set.c \
-	lib/dex/dex_source.c \
+	lib/dex/dex_set_ids.c \
 	lib/dex/key.c \
 	lib/dex/mapping.c

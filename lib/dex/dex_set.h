@@ -36,6 +36,8 @@ bool dex_set_add(struct dex_set *set, const char *jar, size_t position, struct d
 /* The same with source names, unless `mapping` is NULL. It must outlive the set. */
 bool dex_set_add_mapped(struct dex_set *set, const char *jar, size_t position, struct dex *dex,
                         const struct mapping *mapping, struct error *error);
+/* For dex_set_add(): lets dex_set_find() find the dex file at `at` by this checksum. */
+bool dex_set_index_checksum(struct dex_set *set, size_t at, uint32_t checksum, struct error *error);
 
 /* The first that agrees with `id` by either of its checksums, or NULL. */
 const struct named_dex *dex_set_find(const struct dex_set *set, struct dex_id id);

@@ -6,6 +6,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/dex/dex_names.c lib/dex/dex_names.h \
 	lib/dex/dex_open.c \
 	lib/dex/dex_set.c lib/dex/dex_set.h \
+	lib/dex/dex_set_ids.c \
 	lib/dex/dex_source.c lib/dex/dex_source.h \
 	lib/dex/dex_tables.h \
 	lib/dex/jar_role.c lib/dex/jar_role.h \
