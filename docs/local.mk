@@ -1,5 +1,5 @@
 man_MANS = docs/man/fleetprof.1 docs/man/fleetprof-adb.1 docs/man/fleetprof-tool.1 \
-	docs/man/fleetprofd.8
+	docs/man/fleetprof-agent.1 docs/man/fleetprofd.8
 MANUAL = $(srcdir)/CHANGELOG.md $(srcdir)/docs/*.md $(srcdir)/docs/openapi.json $(srcdir)/docs/web.png
 
 install-docs:

@@ -24,7 +24,7 @@ interface Job extends StreamKey {
 
 interface Device {
   name: string; last_upload: string; builds: string[]; labels: Record<string, string>;
-  refusals: number;
+  refusals: number; trouble: string | null;
 }
 
 interface Refusal {

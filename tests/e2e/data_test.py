@@ -214,7 +214,7 @@ class BackupTest(DataTest):
     def test_a_restored_database_still_gives_space_back(self):
         self.start()
         empty = self.settled_size()
-        self.send(self.daemon, range(60))
+        self.send(self.daemon, range(80))
         tool("backup", "--data-dir", self.daemon.place, "--out=file:copy", cwd=self.folder)
         self.daemon = self.new_daemon("restored")
         tool("restore", "--data-dir", self.daemon.place, "file:copy", cwd=self.folder)

@@ -96,7 +96,7 @@ class Tables(unittest.TestCase):
 
 
 class Answers(MergeTest):
-    def call(self, route, body=None, status=200, **query):
+    def call(self, route, body=None, status=200, token=None, **query):
         """`body` is bytes, or merge options."""
         operation = OPERATIONS[route]
         if isinstance(body, dict):
@@ -105,7 +105,8 @@ class Answers(MergeTest):
             )
             body = json.dumps(body).encode()
         words = *route.format(file="index.html").split(), body
-        answer = self.daemon.request(*words, **query)
+        with self.daemon.connect_tcp(token) if token else self.daemon.connect() as connection:
+            answer = connection.request(*words, **query)
         self.assertEqual(answer.status, status, answer.body)
         response = operation["responses"]["200" if status == 200 else "default"]
         described = response["content"][answer.headers.get_content_type()]
@@ -236,6 +237,17 @@ class Answers(MergeTest):
         for status in 200, 404:
             self.call("DELETE /v1/builds", build="b", status=status)
 
+    def use_an_agent(self):
+        token = self.call("POST /v1/tokens", name="e", role="enrol", label="ring=a")["token"]
+        plan = self.call("POST /v1/agent/enrolment", b"0" * 64, token=token, build="new")
+        agent = {"token": re.search("credential (.*)", plan.decode())[1], "build": "new"}
+        self.call("GET /v1/agent/plan", **agent)
+        self.call("POST /v1/agent/credential", **agent)
+        self.call("POST /v1/agent/report", trouble="something", **agent)
+        for what in "devices", "tokens", "attention":
+            self.call(f"GET /v1/{what}")
+        self.call("DELETE /v1/tokens/with-devices", name="e")
+
     def use_retention(self):
         for number in range(10):
             self.daemon.upload(aot.profile(aot.numbered(range(3))), f"silent{number}", package="p")
@@ -254,6 +266,7 @@ class Answers(MergeTest):
         self.use_mono()
         self.use_results()
         self.use_lists_and_removals()
+        self.use_an_agent()
         self.use_retention()
         self.assertEqual(self.answered, {*OPERATIONS})
 

@@ -1,5 +1,5 @@
 import { h } from "../lib/dom.js";
-import { count, name, when } from "../lib/format.js";
+import { count, message, name, when } from "../lib/format.js";
 import { href } from "../lib/page.js";
 import { empty } from "../lib/panel.js";
 import { List, table } from "../lib/table.js";
@@ -25,6 +25,8 @@ function deviceTable(rows) {
     ["Builds", (device) => lines(device.builds.map(buildLink)), "minor"],
     rows.some((device) => labelsOf(device).length > 0) &&
       ["Labels", (device) => lines(labelsOf(device)), "minor"],
+    rows.some((device) => device.trouble) &&
+      ["Trouble", (device) => device.trouble && message(device.trouble)],
     ["Last upload", (device) => when(device.last_upload)],
     ["Refusals", (device) => device.refusals &&
       link(href("refusals", { refusals_match: device.name }), count(device.refusals)), "number"],
