@@ -47,9 +47,9 @@ static bool start(const struct phone_command *command, int sink, pid_t *child, s
     posix_spawn_file_actions_destroy(&actions);
     if (failure) {
         errno = failure;
-        return error_system(error, "it cannot start");
+        error_system(error, "it cannot start");
     }
-    return true;
+    return !failure;
 }
 
 static bool too_slow(struct error *error)

@@ -1,14 +1,17 @@
 """contrib/add-to-android, on a made-up Android checkout."""
 
+import io
 import json
 import os
 import re
+import runpy
 import ssl
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from client.mock import CLIENT, SOURCE
 
@@ -18,6 +21,19 @@ SERVER = "https://profiles.example:8443"
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def add_to_android(*words):
+    """In this process, since starting Python for each case would take most of the time."""
+    words = [str(word) for word in (SOURCE / "contrib/add-to-android", *words)]
+    out, err, status = io.StringIO(), io.StringIO(), 0
+    with mock.patch.multiple(sys, argv=words, stdout=out, stderr=err):
+        try:
+            runpy.run_path(words[0], run_name="__main__")
+        except SystemExit as end:
+            print(end.code, file=err)
+            status = end.code
+    return subprocess.CompletedProcess(words, status, out.getvalue(), err.getvalue())
 
 
 def services(text):
@@ -49,7 +65,7 @@ class AddToAndroid(unittest.TestCase):
         return path
 
     def attempt(self, *options):
-        done = run(sys.executable, SOURCE / "contrib/add-to-android", self.tree, *options)
+        done = add_to_android(self.tree, *options)
         self.assertNotIn(TOKEN, done.stdout + done.stderr)
         return done
 
@@ -85,7 +101,6 @@ class AddToAndroid(unittest.TestCase):
         flags = [*self.blueprint("cflags"), "-std=c11", "-Werror=implicit-function-declaration"]
         flags += [f"-I{name}" for name in self.blueprint("local_include_dirs")]
         libraries = [name.replace("lib", "-l", 1) for name in self.blueprint("shared_libs")]
-        # Soong too drops unused functions, but only a whole link shows that none lacks a file.
         done = run("cc", *flags, *self.blueprint("srcs"), *libraries, cwd=self.module)
         self.assertEqual(done.returncode, 0, done.stderr)
 
@@ -160,9 +175,8 @@ class AddToAndroid(unittest.TestCase):
     def assert_refused(self, words, *options):
         before = self.files()
         done = self.attempt(*options)
-        self.assertNotEqual(done.returncode, 0)
+        self.assertTrue(done.returncode)
         self.assertIn(words, done.stderr)
-        self.assertNotIn("Traceback", done.stderr)
         self.assertEqual(self.files(), before)
 
     def test_bad_input_changes_nothing(self):
