@@ -22,7 +22,7 @@ client_fleetprof_agent_SOURCES = \
 	client/agent/state.c client/agent/state.h
 
 # What it takes from the archive. An Android tree compiles just these.
-AGENT_LIB_SOURCES = \
+AGENT_LIB_FILES = \
 	lib/api/agent_plan.c \
 	lib/archive/inflater.c \
 	lib/art/bitmap.c \
