@@ -6,6 +6,7 @@
 #include "art/profile_read.h"
 #include "base/pattern.h"
 #include "chance.h"
+#include "deflate.h"
 
 enum {
     /* Or else each update of an app would stay until the next build. */
@@ -91,7 +92,7 @@ static bool pack(struct span sample, struct buffer *packed, struct error *error)
     struct buffer fresh = {0};
 
     buffer_u32(&fresh, (uint32_t)sample.size);
-    if (!compress_append(sample, &fresh, error)) {
+    if (!deflate_as_zlib(sample, &fresh, error)) {
         buffer_fini(&fresh);
         return false;
     }

@@ -18,7 +18,7 @@
 #include "base/utf8.h"
 #include "dex/dex_id.h"
 
-enum backlog {
+enum sample_backlog {
     BACKLOG_NONE,
     BACKLOG_SOME, /* what `unsent` has */
     BACKLOG_ALL,  /* even if it has no items, since an empty sample counts too */
@@ -33,7 +33,7 @@ struct history_sample {
 
     struct buffer all; /* these two are packed; see history_unpack() */
     struct buffer unsent;
-    enum backlog backlog;
+    enum sample_backlog backlog;
     size_t part;     /* the one that carries its backlog, or 0 */
     int64_t absence; /* for how many saves no profile has had it */
 };

@@ -62,7 +62,7 @@ static void get_sample(struct state_file *file, struct history *history)
     sample->dex.checksum = (uint32_t)state_get_number(file);
     sample->dex.method_ids = state_get_number(file);
     sample->dex.type_ids = state_get_number(file);
-    sample->backlog = (enum backlog)state_get_number(file);
+    sample->backlog = (enum sample_backlog)state_get_number(file);
     sample->part = (size_t)state_get_number(file);
     sample->absence = state_get_number(file);
     state_get_bytes(file, &sample->all);

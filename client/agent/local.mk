@@ -1,11 +1,11 @@
 bin_PROGRAMS += client/fleetprof-agent
 client_fleetprof_agent_CPPFLAGS = -include config.h -I$(srcdir)/lib $(AGENT_CFLAGS)
-# Its own compress.c comes before the archive, and so takes the place of the one for libdeflate.
+# Its own deflate.c comes before the archive, and so takes the place of compress.c.
 client_fleetprof_agent_LDADD = lib/libfleetprof.a $(AGENT_LIBS)
 client_fleetprof_agent_SOURCES = \
 	client/agent/account.c client/agent/account.h \
 	client/agent/chance.c client/agent/chance.h \
-	client/agent/compress.c \
+	client/agent/deflate.c client/agent/deflate.h \
 	client/agent/enrolment.c client/agent/enrolment.h \
 	client/agent/history.c client/agent/history.h client/agent/history_file.c \
 	client/agent/link.c client/agent/link.h \

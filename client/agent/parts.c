@@ -7,6 +7,7 @@
 
 #include "art/bitmap.h"
 #include "art/profile_write.h"
+#include "deflate.h"
 
 enum {
     /* Before compression, and by estimate. */
@@ -225,6 +226,7 @@ bool part_write(const struct upload_part *part, struct history *history, struct 
     struct profile profile = {
         .version = part->samples.at[0]->version, .load = load_backlog, .source = &source};
     struct write_summary summary;
+    struct buffer file = {0};
 
     if (!vec_reserve(&profile.groups, part->samples.count)) {
         return error_no_memory(error);
@@ -233,7 +235,12 @@ bool part_write(const struct upload_part *part, struct history *history, struct 
         const struct history_sample *sample = part->samples.at[i];
         profile.groups.at[profile.groups.count++] = (struct group){sample->key, sample->dex};
     }
-    bool ok = profile_write(&profile, profile.version, &no_code, SIZE_MAX, out, &summary, error);
+    bool ok = profile_write(&profile, profile.version, &no_code, SIZE_MAX, &file, &summary, error);
+    /* The keys are still plain, and long runs still repeat. A difference shrinks by a quarter. */
+    if (ok) {
+        ok = deflate_as_gzip(buffer_span(&file), out, error);
+    }
+    buffer_fini(&file);
     profile_fini(&profile);
     return ok;
 }

@@ -26,7 +26,7 @@ struct upload_parts {
 bool parts_divide(struct upload_parts *parts, struct history *history, struct error *error);
 void parts_fini(struct upload_parts *parts);
 
-/* Appends the part's profile. */
+/* Appends the part's profile, inside gzip. */
 bool part_write(const struct upload_part *part, struct history *history, struct buffer *out,
                 struct error *error);
 /* Takes the part's samples out of the series, so that no later mark stands for them. */

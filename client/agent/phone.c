@@ -89,6 +89,18 @@ static bool await_boot(const char **obstacle, struct error *error)
     return true;
 }
 
+/* A TV or a car is always on mains power, yet Android never counts it as charging. */
+static bool lacks_battery(void)
+{
+    struct phone_command command = {.words = {"dumpsys", "battery"}, .time_limit = QUESTION_TIME};
+    struct error ignored;
+    bool has_run = phone_command_run(&command, &ignored);
+    bool lacks = has_run && span_contains(buffer_span(&command.output), "\n  present: false");
+
+    buffer_fini(&command.output);
+    return lacks;
+}
+
 /* This is true whenever a charger is plugged in, also if the battery is full or held at a limit. */
 static bool await_charger(const char **obstacle, struct error *error)
 {
@@ -97,7 +109,7 @@ static bool await_charger(const char **obstacle, struct error *error)
 
     bool ok = phone_command_run(&command, error);
     if (ok && strcmp(phone_command_answer(&command), "false") == 0) {
-        *obstacle = "a charger";
+        *obstacle = lacks_battery() ? NULL : "a charger";
     } else if (ok && strcmp(phone_command_answer(&command), "true") != 0) {
         phone_command_log(&command);
         ok = error_set(error, ERROR_BUSY,
@@ -256,9 +268,9 @@ static bool explain_failed_snapshot(const struct phone_command *command, struct 
                      "Android could not take a snapshot; the agent's log says why");
 }
 
-static bool ask_for_snapshot(struct error *error)
+static bool ask_for_snapshot(const char *package, struct error *error)
 {
-    struct phone_command command = {.words = {"cmd", "package", "snapshot-profile", "android"},
+    struct phone_command command = {.words = {"cmd", "package", "snapshot-profile", package},
                                     .time_limit = SNAPSHOT_TIME};
 
     bool ok = phone_command_run(&command, error);
@@ -303,11 +315,28 @@ static bool read_snapshot(const char *path, const struct stat *before, size_t li
     return ok;
 }
 
-bool phone_take_snapshot(size_t limit, struct buffer *snapshot, struct error *error)
+static bool take_snapshot(const char *package, size_t limit, struct buffer *snapshot,
+                          struct error *error)
 {
     char path[PATH_MAX];
     struct stat before = {0};
 
+    snprintf(path, sizeof path, "%s/misc/profman/%s.prof", phone_data_folder(), package);
+    /* An earlier snapshot may be another build's. If it stays, the command must rewrite it. */
+    if (unlink(path) != 0) {
+        (void)lstat(path, &before);
+    }
+    bool ok = ask_for_snapshot(package, error);
+    if (ok) {
+        ok = read_snapshot(path, &before, limit, snapshot, error);
+    }
+    /* It names every app that the phone runs, so it is not left lying there. */
+    unlink(path);
+    return ok;
+}
+
+bool phone_take_snapshot(size_t limit, struct buffer *snapshot, struct error *error)
+{
     if (!require_debuggable(error)) {
         return false;
     }
@@ -315,16 +344,46 @@ bool phone_take_snapshot(size_t limit, struct buffer *snapshot, struct error *er
         return error_set(error, ERROR_BUSY,
                          "boot profiling is on from the next boot; restart the phone");
     }
-    snprintf(path, sizeof path, "%s/misc/profman/android.prof", phone_data_folder());
-    /* An earlier snapshot may be another build's. If it stays, the command must rewrite it. */
-    if (unlink(path) != 0) {
-        (void)lstat(path, &before);
-    }
-    bool ok = ask_for_snapshot(error);
-    if (ok) {
-        ok = read_snapshot(path, &before, limit, snapshot, error);
-    }
-    /* It names every app that the phone runs, so it is not left lying there. */
-    unlink(path);
+    return take_snapshot("android", limit, snapshot, error);
+}
+
+static bool find_app(const char *package, bool *is_installed, struct error *error)
+{
+    struct phone_command command = {.words = {"cmd", "package", "path", package},
+                                    .time_limit = QUESTION_TIME};
+    bool ok = phone_command_run(&command, error);
+
+    *is_installed = ok && command.succeeded;
+    buffer_fini(&command.output);
     return ok;
+}
+
+bool phone_take_app_snapshot(const char *package, size_t limit, struct buffer *snapshot,
+                             struct error *error)
+{
+    bool profiles_boot;
+    bool is_installed;
+
+    if (!phone_check_package(package, error)) {
+        return false;
+    }
+    if (!get_switch(BOOT_SWITCH, &profiles_boot, error)) {
+        return false;
+    }
+    /* Android would skip the app's own files for their boot format, and give what was shipped. */
+    if (profiles_boot) {
+        return error_set(error, ERROR_FORBIDDEN,
+                         "Android gives no app's profile while boot profiling is on");
+    }
+    bool ok = find_app(package, &is_installed, error);
+    if (ok && is_installed) {
+        ok = take_snapshot(package, limit, snapshot, error);
+    }
+    if (!ok) {
+        /* A command's failure quotes the app's name. */
+        log_warning("%s", error->message);
+        return error_set(error, ERROR_BUSY,
+                         "Android gave no snapshot of an app; the agent's log says why");
+    }
+    return true;
 }

@@ -29,12 +29,20 @@ bool phone_find_obstacle(const char **obstacle, struct error *error);
  */
 bool phone_enable_profiling(struct error *error);
 
-/* Takes a new snapshot of the boot profiles, and appends it. It may have no bytes. */
+/* Takes a new snapshot of the boot profiles, and appends it. It may have no bytes.
+ * ERROR_FORBIDDEN if the phone does not profile its boot image. */
 bool phone_take_snapshot(size_t limit, struct buffer *snapshot, struct error *error);
 
 /*
+ * The same for an app, whose snapshot also has the profile that it was shipped with. It appends
+ * nothing if the app is not installed. ERROR_FORBIDDEN while boot profiling is on.
+ */
+bool phone_take_app_snapshot(const char *package, size_t limit, struct buffer *snapshot,
+                             struct error *error);
+
+/*
  * Lists the files in which the app saves its profiles, for all users. An app that is not installed
- * has none. The list and its paths live in the arena.
+ * has none. The list and its paths live in the arena. ERROR_FORBIDDEN for anyone but root.
  */
 bool phone_list_app_profiles(const char *package, struct arena *arena, struct strings *paths,
                              struct error *error);

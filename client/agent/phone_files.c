@@ -72,17 +72,20 @@ static bool forgive_absence(struct error *error)
     case EACCES:
     case EPERM:
         return error_set(error, ERROR_FORBIDDEN,
-                         "Android does not let the agent read apps' profiles; list no apps in the "
-                         "daemon's agents.apps");
+                         "Android does not let the agent read apps' profiles");
     default:
         return error_system(error, "an app's profiles cannot be read");
     }
 }
 
-static bool is_folder_name(const char *name)
+bool phone_check_package(const char *package, struct error *error)
 {
-    size_t size = strlen(name);
-    return size > 0 && size <= NAME_MAX && name[0] != '.' && !strchr(name, '/');
+    size_t size = strlen(package);
+
+    if (size == 0 || size > NAME_MAX || strchr(".-", package[0]) || strchr(package, '/')) {
+        return error_set(error, ERROR_INVALID, "the daemon lists an app by an impossible name");
+    }
+    return true;
 }
 
 static bool is_user(const char *name)
@@ -144,8 +147,8 @@ bool phone_list_app_profiles(const char *package, struct arena *arena, struct st
                              struct error *error)
 {
     *paths = (struct strings){0};
-    if (!is_folder_name(package)) {
-        return error_set(error, ERROR_INVALID, "the daemon lists an app by an impossible name");
+    if (!phone_check_package(package, error)) {
+        return false;
     }
     const char *root = arena_printf(arena, "%s/misc/profiles/cur", phone_data_folder());
     if (!root) {

@@ -7,6 +7,9 @@
 /* $ANDROID_DATA, or /data. */
 const char *phone_data_folder(void);
 
+/* Fails unless the name is safe in a path, and as a command's operand. */
+bool phone_check_package(const char *package, struct error *error);
+
 /* Appends the rest of an open file, or nothing if it fails. Errors call the file `title`. */
 bool phone_read_file(int file, const char *title, size_t limit, struct buffer *content,
                      struct error *error);

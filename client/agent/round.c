@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/pattern.h"
 #include "enrolment.h"
 #include "parts.h"
 #include "phone.h"
@@ -44,7 +45,7 @@ struct round {
 
     char trouble[AGENT_TROUBLE_BYTES + 1];
     enum agent_status status; /* as far as the trouble decides it */
-    bool has_read;            /* the history has the current snapshot */
+    bool has_read;            /* it has looked at the phone's profiles */
     size_t sent_bytes;
 };
 
@@ -69,24 +70,29 @@ static void note_trouble(struct round *round, enum agent_status status, const ch
 
 static void read_snapshot(struct round *round)
 {
+    /* A build that collects only apps' profiles has boot profiling off on purpose. */
+    bool is_optional = round->plan.apps.count > 0 && !round->settings->enable_profiling;
     struct buffer snapshot = {0};
     struct error error;
 
     if (round->settings->enable_profiling && !phone_enable_profiling(&error)) {
         note_trouble(round, status_of(&error), error.message, NULL);
     }
-    if (!phone_take_snapshot(MAX_SNAPSHOT_BYTES, &snapshot, &error)) {
-        note_trouble(round, status_of(&error), error.message, NULL);
-    } else if (!history_add(&round->history, buffer_span(&snapshot), NULL, &snapshot_limits,
-                            &round->plan, &error)) {
-        note_trouble(round, AGENT_FAILED, "the agent cannot read Android's snapshot", &error);
+    if (phone_take_snapshot(MAX_SNAPSHOT_BYTES, &snapshot, &error)) {
+        if (!history_add(&round->history, buffer_span(&snapshot), NULL, &snapshot_limits,
+                         &round->plan, &error)) {
+            note_trouble(round, AGENT_FAILED, "the agent cannot read Android's snapshot", &error);
+        }
+    } else if (is_optional && error.code == ERROR_FORBIDDEN) {
+        log_info("%s", error.message);
     } else {
-        round->has_read = true;
+        note_trouble(round, status_of(&error), error.message, NULL);
     }
     buffer_fini(&snapshot);
 }
 
-static void read_app_file(struct round *round, const char *app, const char *path)
+/* Takes the app's file at `path`, or for NULL its snapshot. */
+static void read_app_profile(struct round *round, const char *app, const char *path)
 {
     struct buffer file = {0};
     struct error error;
@@ -94,31 +100,49 @@ static void read_app_file(struct round *round, const char *app, const char *path
     if (history_bytes(&round->history) > MAX_HISTORY_BYTES_FOR_APPS) {
         note_trouble(round, AGENT_OK, "the history has no room for more of the apps' profiles",
                      NULL);
-    } else if (!phone_read_app_profile(path, MAX_APP_FILE_BYTES, &file, &error)) {
+        return;
+    }
+    bool has_read = path ? phone_read_app_profile(path, MAX_APP_FILE_BYTES, &file, &error)
+                         : phone_take_app_snapshot(app, MAX_APP_FILE_BYTES, &file, &error);
+    if (!has_read) {
         note_trouble(round, AGENT_OK, error.message, NULL);
     } else if (!history_add(&round->history, buffer_span(&file), app, &app_limits, &round->plan,
                             &error)) {
-        (void)error_wrap(&error, "%s", path);
+        (void)error_wrap(&error, "%s", app);
         note_trouble(round, AGENT_OK, "an app's profile is damaged or too large", &error);
     }
     buffer_fini(&file);
 }
 
-static void read_apps(struct round *round)
+/* The app's own files are best, since they have nothing that was shipped. Only root gets them. */
+static void read_app(struct round *round, const char *app)
 {
-    for (size_t i = 0; i < round->plan.apps.count; i++) {
-        const char *app = round->plan.apps.at[i];
-        struct strings paths = {0};
-        struct error error;
+    struct strings paths;
+    struct error error;
 
-        if (!phone_list_app_profiles(app, &round->arena, &paths, &error)) {
-            note_trouble(round, AGENT_OK, error.message, NULL);
-            continue;
+    if (phone_list_app_profiles(app, &round->arena, &paths, &error)) {
+        for (size_t i = 0; i < paths.count; i++) {
+            read_app_profile(round, app, paths.at[i]);
         }
-        for (size_t file = 0; file < paths.count; file++) {
-            read_app_file(round, app, paths.at[file]);
+    } else if (error.code == ERROR_FORBIDDEN) {
+        read_app_profile(round, app, NULL);
+    } else {
+        note_trouble(round, AGENT_OK, error.message, NULL);
+    }
+}
+
+static void read_profiles(struct round *round)
+{
+    const struct agent_plan *plan = &round->plan;
+
+    read_snapshot(round);
+    for (size_t i = 0; i < plan->apps.count; i++) {
+        /* Even trouble with a denied app would tell that the phone has it. */
+        if (patterns_admit(&plan->allowed_packages, &plan->denied_packages, plan->apps.at[i])) {
+            read_app(round, plan->apps.at[i]);
         }
     }
+    round->has_read = true;
 }
 
 /* Sending the backlog */
@@ -260,8 +284,7 @@ static bool carry_out_plan(struct round *round, struct error *error)
         return true;
     }
     history_follow_plan(&round->history, &round->plan);
-    read_snapshot(round);
-    read_apps(round);
+    read_profiles(round);
     return send_backlog(round, error);
 }
 

@@ -35,8 +35,12 @@ bool inflater_open(struct span stored, size_t size, struct inflater **inflater, 
     assert(stored.size <= UINT_MAX && size <= UINT_MAX);
     struct inflater *made = calloc(1, sizeof *made);
 
-    if (!made || inflateInit(&made->stream) != Z_OK) {
-        free(made);
+    if (!made) {
+        return error_no_memory(error);
+    }
+    /* Even an empty view has an address. */
+    if (!buffer_reserve(&made->window, SKIP_BYTES) || inflateInit(&made->stream) != Z_OK) {
+        inflater_close(made);
         return error_no_memory(error);
     }
     made->stored = stored;
@@ -121,7 +125,7 @@ bool inflater_view(struct inflater *inflater, size_t offset, size_t size, struct
     bool is_held = offset >= inflater->start && offset + size <= inflater->start + window->size;
 
     assert(offset <= inflater->size && size <= inflater->size - offset);
-    if (!is_held || !window->data) {
+    if (!is_held) {
         if (!move_window(inflater, offset, error)) {
             return false;
         }

@@ -126,6 +126,8 @@ static const struct {
     {"1", "[ \"$*\" = 'deviceidle get charging' ] && echo true", UNMETERED, NULL, NULL},
     {"", "echo true", UNMETERED, "the end of the boot", NULL},
     {"1", "echo false", UNMETERED, "a charger", NULL},
+    {"1", "echo false", "echo; echo '  present: true'; " UNMETERED, "a charger", NULL},
+    {"1", "echo false", "echo; echo '  present: false'; " UNMETERED, NULL, NULL},
     {"1", "echo true", "echo Active default network: none", "a network", NULL},
     {"1", "echo true", UNMETERED " | sed s/NOT_METERED/INTERNET/", "an unmetered network", NULL},
     {"1", "exit 20", UNMETERED, NULL, "whether the phone is charging"},

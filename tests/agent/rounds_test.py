@@ -206,6 +206,30 @@ class PlanTest(AgentTest):
         self.daemon.reload({"agents": {"apps": ["com.*"]}})
         self.assertIn("agents.apps", self.daemon.log)
 
+    def test_without_access_to_the_files_android_gives_an_apps_profile(self):
+        phone = self.start_fleet(agents={"apps": ["absent", "shop"]})
+        (phone.folder / "misc/profiles/cur").mkdir(mode=0, parents=True)
+        (phone.folder / "misc/profman").mkdir()
+        (phone.folder / "shop").write_bytes(app_profile([1]))
+        script = """cd "$ANDROID_DATA"
+            case "$2 $3" in
+            *android) echo 'Boot image profiling not enabled'; exit 1 ;;
+            path*) exec test -f "$3" ;;
+            *) exec cp "$3" "misc/profman/$3.prof" ;;
+            esac"""
+        phone.override("cmd", script)
+        # Root passes every check of a folder's mode.
+        not_root = {"under": ["setpriv", "--bounding-set=-all"] * (os.getuid() == 0)}
+        phone.round(**not_root)
+        self.assert_stored(phone, (app_profile([1]), {"package": "shop"}))
+        self.assertIsNone(self.devices()[phone.name]["trouble"])
+        self.assertEqual(os.listdir(phone.folder / "misc/profman"), [])
+
+        (phone.folder / "shop").write_bytes(app_profile([2]))
+        phone.override("getprop", '[ "$1" != dalvik.vm.profilebootclasspath ] || exec echo true')
+        self.assertEqual(phone.round(**not_root), [])
+        self.assertIn("while boot profiling is on", self.devices()[phone.name]["trouble"])
+
 
 class TroubleTest(AgentTest):
     def test_trouble_shows_until_it_has_passed(self):

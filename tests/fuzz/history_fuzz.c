@@ -4,12 +4,14 @@
  */
 // NOLINTBEGIN(bugprone-suspicious-include): the agent has no library to link
 #include "client/agent/chance.c"
+#include "client/agent/deflate.c"
 #include "client/agent/history.c"
 #include "client/agent/history_file.c"
 #include "client/agent/parts.c"
 #include "client/agent/state.c"
 // NOLINTEND(bugprone-suspicious-include)
 
+#include "archive/unwrap.h"
 #include "fuzz/require.h"
 
 static const struct profile_limits limits = {
@@ -32,11 +34,14 @@ static void check_parts(struct history *history)
 
     REQUIRE(parts_divide(&parts, history, &error));
     for (size_t i = 0; i < parts.count; i++) {
-        struct buffer profile = {0};
-        REQUIRE(part_write(&parts.at[i], history, &profile, &error));
-        REQUIRE(history_add(&received, buffer_span(&profile), NULL,
+        struct buffer upload = {0};
+        struct unwrapped profile;
+        REQUIRE(part_write(&parts.at[i], history, &upload, &error));
+        REQUIRE(unwrap_compressed(buffer_span(&upload), SIZE_MAX / 2, &profile, &error));
+        REQUIRE(history_add(&received, profile.bytes, NULL,
                             &(struct profile_limits)PROFILE_LIMITS_DEFAULT, &plan, &error));
-        buffer_fini(&profile);
+        buffer_fini(&profile.storage);
+        buffer_fini(&upload);
     }
     REQUIRE(received.samples.count == history->samples.count);
     history_fini(&received);
