@@ -9,20 +9,23 @@ CREATE TABLE token_labels (
 -- When an enrol token has its whole rate again, in microseconds since 1970.
 ALTER TABLE tokens ADD COLUMN settled INTEGER NOT NULL DEFAULT 0;
 
--- A label that came from an enrol token, and that no upload changes.
-ALTER TABLE labels ADD COLUMN fixed INTEGER NOT NULL DEFAULT 0;
+-- A revoked enrol token keeps its row, its name and its quota for as long as it has devices.
+ALTER TABLE tokens ADD COLUMN revoked INTEGER NOT NULL DEFAULT 0;
+
+-- Who set the label. 0: an upload; 1: the agent's report; 2: its token, which nobody overrides.
+ALTER TABLE labels ADD COLUMN source INTEGER NOT NULL DEFAULT 0;
 
 -- A phone that has enrolled. The row outlasts a device that an admin removes, to keep it away.
 CREATE TABLE agents (
-    id         INTEGER PRIMARY KEY AUTOINCREMENT,
-    device     TEXT NOT NULL UNIQUE,
-    identity   TEXT NOT NULL, -- the SHA-256 of its secret, whose start is in the device's name
-    token      INTEGER NOT NULL, -- with which it last enrolled; that may be revoked by now
-    token_name TEXT NOT NULL,
-    state      INTEGER NOT NULL, -- 0: active; 1: stopped; 2: leaving, along with its token
-    build      TEXT NOT NULL,    -- these two are as it last reported them
-    trouble    TEXT NOT NULL
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    device   TEXT NOT NULL UNIQUE,
+    identity TEXT NOT NULL,    -- the SHA-256 of its secret, whose start is in the device's name
+    token    INTEGER NOT NULL, -- with which it last enrolled; a stopped agent's may be gone
+    state    INTEGER NOT NULL, -- 0: active; 1: stopped; 2: leaving, along with its token
+    build    TEXT NOT NULL,    -- these two are as it last reported them
+    trouble  TEXT NOT NULL
 ) STRICT;
+CREATE INDEX agents_by_token ON agents (token, state);
 CREATE INDEX agents_leaving ON agents (id) WHERE state = 2;
 CREATE INDEX agents_in_trouble ON agents (trouble, build) WHERE trouble <> '';
 

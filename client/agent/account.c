@@ -53,13 +53,17 @@ bool account_load(int folder, struct account *account, bool *was_damaged, struct
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         struct account copy;
         if (read_copy(folder, copies[i], &copy, error)) {
-            *account = sound++ == 0 ? copy : *account;
+            *account = sound == 0 ? copy : *account;
+            sound++;
         } else if (error->code == ERROR_NOT_FOUND || error->code == ERROR_CORRUPT) {
             *was_damaged |= error->code == ERROR_CORRUPT;
             lost++;
         }
     }
     if (lost == COUNT_OF(copies)) {
+        if (*was_damaged) {
+            log_warning("both copies of the account are lost, so this is now a new device");
+        }
         *account = (struct account){0};
         chance_digits(account->identity, sizeof account->identity);
         return account_save(folder, account, error);

@@ -6,6 +6,7 @@
  */
 #include "enrolment.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <zlib.h>
 
@@ -22,14 +23,17 @@ struct fleet_token {
     int64_t checksum;
 };
 
-static bool is_token(struct span text)
+static bool is_enrol_token(struct span text)
 {
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] <= ' ' || text.data[i] > '~') {
-            return false;
-        }
+    size_t end = strlen(ENROL_TOKEN_PREFIX);
+
+    if (!span_has_prefix(text, ENROL_TOKEN_PREFIX) || text.size > LABEL_MAX_BYTES) {
+        return false;
     }
-    return text.size <= LABEL_MAX_BYTES;
+    while (end < text.size && isxdigit(text.data[end])) {
+        end++;
+    }
+    return end == text.size;
 }
 
 static bool parse_token(struct span content, struct fleet_token *token, struct error *error)
@@ -41,9 +45,9 @@ static bool parse_token(struct span content, struct fleet_token *token, struct e
     if (!lines_init(&lines, content, error)) {
         return false;
     }
-    if (!lines_next(&lines, &line) || !is_token(line) || lines_next(&lines, &another)) {
+    if (!lines_next(&lines, &line) || !is_enrol_token(line) || lines_next(&lines, &another)) {
         return error_set(error, ERROR_INVALID,
-                         "it must hold one token, as 'fleetprof token add' prints it");
+                         "it must hold one token, as 'fleetprof token add --role enrol' prints it");
     }
     snprintf(token->text, sizeof token->text, "%.*s", (int)line.size, (const char *)line.data);
     token->checksum = (int64_t)crc32(0, line.data, (uInt)line.size);
@@ -145,15 +149,15 @@ bool enrolment_get_plan(struct enrolment *enrolment, const char *build, struct a
 {
     const struct account *account = &enrolment->account;
     struct fleet_token token;
-    struct error token_failure;
-    bool has_token = read_token(enrolment->token_file, &token, &token_failure);
+    struct error *token_failure = &enrolment->token_failure;
+    bool has_token = read_token(enrolment->token_file, &token, token_failure);
 
     /* The new token may have other labels, and the old one may soon take its devices along. */
     if (*account->credential && has_token && token.checksum != account->token_checksum) {
         if (enrol(enrolment, build, &token, plan, error)) {
             return true;
         }
-        log_warning("%s", error->message);
+        *token_failure = *error;
     }
     if (*account->credential) {
         if (ask_with_credential(enrolment, build, plan, error)) {
@@ -164,7 +168,7 @@ bool enrolment_get_plan(struct enrolment *enrolment, const char *build, struct a
         }
     }
     if (!has_token) {
-        *error = token_failure;
+        *error = *token_failure;
         return false;
     }
     return enrol(enrolment, build, &token, plan, error);

@@ -12,11 +12,12 @@ struct enrolment {
     const char *token_file;
     struct arena *arena; /* for the plans */
     struct account account;
+    struct error token_failure; /* why the token is of no use, though the credential may be */
 };
 
 /*
- * Afterwards the account has a credential, unless the plan is to wait or to stop. These block, and
- * fail as link_send() does.
+ * Afterwards the account has a credential, unless the plan is to wait or to stop. It blocks, and
+ * fails as link_send() does.
  */
 bool enrolment_get_plan(struct enrolment *enrolment, const char *build, struct agent_plan *plan,
                         struct error *error);

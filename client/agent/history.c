@@ -97,15 +97,15 @@ static bool pack(struct span sample, struct buffer *packed, struct error *error)
         return false;
     }
     /* The room that compressing needed would add up over thousands of samples. */
-    uint8_t *exact = malloc(fresh.size);
-    if (exact) {
-        buffer_fini(packed);
-        *packed = (struct buffer){memcpy(exact, fresh.data, fresh.size), fresh.size, fresh.size, 0};
-    }
-    buffer_fini(&fresh);
-    if (!exact) {
+    struct buffer exact = {.data = malloc(fresh.size), .size = fresh.size, .capacity = fresh.size};
+    if (!exact.data) {
+        buffer_fini(&fresh);
         return error_no_memory(error);
     }
+    memcpy(exact.data, fresh.data, fresh.size);
+    buffer_fini(&fresh);
+    buffer_fini(packed);
+    *packed = exact;
     return true;
 }
 

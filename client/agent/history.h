@@ -34,7 +34,7 @@ struct history_sample {
     struct buffer all; /* these two are packed; see history_unpack() */
     struct buffer unsent;
     enum sample_backlog backlog;
-    size_t part;     /* the one that carries its backlog, or 0 */
+    size_t part;     /* the last one that carries its backlog, or 0 */
     int64_t absence; /* for how many saves no profile has had it */
 };
 

@@ -53,7 +53,7 @@ bool link_open(struct link *link, const char *server, const char *ca_file, struc
 {
     CURL *handle = curl_easy_init();
 
-    *link = (struct link){.handle = handle, .server = server};
+    *link = (struct link){.handle = handle, .server = server, .ca_file = ca_file};
     if (!handle) {
         return error_set(error, ERROR_NO_MEMORY, "libcurl does not start");
     }
@@ -111,17 +111,19 @@ void link_add(struct link *link, const char *name, const char *value)
     curl_free(escaped);
 }
 
-/* Takes the message out of the daemon's JSON. It is only for the log, so escapes get little care.
- */
+/* Takes the message out of the daemon's JSON. It is only logged, so escapes get little care. */
 static void find_message(const char *answer, char *message, size_t size)
 {
     static const char start[] = "\"message\":\"";
-    const char *at = answer ? strstr(answer, start) : NULL;
+    const char *found = answer ? strstr(answer, start) : NULL;
+    const char *at = found ? found + strlen(start) : "";
     size_t length = 0;
 
-    for (at = at ? at + strlen(start) : ""; *at && *at != '"' && length + 1 < size; at++) {
-        at += at[0] == '\\' && at[1];
-        message[length++] = *at;
+    while (*at && *at != '"' && length + 1 < size) {
+        if (at[0] == '\\' && at[1]) {
+            at++;
+        }
+        message[length++] = *at++;
     }
     message[length] = '\0';
 }
@@ -171,9 +173,12 @@ static bool explain_failure(const struct link *link, CURLcode code, struct error
     }
     switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
-        return error_set(error, ERROR_INVALID, "%s: %s (--ca-file names whom to trust)",
+        return error_set(error, ERROR_INVALID,
+                         "%s: %s (check the server's name, this device's clock, and --ca-file)",
                          link->server, detail);
     case CURLE_SSL_CACERT_BADFILE:
+        return error_set(error, ERROR_INVALID, "cannot read the authorities in %s: %s",
+                         link->ca_file ? link->ca_file : "the system", detail);
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_WRITE_ERROR:

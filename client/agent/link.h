@@ -9,6 +9,7 @@
 struct link {
     CURL *handle;
     const char *server;
+    const char *ca_file;
     struct buffer url;
     struct buffer answer; /* to the last request */
     int64_t retry_after;  /* how long its refusal asked us to wait, or 0 */
@@ -16,7 +17,7 @@ struct link {
     char curl_message[CURL_ERROR_SIZE];
 };
 
-/* It borrows `server`. Without a `ca_file` it trusts the system's authorities. */
+/* It borrows both texts. Without a `ca_file` it trusts the system's authorities. */
 bool link_open(struct link *link, const char *server, const char *ca_file, struct error *error);
 /* Also safe on a zeroed link, and after a failure. */
 void link_close(struct link *link);

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "api/limits.h"
 #include "base/utf8.h"
 #include "service.h"
 
@@ -39,16 +40,40 @@ static _Noreturn void exit_with_usage(const char *problem)
     exit(AGENT_USAGE);
 }
 
+/* The daemon would refuse every report, and with it the agent's trouble. */
 static void add_label(struct agent_settings *settings, const char *label)
 {
+    size_t key_size = strcspn(label, "=");
     struct error error;
 
-    if (*label == '=' || !strchr(label, '=') || !printable_check(label, &error)) {
+    if (key_size == 0 || !label[key_size] || !printable_check(label, &error)) {
         exit_with_usage("a --label is KEY=VALUE, in printable UTF-8");
+    }
+    if (key_size > LABEL_MAX_BYTES || strlen(label + key_size + 1) > LABEL_MAX_BYTES) {
+        exit_with_usage("a --label's key and value may each have 255 bytes at most");
+    }
+    for (size_t i = 0; i < settings->labels.count; i++) {
+        if (strncmp(settings->labels.at[i], label, key_size + 1) == 0) {
+            exit_with_usage("two --label options have the same key");
+        }
+    }
+    if (settings->labels.count == MAX_LABELS) {
+        exit_with_usage("it takes 32 --label options at most");
     }
     if (!vec_push(&settings->labels, label)) {
         exit_with_usage("out of memory");
     }
+}
+
+static bool is_server_url(const char *url)
+{
+    struct span text = span_of_text(url);
+
+    if (!span_has_prefix(text, "https://") && !span_has_prefix(text, "http://")) {
+        return false;
+    }
+    const char *host = strstr(url, "://") + strlen("://");
+    return strcspn(host, ":/") > 0 && !strpbrk(host, "?#@ ");
 }
 
 static void take_option(struct agent_settings *settings, int option)
@@ -97,9 +122,7 @@ static void read_command_line(int argc, char **argv, struct agent_settings *sett
     if (!settings->server || !settings->token_file || !settings->state) {
         exit_with_usage("it needs --server, --token-file and --state");
     }
-    struct span server = span_of_text(settings->server);
-    bool has_scheme = span_has_prefix(server, "https://") || span_has_prefix(server, "http://");
-    if (!has_scheme || strpbrk(settings->server, "?#@ ")) {
+    if (!is_server_url(settings->server)) {
         exit_with_usage("--server is a URL such as https://HOST:PORT");
     }
 }

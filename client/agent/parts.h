@@ -9,13 +9,15 @@
 
 #include "history.h"
 
+struct part_entry {
+    struct history_sample *sample;
+    /* If not, it is listed without items, because others have receivers from its dex file. */
+    bool has_backlog;
+};
+
 struct upload_part {
-    size_t number; /* from 1 */
-    /*
-     * All have one app and one version. Those with this part's number bring their backlog. The rest
-     * are listed without items, because the others have receivers from their dex files.
-     */
-    VEC(struct history_sample *) samples;
+    size_t number;                  /* from 1 */
+    VEC(struct part_entry) entries; /* all of one app and one version */
 };
 
 struct upload_parts {
@@ -23,7 +25,8 @@ struct upload_parts {
 };
 
 /* Fills the zeroed `parts`, and numbers each sample's part. Call parts_fini() in any case. */
-bool parts_divide(struct upload_parts *parts, struct history *history, struct error *error);
+bool parts_divide(struct upload_parts *parts, struct history *history,
+                  const struct agent_plan *plan, struct error *error);
 void parts_fini(struct upload_parts *parts);
 
 /* Appends the part's profile, inside gzip. */

@@ -82,6 +82,8 @@ static void read_snapshot(struct round *round)
         if (!history_add(&round->history, buffer_span(&snapshot), NULL, &snapshot_limits,
                          &round->plan, &error)) {
             note_trouble(round, AGENT_FAILED, "the agent cannot read Android's snapshot", &error);
+        } else if (snapshot.size == 0) {
+            note_trouble(round, AGENT_OK, "Android's snapshot is empty", NULL);
         }
     } else if (is_optional && error.code == ERROR_FORBIDDEN) {
         log_info("%s", error.message);
@@ -178,7 +180,7 @@ static bool send_part(struct round *round, const struct upload_part *part, const
     link_begin(link, "/v1/uploads");
     link_add(link, "build", round->history.build);
     link_add(link, "device", round->plan.device);
-    link_add(link, "package", part->samples.at[0]->app);
+    link_add(link, "package", part->entries.at[0].sample->app);
     link_add(link, "base", base);
     link_add(link, "mark", mark);
     bool ok = link_send(link, round->enrolment.account.credential, &body, error);
@@ -204,6 +206,11 @@ static bool send_parts(struct round *round, const struct upload_parts *parts, st
             base = is_saved ? mark : base;
             continue;
         }
+        /* Such as a quota. It will not pass, and must hold up neither the report nor an update. */
+        if (error->code == ERROR_INVALID) {
+            note_trouble(round, AGENT_FAILED, "the daemon refuses this phone's uploads", error);
+            return true;
+        }
         if (error->code != ERROR_BAD_FILE) {
             return false;
         }
@@ -215,12 +222,12 @@ static bool send_parts(struct round *round, const struct upload_parts *parts, st
     return true;
 }
 
-static bool send_backlog(struct round *round, struct error *error)
+static bool send_backlog(struct round *round, const struct agent_plan *plan, struct error *error)
 {
     struct upload_parts parts = {0};
 
     history_begin_series(&round->history);
-    bool ok = parts_divide(&parts, &round->history, error);
+    bool ok = parts_divide(&parts, &round->history, plan, error);
     /* A round that brings nothing new writes nothing to the phone's flash. */
     if (ok && (parts.count > 0 || round->history.changed)) {
         ok = send_parts(round, &parts, error);
@@ -246,7 +253,7 @@ static bool finish_earlier_build(struct round *round, struct error *error)
     }
     if (plan.order == PLAN_SEND) {
         history_follow_plan(&round->history, &plan);
-        if (!send_backlog(round, error)) {
+        if (!send_backlog(round, &plan, error)) {
             return false;
         }
     }
@@ -260,12 +267,11 @@ static bool load_history(struct round *round, struct error *error)
     struct history *history = &round->history;
     bool is_there = history_load(history, round->folder, error);
 
-    if (!is_there && error->code == ERROR_NO_MEMORY) {
-        return false;
-    }
-    if (!is_there && error->code != ERROR_NOT_FOUND) {
+    if (!is_there && error->code == ERROR_CORRUPT) {
         note_trouble(round, AGENT_OK, "the agent's state was damaged", error);
         history_remove(round->folder);
+    } else if (!is_there && error->code != ERROR_NOT_FOUND) {
+        note_trouble(round, AGENT_OK, "the agent cannot read its state", error);
     }
     if (is_there && strcmp(history->build, round->build) != 0 &&
         !finish_earlier_build(round, error)) {
@@ -280,12 +286,14 @@ static bool carry_out_plan(struct round *round, struct error *error)
     if (!load_history(round, error)) {
         return false;
     }
+    /* The build may have been removed, and what it had must not come back from here. */
     if (round->plan.order != PLAN_SEND) {
+        history_remove(round->folder);
         return true;
     }
     history_follow_plan(&round->history, &round->plan);
     read_profiles(round);
-    return send_backlog(round, error);
+    return send_backlog(round, &round->plan, error);
 }
 
 /* The round as a whole */
@@ -332,6 +340,10 @@ static bool visit(struct round *round, bool only_reports, struct error *error)
     }
     if (!*round->enrolment.account.credential) {
         return true;
+    }
+    if (round->enrolment.token_failure.code != ERROR_NONE) {
+        note_trouble(round, AGENT_OK, "the token in this phone's image is of no use",
+                     &round->enrolment.token_failure);
     }
     if (!only_reports && !carry_out_plan(round, error)) {
         return false;
@@ -395,13 +407,13 @@ static bool run(struct round *round, bool only_reports, struct error *error)
     return true;
 }
 
-struct round_outcome round_run(const struct agent_settings *settings, const char *trouble)
+struct round_outcome round_run(const struct agent_settings *settings, const struct error *trouble)
 {
     struct round round = {.settings = settings, .folder = -1};
     struct error error;
 
     if (trouble) {
-        note_trouble(&round, AGENT_FAILED, trouble, NULL);
+        note_trouble(&round, status_of(trouble), trouble->message, NULL);
     }
     if (!run(&round, trouble != NULL, &error)) {
         log_error("%s", error.message);

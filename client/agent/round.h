@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
 #include "settings.h"
 
 /* As the client's. */
@@ -21,9 +22,9 @@ struct round_outcome {
 };
 
 /*
- * Runs a round and logs how it went. It blocks. With `trouble`, which is a fixed sentence, it
- * reports just that and reads no profile.
+ * Runs a round and logs how it went. It blocks. With `trouble`, whose message is a fixed sentence,
+ * it reports just that and reads no profile.
  */
-struct round_outcome round_run(const struct agent_settings *settings, const char *trouble);
+struct round_outcome round_run(const struct agent_settings *settings, const struct error *trouble);
 
 #endif

@@ -43,13 +43,14 @@ static void save_schedule(const struct agent_service *service)
 
 static void log_next_round(const struct agent_service *service)
 {
-    int64_t wait = MAX(service->schedule.due - clock_now(), 0);
+    int64_t now = clock_now();
+    int64_t wait = schedule_is_due(&service->schedule, now) ? 0 : service->schedule.due - now;
 
     log_info("the next round is due in %lld minutes", (long long)(wait / MINUTE));
 }
 
 /* Returns false if the child did not live to the round's end. */
-static bool run_in_child(struct agent_service *service, const char *trouble)
+static bool run_in_child(struct agent_service *service, const struct error *trouble)
 {
     int status;
 
@@ -67,8 +68,9 @@ static bool run_in_child(struct agent_service *service, const char *trouble)
     return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
-static void run_round(struct agent_service *service, const char *trouble)
+static void run_round(struct agent_service *service, const struct error *trouble)
 {
+    static const struct error crash = {ERROR_BUSY, "a round of the agent crashed or was killed"};
     struct round_schedule before = service->schedule;
 
     /* The round counts as failed until it has ended, or a reboot in it would repeat it at once. */
@@ -76,7 +78,7 @@ static void run_round(struct agent_service *service, const char *trouble)
                   clock_now());
     save_schedule(service);
     if (!run_in_child(service, trouble)) {
-        run_in_child(service, "a round of the agent crashed or was killed");
+        run_in_child(service, &crash);
     } else {
         service->schedule = before;
         schedule_next(&service->schedule, *service->outcome, clock_now());
@@ -131,7 +133,7 @@ static void wake(struct agent_service *service)
     }
     /* A phone that cannot tell would stay unseen, so it sends the few bytes that say so. */
     if (!phone_find_obstacle(&obstacle, &error)) {
-        run_round(service, error.message);
+        run_round(service, &error);
         return;
     }
     if (!obstacle) {

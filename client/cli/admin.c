@@ -30,7 +30,8 @@ static const struct cli_option audit_options[] = {
 static const struct table_column token_columns[] = {
     {"NAME", "name", COLUMN_TEXT},       {"ROLE", "role", COLUMN_TEXT},
     {"DEVICE", "device", COLUMN_TEXT},   {"CREATED", "created", COLUMN_TEXT},
-    {"EXPIRES", "expires", COLUMN_TEXT}, {"NEW DEVICES", "devices_made", COLUMN_NUMBER},
+    {"EXPIRES", "expires", COLUMN_TEXT}, {"REVOKED", "revoked", COLUMN_TEXT},
+    {"AGENTS", "agents", COLUMN_NUMBER}, {"DEVICES MADE", "devices_made", COLUMN_NUMBER},
     {"LABELS", "labels", COLUMN_LIST},   {0},
 };
 

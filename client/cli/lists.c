@@ -88,6 +88,7 @@ static const struct cli_option devices_options[] = {
     {"build", "B", OPTION_TEXT, 0, "only this build's"},
     {"label", "KEY=VALUE", OPTION_LABEL, 0, "only those with this label"},
     {"quiet", "DURATION", OPTION_TEXT, 0, "only those silent for so long, such as 7d"},
+    {"enrolled-by", "TOKEN", OPTION_TEXT, 0, "only those of the enrol token of this name"},
     {"troubled", NULL, OPTION_SWITCH, 0, "only those whose agents report trouble"},
     {"refused", NULL, OPTION_SWITCH, OPTION_LOCAL, "list refused uploads, and why"},
     {"unmatched", NULL, OPTION_SWITCH, OPTION_LOCAL,

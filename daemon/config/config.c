@@ -72,7 +72,7 @@ static const struct field package_fields[] = {
 static const struct field agent_fields[] = {
     {"builds", &field_texts, AT(policy.agents.builds)},
     {"devices_per_build", &field_integer, AT(policy.agents.devices_per_build), 0, MANY},
-    {"apps", &field_texts, AT(agents.apps)},
+    {"apps", &field_texts, AT(policy.agents.apps)},
     {"every", &field_duration, AT(agents.every)},
     {"credential_lifetime", &field_duration, AT(agents.credential_lifetime)},
     {"devices_per_token", &field_integer, AT(agents.devices_per_token), 0, MANY},
@@ -254,7 +254,7 @@ static bool read_settings(struct config *config, const struct config_source *sou
     if (!read_addresses(config, error)) {
         return error_wrap(error, "listen");
     }
-    if (!check_apps(&config->agents.apps, error)) {
+    if (!check_apps(&config->policy.agents.apps, error)) {
         return error_wrap(error, "agents.apps");
     }
     if (!tls_load(&config->tls, error)) {

@@ -43,7 +43,6 @@ struct limits {
 
 /* The rest of the section "agents" is in the upload policy. A limit of 0 is none. */
 struct agents_settings {
-    struct strings apps;
     int64_t every;
     int64_t credential_lifetime;
     int64_t devices_per_token;

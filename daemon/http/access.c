@@ -45,15 +45,16 @@ bool access_check(const struct api_caller *caller, enum access needed, struct er
                      role_names[needed], role_names[caller->role]);
 }
 
-bool access_new_token(struct secret *token, struct digest *digest, struct error *error)
+bool access_new_token(enum access role, struct secret *token, struct digest *digest,
+                      struct error *error)
 {
-    uint8_t bytes[(sizeof token->text - sizeof TOKEN_PREFIX) / 2];
+    const char *prefix = role == ACCESS_ENROL ? ENROL_TOKEN_PREFIX : TOKEN_PREFIX;
+    uint8_t bytes[(sizeof token->text - sizeof ENROL_TOKEN_PREFIX) / 2];
 
     if (getentropy(bytes, sizeof bytes) != 0) {
         return error_system(error, "random bytes");
     }
-    *token = (struct secret){TOKEN_PREFIX};
-    hex_write(bytes, sizeof bytes, token->text + strlen(TOKEN_PREFIX));
+    hex_write(bytes, sizeof bytes, mempcpy(token->text, prefix, strlen(prefix)));
     *digest = digest_of(span_of_text(token->text));
     return true;
 }
@@ -79,6 +80,9 @@ bool access_check_token(const struct token_row *token, struct error *error)
 {
     if (token->id == 0) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
+    }
+    if (strcmp(token->role, role_names[ACCESS_ENROL]) == 0) {
+        return true;
     }
     if (token->expires != 0 && token->expires <= clock_now()) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);

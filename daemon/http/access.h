@@ -2,6 +2,7 @@
 #ifndef FLEETPROF_HTTP_ACCESS_H
 #define FLEETPROF_HTTP_ACCESS_H
 
+#include "api/agent_plan.h"
 #include "base/digest.h"
 #include "store/store.h"
 
@@ -32,7 +33,7 @@ struct api_caller {
 };
 
 struct secret {
-    char text[sizeof "fp_" + 64];
+    char text[sizeof ENROL_TOKEN_PREFIX + 64];
 };
 
 const char *access_name(enum access role);
@@ -42,10 +43,14 @@ bool access_parse(const char *name, enum access *role, struct error *error);
 bool access_check(const struct api_caller *caller, enum access needed, struct error *error);
 
 /* A new token, and the digest to store in its place. */
-bool access_new_token(struct secret *token, struct digest *digest, struct error *error);
+bool access_new_token(enum access role, struct secret *token, struct digest *digest,
+                      struct error *error);
 /* The digest of the token in an Authorization header, which may be NULL. */
 bool access_read_header(const char *header, struct digest *digest, struct error *error);
-/* ERROR_UNAUTHENTICATED if the row is that of no token, or of one that has expired. */
+/*
+ * ERROR_UNAUTHENTICATED if the row is that of no token, or of one that has expired. An enrol token
+ * passes even if it has expired or is revoked, since its one route still serves its own phones.
+ */
 bool access_check_token(const struct token_row *token, struct error *error);
 /* The caller that a valid token stands for. Its text is copied into the arena. */
 bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,

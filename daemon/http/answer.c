@@ -173,7 +173,7 @@ static void log_outcome(const struct http_request *request, enum log_level level
 }
 
 /* A stranger's parameters are never read, so strangers share one entry for each cause. */
-static void note_arrival(const struct http_request *request)
+static void note_arrival(const struct http_request *request, const struct error *outcome)
 {
     const struct query_string *query = &request->call.query;
     const struct api_caller *caller = &request->call.caller;
@@ -183,10 +183,10 @@ static void note_arrival(const struct http_request *request)
 
     if (query->declared) {
         arrival.bound_device = caller->device ? caller->device : request->peer->device;
-        arrival.device = query_text(query, "device");
+        arrival.device = query_declares(query, "device") ? query_text(query, "device") : NULL;
         arrival.build = query_text(query, "build");
     }
-    arrivals_note(&request->server->arrivals, arrival, &request->error);
+    arrivals_note(&request->server->arrivals, arrival, outcome);
 }
 
 /* Whether the route ran and may have changed something, other than for a device. */
@@ -226,7 +226,13 @@ static void note_outcome(const struct http_request *request)
     vitals->requests[code]++;
     if (is_upload) {
         vitals->uploads[code]++;
-        note_arrival(request);
+        note_arrival(request, &request->error);
+    }
+    /* A phone that cannot enrol has no other way to be seen. */
+    if (route && route->role == ACCESS_ENROL && code != ERROR_NONE) {
+        struct error refusal = request->error;
+        error_prefix(&refusal, "a phone cannot enrol");
+        note_arrival(request, &refusal);
     }
     if (is_upload && code == ERROR_NONE) {
         vitals_note_ack(vitals, (size_t)request->received,

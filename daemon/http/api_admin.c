@@ -47,7 +47,7 @@ static bool api_add_token(struct api_call *call, struct error *error)
     if (!check_token_labels(&call->query.labels, role, error)) {
         return false;
     }
-    if (!access_new_token(&secret, &digest, error)) {
+    if (!access_new_token(role, &secret, &digest, error)) {
         return false;
     }
     json_text(call->json, "name", token.name);
@@ -68,7 +68,11 @@ static bool describe_token(struct api_call *call, const struct token_row *token,
                            struct error *error)
 {
     struct label_rows labels;
+    int64_t agents;
 
+    if (!store_count_agents(call->tx, token->id, &agents, error)) {
+        return false;
+    }
     if (!store_list_token_labels(call->tx, token->id, &call->arena, &labels, error)) {
         return false;
     }
@@ -77,6 +81,8 @@ static bool describe_token(struct api_call *call, const struct token_row *token,
     json_text(entry, "device", text_or_null(token->device));
     json_time(entry, "created", token->created);
     json_time(entry, "expires", token->expires);
+    json_bool(entry, "revoked", token->revoked);
+    json_integer(entry, "agents", agents);
     json_integer(entry, "devices_made", token->devices_made);
     cJSON *object = json_object(entry, "labels");
     for (size_t i = 0; i < labels.count; i++) {
@@ -103,7 +109,7 @@ static bool api_revoke_token(struct api_call *call, struct error *error)
 
     json_text(call->json, "revoked", name);
     call->revoked = true;
-    if (!store_remove_token(call->tx, name, error)) {
+    if (!store_revoke_token(call->tx, name, error)) {
         return false;
     }
     return call_audit(call, "token revoke", name, error);

@@ -30,6 +30,7 @@ static bool make_plan(struct api_call *call, const char *device, struct agent_pl
                       struct error *error)
 {
     const struct upload_policy *policy = &call->config->policy;
+    const struct limits *limits = &call->config->limits;
     struct build_demand demand;
 
     if (!store_find_demand(call->tx, &policy->agents, query_text(&call->query, "build"), device,
@@ -44,7 +45,10 @@ static bool make_plan(struct api_call *call, const char *device, struct agent_pl
         plan->mark = demand.mark;
         plan->allowed_packages = policy->allowed_packages;
         plan->denied_packages = policy->denied_packages;
-        plan->apps = call->config->agents.apps;
+        plan->apps = policy->agents.apps;
+        /* An item takes at least a byte of an agent's estimate. */
+        plan->max_bytes = MIN(MIN(limits->upload_bytes, limits->inflated_bytes), limits->items);
+        plan->max_groups = limits->groups;
     }
     return true;
 }
@@ -63,7 +67,7 @@ static bool answer_with_credential(struct api_call *call, int64_t agent, struct 
     struct secret secret;
     struct digest digest;
 
-    if (!access_new_token(&secret, &digest, error)) {
+    if (!access_new_token(ACCESS_AGENT, &secret, &digest, error)) {
         return false;
     }
     if (!store_add_credential(call->tx, agent, digest.hex, expires, call->caller.agent.credential,
@@ -74,20 +78,23 @@ static bool answer_with_credential(struct api_call *call, int64_t agent, struct 
     return answer_with(call, plan);
 }
 
-/* The token is in every phone's image, so whoever has a phone may be the one who calls. */
-static bool charge_token(struct api_call *call, struct enrol_token_row *token, struct error *error)
+static bool check_token_holds(const struct enrol_token_row *token, struct error *error)
 {
-    const struct agents_settings *settings = &call->config->agents;
-    struct allowance allowance = {settings->enrolments_per_hour, HOUR};
+    if (!token->id || token->revoked) {
+        return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
+    }
+    if (token->expires != 0 && token->expires <= clock_now()) {
+        return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);
+    }
+    return true;
+}
+
+static bool take_rate(struct api_call *call, struct enrol_token_row *token, struct error *error)
+{
+    struct allowance allowance = {call->config->agents.enrolments_per_hour, HOUR};
     int64_t now = clock_now();
 
-    if (settings->devices_per_token && token->devices_made >= settings->devices_per_token) {
-        return error_set(error, ERROR_QUOTA,
-                         "this token may enrol %lld devices at most (agents.devices_per_token)",
-                         (long long)settings->devices_per_token);
-    }
-    /* Only a clock that was ahead leaves such a debt. A refusal stores nothing, so it would stay.
-     */
+    /* Only a clock that was ahead leaves such a debt, and no refusal would ever cut it. */
     if (token->settled / 1000 > now + HOUR) {
         token->settled = 0;
     }
@@ -97,6 +104,26 @@ static bool charge_token(struct api_call *call, struct enrol_token_row *token, s
                          (long long)allowance.count);
     }
     return true;
+}
+
+/* Phones that change over from another token skip the rate, since an update brings all at once. */
+static bool adopt(struct api_call *call, struct agent_row *agent, struct enrol_token_row *token,
+                  struct error *error)
+{
+    int64_t quota = call->config->agents.devices_per_token;
+
+    if (quota && token->devices_made >= quota) {
+        return error_set(error, ERROR_QUOTA,
+                         "this token may enrol %lld devices at most (agents.devices_per_token)",
+                         (long long)quota);
+    }
+    if (!agent->id && !take_rate(call, token, error)) {
+        return false;
+    }
+    if (!agent->id && !store_add_agent(call->tx, agent, clock_now(), error)) {
+        return false;
+    }
+    return store_adopt_agent(call->tx, agent, token, error);
 }
 
 /* `agent->id` is 0 for a new phone. */
@@ -144,14 +171,16 @@ static bool api_enrol(struct api_call *call, struct error *error)
     if (!store_find_enrol_token(call->tx, call->caller.token, &call->arena, &token, error)) {
         return false;
     }
-    if (!token.id) {
-        return error_set(error, ERROR_UNAUTHENTICATED, "the token has just been revoked");
-    }
     if (!identify(call, &agent, error)) {
         return false;
     }
     if (agent.state == AGENT_STOPPED) {
         return answer_with(call, plan_to_stop(call));
+    }
+    /* A token's own phones outlast it, even if a restore has lost their credentials. */
+    bool is_own = agent.id && agent.token == token.id && agent.state == AGENT_ACTIVE;
+    if (!is_own && !check_token_holds(&token, error)) {
+        return false;
     }
     if (agent.state == AGENT_LEAVING) {
         return error_set(error, ERROR_BUSY, "this device is being removed");
@@ -164,13 +193,7 @@ static bool api_enrol(struct api_call *call, struct error *error)
         plan.every *= STRANGER_PATIENCE;
         return answer_with(call, plan);
     }
-    if (!agent.id && !charge_token(call, &token, error)) {
-        return false;
-    }
-    if (!agent.id && !store_add_agent(call->tx, &agent, &token, clock_now(), error)) {
-        return false;
-    }
-    if (!store_adopt_agent(call->tx, &agent, &token, error)) {
+    if (!is_own && !adopt(call, &agent, &token, error)) {
         return false;
     }
     return answer_with_credential(call, agent.id, plan, error);

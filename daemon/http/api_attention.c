@@ -154,7 +154,7 @@ static bool add_devices(struct attention_list *list, struct error *error)
 {
     struct api_call *call = list->call;
     int64_t now = clock_now();
-    struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY, false};
+    struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY, false, ""};
     struct page quiet = {0};
     struct device_rows none;
     struct activity_rows hours;
@@ -197,7 +197,7 @@ static bool add_troubles(struct attention_list *list, struct error *error)
         const struct trouble_row *row = &troubles.at[i];
         buffer_text(&list->command, "fleetprof devices --troubled");
         json_printf(add_item(list, "agent_trouble", (struct job_key){0}, 0), "message",
-                    "%lld agent%s on build %s report%s: %s", (long long)row->agents,
+                    "%lld agent%s on build %s report%s: \"%s\"", (long long)row->agents,
                     row->agents == 1 ? "" : "s", row->build, row->agents == 1 ? "s" : "",
                     row->trouble);
     }
@@ -218,7 +218,8 @@ static bool add_spent_tokens(struct attention_list *list, struct error *error)
         buffer_text(&list->command, "fleetprof token list");
         json_printf(add_item(list, "token_spent", (struct job_key){0}, 0), "message",
                     "The token %s has enrolled %lld devices, and enrols no more. If your fleet is "
-                    "that large, raise agents.devices_per_token. If not, the token has leaked.",
+                    "that large, raise agents.devices_per_token. If not, the token has leaked: "
+                    "revoke it with --remove-devices.",
                     tokens.at[i].name, (long long)tokens.at[i].devices_made);
     }
     return true;

@@ -125,6 +125,7 @@ static bool api_list_devices(struct api_call *call, struct error *error)
         .label = labels->count ? labels->at[0] : (struct label){"", ""},
         .silent_since = quiet ? MAX(clock_now() - quiet, 1) : 0,
         .only_troubled = query_switch(&call->query, "troubled"),
+        .token = call_filter(call, "enrolled_by"),
     };
     struct page page = call_page(call);
     struct device_rows devices;
@@ -278,7 +279,8 @@ const struct api_route devices_routes[] = {
      .parameters = {NEEDS(NAME, "device")}},
     {"GET", "/v1/devices", ACCESS_READ, RUN_READ, .handler = api_list_devices,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), TAKES(LABELS, "label"),
-                    TAKES(DURATION, "quiet"), TAKES(SWITCH, "troubled"), PAGED}},
+                    TAKES(DURATION, "quiet"), TAKES(SWITCH, "troubled"),
+                    TAKES(NAME, "enrolled_by"), PAGED}},
     {"GET", "/v1/refusals", ACCESS_READ, RUN_READ, .handler = api_list_refusals,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), PAGED}},
     {"GET", "/v1/activity", ACCESS_READ, RUN_READ, .handler = api_activity,

@@ -2,12 +2,12 @@
 #ifndef FLEETPROF_HTTP_QUERY_H
 #define FLEETPROF_HTTP_QUERY_H
 
+#include "api/limits.h"
 #include "base/arena.h"
 #include "store/rows.h"
 
 enum {
-    MAX_PARAMETERS = 16,
-    MAX_LABELS = 32
+    MAX_PARAMETERS = 16
 };
 
 enum parameter_type {

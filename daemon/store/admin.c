@@ -4,10 +4,11 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/nearest.h"
+#include "store/agents.h"
 #include "store/internal.h"
 
-#define TOKEN_COLUMNS "id, name, role, device, created, expires, devices_made"
-#define TOKEN_MEMBERS id, name, role, device, created, expires, devices_made
+#define TOKEN_COLUMNS "id, name, role, device, created, expires, revoked, devices_made"
+#define TOKEN_MEMBERS id, name, role, device, created, expires, revoked, devices_made
 #define FILE_COLUMNS "name, version, length(content), sha256, stored"
 #define FILE_MEMBERS name, version, size, sha256, stored
 
@@ -32,6 +33,19 @@ bool no_such_name(struct tx *tx, const char *what, const char *name, struct sql 
     return nearest_suggest(&nearest, error);
 }
 
+static bool refuse_taken_name(struct tx *tx, const char *name, struct error *error)
+{
+    bool enrols;
+
+    if (!sql_exists(tx, SQL("SELECT 1 FROM tokens WHERE name = $1 AND role = 'enrol'", TEXT(name)),
+                    &enrols, error)) {
+        return false;
+    }
+    return error_set(error, ERROR_CONFLICT, "there is a token \"%s\" already; %s", name,
+                     enrols ? "choose another name, since its devices go by that one"
+                            : "revoke it, or choose another name");
+}
+
 bool store_add_token(struct tx *tx, const struct token_row *token, const char *sha256,
                      struct error *error)
 {
@@ -44,16 +58,14 @@ bool store_add_token(struct tx *tx, const struct token_row *token, const char *s
         return false;
     }
     if (sql_changes(tx) != 1) {
-        return error_set(error, ERROR_CONFLICT,
-                         "there is a token \"%s\" already; revoke it, or choose another name",
-                         token->name);
+        return refuse_taken_name(tx, token->name, error);
     }
     return true;
 }
 
 static const char select_token[] =
     "SELECT " TOKEN_COLUMNS ", 0, 0, 0 FROM tokens WHERE sha256 = $1 UNION ALL"
-    " SELECT token, device, 'agent', device, 0, expires, 0, credentials.id, agent, state"
+    " SELECT token, device, 'agent', device, 0, expires, 0, 0, credentials.id, agent, state"
     " FROM credentials JOIN agents ON agent = agents.id WHERE sha256 = $1";
 
 bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
@@ -82,16 +94,25 @@ bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *to
                     INTO_LIST(tokens, TOKEN_MEMBERS), arena, error);
 }
 
-bool store_remove_token(struct tx *tx, const char *name, struct error *error)
+bool sweep_tokens(struct tx *tx, struct error *error)
 {
-    if (!sql_run(tx, SQL("DELETE FROM tokens WHERE name = $1", TEXT(name)), error)) {
+    return sql_run(tx,
+                   SQL("DELETE FROM tokens WHERE revoked = 1 AND NOT EXISTS"
+                       " (SELECT 1 FROM agents WHERE token = tokens.id AND state <> $1)",
+                       INT(AGENT_STOPPED)),
+                   error);
+}
+
+bool store_revoke_token(struct tx *tx, const char *name, struct error *error)
+{
+    if (!sql_run(tx, SQL("UPDATE tokens SET revoked = 1 WHERE name = $1", TEXT(name)), error)) {
         return false;
     }
     if (sql_changes(tx) != 1) {
         return no_such_name(tx, "token", name, SQL("SELECT name FROM tokens ORDER BY name"),
                             "`fleetprof token list` lists them", error);
     }
-    return true;
+    return sweep_tokens(tx, error);
 }
 
 static bool no_such_file(struct tx *tx, const char *name, struct error *error)

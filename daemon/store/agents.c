@@ -3,14 +3,16 @@
 #include "base/pattern.h"
 #include "store/internal.h"
 
-#define ENROL_TOKENS "SELECT id, name, devices_made, settled FROM tokens WHERE role = 'enrol'"
-#define ENROL_TOKEN_MEMBERS id, name, devices_made, settled
+#define ENROL_TOKENS                                                                               \
+    "SELECT id, name, revoked, expires, devices_made, settled FROM tokens WHERE role = 'enrol'"
+#define ENROL_TOKEN_MEMBERS id, name, revoked, expires, devices_made, settled
 
 bool store_find_agent(struct tx *tx, const char *device, struct arena *arena,
                       struct agent_row *agent, struct error *error)
 {
     return sql_row(tx,
-                   SQL("SELECT id, device, identity, token, token_name, state, build, trouble"
+                   SQL("SELECT id, device, identity, token,"
+                       " (SELECT name FROM tokens WHERE tokens.id = token), state, build, trouble"
                        " FROM agents WHERE device = $1",
                        TEXT(device)),
                    INTO(agent, id, device, identity, token, token_name, state, build, trouble),
@@ -28,8 +30,8 @@ bool store_list_spent_tokens(struct tx *tx, int64_t devices, int64_t now, struct
                              struct enrol_token_rows *tokens, struct error *error)
 {
     return sql_rows(tx,
-                    SQL(ENROL_TOKENS " AND devices_made >= $1 AND (expires = 0 OR expires > $2)"
-                                     " ORDER BY name",
+                    SQL(ENROL_TOKENS " AND devices_made >= $1 AND revoked = 0"
+                                     " AND (expires = 0 OR expires > $2) ORDER BY name",
                         INT(devices), INT(now)),
                     INTO_LIST(tokens, ENROL_TOKEN_MEMBERS), arena, error);
 }
@@ -57,16 +59,16 @@ bool store_list_token_labels(struct tx *tx, int64_t token, struct arena *arena,
         INTO_LIST(labels, name, value), arena, error);
 }
 
-bool store_add_agent(struct tx *tx, struct agent_row *agent, const struct enrol_token_row *token,
-                     int64_t now, struct error *error)
+bool store_count_agents(struct tx *tx, int64_t token, int64_t *count, struct error *error)
 {
-    if (!sql_run(tx,
-                 SQL("UPDATE tokens SET devices_made = devices_made + 1, settled = $2"
-                     " WHERE id = $1",
-                     INT(token->id), INT(token->settled)),
-                 error)) {
-        return false;
-    }
+    return sql_integer(tx,
+                       SQL("SELECT count(*) FROM agents WHERE token = $1 AND state = $2",
+                           INT(token), INT(AGENT_ACTIVE)),
+                       count, error);
+}
+
+bool store_add_agent(struct tx *tx, struct agent_row *agent, int64_t now, struct error *error)
+{
     if (!sql_run(tx,
                  SQL("INSERT INTO devices (name, first_seen, last_upload) VALUES ($1, $2, $2)"
                      " ON CONFLICT (name) DO NOTHING",
@@ -75,10 +77,10 @@ bool store_add_agent(struct tx *tx, struct agent_row *agent, const struct enrol_
         return false;
     }
     return sql_integer(tx,
-                       SQL("INSERT INTO agents (device, identity, token, token_name, state, build,"
-                           " trouble) VALUES ($1, $2, $3, $4, $5, $6, '') RETURNING id",
-                           TEXT(agent->device), TEXT(agent->identity), INT(token->id),
-                           TEXT(token->name), INT(AGENT_ACTIVE), TEXT(agent->build)),
+                       SQL("INSERT INTO agents (device, identity, token, state, build, trouble)"
+                           " VALUES ($1, $2, 0, $3, $4, '') RETURNING id",
+                           TEXT(agent->device), TEXT(agent->identity), INT(AGENT_ACTIVE),
+                           TEXT(agent->build)),
                        &agent->id, error);
 }
 
@@ -92,8 +94,14 @@ bool store_adopt_agent(struct tx *tx, const struct agent_row *agent,
         return false;
     }
     if (!sql_run(tx,
-                 SQL("UPDATE agents SET token = $2, token_name = $3 WHERE id = $1", INT(agent->id),
-                     INT(token->id), TEXT(token->name)),
+                 SQL("UPDATE tokens SET devices_made = devices_made + 1, settled = $2"
+                     " WHERE id = $1",
+                     INT(token->id), INT(token->settled)),
+                 error)) {
+        return false;
+    }
+    if (!sql_run(tx,
+                 SQL("UPDATE agents SET token = $2 WHERE id = $1", INT(agent->id), INT(token->id)),
                  error)) {
         return false;
     }
@@ -116,39 +124,31 @@ bool store_add_credential(struct tx *tx, int64_t agent, const char *sha256, int6
 
 bool store_dismiss_agents(struct tx *tx, const char *token, int64_t *count, struct error *error)
 {
-    struct {
-        int64_t id;
-        int64_t enrols;
-    } live;
+    bool has_other_role;
 
-    if (!sql_row(tx,
-                 SQL("SELECT id, CASE role WHEN 'enrol' THEN 1 ELSE 0 END FROM tokens"
-                     " WHERE name = $1",
-                     TEXT(token)),
-                 INTO(&live, id, enrols), NULL, error)) {
+    if (!sql_exists(tx,
+                    SQL("SELECT 1 FROM tokens WHERE name = $1 AND role <> 'enrol'", TEXT(token)),
+                    &has_other_role, error)) {
         return false;
     }
-    if (live.id && !live.enrols) {
+    if (has_other_role) {
         return error_set(error, ERROR_INVALID, "only an enrol token can take its devices along");
     }
     if (!sql_run(tx,
-                 SQL("UPDATE agents SET state = $3, trouble = ''"
-                     " WHERE token_name = $1 AND $2 IN (0, token) AND state <> $4",
-                     TEXT(token), INT(live.id), INT(AGENT_LEAVING), INT(AGENT_STOPPED)),
+                 SQL("UPDATE agents SET state = $2, trouble = '' WHERE state = $3"
+                     " AND token = (SELECT id FROM tokens WHERE name = $1)",
+                     TEXT(token), INT(AGENT_LEAVING), INT(AGENT_ACTIVE)),
                  error)) {
         return false;
     }
     *count = sql_changes(tx);
-    if (!sql_run(
-            tx,
-            SQL("DELETE FROM credentials WHERE agent IN (SELECT id FROM agents WHERE state = 2)"),
-            error)) {
+    if (!sql_run(tx,
+                 SQL("DELETE FROM credentials"
+                     " WHERE agent IN (SELECT id FROM agents WHERE " IS_LEAVING ")"),
+                 error)) {
         return false;
     }
-    if (!live.id && *count > 0) {
-        return true;
-    }
-    return store_remove_token(tx, token, error);
+    return store_revoke_token(tx, token, error);
 }
 
 /* Counting stops at the number that matters, so a build with a million devices costs no more. */
@@ -216,6 +216,13 @@ static bool check_demand(struct tx *tx, const struct upload_record *upload, stru
     }
     if (demand.refusal) {
         return error_set(error, ERROR_FORBIDDEN, "%s", demand.refusal);
+    }
+    /* It would only take one of the build's places. */
+    if (upload->changes.count == 0 && !upload->is_repeat) {
+        return error_set(error, ERROR_FORBIDDEN, "the upload has no sample that is wanted");
+    }
+    if (*upload->package && !strings_contain(&agent->policy->apps, upload->package)) {
+        return error_set(error, ERROR_FORBIDDEN, "this app is not among agents.apps");
     }
     bool is_repeat = agent->mark && strcmp(agent->mark, demand.mark) == 0;
     if (agent->base && strcmp(agent->base, demand.mark) != 0 && !is_repeat) {
@@ -291,7 +298,7 @@ bool store_commit_report(struct tx *tx, const struct agent_report *report, struc
                      &device, error)) {
         return false;
     }
-    if (!set_labels(tx, device, report->labels, error)) {
+    if (!set_labels(tx, device, report->labels, LABEL_FROM_REPORT, error)) {
         return false;
     }
     return !report->is_current || note_repeat(tx, device, report, error);

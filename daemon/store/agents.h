@@ -34,8 +34,10 @@ bool store_find_agent(struct tx *tx, const char *device, struct arena *arena,
 /* Enrolment */
 
 struct enrol_token_row {
-    int64_t id; /* 0 if it has been revoked */
+    int64_t id; /* 0 if it is gone */
     const char *name;
+    int64_t revoked;
+    int64_t expires;
     int64_t devices_made;
     int64_t settled; /* see allowance_take() */
 };
@@ -43,7 +45,7 @@ ROWS_OF(enrol_token_rows, struct enrol_token_row);
 
 bool store_find_enrol_token(struct tx *tx, int64_t id, struct arena *arena,
                             struct enrol_token_row *token, struct error *error);
-/* Those that have not expired, and have enrolled at least `devices`. */
+/* Those that still hold, and have enrolled at least `devices`. */
 bool store_list_spent_tokens(struct tx *tx, int64_t devices, int64_t now, struct arena *arena,
                              struct enrol_token_rows *tokens, struct error *error);
 
@@ -52,20 +54,22 @@ bool store_add_token_labels(struct tx *tx, const char *token, struct labels labe
 bool store_list_token_labels(struct tx *tx, int64_t token, struct arena *arena,
                              struct label_rows *labels, struct error *error);
 
-/* Adds the agent and its device, sets `agent->id`, and counts it against the token as given. */
-bool store_add_agent(struct tx *tx, struct agent_row *agent, const struct enrol_token_row *token,
-                     int64_t now, struct error *error);
-/* Makes the agent one of this token's, with its labels in place of an earlier token's. */
+/* How many active agents have last enrolled with the token. */
+bool store_count_agents(struct tx *tx, int64_t token, int64_t *count, struct error *error);
+
+/* Adds the agent and its device, and sets `agent->id`. store_adopt_agent() must follow. */
+bool store_add_agent(struct tx *tx, struct agent_row *agent, int64_t now, struct error *error);
+/*
+ * Makes the agent one of this token's, with its labels in place of an earlier token's. It counts
+ * against the token, whose `settled` is stored as given.
+ */
 bool store_adopt_agent(struct tx *tx, const struct agent_row *agent,
                        const struct enrol_token_row *token, struct error *error);
 /* The agent loses its other credentials but `kept`, which may be 0. */
 bool store_add_credential(struct tx *tx, int64_t agent, const char *sha256, int64_t expires,
                           int64_t kept, struct error *error);
 
-/*
- * Revokes the token, and makes its agents leave. If it has been revoked already, that goes for the
- * agents of every token that had the name. ERROR_NOT_FOUND if there is neither token nor agent.
- */
+/* Revokes the enrol token, if need be, and makes its agents leave. Gives their number. */
 bool store_dismiss_agents(struct tx *tx, const char *token, int64_t *count, struct error *error);
 
 /* Rounds */

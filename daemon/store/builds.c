@@ -339,6 +339,9 @@ bool store_sweep(struct tx *tx, struct error *error)
                  error)) {
         return false;
     }
+    if (!sweep_tokens(tx, error)) {
+        return false;
+    }
     if (!store_sweep_jobs(tx, error)) {
         return false;
     }

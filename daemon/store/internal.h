@@ -64,10 +64,24 @@ bool no_such_device(struct tx *tx, const char *name, struct error *error);
 /* Notes that the input of every merge that reads the device has changed. */
 bool touch_streams_of(struct tx *tx, int64_t device, struct error *error);
 
-/* Sets or removes each, but none that a token has fixed. */
-bool set_labels(struct tx *tx, int64_t device, struct labels labels, struct error *error);
+/* The schema has these numbers too. */
+enum label_source {
+    LABEL_FROM_UPLOAD = 0,
+    LABEL_FROM_REPORT = 1,
+    LABEL_FROM_TOKEN = 2,
+};
+
+/* Sets or removes each, but none that is from a token. A report also removes those it lacks. */
+bool set_labels(struct tx *tx, int64_t device, struct labels labels, enum label_source source,
+                struct error *error);
 /* Gives the device the token's labels, in place of those that another token has fixed. */
 bool fix_labels(struct tx *tx, int64_t device, int64_t token, struct error *error);
+
+/* AGENT_LEAVING, spelled out so that the databases use its partial index. */
+#define IS_LEAVING "state = 2"
+
+/* Deletes the revoked tokens that have no devices left. */
+bool sweep_tokens(struct tx *tx, struct error *error);
 
 /* Fails unless the agent is active, its build is wanted from it, and its base is there. */
 bool check_agent_upload(struct tx *tx, const struct upload_record *upload, struct error *error);

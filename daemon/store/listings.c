@@ -20,10 +20,13 @@
     " OR name IN (SELECT device FROM agents WHERE build = $2 AND trouble <> ''))"                  \
     " AND ($3 = '' OR EXISTS (SELECT 1 FROM labels WHERE device = devices.id"                      \
     " AND labels.name = $3 AND value = $4)) AND ($5 = 0 OR last_upload < $5)"                      \
-    " AND ($6 = 0 OR name IN (SELECT device FROM agents WHERE trouble <> ''))"
+    " AND ($6 = 0 OR name IN (SELECT device FROM agents WHERE trouble <> ''))"                     \
+    " AND ($7 = '' OR name IN (SELECT agents.device FROM agents JOIN tokens ON token = tokens.id"  \
+    " WHERE tokens.name = $7))"
 #define DEVICE_FILTER(filter)                                                                      \
     TEXT((filter)->match), TEXT((filter)->build), TEXT((filter)->label.name),                      \
-        TEXT((filter)->label.value), INT((filter)->silent_since), INT((filter)->only_troubled)
+        TEXT((filter)->label.value), INT((filter)->silent_since), INT((filter)->only_troubled),    \
+        TEXT((filter)->token)
 
 bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
                         struct arena *arena, struct device_rows *devices, struct error *error)
@@ -35,7 +38,7 @@ bool store_list_devices(struct tx *tx, const struct device_filter *filter, struc
     return sql_rows(tx,
                     SQL("SELECT id, name, first_seen, last_upload,"
                         " (SELECT sum(times) FROM refusals WHERE device = devices.name)" DEVICES
-                        " ORDER BY name LIMIT $7 OFFSET $8",
+                        " ORDER BY name LIMIT $8 OFFSET $9",
                         DEVICE_FILTER(filter), INT(page->limit), INT(page->offset)),
                     INTO_LIST(devices, id, name, first_seen, last_upload, refusals), arena, error);
 }

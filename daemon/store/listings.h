@@ -31,6 +31,7 @@ struct device_filter {
     struct label label;
     int64_t silent_since;
     bool only_troubled;
+    const char *token; /* that enrolled it */
 };
 
 struct device_row {

@@ -109,6 +109,10 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
                  error)) {
         return false;
     }
+    /* Or else the names of other phones would be suggested, which are all alike. */
+    if (!device && sql_changes(tx) > 0) {
+        return error_set(error, ERROR_NOT_FOUND, "the device \"%s\" is removed already", name);
+    }
     if (!delete_refusals(tx, name, error)) {
         return false;
     }
@@ -126,7 +130,7 @@ static bool purge_agents(struct tx *tx, int64_t *rows, struct error *error)
     struct device_rows leaving;
     bool ok = sql_rows(tx,
                        SQL("SELECT devices.id, name FROM agents JOIN devices ON name = device"
-                           " WHERE state = 2 LIMIT $1",
+                           " WHERE " IS_LEAVING " LIMIT $1",
                            INT(SLICE_ROWS)),
                        INTO_LIST(&leaving, id, name), &arena, error);
 

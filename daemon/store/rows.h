@@ -210,7 +210,8 @@ struct device_limits {
 
 /* Whose uploads are wanted, among the phones that have enrolled. */
 struct agent_policy {
-    struct strings builds;     /* globs; empty for all */
+    struct strings builds; /* globs; empty for all */
+    struct strings apps;
     int64_t devices_per_build; /* 0 for any number */
 };
 
@@ -355,6 +356,7 @@ struct token_row {
     const char *device; /* empty for any */
     int64_t created;
     int64_t expires; /* 0 for never */
+    int64_t revoked; /* an enrol token stays while it has devices */
     int64_t devices_made;
     /* The rest is 0 but for a credential. */
     int64_t credential;

@@ -183,7 +183,7 @@ bool store_commit_upload(struct tx *tx, const struct upload_record *upload, stru
 
 /* Deletes the device, and journals the withdrawal of its samples. ERROR_NOT_FOUND if unknown. */
 bool store_remove_device(struct tx *tx, const char *name, struct error *error);
-/* Deletes the streams, jobs and dex entries that nothing needs any more. */
+/* Deletes the streams, tokens, jobs and dex entries that nothing needs any more. */
 bool store_sweep(struct tx *tx, struct error *error);
 
 /* Streams */
@@ -293,7 +293,7 @@ bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
                        struct error *error);
 /* This and the others that take a name give ERROR_NOT_FOUND for an unknown one. */
-bool store_remove_token(struct tx *tx, const char *name, struct error *error);
+bool store_revoke_token(struct tx *tx, const char *name, struct error *error);
 
 bool store_put_file(struct tx *tx, const char *name, struct span content, int64_t now,
                     struct error *error);

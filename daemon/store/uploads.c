@@ -403,8 +403,9 @@ static bool charge_token(struct upload_commit *commit, struct error *error)
     /* A token that is past one quota may still create the other things. */
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (counts[i].now > 0 && counts[i].most != 0 && counts[i].total > counts[i].most) {
-            return error_set(error, ERROR_QUOTA, "this token may create %lld %s at most",
-                             (long long)counts[i].most, counts[i].what);
+            return error_set(error, ERROR_QUOTA,
+                             "this token may create %lld %s at most (token_quota.%s)",
+                             (long long)counts[i].most, counts[i].what, counts[i].what);
         }
     }
     return true;
@@ -434,7 +435,8 @@ static bool write_upload(struct upload_commit *commit, struct error *error)
     if (!note_build_and_device(commit, error)) {
         return false;
     }
-    if (!set_labels(commit->tx, commit->device.id, commit->upload->labels, error)) {
+    if (!set_labels(commit->tx, commit->device.id, commit->upload->labels, LABEL_FROM_UPLOAD,
+                    error)) {
         return false;
     }
     /* Even an upload without samples gives the device a build. */

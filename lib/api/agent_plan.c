@@ -23,6 +23,13 @@ static void write_text(const char *key, const char *value, struct buffer *out)
     }
 }
 
+static void write_limit(const char *key, int64_t limit, struct buffer *out)
+{
+    if (limit > 0) {
+        buffer_printf(out, "%s %lld\n", key, (long long)limit);
+    }
+}
+
 static void write_list(const char *key, const struct strings *values, struct buffer *out)
 {
     for (size_t i = 0; i < values->count; i++) {
@@ -39,6 +46,8 @@ void agent_plan_write(const struct agent_plan *plan, struct buffer *out)
     write_text("credential", plan->credential, out);
     write_text("renew", plan->renew ? "yes" : "", out);
     write_text("mark", plan->mark, out);
+    write_limit("bytes", plan->max_bytes, out);
+    write_limit("groups", plan->max_groups, out);
     write_list("allow", &plan->allowed_packages, out);
     write_list("deny", &plan->denied_packages, out);
     write_list("app", &plan->apps, out);
@@ -50,6 +59,8 @@ struct plan_words {
     const char *order;
     const char *every;
     const char *renew;
+    const char *bytes;
+    const char *groups;
 };
 
 /* Returns false if memory runs out. */
@@ -68,6 +79,8 @@ static bool take_value(struct agent_plan *plan, struct plan_words *words, const 
         {"credential", &plan->credential, NULL},
         {"renew", &words->renew, NULL},
         {"mark", &plan->mark, NULL},
+        {"bytes", &words->bytes, NULL},
+        {"groups", &words->groups, NULL},
         {"allow", NULL, &plan->allowed_packages},
         {"deny", NULL, &plan->denied_packages},
         {"app", NULL, &plan->apps},
@@ -88,6 +101,8 @@ static bool take_value(struct agent_plan *plan, struct plan_words *words, const 
 static bool read_words(const struct plan_words *words, struct agent_plan *plan, struct error *error)
 {
     plan->renew = strcmp(words->renew, "yes") == 0;
+    plan->max_bytes = strtoll(words->bytes, NULL, 10);
+    plan->max_groups = strtoll(words->groups, NULL, 10);
     if (!duration_parse(words->every, &plan->every, error)) {
         return error_set(error, ERROR_BAD_FILE, "the plan does not say when to ask again");
     }
@@ -103,7 +118,7 @@ static bool read_words(const struct plan_words *words, struct agent_plan *plan, 
 bool agent_plan_read(struct span text, struct arena *arena, struct agent_plan *plan,
                      struct error *error)
 {
-    struct plan_words words = {"", "", ""};
+    struct plan_words words = {"", "", "", "", ""};
 
     *plan = (struct agent_plan){.reason = "", .device = "", .credential = "", .mark = ""};
     if (!span_has_suffix(text, "\n" END "\n") || memchr(text.data, '\0', text.size)) {

@@ -10,6 +10,9 @@
 #include "base/arena.h"
 #include "base/vec.h"
 
+/* An enrol token goes into public images, so tools must be able to tell it from an admin's. */
+#define ENROL_TOKEN_PREFIX "fp_enrol_"
+
 enum {
     AGENT_IDENTITY_DIGITS = 64,
     AGENT_TROUBLE_BYTES = 300
@@ -31,7 +34,9 @@ struct agent_plan {
     const char *credential; /* a new one */
     bool renew;             /* the agent should ask for a new one */
 
-    const char *mark; /* of the last upload that the daemon has of this build */
+    const char *mark;  /* of the last upload that the daemon has of this build */
+    int64_t max_bytes; /* these two bound one upload before compression; 0 for no limit */
+    int64_t max_groups;
     struct strings allowed_packages;
     struct strings denied_packages;
     struct strings apps;

@@ -1,8 +1,12 @@
-/* The most that one uploaded file may hold, of whatever kind. */
+/* The most that one request and one uploaded file may hold, of whatever kind. */
 #ifndef FLEETPROF_API_LIMITS_H
 #define FLEETPROF_API_LIMITS_H
 
 #include <stddef.h>
+
+enum {
+    MAX_LABELS = 32
+};
 
 struct profile_limits {
     size_t inflated_bytes; /* of all sections together; also of a gzip or zip wrapper's content */

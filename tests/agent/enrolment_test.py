@@ -52,15 +52,20 @@ class EnrolmentTest(AgentTest):
         phone.round(FIRST, "--label=ring=public", "--label=site=", "--label=ram=low")
         query = {"build": "b", "device": phone.name, "label": ["ring=x", "site="]}
         self.assertEqual(
-            self.call(phone.credential, "POST", "/v1/uploads", b"", **query).code, "ok"
+            self.call(phone.credential, "POST", "/v1/uploads", FIRST, **query).code, "ok"
         )
         labels = {"ring": "dog food&", "site": "a", "ram": "low"}
         self.assertEqual(self.devices()[phone.name]["labels"], labels)
 
+        self.send(b"", device=phone.name, label="owner=lab")
+        phone.round(FIRST, "--label=ram=low", "--label=dropped=soon")
+
         phone.token_file = self.enrol_token("new", "--label=ram=high")
         self.assertEqual(phone.round(), [])
-        (device,) = self.devices().values()
-        self.assertEqual((device["labels"], device["enrolled_by"]), ({"ram": "high"}, "new"))
+        (device,) = self.devices(enrolled_by="new").values()
+        labels = {"ram": "high", "owner": "lab"}
+        self.assertEqual((device["labels"], device["enrolled_by"]), (labels, "new"))
+        self.assertEqual(self.devices(enrolled_by="old"), {})
         for role, label in ("submit", "a=b"), ("enrol", "a="):
             made = self.daemon.request("POST", "/v1/tokens", name="t", role=role, label=label)
             self.assert_refused(made, 400, "invalid", "label")
@@ -83,6 +88,9 @@ class EnrolmentTest(AgentTest):
         self.assertEqual(self.enrol().code, "ok")
         self.assert_refused(self.enrol(), 429, "quota", "agents.devices_per_token")
         self.assertEqual(self.enrol(identity=known).code, "ok")
+        other = self.enrol_token("third")
+        self.assertEqual(self.enrol(other, b"2" * 64).code, "ok")
+        self.assert_refused(self.enrol(identity=b"2" * 64), 429, "quota")
         self.assertIn("fleet has enrolled 3 devices", self.attention("token_spent")[0])
 
     def test_both_limits_are_on_by_default(self):
@@ -135,14 +143,39 @@ class EnrolmentTest(AgentTest):
         token = self.token_file.read_text().strip()
         self.phone(self.file("saved", f"\ufeff# The fleet's\r\n\r\n  {token} \r\n")).round(FIRST)
         self.assertEqual(len(self.devices()), 1)
-        for content in "", f"{token}\n{token}", f"{token} x":
+        for content in "", f"{token}\n{token}", f"{token} x", self.daemon.token("a", "admin"):
             phone = self.phone(self.file("wrong", content))
             phone.round(status=1)
             self.assertIn("wrong: it must hold one token", phone.log)
             self.assertEqual(phone.requests, [])
-        phone = self.phone(self.file("submit", self.daemon.token("s", "submit")))
-        phone.round(status=1)
-        self.assertIn("this needs the role enrol, and the token has submit", phone.log)
+
+    def test_an_image_with_a_wrong_token_is_seen(self):
+        phone = self.start_fleet()
+        phone.round(FIRST)
+        phone.token_file = self.file("wrong", "fp_enrol_" + "0" * 64)
+        phone.round(LATER)
+        self.assert_stored(phone, LATER)
+        self.assertIn("token in this phone's image", self.devices()[phone.name]["trouble"])
+
+        self.phone(phone.token_file).round(status=1)
+        wait_for(lambda: self.attention("refusals"), "the refusal")
+        self.assertIn("a phone cannot enrol", self.daemon.client("devices", "--refused").stdout)
+
+    def test_a_dead_token_serves_only_its_own_phones_and_keeps_its_quota(self):
+        self.start_fleet(token_quota={"builds": 1})
+        for name, end in ("revoked", "revoked = 1"), ("expired", "expires = 1"):
+            phone = self.phone(self.enrol_token(name))
+            phone.update(name)
+            phone.round(FIRST)
+            database.execute(self.daemon, f"UPDATE tokens SET {end} WHERE name = ?", name)
+            # As a restore loses a credential that was renewed after the backup.
+            database.execute(self.daemon, "DELETE FROM credentials")
+            phone.round(LATER)
+            self.assert_stored(phone, (LATER, {"build": name}))
+            self.assert_refused(self.enrol(phone.token_file), 401, "unauthenticated", name)
+            query = {"build": "another", "device": phone.name}
+            upload = self.call(phone.credential, "POST", "/v1/uploads", FIRST, **query)
+            self.assert_refused(upload, 429, "quota")
 
 
 class RemovalTest(AgentTest):
@@ -156,6 +189,8 @@ class RemovalTest(AgentTest):
         self.assertEqual(phone.round(LATER), [])
         self.assertIn("stops for good", phone.log)
         self.assertFalse((phone.state / "history").exists())
+        again = self.daemon.client("device", "remove", phone.name, status=1)
+        self.assertIn("removed already", again.stderr)
 
         query = {"build": "b", "device": phone.name}
         self.assertEqual(self.call(credential, "POST", "/v1/uploads", FIRST, **query).status, 403)
@@ -202,8 +237,8 @@ class RemovalTest(AgentTest):
         self.assertEqual([*self.devices()], [phone.name])
 
         self.send(b"", device="admin")
-        phone.round()
-        self.assert_stored(phone, LATER)
+        phone.round(snapshot(android=[9]))
+        self.assert_stored(phone, snapshot(android=[9]))
         self.daemon.client("build", "remove", "b")
         phone.update("next")
         phone.round()
@@ -229,6 +264,12 @@ class RemovalTest(AgentTest):
             phone.round(snapshot(android=[9]))
             if revoked_before:
                 self.daemon.client("token", "revoke", name)
+                listed = {
+                    token["name"]: token for token in self.daemon.json("token", "list")["tokens"]
+                }
+                self.assertEqual((listed[name]["revoked"], listed[name]["agents"]), (True, 1))
+                again = self.daemon.request("POST", "/v1/tokens", name=name, role="enrol")
+                self.assert_refused(again, 409, "conflict", "another name")
             said = self.daemon.client("token", "revoke", name, "--remove-devices").stdout
             self.assertEqual(said, f"Revoked {name}, and removed 1 device.\n")
             phone.round(status=1)

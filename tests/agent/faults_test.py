@@ -6,10 +6,10 @@ import shutil
 import time
 import unittest
 
-from agent.phones import AgentTest, app_profile
+from agent.phones import AgentTest, app_profile, flat_app_profile
 from e2e.merging import bare_profile
 
-APPS = ["one", "two"]
+APPS = ["new", "flat"]
 SEEDS = range(1, 41 if os.environ.get("FLEETPROF_FULL") else 3)
 STEPS = 14
 
@@ -19,7 +19,7 @@ class FaultsTest(AgentTest):
         """Gives the phone new profiles. Unless it `grows`, they may lack what the last ones had."""
         chance = self.chance
         if not grows:
-            self.groups, self.apps = {}, {}
+            self.groups, self.methods, self.calls = {}, set(), {}
         for _ in range(3):
             key = f"{chance.choice('ab')}.jar:{chance.choice(['android', 'x', 'y'])}"
             # Another checksum is a module's update, which replaces the jar.
@@ -30,10 +30,13 @@ class FaultsTest(AgentTest):
         boot = bare_profile("016", [(key, *group) for key, group in self.groups.items()])
         self.current = [boot]
         self.agent.use(boot)
-        for app in APPS:
-            self.apps.setdefault(app, set()).add(chance.randrange(60))
-            self.agent.save_app_profile(app, app_profile(self.apps[app]))
-            self.current.append((app_profile(self.apps[app]), {"package": app}))
+        self.methods.add(chance.randrange(60))
+        # Two types in two versions of their dex file, which is as many as a call site holds.
+        self.calls.setdefault(chance.randrange(6), set()).add(chance.randrange(2))
+        flat = flat_app_profile(self.calls, 3 if grows else chance.choice([3, 4]))
+        for app, profile in zip(APPS, [app_profile(self.methods), flat], strict=True):
+            self.agent.save_app_profile(app, profile)
+            self.current.append((profile, {"package": app}))
 
     def disturb(self, request):
         """Strikes a request now and then, before or after the daemon has seen it."""
@@ -95,7 +98,7 @@ class FaultsTest(AgentTest):
         """The phone's own state is harmed only if it `grows`: nothing else has what it forgets."""
         self.chance, self.fault_chance = random.Random(seed), random.Random(-seed)
         self.agent = self.start_fleet(agents={"apps": APPS})
-        self.groups, self.apps = {}, {}
+        self.groups, self.methods, self.calls = {}, set(), {}
         self.taken, self.late, self.backups, self.story = [], [], [], []
         self.relay.disturb = self.disturb
         for _ in range(STEPS):

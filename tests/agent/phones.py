@@ -3,9 +3,11 @@
 import http.server
 import re
 import shutil
+import struct
 import subprocess
 import threading
 import urllib.parse
+import zlib
 from dataclasses import dataclass
 
 from e2e import database, model
@@ -160,6 +162,23 @@ def snapshot(**methods):
 
 def app_profile(methods):
     return bare_profile("015", [("base.apk", 2, methods, [])])
+
+
+def flat_app_profile(calls, other_checksum):
+    """Version 010. `calls` has, for each hot method, its receivers in the app's second dex file."""
+    methods, previous = b"", 0
+    for method, types in sorted(calls.items()):
+        site = struct.pack(f"<HBBB{len(types)}H", 0, 1, 1, len(types), *sorted(types))
+        methods += struct.pack("<HH", method - previous, 1) + site
+        previous = method
+    groups = [(b"base.apk", 2, methods), (b"base.apk!classes2.dex", other_checksum, b"")]
+    plain = b"".join(
+        struct.pack("<HHIII", len(key), 0, len(hot), checksum, 64) + key
+        for key, checksum, hot in groups
+    )
+    plain += b"".join(hot + bytes(16) for *_, hot in groups)
+    packed = zlib.compress(plain)
+    return b"pro\0" + b"010\0" + struct.pack("<BII", 2, len(plain), len(packed)) + packed
 
 
 def stored_samples(daemon, device):

@@ -8,7 +8,7 @@ import socket
 import unittest
 import zlib
 
-from agent.phones import AGENT, AgentTest, app_profile, snapshot, stored_samples
+from agent.phones import AGENT, AgentTest, app_profile, flat_app_profile, snapshot, stored_samples
 from e2e import database
 from e2e.harness import Answer, run, simulate
 from e2e.merging import bare_profile
@@ -117,6 +117,39 @@ class DifferenceTest(AgentTest):
         phone.round(snapshot(android=[2, 9]))
         self.assert_stored(phone, LATER, (snapshot(android=[2, 9]), {"build": build}))
 
+    def test_an_old_build_that_is_refused_holds_up_no_new_one(self):
+        phone = self.start_fleet(token_quota={"builds": 1})
+        phone.round(FIRST)
+        phone.update("past the quota")
+        phone.round(status=1)
+        self.assertIn("refuses this phone's uploads", self.devices()[phone.name]["trouble"])
+        phone.update("b")
+        phone.round(LATER, status=1)
+        self.assert_stored(phone, LATER)
+        self.assertEqual(phone.round(), [])
+
+    def test_receivers_from_two_versions_of_a_dex_file_all_arrive(self):
+        phone = self.start_fleet(agents={"apps": ["shop"]})
+        phone.round()
+        profiles = [flat_app_profile({1: [7]}, 3), flat_app_profile({1: [8], 2: [9]}, 4)]
+        self.relay.disturb = lambda r: None if r.body else self.relay.forward(r)
+        phone.save_app_profile("shop", profiles[0])
+        phone.round(status=75)
+        self.relay.disturb = self.relay.forward
+        phone.save_app_profile("shop", profiles[1])
+        phone.round()
+        self.assert_stored(phone, *[(profile, {"package": "shop"}) for profile in profiles])
+
+    def test_parts_keep_to_the_daemons_limits(self):
+        self.start_fleet()
+        profile = snapshot(**{f"p{number}": range(50) for number in range(7)})
+        for limits in {"groups": 3}, {"items": 300}, {"inflated_bytes": 1200}:
+            self.daemon.reload({"limits": limits})
+            phone = self.phone()
+            self.assertGreater(len(phone.round(profile)), 2)
+            self.daemon.reload({})
+            self.assert_stored(phone, profile)
+
 
 class PlanTest(AgentTest):
     def test_a_build_takes_only_the_devices_that_it_needs(self):
@@ -132,9 +165,14 @@ class PlanTest(AgentTest):
         phones[0].update("private")
         self.assertEqual(phones[0].round(), [])
         self.assertIn("agents.builds", phones[0].log)
-        query = {"build": "private", "device": phones[0].name}
-        refusal = self.call(phones[0].credential, "POST", "/v1/uploads", FIRST, **query)
-        self.assert_refused(refusal, 403, "forbidden", "agents.builds")
+        for body, query, words in [
+            (FIRST, {"build": "private"}, "agents.builds"),
+            (b"", {"build": "next"}, "no sample"),
+            (app_profile([1]), {"build": "b", "package": "shop"}, "agents.apps"),
+        ]:
+            upload = phones[0].credential, "POST", "/v1/uploads", body
+            refusal = self.call(*upload, device=phones[0].name, **query)
+            self.assert_refused(refusal, 403, "forbidden", words)
 
         self.daemon.client("device", "remove", phones[1].name)
         self.assertEqual(len(self.phone().round(FIRST)), 1)
@@ -240,7 +278,7 @@ class TroubleTest(AgentTest):
         self.assertEqual([*self.devices(troubled=1, build="b")], [phone.name])
         self.assertIn("boot profiling is off", self.daemon.client("devices", "--troubled").stdout)
         (item,) = self.attention("agent_trouble")
-        self.assertIn("1 agent on build b reports: boot profiling is off", item)
+        self.assertIn('1 agent on build b reports: "boot profiling is off', item)
 
         phone.override("cmd", "")
         phone.round()
@@ -322,7 +360,7 @@ class ConnectionTest(AgentTest):
         self.daemon.reload({"tls": right})
         for options in [], ["--ca-file", wrong["certificate"]]:
             phone.round(FIRST, *options, server=server, status=1)
-            self.assertIn("--ca-file names whom to trust", phone.log)
+            self.assertIn("and --ca-file", phone.log)
         self.assertEqual(self.devices(), {})
         phone.round(FIRST, "--ca-file", right["certificate"], server=server)
         self.assert_stored(phone, FIRST)
@@ -344,6 +382,9 @@ class ConnectionTest(AgentTest):
             (("--server=example.com", *needed), "--server is a URL"),
             (("--server=https://h", "--label=ram", *needed), "KEY=VALUE"),
             (("--server=https://h", "stray", *needed), "only options"),
+            (("--server=https://", *needed), "--server is a URL"),
+            (("--server=https://h", "--label=a=1", "--label=a=2", *needed), "the same key"),
+            (("--server=https://h", f"--label=a={'x' * 256}", *needed), "255 bytes"),
             (("--insecure",), "--insecure"),
         ]:
             self.assertIn(message, run(AGENT, *words, status=2).stderr)

@@ -6,13 +6,9 @@ import struct
 import time
 import unittest
 
-from agent.phones import AgentTest, snapshot
+from agent.phones import STAND_IN, AgentTest, snapshot
 
-NETWORK = """cat <<END
-Active default network: 100
-  NetworkAgentInfo{network{100} nc{[ Transports: WIFI Capabilities: %sINTERNET ]}}
-END
-exit"""
+METERED = f'"{STAND_IN}/dumpsys" "$@" | sed "s/NOT_METERED&//"; exit'
 NEXT_ROUND = r"the next round is due in (\d+) minutes"
 
 
@@ -26,7 +22,7 @@ class ServiceTest(AgentTest):
     def set_conditions(self, charging="true", metered=False, on_snapshot=":"):
         script = f'[ "$1" != deviceidle ] || exec echo {charging}\n{on_snapshot}'
         self.agent.override("cmd", script)
-        self.agent.override("dumpsys", NETWORK % ("" if metered else "NOT_METERED&"))
+        self.agent.override("dumpsys", METERED if metered else "")
 
     def make_due(self):
         now = int(time.time() * 1000)
@@ -62,7 +58,7 @@ class ServiceTest(AgentTest):
     def test_a_phone_that_cannot_tell_reports_that_and_sends_no_profile(self):
         self.make_due()
         self.set_conditions(charging="Unknown command")
-        self.serve_until(NEXT_ROUND)
+        self.assertLessEqual(int(self.serve_until(NEXT_ROUND)[1]), 15)
         (device,) = self.devices().values()
         self.assertEqual((device["votes"], "charging" in device["trouble"]), (0, True))
 

@@ -15,7 +15,7 @@ from unittest import mock
 
 from client.mock import CLIENT, SOURCE
 
-TOKEN, OTHER_TOKEN = "fp_" + "a" * 64, "fp_" + "b" * 64
+TOKEN, OTHER_TOKEN = "fp_enrol_" + "a" * 64, "fp_enrol_" + "b" * 64
 SERVER = "https://profiles.example:8443"
 
 
@@ -191,6 +191,7 @@ class AddToAndroid(unittest.TestCase):
             ("same key", "--label", "a=b", "--label", "a=c"),
             ("not the token itself", "--token-file", TOKEN),
             ("must hold one token", "--token-file", self.put("two", f"{TOKEN}\n{TOKEN}")),
+            ("another role", "--token-file", self.put("admin", "fp_" + "a" * 64)),
             ("save it as UTF-8", "--token-file", self.put("wide", TOKEN, "utf-16")),
             ("certificates in PEM", "--ca-file", self.token),
         ]:

@@ -32,7 +32,7 @@ static void check_parts(struct history *history)
     struct history received = {0};
     struct error error;
 
-    REQUIRE(parts_divide(&parts, history, &error));
+    REQUIRE(parts_divide(&parts, history, &plan, &error));
     for (size_t i = 0; i < parts.count; i++) {
         struct buffer upload = {0};
         struct unwrapped profile;
