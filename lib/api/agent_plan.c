@@ -23,10 +23,10 @@ static void write_text(const char *key, const char *value, struct buffer *out)
     }
 }
 
-static void write_limit(const char *key, int64_t limit, struct buffer *out)
+static void write_number(const char *key, int64_t number, struct buffer *out)
 {
-    if (limit > 0) {
-        buffer_printf(out, "%s %lld\n", key, (long long)limit);
+    if (number > 0) {
+        buffer_printf(out, "%s %lld\n", key, (long long)number);
     }
 }
 
@@ -41,13 +41,13 @@ void agent_plan_write(const struct agent_plan *plan, struct buffer *out)
 {
     write_line("order", order_names[plan->order], out);
     write_text("reason", plan->reason, out);
-    buffer_printf(out, "every %llds\n", (long long)(plan->every / SECOND));
+    write_number("every", plan->every / SECOND, out);
     write_text("device", plan->device, out);
     write_text("credential", plan->credential, out);
     write_text("renew", plan->renew ? "yes" : "", out);
     write_text("mark", plan->mark, out);
-    write_limit("bytes", plan->max_bytes, out);
-    write_limit("groups", plan->max_groups, out);
+    write_number("bytes", plan->max_bytes, out);
+    write_number("groups", plan->max_groups, out);
     write_list("allow", &plan->allowed_packages, out);
     write_list("deny", &plan->denied_packages, out);
     write_list("app", &plan->apps, out);
@@ -100,12 +100,15 @@ static bool take_value(struct agent_plan *plan, struct plan_words *words, const 
 
 static bool read_words(const struct plan_words *words, struct agent_plan *plan, struct error *error)
 {
+    int64_t seconds = strtoll(words->every, NULL, 10);
+
     plan->renew = strcmp(words->renew, "yes") == 0;
     plan->max_bytes = strtoll(words->bytes, NULL, 10);
     plan->max_groups = strtoll(words->groups, NULL, 10);
-    if (!duration_parse(words->every, &plan->every, error)) {
+    if (seconds <= 0 || seconds > INT64_MAX / SECOND) {
         return error_set(error, ERROR_BAD_FILE, "the plan does not say when to ask again");
     }
+    plan->every = seconds * SECOND;
     for (size_t order = 0; order < COUNT_OF(order_names); order++) {
         if (strcmp(order_names[order], words->order) == 0) {
             plan->order = (enum plan_order)order;

@@ -153,13 +153,13 @@ class DifferenceTest(AgentTest):
 
 class PlanTest(AgentTest):
     def test_a_build_takes_only_the_devices_that_it_needs(self):
-        settings = {"devices_per_build": 2, "builds": ["b", "next*"], "every": "2d"}
+        settings = {"devices_per_build": 2, "builds": ["b", "next*"], "every": "200d"}
         phones = [self.start_fleet(agents=settings), self.phone(), self.phone()]
         phones[2].override("cmd", "exit 9")
         self.assertEqual([len(phone.round(FIRST)) for phone in phones], [1, 1, 0])
         self.assertIn("enough devices", phones[2].log)
         self.assertEqual(len(self.devices()), 2)
-        self.assertIn(b"every 1209600s", self.relay.forward(phones[2].requests[0]).body)
+        self.assertIn(b"every 120960000\n", self.relay.forward(phones[2].requests[0]).body)
         self.assertEqual(len(phones[1].round(LATER)), 1)
 
         phones[0].update("private")
