@@ -16,6 +16,7 @@ client_fleetprof_agent_SOURCES = \
 	client/agent/phone_files.c client/agent/phone_files.h \
 	client/agent/phone_network.c client/agent/phone_network.h \
 	client/agent/round.c client/agent/round.h \
+	client/agent/round_read.c client/agent/round_send.c client/agent/round_steps.h \
 	client/agent/schedule.c client/agent/schedule.h \
 	client/agent/service.c client/agent/service.h \
 	client/agent/settings.h \

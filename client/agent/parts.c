@@ -8,6 +8,8 @@
  */
 #include "parts.h"
 
+#include <assert.h>
+
 #include "art/bitmap.h"
 #include "art/profile_write.h"
 #include "deflate.h"
@@ -323,6 +325,7 @@ static bool load_backlog(void *context, size_t group, struct items *items, struc
 
 static bool list_groups(struct part_source *source, struct profile *profile, struct error *error)
 {
+    assert(source->history->samples.count > 0);
     if (!vec_zeroed(&source->lists, source->history->samples.count)) {
         return error_no_memory(error);
     }

@@ -5,9 +5,12 @@ import struct
 import unittest
 
 from e2e import aot, crafted, recordings
-from e2e.harness import tool
+from e2e.harness import DATABASE, Daemon, tool
 from e2e.merging import MergeTest, bare_profile
 from safety.fleets import FleetTest, made_up, set_aside
+
+# The seeds try the rule, which is the same on each database and under a sanitizer.
+SEEDS = range(2 if DATABASE or Daemon.is_sanitized() else 8)
 
 
 class OutlierTest(FleetTest):
@@ -185,7 +188,7 @@ class OutlierTest(FleetTest):
         most_packages = max(device["packages"] for device in devices)
         honest_lines = set(self.honest.lines("art-profile"))
         outcomes = set()
-        for seed in range(8):
+        for seed in SEEDS:
             rng = random.Random(seed)
             names = {f"odd-{n}" for n in range(rng.choice([1, 2]))}
             for name in sorted(names):
@@ -227,7 +230,7 @@ class HonestVarietyTest(FleetTest):
 
     def test_varied_fleets_lose_no_device(self):
         self.start()
-        for seed in range(8):
+        for seed in SEEDS:
             rng, build = random.Random(seed), f"fleet-{seed}"
             count, usual = rng.choice([8, 10, 12, 20, 30]), rng.choice([2, 5, 20])
             self.register(*self.jars, build=build)
