@@ -76,18 +76,25 @@ bool access_read_header(const char *header, struct digest *digest, struct error 
     return true;
 }
 
-bool access_check_token(const struct token_row *token, struct error *error)
+bool access_check_holds(const struct token_row *token, struct error *error)
 {
-    if (token->id == 0) {
+    if (token->id == 0 || token->revoked) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
-    }
-    if (strcmp(token->role, role_names[ACCESS_ENROL]) == 0) {
-        return true;
     }
     if (token->expires != 0 && token->expires <= clock_now()) {
         return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);
     }
     return true;
+}
+
+bool access_is_enrol_token(const struct token_row *token)
+{
+    return token->id != 0 && strcmp(token->role, role_names[ACCESS_ENROL]) == 0;
+}
+
+bool access_check_token(const struct token_row *token, struct error *error)
+{
+    return access_is_enrol_token(token) || access_check_holds(token, error);
 }
 
 bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,

@@ -47,10 +47,10 @@ bool access_new_token(enum access role, struct secret *token, struct digest *dig
                       struct error *error);
 /* The digest of the token in an Authorization header, which may be NULL. */
 bool access_read_header(const char *header, struct digest *digest, struct error *error);
-/*
- * ERROR_UNAUTHENTICATED if the row is that of no token, or of one that has expired. An enrol token
- * passes even if it has expired or is revoked, since its one route still serves its own phones.
- */
+/* ERROR_UNAUTHENTICATED if the row is that of no token, or of a revoked or expired one. */
+bool access_check_holds(const struct token_row *token, struct error *error);
+bool access_is_enrol_token(const struct token_row *token);
+/* The check for a caller. Any enrol token passes, since its one route still serves its phones. */
 bool access_check_token(const struct token_row *token, struct error *error);
 /* The caller that a valid token stands for. Its text is copied into the arena. */
 bool access_identify(const struct token_row *token, struct arena *arena, struct api_caller *caller,

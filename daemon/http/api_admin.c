@@ -84,10 +84,7 @@ static bool describe_token(struct api_call *call, const struct token_row *token,
     json_bool(entry, "revoked", token->revoked);
     json_integer(entry, "agents", agents);
     json_integer(entry, "devices_made", token->devices_made);
-    cJSON *object = json_object(entry, "labels");
-    for (size_t i = 0; i < labels.count; i++) {
-        json_text(object, labels.at[i].name, labels.at[i].value);
-    }
+    describe_labels(labels, entry);
     return true;
 }
 

@@ -78,18 +78,7 @@ static bool answer_with_credential(struct api_call *call, int64_t agent, struct 
     return answer_with(call, plan);
 }
 
-static bool check_token_holds(const struct enrol_token_row *token, struct error *error)
-{
-    if (!token->id || token->revoked) {
-        return error_set(error, ERROR_UNAUTHENTICATED, "the token is unknown or revoked");
-    }
-    if (token->expires != 0 && token->expires <= clock_now()) {
-        return error_set(error, ERROR_UNAUTHENTICATED, "the token \"%s\" has expired", token->name);
-    }
-    return true;
-}
-
-static bool take_rate(struct api_call *call, struct enrol_token_row *token, struct error *error)
+static bool take_rate(struct api_call *call, struct token_row *token, struct error *error)
 {
     struct allowance allowance = {call->config->agents.enrolments_per_hour, HOUR};
     int64_t now = clock_now();
@@ -107,7 +96,7 @@ static bool take_rate(struct api_call *call, struct enrol_token_row *token, stru
 }
 
 /* Phones that change over from another token skip the rate, since an update brings all at once. */
-static bool adopt(struct api_call *call, struct agent_row *agent, struct enrol_token_row *token,
+static bool adopt(struct api_call *call, struct agent_row *agent, struct token_row *token,
                   struct error *error)
 {
     int64_t quota = call->config->agents.devices_per_token;
@@ -164,11 +153,11 @@ static bool identify(struct api_call *call, struct agent_row *agent, struct erro
 
 static bool api_enrol(struct api_call *call, struct error *error)
 {
-    struct enrol_token_row token;
+    struct token_row token;
     struct agent_row agent;
     struct agent_plan plan;
 
-    if (!store_find_enrol_token(call->tx, call->caller.token, &call->arena, &token, error)) {
+    if (!store_get_token(call->tx, call->caller.token, &call->arena, &token, error)) {
         return false;
     }
     if (!identify(call, &agent, error)) {
@@ -179,7 +168,7 @@ static bool api_enrol(struct api_call *call, struct error *error)
     }
     /* A token's own phones outlast it, even if a restore has lost their credentials. */
     bool is_own = agent.id && agent.token == token.id && agent.state == AGENT_ACTIVE;
-    if (!is_own && !check_token_holds(&token, error)) {
+    if (!is_own && !access_check_holds(&token, error)) {
         return false;
     }
     if (agent.state == AGENT_LEAVING) {

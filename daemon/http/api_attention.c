@@ -208,19 +208,26 @@ static bool add_spent_tokens(struct attention_list *list, struct error *error)
 {
     struct api_call *call = list->call;
     int64_t quota = call->config->agents.devices_per_token;
-    struct enrol_token_rows tokens = {0};
+    struct token_rows tokens = {0};
+    size_t listed = 0;
 
-    if (quota &&
-        !store_list_spent_tokens(call->tx, quota, clock_now(), &call->arena, &tokens, error)) {
+    if (quota && !store_list_tokens(call->tx, &call->arena, &tokens, error)) {
         return false;
     }
-    for (size_t i = 0; i < MIN(tokens.count, MAX_ITEMS_OF_A_KIND); i++) {
+    for (size_t i = 0; i < tokens.count && listed < MAX_ITEMS_OF_A_KIND; i++) {
+        const struct token_row *token = &tokens.at[i];
+        bool is_spent = access_is_enrol_token(token) && token->devices_made >= quota;
+        struct error lapse;
+        if (!is_spent || !access_check_holds(token, &lapse)) {
+            continue;
+        }
+        listed++;
         buffer_text(&list->command, "fleetprof token list");
         json_printf(add_item(list, "token_spent", (struct job_key){0}, 0), "message",
                     "The token %s has enrolled %lld devices, and enrols no more. If your fleet is "
                     "that large, raise agents.devices_per_token. If not, the token has leaked: "
                     "revoke it with --remove-devices.",
-                    tokens.at[i].name, (long long)tokens.at[i].devices_made);
+                    token->name, (long long)token->devices_made);
     }
     return true;
 }

@@ -58,6 +58,15 @@ static bool describe_standing(struct device_lister *lister, int64_t device, cJSO
     return true;
 }
 
+void describe_labels(struct label_rows labels, cJSON *entry)
+{
+    cJSON *object = json_object(entry, "labels");
+
+    for (size_t i = 0; i < labels.count; i++) {
+        json_text(object, labels.at[i].name, labels.at[i].value);
+    }
+}
+
 static bool describe_agent(struct api_call *call, const char *device, cJSON *entry,
                            struct error *error)
 {
@@ -89,10 +98,7 @@ static bool describe_device(struct device_lister *lister, const struct device_ro
     for (size_t i = 0; i < builds.count; i++) {
         json_text(list, NULL, builds.at[i]);
     }
-    cJSON *object = json_object(entry, "labels");
-    for (size_t i = 0; i < labels.count; i++) {
-        json_text(object, labels.at[i].name, labels.at[i].value);
-    }
+    describe_labels(labels, entry);
     if (!describe_samples(lister, device->id, entry, error)) {
         return false;
     }

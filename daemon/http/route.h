@@ -144,6 +144,7 @@ bool call_audit(struct api_call *call, const char *action, const char *subject,
 /* Entries that the answers of several files have in common. */
 bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
                     struct error *error);
+void describe_labels(struct label_rows labels, cJSON *entry);
 void describe_job_key(const struct job_key *key, cJSON *entry);
 
 /* The store's empty text is null in JSON. */

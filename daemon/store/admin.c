@@ -7,8 +7,8 @@
 #include "store/agents.h"
 #include "store/internal.h"
 
-#define TOKEN_COLUMNS "id, name, role, device, created, expires, revoked, devices_made"
-#define TOKEN_MEMBERS id, name, role, device, created, expires, revoked, devices_made
+#define TOKEN_COLUMNS "id, name, role, device, created, expires, revoked, devices_made, settled"
+#define TOKEN_MEMBERS id, name, role, device, created, expires, revoked, devices_made, settled
 #define FILE_COLUMNS "name, version, length(content), sha256, stored"
 #define FILE_MEMBERS name, version, size, sha256, stored
 
@@ -65,7 +65,7 @@ bool store_add_token(struct tx *tx, const struct token_row *token, const char *s
 
 static const char select_token[] =
     "SELECT " TOKEN_COLUMNS ", 0, 0, 0 FROM tokens WHERE sha256 = $1 UNION ALL"
-    " SELECT token, device, 'agent', device, 0, expires, 0, 0, credentials.id, agent, state"
+    " SELECT token, device, 'agent', device, 0, expires, 0, 0, 0, credentials.id, agent, state"
     " FROM credentials JOIN agents ON agent = agents.id WHERE sha256 = $1";
 
 bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
@@ -85,6 +85,14 @@ bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count
         }
     }
     return true;
+}
+
+bool store_get_token(struct tx *tx, int64_t id, struct arena *arena, struct token_row *token,
+                     struct error *error)
+{
+    *token = (struct token_row){0};
+    return sql_row(tx, SQL("SELECT " TOKEN_COLUMNS " FROM tokens WHERE id = $1", INT(id)),
+                   INTO(token, TOKEN_MEMBERS), arena, error);
 }
 
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,

@@ -3,10 +3,6 @@
 #include "base/pattern.h"
 #include "store/internal.h"
 
-#define ENROL_TOKENS                                                                               \
-    "SELECT id, name, revoked, expires, devices_made, settled FROM tokens WHERE role = 'enrol'"
-#define ENROL_TOKEN_MEMBERS id, name, revoked, expires, devices_made, settled
-
 bool store_find_agent(struct tx *tx, const char *device, struct arena *arena,
                       struct agent_row *agent, struct error *error)
 {
@@ -17,23 +13,6 @@ bool store_find_agent(struct tx *tx, const char *device, struct arena *arena,
                        TEXT(device)),
                    INTO(agent, id, device, identity, token, token_name, state, build, trouble),
                    arena, error);
-}
-
-bool store_find_enrol_token(struct tx *tx, int64_t id, struct arena *arena,
-                            struct enrol_token_row *token, struct error *error)
-{
-    return sql_row(tx, SQL(ENROL_TOKENS " AND id = $1", INT(id)), INTO(token, ENROL_TOKEN_MEMBERS),
-                   arena, error);
-}
-
-bool store_list_spent_tokens(struct tx *tx, int64_t devices, int64_t now, struct arena *arena,
-                             struct enrol_token_rows *tokens, struct error *error)
-{
-    return sql_rows(tx,
-                    SQL(ENROL_TOKENS " AND devices_made >= $1 AND revoked = 0"
-                                     " AND (expires = 0 OR expires > $2) ORDER BY name",
-                        INT(devices), INT(now)),
-                    INTO_LIST(tokens, ENROL_TOKEN_MEMBERS), arena, error);
 }
 
 bool store_add_token_labels(struct tx *tx, const char *token, struct labels labels,
@@ -84,8 +63,8 @@ bool store_add_agent(struct tx *tx, struct agent_row *agent, int64_t now, struct
                        &agent->id, error);
 }
 
-bool store_adopt_agent(struct tx *tx, const struct agent_row *agent,
-                       const struct enrol_token_row *token, struct error *error)
+bool store_adopt_agent(struct tx *tx, const struct agent_row *agent, const struct token_row *token,
+                       struct error *error)
 {
     int64_t device;
 

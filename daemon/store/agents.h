@@ -33,22 +33,6 @@ bool store_find_agent(struct tx *tx, const char *device, struct arena *arena,
 
 /* Enrolment */
 
-struct enrol_token_row {
-    int64_t id; /* 0 if it is gone */
-    const char *name;
-    int64_t revoked;
-    int64_t expires;
-    int64_t devices_made;
-    int64_t settled; /* see allowance_take() */
-};
-ROWS_OF(enrol_token_rows, struct enrol_token_row);
-
-bool store_find_enrol_token(struct tx *tx, int64_t id, struct arena *arena,
-                            struct enrol_token_row *token, struct error *error);
-/* Those that still hold, and have enrolled at least `devices`. */
-bool store_list_spent_tokens(struct tx *tx, int64_t devices, int64_t now, struct arena *arena,
-                             struct enrol_token_rows *tokens, struct error *error);
-
 bool store_add_token_labels(struct tx *tx, const char *token, struct labels labels,
                             struct error *error);
 bool store_list_token_labels(struct tx *tx, int64_t token, struct arena *arena,
@@ -63,8 +47,8 @@ bool store_add_agent(struct tx *tx, struct agent_row *agent, int64_t now, struct
  * Makes the agent one of this token's, with its labels in place of an earlier token's. It counts
  * against the token, whose `settled` is stored as given.
  */
-bool store_adopt_agent(struct tx *tx, const struct agent_row *agent,
-                       const struct enrol_token_row *token, struct error *error);
+bool store_adopt_agent(struct tx *tx, const struct agent_row *agent, const struct token_row *token,
+                       struct error *error);
 /* The agent loses its other credentials but `kept`, which may be 0. */
 bool store_add_credential(struct tx *tx, int64_t agent, const char *sha256, int64_t expires,
                           int64_t kept, struct error *error);

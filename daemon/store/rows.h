@@ -358,6 +358,7 @@ struct token_row {
     int64_t expires; /* 0 for never */
     int64_t revoked; /* an enrol token stays while it has devices */
     int64_t devices_made;
+    int64_t settled; /* of an enrol token's rate; see allowance_take() */
     /* The rest is 0 but for a credential. */
     int64_t credential;
     int64_t agent;

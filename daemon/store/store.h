@@ -290,6 +290,9 @@ bool store_add_token(struct tx *tx, const struct token_row *token, const char *s
 /* Fills a row for each of up to 512 digests, in one round trip. An unknown one gets the id 0. */
 bool store_find_tokens(struct tx *tx, const struct digest *digests, size_t count,
                        struct arena *arena, struct token_row *tokens, struct error *error);
+/* `token->id` is 0 if it is gone. */
+bool store_get_token(struct tx *tx, int64_t id, struct arena *arena, struct token_row *token,
+                     struct error *error);
 bool store_list_tokens(struct tx *tx, struct arena *arena, struct token_rows *tokens,
                        struct error *error);
 /* This and the others that take a name give ERROR_NOT_FOUND for an unknown one. */
