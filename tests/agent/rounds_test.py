@@ -284,6 +284,15 @@ class TroubleTest(AgentTest):
         phone.round()
         self.assertEqual((self.devices(troubled=1), self.attention("agent_trouble")), ({}, []))
 
+    def test_profiling_is_switched_on_if_the_build_asks(self):
+        phone = self.start_fleet()
+        phone.override("cmd", '[ "$1" != device_config ] || exec echo "$*" >>"$ANDROID_DATA/put"')
+        phone.round(FIRST)
+        self.assertFalse((phone.folder / "put").exists())
+        self.assertEqual(phone.round(LATER, "--enable-profiling", status=75), [])
+        self.assertIn("profilebootclasspath true", (phone.folder / "put").read_text())
+        self.assertIn("from the next boot", self.devices()[phone.name]["trouble"])
+
     def test_a_damaged_file_costs_no_data_and_makes_no_second_device(self):
         phone = self.start_fleet()
         phone.round(FIRST)
