@@ -29,6 +29,7 @@ include tests/lib/mono/local.mk
 include tests/lib/simpleperf/local.mk
 include tests/lib/text/local.mk
 include tests/safety/local.mk
+include tests/review/local.mk
 
 # Python's tests drive the built programs, which they find through FLEETPROF_BUILD_DIR.
 TEST_EXTENSIONS = .py

@@ -1,0 +1,4 @@
+# End-to-end tests of what leads up to a code review: budgets, scores, shared options and CI's token.
+REVIEW_TESTS =
+TESTS += $(REVIEW_TESTS)
+EXTRA_DIST += $(REVIEW_TESTS)
