@@ -1,4 +1,5 @@
 lib_libfleetprof_a_SOURCES += \
+	lib/text/class_list.c lib/text/class_list.h \
 	lib/text/denylist.c lib/text/denylist.h \
 	lib/text/rule.h \
 	lib/text/rule_index.c lib/text/rule_index.h \
