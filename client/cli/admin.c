@@ -7,7 +7,8 @@ static const struct cli_option set_aside_options[] = {
 };
 
 static const struct cli_option token_options[] = {
-    {"role", "enrol|submit|read|admin", OPTION_TEXT, OPTION_REQUIRED, "what the token may do"},
+    {"role", "enrol|submit|read|publish|admin", OPTION_TEXT, OPTION_REQUIRED,
+     "what the token may do"},
     {"device", "D", OPTION_TEXT, 0, "let it submit for this device only"},
     {"expires", "DURATION", OPTION_TEXT, 0, "its lifetime, such as 90d (default: for ever)"},
     {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,

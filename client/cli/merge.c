@@ -12,7 +12,7 @@
 
 enum {
     MAX_ROUNDS = 5, /* of starting over because the result was replaced */
-    JOBS_PER_PAGE = 1000,
+    RESULTS_PER_PAGE = 1000,
 };
 
 static const struct cli_option fetch_options[] = {
@@ -163,33 +163,33 @@ static void say_fetched(const cJSON *result, const char *folder)
 }
 
 /*
- * The packages that match the selectors' glob, and that a job of their name has run on. Jobs of
+ * The packages that match the selectors' glob, and have a result of their job. Results of
  * every kind count: the daemon then says which of the packages have a result of the kind that is
  * wanted.
  */
-static struct strings apps_with_jobs(const cJSON *selectors)
+static struct strings apps_with_results(const cJSON *selectors)
 {
     const char *glob = json_string(selectors, "package", "");
     const char *job_name = json_string(selectors, "job", "manual");
     cJSON *query = json_pick(selectors, (const char *[]){"build", NULL});
     struct client_request request = {
-        .method = "GET", .route = "/v1/jobs", .query = query, .repeatable = true};
+        .method = "GET", .route = "/v1/results", .query = query, .repeatable = true};
     struct strings packages = {0};
-    int listed = JOBS_PER_PAGE;
+    int listed = RESULTS_PER_PAGE;
 
-    cJSON_AddNumberToObject(query, "limit", JOBS_PER_PAGE);
-    for (size_t offset = 0; listed == JOBS_PER_PAGE; offset += JOBS_PER_PAGE) {
+    cJSON_AddStringToObject(query, "job", job_name);
+    cJSON_AddNumberToObject(query, "limit", RESULTS_PER_PAGE);
+    for (size_t offset = 0; listed == RESULTS_PER_PAGE; offset += RESULTS_PER_PAGE) {
         json_set(query, "offset", cJSON_CreateNumber((double)offset));
-        const cJSON *jobs = json_get(http_ask(request), "jobs");
-        const cJSON *job = NULL;
-        cJSON_ArrayForEach (job, jobs) {
-            const char *package = json_string(job, "package", NULL);
-            bool is_of_job = package && same(json_string(job, "job", ""), job_name);
-            if (is_of_job && pattern_matches(glob, package)) {
+        const cJSON *results = json_get(http_ask(request), "results");
+        const cJSON *result = NULL;
+        cJSON_ArrayForEach (result, results) {
+            const char *package = json_string(result, "package", NULL);
+            if (package && pattern_matches(glob, package)) {
                 list_push(&packages, package);
             }
         }
-        listed = cJSON_GetArraySize(jobs);
+        listed = cJSON_GetArraySize(results);
     }
     strings_sort_unique(&packages);
     return packages;
@@ -224,7 +224,7 @@ static cJSON *fetch_each_app(const cJSON *selectors, const struct strings *packa
 
 static enum exit_status fetch_apps(const cJSON *selectors, const char *folder)
 {
-    struct strings packages = apps_with_jobs(selectors);
+    struct strings packages = apps_with_results(selectors);
     cJSON *document = cJSON_CreateObject();
     cJSON *results = fetch_each_app(selectors, &packages, folder);
 

@@ -11,7 +11,12 @@
 /* Lets secret scanners know a leaked token. */
 #define TOKEN_PREFIX "fp_"
 
-static const char *const role_names[] = {"anyone", "submit", "read", "admin", "enrol", "agent"};
+static const char *const role_names[] = {
+    [ACCESS_ANYONE] = "anyone", [ACCESS_SUBMIT] = "submit",
+    [ACCESS_READ] = "read",     [ACCESS_PUBLISH] = "publish",
+    [ACCESS_ADMIN] = "admin",   [ACCESS_ENROL] = "enrol",
+    [ACCESS_AGENT] = "agent",   [ACCESS_READ_OR_PUBLISH] = "read or publish",
+};
 
 const char *access_name(enum access role)
 {
@@ -26,7 +31,8 @@ bool access_parse(const char *name, enum access *role, struct error *error)
         }
     }
     *role = ACCESS_ANYONE;
-    return error_set(error, ERROR_INVALID, "the role must be enrol, submit, read or admin");
+    return error_set(error, ERROR_INVALID,
+                     "the role must be enrol, submit, read, publish or admin");
 }
 
 bool access_check(const struct api_caller *caller, enum access needed, struct error *error)
@@ -34,7 +40,11 @@ bool access_check(const struct api_caller *caller, enum access needed, struct er
     if (needed == ACCESS_ANYONE || caller->role == needed) {
         return true;
     }
-    if (caller->role == ACCESS_ADMIN && needed < ACCESS_ADMIN) {
+    if (caller->role == ACCESS_ADMIN && needed != ACCESS_ENROL && needed != ACCESS_AGENT) {
+        return true;
+    }
+    if (needed == ACCESS_READ_OR_PUBLISH &&
+        (caller->role == ACCESS_READ || caller->role == ACCESS_PUBLISH)) {
         return true;
     }
     if (caller->role == ACCESS_AGENT && needed == ACCESS_SUBMIT) {

@@ -10,10 +10,13 @@ enum access {
     ACCESS_ANYONE,
     ACCESS_SUBMIT,
     ACCESS_READ,
+    ACCESS_PUBLISH,
     ACCESS_ADMIN,
     /* These two are a phone's own, so not even an admin has them. */
     ACCESS_ENROL,
-    ACCESS_AGENT /* of a credential, and not of a token. It may submit too */
+    ACCESS_AGENT, /* of a credential, and not of a token. It may submit too */
+    /* No caller has this one. It is for a route that both of those roles may use. */
+    ACCESS_READ_OR_PUBLISH
 };
 
 /* All zeros unless the caller is an agent. */

@@ -37,6 +37,7 @@ static struct registration registration_of(const struct api_call *call)
         .name = query_text(&call->query, "name"),
         .limits = JAR_LIMITS_DEFAULT,
         .actor = call->caller.actor,
+        .spares_used_code = call->caller.role == ACCESS_PUBLISH,
     };
 }
 
@@ -98,13 +99,13 @@ static bool api_list_builds(struct api_call *call, struct error *error)
 
 /* clang-format off */
 const struct api_route builds_routes[] = {
-    {"POST", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, .handler = api_add_jars,
+    {"POST", "/v1/builds/jars", ACCESS_PUBLISH, RUN_SLOW, .handler = api_add_jars,
      .body = BODY_SPOOLED,
      .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "name"), TAKES(NAME, "package"),
                     TAKES(SWITCH, "boot"), TAKES(SWITCH, "mainline"),
                     TAKES(SWITCH, "system_server"), TAKES(SWITCH, "update"),
                     TAKES(NAME, "mapping")}},
-    {"POST", "/v1/mappings", ACCESS_ADMIN, RUN_SLOW, .handler = api_add_mapping,
+    {"POST", "/v1/mappings", ACCESS_PUBLISH, RUN_SLOW, .handler = api_add_mapping,
      .body = BODY_SPOOLED},
     {"DELETE", "/v1/builds/jars", ACCESS_ADMIN, RUN_SLOW, .handler = api_remove_jar,
      .parameters = {NEEDS(NAME, "build"), NEEDS(NAME, "name"), TAKES(NAME, "package")}},

@@ -135,7 +135,8 @@ const struct api_route questions_routes[] = {
     {QUESTION("export"), .content_type = "text/csv; charset=utf-8",
      .parameters = {SUBJECT, TAKES(TEXT, "text")}},
 
-    {"POST", "/v1/diff", ACCESS_READ, RUN_QUESTION, .handler = api_diff, .body = BODY_REQUEST,
+    {"POST", "/v1/diff", ACCESS_READ_OR_PUBLISH, RUN_QUESTION, .handler = api_diff,
+     .body = BODY_REQUEST,
      .parameters = {TAKES(NUMBER, "from"), TAKES(NUMBER, "to"), TAKES(TEXT, "file"),
                     TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"), TAKES(NAME, "format"), PAGED}},
     {"GET", "/v1/devices/profile", ACCESS_ADMIN, RUN_QUESTION, .handler = api_device_profile,

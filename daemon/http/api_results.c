@@ -6,14 +6,20 @@
 #include "http/route.h"
 #include "merge/result_snapshot.h"
 
+static bool is_publisher(const struct api_call *call)
+{
+    return call->caller.role == ACCESS_PUBLISH;
+}
+
 static bool api_merge(struct api_call *call, struct error *error)
 {
+    const struct requester requester = {call->caller.actor, is_publisher(call)};
     cJSON *options;
 
     if (!json_parse(buffer_span(&call->body), &options, error)) {
         return error_wrap(error, "the merge's options");
     }
-    bool ok = jobs_merge(call->services->jobs, options, call->caller.actor, &call->answer, error);
+    bool ok = jobs_merge(call->services->jobs, options, requester, &call->answer, error);
     cJSON_Delete(options);
     return ok;
 }
@@ -101,11 +107,58 @@ static bool find_result(struct api_call *call, const struct job_key *key, bool h
     return true;
 }
 
+static bool is_censored(const struct api_call *call, const char *file)
+{
+    return is_publisher(call) && strcmp(file, REPORT_FILE) == 0;
+}
+
+/* Fills the empty buffer with the file as this caller may see it. */
+static bool read_result_file(struct api_call *call, int64_t result, const char *name,
+                             struct buffer *content, struct error *error)
+{
+    if (!store_read_result_file(call->tx, result, name, content, error)) {
+        return false;
+    }
+    return is_censored(call, name) ? report_withhold_devices(content, error) : true;
+}
+
+static bool measure_again(struct api_call *call, int64_t result, struct result_file_row *file,
+                          struct error *error)
+{
+    struct buffer content = {0};
+    bool ok = read_result_file(call, result, file->name, &content, error);
+
+    if (ok) {
+        struct digest digest = digest_of(buffer_span(&content));
+        file->size = (int64_t)content.size;
+        file->sha256 = arena_text(&call->arena, digest.hex);
+        ok = file->sha256 ? true : error_no_memory(error);
+    }
+    buffer_fini(&content);
+    return ok;
+}
+
+/* The sizes and digests are of what read_result_file() gives. */
+static bool list_result_files(struct api_call *call, int64_t result, struct result_file_rows *files,
+                              struct error *error)
+{
+    if (!store_list_result_files(call->tx, result, &call->arena, files, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        struct result_file_row *file = &files->at[i];
+        if (is_censored(call, file->name) && !measure_again(call, result, file, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool describe_result_files(struct api_call *call, int64_t result, struct error *error)
 {
     struct result_file_rows files;
 
-    if (!store_list_result_files(call->tx, result, &call->arena, &files, error)) {
+    if (!list_result_files(call, result, &files, error)) {
         return false;
     }
     cJSON *list = json_array(call->json, "files");
@@ -260,7 +313,7 @@ static bool api_result_file(struct api_call *call, struct error *error)
     struct result_file_rows files;
     struct nearest nearest;
 
-    if (!store_list_result_files(call->tx, id, &call->arena, &files, error)) {
+    if (!list_result_files(call, id, &files, error)) {
         return false;
     }
     nearest_init(&nearest, name);
@@ -273,7 +326,7 @@ static bool api_result_file(struct api_call *call, struct error *error)
             if (call->not_modified) {
                 return true;
             }
-            return store_read_result_file(call->tx, id, name, &call->answer, error);
+            return read_result_file(call, id, name, &call->answer, error);
         }
     }
     if (files.count == 0) {
@@ -330,7 +383,7 @@ static bool quote_report(struct api_call *call, int64_t result, struct error *er
 {
     struct buffer text = {0};
     cJSON *report = NULL;
-    bool ok = store_read_result_file(call->tx, result, "report.json", &text, error);
+    bool ok = read_result_file(call, result, REPORT_FILE, &text, error);
 
     if (ok) {
         ok = json_parse_trusted(buffer_span(&text), &report, error);
@@ -414,6 +467,9 @@ static bool api_result_detail(struct api_call *call, struct error *error)
     if (!quote_report(call, result.id, error)) {
         return false;
     }
+    if (is_publisher(call)) {
+        return name_devices(call, &(struct ids){0}, &call->arena, error);
+    }
     return list_voters(call, result.id, error);
 }
 
@@ -455,11 +511,11 @@ static bool api_unpin(struct api_call *call, struct error *error)
                   TAKES(NAME, "format"), TAKES(NAME, "job")
 
 const struct api_route results_routes[] = {
-    {"POST", "/v1/merges", ACCESS_ADMIN, RUN_MERGE, .handler = api_merge, .body = BODY_REQUEST,
+    {"POST", "/v1/merges", ACCESS_PUBLISH, RUN_MERGE, .handler = api_merge, .body = BODY_REQUEST,
      .content_type = "application/json"},
-    {"GET", "/v1/result", ACCESS_READ, RUN_READ, .handler = api_result,
+    {"GET", "/v1/result", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_result,
      .parameters = {NAMES_JOB, TAKES(SWITCH, "held")}},
-    {"GET", "/v1/result/file", ACCESS_READ, RUN_READ, .handler = api_result_file,
+    {"GET", "/v1/result/file", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_result_file,
      .content_type = "application/octet-stream",
      .parameters = {NEEDS(NUMBER, "id"), NEEDS(TEXT, "name")}},
     {"POST", "/v1/result/release", ACCESS_ADMIN, RUN_WRITE, .handler = api_release,
@@ -468,9 +524,9 @@ const struct api_route results_routes[] = {
      .parameters = {NAMES_JOB}},
     {"DELETE", "/v1/jobs", ACCESS_ADMIN, RUN_WRITE, .handler = api_remove_job,
      .parameters = {NAMES_JOB}},
-    {"GET", "/v1/results", ACCESS_READ, RUN_READ, .handler = api_list_results,
+    {"GET", "/v1/results", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_list_results,
      .parameters = {TAKES(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "job"), PAGED}},
-    {"GET", "/v1/results/detail", ACCESS_READ, RUN_READ, .handler = api_result_detail,
+    {"GET", "/v1/results/detail", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_result_detail,
      .parameters = {NEEDS(NUMBER, "id"), PAGED}},
     {"POST", "/v1/results/pin", ACCESS_ADMIN, RUN_WRITE, .handler = api_pin,
      .parameters = {NEEDS(NUMBER, "id")}},

@@ -91,7 +91,7 @@ enum route_body {
 struct api_route {
     const char *method;
     const char *path; /* a final "*" stands for any text */
-    enum access role;
+    enum access role; /* ACCESS_READ_OR_PUBLISH lets both in. Such a route must name no device */
     enum route_run run;
     bool (*handler)(struct api_call *call, struct error *error);
     enum route_body body;

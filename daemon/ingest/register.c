@@ -200,6 +200,23 @@ static bool visit_jar(void *context, const struct jar *jar, struct error *error)
     return true;
 }
 
+static bool check_spares_used_code(struct tx *tx, int64_t build, const struct new_jar *jar,
+                                   struct error *error)
+{
+    bool displaces;
+
+    if (!store_jar_displaces_used(tx, build, jar, &displaces, error)) {
+        return false;
+    }
+    if (displaces) {
+        return error_set(error, ERROR_FORBIDDEN,
+                         "devices have sent samples of the registered %s, so only an admin may "
+                         "change its code, role or mapping; give new code a build name of its own",
+                         jar->name);
+    }
+    return true;
+}
+
 /* A rebuilt jar comes without the archive that told its role, so it keeps its forerunner's. */
 static bool write_jar(struct registering *scan, struct tx *tx, int64_t build,
                       struct scanned_jar *scanned, struct error *error)
@@ -212,6 +229,9 @@ static bool write_jar(struct registering *scan, struct tx *tx, int64_t build,
         return false;
     }
     jar->role = role ? role : jar->role;
+    if (scan->registration->spares_used_code && !check_spares_used_code(tx, build, jar, error)) {
+        return false;
+    }
     return store_add_jar(tx, build, jar, &scanned->change, error);
 }
 

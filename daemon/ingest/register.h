@@ -13,6 +13,7 @@ struct registration {
     const char *role;    /* of each jar in it; NULL to go by their names and places */
     const char *mapping; /* as register_mapping() named it; may be NULL */
     bool update;
+    bool spares_used_code; /* it may not replace a file that samples rely on */
     struct jar_limits limits;
     const char *actor; /* for the audit trail */
 };

@@ -167,18 +167,25 @@ bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, str
     return true;
 }
 
+static int64_t min_package_devices(struct jobs *jobs)
+{
+    pthread_mutex_lock(&jobs->mutex);
+    int64_t least = jobs->min_package_devices;
+    pthread_mutex_unlock(&jobs->mutex);
+    return least;
+}
+
 /* A run settles its options' defaults, so each reads its own. `package` replaces theirs. */
 static bool merge_one(struct jobs *jobs, const cJSON *options, const char *package,
-                      const char *actor, struct buffer *report, struct error *error)
+                      struct requester requester, struct buffer *report, struct error *error)
 {
-    struct merge_request request = {.actor = actor};
+    struct merge_request request = {.actor = requester.actor,
+                                    .by_publisher = requester.is_publisher};
     bool ok = options_read_request(&request.options, options, error);
 
     if (ok) {
         request.options->package = package;
-        pthread_mutex_lock(&jobs->mutex);
-        request.min_package_devices = jobs->min_package_devices;
-        pthread_mutex_unlock(&jobs->mutex);
+        request.min_package_devices = min_package_devices(jobs);
 
         pthread_mutex_lock(&jobs->merging);
         if (atomic_load(&jobs->stopping)) {
@@ -187,6 +194,9 @@ static bool merge_one(struct jobs *jobs, const cJSON *options, const char *packa
             ok = merge_run(jobs->store, &request, report, error);
         }
         finish_merging(jobs);
+    }
+    if (ok && requester.is_publisher) {
+        ok = report_withhold_devices(report, error);
     }
     options_free(request.options);
     return ok;
@@ -207,26 +217,37 @@ static bool render_failure(const char *package, struct buffer *out, struct error
 
 /* One app's fault does not keep the others from their results. The daemon's own ends them all. */
 static bool merge_each(struct jobs *jobs, const cJSON *options, const struct targets *apps,
-                       const char *actor, struct buffer *answer, struct error *error)
+                       struct requester requester, struct buffer *answer, struct error *error)
 {
+    int64_t least = requester.is_publisher ? min_package_devices(jobs) : 0;
     struct buffer report = {0};
+    size_t listed = 0;
     bool ok = true;
 
     buffer_text(answer, "{\"merges\": [\n");
     for (size_t i = 0; ok && i < apps->count; i++) {
         const char *package = apps->at[i].package;
         report.size = 0;
-        ok = merge_one(jobs, options, package, actor, &report, error);
+        ok = merge_one(jobs, options, package, requester, &report, error);
         if (!ok && merge_blames_request(error)) {
+            /* The merge of a rare app always fails for a publisher, who must not hear of it. */
+            if (least > 1 && apps->at[i].devices < least) {
+                ok = true;
+                continue;
+            }
             report.size = 0;
             ok = render_failure(package, &report, error);
         }
-        buffer_text(answer, i > 0 ? ",\n" : "");
+        buffer_text(answer, listed > 0 ? ",\n" : "");
+        listed++;
         buffer_append(answer, report.data, report.size);
     }
     buffer_text(answer, "]}\n");
     buffer_fini(&report);
-    return ok ? buffer_check(answer, error) : false;
+    if (!ok) {
+        return false;
+    }
+    return listed > 0 ? buffer_check(answer, error) : targets_explain_none(apps, error);
 }
 
 static bool has_app_named(const struct targets *apps, const char *name)
@@ -240,32 +261,55 @@ static bool has_app_named(const struct targets *apps, const char *name)
 }
 
 static bool merge_apps(struct jobs *jobs, const cJSON *options, struct targets *apps,
-                       const char *actor, struct buffer *report, struct error *error)
+                       struct requester requester, struct buffer *report, struct error *error)
 {
     const char *package = apps->options->package;
 
     if (!options_take_many_apps(apps->options)) {
-        return merge_one(jobs, options, package, actor, report, error);
+        return merge_one(jobs, options, package, requester, report, error);
     }
     if (!store_read(jobs->store, targets_list_apps, apps, error)) {
         return false;
     }
     /* A package's own name stands for it alone, whatever characters it has. */
     if (has_app_named(apps, package)) {
-        return merge_one(jobs, options, package, actor, report, error);
+        return merge_one(jobs, options, package, requester, report, error);
     }
-    return merge_each(jobs, options, apps, actor, report, error);
+    return merge_each(jobs, options, apps, requester, report, error);
 }
 
-bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
-                struct error *error)
+/* Its results are what others fetch, and what its next run is compared with. */
+static bool check_unscheduled(struct jobs *jobs, const char *name, struct error *error)
+{
+    const cJSON *job;
+    bool is_scheduled = false;
+
+    pthread_mutex_lock(&jobs->mutex);
+    cJSON_ArrayForEach (job, jobs->scheduled) {
+        is_scheduled |= strcmp(json_member_text(job, "name"), name) == 0;
+    }
+    pthread_mutex_unlock(&jobs->mutex);
+    if (is_scheduled) {
+        return error_set(error, ERROR_FORBIDDEN,
+                         "the job \"%s\" runs on a schedule, so only an admin may merge into it; "
+                         "give another --job",
+                         name);
+    }
+    return true;
+}
+
+bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester requester,
+                struct buffer *report, struct error *error)
 {
     struct merge_options *read;
     bool ok = options_read_request(&read, options, error);
     struct targets apps = {.options = read};
 
+    if (ok && requester.is_publisher) {
+        ok = check_unscheduled(jobs, read->job, error);
+    }
     if (ok) {
-        ok = merge_apps(jobs, options, &apps, actor, report, error);
+        ok = merge_apps(jobs, options, &apps, requester, report, error);
     }
     targets_fini(&apps);
     options_free(read);

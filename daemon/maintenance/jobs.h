@@ -36,12 +36,18 @@ bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, str
 /* Starts whatever is due, without blocking. For the loop's timer. */
 void jobs_tick(struct jobs *jobs);
 
+struct requester {
+    const char *actor; /* for the audit trail */
+    bool is_publisher; /* it has only the role publish */
+};
+
 /*
  * Waits its turn, runs the merge and appends its report. For a glob of apps it runs one merge for
- * each, and appends {"merges": [...]}. `actor` is for the audit trail.
+ * each, and appends {"merges": [...]}. A publisher may not merge into a scheduled job, and
+ * learns the names of no devices and no rare apps.
  */
-bool jobs_merge(struct jobs *jobs, const cJSON *options, const char *actor, struct buffer *report,
-                struct error *error);
+bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester requester,
+                struct buffer *report, struct error *error);
 
 struct scheduled_job {
     const char *name;

@@ -17,7 +17,7 @@ bool options_take_many_apps(const struct merge_options *options)
 static bool add_target(struct targets *targets, const char *build, const char *package,
                        struct error *error)
 {
-    if (!vec_push(targets, (struct target){build, package})) {
+    if (!vec_push(targets, (struct target){.build = build, .package = package})) {
         return error_no_memory(error);
     }
     return true;
@@ -171,10 +171,23 @@ bool targets_list_apps(struct tx *tx, void *context, struct error *error)
     if (!add_build(targets, tx, &build, error)) {
         return false;
     }
-    if (targets->count == 0) {
-        return error_set(error, ERROR_NOT_FOUND,
-                         "build \"%s\" has no app with %s samples that matches \"%s\"",
-                         options->build, options_kind(options)->name, options->package);
+    for (size_t i = 0; i < targets->count; i++) {
+        struct target *app = &targets->at[i];
+        struct stream_row stream;
+        if (!store_find_stream(tx, build.id, options_kind(options)->name, app->package,
+                               &targets->arena, &stream, error)) {
+            return false;
+        }
+        app->devices = stream.devices;
     }
-    return true;
+    return targets->count > 0 ? true : targets_explain_none(targets, error);
+}
+
+bool targets_explain_none(const struct targets *apps, struct error *error)
+{
+    const struct merge_options *options = apps->options;
+
+    return error_set(error, ERROR_NOT_FOUND,
+                     "build \"%s\" has no app with %s samples that matches \"%s\"", options->build,
+                     options_kind(options)->name, options->package);
 }

@@ -7,6 +7,7 @@
 struct target {
     const char *build;
     const char *package; /* may be NULL */
+    int64_t devices;     /* in the app's own stream; only targets_list_apps() sets it */
 };
 
 /* Starts zeroed but for `options`, which it borrows. */
@@ -25,5 +26,7 @@ bool options_take_many_apps(const struct merge_options *options);
 bool targets_list_scheduled(struct tx *tx, void *targets, struct error *error);
 /* The named apps of the one build. ERROR_NOT_FOUND if the glob matches none. */
 bool targets_list_apps(struct tx *tx, void *targets, struct error *error);
+/* Gives that error. Returns false. */
+bool targets_explain_none(const struct targets *apps, struct error *error);
 
 #endif

@@ -104,7 +104,12 @@ struct merge_attempt {
     int64_t stream;
 };
 
-/* Only an admin asks for a merge, so the error may name rare packages. */
+static bool hides_rare_packages(const struct merge_request *request)
+{
+    return request->by_publisher && request->min_package_devices > 1;
+}
+
+/* The error may name rare packages. */
 static bool check_package(struct tx *tx, const struct merge_options *options, struct error *error)
 {
     struct nearest nearest;
@@ -131,7 +136,8 @@ static bool look_ahead(struct tx *tx, void *context, struct error *error)
     struct merge_options *options = attempt->request->options;
 
     /* A schedule has checked the package as it chose its targets. */
-    if (options->package && !options->scheduled && !check_package(tx, options, error)) {
+    bool needs_check = !options->scheduled && !hides_rare_packages(attempt->request);
+    if (options->package && needs_check && !check_package(tx, options, error)) {
         return false;
     }
     struct inputs inputs = inputs_for(options);
@@ -158,6 +164,32 @@ static bool read_and_count(struct tx *tx, void *context, struct error *error)
         return false;
     }
     return count_merge(&merge->counts, tx, &merge->inputs, merge->now, error);
+}
+
+/* A rare package gets the same answer as one that is not there. */
+static bool check_enough_devices(const struct merge *merge, struct error *error)
+{
+    const struct merge_options *options = merge->inputs.options;
+    long long least = merge->min_package_devices;
+
+    if (merge->counts.devices >= least) {
+        return true;
+    }
+    if (options->package) {
+        return error_set(
+            error, ERROR_NOT_FOUND,
+            "the package \"%s\" has no samples that count, or has them from fewer than "
+            "the %lld devices that packages.min_devices demands",
+            options->package, least);
+    }
+    /* The report of an empty merge says why it is empty, and gives no device away. */
+    if (merge->counts.devices == 0) {
+        return true;
+    }
+    return error_set(error, ERROR_FORBIDDEN,
+                     "only an admin may merge fewer than the %lld devices that "
+                     "packages.min_devices demands",
+                     least);
 }
 
 static bool make_and_judge_files(struct merge *merge, struct error *error)
@@ -258,6 +290,7 @@ static bool record_outcome(struct merge_attempt *attempt, struct span report, st
     record->inconclusive = merge->outcome == OUTCOME_EMPTY;
     record->witness = merge->counts.voters.count > 0 ? *vec_last(&merge->counts.voters) : 0;
     record->pools = merge->inputs.builds > 1;
+    record->by_publisher = attempt->request->by_publisher;
     record->build = merge->inputs.build;
     record->newest_result = merge->inputs.job.newest_result;
     record->stamp = merge->inputs.stamp.hex;
@@ -296,6 +329,9 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
     if (!store_read(merge->store, read_and_count, merge, error)) {
         return false;
     }
+    if (hides_rare_packages(attempt->request) && !check_enough_devices(merge, error)) {
+        return false;
+    }
     if (!make_and_judge_files(merge, error)) {
         return false;
     }
@@ -313,6 +349,7 @@ bool merge_blames_request(const struct error *error)
     case ERROR_BAD_FILE:
     case ERROR_TOO_LARGE:
     case ERROR_NOT_FOUND:
+    case ERROR_FORBIDDEN:
         return true;
     default:
         return false;

@@ -13,6 +13,11 @@ struct merge_request {
     struct merge_options *options; /* the run settles their defaults */
     int64_t min_package_devices;
     const char *actor; /* for the audit trail; NULL for a scheduled run */
+    /*
+     * It comes from a publish token. It then learns of no rare package, gets no result from fewer
+     * than `min_package_devices`, and cannot replace a result that is held for someone else.
+     */
+    bool by_publisher;
 };
 
 /*
@@ -24,6 +29,9 @@ bool merge_run(struct store *store, const struct merge_request *request, struct 
 
 /* Whether a merge failed for what it was asked, and not for a fault of the daemon's. */
 bool merge_blames_request(const struct error *error);
+
+/* Takes the devices' names out of a report's text. One that names none stays as it is. */
+bool report_withhold_devices(struct buffer *text, struct error *error);
 
 /* The rest is for the kinds' functions. */
 

@@ -1,6 +1,11 @@
 /* report.json: what went into a merge, what was left out, and what came of it. */
 #include "merge/merge.h"
 
+/* Stored reports have this wording, and report_withhold_devices() knows their warnings by it. */
+#define ASIDE_START "The device "
+#define ASIDE_MIDDLE " is set aside. "
+#define WITHHELD "(withheld)"
+
 const char *outcome_name(enum outcome outcome)
 {
     static const char *const names[] = {
@@ -95,7 +100,7 @@ static void describe_set_aside(struct merge *merge, cJSON *report)
         json_text(entry, "by", device->by_admin ? "admin" : "merge");
         json_text(entry, "reason", device->reason);
         if (!device->by_admin) {
-            merge_warn(merge, "The device %s is set aside. %s", device->name, device->reason);
+            merge_warn(merge, ASIDE_START "%s" ASIDE_MIDDLE "%s", device->name, device->reason);
         }
     }
 }
@@ -173,6 +178,60 @@ bool report_render(struct merge *merge, struct buffer *out, struct error *error)
 
     if (ok) {
         ok = json_render(report, true, out, error);
+    }
+    cJSON_Delete(report);
+    return ok;
+}
+
+static bool names_device(const cJSON *warning)
+{
+    const char *text = cJSON_GetStringValue(warning);
+
+    return text && span_has_prefix(span_of_text(text), ASIDE_START) && strstr(text, ASIDE_MIDDLE);
+}
+
+static void withhold_devices(cJSON *report)
+{
+    cJSON *warnings = cJSON_GetObjectItemCaseSensitive(report, "warnings");
+    cJSON *listed = cJSON_DetachItemFromObjectCaseSensitive(report, "set_aside");
+    cJSON *nameless = json_array(report, "set_aside");
+    const cJSON *device = NULL;
+
+    for (cJSON *next = warnings ? warnings->child : NULL; next;) {
+        cJSON *warning = next;
+        next = warning->next;
+        if (names_device(warning)) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(warnings, warning));
+        }
+    }
+    cJSON_ArrayForEach (device, listed) {
+        const char *by = json_member_text(device, "by");
+        const char *reason = json_member_text(device, "reason");
+        /* An admin's own words may say whose device it is. */
+        bool is_outlier = by && reason && strcmp(by, "merge") == 0;
+        cJSON *entry = json_object(nameless, NULL);
+        json_text(entry, "device", WITHHELD);
+        json_text(entry, "by", by);
+        json_text(entry, "reason", is_outlier ? reason : WITHHELD);
+        if (is_outlier) {
+            json_printf(warnings, NULL, "A device is set aside. %s", reason);
+        }
+    }
+    cJSON_Delete(listed);
+}
+
+bool report_withhold_devices(struct buffer *text, struct error *error)
+{
+    cJSON *report;
+    bool ok = true;
+
+    if (!json_parse_trusted(buffer_span(text), &report, error)) {
+        return false;
+    }
+    if (cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(report, "set_aside")) > 0) {
+        withhold_devices(report);
+        text->size = 0;
+        ok = json_render(report, true, text, error);
     }
     cJSON_Delete(report);
     return ok;

@@ -45,7 +45,8 @@ struct aged_table {
 #define BUILD_DEVICES "(SELECT max(devices) FROM streams WHERE build = builds.id)"
 #define IS_REPLACED                                                                                \
     "pinned = 0 AND held = 0 AND EXISTS (SELECT 1 FROM results AS newer"                           \
-    " WHERE newer.job = results.job AND newer.held = 0 AND newer.id > results.id)"
+    " WHERE newer.job = results.job AND newer.held = 0 AND newer.id > results.id"                  \
+    " AND newer.by_publisher <= results.by_publisher)"
 
 static const struct aged_table tables[AGED_SORTS] = {
     [AGED_DEVICES] = AGED_TABLE("devices", "last_upload", "TRUE", "TRUE", "1"),

@@ -217,6 +217,35 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     return !*jar->mapping || replace_mapping(tx, build, jar, change, error);
 }
 
+#define JAR_IS_REPLACED "(name = $3 AND is_update = 0 AND $5 = 0 AND (digest <> $4 OR role <> $6))"
+#define JAR_IS_REMAPPED "(digest = $4 AND $7 <> '' AND coalesce(mapping, $7) <> $7)"
+#define JAR_HAS_COPY                                                                               \
+    "EXISTS (SELECT 1 FROM jars AS twin WHERE twin.digest = jars.digest AND twin.id <> jars.id"    \
+    " AND twin.package = jars.package AND twin.role = jars.role"                                   \
+    " AND coalesce(twin.mapping, '') = coalesce(jars.mapping, ''))"
+#define JAR_HAS_CHECKSUM_IN(checksums)                                                             \
+    "EXISTS (SELECT 1 FROM dex_files WHERE jar = jars.id"                                          \
+    " AND (checksum IN (" checksums ") OR other_checksum IN (" checksums ")))"
+#define OWN_CHECKSUMS LIVE_CHECKSUMS " AND builds.id = $1"
+
+bool store_jar_displaces_used(struct tx *tx, int64_t build, const struct new_jar *jar,
+                              bool *displaces, struct error *error)
+{
+    /* clang-format off */
+    const char *text =
+        "SELECT 1 FROM jars WHERE package = $2 AND CASE"
+        " WHEN " JAR_IS_REMAPPED " THEN " JAR_HAS_CHECKSUM_IN(LIVE_CHECKSUMS)
+        " WHEN build <> $1 OR NOT " JAR_IS_REPLACED " THEN FALSE"
+        " WHEN " JAR_HAS_COPY " THEN " JAR_HAS_CHECKSUM_IN(OWN_CHECKSUMS)
+        " ELSE " JAR_HAS_CHECKSUM_IN(LIVE_CHECKSUMS) " END";
+    /* clang-format on */
+
+    return sql_exists(tx,
+                      SQL(text, INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
+                          INT(jar->is_update), TEXT(jar->role), TEXT(jar->mapping)),
+                      displaces, error);
+}
+
 bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
                          const char **role, struct error *error)
 {

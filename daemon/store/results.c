@@ -76,6 +76,27 @@ static bool wake_other_builds(struct tx *tx, int64_t result, struct error *error
                    error);
 }
 
+static bool delete_held_result(struct tx *tx, int64_t job, bool by_publisher, struct error *error)
+{
+    int64_t others = 0;
+
+    if (by_publisher &&
+        !sql_integer(tx,
+                     SQL("SELECT id FROM results WHERE job = $1 AND held = 1 AND by_publisher = 0",
+                         INT(job)),
+                     &others, error)) {
+        return false;
+    }
+    if (others) {
+        return error_set(
+            error, ERROR_FORBIDDEN,
+            "this job's result %lld is held, and a publish token did not make it; have "
+            "an admin release or reject it, or give another --job",
+            (long long)others);
+    }
+    return sql_run(tx, SQL("DELETE FROM results WHERE job = $1 AND held = 1", INT(job)), error);
+}
+
 static bool insert_result(struct tx *tx, int64_t job, const struct run_record *run, int64_t *result,
                           struct error *error)
 {
@@ -89,16 +110,17 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
         return error_set(error, ERROR_CONFLICT,
                          "another daemon published a result of this job meanwhile");
     }
-    if (!sql_run(tx, SQL("DELETE FROM results WHERE job = $1 AND held = 1", INT(job)), error)) {
+    if (!delete_held_result(tx, job, run->by_publisher, error)) {
         return false;
     }
-    if (!sql_integer(tx,
-                     SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file,"
-                         " hold) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
-                         INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
-                         INT(run->devices), TEXT(run->main_file ? run->main_file : ""),
-                         TEXT(run->message)),
-                     result, error)) {
+    if (!sql_integer(
+            tx,
+            SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file,"
+                " hold, by_publisher) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
+                INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint), INT(run->devices),
+                TEXT(run->main_file ? run->main_file : ""), TEXT(run->message),
+                INT(run->by_publisher)),
+            result, error)) {
         return false;
     }
     if (!run->held && !wake_other_builds(tx, *result, error)) {
@@ -283,16 +305,18 @@ bool store_read_result_file(struct tx *tx, int64_t result, const char *name, str
     return sql_close(&query);
 }
 
+/* Publish tokens' results are counted apart, so that no number of them pushes the others out. */
 bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
 {
-    return sql_run(tx,
-                   SQL("DELETE FROM results WHERE pinned = 0 AND id IN (SELECT id FROM"
-                       " (SELECT id,"
-                       " row_number() OVER (PARTITION BY job ORDER BY id DESC) AS place"
-                       " FROM results WHERE held = 0) AS ranked"
-                       " WHERE place > 1 AND place > $1)",
-                       INT(keep)),
-                   error);
+    return sql_run(
+        tx,
+        SQL("DELETE FROM results WHERE pinned = 0 AND id IN (SELECT id FROM"
+            " (SELECT id,"
+            " row_number() OVER (PARTITION BY job, by_publisher ORDER BY id DESC) AS place"
+            " FROM results WHERE held = 0) AS ranked"
+            " WHERE place > 1 AND place > $1)",
+            INT(keep)),
+        error);
 }
 
 bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,

@@ -330,6 +330,7 @@ struct run_record {
     bool inconclusive; /* it failed or was empty, and so solves no hold */
     int64_t witness;   /* one of the devices that took part, or 0 */
     bool pools;        /* it read other builds too */
+    bool by_publisher; /* a publish token asked for it */
     const char *fingerprint;
     /* The ids that the run read. A new build may have taken the name meanwhile. */
     int64_t build;

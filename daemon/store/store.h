@@ -130,6 +130,12 @@ bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, struc
 /* A jar replaces the one of its name, unless either is an update. */
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
+/*
+ * Whether adding the jar would change the code, role or mapping of a file that samples rely on: the
+ * build's own samples, or any build's if that is the only copy of the code or it loses its mapping.
+ */
+bool store_jar_displaces_used(struct tx *tx, int64_t build, const struct new_jar *jar,
+                              bool *displaces, struct error *error);
 /* Gives the role of the platform's jar of that name, or NULL if there is no such jar. */
 bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
                          const char **role, struct error *error);

@@ -9,12 +9,13 @@ import unittest
 from e2e.harness import BUILD, CLIENT, SOURCE, DaemonTest, run, wait_for
 
 NOBODY = 65534
+ROLES = "enrol", "submit", "read", "publish", "admin"
 
 
 def documented_routes():
     """(method, path, role) for each route in the manual's table."""
     rows = re.findall(
-        r"(?m)^\| (`[A-Z]+ /.*?) \| (anyone|enrol|agent|submit|read|admin) \|",
+        r"(?m)^\| (`[A-Z]+ /.*?) \| ([a-z]+(?: or [a-z]+)?) \|",
         (SOURCE / "docs/api.md").read_text(),
     )
     return sorted(
@@ -37,18 +38,25 @@ class AccessTest(DaemonTest):
 
     def test_every_route_with_every_role(self):
         daemon = self.start()
-        tokens = {role: daemon.token(role, role) for role in ("enrol", "submit", "read", "admin")}
+        tokens = {role: daemon.token(role, role) for role in ROLES}
         with daemon.connect_tcp(tokens["enrol"]) as phone:
             plan = phone.request("POST", "/v1/agent/enrolment", b"0" * 64, build="b").body.decode()
         tokens["agent"] = re.search("credential (.*)", plan)[1]
-        included = {("admin", "submit"), ("admin", "read"), ("agent", "submit")}
+        included = {
+            ("admin", "submit"),
+            ("admin", "read"),
+            ("admin", "publish"),
+            ("agent", "submit"),
+        }
         tokens |= {"none": None, "unknown": "fp_" + "0" * 64}
         for method, path, needed in documented_routes():
             for role, token in tokens.items():
                 with self.subTest(f"{role}: {method} {path}"), daemon.connect_tcp(token) as peer:
                     # Only an admitted caller hears of the parameter, and nothing is changed.
                     answer = peer.request(method, path, probe=1)
-                    if needed in ("anyone", role) or (role, needed) in included:
+                    if any(
+                        n in ("anyone", role) or (role, n) in included for n in needed.split(" or ")
+                    ):
                         self.assert_refused(answer, 400, "invalid", '"probe"')
                     elif role in ("none", "unknown"):
                         self.assert_refused(answer, 401, "unauthenticated")

@@ -71,6 +71,25 @@ class MinifiedTest(MergeTest):
         return self.daemon.client("build", "add", "b", "--package=app", *words, status=1).stderr
 
 
+class Publisher(MinifiedTest):
+    def test_it_cannot_change_the_mapping_of_code_that_has_samples(self):
+        token = self.daemon.token("ci", "publish")
+
+        def add(text, build):
+            with self.daemon.connect_tcp(token) as peer:
+                sent = peer.request("POST", "/v1/mappings", self.mapping("v1", text).read_bytes())
+                query = {"build": build, "name": "v1.apk", "package": "app"} | sent.json
+                body = self.apk("v1").read_bytes()
+                return peer.request("POST", "/v1/builds/jars", body, **query).code
+
+        right, wrong = MAPPINGS["v1"], MAPPINGS["v2"]
+        self.assertEqual([add(wrong, "b"), add(right, "b")], ["ok", "ok"])
+        self.run_app("v1", "HLa;->a(I)V")
+        self.assertEqual([add(wrong, "b"), add(wrong, "c")], ["forbidden"] * 2)
+        self.assertEqual([add(right, "b"), add(right, "c")], ["ok", "ok"])
+        self.assertEqual(self.text(), [f"H{ADD}"])
+
+
 class Names(MinifiedTest):
     def setUp(self):
         super().setUp()

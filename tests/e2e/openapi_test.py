@@ -66,7 +66,7 @@ class Tables(unittest.TestCase):
     def test_routes(self):
         described = {
             route: (
-                operation["security"][0]["token"][0] if operation["security"] else "anyone",
+                " or ".join(way["token"][0] for way in operation["security"]) or "anyone",
                 "requestBody" in operation,
                 {
                     (parameter["name"], parameter["schema"]["type"], "required" in parameter)

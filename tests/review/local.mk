@@ -1,4 +1,5 @@
 # End-to-end tests of what leads up to a code review: budgets, scores, shared options and CI's token.
-REVIEW_TESTS =
+REVIEW_TESTS = \
+	tests/review/publisher_test.py
 TESTS += $(REVIEW_TESTS)
 EXTRA_DIST += $(REVIEW_TESTS)

@@ -6,7 +6,7 @@ import { command, heading, hint } from "../lib/widgets.js";
 /** @param {unknown} error */
 function explain(error) {
   if (error instanceof ApiError && error.code === "forbidden") {
-    return "This token may only upload. Use one with the role read or admin.";
+    return "This token cannot read the daemon's lists. Use one with the role read or admin.";
   }
   return sentence(error instanceof Error ? error.message : String(error));
 }

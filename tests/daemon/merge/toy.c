@@ -104,7 +104,9 @@ struct merge_options *toy_options(const char *members)
 
 cJSON *toy_merge(const char *options, int64_t min_package_devices)
 {
-    struct merge_request request = {toy_options(options), min_package_devices, "tester"};
+    struct merge_request request = {.options = toy_options(options),
+                                    .min_package_devices = min_package_devices,
+                                    .actor = "tester"};
     struct buffer text = {0};
 
     ASSERT_OK(merge_run(rig.store, &request, &text, &error));
