@@ -7,6 +7,7 @@ client_fleetprof_SOURCES = \
 	client/cli/build.c \
 	client/cli/class_list.c client/cli/class_list.h \
 	client/cli/command.c client/cli/command.h \
+	client/cli/diff.c \
 	client/cli/files.c client/cli/files.h \
 	client/cli/http.c client/cli/http.h \
 	client/cli/json.c client/cli/json.h \

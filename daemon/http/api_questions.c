@@ -83,7 +83,8 @@ static bool api_diff(struct api_call *call, struct error *error)
     struct question question = question_of(call);
     struct diff_request request = {
         .results = {query_number(&call->query, "from", 0), query_number(&call->query, "to", 0)},
-        .text = buffer_span(&call->body),
+        .build = query_text(&call->query, "build"),
+        .package = query_text(&call->query, "package"),
         .max_bytes = (size_t)call->config->limits.inflated_bytes,
         .markdown = format && strcmp(format, "markdown") == 0,
     };
@@ -92,6 +93,12 @@ static bool api_diff(struct api_call *call, struct error *error)
         return error_set(error, ERROR_INVALID, "parameter \"format\": must be json or markdown");
     }
     call->content_type = request.markdown ? "text/markdown; charset=utf-8" : NULL;
+    if (request.results[SIDE_FROM] || request.results[SIDE_TO]) {
+        request.files[request.results[SIDE_FROM] ? SIDE_TO : SIDE_FROM] =
+            (struct diff_file){query_text(&call->query, "name"), buffer_span(&call->body)};
+    } else if (!diff_read_files(&request, buffer_span(&call->body), &call->arena, error)) {
+        return false;
+    }
     return diff_answer(&question, &request, error);
 }
 
@@ -138,6 +145,7 @@ const struct api_route questions_routes[] = {
     {"POST", "/v1/diff", ACCESS_READ_OR_PUBLISH, RUN_QUESTION, .handler = api_diff,
      .body = BODY_REQUEST,
      .parameters = {TAKES(NUMBER, "from"), TAKES(NUMBER, "to"), TAKES(TEXT, "file"),
+                    TAKES(TEXT, "name"), TAKES(NAME, "build"), TAKES(NAME, "package"),
                     TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"), TAKES(NAME, "format"), PAGED}},
     {"GET", "/v1/devices/profile", ACCESS_ADMIN, RUN_QUESTION, .handler = api_device_profile,
      .content_type = "application/octet-stream",

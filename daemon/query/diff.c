@@ -1,242 +1,93 @@
-/* The kind finds the lines that changed. They are written for programs, or for a code review. */
+/*
+ * Finds the two files to compare. A result has several, so its side takes the one that was asked
+ * for, or that both results have, or else the one that the kind finds most like the other side.
+ */
 #include "query/diff.h"
 
-#include <assert.h>
-
+#include "api/option_file.h"
 #include "base/budget.h"
-#include "base/escape.h"
 #include "base/nearest.h"
-#include "base/utf8.h"
 
-/* Past this, a table is of no use to a reader; the sums still count all. */
-enum {
-    MAX_GROUPS = 5000
+/* A side that is a result. */
+struct result_side {
+    int64_t id; /* 0 if the side is a file */
+    const char *main_file;
+    struct strings names; /* in the question's arena; the main file is first */
+    struct buffer content;
 };
 
-enum change_kind {
-    CHANGE_ADDED,
-    CHANGE_REMOVED,
-    CHANGE_CHANGED,
-    CHANGE_KIND_COUNT
-};
-
-static const char *const change_names[] = {"added", "removed", "changed"};
-
-static enum change_kind change_of(const struct changed_line *line)
+static bool read_sent_file(const cJSON *body, const char *key, struct arena *arena,
+                           struct diff_file *file, struct error *error)
 {
-    if (line->before && line->after) {
-        return CHANGE_CHANGED;
+    const cJSON *value = cJSON_GetObjectItemCaseSensitive(body, key);
+    struct option_file sent;
+
+    if (!json_member_text(value, "name") || !json_member_text(value, "base64")) {
+        return error_set(error, ERROR_INVALID, "\"%s\" must be an object with name and base64",
+                         key);
     }
-    return line->after ? CHANGE_ADDED : CHANGE_REMOVED;
-}
-
-/* A group is a jar and a Java package. */
-static int compare_groups(const struct changed_line *a, const struct changed_line *b)
-{
-    int order = a->jar && b->jar ? strcmp(a->jar, b->jar) : COMPARE(!a->jar, !b->jar);
-    return order ? order : strcmp(a->java_package, b->java_package);
-}
-
-struct group_walk {
-    const struct changed_line *first;
-    size_t end;
-    size_t number;
-    int64_t counts[CHANGE_KIND_COUNT];
-};
-
-static bool next_group(const struct diff *diff, struct group_walk *walk)
-{
-    if (walk->end == diff->lines.count || walk->number == MAX_GROUPS) {
+    if (!field_file.read(NULL, value, arena, &sent, error)) {
         return false;
     }
-    walk->number++;
-    walk->first = &diff->lines.at[walk->end];
-    memset(walk->counts, 0, sizeof walk->counts);
-    while (walk->end < diff->lines.count &&
-           compare_groups(walk->first, &diff->lines.at[walk->end]) == 0) {
-        walk->counts[change_of(&diff->lines.at[walk->end])]++;
-        walk->end++;
+    *file = (struct diff_file){sent.name, sent.content};
+    return true;
+}
+
+bool diff_read_files(struct diff_request *request, struct span body, struct arena *arena,
+                     struct error *error)
+{
+    cJSON *document = NULL;
+    bool ok = json_parse(body, &document, error);
+
+    if (ok) {
+        ok = read_sent_file(document, "from", arena, &request->files[SIDE_FROM], error);
+    }
+    if (ok) {
+        ok = read_sent_file(document, "to", arena, &request->files[SIDE_TO], error);
+    }
+    cJSON_Delete(document);
+    if (!ok) {
+        return error_wrap(error,
+                          "neither side is a result, so the body must be JSON with two files");
     }
     return true;
 }
 
-static bool is_listed(struct question *question, const struct changed_line *line)
+const char *diff_file_title(const struct diff *diff, enum side side)
 {
-    if (question->jar && (!line->jar || strcmp(line->jar, question->jar) != 0)) {
+    return diff->files[side].name ? diff->files[side].name : "the given file";
+}
+
+static bool has_result(const struct diff_request *request)
+{
+    return request->results[SIDE_FROM] || request->results[SIDE_TO];
+}
+
+bool diff_blame(const struct diff *diff, enum side side, struct error *error)
+{
+    if (has_result(diff->request)) {
         return false;
     }
-    if (question->java_package && strcmp(line->java_package, question->java_package) != 0) {
-        return false;
-    }
-    return page_takes(&question->page);
+    return error_wrap(error, "%.255s", diff_file_title(diff, side));
 }
 
-static void write_sums(struct change change, int64_t changed, cJSON *object)
+static bool is_list_of_names(const char *file)
 {
-    json_integer(object, "before", change.before);
-    json_integer(object, "added", change.added);
-    json_integer(object, "removed", change.removed);
-    json_integer(object, "changed", changed);
+    struct span name = span_of_text(file);
+
+    return !span_has_suffix(name, ".prof") && !span_has_suffix(name, ".dm") &&
+           !span_has_suffix(name, ".json");
 }
 
-static cJSON *add_placed(cJSON *list, const struct changed_line *line)
+static bool check_list_of_names(const char *file, struct error *error)
 {
-    cJSON *entry = json_object(list, NULL);
-
-    json_text(entry, "jar", line->jar);
-    json_text(entry, "java_package", line->java_package);
-    return entry;
-}
-
-static void write_json(const struct diff *diff)
-{
-    cJSON *answer = diff->question->answer;
-
-    json_text(answer, "kind", diff->kind->name);
-    json_text(answer, "file", diff->file);
-    json_id(answer, "from", diff->request->results[SIDE_FROM]);
-    json_id(answer, "to", diff->request->results[SIDE_TO]);
-    write_sums(diff->difference.methods, diff->changed_methods, json_object(answer, "methods"));
-    write_sums(diff->difference.classes, 0, json_object(answer, "classes"));
-    cJSON *groups = json_array(answer, "groups");
-    for (struct group_walk walk = {0}; next_group(diff, &walk);) {
-        cJSON *group = add_placed(groups, walk.first);
-        for (size_t i = 0; i < CHANGE_KIND_COUNT; i++) {
-            json_integer(group, change_names[i], walk.counts[i]);
-        }
+    if (is_list_of_names(file)) {
+        return true;
     }
-    cJSON *changes = json_array(answer, "changes");
-    for (size_t i = 0; i < diff->lines.count; i++) {
-        const struct changed_line *line = &diff->lines.at[i];
-        if (is_listed(diff->question, line)) {
-            cJSON *change = add_placed(changes, line);
-            json_text(change, "change", change_names[change_of(line)]);
-            json_text(change, "name", line->name);
-            json_text(change, "before", line->before);
-            json_text(change, "after", line->after);
-        }
-    }
-    page_describe(&diff->question->page, answer);
-}
-
-static void append_side(struct buffer *out, const char *lead, int64_t result)
-{
-    buffer_text(out, lead);
-    if (result) {
-        buffer_printf(out, "result %lld", (long long)result);
-    } else {
-        buffer_text(out, "the given file");
-    }
-}
-
-static void append_sums(struct buffer *out, const char *what, struct change change, int64_t changed)
-{
-    int64_t after = change.before + change.added - change.removed;
-
-    buffer_printf(out, "| %s | %lld | %lld | %lld | %lld | %lld |\n", what,
-                  (long long)change.before, (long long)after, (long long)change.added,
-                  (long long)change.removed, (long long)changed);
-}
-
-static void append_place(struct buffer *out, const char *lead, const struct changed_line *line,
-                         const char *joint)
-{
-    buffer_text(out, lead);
-    markdown_append(out, line->jar ? line->jar : "(no jar)");
-    buffer_text(out, joint);
-    markdown_append(out, line->java_package);
-}
-
-/* The sign keeps any text from ending the code block. */
-static void append_signed(struct buffer *out, const char *sign, const char *line)
-{
-    if (line) {
-        buffer_text(out, sign);
-        utf8_append_printable(out, line);
-        buffer_u8(out, '\n');
-    }
-}
-
-static void append_lines(const struct diff *diff, struct buffer *out)
-{
-    const struct changed_line *heading = NULL;
-    int64_t shown = 0;
-
-    for (size_t i = 0; i < diff->lines.count; i++) {
-        const struct changed_line *line = &diff->lines.at[i];
-        if (!is_listed(diff->question, line)) {
-            continue;
-        }
-        if (!heading || compare_groups(heading, line) != 0) {
-            buffer_text(out, heading ? "```\n" : "");
-            heading = line;
-            append_place(out, "\n### ", heading, ": ");
-            buffer_text(out, "\n\n```diff\n");
-        }
-        append_signed(out, "- ", line->before);
-        append_signed(out, "+ ", line->after);
-        shown++;
-    }
-    buffer_text(out, heading ? "```\n" : "");
-    if (shown < diff->question->page.total) {
-        buffer_printf(out, "\nThese are %lld of %lld changes.\n", (long long)shown,
-                      (long long)diff->question->page.total);
-    }
-}
-
-static void write_markdown(const struct diff *diff)
-{
-    struct buffer *out = diff->question->out;
-
-    buffer_text(out, "## ");
-    markdown_append(out, diff->file);
-    append_side(out, ", from ", diff->request->results[SIDE_FROM]);
-    append_side(out, " to ", diff->request->results[SIDE_TO]);
-    buffer_text(out, "\n\n| | before | after | added | removed | changed |\n"
-                     "|---|--:|--:|--:|--:|--:|\n");
-    append_sums(out, "methods", diff->difference.methods, diff->changed_methods);
-    append_sums(out, "classes", diff->difference.classes, 0);
-    if (diff->lines.count > 0) {
-        buffer_printf(out, "\n| %s | %s | added | removed | changed |\n|---|---|--:|--:|--:|\n",
-                      diff->kind->headings[0], diff->kind->headings[1]);
-    }
-    for (struct group_walk walk = {0}; next_group(diff, &walk);) {
-        append_place(out, "| ", walk.first, " | ");
-        for (size_t i = 0; i < CHANGE_KIND_COUNT; i++) {
-            buffer_printf(out, " | %lld", (long long)walk.counts[i]);
-        }
-        buffer_text(out, " |\n");
-    }
-    append_lines(diff, out);
-}
-
-static bool check_file(const struct diff *diff, int64_t result, struct error *error)
-{
-    struct result_file_rows files;
-    struct nearest nearest;
-
-    if (span_has_suffix(span_of_text(diff->file), ".prof") ||
-        span_has_suffix(span_of_text(diff->file), ".dm") ||
-        span_has_suffix(span_of_text(diff->file), ".json")) {
-        return error_set(error, ERROR_INVALID,
-                         "%.255s is no list of names; a result has those if its build had "
-                         "registered code",
-                         diff->file);
-    }
-    if (!store_list_result_files(diff->question->tx, result, diff->question->arena, &files,
-                                 error)) {
-        return false;
-    }
-    nearest_init(&nearest, diff->file);
-    for (size_t i = 0; i < files.count; i++) {
-        if (strcmp(files.at[i].name, diff->file) == 0) {
-            return true;
-        }
-        nearest_offer(&nearest, files.at[i].name);
-    }
-    error_format(error, ERROR_NOT_FOUND, "result %lld has no file \"%.255s\"", (long long)result,
-                 diff->file);
-    return nearest_suggest(&nearest, error);
+    return error_set(error, ERROR_INVALID,
+                     "%.255s is no list of names; a result has those if its build had registered "
+                     "code",
+                     file);
 }
 
 static bool check_kind(struct diff *diff, const char *name, struct error *error)
@@ -256,78 +107,235 @@ static bool check_kind(struct diff *diff, const char *name, struct error *error)
     return true;
 }
 
-/* Leaves `content` empty for the side that is the request's text. */
-static bool read_side(struct diff *diff, int64_t id, struct buffer *content, struct error *error)
+static bool open_result(struct diff *diff, struct result_side *side, struct error *error)
 {
     const struct question *question = diff->question;
     struct listed_result result;
+    struct result_file_rows files;
 
-    if (!id) {
-        return true;
-    }
-    if (!store_get_result(question->tx, id, question->arena, &result, error)) {
+    if (!store_get_result(question->tx, side->id, question->arena, &result, error)) {
         return false;
-    }
-    if (!diff->file) {
-        diff->file = result.main_file;
     }
     if (!check_kind(diff, result.key.kind, error)) {
         return false;
     }
-    if (!check_file(diff, id, error)) {
+    side->main_file = result.main_file;
+    if (!check_list_of_names(side->main_file, error)) {
         return false;
     }
-    budget_begin_exempt();
-    bool ok = store_read_result_file(question->tx, id, diff->file, content, error);
-    budget_end_exempt();
-    return ok;
-}
-
-static int compare_lines(const void *left, const void *right)
-{
-    const struct changed_line *a = left;
-    const struct changed_line *b = right;
-    int order = compare_groups(a, b);
-    return order ? order : strcmp(a->name, b->name);
-}
-
-static bool compare_sides(struct diff *diff, struct buffer contents[SIDE_COUNT],
-                          struct error *error)
-{
-    const struct diff_request *request = diff->request;
-    struct span texts[SIDE_COUNT];
-
-    /* The later side goes first, so that its main file is the default. */
-    for (int side = SIDE_TO; side >= SIDE_FROM; side--) {
-        if (!read_side(diff, request->results[side], &contents[side], error)) {
-            return false;
+    if (!store_list_result_files(question->tx, side->id, question->arena, &files, error)) {
+        return false;
+    }
+    if (!arena_push(question->arena, &side->names, side->main_file)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = files.at[i].name;
+        if (!is_list_of_names(name) || strcmp(name, side->main_file) == 0) {
+            continue;
         }
-        texts[side] = request->results[side] ? buffer_span(&contents[side]) : request->text;
-    }
-    assert(diff->kind);
-    if (!diff->kind->compare(diff, texts, error)) {
-        return false;
-    }
-    vec_sort(&diff->lines, compare_lines);
-    if (request->markdown) {
-        write_markdown(diff);
-    } else {
-        write_json(diff);
+        if (!arena_push(question->arena, &side->names, name)) {
+            return error_no_memory(error);
+        }
     }
     return true;
 }
 
+/* Returns NULL if no kind knows the file for its own. */
+static const struct stream_kind *kind_of_file(struct span content)
+{
+    for (const struct stream_kind *const *kind = stream_kinds; *kind; kind++) {
+        if ((*kind)->claims_file && (*kind)->claims_file(content)) {
+            return *kind;
+        }
+    }
+    return NULL;
+}
+
+/* After the results have had their say: the files must be of their kind, or else decide it. */
+static bool settle_kind(struct diff *diff, struct error *error)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct stream_kind *kind = kind_of_file(diff->files[side].content);
+        if (kind && diff->kind && kind != diff->kind) {
+            return error_set(
+                error, ERROR_INVALID,
+                "%.255s is a %s or its listing, and cannot be compared with a %s result",
+                diff_file_title(diff, side), kind->title, diff->kind->name);
+        }
+        diff->kind = kind ? kind : diff->kind;
+    }
+    if (!diff->kind) {
+        diff->kind = stream_kind_for(false, NULL);
+        diff->kind_is_assumed = true;
+    }
+    return true;
+}
+
+static bool lack_file(const struct result_side *side, const char *name, struct error *error)
+{
+    struct nearest nearest;
+
+    nearest_init(&nearest, name);
+    for (size_t i = 0; i < side->names.count; i++) {
+        nearest_offer(&nearest, side->names.at[i]);
+    }
+    error_format(error, ERROR_NOT_FOUND, "result %lld has no file \"%.255s\"", (long long)side->id,
+                 name);
+    return nearest_suggest(&nearest, error);
+}
+
+static bool take_file(const struct diff *diff, struct result_side *side, const char *name,
+                      struct diff_file *file, struct error *error)
+{
+    budget_begin_exempt();
+    bool ok = store_read_result_file(diff->question->tx, side->id, name, &side->content, error);
+    budget_end_exempt();
+    *file = (struct diff_file){name, buffer_span(&side->content)};
+    return ok;
+}
+
+/* The other side must have its file by now. `wanted` may be NULL. */
+static bool take_counterpart(struct diff *diff, struct result_side sides[SIDE_COUNT],
+                             enum side side, const char *wanted, struct error *error)
+{
+    struct counterpart_search search = {
+        .result = sides[side].id,
+        .names = sides[side].names,
+        .other = diff->files[!side],
+        .wanted = wanted,
+    };
+
+    if (!diff->kind->find_counterpart) {
+        search.found = wanted ? NULL : sides[side].main_file;
+    } else if (!diff->kind->find_counterpart(diff, &search, error)) {
+        return false;
+    }
+    if (!search.found && wanted) {
+        return lack_file(&sides[side], wanted, error);
+    }
+    /* If none will do, comparing the main file gives the error that says why. */
+    return take_file(diff, &sides[side], search.found ? search.found : sides[side].main_file,
+                     &diff->files[side], error);
+}
+
+/* The file to compare two results by, if none was asked for. */
+static const char *default_file(const struct result_side sides[SIDE_COUNT])
+{
+    const char *earlier = sides[SIDE_FROM].main_file;
+    const char *later = sides[SIDE_TO].main_file;
+
+    if (strings_contain(&sides[SIDE_FROM].names, later)) {
+        return later;
+    }
+    if (strings_contain(&sides[SIDE_TO].names, earlier)) {
+        return earlier;
+    }
+    /* A named output may be a mere part, so start from a result that has none. */
+    return strchr(later, '/') && !strchr(earlier, '/') ? earlier : later;
+}
+
+/* The file of this name in the first output that has one, or else the name itself. */
+static const char *in_first_output(const struct result_side *side, const char *name)
+{
+    for (size_t i = 0; i < side->names.count; i++) {
+        if (strcmp(file_base_name(side->names.at[i]), name) == 0) {
+            return side->names.at[i];
+        }
+    }
+    return name;
+}
+
+static bool any_side_has(const struct result_side sides[SIDE_COUNT], const char *name)
+{
+    return strings_contain(&sides[SIDE_FROM].names, name) ||
+           strings_contain(&sides[SIDE_TO].names, name);
+}
+
+static bool take_files(struct diff *diff, struct result_side sides[SIDE_COUNT], struct error *error)
+{
+    bool two_results = sides[SIDE_FROM].id && sides[SIDE_TO].id;
+    const char *wanted = diff->question->file;
+
+    if (two_results && !wanted) {
+        wanted = default_file(sides);
+    } else if (two_results && !any_side_has(sides, wanted)) {
+        wanted = in_first_output(&sides[SIDE_TO], wanted);
+    }
+    /* A folder that no side has is a slip, and must not lead to some other output. */
+    if (wanted && !any_side_has(sides, wanted) && (two_results || strchr(wanted, '/'))) {
+        return lack_file(&sides[sides[SIDE_TO].id ? SIDE_TO : SIDE_FROM], wanted, error);
+    }
+    for (enum side side = 0; wanted && side < SIDE_COUNT; side++) {
+        if (strings_contain(&sides[side].names, wanted) &&
+            !take_file(diff, &sides[side], wanted, &diff->files[side], error)) {
+            return false;
+        }
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (sides[side].id && !diff->files[side].name &&
+            !take_counterpart(diff, sides, side, wanted, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_request(struct diff *diff, struct error *error)
+{
+    const struct diff_request *request = diff->request;
+    const char *file = diff->question->file;
+
+    if (file && !has_result(request)) {
+        return error_set(error, ERROR_INVALID,
+                         "--file chooses among a result's files, but neither side is a result");
+    }
+    if (file && !check_list_of_names(file, error)) {
+        return false;
+    }
+    if (request->package && !request->build) {
+        return error_set(error, ERROR_INVALID, "--package needs --build");
+    }
+    if (!request->build) {
+        return true;
+    }
+    return store_find_build(diff->question->tx, request->build, &diff->build, error);
+}
+
+static bool compare_sides(struct diff *diff, struct result_side sides[SIDE_COUNT],
+                          struct error *error)
+{
+    if (!check_request(diff, error)) {
+        return false;
+    }
+    for (int side = SIDE_TO; side >= SIDE_FROM; side--) {
+        sides[side].id = diff->request->results[side];
+        if (!sides[side].id) {
+            diff->files[side] = diff->request->files[side];
+        } else if (!open_result(diff, &sides[side], error)) {
+            return false;
+        }
+    }
+    if (!settle_kind(diff, error)) {
+        return false;
+    }
+    if (!take_files(diff, sides, error)) {
+        return false;
+    }
+    if (!diff->kind->compare(diff, error)) {
+        return false;
+    }
+    return diff_write(diff, error);
+}
+
 bool diff_answer(struct question *question, const struct diff_request *request, struct error *error)
 {
-    struct diff diff = {.question = question, .request = request, .file = question->file};
-    struct buffer contents[SIDE_COUNT] = {0};
+    struct diff diff = {.question = question, .request = request};
+    struct result_side sides[SIDE_COUNT] = {0};
+    bool ok = compare_sides(&diff, sides, error);
 
-    if (!request->results[SIDE_FROM] && !request->results[SIDE_TO]) {
-        return error_set(error, ERROR_INVALID, "at least one side must be a result");
-    }
-    bool ok = compare_sides(&diff, contents, error);
     vec_free(&diff.lines);
-    buffer_fini(&contents[SIDE_FROM]);
-    buffer_fini(&contents[SIDE_TO]);
+    buffer_fini(&sides[SIDE_FROM].content);
+    buffer_fini(&sides[SIDE_TO].content);
     return ok;
 }

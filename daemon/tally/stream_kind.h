@@ -11,6 +11,7 @@
 #include "base/fields.h"
 #include "store/store.h"
 
+struct counterpart_search;
 struct decoding;
 struct diff;
 struct inputs;
@@ -132,8 +133,14 @@ struct stream_kind {
     /* Names the text files that a question can be about, from 0. False past the last. */
     bool (*text_file)(const struct inputs *inputs, size_t number, struct text_file *file);
     /* Compares two of those. The headings are for a changed line's `jar` and `java_package`. */
-    bool (*compare)(struct diff *diff, const struct span texts[2], struct error *error);
+    bool (*compare)(struct diff *diff, struct error *error);
     const char *headings[2];
+    /* Whether a file that was sent to be compared is of this kind. ART takes those that none
+     * claims. */
+    bool (*claims_file)(struct span file);
+    /* Chooses among a result's files. Without it, the main one is compared. */
+    bool (*find_counterpart)(const struct diff *diff, struct counterpart_search *search,
+                             struct error *error);
     /* The kind that a question falls back on if it names no app that has a stream of this kind. */
     const struct stream_kind *whole_build;
     /* Prevents that, for a package that is an app although it has no stream on the build. */

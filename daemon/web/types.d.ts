@@ -86,7 +86,8 @@ interface Lists {
 interface Changes { added: number; removed: number; changed: number }
 
 interface Diff extends Paged {
-  file: string; methods: Changes & { before: number }; classes: Changes & { before: number };
+  file: string; from_file: string; to_file: string; from: number | null;
+  methods: Changes & { before: number }; classes: Changes & { before: number };
   groups: Array<Changes & { jar: string | null; java_package: string }>;
   changes: Array<{
     change: string; name: string; jar: string | null; before: string | null; after: string | null;

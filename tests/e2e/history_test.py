@@ -214,7 +214,6 @@ class Diffs(HistoryTest):
         for words, status, message in [
             ((result.folder / "boot.prof", 1), 1, "binary data"),
             ((1, 1, "--file=boot.prof"), 1, "no list of names"),
-            ((result.folder / BOOT, result.folder / BOOT), 2, "a result's ID"),
             ((1, 9), 1, "no result 9"),
         ]:
             self.assertIn(message, self.text("diff", *words, status=status))

@@ -97,7 +97,14 @@ class OneApp(QuestionTest):
         twin = ADDS[0]._replace(type=Type("mscorlib", LIST, (Type("Other", INT.name),)))
         self.send([twin, Method(Type("Lib", ".<Module>"), "Run", "A.B`2<int, C.D>()")])
         self.merge("--package=app", "--skip-module=App")
-        for words in [1, 2], [listing, 2], [shipped, 2], [1, 2, "--file=profile.aotprofile"]:
+        for words in (
+            [1, 2],
+            [listing, 2],
+            [shipped, 2],
+            [1, 2, "--file=profile.aotprofile"],
+            [listing, self.out / "profile.aotprofile"],
+            [shipped, self.out / "aot-methods.txt"],
+        ):
             answer = self.daemon.json("diff", *words)
             self.assertEqual(
                 answer["methods"], {"before": 4, "added": 2, "removed": 2, "changed": 0}
@@ -116,6 +123,7 @@ class OneApp(QuestionTest):
         )
         for content, words in (b"HLa/B;->c()V", "line 1 does not"), (aot.HEADER, "cut short"):
             self.assertIn(words, self.refusal("diff", 1, self.file("bad", content)))
+            self.assertRegex(self.refusal("diff", self.folder / "bad", listing), f"bad: .*{words}")
 
     def test_other_kinds_and_questions_are_told_apart(self):
         self.merge("--package=app")
@@ -134,6 +142,7 @@ class OneApp(QuestionTest):
         self.daemon.upload(self.simulate()[1][0].read_bytes())
         self.ask("merge", "--boot-image-merge")
         self.assertIn("cannot be compared", self.refusal("diff", 1, 3))
+        self.assertIn("is a Mono profile", self.refusal("diff", self.out / "aot-methods.txt", 3))
 
 
 class SeveralApps(QuestionTest):

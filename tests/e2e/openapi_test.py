@@ -207,7 +207,9 @@ class Answers(MergeTest):
         self.call("GET /v1/result/file", id=1, name="boot.prof")
         self.call("POST /v1/diff", **{"from": 1, "to": 2})
         self.call("POST /v1/diff", b"La/Unknown;", to=1)
-        self.call("POST /v1/diff", b"", to=1, format="markdown")
+        self.call("POST /v1/diff", b"", to=1, format="markdown", name="empty")
+        sent = {"name": "classes", "base64": "YS5C"}
+        self.call("POST /v1/diff", {"from": sent, "to": sent})
         self.call("POST /v1/results/pin", id=1)
         self.assertTrue(self.call("GET /v1/attention")["items"])
         self.call("DELETE /v1/results/pin", id=1)

@@ -33,11 +33,13 @@ static void compare(struct span input)
 {
     struct arena arena = {0};
     struct question question = {.arena = &arena};
-    struct diff_request request = {.text = input, .max_bytes = 1 << 20};
-    struct diff diff = {.question = &question, .request = &request};
+    struct diff_request request = {.max_bytes = 1 << 20};
+    struct diff diff = {.question = &question,
+                        .request = &request,
+                        .files = {{"from", span_of_text("")}, {"to", input}}};
     struct error error;
 
-    if (mono_compare(&diff, (struct span[]){span_of_text(""), input}, &error)) {
+    if (mono_compare(&diff, &error)) {
         REQUIRE(diff.difference.methods.added == (int64_t)diff.lines.count);
     } else {
         REQUIRE(error.code == ERROR_BAD_FILE || error.code == ERROR_TOO_LARGE);

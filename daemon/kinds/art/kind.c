@@ -10,6 +10,7 @@
 #include "ingest/draft.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/count/counter.h"
+#include "kinds/art/questions/diff.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/select/files.h"
 
@@ -343,6 +344,7 @@ static const struct answerer answerers[] = {
     .answerers = answerers,                                                                        \
     .text_file = text_file,                                                                        \
     .compare = art_compare,                                                                        \
+    .find_counterpart = art_find_counterpart,                                                      \
     .headings = {"jar", "Java package"}
 /* clang-format on */
 

@@ -3,12 +3,12 @@
 #include "kinds/mono/questions.h"
 #include "mono/key.h"
 
-static bool list_profile(const struct diff *diff, struct span file, struct buffer *listing,
+static bool list_profile(const struct diff *diff, enum side side, struct buffer *listing,
                          struct error *error)
 {
     struct mono_profile profile = {0};
-    bool is_sent = file.data == diff->request->text.data;
-    bool ok = mono_read(&profile, file, is_sent ? diff->request->max_bytes : MONO_TRUSTED, error);
+    size_t max_bytes = diff->request->results[side] ? MONO_TRUSTED : diff->request->max_bytes;
+    bool ok = mono_read(&profile, diff->files[side].content, max_bytes, error);
 
     if (ok) {
         spans_sort_unique(&profile.methods);
@@ -43,21 +43,22 @@ static bool read_listing(struct arena *arena, struct span text, struct strings *
     return true;
 }
 
-static bool read_lines(const struct diff *diff, struct span text, struct strings *names,
+static bool read_lines(const struct diff *diff, enum side side, struct strings *names,
                        struct error *error)
 {
+    struct span text = diff->files[side].content;
     struct buffer listing = {0};
     bool ok = true;
 
     if (span_has_prefix(text, MONO_MAGIC)) {
-        ok = list_profile(diff, text, &listing, error);
+        ok = list_profile(diff, side, &listing, error);
         text = buffer_span(&listing);
     }
     if (ok) {
         ok = read_listing(diff->question->arena, text, names, error);
     }
     buffer_fini(&listing);
-    return ok;
+    return ok ? true : diff_blame(diff, side, error);
 }
 
 /* In "[App] N.R<A, B> N.G`1<A, B>:Add (int)", the "N" after the last blank outside of < and >. */
@@ -106,13 +107,29 @@ static bool add_changes(struct diff *diff, struct strings old, struct strings ne
     return true;
 }
 
-bool mono_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error)
+bool mono_claims_file(struct span file)
+{
+    struct lines lines;
+    struct span line;
+    struct error not_text;
+
+    if (span_has_prefix(file, MONO_MAGIC)) {
+        return true;
+    }
+    if (!lines_init(&lines, file, &not_text) || !lines_next(&lines, &line)) {
+        return false;
+    }
+    /* ART's arrays start with a bracket too, but none closes it before a blank. */
+    return line.data[0] == '[' && span_contains(line_without_comment(line), "] ");
+}
+
+bool mono_compare(struct diff *diff, struct error *error)
 {
     struct strings names[SIDE_COUNT] = {0};
     bool ok = true;
 
-    for (int side = 0; ok && side < SIDE_COUNT; side++) {
-        ok = read_lines(diff, texts[side], &names[side], error);
+    for (enum side side = 0; ok && side < SIDE_COUNT; side++) {
+        ok = read_lines(diff, side, &names[side], error);
     }
     if (ok) {
         ok = add_changes(diff, names[SIDE_FROM], names[SIDE_TO], error);

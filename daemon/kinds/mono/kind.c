@@ -225,4 +225,5 @@ const struct stream_kind kind_mono = {
     .text_file = text_file,
     .compare = mono_compare,
     .headings = {"assembly", "namespace"},
+    .claims_file = mono_claims_file,
 };

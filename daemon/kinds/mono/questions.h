@@ -13,6 +13,7 @@ static inline const struct mono_options *mono_options_of(const struct inputs *in
 
 /* For struct stream_kind. */
 extern const struct answerer mono_answerers[];
-bool mono_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error);
+bool mono_claims_file(struct span file);
+bool mono_compare(struct diff *diff, struct error *error);
 
 #endif

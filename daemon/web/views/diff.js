@@ -102,6 +102,8 @@ function comparison(page, to, compare) {
     const list = lines(page, to, compare);
     const changes = card("Lines", list.element);
     return [
+      hint("From ", name(answer.from_file), answer.from !== null && ` of result ${answer.from}`,
+        " to ", name(answer.to_file), ` of result ${to.id}.`),
       figures(tally("Methods", answer.methods), hasClasses(to) && tally("Classes", answer.classes)),
       groupTable(to, answer.groups, async (group) => {
         await list.update(group);
@@ -121,6 +123,8 @@ function chooser(page, to, others) {
   const previous = others.find(({ id, job, build }) =>
     id < to.id && job === to.job && build === to.build);
   const texts = to.files.map((file) => file.name).filter((text) => TEXT_FILE.test(text));
+  /** @type {Array<[string, string]>} */
+  const fileChoices = ["", ...texts].map((text) => [text, text || "the one that fits"]);
   const local = h("input", { type: "file", onchange: () => update({ from: "" }) });
   const [controls, outcome] = [toolbar(), h("div")];
   /** @type {Array<[string, string]>} */
@@ -133,15 +137,15 @@ function chooser(page, to, others) {
     const { from = previous ? String(previous.id) : "", file } = page.query;
     const body = from ? undefined : (local.files || [])[0];
     /** @type {Compare} */
-    const compare = (api, query) =>
-      api.send("POST", "diff", { from: from || null, to: to.id, file, ...query }, body);
+    const compare = (api, query) => api.send("POST", "diff",
+      { from: from || null, to: to.id, file, name: body && body.name, ...query }, body);
 
     fill(controls,
       choice("Compare with", [...candidates, ["", "a file of mine"]], from,
         (id) => update({ from: id })),
       !from && h("label", { class: "field" }, h("span", {}, "Local file"), local),
-      texts.length > 1 && choice("File", texts.map((text) => [text, text]), file || to.file,
-        (text) => update({ file: text })),
+      texts.length > 1 && choice("File", fileChoices, file || "",
+        (text) => update({ file: text || null })),
       (from || body) && download("Save as Markdown", `diff-${to.id}.md`,
         (api) => compare(api, { format: "markdown" })));
     fill(outcome, from || body ? comparison(page, to, compare)

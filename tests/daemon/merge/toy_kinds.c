@@ -114,8 +114,9 @@ static bool add_files(struct merge *merge, struct error *error)
 }
 
 /* An item's first letter is its jar. The later side goes first, so the lines need sorting. */
-static bool compare(struct diff *diff, const struct span texts[2], struct error *error)
+static bool compare(struct diff *diff, struct error *error)
 {
+    const struct span texts[] = {diff->files[SIDE_FROM].content, diff->files[SIDE_TO].content};
     struct arena *arena = diff->question->arena;
 
     for (int side = SIDE_TO; side >= SIDE_FROM; side--) {

@@ -176,8 +176,9 @@ TEST(the_command_and_the_job_name_the_stream_first_and_leave_out_defaults)
 
 TEST(a_diff_pages_its_lines_and_sums_them_all)
 {
-    struct asking asking = {.question.page = {.offset = 1, .limit = 2},
-                            .diff = {.results = {0, 1}, .text = span_of_text("a1\nb0\nb2\n")}};
+    struct asking asking = {
+        .question.page = {.offset = 1, .limit = 2},
+        .diff = {.results = {0, 1}, .files[SIDE_FROM].content = span_of_text("a1\nb0\nb2\n")}};
     struct buffer out = {0};
 
     toy_start();

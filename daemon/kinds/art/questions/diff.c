@@ -1,10 +1,12 @@
 /* Compares two text files line by line, and finds the jar that each changed line belongs to. */
-#include "kinds/art/questions/questions.h"
+#include "kinds/art/questions/diff.h"
 
 #include "base/budget.h"
-#include "dex/descriptor.h"
+#include "base/lines.h"
+#include "kinds/art/count/app_code.h"
 #include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
+#include "text/class_list.h"
 
 struct line_collector {
     struct diff *diff;
@@ -34,69 +36,148 @@ static bool collect(void *context, const char *name, const char *before, const c
     return true;
 }
 
-/* The line names a method, a descriptor or a dotted class. An array goes by its elements. */
-static bool find_jar(struct changed_line *line, struct code *code, struct arena *arena,
-                     struct buffer *spare, struct error *error)
+const struct named_dex *find_dex_of_name(const struct code *code, struct span name,
+                                         struct buffer *spare)
 {
-    const char *name = line->name + strspn(line->name, "[");
-    const char *end = strchr(name, ';');
-    const char *class = end ? arena_copy(arena, name, (size_t)(end + 1 - name)) : name;
     uint32_t type;
 
-    spare->size = 0;
-    append_class_descriptor(spare, class ? class : "");
-    if (!class || !buffer_string(spare)) {
-        return error_no_memory(error);
+    while (span_has_prefix(name, "[")) {
+        name = (struct span){name.data + 1, name.size - 1};
     }
-    const struct named_dex *dex = dex_set_find_class(&code->own, buffer_string(spare), &type);
-    line->jar = dex ? code->files.at[dex - code->own.at].jar : NULL;
-    return true;
+    const uint8_t *end = memchr(name.data, ';', name.size);
+    spare->size = 0;
+    buffer_text(spare, end ? "" : "L");
+    buffer_append(spare, name.data, end ? (size_t)(end - name.data) : name.size);
+    buffer_u8(spare, ';');
+    if (!buffer_string(spare)) {
+        return NULL;
+    }
+    for (size_t i = 0; i < spare->size; i++) {
+        spare->data[i] = spare->data[i] == '.' ? '/' : spare->data[i];
+    }
+    return dex_set_find_class(&code->own, (const char *)spare->data, &type);
 }
 
-/* Looks in a result's code for the lines that have no jar yet. */
-static bool find_jars(struct diff *diff, int64_t result, struct buffer *spare, struct error *error)
+/* Looks in these files for the lines that have no jar yet. */
+static bool find_jars(struct diff *diff, struct dex_file_rows files, struct buffer *spare,
+                      struct error *error)
 {
-    const struct question *question = diff->question;
-    struct code code = {0};
+    struct code code = {.files = files};
     size_t next = 0;
 
     while (next < diff->lines.count && diff->lines.at[next].jar) {
         next++;
     }
-    if (!result || next == diff->lines.count) {
+    if (next == diff->lines.count) {
         return true;
     }
-    bool ok = store_list_result_code(question->tx, result, question->arena, &code.files, error);
-    if (ok) {
-        budget_begin_exempt();
-        ok = code_open(question->tx, &code, error);
-        budget_end_exempt();
-    }
+    budget_begin_exempt();
+    bool ok = code_open(diff->question->tx, &code, error);
+    budget_end_exempt();
     for (; ok && next < diff->lines.count; next++) {
-        if (!diff->lines.at[next].jar) {
-            ok = find_jar(&diff->lines.at[next], &code, question->arena, spare, error);
+        struct changed_line *line = &diff->lines.at[next];
+        const struct named_dex *dex =
+            line->jar ? NULL : find_dex_of_name(&code, span_of_text(line->name), spare);
+        if (dex) {
+            line->jar = files.at[dex - code.own.at].jar;
         }
     }
     code_fini(&code);
     return ok;
 }
 
-bool art_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error)
+static bool list_build_code(const struct diff *diff, struct dex_file_rows *files,
+                            struct error *error)
 {
-    const int64_t *results = diff->request->results;
-    struct line_collector collector = {.diff = diff};
-    bool ok = text_difference(texts[SIDE_FROM], texts[SIDE_TO], collect, &collector,
-                              &diff->difference, error);
+    const struct question *question = diff->question;
+    const char *package = diff->request->package;
+    struct app_code app = {0};
+    bool ok;
 
-    /* A class that was removed may be only in the older code. */
-    if (ok) {
-        ok = find_jars(diff, results[SIDE_TO], &collector.spare, error);
+    if (!package) {
+        ok = code_list_platform(question->tx, diff->build, question->arena, files, error);
+    } else if (question->min_package_devices > 1) {
+        /* Where rare packages are hidden, the answer must not turn on whether one has samples. */
+        ok =
+            store_list_dex_files(question->tx, diff->build, package, question->arena, files, error);
+    } else {
+        ok = app_code_find(question->tx, diff->build, package, question->arena, &app, error);
+        *files = app.files;
     }
-    if (ok) {
-        ok = find_jars(diff, results[SIDE_FROM], &collector.spare, error);
+    if (ok && files->count == 0) {
+        return error_set(
+            error, ERROR_INVALID,
+            "build \"%s\" has no registered code of %s; `fleetprof build add` registers it",
+            diff->request->build,
+            package ? package : "the platform (for an app's, give --package)");
     }
+    return ok;
+}
+
+/* The later side's code goes first. A class that was removed may be only in the older code. */
+static bool find_all_jars(struct diff *diff, struct buffer *spare, struct error *error)
+{
+    const struct question *question = diff->question;
+
+    for (int side = SIDE_TO; side >= SIDE_FROM; side--) {
+        int64_t result = diff->request->results[side];
+        /* Two files share the build, whose code need not be opened twice. */
+        bool is_second_file = side == SIDE_FROM && !diff->request->results[SIDE_TO];
+        struct dex_file_rows files = {0};
+        bool ok = true;
+
+        if (result) {
+            ok = store_list_result_code(question->tx, result, question->arena, &files, error);
+        } else if (diff->build && !is_second_file) {
+            ok = list_build_code(diff, &files, error);
+        }
+        if (!ok || !find_jars(diff, files, spare, error)) {
+            return false;
+        }
+    }
+    return buffer_check(spare, error);
+}
+
+/* A class list has no line in common with a text profile, so comparing them would say nothing. */
+static bool check_forms(const struct diff *diff, struct error *error)
+{
+    bool is_list[SIDE_COUNT];
+    bool is_profile[SIDE_COUNT];
+
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        struct lines lines;
+        if (!lines_init(&lines, diff->files[side].content, error)) {
+            return diff_blame(diff, side, error);
+        }
+        is_list[side] = text_is_class_list(diff->files[side].content);
+        /* A file that is empty, or has only arrays of primitives, may be either. */
+        is_profile[side] = false;
+        for (struct span line; !is_list[side] && !is_profile[side] && lines_next(&lines, &line);) {
+            is_profile[side] = span_contains(line, ";");
+        }
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (is_list[side] && is_profile[!side]) {
+            return error_set(error, ERROR_INVALID,
+                             "%.255s is a list of classes, and cannot be compared with %.255s, "
+                             "which is a text profile",
+                             diff_file_title(diff, side), diff_file_title(diff, !side));
+        }
+    }
+    return true;
+}
+
+bool art_compare(struct diff *diff, struct error *error)
+{
+    struct line_collector collector = {.diff = diff};
+
+    if (!check_forms(diff, error)) {
+        return false;
+    }
+    bool ok = text_difference(diff->files[SIDE_FROM].content, diff->files[SIDE_TO].content, collect,
+                              &collector, &diff->difference, error);
     if (ok) {
-        ok = buffer_check(&collector.spare, error);
+        ok = find_all_jars(diff, &collector.spare, error);
     }
     buffer_fini(&collector.spare);
     return ok;

@@ -1,8 +1,9 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/questions/catalog.c daemon/kinds/art/questions/catalog.h \
+	daemon/kinds/art/questions/counterpart.c \
 	daemon/kinds/art/questions/coverage.c \
 	daemon/kinds/art/questions/devices.c \
-	daemon/kinds/art/questions/diff.c \
+	daemon/kinds/art/questions/diff.c daemon/kinds/art/questions/diff.h \
 	daemon/kinds/art/questions/names.c daemon/kinds/art/questions/names.h \
 	daemon/kinds/art/questions/packages.c \
 	daemon/kinds/art/questions/questions.h \

@@ -2,15 +2,13 @@
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_QUESTIONS_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_QUESTIONS_H
 
-#include "query/diff.h"
 #include "query/subject.h"
 
 typedef bool art_answerer(struct subject *subject, struct error *error);
 art_answerer art_what_if, art_tree, art_search, art_why, art_packages, art_convergence, art_export,
     art_coverage;
 
-/* These two are for struct stream_kind. */
-bool art_compare(struct diff *diff, const struct span texts[SIDE_COUNT], struct error *error);
+/* For struct stream_kind. */
 bool art_knows_app(const struct question *question, int64_t build, const char *package,
                    bool has_boot, bool *known, struct error *error);
 
