@@ -10,6 +10,8 @@ static const struct cli_option top_options[] = {
      "such as cpu-clock (default: the event that most devices recorded)"},
     {"label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,
      "only devices with these labels; several values of one key are alternatives"},
+    {"skip-label", "KEY=VALUE", OPTION_LABEL, OPTION_REPEATS,
+     "leave out the devices that have any of these labels"},
     {"since", "WHEN", OPTION_TEXT, 0,
      "only devices that have uploaded since then: 7d, 2026-01-31 or 2026-01-31T02:00:00Z"},
     {"match", "TEXT", OPTION_TEXT, 0, "only methods whose names contain this, in any case"},

@@ -265,6 +265,24 @@ static const struct cli_option merge_own_options[] = {
     {0},
 };
 
+/* The command line does not show which builds --newest-builds chose. */
+static void say_newest_builds(const cJSON *report)
+{
+    struct strings names = {0};
+    const cJSON *build = NULL;
+
+    if (json_count(json_get(report, "options"), "newest_builds", 0) == 0) {
+        return;
+    }
+    cJSON_ArrayForEach (build, json_get(report, "builds")) {
+        const char *name = json_string(build, "name", "?");
+        if (!strings_contain(&names, name)) {
+            list_push(&names, name);
+        }
+    }
+    say("Builds:  %s", joined(&names, ", "));
+}
+
 static void say_report(const cJSON *report)
 {
     say("Outcome: %s", json_string(report, "outcome", "?"));
@@ -272,6 +290,7 @@ static void say_report(const cJSON *report)
     say("From:    %s, %s, %s", counted(json_count(report, "devices", 0), "device"),
         counted(json_count(report, "packages", 0), "package"),
         counted(json_count(report, "samples", 0), "sample"));
+    say_newest_builds(report);
     const cJSON *files = json_get(report, "files");
     if (cJSON_GetArraySize(files)) {
         say_blank_line();

@@ -89,13 +89,16 @@ def questions(daemon: Daemon, job: Cost, table: Table) -> None:
 
 
 def recounts(daemon: Daemon, inputs: Inputs, floor: float, table: Table) -> None:
-    """A device without the label makes the merge count all the others again."""
-    one_profile = files_in(inputs.uploads)[0].read_bytes()
-    send(daemon, iter([Upload("build=b&device=other", one_profile)]), 1)
+    """As many devices without the label make the merge count the fleet again, and not subtract."""
+    files = files_in(inputs.uploads)
+    one_profile = files[0].read_bytes()
+    others = [f"other-{n}" for n in range(len(files))]
+    send(daemon, (Upload(f"build=b&device={name}", one_profile) for name in others), 1)
     daemon.settle()
     cost = cost_of(daemon, *BOOT_JOB, "--label", "ram=low")
     table.add("a recount by label", cost.cpu / floor, FLOOR, 1.5, 0.7)
-    daemon.client("device", "remove", "other")
+    for name in others:
+        daemon.client("device", "remove", name)
     if inputs.next_jars:
         daemon.client("build", "add", "next", inputs.jars)
         daemon.client("build", "add", "next", inputs.next_jars)

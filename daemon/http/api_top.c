@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "http/route.h"
 #include "kinds/simpleperf/measure.h"
+#include "merge/device_set.h"
 #include "query/question.h"
 
 static bool read_request(struct api_call *call, struct measure_request *request,
@@ -14,17 +15,12 @@ static bool read_request(struct api_call *call, struct measure_request *request,
         .build = query_text(query, "build"),
         .package = query_text(query, "package"),
         .event = query_text(query, "event"),
+        .labels = query_list(query, "label"),
+        .skip_labels = query_list(query, "skip_label"),
         .since = query_text(query, "since"),
         .now = clock_now(),
         .min_package_devices = call_min_package_devices(call),
     };
-    for (size_t i = 0; i < query->labels.count; i++) {
-        struct label label = query->labels.at[i];
-        const char *text = arena_printf(&call->arena, "%s=%s", label.name, label.value);
-        if (!text || !arena_push(&call->arena, &request->labels, text)) {
-            return error_no_memory(error);
-        }
-    }
     if (!order || strcmp(order, "self") == 0) {
         *by = WEIGHT_SELF;
     } else if (strcmp(order, "inclusive") == 0) {
@@ -50,6 +46,9 @@ static bool api_top(struct api_call *call, struct error *error)
     if (!call_check_build(call, error)) {
         return false;
     }
+    if (!check_skip_labels(call->tx, &request.skip_labels, NULL, &call->arena, NULL, error)) {
+        return false;
+    }
     return measure_top(&question, &request, by, error);
 }
 
@@ -57,8 +56,8 @@ static bool api_top(struct api_call *call, struct error *error)
 const struct api_route top_routes[] = {
     {"GET", "/v1/top", ACCESS_READ, RUN_QUESTION, .handler = api_top,
      .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(NAME, "by"),
-                    TAKES(NAME, "event"), TAKES(NAME, "since"), TAKES(LABELS, "label"),
-                    TAKES(TEXT, "match"), PAGED}},
+                    TAKES(NAME, "event"), TAKES(NAME, "since"), TAKES(LABEL_TEXTS, "label"),
+                    TAKES(LABEL_TEXTS, "skip_label"), TAKES(TEXT, "match"), PAGED}},
     {0},
 };
 /* clang-format on */

@@ -90,6 +90,23 @@ static bool read_label(struct labels *labels, char *text, struct arena *arena, s
     return true;
 }
 
+static bool read_label_text(struct strings *list, const char *text, struct arena *arena,
+                            struct error *error)
+{
+    const char *equals = strchr(text, '=');
+
+    if (!printable_check(text, error)) {
+        return false;
+    }
+    if (!equals || equals == text || !equals[1]) {
+        return error_set(error, ERROR_INVALID, "must be KEY=VALUE");
+    }
+    if (list->count == MAX_LABELS) {
+        return error_set(error, ERROR_INVALID, "appears more than %d times", MAX_LABELS);
+    }
+    return arena_push(arena, list, text) ? true : error_no_memory(error);
+}
+
 static bool read_value(struct query_string *query, size_t at, char *text, struct arena *arena,
                        struct error *error)
 {
@@ -107,6 +124,8 @@ static bool read_value(struct query_string *query, size_t at, char *text, struct
         return read_number(text, parameter->most, &query->numbers[at], error);
     case PARAMETER_DURATION:
         return duration_parse(text, &query->numbers[at], error);
+    case PARAMETER_LABEL_TEXTS:
+        return read_label_text(&query->lists[at], text, arena, error);
     default:
         return read_label(&query->labels, text, arena, error);
     }
@@ -131,7 +150,7 @@ bool query_add(struct query_string *query, struct span key, struct span value, s
         return refuse_unknown(query, name, arena, error);
     }
     enum parameter_type type = query->declared[at].type;
-    if (query->texts[at] && type != PARAMETER_LABELS) {
+    if (query->texts[at] && type != PARAMETER_LABELS && type != PARAMETER_LABEL_TEXTS) {
         return error_set(error, ERROR_INVALID, "the parameter \"%s\" appears twice", name);
     }
     if (!value.data && type == PARAMETER_SWITCH) {
@@ -176,6 +195,11 @@ static size_t place_of(const struct query_string *query, const char *name)
 const char *query_text(const struct query_string *query, const char *name)
 {
     return query->texts[place_of(query, name)];
+}
+
+struct strings query_list(const struct query_string *query, const char *name)
+{
+    return query->lists[place_of(query, name)];
 }
 
 bool query_switch(const struct query_string *query, const char *name)

@@ -11,12 +11,13 @@ enum {
 };
 
 enum parameter_type {
-    PARAMETER_NAME,     /* as label_check() allows */
-    PARAMETER_TEXT,     /* any printable text */
-    PARAMETER_SWITCH,   /* 1, true or no value; 0 or false */
-    PARAMETER_NUMBER,   /* from 0 to `most` */
-    PARAMETER_DURATION, /* such as 90d */
-    PARAMETER_LABELS,   /* KEY=VALUE, repeatable; one of these to a route */
+    PARAMETER_NAME,        /* as label_check() allows */
+    PARAMETER_TEXT,        /* any printable text */
+    PARAMETER_SWITCH,      /* 1, true or no value; 0 or false */
+    PARAMETER_NUMBER,      /* from 0 to `most` */
+    PARAMETER_DURATION,    /* such as 90d */
+    PARAMETER_LABELS,      /* KEY=VALUE, repeatable; one of these to a route */
+    PARAMETER_LABEL_TEXTS, /* KEY=VALUE as devices are chosen by: repeatable, even with one key */
 };
 
 struct parameter {
@@ -31,6 +32,7 @@ struct query_string {
     const struct parameter *declared;
     const char *texts[MAX_PARAMETERS];
     int64_t numbers[MAX_PARAMETERS];
+    struct strings lists[MAX_PARAMETERS];
     struct labels labels;
 };
 
@@ -44,6 +46,7 @@ bool query_check(const struct query_string *query, struct error *error);
 bool query_declares(const struct query_string *query, const char *name);
 /* These take the name of a declared parameter. Text that was not given is NULL. */
 const char *query_text(const struct query_string *query, const char *name);
+struct strings query_list(const struct query_string *query, const char *name);
 bool query_switch(const struct query_string *query, const char *name);
 int64_t query_number(const struct query_string *query, const char *name, int64_t otherwise);
 

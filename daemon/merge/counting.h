@@ -1,6 +1,6 @@
 /*
  * Fills a merge's counts from the store, all in one snapshot. The stored tallies answer where they
- * can, less the samples of the devices that are set aside. If the options choose only some devices,
+ * can, less the samples of the devices that are left out. If the options leave out half or more,
  * or one device would vote twice in a column, the samples are counted again. One thread at a time.
  *
  * count_by_key() is all that most kinds need. A kind that decides for itself which slot goes into

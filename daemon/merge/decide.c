@@ -20,6 +20,9 @@ static const char *why_empty(const struct merge *merge)
     if (merge->counts.set_aside.count > 0) {
         return "The only devices that could take part are set aside.";
     }
+    if (options->skip_labels.count > 0) {
+        return "No device with samples passes --label, --skip-label and --since.";
+    }
     if (options->labels.count > 0 || options->since) {
         return "No device with samples passes --label and --since.";
     }

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
+#include "merge/merge.h"
 
 /* The devices that have one label. */
 struct label_holders {
@@ -13,6 +14,7 @@ struct label_holders {
 struct member_filter {
     struct device_set *voters;
     VEC(struct label_holders) labels; /* by name */
+    struct ids skipped;               /* sorted */
     struct id_rows subset;
     struct id_rows empty_members; /* of the current source */
     int64_t since;
@@ -27,18 +29,35 @@ static int compare_voters(const void *left, const void *right)
     return a->device != b->device ? COMPARE(a->device, b->device) : COMPARE(a->source, b->source);
 }
 
+/* Takes KEY=VALUE apart. The name is a copy in the arena. */
+static bool split_label(const char *text, struct arena *arena, struct label *label,
+                        struct error *error)
+{
+    size_t name_size = strcspn(text, "=");
+
+    assert(text[name_size] == '=');
+    *label = (struct label){arena_copy(arena, text, name_size), text + name_size + 1};
+    return label->name ? true : error_no_memory(error);
+}
+
+static bool find_holders(struct member_filter *filter, struct tx *tx, const char *text,
+                         struct label_holders *holders, struct error *error)
+{
+    struct label label;
+
+    if (!split_label(text, &filter->arena, &label, error)) {
+        return false;
+    }
+    holders->name = label.name;
+    return store_list_labelled_devices(tx, label, &filter->arena, &holders->devices, error);
+}
+
 static bool read_label(struct member_filter *filter, struct tx *tx, const char *text,
                        struct error *error)
 {
-    size_t name_size = strcspn(text, "=");
-    struct label label = {arena_copy(&filter->arena, text, name_size), text + name_size + 1};
-    struct label_holders holders = {.name = label.name};
+    struct label_holders holders;
 
-    assert(text[name_size] == '=');
-    if (!label.name) {
-        return error_no_memory(error);
-    }
-    if (!store_list_labelled_devices(tx, label, &filter->arena, &holders.devices, error)) {
+    if (!find_holders(filter, tx, text, &holders, error)) {
         return false;
     }
     if (holders.devices.count == 0) {
@@ -46,6 +65,89 @@ static bool read_label(struct member_filter *filter, struct tx *tx, const char *
     }
     if (!vec_push(&filter->labels, holders)) {
         return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool read_skip_label(struct member_filter *filter, struct tx *tx, const char *text,
+                            struct error *error)
+{
+    struct label_holders holders;
+
+    if (!find_holders(filter, tx, text, &holders, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < holders.devices.count; i++) {
+        if (!vec_push(&filter->skipped, holders.devices.at[i])) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+static bool report_skips(struct span text, const char *label, bool *skips, struct error *error)
+{
+    const cJSON *skipped = NULL;
+    cJSON *report;
+
+    if (!json_parse_trusted(text, &report, error)) {
+        return false;
+    }
+    const cJSON *options = cJSON_GetObjectItemCaseSensitive(report, "options");
+    cJSON_ArrayForEach (skipped, cJSON_GetObjectItemCaseSensitive(options, "skip_label")) {
+        *skips |= cJSON_IsString(skipped) && strcmp(skipped->valuestring, label) == 0;
+    }
+    cJSON_Delete(report);
+    return true;
+}
+
+static bool job_has_skipped(struct tx *tx, const char *job, const char *label, bool *has_skipped,
+                            struct error *error)
+{
+    struct buffer report = {0};
+    int64_t result = 0;
+
+    *has_skipped = false;
+    if (job && !store_find_newest_result(tx, job, &result, error)) {
+        return false;
+    }
+    if (!result) {
+        return true;
+    }
+    bool ok = store_read_result_file(tx, result, REPORT_FILE, &report, error);
+    if (ok) {
+        ok = report_skips(buffer_span(&report), label, has_skipped, error);
+    }
+    buffer_fini(&report);
+    return ok;
+}
+
+bool check_skip_labels(struct tx *tx, const struct strings *labels, const char *job,
+                       struct arena *arena, struct strings *bygone, struct error *error)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *text = labels->at[i];
+        struct label label;
+        bool is_known;
+        if (!split_label(text, arena, &label, error)) {
+            return false;
+        }
+        if (!store_label_is_in_use(tx, label, &is_known, error)) {
+            return false;
+        }
+        if (is_known) {
+            continue;
+        }
+        if (!job_has_skipped(tx, job, text, &is_known, error)) {
+            return false;
+        }
+        if (!is_known) {
+            return error_set(error, ERROR_NOT_FOUND, "--skip-label: no device has the label %s",
+                             text);
+        }
+        if (!arena_push(arena, bygone, text)) {
+            return error_no_memory(error);
+        }
     }
     return true;
 }
@@ -72,6 +174,9 @@ static bool passes(const struct member_filter *filter, const struct member_row *
         return false;
     }
     if (filter->subset.at && !vec_find(&filter->subset, &member->device, ids_compare)) {
+        return false;
+    }
+    if (vec_find(&filter->skipped, &member->device, ids_compare)) {
         return false;
     }
     return has_labels(filter, member->device);
@@ -126,6 +231,12 @@ static bool filter_members(struct member_filter *filter, struct tx *tx, const st
         }
     }
     vec_sort(&filter->labels, strings_compare);
+    for (size_t i = 0; i < options->skip_labels.count; i++) {
+        if (!read_skip_label(filter, tx, options->skip_labels.at[i], error)) {
+            return false;
+        }
+    }
+    vec_sort(&filter->skipped, ids_compare);
     if (!store_list_overrides(tx, &filter->voters->arena, &filter->voters->overrides, error)) {
         return false;
     }
@@ -145,6 +256,7 @@ bool device_set_read(struct device_set *devices, struct tx *tx, const struct inp
     bool ok = filter_members(&filter, tx, inputs, now, error);
 
     vec_free(&filter.labels);
+    vec_free(&filter.skipped);
     arena_fini(&filter.arena);
     return ok;
 }
@@ -167,22 +279,34 @@ static const char *reason_against(const struct aside_rows *outliers, int64_t dev
     return NULL;
 }
 
+size_t device_set_count_chosen(const struct device_set *devices)
+{
+    size_t chosen = 0;
+
+    for (size_t i = 0; i < devices->count; i++) {
+        chosen += devices->at[i].is_chosen;
+    }
+    return chosen;
+}
+
 /* False if memory runs out. */
 static bool keep_voters(struct device_set *devices, const struct aside_rows *outliers)
 {
+    size_t chosen = device_set_count_chosen(devices);
+    /* Subtracting a member costs about as much as counting one. */
+    bool subtracts_unchosen = devices->count - chosen < chosen;
     size_t kept = 0;
 
     for (size_t i = 0; i < devices->count; i++) {
         struct voter voter = devices->at[i];
         bool is_admitted = vec_find(&devices->overrides, &voter.device, ids_compare);
-        if (!is_admitted && reason_against(outliers, voter.device)) {
-            if (!vec_push(&devices->aside, voter)) {
-                return false;
-            }
-        } else if (voter.is_chosen) {
+        bool is_outlier = !is_admitted && reason_against(outliers, voter.device);
+        if (voter.is_chosen && !is_outlier) {
             devices->at[kept++] = voter;
-        } else {
+        } else if (!is_outlier && !subtracts_unchosen) {
             devices->filtered = true;
+        } else if (!vec_push(&devices->aside, voter)) {
+            return false;
         }
     }
     devices->count = kept;

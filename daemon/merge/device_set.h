@@ -27,12 +27,12 @@ struct voter {
 
 struct device_set {
     VEC_FIELDS(struct voter); /* by device */
-    VEC(struct voter) aside;  /* those that are set aside, which the tallies still count */
+    VEC(struct voter) aside;  /* those to subtract from the tallies, which still count them */
     struct override_rows overrides;
     struct arena arena;
 
     /* Once it is narrowed. */
-    bool filtered; /* the options have left out some member that is not set aside */
+    bool filtered; /* the options have left out too many to subtract, so `aside` lacks them */
     bool overlaps; /* some voter is not alone */
 };
 
@@ -41,6 +41,17 @@ void device_set_fini(struct device_set *devices);
 /* Lists the members, and sets aside those that an admin has. */
 bool device_set_read(struct device_set *devices, struct tx *tx, const struct inputs *inputs,
                      int64_t now, struct error *error);
+
+/* How many of the members pass the options. */
+size_t device_set_count_chosen(const struct device_set *devices);
+
+/*
+ * Fails on a label in --skip-label that looks mistyped: no device has it, no enrol token gives it,
+ * and the job's newest result was made without it. Appends those that only that result knows to
+ * `bygone`, in the arena. `job` may be NULL, and `bygone` then too.
+ */
+bool check_skip_labels(struct tx *tx, const struct strings *labels, const char *job,
+                       struct arena *arena, struct strings *bygone, struct error *error);
 
 /*
  * Sets aside the outliers that no admin has admitted, and keeps only the chosen members. Appends

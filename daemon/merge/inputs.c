@@ -1,6 +1,7 @@
 #include "merge/inputs.h"
 
 #include "base/pattern.h"
+#include "merge/device_set.h"
 
 struct inputs inputs_for(struct merge_options *options)
 {
@@ -58,7 +59,7 @@ bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file,
             *earlier = results.at[i];
             return true;
         }
-        if (patterns_match(&inputs->options->also_builds, results.at[i].build)) {
+        if (pooled_builds_reach(&inputs->pooled, inputs->options, results.at[i].build)) {
             *earlier = results.at[i];
         }
     }
@@ -129,7 +130,7 @@ static bool check_other_packages(const struct inputs *inputs, struct error *erro
     return true;
 }
 
-static bool add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
+bool inputs_add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
                       struct error *error)
 {
     struct source source = {.build = name};
@@ -151,7 +152,7 @@ static bool add_build(struct inputs *inputs, struct tx *tx, int64_t build, const
     return add_other_packages(inputs, tx, build, name, error);
 }
 
-bool pattern_matches_a_build(const char *pattern, struct build_rows builds)
+static bool pattern_matches_a_build(const char *pattern, struct build_rows builds)
 {
     for (size_t i = 0; i < builds.count; i++) {
         if (pattern_matches(pattern, builds.at[i].name)) {
@@ -178,12 +179,12 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
                              patterns->at[i]);
         }
     }
-    for (size_t i = 0; i < builds.count; i++) {
-        const struct build_row *build = &builds.at[i];
-        if (build->id == inputs->build || !patterns_match(patterns, build->name)) {
-            continue;
-        }
-        if (!add_build(inputs, tx, build->id, build->name, error)) {
+    if (!pooled_builds_list(tx, inputs->options, &inputs->arena, &inputs->pooled, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < inputs->pooled.rows.count; i++) {
+        const struct build_row *build = &inputs->pooled.rows.at[i];
+        if (!inputs_add_build(inputs, tx, build->id, build->name, error)) {
             return false;
         }
     }
@@ -195,7 +196,7 @@ bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *err
     if (!store_find_build(tx, inputs->key.build, &inputs->build, error)) {
         return false;
     }
-    if (!add_build(inputs, tx, inputs->build, inputs->key.build, error)) {
+    if (!inputs_add_build(inputs, tx, inputs->build, inputs->key.build, error)) {
         return false;
     }
     if (!add_other_builds(inputs, tx, error)) {
@@ -265,6 +266,10 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
     struct arena *arena = &inputs->arena;
 
     if (!inputs_read_sources(inputs, tx, error)) {
+        return false;
+    }
+    if (!check_skip_labels(tx, &inputs->options->skip_labels, inputs->key.name, arena,
+                           &inputs->bygone_labels, error)) {
         return false;
     }
     if (!inputs_settle(inputs, tx, error)) {

@@ -7,6 +7,7 @@
 
 #include "base/digest.h"
 #include "merge/options.h"
+#include "merge/pooled_builds.h"
 #include "store/code.h"
 #include "store/jobs.h"
 
@@ -54,6 +55,8 @@ struct inputs {
     /* The merge's own stream is first. Inputs that come from a result have none. */
     VEC(struct source) sources;
     size_t builds; /* that they come from */
+    struct pooled_builds pooled;
+    struct strings bygone_labels; /* those of --skip-label that no device has any more */
 
     struct job_row job;
     struct result_row last;
@@ -88,6 +91,9 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
                  struct error *error);
 /* Just the first part of that, which finds the streams. */
 bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error);
+/* Adds the streams of one more build. `name` must outlive the inputs. */
+bool inputs_add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
+                      struct error *error);
 
 /* These call the kind's functions of the same names, where it has them. */
 bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error);
@@ -96,7 +102,6 @@ bool inputs_check_verdicts(const struct inputs *inputs, struct error *error);
 
 /* The package whose streams are read; empty for a kind that spans packages. */
 const char *inputs_stream_package(const struct inputs *inputs);
-bool pattern_matches_a_build(const char *pattern, struct build_rows builds);
 /* Returns NULL if the last result has no such file. */
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name);
 
@@ -107,15 +112,16 @@ enum reach {
 };
 
 /*
- * The job's newest result that has the file: for its own build, or else for one that it pools, or
- * else for any. `earlier->id` is 0 if there is none within reach.
+ * The job's newest result that has the file: for its own build, or else for one that --also-build
+ * matches and that has not aged out, or else for any. `earlier->id` is 0 if there is none within
+ * reach.
  */
 bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
                          struct earlier_result *earlier, struct error *error);
 
 /*
- * Whether the build, or one that the options pool, has samples or code of their package. If not,
- * `nearest` is offered the packages that they do have, rare ones too. It may be NULL.
+ * Whether the build, or one that --also-build matches, has samples or code of their package. If
+ * not, `nearest` is offered the packages that they do have, rare ones too. It may be NULL.
  */
 bool find_package(struct tx *tx, const struct merge_options *options, const char *build,
                   struct nearest *nearest, bool *found, struct error *error);

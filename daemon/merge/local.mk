@@ -9,6 +9,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \
 	daemon/merge/options.c daemon/merge/options.h \
 	daemon/merge/outliers.c daemon/merge/outliers.h \
+	daemon/merge/pooled_builds.c daemon/merge/pooled_builds.h \
 	daemon/merge/report.c \
 	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
 	daemon/merge/ruling.c daemon/merge/ruling.h

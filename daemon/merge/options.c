@@ -113,6 +113,10 @@ static bool read_options(struct merge_options **options, const cJSON *object, co
     if (missing) {
         return error_set(error, ERROR_INVALID, "the key \"%s\" is missing", missing);
     }
+    if ((*options)->newest_builds > 0 && (*options)->also_builds.count == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "newest_builds chooses among pooled builds; add --also-build");
+    }
     assert(options_kind(*options) == kind);
     if (!kind->check_options) {
         return true;

@@ -150,6 +150,10 @@ static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
     json_time(report, "created", merge->now);
     describe_counts(merge, report);
     describe_set_aside(merge, report);
+    for (size_t i = 0; i < merge->inputs.bygone_labels.count; i++) {
+        merge_warn(merge, "No device has the label %s any more, so skipping it leaves none out.",
+                   merge->inputs.bygone_labels.at[i]);
+    }
     describe_files(merge, report);
     if (!describe_left_out(merge, report, error)) {
         return false;

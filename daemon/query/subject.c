@@ -167,9 +167,9 @@ static bool count_live(struct subject *subject, struct error *error)
 /* An option that is given replaces the result's, also in each of its named outputs. */
 static bool override_options(struct subject *subject, struct error *error)
 {
-    static const char *fixed[] = {"build",      "package",       "boot_image_merge",
-                                  "also_build", "also_package",  "label",
-                                  "since",      "admit_outliers"};
+    static const char *fixed[] = {
+        "build", "package",    "boot_image_merge", "also_build", "also_package",
+        "label", "skip_label", "newest_builds",    "since",      "admit_outliers"};
     const struct strings fixed_keys = {fixed, COUNT_OF(fixed), 0};
     const cJSON *given;
 

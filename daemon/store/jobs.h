@@ -16,6 +16,8 @@ struct earlier_result {
 };
 ROWS_OF(earlier_results, struct earlier_result);
 
+/* Of any job of that name, held or not. Gives 0 if there is none. */
+bool store_find_newest_result(struct tx *tx, const char *job, int64_t *result, struct error *error);
 /* For each build, the job's newest result that has the file; the newest first. */
 bool store_list_earlier_results(struct tx *tx, const struct job_key *key, const char *file,
                                 struct arena *arena, struct earlier_results *results,

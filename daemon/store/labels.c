@@ -103,3 +103,12 @@ bool fix_labels(struct tx *tx, int64_t device, int64_t token, struct error *erro
     }
     return touch_streams_of(tx, device, error);
 }
+
+bool store_label_is_in_use(struct tx *tx, struct label label, bool *used, struct error *error)
+{
+    return sql_exists(tx,
+                      SQL("SELECT 1 FROM labels WHERE name = $1 AND value = $2 UNION ALL"
+                          " SELECT 1 FROM token_labels WHERE name = $1 AND value = $2 LIMIT 1",
+                          TEXT(label.name), TEXT(label.value)),
+                      used, error);
+}

@@ -193,6 +193,15 @@ bool store_find_current_result(struct tx *tx, const struct job_key *key, struct 
                    INTO(result, id, created, held, fingerprint, pinned), arena, error);
 }
 
+bool store_find_newest_result(struct tx *tx, const char *job, int64_t *result, struct error *error)
+{
+    return sql_integer(tx,
+                       SQL("SELECT max(results.id) FROM results JOIN jobs ON job = jobs.id"
+                           " WHERE name = $1",
+                           TEXT(job)),
+                       result, error);
+}
+
 bool store_list_earlier_results(struct tx *tx, const struct job_key *key, const char *file,
                                 struct arena *arena, struct earlier_results *results,
                                 struct error *error)

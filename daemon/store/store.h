@@ -206,6 +206,8 @@ bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, str
 /* Sorted by number. */
 bool store_list_slots(struct tx *tx, int64_t stream, struct arena *arena, struct slot_rows *slots,
                       struct error *error);
+/* Whether a device has the label, or an enrol token gives it. */
+bool store_label_is_in_use(struct tx *tx, struct label label, bool *used, struct error *error);
 /* Gives the ids of the devices with that label, sorted. */
 bool store_list_labelled_devices(struct tx *tx, struct label label, struct arena *arena,
                                  struct id_rows *devices, struct error *error);

@@ -92,6 +92,9 @@ const struct field stream_option_fields[] = {
 const struct field pooling_option_fields[] = {
     {"also_build", &field_texts, MERGE_OPTION(also_builds), .value_name = "GLOB",
      .group = GROUP_SAMPLES, .help = "count these builds' samples too, matched by name"},
+    {"newest_builds", &field_integer, MERGE_OPTION(newest_builds), .least = 1, .most = INT32_MAX,
+     .initial = NOT_SET, .value_name = "N", .group = GROUP_SAMPLES,
+     .help = "of those builds, count only the N with the highest version names that have samples"},
     {0},
 };
 
@@ -99,6 +102,8 @@ const struct field device_option_fields[] = {
     {"label", &field_device_labels, MERGE_OPTION(labels), .value_name = "KEY=VALUE",
      .group = GROUP_SAMPLES,
      .help = "use only devices with these labels; several values of one key are alternatives"},
+    {"skip_label", &field_device_labels, MERGE_OPTION(skip_labels), .value_name = "KEY=VALUE",
+     .group = GROUP_SAMPLES, .help = "leave out the devices that have any of these labels"},
     {"since", &field_moment, MERGE_OPTION(since), .value_name = "WHEN", .group = GROUP_SAMPLES,
      .help = "use only devices that have uploaded since then: 7d, 2026-01-31 or "
              "2026-01-31T02:00:00Z"},

@@ -32,9 +32,11 @@ struct merge_options {
     const char *format; /* may be NULL */
 
     struct strings also_builds;
+    int64_t newest_builds; /* of those; NOT_SET or 0 for all */
     struct strings also_packages;
     struct strings labels; /* KEY=VALUE */
-    const char *since;     /* may be NULL */
+    struct strings skip_labels;
+    const char *since; /* may be NULL */
     bool admit_outliers;
 
     bool force_merge;
@@ -55,8 +57,8 @@ extern const struct field schedule_option_fields[];
 
 /* The parts that the kinds' tables are made of. */
 extern const struct field stream_option_fields[];  /* build, package */
-extern const struct field pooling_option_fields[]; /* also_build */
-extern const struct field device_option_fields[];  /* label, since, admit_outliers */
+extern const struct field pooling_option_fields[]; /* also_build, newest_builds */
+extern const struct field device_option_fields[];  /* label, skip_label, since, admit_outliers */
 extern const struct field format_option_fields[];  /* format */
 extern const struct field change_option_fields[];  /* min_new_methods_percent_change */
 extern const struct field gate_option_fields[];    /* min_devices, max_growth, max_shrinkage */

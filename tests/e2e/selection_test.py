@@ -234,6 +234,14 @@ class BootModelTest(ModelTest):
             devices = {name for name, own in labels.items() if own & {*rams} and own & {*sites}}
             ballots = self.ballots(self.day_0, devices=devices)
             self.check(ballots, self.code, boot_options(rng, self.code), label=rams + sites)
+        for skipped, recounted in (["ram=2"], False), (["ram=0", "site=1"], True):
+            devices = {name for name, own in labels.items() if not own & {*skipped}}
+            ballots, options = (
+                self.ballots(self.day_0, devices=devices),
+                boot_options(rng, self.code),
+            )
+            result = self.check(ballots, self.code, options, skip_label=skipped)
+            self.assertEqual(result.report["recounted"], recounted)
         self.assert_merge_fails("no device has the label gone=soon", label="gone=soon")
 
     def test_one_package(self):

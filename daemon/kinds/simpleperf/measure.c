@@ -4,25 +4,17 @@
 #include "merge/counting.h"
 #include "query/question.h"
 
-/* A result may outlive a build that it pooled. */
-static bool keep_present_builds(struct tx *tx, const struct strings *patterns, struct arena *arena,
-                                struct strings *kept, struct error *error)
+/* They are chosen by the merge's own samples, and not by which of them have recordings. */
+static bool add_pooled_builds(struct inputs *inputs, struct tx *tx, struct merge_options *merge,
+                              struct error *error)
 {
-    struct build_rows builds;
-
-    if (patterns->count == 0) {
-        return true;
-    }
-    kept->at = arena_array(arena, patterns->count, sizeof *kept->at);
-    if (!kept->at) {
-        return error_no_memory(error);
-    }
-    if (!store_list_builds(tx, arena, &builds, error)) {
+    if (!pooled_builds_list(tx, merge, &inputs->arena, &inputs->pooled, error)) {
         return false;
     }
-    for (size_t i = 0; i < patterns->count; i++) {
-        if (pattern_matches_a_build(patterns->at[i], builds)) {
-            kept->at[kept->count++] = patterns->at[i];
+    for (size_t i = 0; i < inputs->pooled.rows.count; i++) {
+        const struct build_row *build = &inputs->pooled.rows.at[i];
+        if (!inputs_add_build(inputs, tx, build->id, build->name, error)) {
+            return false;
         }
     }
     return true;
@@ -32,11 +24,10 @@ static bool keep_present_builds(struct tx *tx, const struct strings *patterns, s
 static bool count_recordings(struct merge_counts *counts, struct tx *tx, struct inputs *inputs,
                              const struct measure_request *request, struct error *error)
 {
-    if (!keep_present_builds(tx, &request->also_builds, &inputs->arena,
-                             &inputs->options->also_builds, error)) {
+    if (!inputs_read_sources(inputs, tx, error)) {
         return false;
     }
-    if (!inputs_read_sources(inputs, tx, error)) {
+    if (request->pooled_as && !add_pooled_builds(inputs, tx, request->pooled_as, error)) {
         return false;
     }
     budget_begin_exempt();
@@ -53,6 +44,7 @@ bool measure(struct measurement *measurement, struct tx *tx, const struct measur
                                     .package = request->package,
                                     .format = KIND_SIMPLEPERF,
                                     .labels = request->labels,
+                                    .skip_labels = request->skip_labels,
                                     .since = request->since,
                                     .admit_outliers = request->admit_outliers};
     struct inputs inputs = inputs_for(&options);
@@ -91,6 +83,7 @@ bool measure_explain_absence(const struct measurement *measurement,
                              const struct measure_request *request, struct error *error)
 {
     const struct column *other = timing_column(&measurement->counts, request->package, NULL);
+    bool is_narrowed = request->labels.count || request->skip_labels.count || request->since;
 
     if (request->event && other) {
         return error_set(error, ERROR_NOT_FOUND,
@@ -102,7 +95,7 @@ bool measure_explain_absence(const struct measurement *measurement,
                      "submit`",
                      request->build, request->package ? " of " : "",
                      request->package ? request->package : "",
-                     request->labels.count || request->since ? " from these devices" : "");
+                     is_narrowed ? " from these devices" : "");
 }
 
 void measure_describe(const struct timing *timing, cJSON *object)

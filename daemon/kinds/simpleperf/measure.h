@@ -9,10 +9,11 @@
 
 struct measure_request {
     const char *build;
-    const char *package; /* NULL for the whole build */
-    const char *event;   /* NULL for that of most devices */
-    struct strings also_builds;
+    const char *package;             /* NULL for the whole build */
+    const char *event;               /* NULL for that of most devices */
+    struct merge_options *pooled_as; /* the merge whose pooled builds count too; may be NULL */
     struct strings labels;
+    struct strings skip_labels;
     const char *since; /* may be NULL */
     bool admit_outliers;
     int64_t now;

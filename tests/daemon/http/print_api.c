@@ -10,6 +10,7 @@ static const char *json_type_of(enum parameter_type type)
     case PARAMETER_NUMBER:
         return "integer";
     case PARAMETER_LABELS:
+    case PARAMETER_LABEL_TEXTS:
         return "array";
     default:
         return "string";

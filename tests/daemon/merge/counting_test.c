@@ -53,6 +53,7 @@ static const struct model_case {
     {ALL ", 'label': ['ram=0', 'ram=1']", false, 0x3f, 0xf},
     {ALL ", 'also_build': '*'", true, 0x3f, 0xf},
     {ALL ", 'also_build': 'c', 'label': 'ram=0', 'package': 'p'", true, 0x15, 0x5},
+    {ALL ", 'also_build': 'c', 'skip_label': 'ram=0'", true, 0x2a, 0xf},
 };
 
 static void expect_model(const struct fleet_model *model, const struct model_case *of,
@@ -110,9 +111,9 @@ TEST_EACH(tallies_and_recounts_equal_a_model, 6)
         expect_model(&model, &cases[i], cases[i].devices != 0x3f || cases[i].pooled);
     }
 
-    /* A label that leaves out only a stranger has the same devices counted from their samples. */
+    /* A label that leaves out only a stranger has that one subtracted from the tallies. */
     send_labelled("b", DEVICES, 2, 0, "all j:p m0");
-    expect_model(&model, &cases[3], true);
+    expect_model(&model, &cases[3], false);
     toy_finish();
 }
 
@@ -166,8 +167,37 @@ TEST(the_device_set_follows_labels_and_time)
     /* A device with only an empty sample is no voter, and its absence needs no recount. */
     send_labelled("b", 3, 8, 1, "all k:p");
     ck_assert_str_eq(voters(ALL ", 'label': ['ram=2', 'ram=4']", 0), "all d0b d1b d2b");
-    ck_assert_str_eq(voters(ALL ", 'label': ['ram=2', 'soc=1', 'ram=4']", 0), "filtered d0b d1b");
+    ck_assert_str_eq(voters(ALL ", 'label': ['ram=2', 'soc=1', 'ram=4']", 0), "all d0b d1b");
+    ck_assert_str_eq(voters(ALL ", 'skip_label': 'soc=2'", 0), "all d0b d1b");
+    ck_assert_str_eq(voters(ALL ", 'skip_label': ['soc=2', 'ram=2']", 0), "filtered d1b");
+    ck_assert_str_eq(voters(ALL ", 'label': 'ram=4', 'skip_label': 'soc=1'", 0), "filtered d2b");
     ck_assert_str_eq(voters(ALL ", 'also_build': 'c'", 0), "all, overlap d0b d1b+ d1c+ d2b");
     ck_assert_str_eq(voters(ALL ", 'label': 'ram=3'", 0), "no device has the label ram=3");
     toy_finish();
+}
+
+TEST(builds_are_ordered_by_their_names)
+{
+    static const char *const oldest_first[] = {
+        "2026.09",
+        "2026.10",
+        "R9",
+        "R9.1",
+        "R10",
+        "a/b:c",
+        "z/z/z:9/PQ3A.190801.002/5670241:user/release-keys",
+        "a/a/a:14/CUSTOM/99:user/test-keys",
+        "a/a/a:14/CUSTOM/100:user/test-keys",
+        "z/z/z:14/UQ1A.240205.004/11269751:user/release-keys",
+        "a/a/a:14/AP1A.240305.019.A1/11445699:user/release-keys",
+        "a/a/a:14/AP1A.240305.019.A1/11445699:userdebug/dev-keys",
+        "a/a/a:15/AP3A.240105.001/1:user/release-keys",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(oldest_first); i++) {
+        for (size_t j = 0; j < COUNT_OF(oldest_first); j++) {
+            int order = build_names_compare(oldest_first[i], oldest_first[j]);
+            ck_assert_int_eq(COMPARE(order, 0), COMPARE(i, j));
+        }
+    }
 }

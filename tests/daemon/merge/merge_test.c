@@ -99,7 +99,7 @@ TEST(the_fingerprint_is_of_the_options_and_not_of_the_samples)
     /* Results store it, so its text must not change. */
     struct inputs inputs = inputs_for(toy_options(APP ", 'format': 'alt'"));
     struct digest expected = digest_of(span_of_text(
-        "{\"build\":\"b\",\"package\":\"p\",\"label\":[],\"since\":null,"
+        "{\"build\":\"b\",\"package\":\"p\",\"label\":[],\"skip_label\":[],\"since\":null,"
         "\"admit_outliers\":false,\"format\":\"alt\","
         "\"min_new_methods_percent_change\":2,\"min_devices\":null,\"max_growth\":null,"
         "\"max_shrinkage\":null}\n3\nb\n"));

@@ -148,7 +148,8 @@ TEST(a_result_may_have_kept_options_that_its_kind_refuses)
 }
 
 #define ART_STREAM                                                                                 \
-    "build package boot_image_merge also_build label since admit_outliers event format "           \
+    "build package boot_image_merge also_build newest_builds label skip_label "                    \
+    "since admit_outliers event format "                                                           \
     "inline_caches dm "
 #define ART_SELECTION                                                                              \
     "method_threshold class_threshold clean_class_threshold preloaded_class_threshold "            \
@@ -165,12 +166,13 @@ static const char *const written_keys[][2] = {
     {APP "'job': 'j'", ART_STREAM ART_SELECTION ART_PUBLISHING},
     {BOOT "'outputs': [{'name': 'x'}]", ART_STREAM ART_PUBLISHING "outputs name " ART_SELECTION},
     {APP "'format': 'aprof'",
-     "build package also_build also_package label since admit_outliers format min_package_share "
+     "build package also_build newest_builds also_package label skip_label since admit_outliers "
+     "format min_package_share "
      "always_package "
      "min_device_share filter_module skip_module filter_type skip_type filter_method skip_method "
      "min_new_methods_percent_change " GATES},
-    {APP "'format': 'simpleperf'",
-     "build package label since admit_outliers format min_new_methods_percent_change " GATES},
+    {APP "'format': 'simpleperf'", "build package label skip_label since admit_outliers format "
+                                   "min_new_methods_percent_change " GATES},
 };
 
 /* Stored fingerprints depend on the order. After a change to it, every job would publish once. */
