@@ -182,5 +182,9 @@ bool decide_on_files(struct merge *merge, struct error *error)
     if (merge->outcome != OUTCOME_PUBLISHED) {
         return true;
     }
+    if (merge->objection.gate) {
+        json_text(merge->details, "gate", merge->objection.gate);
+        return merge_conclude(merge, OUTCOME_HELD, error, "%s", merge->objection.reason);
+    }
     return gate_sizes(merge, error);
 }

@@ -35,8 +35,7 @@ struct size_check {
     size_t compared; /* files that had something to be measured against */
 };
 
-/* Returns NULL if memory runs out. */
-static const char *name_earlier(struct merge *merge, const struct earlier_result *earlier)
+const char *gates_name_earlier(struct merge *merge, const struct earlier_result *earlier)
 {
     if (earlier->id == merge->inputs.last.id) {
         return "the job's last result";
@@ -99,7 +98,8 @@ static bool gate_file(struct size_check *check, const struct result_file *file, 
     if (!earlier.id) {
         return true;
     }
-    return gate_size(check, file->name, earlier.items, items, name_earlier(merge, &earlier), error);
+    return gate_size(check, file->name, earlier.items, items, gates_name_earlier(merge, &earlier),
+                     error);
 }
 
 static bool gate_files(struct size_check *check, struct error *error)
@@ -153,7 +153,7 @@ static bool gate_lost_files(struct size_check *check, struct error *error)
         if (items <= 0 || merge_has_file(merge, file->name)) {
             continue;
         }
-        if (!gate_size(check, file->name, items, 0, name_earlier(merge, &earlier), error)) {
+        if (!gate_size(check, file->name, items, 0, gates_name_earlier(merge, &earlier), error)) {
             return false;
         }
     }

@@ -75,6 +75,21 @@ bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *err
     return merge->reason ? true : error_no_memory(error);
 }
 
+bool merge_object(struct merge *merge, const char *gate, struct error *error, const char *format,
+                  ...)
+{
+    va_list arguments;
+
+    if (merge->objection.gate) {
+        return true;
+    }
+    merge->objection.gate = gate;
+    va_start(arguments, format);
+    merge->objection.reason = arena_vprintf(&merge->arena, format, arguments);
+    va_end(arguments);
+    return merge->objection.reason ? true : error_no_memory(error);
+}
+
 cJSON *merge_list(struct merge *merge, const char *name)
 {
     cJSON *list = cJSON_GetObjectItemCaseSensitive(merge->details, name);

@@ -93,6 +93,11 @@ struct merge {
     VEC(struct result_file) files;
     cJSON *details; /* members for the report */
     cJSON *warnings;
+    /* The first fault that the kind has found in its files. It holds them, as a gate does. */
+    struct {
+        const char *gate;
+        const char *reason;
+    } objection;
     enum outcome outcome;
     const char *reason;  /* NULL until the merge is concluded */
     bool is_misdirected; /* its stream is missing, and the build has another that may be meant */
@@ -106,6 +111,10 @@ bool merge_add_file(struct merge *merge, struct result_file file, struct error *
 /* Sets the outcome, and the sentence that explains it. Fails only if memory runs out. */
 bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *error,
                     const char *format, ...) PRINTF_LIKE(4);
+
+/* Notes an objection, unless there is one already. Fails only if memory runs out. */
+bool merge_object(struct merge *merge, const char *gate, struct error *error, const char *format,
+                  ...) PRINTF_LIKE(4);
 
 #define merge_warn(merge, ...) json_printf((merge)->warnings, NULL, __VA_ARGS__)
 
@@ -122,6 +131,9 @@ bool decide_on_files(struct merge *merge, struct error *error);
 /* These two hold a concluded merge that fails --min-devices, or --max-growth or --max-shrinkage. */
 bool gate_devices(struct merge *merge, struct error *error);
 bool gate_sizes(struct merge *merge, struct error *error);
+
+/* In words, for a reason. Returns NULL if memory runs out. */
+const char *gates_name_earlier(struct merge *merge, const struct earlier_result *earlier);
 
 static inline bool gates_watch_sizes(const struct merge_options *options)
 {

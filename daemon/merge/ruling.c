@@ -14,6 +14,12 @@ static const struct {
                            "none of its flags has the share of votes that its threshold asks"},
     [RULING_DENYLISTED] = {"denylisted", "the denylist names it"},
     [RULING_EXCLUDED] = {"excluded", "an --exclude rule names it"},
+    [RULING_RESTRICTED] = {"restricted", "no --restrict rule names it"},
+    [RULING_OVER_BUDGET] = {"over_budget", "the budget has no room for it"},
+    [RULING_BUDGET] = {"budget", "the budget has room for it"},
+    [RULING_SPECIAL_SHARE] =
+        {"special_package_share",
+         "a package of --special-package-share uses it on enough of its devices"},
     [RULING_THRESHOLD] = {"threshold", "it reaches the threshold"},
     [RULING_SPECIAL_PACKAGE] =
         {"special_package", "it reaches the lower threshold of a --special-package that uses it"},

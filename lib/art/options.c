@@ -3,17 +3,25 @@
 static bool read_special_package(const struct field *field, const cJSON *value, struct arena *arena,
                                  void *target, struct error *error)
 {
+    static const struct field percentage = {.type = &field_share, .most = 100};
     struct special_package *special = target;
     const char *text = cJSON_GetStringValue(value);
     const char *colon = text ? strrchr(text, ':') : NULL;
-    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    cJSON number = {.type = cJSON_Number};
+    char *end = NULL;
 
     (void)field;
-    if (digits == 0 || colon == text || colon[1 + digits] || strtol(colon + 1, NULL, 10) > 100) {
-        return error_set(error, ERROR_INVALID,
-                         "must be NAME:T with a whole percentage, such as android:1");
+    /* strtod() takes more spellings than these. */
+    if (colon && colon > text && colon[1] && !colon[1 + strspn(colon + 1, "0123456789.")]) {
+        number.valuedouble = strtod(colon + 1, &end);
     }
-    special->threshold = strtol(colon + 1, NULL, 10);
+    if (!end || *end) {
+        return error_set(error, ERROR_INVALID,
+                         "must be NAME:P with a percentage, such as android:1");
+    }
+    if (!field_share.read(&percentage, &number, arena, &special->threshold, error)) {
+        return error_wrap(error, "%.200s", text);
+    }
     special->name = arena_copy(arena, text, (size_t)(colon - text));
     return special->name ? true : error_no_memory(error);
 }
@@ -38,7 +46,8 @@ static void write_special_packages(const struct field *field, const void *source
     cJSON *array = json_array(object, field->name);
 
     for (size_t i = 0; i < specials->count; i++) {
-        json_printf(array, NULL, "%s:%d", specials->at[i].name, (int)specials->at[i].threshold);
+        json_printf(array, NULL, "%s:%g", specials->at[i].name,
+                    share_percent(specials->at[i].threshold));
     }
 }
 
@@ -49,23 +58,38 @@ static const struct field_type field_special_packages = {
 #define OPTION(member) .offset = offsetof(struct art_options, member)
 
 const struct field selection_option_fields[] = {
-    {"method_threshold", &field_integer, OUTPUT(method_threshold), .most = 100, .initial = NOT_SET,
-     .value_name = "T", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "a method needs this percentage of the top method's votes (default: 10, or 0 for "
-             "system server's jars)"},
-    {"class_threshold", &field_integer, OUTPUT(class_threshold), .most = 100, .initial = NOT_SET,
-     .value_name = "T", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
+    {"method_threshold", &field_share, OUTPUT(method_threshold), .most = 100, .initial = NOT_SET,
+     .value_name = "P", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
+     .help = "a method needs this percentage of the top method's votes (default: 10, or 0 with a "
+             "budget and for system server's jars)"},
+    {"class_threshold", &field_share, OUTPUT(class_threshold), .most = 100, .initial = NOT_SET,
+     .value_name = "P", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
      .help = "a class that is not clean needs this percentage of the top class's votes (default: "
              "10, or 0 for system server's jars)"},
-    {"clean_class_threshold", &field_integer, OUTPUT(clean_class_threshold), .most = 100,
-     .initial = 5, .value_name = "T", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "a clean class needs this percentage of the top class's votes"},
-    {"preloaded_class_threshold", &field_integer, OUTPUT(preloaded_class_threshold), .most = 100,
-     .initial = 10, .value_name = "T", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "a class needs this percentage of the top class's votes to be preloaded"},
-    {"special_package", &field_special_packages, OUTPUT(special_packages), .value_name = "NAME:T",
+    {"clean_class_threshold", &field_share, OUTPUT(clean_class_threshold), .most = 100,
+     .initial = 5 * SHARE_PERCENT, .value_name = "P", .group = GROUP_BOOT_SELECTION,
+     .only_for = KIND_BOOT, .help = "a clean class needs this percentage of the top class's votes"},
+    {"preloaded_class_threshold", &field_share, OUTPUT(preloaded_class_threshold), .most = 100,
+     .initial = NOT_SET, .value_name = "P", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
+     .help = "a class needs this percentage of the top class's votes to be preloaded (default: 10, "
+             "or 0 with a budget)"},
+    {"budget_methods", &field_integer, OUTPUT(budget_methods), .most = INT32_MAX,
+     .initial = NOT_SET, .value_name = "N", .group = GROUP_ART_SELECTION,
+     .replaces = "method_threshold",
+     .help = "fill the profile with the most used methods, up to this many"},
+    {"budget_bytes", &field_size, OUTPUT(budget_bytes), .most = UINT32_MAX, .initial = NOT_SET,
+     .value_name = "SIZE", .group = GROUP_ART_SELECTION, .replaces = "method_threshold",
+     .help = "fill the profile with the most used methods, up to this much dex code"},
+    {"budget_preloaded", &field_integer, OUTPUT(budget_preloaded), .most = INT32_MAX,
+     .initial = NOT_SET, .value_name = "N", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
+     .replaces = "preloaded_class_threshold",
+     .help = "fill preloaded-classes with the most used classes, up to this many"},
+    {"special_package", &field_special_packages, OUTPUT(special_packages), .value_name = "NAME:P",
      .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "what this package used needs only the threshold T"},
+     .help = "what this package used needs only P percent of the top item's votes"},
+    {"special_package_share", &field_special_packages, OUTPUT(special_shares),
+     .value_name = "NAME:P", .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
+     .help = "select what this package used on P percent of its own devices"},
     {"preloaded_classes_denylist", &field_file, OUTPUT(denylist), .value_name = "FILE",
      .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
      .help = "never preload these classes; an empty file, such as /dev/null, means none (default: "
@@ -103,6 +127,9 @@ const struct field selection_option_fields[] = {
      .help = "select what these text rules name, whatever its votes"},
     {"exclude", &field_files, OUTPUT(exclude), .value_name = "FILE", .group = GROUP_ART_SELECTION,
      .help = "leave out what these text rules name, even if --include names it"},
+    {"restrict", &field_files, OUTPUT(restrictions), .value_name = "FILE",
+     .group = GROUP_ART_SELECTION,
+     .help = "select only from what these text rules name; a class's line covers its methods too"},
     {"baseline", &field_file, OUTPUT(baseline), .value_name = "FILE", .group = GROUP_ART_SELECTION,
      .help = "the text profile that the margins compare with; until the job has a result, the "
              "gates do too (default: the last result's)"},
@@ -151,5 +178,9 @@ const struct field art_option_fields[] = {
      .help = "hold a boot merge if, for any selected jar, a smaller percentage of the devices "
              "match it"},
     FIELDS_OF(gate_option_fields),
+    {"max_coverage_loss", &field_share, OPTION(max_coverage_loss), .most = 100, .initial = NOT_SET,
+     .value_name = "P", .group = GROUP_PUBLISHING,
+     .help = "hold a result that covers over this many percentage points less of the votes than "
+             "the last one does"},
     {0},
 };

@@ -14,13 +14,15 @@
 #define GROUP_ART_SELECTION "Selecting for a boot image or an app"
 
 enum {
-    LETTER_COUNT = 3,      /* H, S and P, in the order of their bits in a method's flags */
-    PROFMAN_THRESHOLD = 10 /* its default for methods and classes */
+    LETTER_COUNT = 3 /* H, S and P, in the order of their bits in a method's flags */
 };
+
+/* Its default for methods and classes. */
+#define PROFMAN_THRESHOLD (10 * SHARE_PERCENT)
 
 struct special_package {
     const char *name;
-    int64_t threshold;
+    int64_t threshold; /* a share */
 };
 
 struct special_packages {
@@ -33,17 +35,23 @@ struct output_options {
     const char *name; /* NULL for the job's own */
 
     /*
-     * Whole percentages of the top item's votes, as profman has them. The first two are NOT_SET
-     * until the jars are known, which decide their defaults.
+     * Shares of the top item's votes. The first three are NOT_SET until they are settled, since
+     * their defaults depend on the jars and the budgets.
      */
     int64_t method_threshold;
     int64_t class_threshold;
-    int64_t clean_class_threshold;
     int64_t preloaded_class_threshold;
+    int64_t clean_class_threshold;
     struct special_packages special_packages;
+    struct special_packages special_shares; /* these are shares of the package's own devices */
     bool upgrade_startup_to_hot;
 
-    /* Shares, of SHARE_WHOLE. */
+    /* Each may be NOT_SET. */
+    int64_t budget_methods;
+    int64_t budget_bytes;
+    int64_t budget_preloaded;
+
+    /* Further shares. */
     int64_t min_package_share;
     int64_t min_device_share;
     int64_t letter_thresholds[LETTER_COUNT];
@@ -61,6 +69,7 @@ struct output_options {
     struct option_file preloaded_baseline;
     struct option_files include;
     struct option_files exclude;
+    struct option_files restrictions;
 };
 
 struct art_options {
@@ -70,6 +79,7 @@ struct art_options {
     bool inline_caches;
     bool dm;
     int64_t min_matched_percent;
+    int64_t max_coverage_loss; /* a share of the votes, or NOT_SET */
     struct output_options own;
     const cJSON *named_outputs; /* borrowed from the document; may be NULL */
 

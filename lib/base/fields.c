@@ -71,11 +71,13 @@ static bool read_size(const struct field *field, const cJSON *value, struct aren
     char *unit;
     double number = strtod(value->valuestring, &unit);
     const char *letter = strlen(unit) == 1 ? strchr(letters, *unit) : NULL;
-    if (!letter || unit == value->valuestring) {
+    if ((*unit && !letter) || unit == value->valuestring) {
         return expected(error, "a number of bytes, or text like \"128M\" with K, M, G or T");
     }
-    cJSON bytes = {.type = cJSON_Number,
-                   .valuedouble = floor(ldexp(number, 10 * (int)(letter - letters + 1)))};
+    cJSON bytes = {.type = cJSON_Number, .valuedouble = number};
+    if (letter) {
+        bytes.valuedouble = floor(ldexp(number, 10 * (int)(letter - letters + 1)));
+    }
     return set_integer(field, &bytes, target, error);
 }
 
@@ -334,6 +336,11 @@ void fields_write(const struct field *table, const void *source, cJSON *object)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables */
+static bool is_whole(const struct field *field)
+{
+    return field->type == &field_integer || field->type == &field_size;
+}
+
 void fields_set_defaults(const struct field *table, void *target)
 {
     for (const struct field *field = table; field->name; field++) {
@@ -342,7 +349,7 @@ void fields_set_defaults(const struct field *table, void *target)
             fields_set_defaults(field->detail, member);
         } else if (field->type == &field_bool) {
             *(bool *)member = field->initial;
-        } else if (field->type == &field_integer || field->type == &field_share) {
+        } else if (is_whole(field) || field->type == &field_share) {
             *(int64_t *)member = field->initial;
         }
     }
@@ -353,7 +360,7 @@ bool field_is_default(const struct field *field, const cJSON *value)
     if (cJSON_IsBool(value) && field->type == &field_bool) {
         return cJSON_IsTrue(value) == (field->initial > 0);
     }
-    if (cJSON_IsNumber(value) && field->type == &field_integer) {
+    if (cJSON_IsNumber(value) && is_whole(field)) {
         return value->valuedouble == (double)field->initial;
     }
     if (cJSON_IsNumber(value) && field->type == &field_share) {

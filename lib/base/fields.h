@@ -13,6 +13,11 @@
 #define SHARE_WHOLE INT64_C(1000000)
 #define SHARE_PERCENT (SHARE_WHOLE / 100)
 
+static inline double share_percent(int64_t share)
+{
+    return (double)share / (double)SHARE_PERCENT;
+}
+
 enum {
     FIELD_MAX_TEXT_BYTES = 4096
 };
@@ -34,13 +39,14 @@ struct field {
     int64_t least;
     int64_t most;
     const void *detail;
-    int64_t initial; /* the default of a boolean, an integer or a share, in the member's unit */
+    int64_t initial; /* the default of a boolean or a number, in the member's unit */
 
     /* For a field that is also an option on a command line. */
     const char *value_name; /* such as "GLOB"; NULL for a switch */
     const char *help;
     const char *group;    /* the heading that it stands under */
     const char *only_for; /* the one case in which the table's reader accepts it; NULL for all */
+    const char *replaces; /* the key whose inherited value is dropped if this one is given */
 };
 
 /* A row that stands for the rows of another table of the same struct. */
@@ -71,7 +77,7 @@ bool fields_read_member(const struct field *table, const cJSON *object, const cJ
                         struct arena *arena, void *target, struct error *error);
 void fields_write(const struct field *table, const void *source, cJSON *object);
 
-/* Gives each boolean, integer and share its `initial` value. */
+/* Gives each boolean, integer, size and share its `initial` value. */
 void fields_set_defaults(const struct field *table, void *target);
 /* Returns NULL if neither the table nor one that it inlines has the key. */
 const struct field *fields_find(const struct field *table, const char *key);

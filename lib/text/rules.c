@@ -420,5 +420,11 @@ struct rule_line rules_line(const struct rules *rules, size_t index)
 {
     assert(index < rules->count);
     const struct rule *rule = &rules->at[index];
-    return (struct rule_line){rule->number, rule->text, rule->matched};
+    struct rule_line line = {.number = rule->number, .text = rule->text, .matched = rule->matched};
+
+    if (rule_is_literal(rule)) {
+        line.type = rule->type.text;
+        line.member = rule->member.text;
+    }
+    return line;
 }

@@ -53,6 +53,9 @@ struct rule_line {
     size_t number;
     const char *text;
     bool matched; /* by any of the functions above, so far */
+    /* What it names. Both are NULL if it has a wildcard, and the member is "" for a class. */
+    const char *type;
+    const char *member;
 };
 
 size_t rules_count(const struct rules *rules);

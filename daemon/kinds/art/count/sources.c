@@ -12,7 +12,8 @@ bool art_lack_code(const struct inputs *inputs, const char *build, const char *n
                      build, need, build, *package ? " --package " : "", package);
 }
 
-const char *option_needing_code(const struct output_options *output)
+const char *option_needing_code(const struct art_options *options,
+                                const struct output_options *output)
 {
     if (output->jars.count > 0) {
         return "--jars";
@@ -20,8 +21,15 @@ const char *option_needing_code(const struct output_options *output)
     if (output->skip_jars.count > 0) {
         return "--skip-jars";
     }
-    if (output->include.count > 0 || output->exclude.count > 0) {
+    if (output->include.count > 0 || output->exclude.count > 0 || output->restrictions.count > 0) {
         return "a rule file";
+    }
+    if (output->budget_methods != NOT_SET || output->budget_bytes != NOT_SET ||
+        output->budget_preloaded != NOT_SET) {
+        return "a budget";
+    }
+    if (options->max_coverage_loss != NOT_SET) {
+        return "--max-coverage-loss";
     }
     if (output->margin > 0 || output->entry_margin > 0) {
         return "a margin";

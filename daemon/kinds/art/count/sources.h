@@ -25,6 +25,7 @@ bool art_lack_code(const struct inputs *inputs, const char *build, const char *n
                    struct error *error);
 
 /* Names, in words, an option of the output that works only with registered code, or NULL. */
-const char *option_needing_code(const struct output_options *output);
+const char *option_needing_code(const struct art_options *options,
+                                const struct output_options *output);
 
 #endif

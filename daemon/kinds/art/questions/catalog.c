@@ -2,10 +2,9 @@
 
 #include <assert.h>
 
-#include "base/budget.h"
+#include "dex/jar_role.h"
 #include "kinds/art/questions/names.h"
 #include "text/rule.h"
-#include "text/text_write.h"
 
 bool subject_needs_code(const struct subject *subject, struct error *error)
 {
@@ -35,8 +34,8 @@ bool subject_measure(struct subject *subject, struct error *error)
     return !request.event || measure_explain_absence(measurement, &request, error);
 }
 
-bool catalog_add_up(struct catalog *catalog, struct subject *subject, const struct choice *choice,
-                    const struct merge_counts *counts, bool count_packages, struct error *error)
+static bool add_up(struct catalog *catalog, struct subject *subject, const struct choice *choice,
+                   const struct merge_counts *counts, bool count_packages, struct error *error)
 {
     struct criteria asked = choice->criteria;
 
@@ -52,67 +51,36 @@ bool catalog_add_up(struct catalog *catalog, struct subject *subject, const stru
                              &asked, error);
 }
 
-const char *catalog_name(struct catalog *catalog, const struct item *item)
+bool catalog_add_up(struct catalog *catalog, struct subject *subject, const struct choice *choice,
+                    const struct merge_counts *counts, bool count_packages, struct error *error)
 {
-    const struct dex_total *unit = item->unit;
-    struct named_items source = {&catalog->subject->inputs.code.own, &unit->dex->dex,
-                                 &unit->sum.items};
-
-    if (item->kind == ITEM_METHOD) {
-        return judge_name(&catalog->judge, item);
+    if (!add_up(catalog, subject, choice, counts, count_packages, error)) {
+        return false;
     }
-    /* A boot selection knows a class only by its index. */
-    bool is_known = catalog->criteria.for_app || !type_is_named(item->index);
-    const char *name = is_known ? named_type(&source, item->index) : NULL;
-    return name ? name : "";
+    if (!output_has_budget(&catalog->criteria.options)) {
+        return true;
+    }
+    if (!lines_list(&catalog->all_lines, &catalog->judge, NULL, NULL, error)) {
+        return false;
+    }
+    return ranking_make(&catalog->ranking, &catalog->judge, &catalog->all_lines, error);
 }
 
-/* Returns false if memory runs out. */
-static bool list_items(struct catalog *catalog, size_t unit, enum item_kind kind,
-                       name_filter *wanted, void *context)
+bool catalog_open(struct catalog *catalog, struct subject *subject, const struct choice *choice,
+                  const struct merge_counts *counts, struct error *error)
 {
-    struct item_walk walk = {.item = {.kind = kind, .unit = &catalog->totals.units.at[unit]}};
-
-    while (item_walk_next(&walk)) {
-        const char *name = catalog_name(catalog, &walk.item);
-        if (*name && (!wanted || wanted(context, name))) {
-            struct listed_item listed = {arena_text(&catalog->arena, name), unit, walk.item};
-            if (!listed.name || !vec_push(&catalog->items, listed)) {
-                return false;
-            }
-        }
+    if (!add_up(catalog, subject, choice, counts, false, error)) {
+        return false;
     }
-    return true;
-}
-
-static int compare_items(const void *left, const void *right)
-{
-    const struct listed_item *a = left;
-    const struct listed_item *b = right;
-    int order = strcmp(a->name, b->name);
-    return order ? order : COMPARE(a->unit, b->unit);
+    if (!lines_list(&catalog->lines, &catalog->judge, NULL, NULL, error)) {
+        return false;
+    }
+    return ranking_make(&catalog->ranking, &catalog->judge, &catalog->lines, error);
 }
 
 bool catalog_list(struct catalog *catalog, name_filter *wanted, void *context, struct error *error)
 {
-    assert(catalog->lines.count == 0); /* lines point into `items`, which would move */
-    for (size_t i = 0; i < catalog->totals.units.count; i++) {
-        if (!list_items(catalog, i, ITEM_CLASS, wanted, context) ||
-            !list_items(catalog, i, ITEM_METHOD, wanted, context)) {
-            return error_no_memory(error);
-        }
-    }
-    vec_sort(&catalog->items, compare_items);
-    for (size_t i = 0; i < catalog->items.count; i++) {
-        const struct listed_item *listed = &catalog->items.at[i];
-        struct catalog_line line = {listed->name, listed->item.kind, listed, 1};
-        if (i > 0 && strcmp(listed[-1].name, listed->name) == 0) {
-            vec_last(&catalog->lines)->count++;
-        } else if (!vec_push(&catalog->lines, line)) {
-            return error_no_memory(error);
-        }
-    }
-    return true;
+    return lines_list(&catalog->lines, &catalog->judge, wanted, context, error);
 }
 
 bool catalog_answer(struct subject *subject, bool (*answer)(struct catalog *, struct error *),
@@ -123,11 +91,7 @@ bool catalog_answer(struct subject *subject, bool (*answer)(struct catalog *, st
     if (!subject_needs_code(subject, error)) {
         return false;
     }
-    bool ok =
-        catalog_add_up(&catalog, subject, subject_choice(subject), &subject->counts, false, error);
-    if (ok) {
-        ok = catalog_list(&catalog, NULL, NULL, error);
-    }
+    bool ok = catalog_open(&catalog, subject, subject_choice(subject), &subject->counts, error);
     if (ok) {
         ok = answer(&catalog, error);
     }
@@ -146,66 +110,49 @@ bool catalog_close(struct catalog *catalog, bool ok, struct error *error)
     buffer_fini(&catalog->spare);
     tally_fini(&catalog->decoded);
     dex_totals_fini(&catalog->totals);
-    vec_free(&catalog->items);
-    vec_free(&catalog->lines);
+    ranking_fini(&catalog->ranking);
+    lines_fini(&catalog->all_lines);
+    lines_fini(&catalog->lines);
     arena_fini(&catalog->arena);
     return ok;
 }
 
-struct finding catalog_judge_item(struct catalog *catalog, struct item item)
+int64_t *catalog_threshold(struct catalog *catalog, const char *option)
 {
-    if (budget_spent()) {
-        return (struct finding){item, {.ruling = RULING_NO_VOTES}, false};
-    }
-    struct verdict verdict = judge_item(&catalog->judge, &item);
-    /* An app's text file has no line without letters. */
-    bool blank = catalog->criteria.for_app && item.kind == ITEM_METHOD && !verdict.flags;
+    const struct field *field = fields_find(selection_option_fields, option);
 
-    return (struct finding){item, verdict, ruling_admits(verdict.ruling) && !blank};
+    assert(field && field->type == &field_share);
+    return (int64_t *)((char *)&catalog->criteria.options + field->offset);
 }
 
-struct finding catalog_judge(struct catalog *catalog, const struct catalog_line *line,
-                             enum item_kind kind)
+bool catalog_takes_options(const struct catalog *catalog)
 {
-    struct finding best = {.verdict.votes = -1};
+    const struct choice *choice = catalog->choice;
+    bool is_server_jar = !choice->criteria.for_app && !choice->preloaded_file;
 
-    for (size_t i = 0; !best.selected && i < line->count; i++) {
-        struct item item = line->items[i].item;
-        item.kind = kind;
-        item.unit = &catalog->judge.totals->units.at[line->items[i].unit];
-        /* Its votes may have been taken away, to see what would happen. */
-        item.at = item_votes(&item) > 0 ? item.at : NOWHERE;
-        struct finding finding = catalog_judge_item(catalog, item);
-        if (finding.selected || finding.verdict.votes > best.verdict.votes) {
-            best = finding;
-        }
-    }
-    return best;
+    return !is_server_jar ||
+           !output_covers_role(&catalog->subject->inputs, choice->output, ROLE_BOOT);
 }
 
-bool catalog_selects(struct catalog *catalog, const struct catalog_line *line, enum item_kind kind)
+bool catalog_selects(struct catalog *catalog, const struct named_line *line, enum item_kind kind)
 {
     bool may_preload = line->kind == ITEM_CLASS && catalog->choice->preloaded_file;
     bool applies = kind == ITEM_PRELOADED ? may_preload : kind == line->kind;
 
-    return applies && catalog_judge(catalog, line, kind).selected;
+    return applies && finding_of_line(&catalog->judge, line, kind).selected;
 }
 
-struct amount catalog_weigh(const struct catalog *catalog, const struct catalog_line *line,
+struct amount catalog_weigh(const struct catalog *catalog, const struct named_line *line,
                             enum item_kind kind)
 {
     struct amount amount = {0};
 
     amount.items[kind] = 1;
-    for (size_t i = 0; kind == ITEM_METHOD && !amount.code_bytes && i < line->count; i++) {
-        const struct listed_item *listed = &line->items[i];
-        const struct dex *dex = &catalog->totals.units.at[listed->unit].dex->dex;
-        amount.code_bytes = (int64_t)dex_method_code(dex, listed->item.index).size;
-    }
+    amount.code_bytes = line_code_bytes(&catalog->totals, line);
     return amount;
 }
 
-struct amount catalog_measure(struct catalog *catalog, const struct catalog_line *line)
+struct amount catalog_measure(struct catalog *catalog, const struct named_line *line)
 {
     struct amount amount = {0};
 

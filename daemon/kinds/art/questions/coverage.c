@@ -53,7 +53,7 @@ static bool add_overloads(struct coverage *coverage, struct searched_dex dex, st
             .catalog = dex.catalog,
             .has_code = dex_method_code(join.dex, join.method).size > 0,
         };
-        overload.finding = catalog_judge_item(dex.catalog, item);
+        overload.finding = finding_of_item(&dex.catalog->judge, item);
         if (!overload.name || !arena_push(coverage->arena, &coverage->overloads, overload)) {
             return join_close(&join, error_no_memory(error), error);
         }

@@ -7,6 +7,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/questions/names.c daemon/kinds/art/questions/names.h \
 	daemon/kinds/art/questions/packages.c \
 	daemon/kinds/art/questions/questions.h \
+	daemon/kinds/art/questions/reason.c daemon/kinds/art/questions/reason.h \
 	daemon/kinds/art/questions/search.c daemon/kinds/art/questions/search.h \
 	daemon/kinds/art/questions/tree.c \
 	daemon/kinds/art/questions/what_if.c \

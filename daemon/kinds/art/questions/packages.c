@@ -3,18 +3,21 @@
  * selection would lose without it.
  *
  * Adding up the totals anew without each package would be too slow. Instead its votes are taken out
- * of the one set of totals, the selected lines are judged again, and the votes are put back.
+ * of the one set of totals, any budget is filled anew, the selected lines are judged again, and the
+ * votes are put back.
  */
 #include "base/budget.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
 
 enum {
-    LINES_PER_MILLISECOND = 5000 /* that can be judged again, at the least */
+    /* At the least, that can be judged again, and that can be ranked again too. */
+    LINES_PER_MILLISECOND = 5000,
+    RANKED_LINES_PER_MILLISECOND = 1000
 };
 
 struct selected_line {
-    const struct catalog_line *line;
+    const struct named_line *line;
     enum item_kind kind;
 };
 
@@ -108,7 +111,9 @@ static bool count_loss(struct cost_finder *finder, struct dex_totals *totals, si
     struct catalog *catalog = finder->catalog;
 
     /* This work grows with the packages times the lines, and so faster than the stored data. */
-    budget_grant_time(1 + (int64_t)catalog->lines.count / LINES_PER_MILLISECOND);
+    int64_t pace = output_has_budget(&catalog->criteria.options) ? RANKED_LINES_PER_MILLISECOND
+                                                                 : LINES_PER_MILLISECOND;
+    budget_grant_time(1 + (int64_t)catalog->lines.count / pace);
     if (!budget_check(error)) {
         return false;
     }
@@ -117,9 +122,12 @@ static bool count_loss(struct cost_finder *finder, struct dex_totals *totals, si
     }
     dex_totals_find_tops(totals);
     catalog->judge.totals = totals;
+    if (!ranking_make(&catalog->ranking, &catalog->judge, &catalog->lines, error)) {
+        return false;
+    }
     for (size_t i = 0; i < finder->selected.count; i++) {
         struct selected_line selected = finder->selected.at[i];
-        if (!catalog_judge(catalog, selected.line, selected.kind).selected) {
+        if (!finding_of_line(&catalog->judge, selected.line, selected.kind).selected) {
             amount_add(cost, catalog_weigh(catalog, selected.line, selected.kind));
         }
     }

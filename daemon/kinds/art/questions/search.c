@@ -81,7 +81,7 @@ bool search_nearest(struct search *search, struct error *error)
 
 struct search_hit {
     struct catalog *catalog;
-    const struct catalog_line *line;
+    const struct named_line *line;
     int64_t votes;
     bool in_signature;
 };
@@ -110,8 +110,8 @@ static bool find_hits(struct search *search, struct catalog *catalog, struct sea
     }
     hits->any_line |= catalog->lines.count > 0;
     for (size_t i = 0; i < catalog->lines.count; i++) {
-        const struct catalog_line *line = &catalog->lines.at[i];
-        struct finding finding = catalog_judge(catalog, line, line->kind);
+        const struct named_line *line = &catalog->lines.at[i];
+        struct finding finding = finding_of_line(&catalog->judge, line, line->kind);
         if (!only_keeps(search->subject->question, finding.selected)) {
             continue;
         }
@@ -142,7 +142,8 @@ static bool answer_search(struct search *search, struct error *error)
     for (size_t i = 0; i < hits.count; i++) {
         const struct search_hit *hit = &hits.at[i];
         if (page_takes(&question->page)) {
-            struct finding finding = catalog_judge(hit->catalog, hit->line, hit->line->kind);
+            struct finding finding =
+                finding_of_line(&hit->catalog->judge, hit->line, hit->line->kind);
             finding_describe(hit->catalog, &finding, json_object(items, NULL));
         }
     }

@@ -31,12 +31,11 @@ struct tree {
     struct amount sum;
 };
 
-static const char *name_at(struct tree *tree, const struct catalog_line *line,
-                           enum tree_level level)
+static const char *name_at(struct tree *tree, const struct named_line *line, enum tree_level level)
 {
     switch (level) {
     case LEVEL_JAR:
-        return catalog_judge(tree->catalog, line, line->kind).item.unit->dex->jar;
+        return finding_of_line(&tree->catalog->judge, line, line->kind).item.unit->dex->jar;
     case LEVEL_PACKAGE:
         return java_package(line->name, &tree->catalog->spare);
     case LEVEL_CLASS:
@@ -47,7 +46,7 @@ static const char *name_at(struct tree *tree, const struct catalog_line *line,
 }
 
 /* Returns false if memory runs out. */
-static bool add_line(struct tree *tree, const struct catalog_line *line)
+static bool add_line(struct tree *tree, const struct named_line *line)
 {
     struct amount amount = catalog_measure(tree->catalog, line);
     bool wanted = amount.items[line->kind] + amount.items[ITEM_PRELOADED] > 0;

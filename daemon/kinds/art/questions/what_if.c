@@ -1,6 +1,4 @@
 /* Measures a selection, and how it changes with one threshold or with more devices. */
-#include <assert.h>
-
 #include "base/budget.h"
 #include "base/digest.h"
 #include "base/nearest.h"
@@ -15,37 +13,34 @@ enum {
     SETTLED_PERCENT = 95
 };
 
-/* Points `*value` at the named threshold in the criteria. */
-static bool find_threshold(struct criteria *criteria, const char *name, int64_t **value,
-                           struct error *error)
+static bool check_swept_option(const struct criteria *criteria, const char *name,
+                               struct error *error)
 {
-    const struct field *field = fields_find(selection_option_fields, name);
-    /* A boot selection's four thresholds are those that take whole percentages. */
-    bool is_for_boot = field && field->type == &field_integer && strstr(name, "_threshold");
+    static const char *boot_options[] = {"method_threshold", "class_threshold",
+                                         "clean_class_threshold", "preloaded_class_threshold"};
+    const struct strings for_boot = {boot_options, COUNT_OF(boot_options), 0};
 
     if (criteria->for_app && strcmp(name, "min_device_share") != 0) {
         return error_set(error, ERROR_INVALID, "sweep: an app has only min_device_share");
     }
-    if (!criteria->for_app && !is_for_boot) {
+    if (!criteria->for_app && !strings_contain(&for_boot, name)) {
         return error_set(error, ERROR_INVALID,
                          "sweep: must be method_threshold, class_threshold, clean_class_threshold "
                          "or preloaded_class_threshold");
     }
-    assert(field);
-    *value = (int64_t *)((char *)&criteria->options + field->offset);
     return true;
 }
 
 /* At how many points the line is selected. A lower threshold never drops a line, so bisect. */
-static size_t count_points_in(struct catalog *catalog, int64_t *threshold, int64_t step,
-                              const struct catalog_line *line, enum item_kind kind)
+static size_t count_points_in(struct catalog *catalog, int64_t *threshold,
+                              const struct named_line *line, enum item_kind kind)
 {
     size_t in = 0;
     size_t out = POINTS;
 
     while (in < out) {
         size_t middle = (in + out) / 2;
-        *threshold = (int64_t)middle * step;
+        *threshold = (int64_t)middle * SHARE_PERCENT;
         if (catalog_selects(catalog, line, kind)) {
             in = middle + 1;
         } else {
@@ -55,35 +50,61 @@ static size_t count_points_in(struct catalog *catalog, int64_t *threshold, int64
     return in;
 }
 
-static bool sweep(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
+/* Adds, at each point, the lines of a kind that has no budget. */
+static void sweep_lines(struct catalog *catalog, int64_t *threshold, enum item_kind kind,
+                        struct amount points[POINTS])
 {
-    struct amount amounts[POINTS + 1] = {0}; /* of the lines, by the first point that lacks them */
-    int64_t step = catalog->criteria.for_app ? SHARE_PERCENT : 1;
-    int64_t *threshold;
+    struct amount lasting[POINTS + 1] = {0}; /* the lines, by the first point that lacks them */
+    struct amount sum = {0};
 
-    if (!find_threshold(&catalog->criteria, name, &threshold, error)) {
-        return false;
-    }
-    json_text(answer, "option", name);
-    json_number(answer, "value", (double)*threshold / (double)step);
     for (size_t i = 0; i < catalog->lines.count; i++) {
-        const struct catalog_line *line = &catalog->lines.at[i];
-        for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-            size_t in = count_points_in(catalog, threshold, step, line, kind);
-            if (in > 0) {
-                amount_add(&amounts[in], catalog_weigh(catalog, line, kind));
-            }
+        const struct named_line *line = &catalog->lines.at[i];
+        size_t in = count_points_in(catalog, threshold, line, kind);
+        if (in > 0) {
+            amount_add(&lasting[in], catalog_weigh(catalog, line, kind));
         }
     }
     /* A point has all the lines that drop out after it. */
-    for (size_t i = POINTS; i > 1; i--) {
-        amount_add(&amounts[i - 1], amounts[i]);
+    for (size_t i = POINTS; i > 0; i--) {
+        amount_add(&sum, lasting[i]);
+        amount_add(&points[i - 1], sum);
     }
-    cJSON *points = json_array(answer, "points");
+}
+
+/* A line that drops out makes room for another, so the budgets are filled anew at each point. */
+static void sweep_budgets(struct catalog *catalog, int64_t *threshold, struct amount points[POINTS])
+{
+    for (int64_t i = 0; i < POINTS; i++) {
+        *threshold = i * SHARE_PERCENT;
+        ranking_refill(&catalog->ranking, &catalog->judge);
+        for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+            points[i].items[kind] += catalog->ranking.contests[kind].taken.lines;
+            points[i].code_bytes += catalog->ranking.contests[kind].taken.bytes;
+        }
+    }
+}
+
+static bool sweep(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
+{
+    struct amount points[POINTS] = {0};
+
+    if (!check_swept_option(&catalog->criteria, name, error)) {
+        return false;
+    }
+    int64_t *threshold = catalog_threshold(catalog, name);
+    json_text(answer, "option", name);
+    json_number(answer, "value", share_percent(*threshold));
+    sweep_budgets(catalog, threshold, points);
+    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+        if (!output_budgets(&catalog->criteria.options, kind)) {
+            sweep_lines(catalog, threshold, kind, points);
+        }
+    }
+    cJSON *list = json_array(answer, "points");
     for (int64_t value = 0; value < POINTS; value++) {
-        cJSON *point = json_object(points, NULL);
+        cJSON *point = json_object(list, NULL);
         json_integer(point, "value", value);
-        amount_describe(amounts[value + 1], point);
+        amount_describe(points[value], point);
     }
     return true;
 }
@@ -107,15 +128,25 @@ static void warn_if_absent(const struct subject *subject, const char *name, cJSO
     json_text(warnings, NULL, warning.message);
 }
 
-static void warn(const struct subject *subject, cJSON *warnings)
+static void warn(const struct catalog *catalog, cJSON *warnings)
 {
-    const struct criteria *criteria = &subject_choice(subject)->criteria;
+    const struct subject *subject = catalog->subject;
+    const struct criteria *criteria = &catalog->criteria;
 
     if (art_matches_too_few(&subject->inputs, &subject->counts)) {
         json_text(warnings, NULL, "a merge would be held, as too few samples match the jars");
     }
+    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+        if (contest_overflows(&catalog->ranking.contests[kind])) {
+            json_text(warnings, NULL,
+                      "a merge would be held, as what is forced in is over the budget");
+        }
+    }
     for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
         warn_if_absent(subject, criteria->options.special_packages.at[i].name, warnings);
+    }
+    for (size_t i = 0; i < criteria->options.special_shares.count; i++) {
+        warn_if_absent(subject, criteria->options.special_shares.at[i].name, warnings);
     }
     for (size_t i = 0; i < criteria->options.always_packages.count; i++) {
         warn_if_absent(subject, criteria->options.always_packages.at[i], warnings);
@@ -127,10 +158,8 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     const struct subject *subject = catalog->subject;
     const struct question *question = subject->question;
     const struct choice *choice = catalog->choice;
-    bool is_server_jar = !choice->criteria.for_app && !choice->preloaded_file;
 
-    if (question->sweep && is_server_jar &&
-        output_covers_role(&subject->inputs, choice->output, ROLE_BOOT)) {
+    if (question->sweep && !catalog_takes_options(catalog)) {
         return error_set(
             error, ERROR_INVALID,
             "beside the boot jars, no threshold applies to %s; select only its jar, as "
@@ -138,7 +167,7 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
             choice->text_file);
     }
     amount_describe(catalog_measure_all(catalog), question->answer);
-    warn(subject, json_array(question->answer, "warnings"));
+    warn(catalog, json_array(question->answer, "warnings"));
     if (!subject_write_invocation(subject, error)) {
         return false;
     }
@@ -196,23 +225,13 @@ static bool shuffle(struct tx *tx, struct id_rows devices, struct arena *arena, 
     return true;
 }
 
-static int64_t line_votes(const struct catalog_line *line)
-{
-    int64_t votes = 0;
-
-    for (size_t i = 0; i < line->count; i++) {
-        votes += item_votes(&line->items[i].item);
-    }
-    return votes;
-}
-
 static void compare_subset(struct catalog *part, struct catalog *whole, struct subset_point *point)
 {
     size_t next = 0;
 
     for (size_t i = 0; i < whole->lines.count; i++) {
-        const struct catalog_line *line = &whole->lines.at[i];
-        int64_t votes = line_votes(line);
+        const struct named_line *line = &whole->lines.at[i];
+        int64_t votes = line_votes(&whole->totals, line);
         bool selected = false;
         while (next < part->lines.count && strcmp(part->lines.at[next].name, line->name) < 0) {
             next++;
@@ -221,9 +240,9 @@ static void compare_subset(struct catalog *part, struct catalog *whole, struct s
             struct amount amount = catalog_measure(part, &part->lines.at[next]);
             amount_add(&point->amount, amount);
             selected = amount_lines(amount) > 0;
-            votes -= line_votes(&part->lines.at[next]);
+            votes -= line_votes(&part->totals, &part->lines.at[next]);
         }
-        point->shared += selected && catalog_judge(whole, line, line->kind).selected;
+        point->shared += selected && finding_of_line(&whole->judge, line, line->kind).selected;
         point->other_votes += MAX(votes, 0);
         point->covered_votes += selected ? MAX(votes, 0) : 0;
     }
@@ -238,10 +257,7 @@ static bool try_subset(struct catalog *whole, struct id_rows devices, struct sub
     vec_sort(&devices, ids_compare);
     bool ok = subject_recount(whole->subject, devices, &counts, error);
     if (ok) {
-        ok = catalog_add_up(&part, whole->subject, whole->choice, &counts, false, error);
-    }
-    if (ok) {
-        ok = catalog_list(&part, NULL, NULL, error);
+        ok = catalog_open(&part, whole->subject, whole->choice, &counts, error);
     }
     if (ok) {
         point->devices = (int64_t)devices.count;

@@ -3,6 +3,7 @@
  * If no item has the name, the error says which jar has it, or suggests similar names.
  */
 #include "kinds/art/questions/questions.h"
+#include "kinds/art/questions/reason.h"
 #include "kinds/art/questions/search.h"
 #include "kinds/art/select/timing_join.h"
 #include "text/text_write.h"
@@ -33,24 +34,6 @@ static bool describe_measured(const struct subject *subject, const struct item *
     json_integer(figures, "overloads", overloads);
     measure_describe_method(start.timing, timed, figures);
     return join_close(&join, ok, error);
-}
-
-static void describe_reason(const struct catalog *catalog, const struct finding *finding,
-                            cJSON *object)
-{
-    const struct verdict *verdict = &finding->verdict;
-    int64_t needed = share_needed(verdict->top, verdict->threshold);
-    double percent = (double)verdict->threshold / (double)SHARE_PERCENT;
-    const char *top = finding->item.kind == ITEM_METHOD ? "the top method's " : "the top class's ";
-
-    json_number(object, "threshold_percent", percent);
-    json_integer(object, "votes_needed", needed);
-    json_printf(object, "explanation",
-                "%s: %s. It has %lld vote%s, and the threshold is %lld (%g%% of %s%lld%s).",
-                finding->selected ? "In" : "Out", ruling_reason(verdict->ruling),
-                (long long)verdict->votes, verdict->votes == 1 ? "" : "s", (long long)needed,
-                percent, catalog->criteria.for_app ? "" : top, (long long)verdict->top,
-                catalog->criteria.for_app ? " devices" : "");
 }
 
 static void list_flags(const struct item *item, cJSON *object)
@@ -160,10 +143,12 @@ static bool list_packages(struct catalog *catalog, const struct item *item, cJSO
 static bool explain_item(struct catalog *catalog, struct item item, cJSON *object,
                          struct error *error)
 {
-    struct finding finding = catalog_judge_item(catalog, item);
+    struct finding finding = finding_of_item(&catalog->judge, item);
 
     finding_describe(catalog, &finding, object);
-    describe_reason(catalog, &finding, object);
+    if (!reason_describe(catalog, &finding, object, error)) {
+        return false;
+    }
     json_integer(object, "code_bytes",
                  item.kind == ITEM_METHOD
                      ? (int64_t)dex_method_code(&item.unit->dex->dex, item.index).size

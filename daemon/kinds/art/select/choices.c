@@ -109,6 +109,9 @@ static bool parse_files(struct choices *choices, const struct output_options *ou
     if (!parse_rule_sets(choices, output->exclude, &criteria->exclude, error)) {
         return false;
     }
+    if (!parse_rule_sets(choices, output->restrictions, &criteria->restrictions, error)) {
+        return false;
+    }
     if (denylist->source != FILE_ABSENT &&
         !parse_list(choices, denylist->name, denylist->content, &criteria->denylist, error)) {
         return false;
@@ -242,12 +245,15 @@ static const char *name_server_file(struct arena *arena, const char *folder, con
 /* The options were meant for the boot jars, so system server's get the platform's own. */
 static struct criteria server_criteria(const struct criteria *boot)
 {
-    struct criteria server = {
-        .include = boot->include, .exclude = boot->exclude, .timing = boot->timing};
+    struct criteria server = {.include = boot->include,
+                              .exclude = boot->exclude,
+                              .restrictions = boot->restrictions,
+                              .timing = boot->timing};
 
     fields_set_defaults(selection_option_fields, &server.options);
     server.options.method_threshold = 0;
     server.options.class_threshold = 0;
+    server.options.preloaded_class_threshold = PROFMAN_THRESHOLD;
     server.options.costly_share = boot->options.costly_share;
     return server;
 }

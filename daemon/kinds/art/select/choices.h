@@ -22,21 +22,31 @@ struct criteria {
     struct strings denylist; /* dotted and sorted */
     struct rule_sets include;
     struct rule_sets exclude;
+    struct rule_sets restrictions;
     const struct timing *timing; /* for `costly_share` */
     /* What was selected before. The margins apply only where these are not NULL. */
     struct rules *baseline;
     const struct strings *preloaded_baseline; /* dotted and sorted */
 };
 
+/* The last of that name, or NULL. */
+static inline const struct special_package *find_special(const struct special_packages *specials,
+                                                         const char *package)
+{
+    for (size_t i = specials->count; i-- > 0;) {
+        if (strcmp(specials->at[i].name, package) == 0) {
+            return &specials->at[i];
+        }
+    }
+    return NULL;
+}
+
 /* Whether a verdict may turn on this package having voted. */
 static inline bool output_names_package(const struct output_options *output, const char *package)
 {
-    for (size_t i = 0; i < output->special_packages.count; i++) {
-        if (strcmp(output->special_packages.at[i].name, package) == 0) {
-            return true;
-        }
-    }
-    return strings_contain(&output->always_packages, package);
+    return find_special(&output->special_packages, package) ||
+           find_special(&output->special_shares, package) ||
+           strings_contain(&output->always_packages, package);
 }
 
 struct choice {

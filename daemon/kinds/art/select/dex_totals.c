@@ -15,6 +15,7 @@ struct totals_builder {
     struct counter counter;
     VEC(struct term) terms;
     struct items items;
+    struct tally tally;
     VEC(size_t) unit_at; /* by place in the code; NOWHERE if it is out of scope */
     VEC(bool) package_voted;
 };
@@ -27,6 +28,11 @@ void dex_totals_fini(struct dex_totals *totals)
         tally_fini(&unit->sum);
         vec_free(&unit->method_backing);
         vec_free(&unit->class_backing);
+        for (size_t j = 0; j < unit->own_votes.count; j++) {
+            vec_free(&unit->own_votes.at[j].methods);
+            vec_free(&unit->own_votes.at[j].classes);
+        }
+        vec_free(&unit->own_votes);
         items_fini(&unit->included);
         items_fini(&unit->costly);
     }
@@ -129,11 +135,8 @@ static struct backing backing_of(const struct totals_builder *builder, size_t pa
         .always = strings_contain(&criteria->options.always_packages, name),
     };
 
-    for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
-        if (strcmp(criteria->options.special_packages.at[i].name, name) == 0) {
-            backing.special = (uint8_t)(criteria->options.special_packages.at[i].threshold + 1);
-        }
-    }
+    const struct special_package *special = find_special(&criteria->options.special_packages, name);
+    backing.special = special ? (uint32_t)special->threshold + 1 : 0;
     return backing;
 }
 
@@ -147,23 +150,16 @@ static void add_backing(struct backing *backing, struct backing more)
     }
 }
 
-/* A column's items are among the sum's, and both are sorted. */
 static void back_items(struct dex_total *unit, const struct items *items, struct backing backing)
 {
-    const struct facts *classes = &items->facts[FACTS_CLASSES];
-    const struct items *sum = &unit->sum.items;
+    struct part_walk methods = {.whole = &unit->sum.items, .part = items, .kind = ITEM_METHOD};
+    struct part_walk classes = {.whole = &unit->sum.items, .part = items, .kind = ITEM_CLASS};
 
-    for (size_t at = 0, i = 0; at < sum->methods.count && i < items->methods.count; at++) {
-        if (sum->methods.at[at].index == items->methods.at[i].index) {
-            add_backing(&unit->method_backing.at[at], backing);
-            i++;
-        }
+    while (part_walk_next(&methods)) {
+        add_backing(&unit->method_backing.at[methods.in_whole], backing);
     }
-    for (size_t at = 0, i = 0; at < unit->class_backing.count && i < classes->count; at++) {
-        if (sum->facts[FACTS_CLASSES].at[at] == classes->at[i]) {
-            add_backing(&unit->class_backing.at[at], backing);
-            i++;
-        }
+    while (part_walk_next(&classes)) {
+        add_backing(&unit->class_backing.at[classes.in_whole], backing);
     }
 }
 
@@ -192,6 +188,59 @@ static bool find_backing(struct totals_builder *builder, struct dex_total *unit,
         if (!*voted && !items_are_empty(&builder->items)) {
             *voted = true;
             builder->totals->packages++;
+        }
+    }
+    return true;
+}
+
+/* Returns NULL if memory runs out. A unit's columns come by package. */
+static struct own_votes *own_votes_for(struct dex_total *unit, const struct package *package,
+                                       int64_t threshold)
+{
+    if (unit->own_votes.count > 0 && vec_last(&unit->own_votes)->package == package) {
+        return vec_last(&unit->own_votes);
+    }
+    if (!vec_push(&unit->own_votes,
+                  (struct own_votes){.package = package, .threshold = threshold})) {
+        return NULL;
+    }
+    struct own_votes *own = vec_last(&unit->own_votes);
+    if (!vec_zeroed(&own->methods, items_of_kind(&unit->sum.items, ITEM_METHOD))) {
+        return NULL;
+    }
+    return vec_zeroed(&own->classes, items_of_kind(&unit->sum.items, ITEM_CLASS)) ? own : NULL;
+}
+
+static bool count_own_votes(struct totals_builder *builder, struct dex_total *unit,
+                            struct error *error)
+{
+    const struct special_packages *specials = &builder->criteria->options.special_shares;
+    struct tally *tally = &builder->tally;
+
+    for (size_t i = 0; specials->count > 0 && i < unit->columns.count; i++) {
+        const struct column *column = unit->columns.at[i];
+        const struct package *package = &builder->totals->counts->packages.at[column->package];
+        const struct special_package *special = find_special(specials, package->name);
+        if (!budget_check(error)) {
+            return false;
+        }
+        if (!special) {
+            continue;
+        }
+        if (!tally_decode(buffer_span(&column->tally), tally, error)) {
+            return false;
+        }
+        struct own_votes *own = own_votes_for(unit, package, special->threshold);
+        if (!own) {
+            return error_no_memory(error);
+        }
+        for (enum item_kind kind = ITEM_METHOD; kind <= ITEM_CLASS; kind++) {
+            struct votes *votes = kind == ITEM_METHOD ? &own->methods : &own->classes;
+            struct part_walk walk = {
+                .whole = &unit->sum.items, .part = &tally->items, .kind = kind};
+            while (part_walk_next(&walk)) {
+                votes->at[walk.in_whole] += tally_votes(tally, kind, walk.in_part);
+            }
         }
     }
     return true;
@@ -271,6 +320,9 @@ static bool build_totals(struct totals_builder *builder, const bool *in_scope, s
         if (!find_backing(builder, unit, error)) {
             return false;
         }
+        if (!count_own_votes(builder, unit, error)) {
+            return false;
+        }
         if (has_code && criteria->options.costly_share > 0 &&
             !include_costly(unit, criteria, error)) {
             return false;
@@ -286,11 +338,12 @@ bool dex_totals_add_up(struct dex_totals *totals, const struct merge_counts *cou
 {
     struct totals_builder builder = {.totals = totals, .code = code, .criteria = criteria};
 
-    *totals = (struct dex_totals){.counts = counts};
+    *totals = (struct dex_totals){.counts = counts, .code = code};
     bool ok = build_totals(&builder, in_scope, error);
     counter_fini(&builder.counter);
     vec_free(&builder.terms);
     items_fini(&builder.items);
+    tally_fini(&builder.tally);
     vec_free(&builder.unit_at);
     vec_free(&builder.package_voted);
     return ok;

@@ -1,22 +1,15 @@
 /*
  * Makes the files of an ART merge. For each choice it adds up the counts by dex file, collects what
- * the verdicts admit, and writes that as text. binary_files.c writes the binary profiles. Options
- * and rules that had no effect get a warning.
+ * the verdicts admit, and writes that as text. binary_files.c writes the binary profiles.
  */
 #include "kinds/art/select/files.h"
 
 #include "art/profile.h"
-#include "dex/descriptor.h"
 #include "dex/jar_role.h"
-#include "dex/minified.h"
 #include "kinds/art/select/baseline.h"
 #include "kinds/art/select/difference.h"
-#include "kinds/art/select/verdict.h"
+#include "kinds/art/select/objections.h"
 #include "text/text_write.h"
-
-enum {
-    MAX_LISTED_LINES = 1000
-};
 
 /* What one choice admits. It borrows from its totals. */
 struct selection {
@@ -24,6 +17,8 @@ struct selection {
     struct profile preloaded; /* likewise, with classes only; for an app, no groups */
     int64_t rulings[ITEM_KIND_COUNT][RULING_COUNT];
     struct judge judge;
+    struct named_lines lines; /* only where a budget or a gate needs them */
+    struct ranking ranking;
     struct items items; /* of the dex file in hand */
 };
 
@@ -233,7 +228,7 @@ static bool add_boot_files(struct merge *merge, const struct choice *choice,
                              error);
 }
 
-static bool app_keeps_everything(const struct choice *choice)
+static bool app_keeps_everything(const struct merge *merge, const struct choice *choice)
 {
     const struct criteria *criteria = &choice->criteria;
     int64_t shares = criteria->options.min_device_share + criteria->options.receiver_threshold;
@@ -241,7 +236,7 @@ static bool app_keeps_everything(const struct choice *choice)
     for (size_t i = 0; i < LETTER_COUNT; i++) {
         shares += criteria->options.letter_thresholds[i];
     }
-    return shares == 0 && !option_needing_code(choice->output);
+    return shares == 0 && !option_needing_code(art_options_of(&merge->inputs), choice->output);
 }
 
 static bool add_app_files(struct merge *merge, const struct choice *choice,
@@ -277,6 +272,28 @@ static void report_selection(struct merge *merge, const struct choice *choice,
     }
 }
 
+/* Naming every item takes time, so only budgets and --max-coverage-loss pay for it. */
+static bool rank_and_check(struct merge *merge, const struct choice *choice,
+                           struct selection *selection, struct error *error)
+{
+    bool watches_coverage = art_options_of(&merge->inputs)->max_coverage_loss != NOT_SET;
+    struct judge *judge = &selection->judge;
+
+    if (!watches_coverage && !output_has_budget(&choice->criteria.options)) {
+        return true;
+    }
+    if (!lines_list(&selection->lines, judge, NULL, NULL, error)) {
+        return false;
+    }
+    if (!ranking_make(&selection->ranking, judge, &selection->lines, error)) {
+        return false;
+    }
+    if (!object_to_budgets(merge, choice, &selection->ranking, error)) {
+        return false;
+    }
+    return !watches_coverage || object_to_coverage(merge, choice, judge, &selection->lines, error);
+}
+
 static bool add_choice(struct merge *merge, const struct choice *choice, struct error *error)
 {
     struct dex_totals totals = {0};
@@ -284,9 +301,11 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
     bool ok = dex_totals_add_up(&totals, &merge->counts, &merge->inputs.code.own, choice->in_scope,
                                 &choice->criteria, error);
     if (ok) {
+        ok = rank_and_check(merge, choice, &selection, error);
+    }
+    if (ok) {
         ok = select_items(&selection, error);
     }
-
     if (ok && choice->criteria.for_app) {
         ok = add_app_files(merge, choice, &selection.chosen, error);
     } else if (ok) {
@@ -297,6 +316,8 @@ static bool add_choice(struct merge *merge, const struct choice *choice, struct 
     }
     profile_fini(&selection.chosen);
     profile_fini(&selection.preloaded);
+    ranking_fini(&selection.ranking);
+    lines_fini(&selection.lines);
     buffer_fini(&selection.judge.name);
     items_fini(&selection.items);
     dex_totals_fini(&totals);
@@ -316,90 +337,6 @@ static bool add_whole_app(struct merge *merge, const struct choice *choice, stru
     return ok;
 }
 
-static bool code_mentions(const struct dex_set *code, const char *dotted, struct buffer *descriptor)
-{
-    descriptor->size = 0;
-    append_class_descriptor(descriptor, dotted);
-    const char *text = buffer_string(descriptor);
-    for (size_t i = 0; text && i < code->count; i++) {
-        if (dex_find_type(&code->at[i].dex, text) != DEX_NO_INDEX) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool report_denylist(struct merge *merge, const struct choice *choice, struct error *error)
-{
-    const struct strings *names = &choice->criteria.denylist;
-    struct buffer descriptor = {0};
-    const char *example = NULL;
-    size_t count = 0;
-
-    for (size_t i = 0; i < names->count; i++) {
-        if (!code_mentions(&merge->inputs.code.own, names->at[i], &descriptor)) {
-            json_text(merge_list(merge, "denylist_unmatched"), NULL, names->at[i]);
-            example = example ? example : names->at[i];
-            count++;
-        }
-    }
-    if (count > 0) {
-        merge_warn(merge, "%s has entries that match no class (%zu), such as %s.",
-                   choice->output->denylist.name, count, example);
-    }
-    bool ok = buffer_check(&descriptor, error);
-    buffer_fini(&descriptor);
-    return ok;
-}
-
-static void report_rules(struct merge *merge, const char *option, struct option_files files,
-                         struct rule_sets sets)
-{
-    for (size_t i = 0; i < sets.count; i++) {
-        cJSON *entry = json_object(merge_list(merge, "rules"), NULL);
-        json_text(entry, "option", option);
-        json_text(entry, "name", files.at[i].name);
-        cJSON *lines = json_array(entry, "unmatched");
-        size_t unmatched = 0;
-        for (size_t j = 0; j < rules_count(sets.at[i]); j++) {
-            struct rule_line line = rules_line(sets.at[i], j);
-            if (!line.matched && unmatched++ < MAX_LISTED_LINES) {
-                json_integer(lines, NULL, (int64_t)line.number);
-            }
-        }
-        json_integer(entry, "unmatched_lines", (int64_t)unmatched);
-        if (unmatched > 0) {
-            merge_warn(merge, "%s has lines that %s nothing (%zu of %zu).", files.at[i].name,
-                       option, unmatched, rules_count(sets.at[i]));
-        }
-    }
-}
-
-static void warn_of_absent_package(struct merge *merge, const char *option, const char *name)
-{
-    const struct package *package = vec_find(&merge->counts.packages, &name, strings_compare);
-    if (!package || package->devices == 0) {
-        merge_warn(merge, "%s: no sample comes from the package %s.", option, name);
-    }
-}
-
-/* For an output's first choice, once all of its choices are made. */
-static bool report_output(struct merge *merge, const struct choice *choice, struct error *error)
-{
-    const struct criteria *criteria = &choice->criteria;
-
-    for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
-        warn_of_absent_package(merge, "--special-package",
-                               criteria->options.special_packages.at[i].name);
-    }
-    for (size_t i = 0; i < criteria->options.always_packages.count; i++) {
-        warn_of_absent_package(merge, "--always-package", criteria->options.always_packages.at[i]);
-    }
-    report_rules(merge, "include", choice->output->include, criteria->include);
-    report_rules(merge, "exclude", choice->output->exclude, criteria->exclude);
-    return report_denylist(merge, choice, error);
-}
-
 /* A process that ran no code still leaves groups in its profile. */
 static bool find_any_item(const struct merge_counts *counts, bool *found, struct error *error)
 {
@@ -414,109 +351,24 @@ static bool find_any_item(const struct merge_counts *counts, bool *found, struct
     return ok;
 }
 
-static void report_measurement(struct merge *merge)
-{
-    const struct measurement *measurement = &choices_of(&merge->inputs)->measurement;
-    struct measure_request request = weights_request(&merge->inputs);
-    struct error absence;
-
-    if (measurement->timing.event) {
-        measure_describe(&measurement->timing, json_object(merge->details, "measured"));
-    } else {
-        measure_explain_absence(measurement, &request, &absence);
-        merge_warn(merge, "--admit-costly admits nothing: %s.", absence.message);
-    }
-}
-
-static void warn_of_no_denylist(struct merge *merge)
-{
-    for (size_t i = 0; i < choices_of(&merge->inputs)->count; i++) {
-        const struct choice *choice = &choices_of(&merge->inputs)->at[i];
-        if (choice->preloaded_file && choice->output->denylist.source == FILE_ABSENT) {
-            merge_warn(merge,
-                       "No denylist applied, so %s may name a class that stops the boot. Store the "
-                       "tree's with `fleetprof file put denylist FILE`.",
-                       choice->preloaded_file);
-            return;
-        }
-    }
-}
-
-/* The file before `dex` that defines most of its classes too, or NULL. Splits part few. */
-static const char *find_other_version(const struct dex_set *code, const struct named_dex *dex)
-{
-    const char *other = NULL;
-    size_t classes = 0;
-    size_t shared = 0;
-
-    for (uint32_t type = 0; type < dex->dex.id.type_ids; type++) {
-        if (!dex_defines_type(&dex->dex, type)) {
-            continue;
-        }
-        uint32_t index;
-        const struct named_dex *first = dex_set_find_class(code, dex_type(&dex->dex, type), &index);
-        classes++;
-        if (first && strcmp(first->jar, dex->jar) != 0) {
-            other = first->jar;
-            shared++;
-        }
-    }
-    return 2 * shared > classes ? other : NULL;
-}
-
-static void warn_of_two_versions(struct merge *merge)
-{
-    const struct dex_set *code = &merge->inputs.code.own;
-
-    for (size_t i = 1; i < code->count; i++) {
-        const char *other =
-            code->at[i].position == 0 ? find_other_version(code, &code->at[i]) : NULL;
-        if (other) {
-            merge_warn(merge,
-                       "%s and %s look like two versions of the app, so each has only its own "
-                       "samples. To pool them, unregister one and add it again with --update.",
-                       other, code->at[i].jar);
-            return;
-        }
-    }
-}
-
 static bool add_all(struct merge *merge, struct error *error)
 {
     const struct choices *choices = choices_of(&merge->inputs);
     bool boot = merge->inputs.options->boot_image_merge;
-    bool ok = true;
 
     if (boot && !add_boot_union(merge, error)) {
         return false;
     }
-    if (boot && merge->inputs.own_files == 0) {
-        merge_warn(merge, "No jars are registered, so there are no text files. Register them with "
-                          "`fleetprof build add`.");
-    }
-    if (!boot && minified_find_unmapped(&merge->inputs.code.own, NULL)) {
-        merge_warn(merge, "The app is minified, so the text files have the dex file's names. They "
-                          "suit the platform's build, but Gradle needs the source's: register the "
-                          "APK with `fleetprof build add --mapping mapping.txt`.");
-    }
-    if (!boot) {
-        warn_of_two_versions(merge);
-    }
-    warn_of_no_denylist(merge);
-    if (choices->measured) {
-        report_measurement(merge);
-    }
-    for (size_t i = 0; ok && i < choices->count; i++) {
+    warn_of_inputs(merge);
+    for (size_t i = 0; i < choices->count; i++) {
         const struct choice *choice = &choices->at[i];
-        bool is_whole = !boot && app_keeps_everything(choice);
-        ok = is_whole ? add_whole_app(merge, choice, error) : add_choice(merge, choice, error);
-    }
-    for (size_t i = 0; ok && i < choices->count; i++) {
-        if (i == 0 || choices->at[i - 1].output != choices->at[i].output) {
-            ok = report_output(merge, &choices->at[i], error);
+        bool is_whole = !boot && app_keeps_everything(merge, choice);
+        bool ok = is_whole ? add_whole_app(merge, choice, error) : add_choice(merge, choice, error);
+        if (!ok) {
+            return false;
         }
     }
-    return ok;
+    return warn_of_outputs(merge, error);
 }
 
 bool art_add_files(struct merge *merge, struct error *error)

@@ -14,6 +14,10 @@ bool art_describe_left_out(struct merge *merge, struct left_out *left_out, struc
 /* Whether --min-matched-percent holds the merge. */
 bool art_matches_too_few(const struct inputs *inputs, const struct merge_counts *counts);
 
+/* Add to the report before any file is made, and once all are. */
+void warn_of_inputs(struct merge *merge);
+bool warn_of_outputs(struct merge *merge, struct error *error);
+
 /* Adds boot.prof: the union of the packages that may be named and that ART has room for. */
 bool add_boot_union(struct merge *merge, struct error *error);
 

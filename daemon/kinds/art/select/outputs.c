@@ -39,6 +39,18 @@ static bool check_output_name(const struct art_options *options, size_t at, stru
     return true;
 }
 
+/* A budget takes the place of the threshold that the output would inherit. */
+static void drop_replaced(const cJSON *given, struct output_options *output)
+{
+    for (const struct field *field = selection_option_fields; field->name; field++) {
+        const cJSON *value = cJSON_GetObjectItemCaseSensitive(given, field->name);
+        if (field->replaces && value && !cJSON_IsNull(value)) {
+            const struct field *replaced = fields_find(selection_option_fields, field->replaces);
+            *(int64_t *)((char *)output + replaced->offset) = NOT_SET;
+        }
+    }
+}
+
 static bool read_outputs(struct art_options *options, struct error *error)
 {
     const cJSON *array = options->named_outputs;
@@ -63,6 +75,7 @@ static bool read_outputs(struct art_options *options, struct error *error)
 
         /* The job's own options are each output's defaults. */
         options->outputs[at] = options->own;
+        drop_replaced(element, &options->outputs[at]);
         if (!fields_read(output_fields, element, arena, &options->outputs[at], error)) {
             return false;
         }
@@ -162,6 +175,7 @@ static void complete_output(struct output_options *output, bool boot, cJSON *obj
     if (!boot) {
         cJSON_DeleteItemFromObject(object, "method_threshold");
         cJSON_DeleteItemFromObject(object, "class_threshold");
+        cJSON_DeleteItemFromObject(object, "preloaded_class_threshold");
     }
 }
 
@@ -309,13 +323,18 @@ static bool settle_output(const struct inputs *inputs, struct output_options *ou
     bool only_server = inputs->options->boot_image_merge && server && !boot;
 
     if (output->method_threshold == NOT_SET) {
-        output->method_threshold = only_server ? 0 : PROFMAN_THRESHOLD;
+        bool takes_all = only_server || output_budgets(output, ITEM_METHOD);
+        output->method_threshold = takes_all ? 0 : PROFMAN_THRESHOLD;
     }
     if (output->class_threshold == NOT_SET) {
         output->class_threshold = only_server ? 0 : PROFMAN_THRESHOLD;
     }
+    if (output->preloaded_class_threshold == NOT_SET) {
+        bool takes_all = output_budgets(output, ITEM_PRELOADED);
+        output->preloaded_class_threshold = takes_all ? 0 : PROFMAN_THRESHOLD;
+    }
     if (inputs->own_files == 0) {
-        const char *need = option_needing_code(output);
+        const char *need = option_needing_code(art_options_of(inputs), output);
         return need ? art_lack_code(inputs, inputs->key.build, need, error) : true;
     }
     if (!check_globs(inputs, &output->jars, "--jars", error)) {

@@ -7,6 +7,7 @@
 #define FLEETPROF_KINDS_ART_SELECT_OUTPUTS_H
 
 #include "kinds/art/count/sources.h"
+#include "merge/ruling.h"
 
 /* These three are for struct stream_kind. */
 bool art_check_options(struct merge_options *merge, const cJSON *asked, struct error *error);
@@ -15,6 +16,20 @@ bool art_settle(struct inputs *inputs, struct tx *tx, struct error *error);
 
 /* Without a transaction, stored files are passed over. */
 bool outputs_load_files(struct art_options *options, struct tx *tx, struct error *error);
+
+/* Whether items of this kind have a budget. */
+static inline bool output_budgets(const struct output_options *output, enum item_kind kind)
+{
+    if (kind == ITEM_METHOD) {
+        return output->budget_methods != NOT_SET || output->budget_bytes != NOT_SET;
+    }
+    return kind == ITEM_PRELOADED && output->budget_preloaded != NOT_SET;
+}
+
+static inline bool output_has_budget(const struct output_options *output)
+{
+    return output_budgets(output, ITEM_METHOD) || output_budgets(output, ITEM_PRELOADED);
+}
 
 /* Whether the selection turns on what simpleperf measured. */
 bool outputs_admit_costly(const struct art_options *options);

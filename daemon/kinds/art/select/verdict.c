@@ -1,7 +1,10 @@
 /*
  * An item is first judged by its votes: against its threshold and the margins, and then by the
- * packages behind it. An include rule may admit it in spite of that. The denylist and the exclude
- * rules come last, and overrule everything.
+ * packages behind it. An include rule may admit it in spite of that. The denylist and the rules
+ * that exclude or restrict overrule all of this.
+ *
+ * Under a budget, reaching the threshold only lets an item compete, and its rank has the last word.
+ * What a rule or a package's option admits is forced in, and needs no rank.
  */
 #include "kinds/art/select/verdict.h"
 
@@ -54,11 +57,28 @@ static bool is_listed(struct judge *judge, const struct item *item, const struct
     return vec_find(names, &name, strings_compare) != NULL;
 }
 
-static bool is_in_baseline(struct judge *judge, const struct item *item)
+static bool has_baseline(const struct criteria *criteria, enum item_kind kind)
 {
+    return kind == ITEM_PRELOADED ? criteria->preloaded_baseline != NULL
+                                  : criteria->baseline != NULL;
+}
+
+bool judge_finds_in_baseline(struct judge *judge, const struct item *item)
+{
+    if (!has_baseline(judge->criteria, item->kind)) {
+        return false;
+    }
     return item->kind == ITEM_PRELOADED
                ? is_listed(judge, item, judge->criteria->preloaded_baseline)
                : is_named_by(judge, item, judge->criteria->baseline);
+}
+
+int64_t judge_top(const struct judge *judge, enum item_kind kind)
+{
+    if (judge->criteria->for_app) {
+        return judge->totals->counts->devices;
+    }
+    return kind == ITEM_METHOD ? judge->totals->top_method : judge->totals->top_class;
 }
 
 static int64_t general_threshold(const struct criteria *criteria, const struct item *item)
@@ -68,13 +88,13 @@ static int64_t general_threshold(const struct criteria *criteria, const struct i
     }
     switch (item->kind) {
     case ITEM_METHOD:
-        return criteria->options.method_threshold * SHARE_PERCENT;
+        return criteria->options.method_threshold;
     case ITEM_PRELOADED:
-        return criteria->options.preloaded_class_threshold * SHARE_PERCENT;
+        return criteria->options.preloaded_class_threshold;
     default:
-        return SHARE_PERCENT * (dex_class_is_clean(&item->unit->dex->dex, item->index)
-                                    ? criteria->options.clean_class_threshold
-                                    : criteria->options.class_threshold);
+        return dex_class_is_clean(&item->unit->dex->dex, item->index)
+                   ? criteria->options.clean_class_threshold
+                   : criteria->options.class_threshold;
     }
 }
 
@@ -93,27 +113,72 @@ static int64_t entry_threshold(const struct criteria *criteria, int64_t threshol
     return MIN(threshold + criteria->options.entry_margin, SHARE_WHOLE);
 }
 
-/* Only an item within the margins needs its name looked up. */
-static enum ruling weigh_votes(struct judge *judge, const struct item *item,
-                               const struct verdict *verdict, int64_t general)
+/* Holds votes against a share of `whole`. Only an item within the margins has its name looked up.
+ */
+static enum ruling weigh(struct judge *judge, const struct item *item, int64_t votes, int64_t whole,
+                         int64_t threshold)
 {
     const struct criteria *criteria = judge->criteria;
-    int64_t votes = verdict->votes;
-    int64_t top = verdict->top;
-    int64_t threshold = verdict->threshold;
-    bool has_baseline = item->kind == ITEM_PRELOADED ? criteria->preloaded_baseline != NULL
-                                                     : criteria->baseline != NULL;
-    bool margins = has_baseline && threshold > 0;
+    bool margins = has_baseline(criteria, item->kind) && threshold > 0;
 
-    if (!share_reached(votes, top, threshold)) {
-        bool may_stay = margins && share_reached(votes, top, threshold - criteria->options.margin);
-        return may_stay && is_in_baseline(judge, item) ? RULING_MARGIN : RULING_BELOW_THRESHOLD;
+    if (!share_reached(votes, whole, threshold)) {
+        bool may_stay =
+            margins && share_reached(votes, whole, threshold - criteria->options.margin);
+        return may_stay && judge_finds_in_baseline(judge, item) ? RULING_MARGIN
+                                                                : RULING_BELOW_THRESHOLD;
     }
-    if (margins && !share_reached(votes, top, entry_threshold(criteria, threshold)) &&
-        !is_in_baseline(judge, item)) {
+    if (margins && !share_reached(votes, whole, entry_threshold(criteria, threshold)) &&
+        !judge_finds_in_baseline(judge, item)) {
         return RULING_BELOW_ENTRY_MARGIN;
     }
-    return share_reached(votes, top, general) ? RULING_THRESHOLD : RULING_SPECIAL_PACKAGE;
+    return RULING_THRESHOLD;
+}
+
+/* Whether the item is in, whatever the budget. */
+static bool is_sure(enum ruling ruling)
+{
+    return ruling_admits(ruling) && ruling != RULING_BUDGET;
+}
+
+/* By the general threshold, which `verdict` starts with, and that of any --special-package. */
+static void weigh_all_votes(struct judge *judge, const struct item *item, struct backing backing,
+                            struct verdict *verdict)
+{
+    int64_t general = verdict->threshold;
+    int64_t special = backing.special ? backing.special - 1 : general;
+
+    verdict->threshold = MIN(general, special);
+    verdict->ruling = weigh(judge, item, verdict->votes, verdict->top, verdict->threshold);
+    if (!ruling_admits(verdict->ruling)) {
+        return;
+    }
+    if (!output_budgets(&judge->criteria->options, item->kind)) {
+        bool needed_special = !share_reached(verdict->votes, verdict->top, general);
+        if (verdict->ruling == RULING_THRESHOLD && needed_special) {
+            verdict->ruling = RULING_SPECIAL_PACKAGE;
+        }
+        return;
+    }
+    verdict->ruling = RULING_BUDGET;
+    if (backing.special &&
+        ruling_admits(weigh(judge, item, verdict->votes, verdict->top, special))) {
+        verdict->ruling = RULING_SPECIAL_PACKAGE;
+        verdict->threshold = special;
+    }
+}
+
+/* By each --special-package-share. */
+static void weigh_own_votes(struct judge *judge, const struct item *item, struct verdict *verdict)
+{
+    for (size_t i = 0; !is_sure(verdict->ruling) && i < item->unit->own_votes.count; i++) {
+        const struct own_votes *own = &item->unit->own_votes.at[i];
+        int64_t votes = item_own_votes(item, own);
+        if (votes > 0 &&
+            ruling_admits(weigh(judge, item, votes, own->package->devices, own->threshold))) {
+            verdict->ruling = RULING_SPECIAL_SHARE;
+            verdict->own = own;
+        }
+    }
 }
 
 /* For a method of the baseline, the margins also apply to each of its letters. */
@@ -152,19 +217,15 @@ static void judge_votes(struct judge *judge, const struct item *item, struct ver
     const struct criteria *criteria = judge->criteria;
     const struct tally *sum = &item->unit->sum;
     struct backing backing = backing_of(item);
-    int64_t general = verdict->threshold;
 
-    verdict->votes = item->kind == ITEM_METHOD ? sum->method_votes.at[item->at].any
-                                               : sum->fact_votes[FACTS_CLASSES].at[item->at];
-    if (backing.special) {
-        verdict->threshold = MIN(general, (backing.special - 1) * SHARE_PERCENT);
-    }
-    verdict->ruling = weigh_votes(judge, item, verdict, general);
+    verdict->votes = item_votes(item);
+    weigh_all_votes(judge, item, backing, verdict);
+    weigh_own_votes(judge, item, verdict);
     if (ruling_admits(verdict->ruling) && !share_reached(backing.packages, judge->totals->packages,
                                                          criteria->options.min_package_share)) {
         verdict->ruling = RULING_TOO_FEW_PACKAGES;
     }
-    if (!ruling_admits(verdict->ruling) && backing.always) {
+    if (!is_sure(verdict->ruling) && backing.always) {
         verdict->ruling = RULING_ALWAYS_PACKAGE;
     }
     if (ruling_admits(verdict->ruling) && item->kind == ITEM_METHOD) {
@@ -176,71 +237,88 @@ static void judge_votes(struct judge *judge, const struct item *item, struct ver
     }
 }
 
-/* The index of the method or class at a position, or UINT32_MAX past the end. */
-static uint32_t index_at(const struct items *items, enum item_kind kind, size_t at)
+static void apply_inclusion(const struct item *item, struct verdict *verdict)
 {
-    if (kind == ITEM_METHOD) {
-        return at < items->methods.count ? items->methods.at[at].index : UINT32_MAX;
+    /* No rule file preloads a class, since one whose initialiser throws stops the boot. */
+    if (!item->included || item->kind == ITEM_PRELOADED) {
+        return;
     }
-    const struct facts *classes = &items->facts[FACTS_CLASSES];
-    return at < classes->count ? fact_type(classes->at[at]) : UINT32_MAX;
+    if (!is_sure(verdict->ruling)) {
+        bool is_costly = item->kind == ITEM_METHOD &&
+                         items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
+        verdict->ruling = is_costly ? RULING_COSTLY : RULING_INCLUDED;
+    }
+    verdict->flags |= item->kind == ITEM_METHOD ? item->included & METHOD_LETTERS : 0;
 }
 
-size_t items_find(const struct items *items, enum item_kind kind, uint32_t index)
+static bool class_is_named_by(struct judge *judge, const struct item *method, struct rules *rules)
 {
-    size_t low = 0;
-    size_t high = kind == ITEM_METHOD ? items->methods.count : items->facts[FACTS_CLASSES].count;
+    const char *name = judge_name(judge, method);
+    const char *arrow = strstr(name, "->");
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        uint32_t found = index_at(items, kind, middle);
-        if (found == index) {
-            return middle;
-        }
-        low = found < index ? middle + 1 : low;
-        high = found < index ? high : middle;
+    if (!arrow) {
+        return false;
     }
-    return NOWHERE;
+    judge->name.size = (size_t)(arrow - name);
+    return rules_match_class(rules, buffer_string(&judge->name));
+}
+
+/* Every rule file sees the item, since each reports its lines that matched nothing. */
+static void apply_removals(struct judge *judge, const struct item *item, struct verdict *verdict)
+{
+    const struct criteria *criteria = judge->criteria;
+    bool is_within = criteria->restrictions.count == 0;
+
+    if (item->kind == ITEM_PRELOADED && is_listed(judge, item, &criteria->denylist)) {
+        verdict->ruling = RULING_DENYLISTED;
+        return;
+    }
+    for (size_t i = 0; i < criteria->restrictions.count; i++) {
+        struct rules *rules = criteria->restrictions.at[i];
+        is_within |= is_named_by(judge, item, rules);
+        is_within |= item->kind == ITEM_METHOD && class_is_named_by(judge, item, rules);
+    }
+    if (!is_within) {
+        verdict->ruling = RULING_RESTRICTED;
+    }
+    for (size_t i = 0; i < criteria->exclude.count; i++) {
+        if (is_named_by(judge, item, criteria->exclude.at[i])) {
+            verdict->ruling = RULING_EXCLUDED;
+        }
+    }
+}
+
+/* An item without a rank has no line of its own: another dex file's is forced in, or it is blank.
+ */
+static void apply_rank(const struct judge *judge, const struct item *item, struct verdict *verdict)
+{
+    size_t unit = (size_t)(item->unit - judge->totals->units.at);
+
+    verdict->rank = judge->ranks->of_unit[item->kind][unit][item->at];
+    if (verdict->rank > judge->ranks->last[item->kind]) {
+        verdict->ruling = RULING_OVER_BUDGET;
+    }
 }
 
 struct verdict judge_item(struct judge *judge, const struct item *item)
 {
     const struct criteria *criteria = judge->criteria;
-    const struct dex_totals *totals = judge->totals;
-    struct verdict verdict = {.ruling = RULING_NO_VOTES, .top = totals->counts->devices};
+    struct verdict verdict = {.ruling = RULING_NO_VOTES, .top = judge_top(judge, item->kind)};
 
-    if (!criteria->for_app) {
-        /* As for profman, a class counts only by its index in a dex file. */
-        if (item->kind != ITEM_METHOD && item->index >= item->unit->id.type_ids) {
-            return verdict;
-        }
-        verdict.top = item->kind == ITEM_METHOD ? totals->top_method : totals->top_class;
+    /* As for profman, a class of a boot jar counts only by its index in a dex file. */
+    if (!criteria->for_app && item->kind != ITEM_METHOD && item->index >= item->unit->id.type_ids) {
+        return verdict;
     }
     verdict.threshold = general_threshold(criteria, item);
     if (item->at != NOWHERE) {
         judge_votes(judge, item, &verdict);
     }
-    /* No rule file preloads a class, since one whose initialiser throws stops the boot. */
-    if (item->included && item->kind != ITEM_PRELOADED) {
-        if (!ruling_admits(verdict.ruling)) {
-            bool is_costly = item->kind == ITEM_METHOD &&
-                             items_find(&item->unit->costly, ITEM_METHOD, item->index) != NOWHERE;
-            verdict.ruling = is_costly ? RULING_COSTLY : RULING_INCLUDED;
-        }
-        verdict.flags |= item->kind == ITEM_METHOD ? item->included & METHOD_LETTERS : 0;
+    apply_inclusion(item, &verdict);
+    if (ruling_admits(verdict.ruling)) {
+        apply_removals(judge, item, &verdict);
     }
-    if (!ruling_admits(verdict.ruling)) {
-        return verdict;
-    }
-    if (item->kind == ITEM_PRELOADED && is_listed(judge, item, &criteria->denylist)) {
-        verdict.ruling = RULING_DENYLISTED;
-        return verdict;
-    }
-    /* Every rule file sees the item, since each reports its lines that matched nothing. */
-    for (size_t i = 0; i < criteria->exclude.count; i++) {
-        if (is_named_by(judge, item, criteria->exclude.at[i])) {
-            verdict.ruling = RULING_EXCLUDED;
-        }
+    if (verdict.ruling == RULING_BUDGET && judge->ranks) {
+        apply_rank(judge, item, &verdict);
     }
     return verdict;
 }

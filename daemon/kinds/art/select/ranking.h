@@ -1,0 +1,70 @@
+/*
+ * Fills a selection's budgets: --budget-methods, --budget-bytes and --budget-preloaded.
+ *
+ * The judge first says which lines are forced in, and which may compete for the rest of the budget.
+ * Those are put in order, and each gets its rank. From then on the judge admits them up to the last
+ * rank that fits. A zeroed ranking is empty, and must not move once filled. One thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_SELECT_RANKING_H
+#define FLEETPROF_KINDS_ART_SELECT_RANKING_H
+
+#include "kinds/art/select/lines.h"
+
+/* Lines of one kind, and the dex code of those that are methods. */
+struct load {
+    int64_t lines;
+    int64_t bytes;
+};
+
+enum entry {
+    ENTRY_NONE, /* it is out whatever the budget */
+    ENTRY_FORCED,
+    ENTRY_COMPETES,
+    ENTRY_TAKEN /* it has competed, and fits */
+};
+
+struct contender {
+    const struct named_line *line;
+    int64_t score; /* its votes, and the margins' bonus, times SHARE_WHOLE */
+    int64_t votes;
+    int64_t bytes;
+    enum entry entry;
+};
+
+/* The filling of one file. */
+struct contest {
+    VEC_FIELDS(struct contender); /* the best first */
+    struct load limit;            /* INT64_MAX where there is none */
+    struct load forced;
+    struct load taken;   /* with the forced lines */
+    int64_t left_out;    /* lines that competed, and did not fit */
+    int64_t least_votes; /* of the last line that competed and was taken; 0 if none was */
+};
+
+/* Whether the forced lines alone are over the limit. */
+static inline bool contest_overflows(const struct contest *contest)
+{
+    return contest->forced.lines > contest->limit.lines ||
+           contest->forced.bytes > contest->limit.bytes;
+}
+
+struct ranking {
+    struct contest contests[ITEM_KIND_COUNT]; /* empty for a kind without a budget */
+    struct ranks ranks;
+    struct arena arena;
+};
+
+/*
+ * Ranks the lines by the judge's totals and criteria, and gives the judge the ranks. The ranking
+ * borrows the lines, which must be all of them. Call it again after the votes have changed.
+ */
+bool ranking_make(struct ranking *ranking, struct judge *judge, const struct named_lines *lines,
+                  struct error *error);
+/* Enough after a threshold has changed, since that keeps the order. */
+void ranking_refill(struct ranking *ranking, struct judge *judge);
+void ranking_fini(struct ranking *ranking);
+
+/* A budget that has room for this line, which competes, and for all that come before it. */
+struct load ranking_needed_by(const struct ranking *ranking, enum item_kind kind, const char *name);
+
+#endif
