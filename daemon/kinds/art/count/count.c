@@ -123,7 +123,7 @@ static bool has_only_platform_code(const struct art_counting *art)
     if (!art->plan.is_app || inputs->options->package || inputs->sources.count > 1) {
         return false;
     }
-    if (option_needing_code(&art_options_of(inputs)->outputs[0])) {
+    if (option_needing_code(art_options_of(inputs), art_options_of(inputs)->outputs)) {
         return false;
     }
     for (size_t i = 0; i < own->count; i++) {

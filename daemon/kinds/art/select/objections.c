@@ -16,7 +16,7 @@ static void report_contest(const struct contest *contest, const char *file, cJSO
     json_integer(entry, "forced_lines", contest->forced.lines);
     json_integer(entry, "forced_code_bytes", contest->forced.bytes);
     json_integer(entry, "lines_left_out", contest->left_out);
-    json_id(entry, "last_votes", contest->least_votes);
+    json_integer(entry, "last_votes", contest->least_votes);
 }
 
 static bool object_to_overflow(struct merge *merge, const struct contest *contest, const char *file,

@@ -104,6 +104,17 @@ static bool check_format(struct art_options *options, struct error *error)
                      profile_version_list(VERSIONS_REGULAR | VERSIONS_NEWEST_FIRST).text);
 }
 
+/* A report spells out every option of each output, with the defaults that were settled. */
+static bool spells_default(const struct field *field, const cJSON *value)
+{
+    bool is_settled = field->type == &field_share && field->initial == NOT_SET;
+
+    if (is_settled && cJSON_GetNumberValue(value) == share_percent(PROFMAN_THRESHOLD)) {
+        return true;
+    }
+    return field_is_default(field, value);
+}
+
 /* An option that would be ignored means that the merge is not the one that was meant. */
 static bool check_options_apply(const cJSON *object, bool boot, bool is_output, struct error *error)
 {
@@ -116,8 +127,7 @@ static bool check_options_apply(const cJSON *object, bool boot, bool is_output, 
             strcmp(field->only_for, boot ? KIND_BOOT : KIND_REGULAR) == 0) {
             continue;
         }
-        /* The job that `what-if` prints spells out every option of each output. */
-        if (is_output ? field_is_default(field, value) : option_asks_nothing(field, value)) {
+        if (is_output ? spells_default(field, value) : option_asks_nothing(field, value)) {
             continue;
         }
         struct option_name option = option_name_of(field->name);
