@@ -113,7 +113,7 @@ class Completion(unittest.TestCase):
     def test_offers_what_fits_the_place(self):
         places = {
             ("--server", "unix:s", "--json", "token", ""): {"add", "list", "revoke"},
-            ("token", "add", "n", "--role", ""): {"enrol", "submit", "read", "admin"},
+            ("token", "add", "n", "--role", ""): {"enrol", "submit", "read", "publish", "admin"},
             ("token", "add", "n", "--role", "=", "r"): {"read"},
             ("merge", "--job", "status", "--force"): {"--force-merge"},
             ("merge", "--upgrade-startup-to-hot", ""): {"true", "false"},

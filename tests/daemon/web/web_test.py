@@ -133,7 +133,7 @@ class EmptyDaemon(PageTest):
         self.visit("results")
         self.sign_in("fp_0", "unknown or revoked")
         self.sign_in("é", "not a token")
-        self.sign_in(self.tokens["submit"], "may only upload")
+        self.sign_in(self.tokens["submit"], "role read or admin")
         self.sign_in(self.daemon.token("brief", "read"), "token brief · read")
         self.assertEqual(browser.text("h1"), "Results")
         browser.reload()
