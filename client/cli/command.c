@@ -399,32 +399,13 @@ static void parse_arguments(struct cli_parser *parser)
     }
 }
 
-/*
- * If --outputs named a job without named outputs, that job's options for what to select become the
- * merge's own. Those on the command line win.
- */
-static void spread_selection(cJSON *body)
-{
-    if (!cJSON_IsObject(json_get(body, "outputs"))) {
-        return;
-    }
-    const cJSON *selection = cJSON_DetachItemFromObjectCaseSensitive(body, "outputs");
-    const cJSON *value = NULL;
-    cJSON_ArrayForEach (value, selection) {
-        if (!json_get(body, value->string)) {
-            json_set(body, value->string, cJSON_Duplicate(value, true));
-        }
-    }
-}
-
 static void check_required(const struct cli_parser *parser)
 {
     const struct cli_call *call = &parser->call;
 
     for (size_t i = 0; i < parser->options.count; i++) {
         const struct cli_option *option = &parser->options.at[i].option;
-        /* A result knows its own build. */
-        bool implied = same(option->name, "build") && json_get(call->parameters, "result");
+        bool implied = same(option->name, "build") && merge_options_imply_build(call);
         if (!(option->flags & OPTION_REQUIRED) || implied) {
             continue;
         }
@@ -477,7 +458,7 @@ struct cli_call command_parse(int argc, char **argv)
     add_group(&parser.options, "Options of every command", common_options);
     output_use_json(wants_json(parser.rest));
     parse_arguments(&parser);
-    spread_selection(call->body);
+    merge_options_finish(call);
     output_use_json(json_flag(call->settings, "json"));
     if (json_flag(call->settings, "version")) {
         exit_with_version();

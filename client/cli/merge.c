@@ -300,11 +300,22 @@ static void say_report(const cJSON *report)
     say_each("Warning: ", json_get(report, "warnings"));
 }
 
-static cJSON *job_selectors(const cJSON *options)
+/* Those that the merge was given, and over them the report's, which has the inherited ones too. */
+static cJSON *job_selectors(const cJSON *options, const cJSON *report)
 {
-    static const char *const keys[] = {"build",  "package", "boot_image_merge",
-                                       "format", "job",     NULL};
-    return json_pick(options, keys);
+    static const char *const keys[] = {"build", "package", "boot_image_merge", "format", "job"};
+    const cJSON *sources[] = {options, json_get(report, "options"), report};
+    cJSON *selectors = cJSON_CreateObject();
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        for (size_t j = 0; j < COUNT_OF(sources); j++) {
+            const cJSON *value = json_get(sources[j], keys[i]);
+            if (cJSON_IsString(value) || cJSON_IsTrue(value)) {
+                json_set(selectors, keys[i], cJSON_Duplicate(value, false));
+            }
+        }
+    }
+    return selectors;
 }
 
 /*
@@ -366,6 +377,7 @@ static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, c
     };
     const cJSON *reports = json_get(answer, "merges");
     struct strings packages = {0};
+    const cJSON *serving = NULL; /* the selectors of one of those */
     size_t in_trouble = 0;
     const cJSON *report = NULL;
 
@@ -374,16 +386,16 @@ static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, c
         const char *package = json_string(report, "package", "?");
         const char *outcome = json_string(report, "outcome", "");
         say_each(format("Warning for %s: ", package), json_get(report, "warnings"));
+        const cJSON *selectors = job_selectors(options, report);
         if (last_result_serves(report)) {
             list_push(&packages, package);
+            serving = selectors;
         }
-        cJSON *selectors = job_selectors(options);
-        json_set(selectors, "package", cJSON_CreateString(package));
         in_trouble += same(outcome, "held") || same(outcome, "failed");
         in_trouble += folder && is_stale(selectors, report);
     }
     if (folder) {
-        fetch_each_app(job_selectors(options), &packages, folder);
+        fetch_each_app(serving, &packages, folder);
     }
     output_json(answer);
     if (in_trouble) {
@@ -404,7 +416,7 @@ static enum exit_status merge_run(const struct cli_call *call)
     if (json_get(report, "merges")) {
         return finish_apps(call->body, report, folder);
     }
-    const cJSON *selectors = job_selectors(call->body);
+    const cJSON *selectors = job_selectors(call->body, report);
     bool stale = folder && is_stale(selectors, report);
     say_report(report);
     if (folder) {
@@ -561,7 +573,7 @@ const struct cli_command merge_commands[] = {
             "It waits for the outcome, and prints it. T is a whole percentage, and P may have up "
             "to four decimals. A rule file, denylist or baseline is a path, or stored:NAME.",
         .examples = {"--build B --boot-image-merge --special-package android:1 --out result",
-                     "--build B --package com.example.app --force-merge --out result",
+                     "--from-job nightly --build B --method-threshold 5 --job trial",
                      "--build B --package '*' --dm --out apps"},
         .options = merge_own_options,
         .takes = TAKES_MERGE,

@@ -1,11 +1,14 @@
 #include "merge_options.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <nettle/base64.h>
+#include <unistd.h>
 
 #include "api/merge_options.h"
 #include "api/option_file.h"
 #include "art/options.h"
+#include "base/utf8.h"
 #include "files.h"
 #include "mono/options.h"
 
@@ -21,12 +24,18 @@ static const struct {
 /* What an option is for, in the order of a merge's work and of --help. */
 enum merge_option_stage {
     STAGE_STREAM,
+    STAGE_START,
     STAGE_SAMPLES,
     STAGE_SELECTION,
     STAGE_FILES,
     STAGE_PUBLISHING,
     STAGE_COUNT,
 };
+
+/* The daemon takes null for this. */
+static const struct cli_option unset_option = {
+    "unset", "OPTION", OPTION_NAME, OPTION_LOCAL | OPTION_REPEATS,
+    "give this inherited option its default, such as special-package"};
 
 struct merge_row {
     const struct field *field;
@@ -64,9 +73,8 @@ static struct merge_rows all_rows(void)
 static enum merge_option_stage stage_of(const struct field *field)
 {
     static const char *const shared_groups[STAGE_COUNT] = {
-        [STAGE_STREAM] = GROUP_STREAM,
-        [STAGE_SAMPLES] = GROUP_SAMPLES,
-        [STAGE_FILES] = GROUP_FILES,
+        [STAGE_STREAM] = GROUP_STREAM,         [STAGE_START] = GROUP_START,
+        [STAGE_SAMPLES] = GROUP_SAMPLES,       [STAGE_FILES] = GROUP_FILES,
         [STAGE_PUBLISHING] = GROUP_PUBLISHING,
     };
 
@@ -179,21 +187,102 @@ void merge_options_list(const struct cli_command *command, struct grouped_option
                 add_option(command, &rows.at[i], options);
             }
         }
+        if (stage == STAGE_START) {
+            list_push(options, (struct grouped_option){unset_option, GROUP_START});
+        }
     }
+}
+
+static bool is_merge_option(const char *key)
+{
+    struct merge_rows rows = all_rows();
+
+    for (size_t i = 0; i < rows.count; i++) {
+        if (same(rows.at[i].field->name, key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void unset_options(const cJSON *keys, cJSON *body)
+{
+    const cJSON *key = NULL;
+
+    cJSON_ArrayForEach (key, keys) {
+        const char *name = replaced(key->valuestring, '_', '-');
+        const cJSON *given = json_get(body, key->valuestring);
+        if (!is_merge_option(key->valuestring)) {
+            fail_usage("--unset takes the name of a merge's option, not '%s'", name);
+        }
+        if (given && !cJSON_IsNull(given)) {
+            fail_usage("--%s does not go with --unset %s", name, name);
+        }
+        json_set(body, key->valuestring, cJSON_CreateNull());
+    }
+}
+
+/*
+ * If --outputs named a job without named outputs, that job's options for what to select become the
+ * merge's own. Those on the command line win.
+ */
+static void spread_selection(cJSON *body)
+{
+    if (!cJSON_IsObject(json_get(body, "outputs"))) {
+        return;
+    }
+    const cJSON *selection = cJSON_DetachItemFromObjectCaseSensitive(body, "outputs");
+    const cJSON *value = NULL;
+    cJSON_ArrayForEach (value, selection) {
+        if (!json_get(body, value->string)) {
+            json_set(body, value->string, cJSON_Duplicate(value, true));
+        }
+    }
+}
+
+void merge_options_finish(const struct cli_call *call)
+{
+    unset_options(json_get(call->settings, "unset"), call->body);
+    spread_selection(call->body);
+}
+
+bool merge_options_imply_build(const struct cli_call *call)
+{
+    bool asks_of_job = call->command->takes == TAKES_QUESTION && json_get(call->body, "job");
+
+    return asks_of_job || json_get(call->parameters, "result") ||
+           json_get(call->body, "from_job") || json_get(call->body, "from_result");
+}
+
+/* A path by which a command in any folder can read the same again; NULL for a pipe or the like. */
+static const char *lasting_path(const char *path, struct span content)
+{
+    char folder[PATH_MAX];
+    struct error error;
+
+    if (!is_file(path) || starts_with(path, "/dev/stdin") || starts_with(path, "/dev/fd/")) {
+        return content.size == 0 ? "/dev/null" : NULL;
+    }
+    const char *whole = getcwd(folder, sizeof folder) ? path_from(folder, path) : path;
+    return printable_check(whole, &error) ? whole : NULL;
 }
 
 cJSON *merge_options_load_file(const char *path, const char *folder)
 {
-    if (starts_with(path, "stored:")) {
+    if (starts_with(path, STORED_PREFIX)) {
         return cJSON_CreateString(path);
     }
     struct span content = read_file(path_from(folder, path));
+    const char *lasting = lasting_path(path_from(folder, path), content);
     char *encoded = allocate(BASE64_ENCODE_RAW_LENGTH(content.size) + 1);
     cJSON *file = cJSON_CreateObject();
 
     base64_encode_raw(encoded, content.size, content.data);
     cJSON_AddStringToObject(file, "name", base_name(path));
     cJSON_AddItemToObject(file, "base64", cJSON_CreateStringReference(encoded));
+    if (lasting) {
+        cJSON_AddStringToObject(file, "path", lasting);
+    }
     return file;
 }
 
@@ -236,13 +325,15 @@ static cJSON *selection_of(const cJSON *job, const struct merge_rows *rows)
     return selection;
 }
 
-cJSON *merge_options_load_outputs(const char *path)
+cJSON *merge_options_load_outputs(const char *value)
 {
+    bool is_inline = *value == '[' && !is_file(value);
+    const char *path = is_inline ? "--outputs" : value;
     struct merge_rows rows = all_rows();
     struct error error;
     cJSON *outputs;
 
-    if (!json_parse(read_file(path), &outputs, &error)) {
+    if (!json_parse(is_inline ? span_of_text(value) : read_file(path), &outputs, &error)) {
         fail("file", "%s: %s", path, error.message);
     }
     const cJSON *jobs = json_get(outputs, "jobs");

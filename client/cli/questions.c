@@ -35,6 +35,9 @@ void say_subject(const cJSON *answer, bool with_file)
         json_string(answer, "build", "?"), json_string(answer, "kind", "?"),
         package ? format(" of %s", package) : "",
         counted(json_count(answer, "devices", 0), "device"), file ? format(", for %s", file) : "");
+    if (json_string(answer, "options_from", NULL)) {
+        say("The options start from %s.", json_string(answer, "options_from", ""));
+    }
     say_blank_line();
 }
 
@@ -90,7 +93,9 @@ static void what_if_show(const cJSON *answer)
     say_blank_line();
     say_each("Warning: ", json_get(answer, "warnings"));
     say("To publish: %s", json_string(answer, "command", "?"));
-    say("As a job:   %s", json_show(json_get(answer, "job")));
+    if (cJSON_IsObject(json_get(answer, "job"))) {
+        say("As a job:   %s", json_show(json_get(answer, "job")));
+    }
 }
 
 static const struct cli_option tree_options[] = {

@@ -40,6 +40,8 @@ static struct question question_of(struct api_call *call)
         .arena = &call->arena,
         .min_package_devices = call_min_package_devices(call),
         .min_merged_devices = call->config->jobs.min_package_devices,
+        .sees_files = call->caller.role == ACCESS_ADMIN,
+        .scheduled = call->config->jobs.scheduled,
 
         .page = query_declares(query, "limit") ? call_page(call) : (struct page){0},
         .file = text_of(query, "file"),

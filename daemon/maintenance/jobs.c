@@ -15,6 +15,7 @@
 #include "maintenance/targets.h"
 #include "maintenance/upkeep.h"
 #include "merge/merge.h"
+#include "merge/start.h"
 
 /* The schedule goes by dates, which a wrong clock can put a year ahead. */
 #define LONGEST_WAIT MINUTE
@@ -176,12 +177,12 @@ static int64_t min_package_devices(struct jobs *jobs)
 }
 
 /* A run settles its options' defaults, so each reads its own. `package` replaces theirs. */
-static bool merge_one(struct jobs *jobs, const cJSON *options, const char *package,
+static bool merge_one(struct jobs *jobs, const struct start *start, const char *package,
                       struct requester requester, struct buffer *report, struct error *error)
 {
     struct merge_request request = {.actor = requester.actor,
                                     .by_publisher = requester.is_publisher};
-    bool ok = options_read_request(&request.options, options, error);
+    bool ok = options_read_kept(&request.options, start->document, start->asked, error);
 
     if (ok) {
         request.options->package = package;
@@ -216,7 +217,7 @@ static bool render_failure(const char *package, struct buffer *out, struct error
 }
 
 /* One app's fault does not keep the others from their results. The daemon's own ends them all. */
-static bool merge_each(struct jobs *jobs, const cJSON *options, const struct targets *apps,
+static bool merge_each(struct jobs *jobs, const struct start *start, const struct targets *apps,
                        struct requester requester, struct buffer *answer, struct error *error)
 {
     int64_t least = requester.is_publisher ? min_package_devices(jobs) : 0;
@@ -228,7 +229,7 @@ static bool merge_each(struct jobs *jobs, const cJSON *options, const struct tar
     for (size_t i = 0; ok && i < apps->count; i++) {
         const char *package = apps->at[i].package;
         report.size = 0;
-        ok = merge_one(jobs, options, package, requester, &report, error);
+        ok = merge_one(jobs, start, package, requester, &report, error);
         if (!ok && merge_blames_request(error)) {
             /* The merge of a rare app always fails for a publisher, who must not hear of it. */
             if (least > 1 && apps->at[i].devices < least) {
@@ -260,36 +261,28 @@ static bool has_app_named(const struct targets *apps, const char *name)
     return false;
 }
 
-static bool merge_apps(struct jobs *jobs, const cJSON *options, struct targets *apps,
+static bool merge_apps(struct jobs *jobs, const struct start *start, struct targets *apps,
                        struct requester requester, struct buffer *report, struct error *error)
 {
     const char *package = apps->options->package;
 
     if (!options_take_many_apps(apps->options)) {
-        return merge_one(jobs, options, package, requester, report, error);
+        return merge_one(jobs, start, package, requester, report, error);
     }
     if (!store_read(jobs->store, targets_list_apps, apps, error)) {
         return false;
     }
     /* A package's own name stands for it alone, whatever characters it has. */
     if (has_app_named(apps, package)) {
-        return merge_one(jobs, options, package, requester, report, error);
+        return merge_one(jobs, start, package, requester, report, error);
     }
-    return merge_each(jobs, options, apps, requester, report, error);
+    return merge_each(jobs, start, apps, requester, report, error);
 }
 
 /* Its results are what others fetch, and what its next run is compared with. */
-static bool check_unscheduled(struct jobs *jobs, const char *name, struct error *error)
+static bool check_unscheduled(const cJSON *scheduled, const char *name, struct error *error)
 {
-    const cJSON *job;
-    bool is_scheduled = false;
-
-    pthread_mutex_lock(&jobs->mutex);
-    cJSON_ArrayForEach (job, jobs->scheduled) {
-        is_scheduled |= strcmp(json_member_text(job, "name"), name) == 0;
-    }
-    pthread_mutex_unlock(&jobs->mutex);
-    if (is_scheduled) {
+    if (find_scheduled_job(scheduled, name)) {
         return error_set(error, ERROR_FORBIDDEN,
                          "the job \"%s\" runs on a schedule, so only an admin may merge into it; "
                          "give another --job",
@@ -298,21 +291,49 @@ static bool check_unscheduled(struct jobs *jobs, const char *name, struct error 
     return true;
 }
 
-bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester requester,
-                struct buffer *report, struct error *error)
+static bool read_start(struct tx *tx, void *start, struct error *error)
+{
+    return start_merge(start, tx, error);
+}
+
+static bool start_and_merge(struct jobs *jobs, struct start *start, struct requester requester,
+                            struct buffer *report, struct error *error)
 {
     struct merge_options *read;
-    bool ok = options_read_request(&read, options, error);
+
+    if (!store_read(jobs->store, read_start, start, error)) {
+        return false;
+    }
+    bool ok = options_read_kept(&read, start->document, start->asked, error);
     struct targets apps = {.options = read};
 
     if (ok && requester.is_publisher) {
-        ok = check_unscheduled(jobs, read->job, error);
+        ok = check_unscheduled(start->scheduled, read->job, error);
     }
-    if (ok) {
-        ok = merge_apps(jobs, options, &apps, requester, report, error);
+    if (ok && !merge_apps(jobs, start, &apps, requester, report, error)) {
+        bool may_learn_names = !requester.is_publisher || min_package_devices(jobs) <= 1;
+        ok = may_learn_names ? false : start_withhold_package(start, error);
     }
     targets_fini(&apps);
     options_free(read);
+    return ok;
+}
+
+bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester requester,
+                struct buffer *report, struct error *error)
+{
+    pthread_mutex_lock(&jobs->mutex);
+    cJSON *scheduled = cJSON_Duplicate(jobs->scheduled, true);
+    bool copied = scheduled || !jobs->scheduled;
+    pthread_mutex_unlock(&jobs->mutex);
+    if (!copied) {
+        return error_no_memory(error);
+    }
+    struct start start = {.asked = options, .scheduled = scheduled};
+    bool ok = start_and_merge(jobs, &start, requester, report, error);
+
+    start_fini(&start);
+    cJSON_Delete(scheduled);
     return ok;
 }
 

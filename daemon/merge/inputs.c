@@ -1,7 +1,10 @@
 #include "merge/inputs.h"
 
+#include "base/budget.h"
 #include "base/pattern.h"
 #include "merge/device_set.h"
+#include "merge/result_snapshot.h"
+#include "store/listings.h"
 
 struct inputs inputs_for(struct merge_options *options)
 {
@@ -31,23 +34,29 @@ const char *inputs_stream_package(const struct inputs *inputs)
     return inputs->kind->spans_packages ? "" : inputs->key.package;
 }
 
-const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name)
+static const struct result_file_row *find_file(struct result_file_rows files, const char *name)
 {
-    for (size_t i = 0; i < inputs->last_files.count; i++) {
-        if (strcmp(inputs->last_files.at[i].name, name) == 0) {
-            return &inputs->last_files.at[i];
+    for (size_t i = 0; i < files.count; i++) {
+        if (strcmp(files.at[i].name, name) == 0) {
+            return &files.at[i];
         }
     }
     return NULL;
 }
 
-bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
-                         struct earlier_result *earlier, struct error *error)
+const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name)
 {
+    return find_file(inputs->last_files, name);
+}
+
+static bool find_earlier(struct inputs *inputs, struct tx *tx, const char *job, const char *file,
+                         enum reach reach, struct earlier_result *earlier, struct error *error)
+{
+    struct job_key key = {job, inputs->key.build, inputs->key.kind, inputs->key.package};
     struct earlier_results results;
 
     *earlier = (struct earlier_result){0};
-    if (!store_list_earlier_results(tx, &inputs->key, file, &inputs->arena, &results, error)) {
+    if (!store_list_earlier_results(tx, &key, file, &inputs->arena, &results, error)) {
         return false;
     }
     if (reach == REACH_ANY_BUILD && results.count > 0) {
@@ -62,6 +71,82 @@ bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file,
         if (pooled_builds_reach(&inputs->pooled, inputs->options, results.at[i].build)) {
             *earlier = results.at[i];
         }
+    }
+    return true;
+}
+
+bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
+                         struct earlier_result *earlier, struct error *error)
+{
+    return find_earlier(inputs, tx, inputs->key.name, file, reach, earlier, error);
+}
+
+static bool read_job_baseline(struct inputs *inputs, struct tx *tx, const char *file,
+                              struct span *content, bool *found, struct error *error)
+{
+    struct earlier_result earlier;
+    struct buffer text = {0};
+
+    if (!find_earlier(inputs, tx, inputs_baseline_job(inputs), file, REACH_POOLED_BUILDS, &earlier,
+                      error)) {
+        return false;
+    }
+    *found = earlier.id != 0;
+    if (!*found) {
+        return true;
+    }
+    bool ok = store_read_result_file(tx, earlier.id, file, &text, error);
+    if (ok) {
+        budget_grant((int64_t)text.size);
+        *content = buffer_span(&text);
+        ok = arena_keep(&inputs->arena, content, error);
+    }
+    buffer_fini(&text);
+    return ok;
+}
+
+static bool read_inherited_files(struct inputs *inputs, struct tx *tx, struct error *error)
+{
+    int64_t result = inputs->options->from_result;
+    struct listed_result listed;
+    cJSON *options = NULL;
+
+    if (inputs_are_from_result(inputs)) {
+        inputs->inherited = inputs->last_files;
+        return true;
+    }
+    /* The result may have gone while the merge waited for its turn. */
+    if (!store_get_result(tx, result, &inputs->arena, &listed, error)) {
+        return false;
+    }
+    budget_begin_exempt();
+    bool ok = result_snapshot_load_setting(tx, result, &inputs->arena, &options, &inputs->inherited,
+                                           error);
+    cJSON_Delete(options);
+    budget_end_exempt();
+    return ok;
+}
+
+bool inputs_read_baseline(struct inputs *inputs, struct tx *tx, const char *file,
+                          struct span *content, bool *found, struct error *error)
+{
+    bool is_first = !inputs->seeks_baseline;
+
+    inputs->seeks_baseline = true;
+    if (inputs->options->from_result == NOT_SET) {
+        if (!read_job_baseline(inputs, tx, file, content, found, error)) {
+            return false;
+        }
+    } else {
+        if (is_first && !read_inherited_files(inputs, tx, error)) {
+            return false;
+        }
+        const struct result_file_row *kept = find_file(inputs->inherited, file);
+        *found = kept != NULL;
+        *content = kept ? kept->stored : (struct span){0};
+    }
+    if (*found && !vec_push(&inputs->kept_files, (struct kept_file){file, *content, true})) {
+        return error_no_memory(error);
     }
     return true;
 }

@@ -43,6 +43,7 @@ static inline bool source_has_tallies(const struct source *source)
 struct kept_file {
     const char *name;
     struct span content;
+    bool is_baseline; /* or else it holds samples */
 };
 
 struct inputs {
@@ -72,6 +73,8 @@ struct inputs {
     /* The kind's prepare() fills these. */
     void *prepared;
     VEC(struct kept_file) kept_files;
+    bool seeks_baseline;               /* it has called inputs_read_baseline() */
+    struct result_file_rows inherited; /* the files that --from-result's result has kept */
 
     struct arena arena;
 };
@@ -118,6 +121,20 @@ enum reach {
  */
 bool inputs_find_earlier(struct inputs *inputs, struct tx *tx, const char *file, enum reach reach,
                          struct earlier_result *earlier, struct error *error);
+
+/* The job whose results are the baseline, unless that is from a result. */
+static inline const char *inputs_baseline_job(const struct inputs *inputs)
+{
+    return inputs->options->from_job ? inputs->options->from_job : inputs->key.name;
+}
+
+/*
+ * The version of a file that the margins compare with, which the result will keep. It is the one
+ * that --from-result's result was compared with, or else the newest of inputs_baseline_job() for
+ * this build or a pooled one. The content lives as long as the inputs.
+ */
+bool inputs_read_baseline(struct inputs *inputs, struct tx *tx, const char *file,
+                          struct span *content, bool *found, struct error *error);
 
 /*
  * Whether the build, or one that --also-build matches, has samples or code of their package. If

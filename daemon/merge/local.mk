@@ -3,6 +3,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/decide.c \
 	daemon/merge/device_packages.c daemon/merge/device_packages.h \
 	daemon/merge/device_set.c daemon/merge/device_set.h \
+	daemon/merge/expectation.c daemon/merge/expectation.h \
 	daemon/merge/gates.c \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
@@ -12,4 +13,5 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/pooled_builds.c daemon/merge/pooled_builds.h \
 	daemon/merge/report.c \
 	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
-	daemon/merge/ruling.c daemon/merge/ruling.h
+	daemon/merge/ruling.c daemon/merge/ruling.h \
+	daemon/merge/start.c daemon/merge/start.h

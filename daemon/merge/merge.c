@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "merge/counting.h"
+#include "merge/expectation.h"
 #include "merge/result_snapshot.h"
 #include "tally/fold.h"
 
@@ -345,6 +346,9 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
         return false;
     }
     if (hides_rare_packages(attempt->request) && !check_enough_devices(merge, error)) {
+        return false;
+    }
+    if (!expectation_check(merge, error)) {
         return false;
     }
     if (!make_and_judge_files(merge, error)) {

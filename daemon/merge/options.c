@@ -62,6 +62,8 @@ static bool read_members(const struct stream_kind *kind, const cJSON *object,
     };
     const cJSON *value;
 
+    /* A configured job cannot set a request's own options, but has their defaults too. */
+    fields_set_defaults(request_option_fields, options);
     fields_set_defaults(table, options);
     cJSON_ArrayForEach (value, object) {
         const char *key = value->string;

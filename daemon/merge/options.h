@@ -13,7 +13,7 @@
 bool options_read_request(struct merge_options **options, const cJSON *object, struct error *error);
 /* For an element of the configuration's "jobs". */
 bool options_read_job(struct merge_options **options, const cJSON *object, struct error *error);
-/* For those that a result has kept, once the options in `asked` have replaced theirs. */
+/* For those of a job or a result, once the options in `asked` have replaced theirs. */
 bool options_read_kept(struct merge_options **options, const cJSON *object, const cJSON *asked,
                        struct error *error);
 

@@ -14,6 +14,7 @@
 
 #include "archive/compress.h"
 #include "base/cursor.h"
+#include "store/listings.h"
 
 static void put_text(struct buffer *out, const char *text, size_t size)
 {
@@ -183,6 +184,22 @@ bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct ar
     }
     read_kept_files(in, files);
     return json_parse_trusted(text, options, error);
+}
+
+bool result_snapshot_load_setting(struct tx *tx, int64_t result, struct arena *arena,
+                                  cJSON **options, struct result_file_rows *files,
+                                  struct error *error)
+{
+    /* The counts are most of a snapshot, and need not stay. */
+    struct arena brief = {0};
+    struct snapshot_row snapshot;
+    bool ok = store_read_snapshot(tx, result, &brief, &snapshot, error);
+
+    if (ok) {
+        ok = result_snapshot_read_setting(&snapshot, arena, options, files, error);
+    }
+    arena_fini(&brief);
+    return ok;
 }
 
 static void pack_voters(const struct merge_counts *counts, struct buffer *out)

@@ -15,6 +15,10 @@ bool result_snapshot_pack(struct merge *merge, struct run_record *record, struct
 bool result_snapshot_read_setting(const struct snapshot_row *snapshot, struct arena *arena,
                                   cJSON **options, struct result_file_rows *files,
                                   struct error *error);
+/* The same, by the result's number. The result must exist. */
+bool result_snapshot_load_setting(struct tx *tx, int64_t result, struct arena *arena,
+                                  cJSON **options, struct result_file_rows *files,
+                                  struct error *error);
 /* Fills the zeroed counts, which borrow from `snapshot`. */
 bool result_snapshot_read_counts(const struct snapshot_row *snapshot, size_t dex_files,
                                  struct merge_counts *counts, struct error *error);

@@ -1,133 +1,312 @@
-/* Turns a question's options into the merge that would publish its selection. */
+/*
+ * Turns a question's options into the merge that would publish its selection.
+ *
+ * The command repeats what was asked. What the question inherited, it inherits too, so it needs no
+ * file that only the daemon has. The job can inherit nothing, so it spells out every option.
+ */
 #include "query/subject.h"
 
+#include "api/option_file.h"
+#include "base/pattern.h"
 #include "base/shell.h"
+#include "merge/expectation.h"
 
-/* A file that was sent along is known by its name. */
-static void add_value(const cJSON *value, cJSON *parent, const char *key)
+enum {
+    MAX_QUOTED_BASE64 = 32 << 10 /* of a file that is written into the job */
+};
+
+struct invocation {
+    const struct subject *subject;
+    bool is_job;
+    const char *missing; /* the name of a file that it has no way to refer to; may be NULL */
+};
+
+static const cJSON *member(const cJSON *object, const char *key)
 {
-    const cJSON *name = cJSON_GetObjectItemCaseSensitive(value, "name");
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
 
-    if (cJSON_IsObject(value) && cJSON_HasObjectItem(value, "version")) {
-        json_printf(parent, key, "stored:%s", cJSON_IsString(name) ? name->valuestring : "");
+/* A job has the content itself, since it runs on the daemon, and long after the question. */
+static void add_job_file(struct invocation *invocation, const cJSON *file, cJSON *parent,
+                         const char *key, bool is_given)
+{
+    const char *name = json_member_text(file, "name");
+    const char *content = json_member_text(file, "base64");
+    bool may_see = is_given || invocation->subject->question->sees_files;
+
+    if (member(file, "version")) {
+        json_printf(parent, key, STORED_PREFIX "%s", name);
+    } else if (member(file, FILE_WAS_ON_DISK)) {
+        json_text(parent, key, name);
+    } else if (!*content || (may_see && strlen(content) <= MAX_QUOTED_BASE64)) {
+        cJSON *copy = json_object(parent, key);
+        json_text(copy, "name", name);
+        json_text(copy, "base64", content);
     } else {
-        json_add(parent, key, cJSON_Duplicate(name ? name : value, true));
+        invocation->missing = name;
     }
 }
 
-static bool is_needless(const struct stream_kind *kind, const cJSON *option, bool of_output)
+static void add_value(struct invocation *invocation, const cJSON *value, cJSON *parent,
+                      const char *key, bool is_given)
 {
-    const struct field table[] = {
-        FIELDS_OF(request_option_fields), FIELDS_OF(kind->option_fields), {0}};
-    const struct field *field = fields_find(table, option->string);
+    const char *path = json_member_text(value, "path");
 
-    if (cJSON_IsNull(option)) {
-        return true;
+    if (!json_member_text(value, "name") || !json_member_text(value, "base64")) {
+        json_add(parent, key, cJSON_Duplicate(value, true));
+    } else if (invocation->is_job) {
+        add_job_file(invocation, value, parent, key, is_given);
+    } else if (path && *path) {
+        json_text(parent, key, path);
+    } else {
+        invocation->missing = json_member_text(value, "name");
+        json_printf(parent, key, "./%s", invocation->missing);
     }
-    /* That is an output's name, or else another kind's option, which can only ask for nothing. */
-    if (!field) {
-        return !of_output;
-    }
-    /* An output inherits from the job, so it must spell out even a default. */
-    if (field_is_default(field, option)) {
-        return !of_output;
+}
+
+static const struct field *find_option(const struct subject *subject, const char *key)
+{
+    const struct stream_kind *kind = subject->inputs.kind;
+    const struct field *field = fields_find(kind->option_fields, key);
+
+    if (!field && strcmp(key, "force_merge") == 0) {
+        return fields_find(request_option_fields, key);
     }
     /* A result may have kept an option that had no effect on it, and that a merge would refuse. */
-    return field->only_for && strcmp(field->only_for, kind->name) != 0;
+    return field && (!field->only_for || strcmp(field->only_for, kind->name) == 0) ? field : NULL;
 }
 
-static void add_options(const struct stream_kind *kind, const cJSON *options, bool of_output,
-                        cJSON *job)
+/* `defaults` has the options around an output, and is NULL for the merge's own. */
+static bool is_needed(const struct invocation *invocation, const cJSON *option,
+                      const cJSON *defaults)
 {
+    const struct field *field = find_option(invocation->subject, option->string);
+    bool inherits = !invocation->is_job && start_inherits(&invocation->subject->start);
+
+    if (!field || (defaults && cJSON_IsNull(option))) {
+        return false;
+    }
+    /* Even a default counts where it replaces something. */
+    return inherits || member(defaults, option->string) || !field_is_default(field, option);
+}
+
+static void add_options(struct invocation *invocation, const cJSON *options, const cJSON *defaults,
+                        cJSON *out)
+{
+    const cJSON *asked = invocation->subject->start.asked;
     const cJSON *option;
     const cJSON *element;
 
     cJSON_ArrayForEach (option, options) {
         const char *key = option->string;
-        bool comes_last = strcmp(key, "outputs") == 0 || strcmp(key, "job") == 0;
-        if (comes_last || cJSON_HasObjectItem(job, key) || is_needless(kind, option, of_output)) {
+        bool is_given = member(asked, defaults ? "outputs" : key) != NULL;
+        bool comes_last = strcmp(key, "outputs") == 0 && cJSON_IsArray(option);
+        if (comes_last || member(out, key) || !is_needed(invocation, option, defaults)) {
             continue;
         }
         if (!cJSON_IsArray(option)) {
-            add_value(option, job, key);
+            add_value(invocation, option, out, key, is_given);
             continue;
         }
-        cJSON *list = json_array(job, key);
+        cJSON *list = json_array(out, key);
         cJSON_ArrayForEach (element, option) {
-            add_value(element, list, NULL);
+            add_value(invocation, element, list, NULL, is_given);
         }
     }
 }
 
-/* What names the stream comes first, wherever it was given. */
-static void add_leading_options(const cJSON *options, cJSON *job)
+/* What names the stream comes first, wherever it is from, and the outputs come last. */
+static void add_merge(struct invocation *invocation, const cJSON *options, cJSON *out)
 {
     static const char *const keys[] = {"build", "package", "boot_image_merge"};
+    const cJSON *outputs = member(options, "outputs");
+    const cJSON *output;
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const cJSON *value = cJSON_GetObjectItemCaseSensitive(options, keys[i]);
-        if (cJSON_IsString(value) || cJSON_IsTrue(value)) {
-            add_value(value, job, keys[i]);
+        const cJSON *value = member(invocation->subject->start.document, keys[i]);
+        if (!member(out, keys[i]) && (cJSON_IsString(value) || cJSON_IsTrue(value))) {
+            json_add(out, keys[i], cJSON_Duplicate(value, false));
         }
+    }
+    add_options(invocation, options, NULL, out);
+    cJSON *list = cJSON_IsArray(outputs) ? json_array(out, "outputs") : NULL;
+    cJSON_ArrayForEach (output, outputs) {
+        cJSON *written = json_object(list, NULL);
+        json_text(written, "name", json_member_text(output, "name"));
+        add_options(invocation, output, out, written);
     }
 }
 
-static void append_option(struct buffer *command, const char *key, const cJSON *value)
+static void append_text(struct buffer *command, const char *key, const char *text)
 {
-    buffer_printf(command, " %s", option_name_of(key).text);
-    if (cJSON_IsFalse(value)) {
-        buffer_text(command, "=false");
-    } else if (cJSON_IsNumber(value)) {
-        buffer_printf(command, " %.10g", value->valuedouble);
+    shell_append_option(command, option_name_of(key).text, text);
+}
+
+/* A number, or the outputs. */
+static bool append_json(struct buffer *command, const char *key, const cJSON *value,
+                        struct error *error)
+{
+    struct buffer text = {0};
+    bool ok = json_render(value, false, &text, error);
+
+    if (ok) {
+        text.size--; /* the newline */
+        append_text(command, key, buffer_string(&text));
+    }
+    buffer_fini(&text);
+    return ok;
+}
+
+static bool append_value(struct buffer *command, const char *key, const cJSON *value,
+                         struct error *error)
+{
+    if (cJSON_IsNull(value) || (cJSON_IsArray(value) && !value->child)) {
+        append_text(command, "unset", option_name_of(key).text + strlen("--"));
+    } else if (cJSON_IsBool(value)) {
+        buffer_printf(command, " %s%s", option_name_of(key).text,
+                      cJSON_IsTrue(value) ? "" : "=false");
     } else if (cJSON_IsString(value)) {
-        buffer_u8(command, value->valuestring[0] == '-' ? '=' : ' ');
-        shell_append(command, span_of_text(value->valuestring));
+        append_text(command, key, value->valuestring);
+    } else {
+        return append_json(command, key, value, error);
+    }
+    return true;
+}
+
+static bool append_options(struct buffer *command, const cJSON *options, struct error *error)
+{
+    const cJSON *option;
+
+    cJSON_ArrayForEach (option, options) {
+        const char *key = option->string;
+        bool repeats = cJSON_IsArray(option) && option->child && strcmp(key, "outputs") != 0;
+        if (!repeats && !append_value(command, key, option, error)) {
+            return false;
+        }
+        for (const cJSON *each = repeats ? option->child : NULL; each; each = each->next) {
+            if (!append_value(command, key, each, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void copy_member(const cJSON *from, const char *key, cJSON *to)
+{
+    if (member(from, key) && !cJSON_IsNull(member(from, key))) {
+        json_add(to, key, cJSON_Duplicate(member(from, key), false));
     }
 }
 
-static void write_command(const cJSON *first_option, struct buffer *command)
+static bool write_command(const struct subject *subject, cJSON *warnings, struct error *error)
 {
-    const cJSON *element;
+    const struct start *start = &subject->start;
+    struct invocation invocation = {.subject = subject};
+    struct buffer command = {0};
+    cJSON *options = json_new();
 
-    buffer_text(command, "fleetprof merge");
-    for (const cJSON *option = first_option; option; option = option->next) {
-        if (!cJSON_IsArray(option)) {
-            append_option(command, option->string, option);
-        }
-        cJSON_ArrayForEach (element, option) {
-            append_option(command, option->string, element);
+    copy_member(start->document, "from_job", options);
+    copy_member(start->document, "from_result", options);
+    add_merge(&invocation, start_inherits(start) ? start->asked : start->document, options);
+    copy_member(start->document, "job", options);
+    /* Whoever has looked at the figures wants them, however little they differ from the last. */
+    cJSON_DeleteItemFromObjectCaseSensitive(options, "force_merge");
+    json_bool(options, "force_merge", true);
+    json_text(options, "expect", expectation_of(&subject->inputs, &subject->counts).text);
+
+    buffer_text(&command, "fleetprof merge");
+    bool ok = append_options(&command, options, error);
+    if (ok) {
+        json_text(subject->question->answer, "command", buffer_string(&command));
+        ok = buffer_check(&command, error);
+    }
+    if (invocation.missing) {
+        json_printf(warnings, NULL,
+                    "the command needs the files that came without a path, such as %s, saved under "
+                    "their names in the current folder",
+                    invocation.missing);
+    }
+    cJSON_Delete(options);
+    buffer_fini(&command);
+    return ok;
+}
+
+/* The job that was asked about, or else a name that the configuration has free. */
+static const char *name_job(const struct subject *subject)
+{
+    const struct question *question = subject->question;
+    const char *name = json_member_text(subject->start.document, "job");
+
+    if (name) {
+        return name;
+    }
+    name = "nightly";
+    for (int number = 2; name && find_scheduled_job(question->scheduled, name); number++) {
+        name = arena_printf(question->arena, "nightly-%d", number);
+    }
+    return name;
+}
+
+/* A job that takes the place of a configured one runs as often, and on the same streams. */
+static void add_schedule(const struct subject *subject, const char *name, cJSON *job)
+{
+    static const char *const keys[] = {"build", "package"};
+    const cJSON *old = find_scheduled_job(subject->question->scheduled, name);
+
+    json_text(job, "name", name);
+    json_text(job, "every", old ? json_member_text(old, "every") : "24h");
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *glob = json_member_text(old, keys[i]);
+        const char *value = json_member_text(subject->start.document, keys[i]);
+        if (glob && value && pattern_matches(glob, value)) {
+            json_text(job, keys[i], glob);
         }
     }
+}
+
+static bool write_job(const struct subject *subject, cJSON *warnings, struct error *error)
+{
+    const struct merge_options *options = subject->options;
+    struct invocation invocation = {.subject = subject, .is_job = true};
+    cJSON *answer = subject->question->answer;
+    const char *name = name_job(subject);
+
+    if (!name) {
+        return error_no_memory(error);
+    }
+    cJSON *job = json_object(answer, "job");
+    add_schedule(subject, name, job);
+    add_merge(&invocation, subject->start.document, job);
+    if (invocation.missing) {
+        cJSON_DeleteItemFromObjectCaseSensitive(answer, "job");
+        json_text(answer, "job", NULL);
+        json_printf(warnings, NULL,
+                    "a scheduled job could not find the file %s; store it with `fleetprof file "
+                    "put`, and name it as stored:NAME",
+                    invocation.missing);
+        return true;
+    }
+    bool has_same_baseline =
+        options->from_result == NOT_SET && strcmp(name, inputs_baseline_job(&subject->inputs)) == 0;
+    if (subject->inputs.seeks_baseline && !has_same_baseline) {
+        json_printf(warnings, NULL,
+                    "on a schedule, the margins compare with the last result of the job %s, so its "
+                    "figures can differ from these",
+                    name);
+    }
+    return true;
 }
 
 bool subject_write_invocation(const struct subject *subject, struct error *error)
 {
-    const struct stream_kind *kind = subject->inputs.kind;
-    const cJSON *options = subject->document;
-    cJSON *answer = subject->question->answer;
-    const cJSON *name = cJSON_GetObjectItemCaseSensitive(options, "job");
-    const cJSON *outputs = cJSON_GetObjectItemCaseSensitive(options, "outputs");
-    const cJSON *output;
-    cJSON *job = json_object(answer, "job");
-    struct buffer command = {0};
+    cJSON *warnings = cJSON_GetObjectItemCaseSensitive(subject->question->answer, "warnings");
 
-    json_text(job, "name", cJSON_IsString(name) ? name->valuestring : "nightly");
-    const cJSON *every = json_add(job, "every", cJSON_CreateString("24h"));
-    add_leading_options(options, job);
-    add_options(kind, options, false, job);
-    write_command(every ? every->next : NULL, &command);
-    if (cJSON_IsString(name)) {
-        append_option(&command, "job", name);
+    if (!warnings) {
+        warnings = json_array(subject->question->answer, "warnings");
     }
-    if (cJSON_IsArray(outputs)) {
-        cJSON *list = json_array(job, "outputs");
-        buffer_text(&command, " --outputs outputs.json");
-        cJSON_ArrayForEach (output, outputs) {
-            add_options(kind, output, true, json_object(list, NULL));
-        }
+    if (!write_command(subject, warnings, error)) {
+        return false;
     }
-    json_text(answer, "command", buffer_string(&command));
-    bool ok = buffer_check(&command, error);
-    buffer_fini(&command);
-    return ok;
+    return write_job(subject, warnings, error);
 }

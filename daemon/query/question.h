@@ -14,6 +14,8 @@ struct question {
     struct arena *arena;
     int64_t min_package_devices; /* for this asker: a rarer package has no name */
     int64_t min_merged_devices;  /* the same for a merge, whoever asks */
+    bool sees_files;             /* the asker may read the files that jobs and results have */
+    const cJSON *scheduled;      /* the configuration's array of jobs; may be NULL */
 
     const cJSON *options; /* of a merge */
     int64_t result;       /* 0 for the samples as they are now */

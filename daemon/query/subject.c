@@ -6,18 +6,6 @@
 #include "merge/counting.h"
 #include "merge/result_snapshot.h"
 
-enum {
-    MAX_KEYS = 256 /* far more than there are options */
-};
-
-static void set_member(cJSON *object, const char *key, const cJSON *value)
-{
-    cJSON *copy = cJSON_Duplicate(value, true);
-
-    cJSON_DeleteItemFromObjectCaseSensitive(object, key);
-    json_add(object, key, copy);
-}
-
 static void set_text(cJSON *document, const char *key, const char *text)
 {
     cJSON_DeleteItemFromObjectCaseSensitive(document, key);
@@ -37,7 +25,7 @@ static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
 static bool guess_options(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
-    cJSON *document = subject->document;
+    cJSON *document = subject->start.document;
     const char *build = json_member_text(document, "build");
     const char *format = json_member_text(document, "format");
     const char *given = json_member_text(document, "package");
@@ -131,21 +119,26 @@ static bool check_stream(const struct subject *subject, struct error *error)
 
 static bool read_live_options(struct subject *subject, struct error *error)
 {
-    subject->document = cJSON_Duplicate(subject->question->options, true);
-    if (!subject->document) {
-        return error_no_memory(error);
-    }
-    if (!guess_options(subject, error)) {
+    struct start *start = &subject->start;
+
+    budget_begin_exempt();
+    bool ok = start_question(start, subject->question->tx, error);
+    budget_end_exempt();
+    if (!ok) {
         return false;
     }
-    if (!options_read_request(&subject->options, subject->document, error)) {
+    /* Inherited options leave nothing open. */
+    if (!start_inherits(start) && !guess_options(subject, error)) {
+        return false;
+    }
+    if (!options_read_kept(&subject->options, start->document, start->asked, error)) {
         return false;
     }
     subject->inputs = inputs_for(subject->options);
     return true;
 }
 
-static bool count_live(struct subject *subject, struct error *error)
+static bool read_and_count(struct subject *subject, struct error *error)
 {
     const struct question *question = subject->question;
 
@@ -164,33 +157,13 @@ static bool count_live(struct subject *subject, struct error *error)
     return check_samples(subject, error);
 }
 
-/* An option that is given replaces the result's, also in each of its named outputs. */
-static bool override_options(struct subject *subject, struct error *error)
+static bool count_live(struct subject *subject, struct error *error)
 {
-    static const char *fixed[] = {
-        "build", "package",    "boot_image_merge", "also_build", "also_package",
-        "label", "skip_label", "newest_builds",    "since",      "admit_outliers"};
-    const struct strings fixed_keys = {fixed, COUNT_OF(fixed), 0};
-    const cJSON *given;
-
-    cJSON_ArrayForEach (given, subject->question->options) {
-        const cJSON *kept = cJSON_GetObjectItemCaseSensitive(subject->document, given->string);
-        cJSON *output;
-        if (strings_contain(&fixed_keys, given->string) && !cJSON_Compare(given, kept, true)) {
-            return error_set(error, ERROR_INVALID,
-                             "a result's samples are fixed, so its \"%s\" cannot change; leave out "
-                             "that option, or the result",
-                             given->string);
-        }
-        cJSON_ArrayForEach (output,
-                            cJSON_GetObjectItemCaseSensitive(subject->document, "outputs")) {
-            if (cJSON_GetObjectItemCaseSensitive(output, given->string)) {
-                set_member(output, given->string, given);
-            }
-        }
-        set_member(subject->document, given->string, given);
+    if (read_and_count(subject, error)) {
+        return true;
     }
-    return true;
+    bool may_learn_names = subject->question->min_package_devices <= 1;
+    return may_learn_names ? false : start_withhold_package(&subject->start, error);
 }
 
 /* A result as it is stored. It lives in the question's arena. */
@@ -200,9 +173,9 @@ struct kept_result {
     struct result_file_rows files;
 };
 
-static bool read_kept(struct subject *subject, struct kept_result *result, struct error *error)
+static bool read_kept(const struct question *question, struct kept_result *result, cJSON **options,
+                      struct error *error)
 {
-    const struct question *question = subject->question;
     struct arena *arena = question->arena;
 
     if (!store_get_result(question->tx, question->result, arena, &result->listed, error)) {
@@ -211,25 +184,26 @@ static bool read_kept(struct subject *subject, struct kept_result *result, struc
     if (!store_read_snapshot(question->tx, question->result, arena, &result->snapshot, error)) {
         return false;
     }
-    return result_snapshot_read_setting(&result->snapshot, arena, &subject->document,
-                                        &result->files, error);
+    return result_snapshot_read_setting(&result->snapshot, arena, options, &result->files, error);
 }
 
 static bool read_kept_options(struct subject *subject, struct kept_result *result,
                               struct error *error)
 {
     const struct question *question = subject->question;
+    struct start *start = &subject->start;
+    cJSON *kept = NULL;
 
     budget_begin_exempt();
-    bool ok = read_kept(subject, result, error);
+    bool ok = read_kept(question, result, &kept, error);
     budget_end_exempt();
     if (!ok) {
         return false;
     }
-    if (!override_options(subject, error)) {
+    if (!start_within_result(start, question->result, kept, error)) {
         return false;
     }
-    if (!options_read_kept(&subject->options, subject->document, question->options, error)) {
+    if (!options_read_kept(&subject->options, start->document, start->asked, error)) {
         return false;
     }
     subject->inputs = inputs_for(subject->options);
@@ -302,6 +276,28 @@ static bool choose_file(struct subject *subject, struct error *error)
     return nearest_suggest(&nearest, error);
 }
 
+/* Says whose options these are, unless they are the defaults or the result's own, as asked. */
+static void describe_start(const struct subject *subject, cJSON *answer)
+{
+    const struct start *start = &subject->start;
+    const struct merge_options *options = subject->options;
+    long long result = start->result;
+
+    if (start->job) {
+        json_printf(answer, "options_from", "the configured job %s", options->from_job);
+    } else if (options->from_job) {
+        json_printf(answer, "options_from", "result %lld, the last of the job %s", result,
+                    options->from_job);
+    } else if (result && !subject->question->result) {
+        json_printf(answer, "options_from", "result %lld", result);
+    } else if (!result && json_member_text(start->asked, "job")) {
+        json_printf(answer, "options_from", "the defaults, as there is no such job %s yet",
+                    options->job);
+    } else {
+        json_text(answer, "options_from", NULL);
+    }
+}
+
 static void describe(const struct subject *subject, cJSON *answer)
 {
     struct text_file file;
@@ -310,6 +306,7 @@ static void describe(const struct subject *subject, cJSON *answer)
     json_text(answer, "kind", subject->inputs.kind->name);
     json_text(answer, "package", subject->options->package);
     json_id(answer, "result", subject->question->result);
+    describe_start(subject, answer);
     json_integer(answer, "devices", subject->counts.devices);
     json_text(answer, "file", text_file_at(subject, subject->file, &file) ? file.name : NULL);
 
@@ -326,13 +323,6 @@ static bool read_and_answer(struct subject *subject, const char *topic, struct e
     struct kept_result result = {0};
     bool is_live = !question->result;
 
-    if (!cJSON_IsObject(question->options)) {
-        return error_set(error, ERROR_INVALID, "the options must be an object, in { and }");
-    }
-    /* cJSON finds a key by trying them all. */
-    if (cJSON_GetArraySize(question->options) > MAX_KEYS) {
-        return error_set(error, ERROR_INVALID, "the options have more than %d keys", MAX_KEYS);
-    }
     if (!(is_live ? read_live_options(subject, error)
                   : read_kept_options(subject, &result, error))) {
         return false;
@@ -356,13 +346,14 @@ static bool read_and_answer(struct subject *subject, const char *topic, struct e
 
 bool subject_ask(struct question *question, const char *topic, struct error *error)
 {
-    struct subject subject = {.question = question, .file = NOWHERE};
+    struct subject subject = {
+        .question = question, .start = {question->options, question->scheduled}, .file = NOWHERE};
     bool ok = read_and_answer(&subject, topic, error);
 
     merge_counts_fini(&subject.counts);
     inputs_fini(&subject.inputs);
     options_free(subject.options);
-    cJSON_Delete(subject.document);
+    start_fini(&subject.start);
     return ok;
 }
 

@@ -7,6 +7,7 @@
 
 #include "merge/inputs.h"
 #include "merge/merge_counts.h"
+#include "merge/start.h"
 #include "query/question.h"
 
 /* A text file that a merge would write. */
@@ -17,7 +18,7 @@ struct text_file {
 
 struct subject {
     struct question *question;
-    cJSON *document; /* the options as they were understood */
+    struct start start; /* its document has the options as they were understood */
     struct merge_options *options;
     struct inputs inputs;
     struct merge_counts counts;
@@ -40,7 +41,7 @@ bool subject_lists(const struct subject *subject, const struct package *package)
 
 /*
  * Adds to the answer the merge that would publish this selection: `command`, for a shell, and
- * `job`, for the configuration. Defaults are left out.
+ * `job`, for the configuration. Defaults are left out. It may add to the answer's `warnings`.
  */
 bool subject_write_invocation(const struct subject *subject, struct error *error);
 

@@ -121,7 +121,7 @@ interface Subset {
 
 /** By route, after POST /v1/query/. Each is also an Answer. */
 interface Questions {
-  "what-if": Totals & { command: string; job: object; warnings: string[]; sweep: Sweep };
+  "what-if": Totals & { command: string; job: object | null; warnings: string[]; sweep: Sweep };
   tree: Level;
   search: Paged & { items: Item[]; nearest: string[] };
   why: { items: Evidence[]; omitted: number; measured: Measured | null };

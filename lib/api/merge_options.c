@@ -69,7 +69,15 @@ static const struct field force_option_fields[] = {
 const struct field request_option_fields[] = {
     {"job", &field_label, MERGE_OPTION(job), .value_name = "NAME", .group = GROUP_STREAM,
      .help = "the job that the result belongs to; each has its own last result (default: manual)"},
+    {"from_job", &field_label, MERGE_OPTION(from_job), .value_name = "NAME", .group = GROUP_START,
+     .help = "start from this job's options, files and baseline; the options that you give "
+             "replace its own"},
+    {"from_result", &field_integer, MERGE_OPTION(from_result), .least = 1, .most = INT64_MAX,
+     .initial = NOT_SET, .value_name = "ID", .group = GROUP_START,
+     .help = "start from the options, files and baseline that made this result"},
     FIELDS_OF(force_option_fields),
+    {"expect", &field_label, MERGE_OPTION(expect), .value_name = "CODE", .group = GROUP_PUBLISHING,
+     .help = "warn of whatever has changed since what-if printed this code"},
     {0},
 };
 

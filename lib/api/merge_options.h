@@ -15,6 +15,7 @@
 
 /* The groups that all kinds share. A group of a kind's own holds options that select. */
 #define GROUP_STREAM "Which profiles"
+#define GROUP_START "Starting from other options"
 #define GROUP_SAMPLES "Which samples"
 #define GROUP_FILES "Files to write"
 #define GROUP_PUBLISHING "Publishing"
@@ -24,6 +25,11 @@ struct merge_options {
     const char *job;
     bool scheduled; /* it comes from the configuration */
     int64_t every;
+
+    /* Only a request has these. */
+    const char *from_job; /* may be NULL */
+    int64_t from_result;  /* may be NOT_SET */
+    const char *expect;   /* may be NULL */
 
     const char *build;
     const char *package; /* may be NULL */

@@ -4,8 +4,6 @@
 
 #include "base/digest.h"
 
-#define STORED_PREFIX "stored:"
-
 static bool read_sent_file(const cJSON *value, struct arena *arena, struct option_file *file,
                            struct error *error)
 {

@@ -4,6 +4,12 @@
 
 #include "base/fields.h"
 
+#define STORED_PREFIX "stored:"
+
+enum {
+    MAX_OPTION_FILE_BYTES = 128 << 20 /* of one on the daemon's disk */
+};
+
 enum file_source {
     FILE_ABSENT,
     FILE_SENT,

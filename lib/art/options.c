@@ -168,7 +168,7 @@ const struct field art_option_fields[] = {
     {"outputs", &field_json, OPTION(named_outputs), .value_name = "FILE",
      .group = GROUP_ART_SELECTION,
      .help = "make several named selections, each in a folder of its name; FILE holds a JSON "
-             "array, or a configuration with one job"},
+             "array or a configuration with one job, or is the array itself"},
     FIELDS_OF(change_option_fields),
     {"min_new_classes_percent_change", &field_integer, MERGE_OPTION(min_new_classes_percent),
      .most = 100, .initial = 2, .value_name = "T", .group = GROUP_PUBLISHING,

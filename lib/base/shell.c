@@ -20,3 +20,9 @@ void shell_append(struct buffer *out, struct span word)
     }
     buffer_text(out, plain ? "" : "'");
 }
+
+void shell_append_option(struct buffer *out, const char *option, const char *value)
+{
+    buffer_printf(out, " %s%c", option, *value == '-' ? '=' : ' ');
+    shell_append(out, span_of_text(value));
+}

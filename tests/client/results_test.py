@@ -16,8 +16,9 @@ def result(files, number=7):
     return Answer({"id": number, "files": listed}), *map(Answer, files.values())
 
 
-def attached(name, content):
-    return {"name": name, "base64": base64.b64encode(content).decode()}
+def attached(path):
+    content = base64.b64encode(path.read_bytes()).decode()
+    return {"name": path.name, "base64": content, "path": str(path.resolve())}
 
 
 class Merge(ClientTest):
@@ -26,7 +27,7 @@ class Merge(ClientTest):
         return json.loads(self.server.requests[-1].body)
 
     def test_options_become_typed_json(self):
-        self.write("in/deny", b"\xff\0a\r\n")
+        deny = self.write("in/deny", b"\xff\0a\r\n")
         options = """--boot-image-merge --method-threshold=5 --margin 2.5 --format 012
             --upgrade-startup-to-hot false --special-package android:1 --special-package=ui:2
             --preloaded-classes-denylist in/deny --include stored:rules"""
@@ -40,20 +41,23 @@ class Merge(ClientTest):
                 "format": "012",
                 "upgrade_startup_to_hot": False,
                 "special_package": ["android:1", "ui:2"],
-                "preloaded_classes_denylist": attached("deny", b"\xff\0a\r\n"),
+                "preloaded_classes_denylist": attached(deny),
                 "include": ["stored:rules"],
             },
         )
 
     def test_outputs_bring_the_files_that_they_name(self):
-        self.write("in/rules", b"La;")
+        rules = attached(self.write("in/rules", b"La;"))
         output = {"name": "x", "jars": ["rules"], "baseline": "rules"}
         outputs = [{**output, "exclude": ["stored:r", "rules"]}]
-        rules = attached("rules", b"La;")
         wanted = [{**output, "baseline": rules, "exclude": ["stored:r", rules]}]
         for document in outputs, {"jobs": [{"name": "job", "outputs": outputs}]}:
             self.write("in/outputs.json", "\ufeff" + json.dumps(document))
             self.assertEqual(self.sent("--outputs", "in/outputs.json")["outputs"], wanted)
+        inline = json.dumps([{"name": "x", "baseline": "in/rules"}])
+        self.assertEqual(
+            self.sent("--outputs", inline)["outputs"], [{"name": "x", "baseline": rules}]
+        )
 
     def test_a_job_without_outputs_gives_its_selection(self):
         job = {"name": "j", "every": "1h", "min_devices": 9, "margin": 1, "skip_type": ["a"]}

@@ -83,7 +83,7 @@ class Tables(unittest.TestCase):
     def test_merge_options(self):
         options = re.findall(r"(?m)^  --([a-z-]+)", run(CLIENT, "merge", "--help").stdout)
         keys = {option.replace("-", "_") for option in options} - {"out"}
-        self.assertEqual({*self.schemas["MergeOptions"]["properties"]}, keys)
+        self.assertEqual({*self.schemas["MergeOptions"]["properties"]}, keys - {"unset"})
 
     def test_error_codes(self):
         codes = self.schemas["Error"]["properties"]["error"]["properties"]["code"]["enum"]

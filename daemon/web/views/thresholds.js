@@ -100,7 +100,7 @@ function recipe(answer) {
   return [warnings, h("div", { class: "columns" },
     card("Publish this once", command(answer.command),
       hint("Moving a slider publishes nothing.")),
-    card("Publish it on a schedule", command(JSON.stringify(answer.job, null, 2)),
+    answer.job && card("Publish it on a schedule", command(JSON.stringify(answer.job, null, 2)),
       hint("Add this to “jobs” in the configuration, and reload the daemon.")))];
 }
 

@@ -14,7 +14,7 @@ struct toy_options {
 static const struct field option_fields[] = {
     FIELDS_OF(plain_option_fields),
     FIELDS_OF(pooling_option_fields),
-    {"boot_image_merge", &field_bool, MERGE_OPTION(boot_image_merge)},
+    {"boot_image_merge", &field_bool, MERGE_OPTION(boot_image_merge), .group = GROUP_STREAM},
     {"min_votes", &field_integer, offsetof(struct toy_options, min_votes), .most = 9, .initial = 1},
     {0},
 };
@@ -109,7 +109,8 @@ static bool add_files(struct merge *merge, struct error *error)
         }
         REQUIRE(named_reader_close(&in, true, error));
     }
-    REQUIRE(vec_push(&merge->inputs.kept_files, (struct kept_file){"kept", span_of_text("bytes")}));
+    struct kept_file kept = {.name = "kept", .content = span_of_text("bytes")};
+    REQUIRE(vec_push(&merge->inputs.kept_files, kept));
     return merge_add_file(merge, file, error);
 }
 

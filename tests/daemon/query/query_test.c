@@ -42,6 +42,16 @@ static const char *show(int64_t result, const char *options, int64_t min_devices
     return ask((struct asking){question, .topic = "show"}, keys);
 }
 
+/* Without the options that end every command. */
+static const char *command_of(int64_t result, const char *options)
+{
+    const char *command = show(result, options, 1, "command");
+    const char *end = strstr(command, " --force-merge --expect ");
+
+    ck_assert_msg(end, "%s", command);
+    return TEXT("%.*s", (int)(end - command), command);
+}
+
 static const char *const guesses[][2] = {
     {"'build': 'one'", "app|maps"},
     {"'build': 'one', 'package': 'mops'",
@@ -89,14 +99,13 @@ TEST(a_result_keeps_its_samples_and_the_options_that_chose_them)
     toy_send("b", "e", "p", "app k:p b");
     ck_assert_str_eq(show(0, APP, 1, "result devices columns"), "null|2|k:p(2) a=1 b=1; ");
     ck_assert_str_eq(show(1, APP, 1, "result devices columns"), "1|1|k:p(1) a=1; ");
-    ck_assert_str_eq(show(1, "", 1, "command"),
-                     "fleetprof merge --build b --package p --min-votes 0");
-    ck_assert_str_eq(show(1, "'min_votes': 2", 1, "command"),
-                     "fleetprof merge --build b --package p --min-votes 2");
+    ck_assert_str_eq(command_of(1, ""), "fleetprof merge --from-result 1 --build b --package p");
+    ck_assert_str_eq(command_of(1, "'min_votes': 1"),
+                     "fleetprof merge --from-result 1 --build b --package p --min-votes 1");
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         ck_assert_str_eq(show(1, TEXT("'%s': %s", fixed[i][0], fixed[i][1]), 1, "kind"),
                          TEXT("a result's samples are fixed, so its \"%s\" cannot change; leave "
-                              "out that option, or the result",
+                              "out that option, or give --from-result in place of --result",
                               fixed[i][0]));
     }
     toy_finish();
@@ -157,9 +166,9 @@ TEST(the_command_and_the_job_name_the_stream_first_and_leave_out_defaults)
     toy_start();
     toy_send("b", "d", NULL, "all k:p a");
     toy_send("-c", "d", "p", "alt k:p a");
-    ck_assert_str_eq(show(0, options, 1, "command"),
+    ck_assert_str_eq(command_of(0, options),
                      "fleetprof merge --build b --boot-image-merge --max-growth 2.5 --also-build "
-                     "'*' --also-build=-c --force-merge --job j");
+                     "'*' --also-build=-c --job j");
     ck_assert_str_eq(show(0, options, 1, "job"),
                      "{'name':'j','every':'24h','build':'b','boot_image_merge':true,'max_growth':2."
                      "5,'also_build':['*','-c'],'force_merge':true}");

@@ -147,40 +147,10 @@ static bool keep_file(struct inputs *inputs, const char *name, struct span *cont
     if (!arena_keep(&inputs->arena, content, error)) {
         return false;
     }
-    if (!vec_push(&inputs->kept_files, (struct kept_file){name, *content})) {
+    if (!vec_push(&inputs->kept_files, (struct kept_file){.name = name, .content = *content})) {
         return error_no_memory(error);
     }
     return true;
-}
-
-static bool read_earlier_file(struct inputs *inputs, struct tx *tx, const char *name,
-                              struct span *content, bool *found, struct error *error)
-{
-    struct earlier_result earlier;
-    struct buffer text = {0};
-
-    /* Inputs that come from a result have kept the content that its merge read. */
-    if (inputs_are_from_result(inputs)) {
-        const struct result_file_row *kept = inputs_last_file(inputs, name);
-        *found = kept != NULL;
-        *content = kept ? kept->stored : (struct span){0};
-        return true;
-    }
-    if (!inputs_find_earlier(inputs, tx, name, REACH_POOLED_BUILDS, &earlier, error)) {
-        return false;
-    }
-    *found = earlier.id != 0;
-    if (!*found) {
-        return true;
-    }
-    bool ok = store_read_result_file(tx, earlier.id, name, &text, error);
-    if (ok) {
-        budget_grant((int64_t)text.size);
-        *content = buffer_span(&text);
-        ok = keep_file(inputs, name, content, error);
-    }
-    buffer_fini(&text);
-    return ok;
 }
 
 /* Where no baseline is given, the margins compare with the job's earlier result. */
@@ -197,7 +167,7 @@ static bool read_earlier_baselines(struct inputs *inputs, struct tx *tx, struct 
         return true;
     }
     if (!criteria->baseline &&
-        !read_earlier_file(inputs, tx, choice->text_file, &text, &found, error)) {
+        !inputs_read_baseline(inputs, tx, choice->text_file, &text, &found, error)) {
         return false;
     }
     if (found && !parse_rules(choices, choice->text_file, text, &criteria->baseline, error)) {
@@ -206,7 +176,7 @@ static bool read_earlier_baselines(struct inputs *inputs, struct tx *tx, struct 
     if (criteria->preloaded_baseline || !preloaded) {
         return true;
     }
-    if (!read_earlier_file(inputs, tx, preloaded, &text, &found, error)) {
+    if (!inputs_read_baseline(inputs, tx, preloaded, &text, &found, error)) {
         return false;
     }
     return !found || parse_preloaded_baseline(choices, preloaded, text, criteria, error);
@@ -356,8 +326,8 @@ bool choices_measure(const struct inputs *inputs, struct tx *tx, struct error *e
     if (!key) {
         return error_no_memory(error);
     }
-    return timing_take(&choices->measurement.timing, key, cursor_take(&in, cursor_left(&in)),
-                       error);
+    choices->measurement.tally = cursor_take(&in, cursor_left(&in));
+    return timing_take(&choices->measurement.timing, key, choices->measurement.tally, error);
 }
 
 static bool measure_and_keep(struct inputs *inputs, struct tx *tx, struct error *error)

@@ -9,8 +9,7 @@
 #define DEFAULT_DENYLIST "denylist"
 
 enum {
-    MAX_OUTPUTS = 64,
-    MAX_FILE_BYTES = 128 << 20
+    MAX_OUTPUTS = 64
 };
 
 static const struct field output_fields[] = {
@@ -225,7 +224,7 @@ static bool load_from_disk(struct option_file *file, struct merge_options *merge
                          "\"stored:NAME\"",
                          file->name);
     }
-    bool ok = file_read(file->name, MAX_FILE_BYTES, &content, error);
+    bool ok = file_read(file->name, MAX_OPTION_FILE_BYTES, &content, error);
     if (ok) {
         file->content = buffer_span(&content);
         ok = arena_keep(&merge->arena, &file->content, error);
