@@ -65,10 +65,9 @@ static bool has_result(const struct diff_request *request)
 
 bool diff_blame(const struct diff *diff, enum side side, struct error *error)
 {
-    if (has_result(diff->request)) {
-        return false;
-    }
-    return error_wrap(error, "%.255s", diff_file_title(diff, side));
+    const char *name = diff->files[side].name;
+
+    return name ? error_wrap(error, "%.255s", name) : false;
 }
 
 static bool is_list_of_names(const char *file)
@@ -209,7 +208,7 @@ static bool take_counterpart(struct diff *diff, struct result_side sides[SIDE_CO
     if (!diff->kind->find_counterpart) {
         search.found = wanted ? NULL : sides[side].main_file;
     } else if (!diff->kind->find_counterpart(diff, &search, error)) {
-        return false;
+        return error->code == ERROR_BAD_FILE ? diff_blame(diff, !side, error) : false;
     }
     if (!search.found && wanted) {
         return lack_file(&sides[side], wanted, error);

@@ -77,7 +77,7 @@ static inline const char *file_base_name(const char *name)
 
 /* What messages call a side's file. */
 const char *diff_file_title(const struct diff *diff, enum side side);
-/* Says which file an error is about, if the caller sent two. Returns false. */
+/* Says which file an error is about, if it has a name. Returns false. */
 bool diff_blame(const struct diff *diff, enum side side, struct error *error);
 
 /* For diff.c: sorts the lines, and writes them as JSON or Markdown. */

@@ -91,6 +91,7 @@ class Platform(DiffTest):
         self.assertEqual({group["jar"] for group in answer["groups"]}, {None})
         for words, message in [
             ((files[0], new.folder / "boot.prof"), "boot.prof: the file is binary"),
+            ((1, new.folder / "boot.prof"), "boot.prof: the file is binary"),
             ((files[0], new.folder / PRELOADED), "is a list of classes"),
             ((*files, "--build=c"), 'no build "c"'),
             ((*files, "--build=b", "--package=app"), "no registered code of app"),
