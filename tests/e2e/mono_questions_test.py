@@ -164,6 +164,41 @@ class SeveralApps(QuestionTest):
         reasons = [item["explanation"] for item in self.ask("why", lines[0], *options)["items"]]
         self.assertIn("in 3 of 3 packages, and must in 3", " ".join(reasons))
 
+    def test_why_gives_the_highest_thresholds_that_admit(self):
+        self.start()
+        for device, package in (
+            ("x", "p"),
+            ("y", "p"),
+            ("z", "p"),
+            ("x", "q"),
+            ("y", "q"),
+            ("y", "r"),
+        ):
+            self.send([SHOW, BUILD] if device == "x" else [SHOW], device, package)
+
+        def why(shares, *options):
+            options += tuple(f"--{key.replace('_', '-')}={value}" for key, value in shares.items())
+            return self.ask("why", "Shop.Page/Row:.ctor", "--also-package=*", *options)["items"][0]
+
+        devices, packages = "min_device_share", "min_package_share"
+        for given, lowered in [
+            ({devices: 60, packages: 60}, {devices: 33.3333}),
+            ({devices: 10, packages: 100}, {packages: 66.6666}),
+            ({devices: 60, packages: 100}, {devices: 50, packages: 33.3333}),
+        ]:
+            item = why(given)
+            self.assertEqual(
+                item["admitted_by"], [{"option": k, "value": v} for k, v in lowered.items()]
+            )
+            admitted = why(given | lowered)
+            self.assertEqual((admitted["selected"], admitted["admitted_by"]), (True, []))
+            for key, value in lowered.items():
+                self.assertFalse(why(given | lowered | {key: round(value + 0.0001, 4)})["selected"])
+        sentence = " --min-device-share 50 --min-package-share 33.3333 would admit it."
+        self.assertTrue(item["explanation"].endswith(sentence), item["explanation"])
+        item = why(given, "--skip-type=Row")
+        self.assertEqual((item["admitted_by"], "admit" in item["explanation"]), ([], False))
+
     def test_a_rare_package_is_out_as_in_a_merge(self):
         self.start(packages={"min_devices": 2})
         for device in "xy":

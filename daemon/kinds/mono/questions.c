@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/utf8.h"
 #include "kinds/mono/votes.h"
+#include "merge/options.h"
 #include "mono/key.h"
 
 /* The votes as a merge would count them. They need mono_votes_fini() even after a failure. */
@@ -271,6 +272,78 @@ static void append_reason(const struct voted_method *method, enum ruling ruling,
     }
 }
 
+/*
+ * Sets `*share`, a member of `trial`, to the highest value up to `most` that admits the method. It
+ * asks the judge, so the value holds whatever the other options are. If not even 0 admits it, it
+ * sets `most` and returns false.
+ */
+static bool lower_until_admitted(const struct mono_votes *votes, const struct voted_method *method,
+                                 const struct mono_options *trial, int64_t *share, int64_t most)
+{
+    int64_t admitting = -1;
+    int64_t refusing = most + 1;
+
+    while (refusing - admitting > 1) {
+        *share = (admitting + refusing) / 2;
+        if (ruling_admits(mono_votes_judge(votes, trial, method).ruling)) {
+            admitting = *share;
+        } else {
+            refusing = *share;
+        }
+    }
+    *share = admitting >= 0 ? admitting : most;
+    return admitting >= 0;
+}
+
+/* The options with the highest thresholds that admit the method; unchanged if there are none. */
+static struct mono_options admitting_options(const struct method_finder *finder,
+                                             const struct voted_method *method)
+{
+    const struct mono_votes *votes = &finder->votes;
+    const struct mono_options *given = finder->options;
+    struct mono_options trial = *given;
+
+    if (lower_until_admitted(votes, method, &trial, &trial.min_device_share,
+                             given->min_device_share)) {
+        return trial;
+    }
+    /* Too few packages have it at all. It must still reach the share of devices in one of them. */
+    trial.min_package_share = 0;
+    lower_until_admitted(votes, method, &trial, &trial.min_device_share, given->min_device_share);
+    lower_until_admitted(votes, method, &trial, &trial.min_package_share, given->min_package_share);
+    return trial;
+}
+
+static void describe_lowered(const char *key, int64_t given, int64_t lowered, cJSON *list,
+                             struct buffer *text)
+{
+    double percent = (double)lowered / (double)SHARE_PERCENT;
+
+    if (lowered < given) {
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "option", key);
+        json_number(entry, "value", percent);
+        buffer_printf(text, " %s %g", option_name_of(key).text, percent);
+    }
+}
+
+/* Lists the thresholds that together would admit the method, and says so at the end of `text`. */
+static void describe_admission(const struct method_finder *finder,
+                               const struct voted_method *method, cJSON *list, struct buffer *text)
+{
+    const struct mono_options *given = finder->options;
+    struct mono_options lowered = admitting_options(finder, method);
+    size_t before = text->size;
+
+    describe_lowered("min_device_share", given->min_device_share, lowered.min_device_share, list,
+                     text);
+    describe_lowered("min_package_share", given->min_package_share, lowered.min_package_share, list,
+                     text);
+    if (text->size > before) {
+        buffer_text(text, " would admit it.");
+    }
+}
+
 static void state_reason(struct method_finder *finder, const struct voted_method *method,
                          struct mono_verdict verdict, cJSON *object)
 {
@@ -297,6 +370,7 @@ static void state_reason(struct method_finder *finder, const struct voted_method
             percent, (long long)verdict.packages, (long long)votes->packages,
             (long long)share_needed(votes->packages, options->min_package_share));
     }
+    describe_admission(finder, method, json_array(object, "admitted_by"), text);
     json_text(object, "explanation", text_of(text));
 }
 
