@@ -138,7 +138,9 @@ static void search_show(const cJSON *answer)
         const char *mark = *flags ? flags : "yes";
         json_set(item, "in", cJSON_CreateString(json_flag(item, "selected") ? mark : "no"));
     }
-    say_page(answer, "items", NULL, columns, "Nothing with votes matches.");
+    say_page(answer, "items", NULL, columns,
+             is_about_mono(answer) ? "No method in the profiles passes these filters."
+                                   : "No name in the selected jars passes these filters.");
     say_each("Nearest: ", json_get(answer, "nearest"));
 }
 
@@ -260,6 +262,7 @@ static void convergence_show(const cJSON *answer)
 }
 
 static const struct cli_option export_options[] = {
+    {"only", "in|out", OPTION_TEXT, 0, "only what is selected, or is not"},
     {"device", "D", OPTION_TEXT, OPTION_LOCAL,
      "write this device's samples as a profile, in place of the CSV"},
     {"out", "FILE", OPTION_TEXT, OPTION_LOCAL, "write here (default: standard output, for CSV)"},
@@ -336,7 +339,8 @@ const struct cli_command question_commands[] = {
         .operands = "TEXT",
         .operand_key = "text",
         .summary = "Find methods and classes, and how widely they are used",
-        .details = "TEXT is a part of a name, in Java or descriptor spelling.",
+        .details = "TEXT is a part of a name, in Java or descriptor spelling. Names without votes "
+                   "come last.",
         .examples = {"--build B String.index", "--result 7 'Ljava/util/Map;->'"},
         .options = search_options,
         .paged = true,
@@ -380,8 +384,8 @@ const struct cli_command question_commands[] = {
         .operands = "[TEXT]",
         .operand_key = "text",
         .summary = "Write the votes as CSV, or one device's samples as a profile",
-        .details =
-            "The CSV has the votes for each item and package, for the names that contain TEXT.",
+        .details = "The CSV has the names that search lists, with each package's votes and whether "
+                   "they are in.",
         .examples = {"--build B --out votes.csv", "--build B --device pixel-7 --out pixel-7.prof"},
         .options = export_options,
         .takes = TAKES_QUESTION,

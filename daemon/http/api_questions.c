@@ -142,7 +142,7 @@ const struct api_route questions_routes[] = {
     {QUESTION("convergence"), .parameters = {SUBJECT}},
     {QUESTION("coverage"), .parameters = {SUBJECT, PAGED}},
     {QUESTION("export"), .content_type = "text/csv; charset=utf-8",
-     .parameters = {SUBJECT, TAKES(TEXT, "text")}},
+     .parameters = {SUBJECT, TAKES(TEXT, "text"), TAKES(NAME, "only")}},
 
     {"POST", "/v1/diff", ACCESS_READ_OR_PUBLISH, RUN_QUESTION, .handler = api_diff,
      .body = BODY_REQUEST,

@@ -1,7 +1,8 @@
 # End-to-end tests of what leads up to a code review: budgets, scores, shared options and CI's token.
 REVIEW_TESTS = \
-	tests/review/diff_test.py \
 	tests/review/choosing_test.py \
-	tests/review/publisher_test.py
+	tests/review/diff_test.py \
+	tests/review/publisher_test.py \
+	tests/review/search_test.py
 TESTS += $(REVIEW_TESTS)
 EXTRA_DIST += $(REVIEW_TESTS)

@@ -18,7 +18,7 @@ export const verdict = (item) => (item.selected ? badge("in", "good") : badge("o
  * @param {string[]} nearest
  */
 function nothing(scope, nearest) {
-  return empty("No method or class matches.", nearest.length === 0
+  return empty("No name passes these filters.", nearest.length === 0
     ? "Try a shorter part of the name, or widen the filters."
     : ["The nearest names are:",
       nearest.map((text) => [h("br"), link(scope.link("why", { name: text }), name(text))])]);
@@ -55,6 +55,6 @@ export function search(page, scope) {
       choice("Verdict", SIDES, page.query.only || "",
         (only) => list.update({ only: only || null })),
       scope.kind.code && download("Export CSV", "votes.csv",
-        (api) => scope.send(api, "export", { text: page.query.text }))),
+        (api) => scope.send(api, "export", { text: page.query.text, only: page.query.only }))),
     list.element);
 }

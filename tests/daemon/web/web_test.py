@@ -291,6 +291,10 @@ class Fleet(PageTest):
         browser.click("Use the live samples")
         self.assertEqual(browser.text("h2 .badge"), "in")
 
+        self.visit("search", build=BUILD, result=self.strict, text=descriptor, only="in")
+        browser.click("Export CSV")
+        self.assertEqual(browser.saved("votes.csv").count(b"\n"), 1)
+
         browser.click("← Search")
         browser.press(Keys.END, "x", Keys.ENTER)
         self.assertIn("The nearest names", browser.text(".empty"))

@@ -68,7 +68,7 @@ static bool find_jars(struct diff *diff, struct dex_file_rows files, struct buff
     while (next < diff->lines.count && diff->lines.at[next].jar) {
         next++;
     }
-    if (next == diff->lines.count) {
+    if (next == diff->lines.count || files.count == 0) {
         return true;
     }
     budget_begin_exempt();

@@ -1,13 +1,7 @@
-/* Finds the methods and classes whose names contain a text, and lists or exports them. */
+/* Finds the methods and classes whose names contain a text. */
 #include "kinds/art/questions/search.h"
 
-#include "base/budget.h"
-#include "base/escape.h"
 #include "kinds/art/questions/questions.h"
-
-enum {
-    DRAIN_BYTES = 1 << 20
-};
 
 /* Looks in the file that was asked for, or else in all files of the first output. */
 static bool open_catalogs(struct search *search, struct error *error)
@@ -79,6 +73,44 @@ bool search_nearest(struct search *search, struct error *error)
     return true;
 }
 
+static bool is_about_preloaded(const struct search *search)
+{
+    const char *asked = search->subject->question->file;
+    const char *preloaded = subject_choice(search->subject)->preloaded_file;
+
+    return asked && preloaded && strcmp(asked, preloaded) == 0;
+}
+
+static bool is_wanted(void *context, const char *name)
+{
+    struct search *search = context;
+
+    if (is_about_preloaded(search) && strstr(name, "->")) {
+        return false;
+    }
+    return name_pattern_within(&search->pattern, name);
+}
+
+bool search_list(struct search *search, struct catalog *catalog, struct error *error)
+{
+    return catalog_list(catalog, is_wanted, search, error);
+}
+
+enum item_kind search_judges_as(const struct search *search, enum item_kind kind)
+{
+    return is_about_preloaded(search) ? ITEM_PRELOADED : kind;
+}
+
+bool search_visit_unvoted(struct search *search, struct catalog *catalog, unvoted_visitor *visit,
+                          void *context, struct error *error)
+{
+    /* Without a text, the answer would be a list of the whole code. */
+    if (!*search->pattern.text) {
+        return true;
+    }
+    return unvoted_visit(catalog, is_wanted, search, visit, context, error);
+}
+
 struct search_hit {
     struct catalog *catalog;
     const struct named_line *line;
@@ -86,9 +118,18 @@ struct search_hit {
     bool in_signature;
 };
 
+struct unvoted_hit {
+    struct catalog *catalog;
+    struct item item;
+};
+
+/* What a search has found so far. Its vectors are in the search's arena. */
 struct search_hits {
-    VEC_FIELDS(struct search_hit);
-    bool any_line; /* matched, even if `only` left it out */
+    struct search *search;
+    VEC(struct search_hit) lines;
+    VEC(struct unvoted_hit) late; /* without votes, and with the text only in their signature */
+    bool any_name;                /* matched, even if `only` left it out */
+    cJSON *items;
 };
 
 static int compare_hits(const void *left, const void *right)
@@ -102,23 +143,96 @@ static int compare_hits(const void *left, const void *right)
     return order ? order : COMPARE(a->line, b->line);
 }
 
-static bool find_hits(struct search *search, struct catalog *catalog, struct search_hits *hits,
-                      struct error *error)
+static bool find_lines(struct search_hits *hits, struct catalog *catalog, struct error *error)
 {
-    if (!catalog_list(catalog, name_pattern_within, &search->pattern, error)) {
+    struct search *search = hits->search;
+
+    if (!search_list(search, catalog, error)) {
         return false;
     }
-    hits->any_line |= catalog->lines.count > 0;
+    hits->any_name |= catalog->lines.count > 0;
     for (size_t i = 0; i < catalog->lines.count; i++) {
         const struct named_line *line = &catalog->lines.at[i];
-        struct finding finding = finding_of_line(&catalog->judge, line, line->kind);
+        struct finding finding =
+            finding_of_line(&catalog->judge, line, search_judges_as(search, line->kind));
         if (!only_keeps(search->subject->question, finding.selected)) {
             continue;
         }
         struct search_hit hit = {catalog, line, finding.verdict.votes,
                                  name_pattern_in_signature(&search->pattern, line->name)};
-        if (!arena_push(&search->arena, hits, hit)) {
+        if (!arena_push(&search->arena, &hits->lines, hit)) {
             return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+static void page_line(struct search_hits *hits, const struct search_hit *hit)
+{
+    if (page_takes(&hits->search->subject->question->page)) {
+        enum item_kind kind = search_judges_as(hits->search, hit->line->kind);
+        struct finding finding = finding_of_line(&hit->catalog->judge, hit->line, kind);
+        finding_describe(hit->catalog, &finding, json_object(hits->items, NULL));
+    }
+}
+
+static void page_unvoted(struct search_hits *hits, struct unvoted_hit hit)
+{
+    if (page_takes(&hits->search->subject->question->page)) {
+        hit.item.kind = search_judges_as(hits->search, hit.item.kind);
+        struct finding finding = finding_of_item(&hit.catalog->judge, hit.item);
+        finding_describe(hit.catalog, &finding, json_object(hits->items, NULL));
+    }
+}
+
+static bool take_unvoted(void *context, struct catalog *catalog, struct item item, const char *name,
+                         struct error *error)
+{
+    struct search_hits *hits = context;
+    struct search *search = hits->search;
+    struct page *page = &search->subject->question->page;
+    struct unvoted_hit hit = {catalog, item};
+
+    hits->any_name = true;
+    if (!only_keeps(search->subject->question, false)) {
+        return true;
+    }
+    /* Once the page is full, the rest are only counted, and their order does not matter. */
+    bool is_page_full = page->total - page->offset >= page->limit;
+    if (is_page_full || !name_pattern_in_signature(&search->pattern, name)) {
+        page_unvoted(hits, hit);
+        return true;
+    }
+    return arena_push(&search->arena, &hits->late, hit) ? true : error_no_memory(error);
+}
+
+static bool find_unvoted(struct search_hits *hits, struct error *error)
+{
+    struct search *search = hits->search;
+
+    if (hits->any_name && !only_keeps(search->subject->question, false)) {
+        return true;
+    }
+    for (size_t i = 0; i < search->catalogs.count; i++) {
+        if (!search_visit_unvoted(search, &search->catalogs.at[i], take_unvoted, hits, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < hits->late.count; i++) {
+        page_unvoted(hits, hits->late.at[i]);
+    }
+    return true;
+}
+
+/* For a text that no name has. The names without votes are offered too. */
+static bool suggest(struct search *search, struct error *error)
+{
+    if (!search_nearest(search, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < search->catalogs.count; i++) {
+        if (!unvoted_visit(&search->catalogs.at[i], search_offer, search, NULL, NULL, error)) {
+            return false;
         }
     }
     return true;
@@ -127,25 +241,22 @@ static bool find_hits(struct search *search, struct catalog *catalog, struct sea
 static bool answer_search(struct search *search, struct error *error)
 {
     struct question *question = search->subject->question;
-    struct search_hits hits = {0};
+    struct search_hits hits = {.search = search, .items = json_array(question->answer, "items")};
 
     for (size_t i = 0; i < search->catalogs.count; i++) {
-        if (!find_hits(search, &search->catalogs.at[i], &hits, error)) {
+        if (!find_lines(&hits, &search->catalogs.at[i], error)) {
             return false;
         }
     }
-    if (!hits.any_line && !search_nearest(search, error)) {
+    vec_sort(&hits.lines, compare_hits);
+    for (size_t i = 0; i < hits.lines.count; i++) {
+        page_line(&hits, &hits.lines.at[i]);
+    }
+    if (!find_unvoted(&hits, error)) {
         return false;
     }
-    vec_sort(&hits, compare_hits);
-    cJSON *items = json_array(question->answer, "items");
-    for (size_t i = 0; i < hits.count; i++) {
-        const struct search_hit *hit = &hits.at[i];
-        if (page_takes(&question->page)) {
-            struct finding finding =
-                finding_of_line(&hit->catalog->judge, hit->line, hit->line->kind);
-            finding_describe(hit->catalog, &finding, json_object(items, NULL));
-        }
+    if (!hits.any_name && !suggest(search, error)) {
+        return false;
     }
     page_describe(&question->page, question->answer);
     cJSON *names = json_array(question->answer, "nearest");
@@ -161,88 +272,4 @@ bool art_search(struct subject *subject, struct error *error)
         return false;
     }
     return search_answer(subject, answer_search, error);
-}
-
-/* `shared` has the fields that all rows of a column share. */
-static void export_row(struct buffer *out, const struct item *item, const char *name,
-                       struct span shared)
-{
-    buffer_text(out, item->kind == ITEM_METHOD ? "method," : "class,");
-    csv_append(out, name);
-    buffer_append(out, shared.data, shared.size);
-    if (item->kind == ITEM_METHOD) {
-        const struct method_votes *votes = &item->unit->sum.method_votes.at[item->at];
-        buffer_printf(out, ",%u,%u,%u,%u\n", votes->any, votes->flag[0], votes->flag[1],
-                      votes->flag[2]);
-    } else {
-        buffer_printf(out, ",%u,,,\n", item_votes(item));
-    }
-}
-
-/* Writes one package's votes for one dex file. */
-static bool export_column(struct search *search, struct searched_dex dex,
-                          const struct column *column, struct error *error)
-{
-    const struct subject *subject = search->subject;
-    const struct question *question = subject->question;
-    const char *package =
-        subject_package_name(subject, &subject->counts.packages.at[column->package]);
-    struct buffer *shared = &dex.catalog->spare;
-
-    if (!budget_check(error)) {
-        return false;
-    }
-    if (!tally_decode(buffer_span(&column->tally), &dex.catalog->decoded, error)) {
-        return false;
-    }
-    shared->size = 0;
-    buffer_u8(shared, ',');
-    csv_append(shared, dex.unit->dex->jar);
-    buffer_u8(shared, ',');
-    csv_append(shared, package ? package : "");
-
-    struct dex_total alone = {
-        .id = dex.unit->id, .dex = dex.unit->dex, .sum = dex.catalog->decoded};
-    for (enum item_kind kind = ITEM_METHOD; kind <= ITEM_CLASS; kind++) {
-        struct item_walk walk = {.item = {.kind = kind, .unit = &alone}};
-        while (item_walk_next(&walk)) {
-            const char *name = catalog_name(dex.catalog, &walk.item);
-            if (*name && (!*question->text || name_pattern_within(&search->pattern, name))) {
-                export_row(question->out, &walk.item, name, buffer_span(shared));
-            }
-        }
-    }
-    if (!buffer_check(question->out, error)) {
-        return false;
-    }
-    return question->out->size < DRAIN_BYTES || question->drain(question->context, error);
-}
-
-static bool export_columns(struct search *search, struct error *error)
-{
-    buffer_text(search->subject->question->out,
-                "kind,name,jar,package,votes,hot,startup,post_startup\n");
-    for (size_t i = 0; i < search->dex_files.count; i++) {
-        struct searched_dex dex = search->dex_files.at[i];
-        for (size_t j = 0; j < dex.unit->columns.count; j++) {
-            if (!export_column(search, dex, dex.unit->columns.at[j], error)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-/* It writes each stored vote at most once, and keeps none of them in memory. */
-static bool answer_export(struct search *search, struct error *error)
-{
-    budget_begin_exempt();
-    bool ok = export_columns(search, error);
-    budget_end_exempt();
-    return ok;
-}
-
-bool art_export(struct subject *subject, struct error *error)
-{
-    return search_answer(subject, answer_export, error);
 }

@@ -3,8 +3,8 @@
 #define FLEETPROF_KINDS_ART_QUESTIONS_SEARCH_H
 
 #include "base/nearest.h"
-#include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/names.h"
+#include "kinds/art/questions/unvoted.h"
 
 struct searched_dex {
     struct catalog *catalog;
@@ -28,5 +28,15 @@ bool search_nearest(struct search *search, struct error *error);
 
 /* Offers it one more name. Returns false, so that as a name_filter it lists nothing. */
 bool search_offer(void *context, const char *name);
+
+/* These three are the filters that search and export share, apart from only_keeps(). */
+
+/* Lists the catalog's lines that have the question's text, and that its file could have. */
+bool search_list(struct search *search, struct catalog *catalog, struct error *error);
+/* The kind by whose verdict a name is in or out: for preloaded-classes, not that of its line. */
+enum item_kind search_judges_as(const struct search *search, enum item_kind kind);
+/* After search_list(): visits the other names of the code that pass the same filters. */
+bool search_visit_unvoted(struct search *search, struct catalog *catalog, unvoted_visitor *visit,
+                          void *context, struct error *error);
 
 #endif
