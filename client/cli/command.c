@@ -18,8 +18,9 @@ enum {
 
 /* In the order of --help. */
 static const struct cli_command *const command_tables[] = {
-    submit_commands, pull_commands,     build_commands, merge_commands,    place_commands,
-    list_commands,   question_commands, diff_commands,  measured_commands, admin_commands,
+    submit_commands,   pull_commands,     build_commands,    merge_commands,
+    place_commands,    list_commands,     question_commands, diff_commands,
+    evaluate_commands, measured_commands, admin_commands,
 };
 
 static const struct cli_option common_options[] = {

@@ -106,6 +106,7 @@ extern const struct cli_command place_commands[];
 extern const struct cli_command list_commands[];
 extern const struct cli_command question_commands[];
 extern const struct cli_command diff_commands[];
+extern const struct cli_command evaluate_commands[];
 extern const struct cli_command measured_commands[];
 extern const struct cli_command admin_commands[];
 

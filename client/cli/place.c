@@ -9,6 +9,7 @@
 #include <assert.h>
 
 #include "base/pattern.h"
+#include "checkout.h"
 #include "class_list.h"
 #include "command.h"
 #include "files.h"
@@ -40,22 +41,14 @@ enum {
 };
 
 /*
- * Some trees keep a file in both boot/ and config/, and build from both, so every copy that exists
- * is replaced. Where none does, the file is new in the first folder that exists.
+ * Every copy of a file that the tree has is replaced. Where it has none, the file is new in the
+ * first folder that exists.
  */
 struct known_place {
     const char *pattern; /* of a file in the result; earlier rows win a place */
     const char *paths[MAX_COPIES];
     bool must_exist; /* a module uses a profile only if its Android.bp already names one */
 };
-
-#define FRAMEWORK_PROFILE                                                                          \
-    "frameworks/base/boot/boot-image-profile.txt", "frameworks/base/config/boot-image-profile.txt"
-#define FRAMEWORK_PRELOADED                                                                        \
-    "frameworks/base/config/preloaded-classes", "frameworks/base/boot/preloaded-classes"
-
-#define ART_PROFILE "art/build/boot/boot-image-profile.txt"
-#define ART_PRELOADED "art/build/boot/preloaded-classes"
 
 /* Where a checkout may keep the classes that must not be preloaded. */
 static const char *const denylist_paths[] = {
@@ -74,8 +67,8 @@ static const struct known_place known_places[] = {
     {"framework/art.preloaded-classes", {ART_PRELOADED}, false},
     {"art.boot-image-profile.txt", {ART_PROFILE}, false},
     {"art.preloaded-classes", {ART_PRELOADED}, false},
-    {"art-profile", {"frameworks/base/services/art-profile"}, false},
-    {"*/art-profile", {"frameworks/base/services/art-profile"}, false},
+    {"art-profile", {SERVICES_PROFILE}, false},
+    {"*/art-profile", {SERVICES_PROFILE}, false},
     {"*service-art.art-profile", {"art/libartservice/service/art-profile"}, true},
     {"*service-appsearch.art-profile", {"packages/modules/AppSearch/service/art-profile"}, true},
     {"*service-connectivity.art-profile",
@@ -185,8 +178,7 @@ static const cJSON *report_for(const char *result, const char *file, const char 
     return is_file(above) ? json_from(read_file(above)) : NULL;
 }
 
-/* `fetch` deletes nothing, so a folder can hold files of several results. */
-static bool is_left_over(const char *result, const char *file)
+bool is_left_over(const char *result, const char *file)
 {
     const char *name;
     const cJSON *files = json_get(report_for(result, file, &name), "files");

@@ -88,6 +88,19 @@ def questions(daemon: Daemon, job: Cost, table: Table) -> None:
         table.add(f"`{command[0]}`", cost.wall / job.wall, "× a boot job", 1)
 
 
+def budgets_and_scores(daemon: Daemon, job: Cost, table: Table) -> None:
+    """The budgets are those of the first result, so both merges write as much."""
+    old, new = daemon.folder / "result", daemon.folder / "budgeted"
+    methods = (old / "boot-image-profile.txt").read_text().count("->")
+    classes = (old / "preloaded-classes").read_text().count("\n")
+    merge = *BOOT_JOB, "--job=sized", f"--budget-methods={methods}", f"--budget-preloaded={classes}"
+    table.add("a merge to a budget", cost_of(daemon, *merge).cpu / job.cpu, "× a boot job", 2, 1.2)
+    daemon.client(*BOOT_JOB, "--job=sized", f"--budget-methods={2 * methods}", "--out", new)
+    files = (folder / "boot-image-profile.txt" for folder in (old, new))
+    cost = cost_of(daemon, "evaluate", "--build=b", "--boot-image-merge", *files)
+    table.add("`evaluate` of two files", cost.cpu / job.cpu, "× a boot job", 2, 1.2)
+
+
 def recounts(daemon: Daemon, inputs: Inputs, floor: float, table: Table) -> None:
     """As many devices without the label make the merge count the fleet again, and not subtract."""
     files = files_in(inputs.uploads)
@@ -149,6 +162,7 @@ def one_fleet(programs: Programs, inputs: Inputs, table: Table) -> None:
         table.add("a boot job", job.cpu / floor, FLOOR, 1, 0.5)
         table.add(f"peak memory at {len(devices)} devices", daemon.peak_megabytes(), "MB", 256, 128)
         questions(daemon, job, table)
+        budgets_and_scores(daemon, job, table)
         recounts(daemon, inputs, floor, table)
         if inputs.next_day:
             later = read_all(inputs.next_day)

@@ -43,7 +43,7 @@ static struct question question_of(struct api_call *call)
         .sees_files = call->caller.role == ACCESS_ADMIN,
         .scheduled = call->config->jobs.scheduled,
 
-        .page = query_declares(query, "limit") ? call_page(call) : (struct page){0},
+        .page = query_declares(query, "offset") ? call_page(call) : (struct page){0},
         .file = text_of(query, "file"),
         .text = wanted_text(query),
         .only = text_of(query, "only"),
@@ -61,20 +61,59 @@ static struct question question_of(struct api_call *call)
     };
 }
 
-/* Answers every route under QUESTION_PATH. The rest of the path names the topic. */
+static bool parse_options(struct api_call *call, cJSON **options, struct error *error)
+{
+    struct span body = call->body.size ? buffer_span(&call->body) : span_of_text("{}");
+
+    return json_parse(body, options, error) ? true : error_wrap(error, "the options");
+}
+
+/* The rest of the path, after QUESTION_PATH, names the topic. */
+static bool ask(struct api_call *call, struct question *question, const cJSON *options,
+                struct error *error)
+{
+    question->options = options;
+    question->result = query_number(&call->query, "result", 0);
+    return subject_ask(question, call->route->path + strlen(QUESTION_PATH), error);
+}
+
 static bool api_question(struct api_call *call, struct error *error)
 {
-    const char *topic = call->route->path + strlen(QUESTION_PATH);
-    struct span body = call->body.size ? buffer_span(&call->body) : span_of_text("{}");
     struct question question = question_of(call);
     cJSON *options;
 
-    if (!json_parse(body, &options, error)) {
-        return error_wrap(error, "the options");
+    if (!parse_options(call, &options, error)) {
+        return false;
     }
-    question.options = options;
-    question.result = query_number(&call->query, "result", 0);
-    bool ok = subject_ask(&question, topic, error);
+    bool ok = ask(call, &question, options, error);
+    cJSON_Delete(options);
+    return ok;
+}
+
+/* Its profiles are too large for a URL, so they stand among the options in the body. */
+static bool api_evaluate(struct api_call *call, struct error *error)
+{
+    enum {
+        LISTED = 5 /* so that the answer fits a code review */
+    };
+    static const char *const own_keys[] = {"profiles", "hold_out"};
+    struct question question = question_of(call);
+    cJSON *options;
+
+    if (!parse_options(call, &options, error)) {
+        return false;
+    }
+    cJSON *evaluation = json_new();
+    for (size_t i = 0; i < COUNT_OF(own_keys); i++) {
+        cJSON *value = cJSON_DetachItemFromObjectCaseSensitive(options, own_keys[i]);
+        if (value) {
+            json_add(evaluation, own_keys[i], value);
+        }
+    }
+    question.evaluation = evaluation;
+    question.page.limit = query_number(&call->query, "limit", LISTED);
+    bool ok = ask(call, &question, options, error);
+    cJSON_Delete(evaluation);
     cJSON_Delete(options);
     return ok;
 }
@@ -141,6 +180,8 @@ const struct api_route questions_routes[] = {
                                           PAGED}},
     {QUESTION("convergence"), .parameters = {SUBJECT}},
     {QUESTION("coverage"), .parameters = {SUBJECT, PAGED}},
+    {"POST", QUESTION_PATH "evaluate", ACCESS_READ_OR_PUBLISH, RUN_QUESTION, .handler = api_evaluate,
+     .body = BODY_REQUEST, .parameters = {SUBJECT, TAKES_UP_TO(MAX_PAGE_ROWS, "limit")}},
     {QUESTION("export"), .content_type = "text/csv; charset=utf-8",
      .parameters = {SUBJECT, TAKES(TEXT, "text"), TAKES(NAME, "only")}},
 

@@ -177,7 +177,7 @@ bool counting_count_devices(struct counting *counting, slot_visitor *visit, void
         counts->packages.at[i].devices = walk.packages.at[i].devices;
     }
     counts->devices = (int64_t)counts->voters.count;
-    counts->recounted |= counting->voters.filtered;
+    counts->recounted |= counting->voters.filtered || counting->inputs->watcher;
     ok = true;
 done:
     vec_free(&walk.packages);
@@ -330,11 +330,25 @@ bool recount_add(struct recount *recount, size_t column, struct span sample, str
     return arena_keep(&recount->sample_bytes, kept, error);
 }
 
-static bool end_device(struct recount *recount, struct error *error)
+static bool cast_votes(const struct counting *counting, struct recount *recount, int64_t device,
+                       size_t column, struct error *error)
+{
+    const struct sample_watcher *watcher = counting->inputs->watcher;
+    struct span sample = recount->samples.at[column];
+
+    if (watcher) {
+        return watcher->see(watcher->context, device, &counting->counts->columns.at[column], sample,
+                            error);
+    }
+    return tally_batch_change(&recount->batch, column, 1, sample, error);
+}
+
+static bool end_device(const struct counting *counting, struct recount *recount, int64_t device,
+                       struct error *error)
 {
     for (size_t i = 0; i < recount->filled.count; i++) {
         size_t column = recount->filled.at[i];
-        if (!tally_batch_change(&recount->batch, column, 1, recount->samples.at[column], error)) {
+        if (!cast_votes(counting, recount, device, column, error)) {
             return false;
         }
         recount->samples.at[column].size = 0;
@@ -355,7 +369,7 @@ static bool recount_voters(struct counting *counting, struct recount *recount, v
         if (!read(context, recount, &voters->at[i], is_last, error)) {
             return false;
         }
-        if (is_last && !end_device(recount, error)) {
+        if (is_last && !end_device(counting, recount, voters->at[i].device, error)) {
             return false;
         }
     }

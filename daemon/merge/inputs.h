@@ -46,11 +46,21 @@ struct kept_file {
     bool is_baseline; /* or else it holds samples */
 };
 
+struct column;
+
+/* Takes the place of a count: it sees each device's sample for each column, once. */
+struct sample_watcher {
+    bool (*see)(void *context, int64_t device, const struct column *column, struct span sample,
+                struct error *error);
+    void *context;
+};
+
 struct inputs {
     struct merge_options *options; /* borrowed */
     const struct stream_kind *kind;
     struct job_key key;
-    struct id_rows subset; /* if set, only these devices take part; sorted */
+    struct id_rows subset;                /* if set, only these devices take part; sorted */
+    const struct sample_watcher *watcher; /* may be NULL */
 
     int64_t build;
     /* The merge's own stream is first. Inputs that come from a result have none. */

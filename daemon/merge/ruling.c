@@ -30,6 +30,12 @@ static const struct {
                        "its name has the share of measured time that --admit-costly asks"},
 };
 
+const char *item_kind_name(enum item_kind kind)
+{
+    static const char *const names[ITEM_KIND_COUNT] = {"method", "class", "preloaded"};
+    return names[kind];
+}
+
 const char *ruling_name(enum ruling ruling)
 {
     return rulings[ruling].name;

@@ -50,6 +50,8 @@ static inline int64_t share_needed(int64_t whole, int64_t share)
     return MAX((share * whole + SHARE_WHOLE - 1) / SHARE_WHOLE, 1);
 }
 
+/* "method", "class" or "preloaded". */
+const char *item_kind_name(enum item_kind kind);
 /* A name for reports, such as "below_threshold". */
 const char *ruling_name(enum ruling ruling);
 /* A clause, such as "it is below the threshold". */

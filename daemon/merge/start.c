@@ -43,6 +43,32 @@ static void drop_option(cJSON *document, const char *key)
     }
 }
 
+/* Returns NULL if no kind has such an option. */
+static const struct field *find_option(const char *key)
+{
+    const struct field *field = NULL;
+
+    for (size_t i = 0; !field && stream_kinds[i]; i++) {
+        field = fields_find(stream_kinds[i]->option_fields, key);
+    }
+    return field;
+}
+
+static bool is_set(const cJSON *value)
+{
+    return value && !cJSON_IsNull(value);
+}
+
+/* A threshold that was meant for a selection without a budget does not suit one with it, nor the reverse. */
+static void drop_replaced(cJSON *inherited, const cJSON *given)
+{
+    const struct field *field = find_option(given->string);
+
+    if (field && field->replaces && is_set(given) != is_set(member(inherited, given->string))) {
+        cJSON_DeleteItemFromObjectCaseSensitive(inherited, field->replaces);
+    }
+}
+
 /*
  * Puts the given options over the inherited ones. Each replaces its namesake, also in every
  * inherited output, and null leaves the default in its place.
@@ -50,8 +76,13 @@ static void drop_option(cJSON *document, const char *key)
 static void override_options(cJSON *inherited, const cJSON *asked)
 {
     const cJSON *given;
+    cJSON *output;
 
     cJSON_ArrayForEach (given, asked) {
+        drop_replaced(inherited, given);
+        cJSON_ArrayForEach (output, member(inherited, "outputs")) {
+            drop_replaced(output, given);
+        }
         drop_option(inherited, given->string);
     }
     /* Only now, so that given outputs keep their own values, and a repeated key is refused. */
@@ -60,16 +91,11 @@ static void override_options(cJSON *inherited, const cJSON *asked)
     }
 }
 
-/* Returns NULL if no option of that name takes files. */
-static const struct field *find_file_option(const char *key)
+static bool takes_files(const char *key)
 {
-    for (size_t i = 0; stream_kinds[i]; i++) {
-        const struct field *field = fields_find(stream_kinds[i]->option_fields, key);
-        if (field && (field->type == &field_file || field->type == &field_files)) {
-            return field;
-        }
-    }
-    return NULL;
+    const struct field *field = find_option(key);
+
+    return field && (field->type == &field_file || field->type == &field_files);
 }
 
 /* Sets `*replacement` to a new item, or leaves it NULL if the file is to stay as it is. */
@@ -110,7 +136,7 @@ static bool rewrite_files(cJSON *object, const cJSON *asked, file_rewriter *rewr
     cJSON *next;
 
     for (cJSON *option = object->child; option; option = next) {
-        bool stays = !member(asked, option->string) && find_file_option(option->string);
+        bool stays = !member(asked, option->string) && takes_files(option->string);
         next = option->next;
         if (stays && !rewrite_option(object, option, rewrite, tx, error)) {
             return false;

@@ -30,6 +30,7 @@ struct question {
     const char *class_name;
     bool cost;
     bool nested;
+    const cJSON *evaluation; /* what the body of `evaluate` has beside the options */
 
     cJSON *answer;
     struct buffer *out; /* for an answer that is not JSON */

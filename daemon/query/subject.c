@@ -1,24 +1,13 @@
 #include "query/subject.h"
 
 #include "base/budget.h"
-#include "base/clock.h"
 #include "base/nearest.h"
-#include "merge/counting.h"
 #include "merge/result_snapshot.h"
 
 static void set_text(cJSON *document, const char *key, const char *text)
 {
     cJSON_DeleteItemFromObjectCaseSensitive(document, key);
     json_text(document, key, text);
-}
-
-/* Whether a rare package was there at all must not show, not even through --special-package. */
-static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
-{
-    for (size_t i = 0; i < counts->packages.count; i++) {
-        struct package *package = &counts->packages.at[i];
-        package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
-    }
 }
 
 /* Fills in what the options leave open. Any fault in them is for their reader to explain. */
@@ -354,18 +343,6 @@ bool subject_ask(struct question *question, const char *topic, struct error *err
     inputs_fini(&subject.inputs);
     options_free(subject.options);
     start_fini(&subject.start);
-    return ok;
-}
-
-bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
-                     struct error *error)
-{
-    subject->inputs.subset = devices;
-    budget_begin_exempt();
-    bool ok = count_merge(counts, subject->question->tx, &subject->inputs, clock_now(), error);
-    budget_end_exempt();
-    subject->inputs.subset = (struct id_rows){0};
-    withhold_packages(counts, subject->question->min_package_devices);
     return ok;
 }
 

@@ -32,6 +32,12 @@ bool subject_ask(struct question *question, const char *topic, struct error *err
 bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
                      struct error *error);
 
+/* Shows the watcher the samples that would be counted, and counts nothing. */
+bool subject_watch_samples(struct subject *subject, struct id_rows devices,
+                           const struct sample_watcher *watcher, struct error *error);
+/* Sorts devices by their names' digests, since those that arrived together are often alike. */
+bool subject_shuffle(const struct subject *subject, struct id_rows devices, struct error *error);
+
 /* Whether the asker may not learn the package's name. */
 bool subject_hides(const struct subject *subject, const struct package *package);
 /* Returns "(hidden)" if so, and NULL if it has no name. */

@@ -64,6 +64,18 @@ bool store_describe_device(struct tx *tx, int64_t device, struct arena *arena,
         INTO_LIST(labels, name, value), arena, error);
 }
 
+bool store_each_label(struct tx *tx, label_visitor *visit, void *context, struct error *error)
+{
+    struct sql_query query =
+        sql_open(tx, SQL("SELECT device, name, value FROM labels ORDER BY name, value"), error);
+    struct device_label row;
+
+    while (sql_next(&query, INTO(&row, device, label.name, label.value), NULL)) {
+        query.failed = !visit(context, &row, error);
+    }
+    return sql_close(&query);
+}
+
 bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor *visit,
                              void *context, struct error *error)
 {

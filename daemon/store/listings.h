@@ -66,6 +66,15 @@ typedef bool named_member_visitor(void *context, const struct named_member *memb
 bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor *visit,
                              void *context, struct error *error);
 
+struct device_label {
+    int64_t device;
+    struct label label;
+};
+
+typedef bool label_visitor(void *context, const struct device_label *row, struct error *error);
+/* Visits every label of every device, with equal labels together. */
+bool store_each_label(struct tx *tx, label_visitor *visit, void *context, struct error *error);
+
 enum {
     MAX_SENDER_REFUSALS = 16,    /* for each token */
     MAX_TOKEN_REFUSALS = 200000, /* of senders that have stored an upload, and again of others */

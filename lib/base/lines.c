@@ -6,7 +6,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    READ_BYTES = 1 << 16
+    READ_BYTES = 1 << 16,
+    STRETCH_BYTES = 256
 };
 
 /* The size of the blank that `text` starts or ends with; zero if there is none. */
@@ -42,12 +43,23 @@ struct span line_trim(struct span text)
     return text;
 }
 
+/* It looks in short stretches, or each line would cost all the text if that has only one sort. */
+static const uint8_t *find_line_end(const uint8_t *at, const uint8_t *end)
+{
+    for (; at < end; at += MIN((size_t)(end - at), STRETCH_BYTES)) {
+        size_t size = MIN((size_t)(end - at), STRETCH_BYTES);
+        const uint8_t *feed = memchr(at, '\n', size);
+        const uint8_t *carriage = memchr(at, '\r', feed ? (size_t)(feed - at) : size);
+        if (carriage || feed) {
+            return carriage ? carriage : feed;
+        }
+    }
+    return end;
+}
+
 static struct span take_line(struct cursor *rest)
 {
-    const uint8_t *end = rest->at;
-    while (end < rest->end && *end != '\n' && *end != '\r') {
-        end++;
-    }
+    const uint8_t *end = find_line_end(rest->at, rest->end);
     struct span line = cursor_take(rest, (size_t)(end - rest->at));
     bool crlf = cursor_left(rest) >= 2 && end[0] == '\r' && end[1] == '\n';
     cursor_take(rest, MIN(cursor_left(rest), crlf ? 2U : 1U));

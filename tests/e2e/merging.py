@@ -15,6 +15,7 @@ FILE_OPTIONS = {
     "include",
     "preloaded_baseline",
     "preloaded_classes_denylist",
+    "restrict",
 }
 SWITCHES = {"boot_image_merge", "dm", "force_merge", "inline_caches"}
 

@@ -166,6 +166,11 @@ class Answers(MergeTest):
         self.ask_about_art(tuned, "class_threshold")
         self.ask_about_art({}, "method_threshold", result=3)
         self.call("POST /v1/query/convergence", boot)
+        sized = boot | {"budget_methods": 50, "budget_preloaded": 5, "max_coverage_loss": 100}
+        self.call("POST /v1/merges", sized)
+        self.ask_about_art(sized, "method_threshold")
+        scored = {"profiles": [{"result": 1}, {"files": [sent_file("a.B")]}], "hold_out": 1}
+        self.assertTrue(self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"])
         self.call("GET /v1/unmatched", build="b")
         self.call("GET /v1/devices/profile", build="b", device=profiles[0].stem)
 

@@ -78,6 +78,21 @@ class WalkthroughTest(MergeTest):
         outcomes = {job["build"]: job["outcome"] for job in self.jobs("release")}
         self.assertEqual(outcomes, {"R1": "published", "R2": "published"})
 
+    def test_scores_and_the_recipe_for_ci(self):
+        """The recipe runs over TCP, where it has only the rights of its token."""
+        self.follow("review.md", end="A recipe for CI")
+        sections = {"start": "A recipe for CI", "end": "What a budget buys"}
+        token, recipe = commands_of("review.md", **sections)
+        over_tcp = f"FLEETPROF_SERVER=http://127.0.0.1:{self.daemon.port}\n"
+        output = self.bash(token, over_tcp + recipe)[1]
+        for line in blocks_of("review.md", **sections)[-1][1].splitlines():
+            self.assertIn(line, output)
+        for name in "boot-image-profile.txt", "preloaded-classes":
+            placed = self.folder / "aosp/frameworks/base/config" / name
+            self.assertEqual(placed.read_text(), (self.folder / "result" / name).read_text())
+        self.assertIn("Votes are not boot time", (self.folder / "review.md").read_text())
+        self.bash(over_tcp + recipe)  # as when a pipeline is run again
+
     def make_platform(self):
         jars, _ = simulate(self.folder / "sim")
         other, _ = simulate(self.folder / "other", "--seed=2", "--jars-only")

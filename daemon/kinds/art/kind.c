@@ -315,9 +315,11 @@ static bool text_file(const struct inputs *inputs, size_t number, struct text_fi
 }
 
 static const struct answerer answerers[] = {
-    {"what-if", art_what_if}, {"tree", art_tree},         {"search", art_search},
-    {"why", art_why},         {"packages", art_packages}, {"convergence", art_convergence},
-    {"export", art_export},   {"coverage", art_coverage}, {0},
+    {"what-if", art_what_if},   {"tree", art_tree},
+    {"search", art_search},     {"why", art_why},
+    {"packages", art_packages}, {"convergence", art_convergence},
+    {"export", art_export},     {"coverage", art_coverage},
+    {"evaluate", art_evaluate}, {0},
 };
 
 /* clang-format off */

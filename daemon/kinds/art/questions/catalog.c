@@ -176,7 +176,6 @@ struct amount catalog_measure_all(struct catalog *catalog)
 
 void finding_describe(struct catalog *catalog, const struct finding *finding, cJSON *object)
 {
-    static const char *const kinds[] = {"method", "class", "preloaded"};
     const struct item *item = &finding->item;
     const struct verdict *verdict = &finding->verdict;
     const struct backing *backings =
@@ -189,7 +188,7 @@ void finding_describe(struct catalog *catalog, const struct finding *finding, cJ
             letters[size++] = FLAG_LETTERS[bit];
         }
     }
-    json_text(object, "kind", kinds[item->kind]);
+    json_text(object, "kind", item_kind_name(item->kind));
     json_text(object, "name", name);
     json_text(object, "java_name", java_name(name, &catalog->spare));
     json_text(object, "jar", item->unit->dex->jar);

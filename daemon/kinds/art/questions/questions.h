@@ -6,7 +6,7 @@
 
 typedef bool art_answerer(struct subject *subject, struct error *error);
 art_answerer art_what_if, art_tree, art_search, art_why, art_packages, art_convergence, art_export,
-    art_coverage;
+    art_coverage, art_evaluate;
 
 /* For struct stream_kind. */
 bool art_knows_app(const struct question *question, int64_t build, const char *package,

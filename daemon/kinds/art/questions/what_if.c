@@ -1,6 +1,5 @@
 /* Measures a selection, and how it changes with one threshold or with more devices. */
 #include "base/budget.h"
-#include "base/digest.h"
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
@@ -136,11 +135,8 @@ static void warn(const struct catalog *catalog, cJSON *warnings)
     if (art_matches_too_few(&subject->inputs, &subject->counts)) {
         json_text(warnings, NULL, "a merge would be held, as too few samples match the jars");
     }
-    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        if (contest_overflows(&catalog->ranking.contests[kind])) {
-            json_text(warnings, NULL,
-                      "a merge would be held, as what is forced in is over the budget");
-        }
+    if (ranking_overflows(&catalog->ranking)) {
+        json_text(warnings, NULL, "a merge would be held, as what is forced in is over the budget");
     }
     for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
         warn_if_absent(subject, criteria->options.special_packages.at[i].name, warnings);
@@ -189,41 +185,6 @@ struct subset_point {
     int64_t other_votes;   /* from the devices outside the subset */
     int64_t covered_votes; /* those of them that are for its selected lines */
 };
-
-struct hashed_device {
-    uint64_t hash;
-    int64_t device;
-};
-
-static int compare_hashes(const void *left, const void *right)
-{
-    return COMPARE(((const struct hashed_device *)left)->hash,
-                   ((const struct hashed_device *)right)->hash);
-}
-
-/* Sorts by the names' digests, since devices that arrived together are often alike. */
-static bool shuffle(struct tx *tx, struct id_rows devices, struct arena *arena, struct error *error)
-{
-    struct hashed_device *hashed = arena_array(arena, devices.count, sizeof *hashed);
-
-    if (!hashed) {
-        return error_no_memory(error);
-    }
-    for (size_t i = 0; i < devices.count; i++) {
-        const char *name;
-        if (!store_name_device(tx, devices.at[i], arena, &name, error)) {
-            return false;
-        }
-        struct digest digest = digest_of(span_of_text(name ? name : ""));
-        digest.hex[2 * sizeof(uint64_t)] = '\0';
-        hashed[i] = (struct hashed_device){strtoull(digest.hex, NULL, 16), devices.at[i]};
-    }
-    qsort(hashed, devices.count, sizeof *hashed, compare_hashes);
-    for (size_t i = 0; i < devices.count; i++) {
-        devices.at[i] = hashed[i].device;
-    }
-    return true;
-}
 
 static void compare_subset(struct catalog *part, struct catalog *whole, struct subset_point *point)
 {
@@ -315,10 +276,7 @@ static bool answer_convergence(struct catalog *whole, struct error *error)
     all->amount = catalog_measure_all(whole);
     all->shared = amount_lines(all->amount);
     while (devices.count > 1 && first > points) {
-        budget_begin_exempt();
-        bool shuffled = shuffle(question->tx, devices, &whole->arena, error);
-        budget_end_exempt();
-        if (!shuffled) {
+        if (!subject_shuffle(whole->subject, devices, error)) {
             return false;
         }
         devices.count = MIN(devices.count / 2, MAX_SUBSET);

@@ -211,6 +211,12 @@ bool ranking_make(struct ranking *ranking, struct judge *judge, const struct nam
     return budget_check(error);
 }
 
+bool ranking_overflows(const struct ranking *ranking)
+{
+    return contest_overflows(&ranking->contests[ITEM_METHOD]) ||
+           contest_overflows(&ranking->contests[ITEM_PRELOADED]);
+}
+
 struct load ranking_needed_by(const struct ranking *ranking, enum item_kind kind, const char *name)
 {
     const struct contest *contest = &ranking->contests[kind];

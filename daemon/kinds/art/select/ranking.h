@@ -64,6 +64,7 @@ bool ranking_make(struct ranking *ranking, struct judge *judge, const struct nam
 void ranking_refill(struct ranking *ranking, struct judge *judge);
 void ranking_fini(struct ranking *ranking);
 
+bool ranking_overflows(const struct ranking *ranking);
 /* A budget that has room for this line, which competes, and for all that come before it. */
 struct load ranking_needed_by(const struct ranking *ranking, enum item_kind kind, const char *name);
 
