@@ -59,7 +59,8 @@ static bool is_set(const cJSON *value)
     return value && !cJSON_IsNull(value);
 }
 
-/* A threshold that was meant for a selection without a budget does not suit one with it, nor the reverse. */
+/* A threshold that was meant for a selection without a budget does not suit one with it, nor the
+ * reverse. */
 static void drop_replaced(cJSON *inherited, const cJSON *given)
 {
     const struct field *field = find_option(given->string);

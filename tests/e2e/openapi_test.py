@@ -170,7 +170,9 @@ class Answers(MergeTest):
         self.call("POST /v1/merges", sized)
         self.ask_about_art(sized, "method_threshold")
         scored = {"profiles": [{"result": 1}, {"files": [sent_file("a.B")]}], "hold_out": 1}
-        self.assertTrue(self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"])
+        self.assertTrue(
+            self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"]
+        )
         self.call("GET /v1/unmatched", build="b")
         self.call("GET /v1/devices/profile", build="b", device=profiles[0].stem)
 

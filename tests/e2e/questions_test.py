@@ -144,7 +144,7 @@ class Options(QuestionTest):
         self.assertEqual(published, [(predicted["methods"], predicted["classes"])] * 2)
 
     def test_a_result_takes_other_thresholds_but_no_other_samples(self):
-        self.boot(class_threshold=70)
+        self.boot(class_threshold=70, preloaded_class_threshold=5)
         then = self.ask("what-if", "--class-threshold=70", "--method-threshold=40")
         self.send(self.profiles[0], device="later")
         now = self.daemon.json("what-if", "--result=1", "--method-threshold=40")
