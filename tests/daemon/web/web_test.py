@@ -291,13 +291,13 @@ class Fleet(PageTest):
         browser.click("Use the live samples")
         self.assertEqual(browser.text("h2 .badge"), "in")
 
-        self.visit("search", build=BUILD, result=self.strict, text=descriptor, only="in")
-        browser.click("Export CSV")
-        self.assertEqual(browser.saved("votes.csv").count(b"\n"), 1)
-
         browser.click("← Search")
         browser.press(Keys.END, "x", Keys.ENTER)
         self.assertIn("The nearest names", browser.text(".empty"))
+
+        self.visit("search", build=BUILD, result=self.strict, text=descriptor, only="in")
+        browser.click("Export CSV")
+        self.assertEqual(browser.saved("votes.csv").count(b"\n"), 1)
 
     def test_a_list_keeps_its_page_and_its_focus(self):
         self.visit("search", build=BUILD)
