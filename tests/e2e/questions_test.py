@@ -145,7 +145,8 @@ class Options(QuestionTest):
 
     def test_a_result_takes_other_thresholds_but_no_other_samples(self):
         self.boot(class_threshold=70, preloaded_class_threshold=5)
-        then = self.ask("what-if", "--class-threshold=70", "--method-threshold=40")
+        kept = "--class-threshold=70", "--preloaded-class-threshold=5"
+        then = self.ask("what-if", *kept, "--method-threshold=40")
         self.send(self.profiles[0], device="later")
         now = self.daemon.json("what-if", "--result=1", "--method-threshold=40")
         self.assertEqual(now, then | {"result": 1, "command": now["command"]})
