@@ -33,16 +33,6 @@ static cJSON *member(const cJSON *object, const char *key)
     return cJSON_GetObjectItemCaseSensitive(object, key);
 }
 
-static void drop_option(cJSON *document, const char *key)
-{
-    cJSON *output;
-
-    cJSON_DeleteItemFromObjectCaseSensitive(document, key);
-    cJSON_ArrayForEach (output, member(document, "outputs")) {
-        cJSON_DeleteItemFromObjectCaseSensitive(output, key);
-    }
-}
-
 /* Returns NULL if no kind has such an option. */
 static const struct field *find_option(const char *key)
 {
@@ -81,10 +71,14 @@ static void override_options(cJSON *inherited, const cJSON *asked)
 
     cJSON_ArrayForEach (given, asked) {
         drop_replaced(inherited, given);
+        cJSON_DeleteItemFromObjectCaseSensitive(inherited, given->string);
         cJSON_ArrayForEach (output, member(inherited, "outputs")) {
             drop_replaced(output, given);
+            if (member(output, given->string)) {
+                cJSON_DeleteItemFromObjectCaseSensitive(output, given->string);
+                json_add(output, given->string, cJSON_Duplicate(given, true));
+            }
         }
-        drop_option(inherited, given->string);
     }
     /* Only now, so that given outputs keep their own values, and a repeated key is refused. */
     cJSON_ArrayForEach (given, asked) {
@@ -448,7 +442,7 @@ static bool start_live(struct start *start, bool is_question, struct tx *tx, str
     }
     /* A question that has inherited by its `job` is from now on the same as one that says so. */
     if (ok && start_inherits(start) && !request.from_job && request.from_result == NOT_SET) {
-        drop_option(start->document, "from_job");
+        cJSON_DeleteItemFromObjectCaseSensitive(start->document, "from_job");
         json_text(start->document, "from_job", request.job);
     }
     arena_fini(&request.arena);
@@ -514,7 +508,7 @@ bool start_within_result(struct start *start, int64_t result, cJSON *kept, struc
         }
     }
     override_options(kept, start->asked);
-    drop_option(kept, "from_result");
+    cJSON_DeleteItemFromObjectCaseSensitive(kept, "from_result");
     json_integer(kept, "from_result", result);
     return true;
 }

@@ -99,7 +99,7 @@ static void add_options(struct invocation *invocation, const cJSON *options, con
 
     cJSON_ArrayForEach (option, options) {
         const char *key = option->string;
-        bool is_given = member(asked, defaults ? "outputs" : key) != NULL;
+        bool is_given = member(asked, key) || (defaults && member(asked, "outputs"));
         bool comes_last = strcmp(key, "outputs") == 0 && cJSON_IsArray(option);
         if (comes_last || member(out, key) || !is_needed(invocation, option, defaults)) {
             continue;
