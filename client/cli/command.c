@@ -8,6 +8,7 @@
 
 #include <assert.h>
 
+#include "base/shell.h"
 #include "merge_options.h"
 #include "transfer.h"
 
@@ -68,6 +69,25 @@ struct cli_parser {
 char *option_key(const char *name)
 {
     return replaced(name, '-', '_');
+}
+
+const char *command_words(const cJSON *options)
+{
+    const char *words = "";
+    const cJSON *option = NULL;
+
+    cJSON_ArrayForEach (option, options) {
+        const char *name = format("--%s", replaced(option->string, '_', '-'));
+        const cJSON *value = NULL;
+        if (cJSON_IsTrue(option)) {
+            words = format("%s %s", words, name);
+        }
+        words = format("%s%s", words, shell_option(name, cJSON_GetStringValue(option)).text);
+        cJSON_ArrayForEach (value, option) {
+            words = format("%s%s", words, shell_option(name, cJSON_GetStringValue(value)).text);
+        }
+    }
+    return words;
 }
 
 static void add_group(struct grouped_options *options, const char *group,

@@ -125,6 +125,9 @@ void command_allow_only(const struct cli_call *call, const char *mode, const cha
 /* Shows the answer of any route that removes something. */
 void show_removed(const cJSON *answer);
 
+/* Options as they are written for a shell, each after a blank. Only texts and switches. */
+const char *command_words(const cJSON *options);
+
 /* An option's name as a key in JSON, with underscores for dashes. */
 char *option_key(const char *name);
 

@@ -6,6 +6,7 @@
  * the fetch starts over. With a glob of apps, each app's result goes into a folder of its own.
  */
 #include "base/pattern.h"
+#include "base/shell.h"
 #include "base/utf8.h"
 #include "command.h"
 #include "files.h"
@@ -424,7 +425,8 @@ static enum exit_status merge_run(const struct cli_call *call)
     }
     output_json(report);
     if (stale) {
-        complain("the merge is empty; 'fleetprof fetch' gets the job's older result");
+        complain("the merge is empty; `fleetprof fetch%s%s` gets the job's older result",
+                 command_words(selectors), shell_option("--out", folder).text);
         return STATUS_FAILED;
     }
     if (same(json_string(report, "outcome", ""), "held")) {

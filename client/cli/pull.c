@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "command.h"
 #include "files.h"
 #include "sender.h"
@@ -132,7 +133,8 @@ static enum exit_status upload(const struct cli_call *call, const char *path, bo
     upload_run_send(&run);
     json_copy_members(result, run.files->child);
     if (run.failure.status != STATUS_OK) {
-        complain("the profile is kept as %s; send it with 'fleetprof submit'", path);
+        complain("the profile is kept as %s; send it with `fleetprof submit%s%s`", path,
+                 command_words(call->parameters), shell_operand(path).text);
         return run.failure.status;
     }
     if (temporary) {

@@ -19,12 +19,6 @@ struct attention_list {
     struct buffer command; /* of the next item */
 };
 
-static void add_option(struct attention_list *list, const char *option, const char *value)
-{
-    buffer_printf(&list->command, " --%s%c", option, *value == '-' ? '=' : ' ');
-    shell_append(&list->command, span_of_text(value));
-}
-
 /* Adds an item with the command built so far, and empties that. The caller adds the message. */
 static cJSON *add_item(struct attention_list *list, const char *kind, struct job_key key,
                        int64_t result)
@@ -43,28 +37,28 @@ static cJSON *add_item(struct attention_list *list, const char *kind, struct job
 static void add_job(struct attention_list *list, const struct job_key *key, bool held,
                     const char *reason, int64_t held_result)
 {
-    const struct stream_kind *kind = stream_kind_find(key->kind);
+    const char *options = call_job_options(list->call, key);
+    const char *advice = held_result ? " Release it if it is right, or else delete it with"
+                                     : " Mend that and merge again, or end the hold with";
 
-    buffer_text(&list->command, held_result ? "fleetprof release" : "fleetprof jobs");
-    add_option(list, "build", key->build);
-    if (held_result) {
-        add_option(list, "job", key->name);
-        buffer_text(&list->command, kind && kind->boot_image_merge ? " --boot-image-merge" : "");
-        if (kind && kind->format) {
-            add_option(list, "format", kind->format);
-        }
-        if (*key->package) {
-            add_option(list, "package", key->package);
-        }
+    if (!options) {
+        list->command.failed = true;
+        return;
     }
-    const char *advice =
-        held_result
-            ? " Release it if it is right; `fleetprof reject` with the same options deletes it."
-            : " Mend that and merge again, or end the hold with `fleetprof reject`.";
-    json_printf(add_item(list, held ? "held" : "job_failed", *key, held_result), "message",
-                "Job %s %s for build %s%s%s: %s%s", key->name, held ? "is held" : "failed",
-                key->build, *key->package ? " and package " : "", key->package, reason,
-                held ? advice : "");
+    if (held_result) {
+        buffer_printf(&list->command, "fleetprof release%s", options);
+    } else {
+        buffer_printf(&list->command, "fleetprof jobs%s", shell_option("--build", key->build).text);
+    }
+    cJSON *item = add_item(list, held ? "held" : "job_failed", *key, held_result);
+    const char *and_package = *key->package ? " and package " : "";
+    if (held) {
+        json_printf(item, "message", "Job %s is held for build %s%s%s: %s%s `fleetprof reject%s`.",
+                    key->name, key->build, and_package, key->package, reason, advice, options);
+    } else {
+        json_printf(item, "message", "Job %s failed for build %s%s%s: %s", key->name, key->build,
+                    and_package, key->package, reason);
+    }
 }
 
 /* Failures and holds are counted apart, so that neither crowds the other out. */
@@ -137,10 +131,8 @@ static bool add_builds(struct attention_list *list, struct error *error)
             return false;
         }
         if (stream.id) {
-            buffer_printf(&list->command, "fleetprof build add %s",
-                          *build->name == '-' ? "-- " : "");
-            shell_append(&list->command, span_of_text(build->name));
-            buffer_text(&list->command, " boot.zip");
+            buffer_printf(&list->command, "fleetprof build add%s boot.zip",
+                          shell_operand(build->name).text);
             json_printf(add_item(list, "no_jars", (struct job_key){.build = build->name}, 0),
                         "message", "Build %s has boot profiles, but no jars to name their items.",
                         build->name);
@@ -235,22 +227,22 @@ static bool add_spent_tokens(struct attention_list *list, struct error *error)
 /* Neither command lets the device in, since that may spoil the next result. */
 static void add_aside_device(struct attention_list *list, const struct aside_row *device)
 {
+    struct shell_words name = shell_operand(device->name);
+
     if (device->by_admin) {
-        buffer_text(&list->command, "fleetprof devices");
-        add_option(list, "match", device->name);
+        buffer_printf(&list->command, "fleetprof devices%s",
+                      shell_option("--match", device->name).text);
         json_printf(add_item(list, "set_aside", (struct job_key){0}, 0), "message",
-                    "The device %s is set aside by an admin, until `fleetprof device reset` or "
-                    "`fleetprof device remove`.%s%s",
-                    device->name, *device->reason ? " " : "", device->reason);
+                    "The device %s is set aside by an admin, until `fleetprof device reset%s` or "
+                    "`fleetprof device remove%s`.%s%s",
+                    device->name, name.text, name.text, *device->reason ? " " : "", device->reason);
         return;
     }
-    buffer_printf(&list->command, "fleetprof device set-aside %s",
-                  *device->name == '-' ? "-- " : "");
-    shell_append(&list->command, span_of_text(device->name));
+    buffer_printf(&list->command, "fleetprof device set-aside%s", name.text);
     json_printf(add_item(list, "set_aside", (struct job_key){.build = device->build}, 0), "message",
                 "The device %s is set aside on build %s. %s If it is sound, `fleetprof device "
-                "admit` lets it in. If it is faulty, keep it out of all merges.",
-                device->name, device->build, device->reason);
+                "admit%s` lets it in. If it is faulty, keep it out of all merges.",
+                device->name, device->build, device->reason, name.text);
 }
 
 static bool add_set_aside(struct attention_list *list, struct error *error)

@@ -481,9 +481,13 @@ static bool set_pin(struct api_call *call, bool pinned, struct error *error)
         return false;
     }
     if (result.held) {
+        const char *options = call_job_options(call, &result.key);
+        if (!options) {
+            return error_no_memory(error);
+        }
         return error_set(error, ERROR_CONFLICT,
-                         "result %lld is held at a gate; `fleetprof release` publishes it",
-                         (long long)result.id);
+                         "result %lld is held at a gate; `fleetprof release%s` publishes it",
+                         (long long)result.id, options);
     }
     json_integer(call->json, "id", result.id);
     json_bool(call->json, "pinned", pinned);

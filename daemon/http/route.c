@@ -1,6 +1,8 @@
 /* Lists the tables of routes and finds a request's row. The rest is what the handlers share. */
 #include "http/route.h"
 
+#include "base/shell.h"
+
 #include <assert.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -202,4 +204,15 @@ void describe_job_key(const struct job_key *key, cJSON *entry)
     json_text(entry, "build", key->build);
     json_text(entry, "kind", key->kind);
     json_text(entry, "package", text_or_null(key->package));
+}
+
+const char *call_job_options(struct api_call *call, const struct job_key *key)
+{
+    const struct stream_kind *kind = stream_kind_find(key->kind);
+
+    return arena_printf(&call->arena, "%s%s%s%s%s", shell_option("--build", key->build).text,
+                        shell_option("--job", key->name).text,
+                        kind && kind->boot_image_merge ? " --boot-image-merge" : "",
+                        shell_option("--format", kind ? kind->format : NULL).text,
+                        shell_option("--package", key->package).text);
 }

@@ -146,6 +146,8 @@ bool describe_build(struct api_call *call, const struct build_row *build, cJSON 
                     struct error *error);
 void describe_labels(struct label_rows labels, cJSON *entry);
 void describe_job_key(const struct job_key *key, cJSON *entry);
+/* The options by which a command names the job, each after a blank; NULL if memory runs out. */
+const char *call_job_options(struct api_call *call, const struct job_key *key);
 
 /* The store's empty text is null in JSON. */
 static inline const char *text_or_null(const char *text)

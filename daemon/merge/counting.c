@@ -285,7 +285,7 @@ bool counting_slot_of_sample(const struct counting *counting, size_t source, int
     *slot = found && found->package != NOWHERE ? found : NULL;
     if (found && found->devices == 0) {
         return error_set(error, ERROR_CORRUPT,
-                         "a device's roster lacks a sample; run `fleetprof-tool verify`");
+                         "a device's roster lacks a sample; run `fleetprof-tool verify DATA_DIR`");
     }
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "base/nearest.h"
+#include "base/shell.h"
 #include "merge/result_snapshot.h"
 
 static void set_text(cJSON *document, const char *key, const char *text)
@@ -66,21 +67,29 @@ static bool check_samples(const struct subject *subject, struct error *error)
 {
     const struct job_key *key = &subject->inputs.key;
     const struct merge_counts *counts = &subject->counts;
+    struct shell_words build = shell_option("--build", key->build);
+    bool spans_packages = subject->inputs.kind->spans_packages;
     bool is_empty = counts->columns.count == 0;
 
     /* A rare package gets the same answer as one that is not there. */
     if (*key->package && (is_empty || counts->devices < subject->question->min_package_devices)) {
         return error_set(error, ERROR_NOT_FOUND,
                          "build \"%s\" has no %s samples of the package \"%s\" that count; "
-                         "`fleetprof %s` lists those that do",
+                         "`fleetprof %s%s` lists those that do",
                          key->build, key->kind, key->package,
-                         subject->inputs.kind->spans_packages ? "packages" : "builds");
+                         spans_packages ? "packages" : "builds", spans_packages ? build.text : "");
+    }
+    if (is_empty && counts->devices_seen) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "build \"%s\" has no %s samples that match its jars; `fleetprof devices "
+                         "--unmatched%s` says why",
+                         key->build, key->kind, build.text);
     }
     if (is_empty) {
-        return error_set(
-            error, ERROR_NOT_FOUND, "build \"%s\" has no %s samples %s", key->build, key->kind,
-            counts->devices_seen ? "that match its jars; `fleetprof devices --unmatched` says why"
-                                 : "to select from; `fleetprof submit` sends some");
+        return error_set(error, ERROR_NOT_FOUND,
+                         "build \"%s\" has no %s samples to select from; `fleetprof submit` sends "
+                         "some",
+                         key->build, key->kind);
     }
     return true;
 }

@@ -107,8 +107,9 @@ static bool visit_entries(struct span entries, int64_t shard, blob_visitor *visi
         uint64_t samples = cursor_varint(&in);
         struct span blob = cursor_take(&in, cursor_varint(&in));
         if (in.overrun || slot / SHARD_SLOTS != (uint64_t)shard || samples > 2) {
-            return error_set(error, ERROR_CORRUPT,
-                             "the journal is damaged; run `fleetprof-tool verify --rebuild`");
+            return error_set(
+                error, ERROR_CORRUPT,
+                "the journal is damaged; run `fleetprof-tool verify --rebuild DATA_DIR`");
         }
         ok =
             visit(context, &(struct blob_row){(int64_t)slot, (int64_t)samples - 1, 0, blob}, error);

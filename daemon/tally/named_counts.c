@@ -20,7 +20,7 @@ struct named_writer {
 static bool damaged(struct error *error)
 {
     return error_set(error, ERROR_CORRUPT,
-                     "a stored sample or tally is damaged; run `fleetprof-tool verify`");
+                     "a stored sample or tally is damaged; run `fleetprof-tool verify DATA_DIR`");
 }
 
 static struct named_writer begin_blob(struct buffer *out, size_t weights, struct span recordings)

@@ -309,8 +309,9 @@ static bool check_read(bool had_memory, const struct cursor *in, struct error *e
         return error_no_memory(error);
     }
     if (in->overrun) {
-        return error_set(error, ERROR_CORRUPT,
-                         "a stored sample or tally is damaged; run `fleetprof-tool verify`");
+        return error_set(
+            error, ERROR_CORRUPT,
+            "a stored sample or tally is damaged; run `fleetprof-tool verify DATA_DIR`");
     }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "base/shell.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 void shell_append(struct buffer *out, struct span word)
 {
@@ -25,4 +26,33 @@ void shell_append_option(struct buffer *out, const char *option, const char *val
 {
     buffer_printf(out, " %s%c", option, *value == '-' ? '=' : ' ');
     shell_append(out, span_of_text(value));
+}
+
+static struct shell_words take_words(struct buffer *buffer)
+{
+    struct shell_words words;
+    const char *text = buffer_string(buffer);
+
+    (void)snprintf(words.text, sizeof words.text, "%s", text ? text : "");
+    buffer_fini(buffer);
+    return words;
+}
+
+struct shell_words shell_option(const char *option, const char *value)
+{
+    struct buffer text = {0};
+
+    if (value && *value) {
+        shell_append_option(&text, option, value);
+    }
+    return take_words(&text);
+}
+
+struct shell_words shell_operand(const char *word)
+{
+    struct buffer text = {0};
+
+    buffer_text(&text, *word == '-' ? " -- " : " ");
+    shell_append(&text, span_of_text(word));
+    return take_words(&text);
 }

@@ -142,7 +142,7 @@ class Results(HistoryTest):
 
     def test_a_held_result_cannot_be_pinned(self):
         self.boot(status=1, min_devices=9)
-        self.assertIn("`fleetprof release`", self.text("pin", 1, status=1))
+        self.assertIn("`fleetprof release --build b", self.text("pin", 1, status=1))
         self.assertEqual(self.states(), {1: (False, False)})
 
     def test_polling_by_entity_tag(self):

@@ -7,6 +7,7 @@
 #include "art/art_file.h"
 #include "art/profile_read.h"
 #include "base/lines.h"
+#include "base/shell.h"
 #include "ingest/draft.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/count/counter.h"
@@ -155,8 +156,8 @@ static bool read_code(struct tx *tx, void *context, struct error *error)
     if (art->code.own.count == 0) {
         return error_set(error, ERROR_BAD_FILE,
                          "this is a text profile, which needs its dex files: register them first "
-                         "with `fleetprof build add %s%s%s JAR...`%s",
-                         upload->build, *package ? " --package " : "", package,
+                         "with `fleetprof build add%s%s JAR...`%s",
+                         shell_option("--package", package).text, shell_operand(upload->build).text,
                          *package || upload->boot ? "" : ", or name the app with --package");
     }
     return true;

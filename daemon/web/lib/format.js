@@ -115,6 +115,17 @@ export const message = (text) => h("bdi", { class: "long" },
   sentence(text).split(/`(fleetprof [^`]*)`/).map((part, i) => (i % 2 ? code(part) : part)));
 
 /** @param {string} word */
-export function shellWord(word) {
+function shellWord(word) {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`;
 }
+
+/**
+ * An option and its value, which stays one even if it starts with a dash.
+ * @param {string} option
+ * @param {string} value
+ */
+export const shellOption = (option, value) =>
+  `${option}${value.startsWith("-") ? "=" : " "}${shellWord(value)}`;
+
+/** @param {string} word a command's first operand */
+export const shellOperand = (word) => `${word.startsWith("-") ? "-- " : ""}${shellWord(word)}`;

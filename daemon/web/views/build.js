@@ -1,6 +1,6 @@
 // The frame around a build's tabs: it finds the stream, and says what the figures are of.
 import { fill, h } from "../lib/dom.js";
-import { counted, name, shellWord, when } from "../lib/format.js";
+import { counted, name, shellOperand, shellOption, when } from "../lib/format.js";
 import { streamName } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty, panel } from "../lib/panel.js";
@@ -96,7 +96,7 @@ function navigation(scope, tabs) {
 /** @param {Scope} scope */
 function noCode({ build: { name: build } }) {
   return empty("No code is registered for this build.", "Its jars give the methods their names:",
-    `fleetprof build add ${shellWord(build)} boot.zip`);
+    `fleetprof build add ${shellOperand(build)} boot.zip`);
 }
 
 /**
@@ -111,7 +111,7 @@ function frame(page, found, allTabs) {
     return found.streams.length > 0
       ? empty("This build has no such stream.", link(href("build", { build }), "Open the build"))
       : empty("No device has uploaded for this build.", "Send a first profile:",
-        `fleetprof submit --build ${shellWord(build)} --device DEVICE PROFILE`);
+        `fleetprof submit ${shellOption("--build", build)} --device DEVICE PROFILE`);
   }
   const tabs = allTabs.filter(({ kinds, beside }) => kinds.includes(stream.kind) &&
     (!beside || found.streams.some(({ kind }) => kind === beside)));

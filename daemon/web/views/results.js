@@ -1,4 +1,4 @@
-import { count, name, shellWord, when } from "../lib/format.js";
+import { count, name, shellOption, when } from "../lib/format.js";
 import { hasClasses, streamName } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty } from "../lib/panel.js";
@@ -24,7 +24,7 @@ export function results(page) {
 
     return [answer.total, answer.total === 0
       ? empty("No results yet.", "A merge publishes one:",
-        `fleetprof merge --build ${shellWord(build || "BUILD")} --boot-image-merge`)
+        `fleetprof merge ${shellOption("--build", build || "BUILD")} --boot-image-merge`)
       : table(answer.results, [
         ["Result", (row) => link(href("result", { id: row.id }), `Result ${row.id}`), "whole"],
         ["State", states],

@@ -132,7 +132,7 @@ TEST(a_rare_package_is_hidden)
     for (size_t i = 0; i < COUNT_OF(asked); i++) {
         ck_assert_str_eq(show(0, TEXT(ALL ", 'package': '%s'", asked[i]), 2, keys),
                          TEXT("build \"b\" has no all samples of the package \"%s\" that count; "
-                              "`fleetprof packages` lists those that do",
+                              "`fleetprof packages --build b` lists those that do",
                               asked[i]));
     }
 

@@ -313,7 +313,7 @@ static bool collect(struct counter *counter, struct tally *sum, struct error *er
     }
     if (bits > INT32_MAX) {
         return error_set(error, ERROR_CORRUPT,
-                         "a tally fell below zero; run `fleetprof-tool verify --rebuild`");
+                         "a tally fell below zero; run `fleetprof-tool verify --rebuild DATA_DIR`");
     }
     /* All is in order, so this only drops the names that lost their last vote. */
     return sum->items.names.count > 0 ? items_normalize(&sum->items, error) : true;

@@ -1,5 +1,6 @@
 #include "kinds/art/count/sources.h"
 
+#include "base/shell.h"
 #include "kinds/art/count/app_code.h"
 
 bool art_lack_code(const struct inputs *inputs, const char *build, const char *need,
@@ -8,8 +9,9 @@ bool art_lack_code(const struct inputs *inputs, const char *build, const char *n
     const char *package = inputs_stream_package(inputs);
     return error_set(error, ERROR_INVALID,
                      "build \"%s\" has no registered jars, which %s needs; run `fleetprof build "
-                     "add %s%s%s JAR...`",
-                     build, need, build, *package ? " --package " : "", package);
+                     "add%s%s JAR...`",
+                     build, need, shell_option("--package", package).text,
+                     shell_operand(build).text);
 }
 
 const char *option_needing_code(const struct art_options *options,

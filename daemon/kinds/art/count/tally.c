@@ -116,8 +116,9 @@ bool tally_decode(struct span blob, struct tally *tally, struct error *error)
         }
     }
     if (in.overrun || cursor_left(&in) > 0) {
-        return error_set(error, ERROR_CORRUPT,
-                         "a stored tally is damaged; run `fleetprof-tool verify --rebuild`");
+        return error_set(
+            error, ERROR_CORRUPT,
+            "a stored tally is damaged; run `fleetprof-tool verify --rebuild DATA_DIR`");
     }
     return true;
 }

@@ -159,7 +159,7 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
         return error_set(
             error, ERROR_INVALID,
             "beside the boot jars, no threshold applies to %s; select only its jar, as "
-            "with `fleetprof what-if --jars services.jar`",
+            "with `--jars services.jar`",
             choice->text_file);
     }
     amount_describe(catalog_measure_all(catalog), question->answer);

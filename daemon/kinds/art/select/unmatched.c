@@ -223,12 +223,7 @@ static bool write_register_hint(const struct inputs *inputs, const struct unmatc
     if (boot && !jar_row && span_has_suffix(jar, ".apk")) {
         return false;
     }
-    buffer_text(command, "fleetprof build add ");
-    if (*package) {
-        buffer_text(command, "--package ");
-        shell_append(command, span_of_text(package));
-        buffer_u8(command, ' ');
-    }
+    buffer_printf(command, "fleetprof build add%s ", shell_option("--package", package).text);
     if (boot && jar_row) {
         buffer_text(command, role_switch(jar_row));
     }
