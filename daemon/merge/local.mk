@@ -5,6 +5,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/device_set.c daemon/merge/device_set.h \
 	daemon/merge/expectation.c daemon/merge/expectation.h \
 	daemon/merge/gates.c \
+	daemon/merge/inherited_files.c daemon/merge/inherited_files.h \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \

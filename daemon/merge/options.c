@@ -33,6 +33,13 @@ static const struct stream_kind *find_kind_taking(const char *key)
     return NULL;
 }
 
+const struct field *option_find(const char *key)
+{
+    const struct stream_kind *kind = find_kind_taking(key);
+
+    return kind ? fields_find(kind->option_fields, key) : NULL;
+}
+
 /* An option that would be ignored means that the merge is not the one that was meant. */
 static bool check_foreign_option(const struct stream_kind *kind, const struct stream_kind *owner,
                                  const cJSON *value, struct error *error)

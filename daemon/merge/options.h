@@ -32,6 +32,9 @@ struct option_name {
 /* As a command line spells the key of a row: "--min-devices" for "min_devices". */
 struct option_name option_name_of(const char *key);
 
+/* The row of the first kind that has such an option; NULL if none has. */
+const struct field *option_find(const char *key);
+
 /* Whether the value asks for nothing, so that it does no harm where the option does not apply. */
 bool option_asks_nothing(const struct field *field, const cJSON *value);
 

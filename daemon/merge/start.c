@@ -1,9 +1,8 @@
 #include "merge/start.h"
 
-#include "api/option_file.h"
-#include "base/file.h"
 #include "base/nearest.h"
 #include "base/pattern.h"
+#include "merge/inherited_files.h"
 #include "merge/result_snapshot.h"
 #include "store/listings.h"
 
@@ -28,22 +27,6 @@ const cJSON *find_scheduled_job(const cJSON *scheduled, const char *name)
     return NULL;
 }
 
-static cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
-/* Returns NULL if no kind has such an option. */
-static const struct field *find_option(const char *key)
-{
-    const struct field *field = NULL;
-
-    for (size_t i = 0; !field && stream_kinds[i]; i++) {
-        field = fields_find(stream_kinds[i]->option_fields, key);
-    }
-    return field;
-}
-
 static bool is_set(const cJSON *value)
 {
     return value && !cJSON_IsNull(value);
@@ -53,9 +36,10 @@ static bool is_set(const cJSON *value)
  * reverse. */
 static void drop_replaced(cJSON *inherited, const cJSON *given)
 {
-    const struct field *field = find_option(given->string);
+    const struct field *field = option_find(given->string);
 
-    if (field && field->replaces && is_set(given) != is_set(member(inherited, given->string))) {
+    if (field && field->replaces &&
+        is_set(given) != is_set(json_member(inherited, given->string))) {
         cJSON_DeleteItemFromObjectCaseSensitive(inherited, field->replaces);
     }
 }
@@ -72,9 +56,9 @@ static void override_options(cJSON *inherited, const cJSON *asked)
     cJSON_ArrayForEach (given, asked) {
         drop_replaced(inherited, given);
         cJSON_DeleteItemFromObjectCaseSensitive(inherited, given->string);
-        cJSON_ArrayForEach (output, member(inherited, "outputs")) {
+        cJSON_ArrayForEach (output, json_member(inherited, "outputs")) {
             drop_replaced(output, given);
-            if (member(output, given->string)) {
+            if (json_member(output, given->string)) {
                 cJSON_DeleteItemFromObjectCaseSensitive(output, given->string);
                 json_add(output, given->string, cJSON_Duplicate(given, true));
             }
@@ -86,122 +70,11 @@ static void override_options(cJSON *inherited, const cJSON *asked)
     }
 }
 
-static bool takes_files(const char *key)
-{
-    const struct field *field = find_option(key);
-
-    return field && (field->type == &field_file || field->type == &field_files);
-}
-
-/* Sets `*replacement` to a new item, or leaves it NULL if the file is to stay as it is. */
-typedef bool file_rewriter(const cJSON *file, struct tx *tx, cJSON **replacement,
-                           struct error *error);
-
-static bool rewrite_option(cJSON *object, cJSON *option, file_rewriter *rewrite, struct tx *tx,
-                           struct error *error)
-{
-    bool is_list = cJSON_IsArray(option);
-    cJSON *next;
-
-    for (cJSON *file = is_list ? option->child : option; file; file = next) {
-        cJSON *replacement = NULL;
-        next = is_list ? file->next : NULL;
-        if (!rewrite(file, tx, &replacement, error)) {
-            cJSON_Delete(replacement);
-            return false;
-        }
-        if (!replacement) {
-            continue;
-        }
-        /* The replacement takes over the key, if there is one. */
-        replacement->string = file->string;
-        file->string = NULL;
-        cJSON_ReplaceItemViaPointer(is_list ? option : object, file, replacement);
-    }
-    return true;
-}
-
-/* Visits the inherited files, in the outputs too, but none that a given option will replace. */
-/* NOLINTNEXTLINE(misc-no-recursion): outputs have no outputs */
-static bool rewrite_files(cJSON *object, const cJSON *asked, file_rewriter *rewrite, struct tx *tx,
-                          struct error *error)
-{
-    cJSON *outputs = member(asked, "outputs") ? NULL : member(object, "outputs");
-    cJSON *output;
-    cJSON *next;
-
-    for (cJSON *option = object->child; option; option = next) {
-        bool stays = !member(asked, option->string) && takes_files(option->string);
-        next = option->next;
-        if (stays && !rewrite_option(object, option, rewrite, tx, error)) {
-            return false;
-        }
-    }
-    cJSON_ArrayForEach (output, outputs) {
-        if (!rewrite_files(output, asked, rewrite, tx, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* The configuration's paths are read here, so that those of a request can still be refused. */
-static bool read_from_disk(const cJSON *file, struct tx *tx, cJSON **replacement,
-                           struct error *error)
-{
-    const char *path = cJSON_GetStringValue(file);
-    struct buffer content = {0};
-
-    (void)tx;
-    if (!path || span_has_prefix(span_of_text(path), STORED_PREFIX)) {
-        return true;
-    }
-    bool ok = file_read(path, MAX_OPTION_FILE_BYTES, &content, error);
-    if (ok) {
-        struct option_file read = {.content = buffer_span(&content)};
-        *replacement = json_new();
-        json_text(*replacement, "name", path);
-        json_bool(*replacement, FILE_WAS_ON_DISK, true);
-        option_files_embed((struct option_files){&read, 1}, *replacement);
-        ok = member(*replacement, "base64") ? true : error_no_memory(error);
-    }
-    buffer_fini(&content);
-    return ok;
-}
-
-/*
- * A stored file's name stands for its newest version: a class that was added to the denylist must
- * not come back. If the file has been removed, the result's copy serves.
- */
-static bool name_stored_file(const cJSON *file, struct tx *tx, cJSON **replacement,
-                             struct error *error)
-{
-    const char *name = json_member_text(file, "name");
-    struct buffer text = {0};
-    bool is_stored;
-
-    if (!name || !member(file, "version")) {
-        return true;
-    }
-    if (!store_has_file(tx, name, &is_stored, error)) {
-        return false;
-    }
-    if (!is_stored) {
-        *replacement = cJSON_Duplicate(file, true);
-        cJSON_DeleteItemFromObjectCaseSensitive(*replacement, "version");
-    } else {
-        buffer_printf(&text, STORED_PREFIX "%s", name);
-        *replacement = text.failed ? NULL : cJSON_CreateString(buffer_string(&text));
-        buffer_fini(&text);
-    }
-    return *replacement ? true : error_no_memory(error);
-}
-
 /* Whether the given options leave an inherited merge of this kind one of this kind. */
 static bool keeps_kind(const cJSON *asked, const struct stream_kind *kind)
 {
-    const cJSON *boot = member(asked, "boot_image_merge");
-    const cJSON *format = member(asked, "format");
+    const cJSON *boot = json_member(asked, "boot_image_merge");
+    const cJSON *format = json_member(asked, "format");
 
     return kind == stream_kind_for(boot ? cJSON_IsTrue(boot) : kind->boot_image_merge,
                                    format ? cJSON_GetStringValue(format) : kind->format);
@@ -209,7 +82,7 @@ static bool keeps_kind(const cJSON *asked, const struct stream_kind *kind)
 
 static const struct stream_kind *kind_of(const cJSON *options)
 {
-    return stream_kind_for(cJSON_IsTrue(member(options, "boot_image_merge")),
+    return stream_kind_for(cJSON_IsTrue(json_member(options, "boot_image_merge")),
                            json_member_text(options, "format"));
 }
 
@@ -252,11 +125,11 @@ static bool inherit_job(struct start *start, const cJSON *job, struct tx *tx, st
     cJSON_DeleteItemFromObjectCaseSensitive(start->document, "name");
     cJSON_DeleteItemFromObjectCaseSensitive(start->document, "every");
     bool needs_build =
-        !member(start->asked, "build") && pattern_is_glob(json_member_text(job, "build"));
+        !json_member(start->asked, "build") && pattern_is_glob(json_member_text(job, "build"));
     if (needs_build && !choose_build(start->document, tx, arena, error)) {
         return false;
     }
-    return rewrite_files(start->document, start->asked, read_from_disk, tx, error);
+    return inherit_job_files(start->document, start->asked, error);
 }
 
 static bool inherit_result(struct start *start, int64_t result, struct tx *tx, struct arena *arena,
@@ -274,7 +147,7 @@ static bool inherit_result(struct start *start, int64_t result, struct tx *tx, s
                          "result %lld is a %s one, so its options fit no other kind of merge",
                          (long long)result, kind->name);
     }
-    return rewrite_files(start->document, start->asked, name_stored_file, tx, error);
+    return inherit_result_files(start->document, start->asked, tx, error);
 }
 
 /* How near a result of the job is to what was asked for; 0 if it is of another kind. */
@@ -324,7 +197,7 @@ static bool find_last_result(const cJSON *asked, const char *job, struct tx *tx,
         }
     }
     *found = best ? best->id : 0;
-    return has_rival && !member(asked, "package") ? refuse_many_apps(job, error) : true;
+    return has_rival && !json_member(asked, "package") ? refuse_many_apps(job, error) : true;
 }
 
 /* Inherits nothing if there is no such job, of the kind that was asked for. */
@@ -459,7 +332,7 @@ bool start_question(struct start *start, struct tx *tx, struct error *error)
     if (!start_live(start, true, tx, error)) {
         return false;
     }
-    bool has_many_apps = start->job && !member(start->asked, "package") &&
+    bool has_many_apps = start->job && !json_member(start->asked, "package") &&
                          pattern_is_glob(json_member_text(start->job, "package"));
     if (has_many_apps && !kind_of(start->job)->spans_packages) {
         return refuse_many_apps(json_member_text(start->job, "name"), error);
@@ -500,7 +373,7 @@ bool start_within_result(struct start *start, int64_t result, cJSON *kept, struc
     }
     cJSON_ArrayForEach (given, start->asked) {
         if (chooses_samples(kind_of(kept), given->string) &&
-            !cJSON_Compare(given, member(kept, given->string), true)) {
+            !cJSON_Compare(given, json_member(kept, given->string), true)) {
             return error_set(error, ERROR_INVALID,
                              "a result's samples are fixed, so its \"%s\" cannot change; leave out "
                              "that option, or give --from-result in place of --result",
@@ -515,7 +388,8 @@ bool start_within_result(struct start *start, int64_t result, cJSON *kept, struc
 
 bool start_withhold_package(const struct start *start, struct error *error)
 {
-    bool is_secret = json_member_text(start->job, "package") && !member(start->asked, "package");
+    bool is_secret =
+        json_member_text(start->job, "package") && !json_member(start->asked, "package");
 
     if (!is_secret || !merge_blames_request(error)) {
         return false;

@@ -10,9 +10,6 @@
 
 #include "merge/options.h"
 
-/* Marks a file in the document that was read from the daemon's disk. Its name is its path. */
-#define FILE_WAS_ON_DISK "on_disk"
-
 /* The caller sets the first two, which it lends, and zeroes the rest. */
 struct start {
     const cJSON *asked;     /* the options that were given, not yet checked */

@@ -10,6 +10,7 @@
 #include "base/pattern.h"
 #include "base/shell.h"
 #include "merge/expectation.h"
+#include "merge/inherited_files.h"
 
 enum {
     MAX_QUOTED_BASE64 = 32 << 10 /* of a file that is written into the job */
@@ -21,11 +22,6 @@ struct invocation {
     const char *missing; /* the name of a file that it has no way to refer to; may be NULL */
 };
 
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 /* A job has the content itself, since it runs on the daemon, and long after the question. */
 static void add_job_file(struct invocation *invocation, const cJSON *file, cJSON *parent,
                          const char *key, bool is_given)
@@ -34,9 +30,9 @@ static void add_job_file(struct invocation *invocation, const cJSON *file, cJSON
     const char *content = json_member_text(file, "base64");
     bool may_see = is_given || invocation->subject->question->sees_files;
 
-    if (member(file, "version")) {
+    if (json_member(file, "version")) {
         json_printf(parent, key, STORED_PREFIX "%s", name);
-    } else if (member(file, FILE_WAS_ON_DISK)) {
+    } else if (json_member(file, FILE_WAS_ON_DISK)) {
         json_text(parent, key, name);
     } else if (!*content || (may_see && strlen(content) <= MAX_QUOTED_BASE64)) {
         cJSON *copy = json_object(parent, key);
@@ -87,7 +83,7 @@ static bool is_needed(const struct invocation *invocation, const cJSON *option,
         return false;
     }
     /* Even a default counts where it replaces something. */
-    return inherits || member(defaults, option->string) || !field_is_default(field, option);
+    return inherits || json_member(defaults, option->string) || !field_is_default(field, option);
 }
 
 static void add_options(struct invocation *invocation, const cJSON *options, const cJSON *defaults,
@@ -99,9 +95,9 @@ static void add_options(struct invocation *invocation, const cJSON *options, con
 
     cJSON_ArrayForEach (option, options) {
         const char *key = option->string;
-        bool is_given = member(asked, key) || (defaults && member(asked, "outputs"));
+        bool is_given = json_member(asked, key) || (defaults && json_member(asked, "outputs"));
         bool comes_last = strcmp(key, "outputs") == 0 && cJSON_IsArray(option);
-        if (comes_last || member(out, key) || !is_needed(invocation, option, defaults)) {
+        if (comes_last || json_member(out, key) || !is_needed(invocation, option, defaults)) {
             continue;
         }
         if (!cJSON_IsArray(option)) {
@@ -119,12 +115,12 @@ static void add_options(struct invocation *invocation, const cJSON *options, con
 static void add_merge(struct invocation *invocation, const cJSON *options, cJSON *out)
 {
     static const char *const keys[] = {"build", "package", "boot_image_merge"};
-    const cJSON *outputs = member(options, "outputs");
+    const cJSON *outputs = json_member(options, "outputs");
     const cJSON *output;
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const cJSON *value = member(invocation->subject->start.document, keys[i]);
-        if (!member(out, keys[i]) && (cJSON_IsString(value) || cJSON_IsTrue(value))) {
+        const cJSON *value = json_member(invocation->subject->start.document, keys[i]);
+        if (!json_member(out, keys[i]) && (cJSON_IsString(value) || cJSON_IsTrue(value))) {
             json_add(out, keys[i], cJSON_Duplicate(value, false));
         }
     }
@@ -194,8 +190,8 @@ static bool append_options(struct buffer *command, const cJSON *options, struct 
 
 static void copy_member(const cJSON *from, const char *key, cJSON *to)
 {
-    if (member(from, key) && !cJSON_IsNull(member(from, key))) {
-        json_add(to, key, cJSON_Duplicate(member(from, key), false));
+    if (json_member(from, key) && !cJSON_IsNull(json_member(from, key))) {
+        json_add(to, key, cJSON_Duplicate(json_member(from, key), false));
     }
 }
 

@@ -87,6 +87,7 @@ struct art_options {
     int version;                    /* that `format` asks for, or PROFILE_VERSION_NONE */
     struct output_options *outputs; /* the named ones, or else just `own` */
     size_t output_count;
+    bool replaces_denylist; /* the given options take the place of any that was inherited */
 };
 
 extern const struct field art_option_fields[];       /* of struct art_options */

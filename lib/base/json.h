@@ -67,10 +67,16 @@ double json_number_value(const cJSON *value);
 /* False unless the value is exactly an integer that fits. */
 bool json_integer_value(const cJSON *value, int64_t *integer);
 
+/* Returns NULL unless the object has such a member. The object may be NULL. */
+static inline cJSON *json_member(const cJSON *object, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
 /* Returns NULL unless the object has such a member, and that is text. */
 static inline const char *json_member_text(const cJSON *object, const char *key)
 {
-    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+    return cJSON_GetStringValue(json_member(object, key));
 }
 
 #endif

@@ -1,6 +1,7 @@
 # End-to-end tests of what leads up to a code review: budgets, scores, shared options and CI's token.
 REVIEW_TESTS = \
 	tests/review/choosing_test.py \
+	tests/review/options_test.py \
 	tests/review/diff_test.py \
 	tests/review/publisher_test.py \
 	tests/review/search_test.py

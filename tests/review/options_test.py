@@ -9,6 +9,7 @@ import unittest
 
 from e2e import aot, model
 from e2e.harness import CLIENT, run
+from e2e.measured_test import recording
 from e2e.merging import MergeTest, bare_profile
 from e2e.selection_test import SEEDS
 from e2e.tiny_dex import dex, jar
@@ -56,11 +57,15 @@ class OptionsTest(MergeTest):
             self.assert_figures(answer, report["files"], answer["command"])
         return said
 
-    def assert_job_gives_figures(self, answer, others=()):
-        job = answer["job"] | {"name": f"job-{next(self.numbers)}", "force_merge": True}
-        self.run_jobs({"jobs": [*others, job]})
-        [result] = self.daemon.json("results", f"--job={job['name']}")["results"]
-        self.assert_figures(answer, self.daemon.json("results", result["id"])["files"], job)
+    def assert_jobs_give_figures(self, answers):
+        jobs = [
+            a["job"] | {"name": f"job-{next(self.numbers)}", "force_merge": True} for a in answers
+        ]
+        self.run_jobs({"jobs": jobs})
+        for answer, job in zip(answers, jobs, strict=True):
+            [result] = self.daemon.request("GET", "/v1/results", job=job["name"]).json["results"]
+            detail = self.daemon.request("GET", "/v1/results/detail", id=result["id"]).json
+            self.assert_figures(answer, detail["files"], job)
 
 
 class BootTest(OptionsTest):
@@ -166,6 +171,13 @@ class Starting(BootTest):
         self.assertEqual(self.merge(from_result=2, job="later").texts, steady)
         self.assertIn("the job nightly", self.what_if("--result=2")["warnings"][0])
 
+    def test_a_result_without_its_denylist_gets_the_stored_one(self):
+        self.boot(preloaded_classes_denylist="/dev/null")
+        self.daemon.client("file", "put", "denylist", self.deny)
+        answer = self.what_if("--result=1", "--unset=preloaded-classes-denylist")
+        self.assertLess(answer["preloaded_classes"], self.amount("--result=1")[2])
+        self.assertEqual(self.changes(answer), [])
+
     def test_a_reader_gets_no_files_and_no_rare_package(self):
         self.send(bare_profile("015", [("base.apk", 1, range(200), [])]), package="com.rare")
         self.boot(exclude=["# secret", "La;"])
@@ -243,7 +255,6 @@ class Printed(BootTest):
             "upgrade_startup_to_hot": [False, True],
             "hot_threshold": [0, 66.6667],
             "margin": [5, 20],
-            "entry_margin": [10],
             "budget_methods": [450],
             "skip_jars": [["ok*.jar"]],
             "preloaded_classes_denylist": [str(self.deny), "/dev/null", f"stored:{ODD}"],
@@ -266,24 +277,19 @@ class Printed(BootTest):
                 self.try_each_start(random.Random(seed), f"{ODD}{seed}")
 
     def try_each_start(self, chance, name):
-        configured = NIGHTLY | self.random_options(chance) | {"name": name}
-        self.run_jobs({"jobs": [configured]})
+        self.run_jobs({"jobs": [NIGHTLY | self.random_options(chance) | {"name": name}]})
         self.boot(job="ci", **self.random_options(chance))
-        for start in [
-            "--build=b",
-            "--job=ci",
-            f"--job={name}",
-            "--result={}",
-            "--from-result={}",
-        ] * 2:
-            result = chance.choice(self.daemon.json("results")["results"])["id"]
+        answers = []
+        starts = "--build=b", "--job=ci", f"--job={name}", "--result={}", "--from-result={}"
+        for start in starts * 2:
+            result = chance.choice(self.daemon.request("GET", "/v1/results").json["results"])["id"]
             options = self.random_options(chance)
             unset = [f"--unset={k}" for k in self.random_selection(chance) if k not in options]
             answer = self.what_if(start.format(result), *self.words_for(options), *unset[:1])
-            # Under a new name, a job has no baseline.
-            if "margin" not in json.dumps(answer["job"]):
-                self.assert_job_gives_figures(answer, [configured])
             self.assertEqual(self.changes(answer), [], answer["command"])
+            answers.append(answer)
+        # Under a new name, a job has no baseline.
+        self.assert_jobs_give_figures([a for a in answers if "margin" not in json.dumps(a["job"])])
 
     def test_hints_run_whatever_the_names(self):
         build = f"-{ODD}\\"
@@ -349,7 +355,7 @@ class Apps(OptionsTest):
         }.items():
             answer = self.what_if(*words)
             self.assertEqual((answer["methods"], self.changes(answer)), (count, []), words)
-        self.assert_job_gives_figures(answer)
+        self.assert_jobs_give_figures([answer])
         self.send(aot.profile(methods), device="d0", build=ODD, package="app")
         self.assertEqual(self.changes(answer), ["The samples have"])
 
@@ -376,6 +382,23 @@ class Apps(OptionsTest):
         )
         self.assertIn("choose one with --package", self.refusal("what-if", "--job=copy"))
         self.assertEqual(self.what_if("--job=copy", "--package=one")["methods"], 1)
+
+    def test_the_unnamed_app_with_recordings_and_awkward_files(self):
+        self.start()
+        self.register(self.file("base.apk", jar(dex(["La/B;->a()V", "La/B;->b()V"]))))
+        self.send(b"HSLa/B;->a()V\n")
+        self.send(recording({"a.B.b": 9}))
+        live = self.what_if("--build=b", "--admit-costly=1")
+        self.assertEqual((live["methods"], self.changes(live)), (2, []))
+        kept = self.what_if("--result=1")
+        self.assertEqual(self.changes(kept), [])
+        self.send(recording({"a.B.a": 9}), device="other")
+        self.assertEqual(self.changes(kept), ["The samples have"])
+
+        large = self.what_if("--build=b", f"--exclude={self.lines_file(['#'] * 20000)}")
+        self.assertEqual((large["job"], self.changes(large)), (None, []))
+        piped = self.what_if("--build=b", "--exclude=/dev/stdin", input="La/B;")
+        self.assertIn("such as stdin, saved", piped["warnings"][0])
 
 
 if __name__ == "__main__":

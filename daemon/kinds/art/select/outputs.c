@@ -147,6 +147,9 @@ bool art_check_options(struct merge_options *merge, const cJSON *asked, struct e
     struct art_options *options = (struct art_options *)merge;
     const cJSON *output;
 
+    options->replaces_denylist =
+        cJSON_GetObjectItemCaseSensitive(asked, "preloaded_classes_denylist") ||
+        cJSON_GetObjectItemCaseSensitive(asked, "outputs");
     if (!read_outputs(options, error)) {
         return error_wrap(error, "outputs");
     }
@@ -411,13 +414,12 @@ bool art_settle(struct inputs *inputs, struct tx *tx, struct error *error)
     struct art_options *options = art_options_of(inputs);
 
     /* A result has kept its code, and the denylist that applied to it. */
-    if (inputs->sources.count > 0) {
-        if (!art_list_code(inputs, error)) {
-            return false;
-        }
-        if (!give_default_denylist(inputs, tx, error)) {
-            return false;
-        }
+    bool is_live = !inputs_are_from_result(inputs);
+    if (is_live && !art_list_code(inputs, error)) {
+        return false;
+    }
+    if ((is_live || options->replaces_denylist) && !give_default_denylist(inputs, tx, error)) {
+        return false;
     }
     if (!outputs_load_files(options, tx, error)) {
         return false;
