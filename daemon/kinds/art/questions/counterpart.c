@@ -28,7 +28,7 @@ struct jar_counts {
     bool has_methods;
 };
 
-struct candidate {
+struct candidate_file {
     const char *name;
     int64_t covered; /* how many of the other file's lines are of jars that this one has lines of */
     double likeness; /* the lines that both have, as a share of those that either has */
@@ -44,7 +44,7 @@ struct matcher {
     struct jar_counts own; /* of the candidate in hand */
     struct buffer content; /* likewise */
     struct buffer spare;
-    VEC(struct candidate) candidates; /* in the order of the search's names */
+    VEC(struct candidate_file) candidates; /* in the order of the search's names */
 };
 
 static bool is_method_line(struct span line)
@@ -150,7 +150,7 @@ static bool list_candidates(struct matcher *matcher, enum file_form form, struct
         const char *name = search->names.at[i];
         bool fits =
             search->wanted ? is_edition_of(name, search->wanted) : form_of_name(name) == form;
-        struct candidate candidate = {name, .name_fit = fit_of_name(name, search->other.name)};
+        struct candidate_file candidate = {name, .name_fit = fit_of_name(name, search->other.name)};
         if (fits && !vec_push(&matcher->candidates, candidate)) {
             return error_no_memory(error);
         }
@@ -209,7 +209,7 @@ static bool read_other(struct matcher *matcher, struct error *error)
     return true;
 }
 
-static bool score_candidate(struct matcher *matcher, struct candidate *candidate,
+static bool score_candidate(struct matcher *matcher, struct candidate_file *candidate,
                             struct error *error)
 {
     struct lines lines;
@@ -266,7 +266,7 @@ static bool score_candidates(struct matcher *matcher, struct error *error)
 }
 
 /* For two that cover enough. If that is nothing, only their names can tell them apart. */
-static bool is_better(const struct candidate *a, const struct candidate *b)
+static bool is_better(const struct candidate_file *a, const struct candidate_file *b)
 {
     if (a->covered == 0) {
         return a->name_fit > b->name_fit;
@@ -280,14 +280,14 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 /* Returns NULL if there is no candidate. */
 static const char *choose(const struct matcher *matcher)
 {
-    const struct candidate *best = NULL;
+    const struct candidate_file *best = NULL;
     int64_t most = 0;
 
     for (size_t i = 0; i < matcher->candidates.count; i++) {
         most = MAX(most, matcher->candidates.at[i].covered);
     }
     for (size_t i = 0; i < matcher->candidates.count; i++) {
-        const struct candidate *candidate = &matcher->candidates.at[i];
+        const struct candidate_file *candidate = &matcher->candidates.at[i];
         bool covers_enough = 100 * candidate->covered >= ENOUGH_COVERED_PERCENT * most;
         if (covers_enough && (!best || is_better(candidate, best))) {
             best = candidate;
