@@ -119,6 +119,22 @@ static const struct cli_option search_options[] = {
     {0},
 };
 
+/* People see one list, in which the names without votes follow the others. */
+static cJSON *join_unvoted(const cJSON *answer)
+{
+    static const char *const keys[] = {"offset", "items", NULL};
+    const cJSON *unvoted = json_get(answer, "unvoted");
+    size_t total = json_count(answer, "total", 0) + json_count(unvoted, "total", 0);
+    cJSON *page = json_pick(answer, keys);
+    const cJSON *item = NULL;
+
+    cJSON_ArrayForEach (item, json_get(unvoted, "items")) {
+        json_append(page, "items", cJSON_Duplicate(item, true));
+    }
+    json_set(page, "total", cJSON_CreateNumber((double)total));
+    return page;
+}
+
 static void search_show(const cJSON *answer)
 {
     const struct table_column columns[] = {
@@ -130,15 +146,16 @@ static void search_show(const cJSON *answer)
         {"NAME", "java_name", COLUMN_TEXT},
         {0},
     };
+    cJSON *page = join_unvoted(answer);
     cJSON *item = NULL;
 
     say_subject(answer, false);
-    cJSON_ArrayForEach (item, json_get(answer, "items")) {
+    cJSON_ArrayForEach (item, json_get(page, "items")) {
         const char *flags = json_string(item, "flags", "");
         const char *mark = *flags ? flags : "yes";
         json_set(item, "in", cJSON_CreateString(json_flag(item, "selected") ? mark : "no"));
     }
-    say_page(answer, "items", NULL, columns,
+    say_page(page, "items", NULL, columns,
              is_about_mono(answer) ? "No method in the profiles passes these filters."
                                    : "No name in the selected jars passes these filters.");
     say_each("Nearest: ", json_get(answer, "nearest"));

@@ -123,7 +123,9 @@ interface Subset {
 interface Questions {
   "what-if": Totals & { command: string; job: object | null; warnings: string[]; sweep: Sweep };
   tree: Level;
-  search: Paged & { items: Item[]; nearest: string[] };
+  search: Paged & {
+    items: Item[]; unvoted: { total: number; items: Item[] }; nearest: string[];
+  };
   why: { items: Evidence[]; omitted: number; measured: Measured | null };
   coverage: Paged & {
     measured: Measured; shares: Record<string, { names: number; percent: number }>;

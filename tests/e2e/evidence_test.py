@@ -56,11 +56,11 @@ class EvidenceTest(ModelTest):
         self.assert_same_files({file: sorted(chosen)}, {file: sorted(lines)}, options)
 
         jars = {item["jar"] for item in found}
-        defined = {name for name, jar in self.code.jar_of.items() if jar in jars}
-        self.assertLessEqual(defined, {item["name"] for item in found})
+        unused = {n for n, jar in self.code.jar_of.items() if jar in jars}
+        unused -= {item["name"] for item in found}
         rng.shuffle(found)
         one_of_each = {(item["kind"], item["rule"]): item["name"] for item in found}
-        for name in one_of_each.values():
+        for name in [*one_of_each.values(), rng.choice(sorted(unused))]:
             items = self.ask("why", name, **options)["items"]
             self.assertEqual(len(items), 1 + (file == BOOT and "->" not in name))
             for item in items:

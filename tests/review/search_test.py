@@ -15,7 +15,8 @@ class Search(MergeTest):
         items, total = [], 1
         while len(items) < total:
             answer = self.daemon.json("search", *words, "--limit=1000", f"--offset={len(items)}")
-            items, total = items + answer["items"], answer["total"]
+            items += answer["items"] + answer["unvoted"]["items"]
+            total = answer["total"] + answer["unvoted"]["total"]
         return items
 
     def export(self, *words):
@@ -37,6 +38,11 @@ class Search(MergeTest):
         self.assertEqual(len({(item["name"], item["file"]) for item in items}), len(items))
         rules = [item["rule"] == "no_votes" for item in items]
         self.assertEqual(rules, sorted(rules))
+        answer = self.daemon.json("search", "--result=2", "l")
+        self.assertEqual(answer["total"], rules.count(False))
+        found = self.daemon.json("search", "--result=2", "lang", "--limit=1000")["unvoted"]["items"]
+        in_signature = ["lang" not in item["name"].split("(")[0].lower() for item in found]
+        self.assertEqual((in_signature, {*in_signature}), (sorted(in_signature), {False, True}))
         bare = self.daemon.request("POST", "/v1/query/search", result=2).json
         rows = self.export("--result=2")
         self.assertEqual({row["name"] for row in rows}, {*voted, included})
@@ -72,8 +78,10 @@ class Search(MergeTest):
 
         [row] = self.export("--result=2", unused[0])
         self.assertEqual((row["package"], row["votes"], row["rule"]), ("", "0", "no_votes"))
+        shown = self.daemon.client("search", "--result=2", unused[0]).stdout
+        self.assertRegex(shown, r"\nno +0 .*\)\n$")
         answer = self.daemon.json("search", "--result=2", unused[0], "--only=in")
-        self.assertEqual((answer["total"], answer["nearest"]), (0, []))
+        self.assertEqual((answer["unvoted"]["total"], answer["nearest"]), (0, []))
         self.assertIn(
             unused[0],
             self.daemon.json("search", "--result=2", unused[0].replace("->", "->x"))["nearest"],

@@ -256,6 +256,10 @@ static bool search(struct subject *subject, struct error *error)
         }
     }
     page_describe(&question->page, question->answer);
+    /* No code is registered for Mono, so every known method has votes. */
+    cJSON *unvoted = json_object(question->answer, "unvoted");
+    json_array(unvoted, "items");
+    json_integer(unvoted, "total", 0);
     cJSON *names = json_array(question->answer, "nearest");
     for (size_t i = 0; i < finder.nearest.count; i++) {
         json_text(names, NULL, finder.nearest.at[i].text);

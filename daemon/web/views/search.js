@@ -30,9 +30,10 @@ export function search(page, scope) {
   const list = new List(page, "names", async (api, { offset, limit }) => {
     const { text, only } = page.query;
     const answer = await scope.ask(api, "search", { text, only, offset, limit });
+    const total = answer.total + answer.unvoted.total;
 
-    return [answer.total, answer.total === 0 ? nothing(scope, answer.nearest)
-      : table(answer.items, [
+    return [total, total === 0 ? nothing(scope, answer.nearest)
+      : table([...answer.items, ...answer.unvoted.items], [
         ["Name", (item) =>
           link(scope.link("why", { name: item.name, text }), code(item.java_name))],
         [scope.kind.unit || "", (item) => name(item.jar), "minor whole"],

@@ -129,7 +129,7 @@ struct search_hits {
     VEC(struct search_hit) lines;
     VEC(struct unvoted_hit) late; /* without votes, and with the text only in their signature */
     bool any_name;                /* matched, even if `only` left it out */
-    cJSON *items;
+    cJSON *items;                 /* the list that the page is filling */
 };
 
 static int compare_hits(const void *left, const void *right)
@@ -252,13 +252,19 @@ static bool answer_search(struct search *search, struct error *error)
     for (size_t i = 0; i < hits.lines.count; i++) {
         page_line(&hits, &hits.lines.at[i]);
     }
+    page_describe(&question->page, question->answer);
+
+    /* The page runs on into a second list, so `total` and `items` have only the lines. */
+    int64_t lines = question->page.total;
+    cJSON *unvoted = json_object(question->answer, "unvoted");
+    hits.items = json_array(unvoted, "items");
     if (!find_unvoted(&hits, error)) {
         return false;
     }
+    json_integer(unvoted, "total", question->page.total - lines);
     if (!hits.any_name && !suggest(search, error)) {
         return false;
     }
-    page_describe(&question->page, question->answer);
     cJSON *names = json_array(question->answer, "nearest");
     for (size_t i = 0; i < search->nearest.count; i++) {
         json_text(names, NULL, search->nearest.at[i].text);
