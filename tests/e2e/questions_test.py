@@ -58,11 +58,8 @@ class Names(QuestionTest):
     def test_search_ranks_and_pages(self):
         items = self.ask("search", "a", "--limit=30")["items"]
         found = self.ask("search", "lang", "--limit=1000")["items"]
-        ranks = [
-            (not i["votes"], "lang" not in i["name"].split("(")[0].lower(), -i["votes"])
-            for i in found
-        ]
-        self.assertEqual((ranks, len({rank[:2] for rank in ranks})), (sorted(ranks), 4))
+        ranks = [("lang" not in i["name"].split("(")[0].lower(), -i["votes"]) for i in found]
+        self.assertEqual((ranks, ranks[0][0], ranks[-1][0]), (sorted(ranks), False, True))
         self.assertEqual(self.ask("search", "a", "--limit=9", "--offset=21")["items"], items[21:])
         strict = "search", "a", "--method-threshold=50"
         sides = [self.ask(*strict, f"--only={side}")["total"] for side in ("in", "out")]
