@@ -574,7 +574,7 @@ const struct cli_command merge_commands[] = {
         .details =
             "It waits for the outcome, and prints it. T is a whole percentage, and P may have up "
             "to four decimals. A rule file, denylist or baseline is a path, or stored:NAME.",
-        .examples = {"--build B --boot-image-merge --special-package android:1 --out result",
+        .examples = {"--build B --boot-image-merge --special-package-share android:50 --out result",
                      "--from-job nightly --build B --method-threshold 5 --job trial",
                      "--build B --package '*' --dm --out apps"},
         .options = merge_own_options,

@@ -9,16 +9,12 @@ from bench.table import Table
 
 HELD_OUT = 20  # percent
 SYSTEM_SERVER = "android"
+PLATFORM = ["--special-package=android:1", "--special-package=com.android.systemui:1"]
+SHARES = ["--special-package-share=android:50", "--special-package-share=com.android.systemui:50"]
 SETTINGS = {
     "profman's defaults": [],
-    "the platform's settings": [
-        "--special-package=android:1",
-        "--special-package=com.android.systemui:1",
-    ],
-    "the ready jobs' settings": [
-        "--special-package-share=android:50",
-        "--special-package-share=com.android.systemui:50",
-    ],
+    "the platform's settings": PLATFORM,
+    "the ready jobs' settings": PLATFORM + SHARES,
 }
 
 

@@ -108,7 +108,7 @@ interface Item {
 
 interface Evidence extends Item {
   file: string; explanation: string; threshold_percent: number; votes_needed: number | null;
-  measured: (Timed & { overloads: number }) | null;
+  rank?: number | null; measured: (Timed & { overloads: number }) | null;
   code_bytes: number; flag_votes?: Record<string, number>; hidden_packages: number;
   by_package: Array<{ name: string | null; votes: number; devices: number }>;
   receivers?: Array<{ dex_pc: number; type: string; votes: number; kept: boolean }>;

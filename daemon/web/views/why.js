@@ -91,10 +91,12 @@ function time(timed, measured) {
 function evidence(item, kind, measured) {
   const receivers = item.receivers || [];
   const subject = [item.kind === "preloaded" && "Preloading ", code(item.java_name)];
+  // The gauge marks the general threshold, which says nothing where a rank or a share decided.
+  const byThreshold = !item.rank && item.rule !== "special_package_share";
 
   return card([verdict(item), " ", subject],
     h("p", { class: "summary" }, item.explanation),
-    item.votes_needed !== null && gauge(item, item.votes_needed),
+    byThreshold && item.votes_needed !== null && gauge(item, item.votes_needed),
     h("div", { class: "columns" }, particulars(item, kind), voters(item)),
     item.measured && measured && time(item.measured, measured),
     receivers.length > 0 && [h("h3", {}, "Receivers at its call sites"), table(receivers, [
