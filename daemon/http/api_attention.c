@@ -34,31 +34,40 @@ static cJSON *add_item(struct attention_list *list, const char *kind, struct job
     return item;
 }
 
-static void add_job(struct attention_list *list, const struct job_key *key, bool held,
-                    const char *reason, int64_t held_result)
+static void add_failure(struct attention_list *list, const struct job_row *job)
 {
+    const struct job_key *key = &job->key;
+
+    buffer_printf(&list->command, "fleetprof jobs%s", shell_option("--build", key->build).text);
+    json_printf(add_item(list, "job_failed", *key, 0), "message",
+                "Job %s failed for build %s%s%s: %s", key->name, key->build,
+                *key->package ? " and package " : "", key->package, job->message);
+}
+
+static void add_hold(struct attention_list *list, const struct job_row *job, bool of_result)
+{
+    const struct job_key *key = &job->key;
     const char *options = call_job_options(list->call, key);
-    const char *advice = held_result ? " Release it if it is right, or else delete it with"
-                                     : " Mend that and merge again, or end the hold with";
+    const char *advice = "Mend that and merge again, or end the hold with";
 
     if (!options) {
         list->command.failed = true;
         return;
     }
-    if (held_result) {
+    if (of_result) {
+        advice = "Release it if it is right, or else delete it with";
         buffer_printf(&list->command, "fleetprof release%s", options);
     } else {
         buffer_printf(&list->command, "fleetprof jobs%s", shell_option("--build", key->build).text);
     }
-    cJSON *item = add_item(list, held ? "held" : "job_failed", *key, held_result);
-    const char *and_package = *key->package ? " and package " : "";
-    if (held) {
-        json_printf(item, "message", "Job %s is held for build %s%s%s: %s%s `fleetprof reject%s`.",
-                    key->name, key->build, and_package, key->package, reason, advice, options);
-    } else {
-        json_printf(item, "message", "Job %s failed for build %s%s%s: %s", key->name, key->build,
-                    and_package, key->package, reason);
+    /* The same command would delete the held result. */
+    if (!of_result && *job->result_hold) {
+        advice = "Mend that and merge again. Or, once no result is held, end the hold with";
     }
+    json_printf(add_item(list, "held", *key, of_result ? job->newest_result : 0), "message",
+                "Job %s is held for build %s%s%s: %s %s `fleetprof reject%s`.", key->name,
+                key->build, *key->package ? " and package " : "", key->package,
+                of_result ? job->result_hold : job->bare_hold, advice, options);
 }
 
 /* Failures and holds are counted apart, so that neither crowds the other out. */
@@ -74,13 +83,13 @@ static bool add_jobs(struct attention_list *list, struct error *error)
     for (size_t i = 0; i < jobs.count; i++) {
         const struct job_row *job = &jobs.at[i];
         if (*job->result_hold && held++ < MAX_ITEMS_OF_A_KIND) {
-            add_job(list, &job->key, true, job->result_hold, job->newest_result);
+            add_hold(list, job, true);
         }
         if (*job->bare_hold && held++ < MAX_ITEMS_OF_A_KIND) {
-            add_job(list, &job->key, true, job->bare_hold, 0);
+            add_hold(list, job, false);
         }
         if (strcmp(job->outcome, "failed") == 0 && failed++ < MAX_ITEMS_OF_A_KIND) {
-            add_job(list, &job->key, false, job->message, 0);
+            add_failure(list, job);
         }
     }
     if (held > MAX_ITEMS_OF_A_KIND) {

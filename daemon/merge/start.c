@@ -319,7 +319,8 @@ static bool start_live(struct start *start, bool is_question, struct tx *tx, str
         json_text(start->document, "from_job", request.job);
     }
     arena_fini(&request.arena);
-    return ok;
+    /* A merge must not go ahead without an option that there was no memory for. */
+    return ok ? json_check(error) : false;
 }
 
 bool start_merge(struct start *start, struct tx *tx, struct error *error)

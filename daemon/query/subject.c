@@ -345,7 +345,9 @@ static bool read_and_answer(struct subject *subject, const char *topic, struct e
 bool subject_ask(struct question *question, const char *topic, struct error *error)
 {
     struct subject subject = {
-        .question = question, .start = {question->options, question->scheduled}, .file = NOWHERE};
+        .question = question,
+        .start = {.asked = question->options, .scheduled = question->scheduled},
+        .file = NOWHERE};
     bool ok = read_and_answer(&subject, topic, error);
 
     merge_counts_fini(&subject.counts);

@@ -138,6 +138,11 @@ bool json_render(const cJSON *document, bool indented, struct buffer *out, struc
     return buffer_check(out, error);
 }
 
+bool json_check(struct error *error)
+{
+    return incomplete ? error_no_memory(error) : true;
+}
+
 void json_forget(void)
 {
     incomplete = false;

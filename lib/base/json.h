@@ -46,6 +46,8 @@ void json_time(cJSON *parent, const char *key, int64_t time);
 
 /* Appends the document and a newline. Fails if a builder did since the last json_forget(). */
 bool json_render(const cJSON *document, bool indented, struct buffer *out, struct error *error);
+/* Fails in the same way, for a document that is read and not rendered. */
+bool json_check(struct error *error);
 /* Forgets this thread's failures; for the start of a new piece of work. */
 void json_forget(void);
 

@@ -431,7 +431,7 @@ class Admin(PageTest):
         apks, uploads = simulate(folder / "app", "--app")
         self.daemon.client("submit", "--build=a", "--package=p", "--device-from-name", *uploads)
         self.visit("thresholds", build="a")
-        self.assertIn("fleetprof build add a --package p", browser.text(".notice.bad"))
+        self.assertIn("fleetprof build add --package p a", browser.text(".notice.bad"))
         self.daemon.client("build", "add", "elsewhere", "--package=p", *apks)
         self.daemon.upload(profiles[0].read_bytes(), build="a")
         browser.reload()
