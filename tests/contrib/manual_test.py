@@ -84,7 +84,7 @@ class ClientHelp(unittest.TestCase):
     def test_shows_only_the_options_that_apply(self):
         options = options_in_help(CLIENT)
         questions = {"what-if", "search", "why", "tree", "packages", "convergence"}
-        questions |= {"coverage", "export"}
+        questions |= {"coverage", "export", "evaluate"}
         wanted = {
             "--job": {"merge", "fetch", "release", "reject", "job remove", "results", *questions},
             "--method-threshold": {"merge", *questions},

@@ -150,13 +150,13 @@ bool profile_difference(struct span before, struct span after, struct difference
     return ok;
 }
 
-struct named_line {
+struct compared_line {
     const char *name; /* first, for strings_compare() */
     const char *line;
 };
 
-struct named_lines {
-    VEC_FIELDS(struct named_line);
+struct compared_lines {
+    VEC_FIELDS(struct compared_line);
 };
 
 /* Strips a method's letters and inline caches. Returns NULL if memory runs out. */
@@ -169,7 +169,7 @@ static const char *name_in_line(const char *line, struct arena *arena)
     return strchr(name, '+') ? arena_copy(arena, name, strcspn(name, "+")) : name;
 }
 
-static bool split_lines(struct span text, struct arena *arena, struct named_lines *named,
+static bool split_lines(struct span text, struct arena *arena, struct compared_lines *named,
                         struct error *error)
 {
     struct lines lines;
@@ -180,7 +180,7 @@ static bool split_lines(struct span text, struct arena *arena, struct named_line
     for (struct span line; lines_next(&lines, &line);) {
         const char *copy = dex_spell_copy(arena, line_without_comment(line));
         const char *name = copy ? name_in_line(copy, arena) : NULL;
-        if (!name || !vec_push(named, (struct named_line){name, copy})) {
+        if (!name || !vec_push(named, (struct compared_line){name, copy})) {
             return error_no_memory(error);
         }
     }
@@ -189,7 +189,7 @@ static bool split_lines(struct span text, struct arena *arena, struct named_line
 }
 
 /* Moves `*at` past the lines with this name. Returns the last of them, or NULL. */
-static const char *take_line(const struct named_lines *lines, size_t *at, const char *name)
+static const char *take_line(const struct compared_lines *lines, size_t *at, const char *name)
 {
     const char *line = NULL;
 
@@ -203,8 +203,8 @@ bool text_difference(struct span before, struct span after, line_visitor *visit,
                      struct difference *difference, struct error *error)
 {
     struct arena arena = {0};
-    struct named_lines old = {0};
-    struct named_lines new = {0};
+    struct compared_lines old = {0};
+    struct compared_lines new = {0};
     bool ok = split_lines(before, &arena, &old, error);
     if (ok) {
         ok = split_lines(after, &arena, &new, error);

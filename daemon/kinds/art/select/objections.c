@@ -8,7 +8,7 @@ static const char *file_of(const struct choice *choice, enum item_kind kind)
     return kind == ITEM_PRELOADED ? choice->preloaded_file : choice->text_file;
 }
 
-static void report_contest(const struct contest *contest, const char *file, cJSON *entry)
+static void report_contest(const struct budget_contest *contest, const char *file, cJSON *entry)
 {
     json_text(entry, "file", file);
     json_integer(entry, "lines", contest->taken.lines);
@@ -19,8 +19,8 @@ static void report_contest(const struct contest *contest, const char *file, cJSO
     json_integer(entry, "last_votes", contest->least_votes);
 }
 
-static bool object_to_overflow(struct merge *merge, const struct contest *contest, const char *file,
-                               enum item_kind kind, struct error *error)
+static bool object_to_overflow(struct merge *merge, const struct budget_contest *contest,
+                               const char *file, enum item_kind kind, struct error *error)
 {
     bool by_lines = contest->forced.lines > contest->limit.lines;
     const char *option = "budget_bytes";
@@ -41,7 +41,7 @@ bool object_to_budgets(struct merge *merge, const struct choice *choice,
                        const struct ranking *ranking, struct error *error)
 {
     for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        const struct contest *contest = &ranking->contests[kind];
+        const struct budget_contest *contest = &ranking->contests[kind];
         const char *file = file_of(choice, kind);
         if (!file || !output_budgets(&choice->criteria.options, kind)) {
             continue;

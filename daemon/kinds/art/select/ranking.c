@@ -50,7 +50,7 @@ static int compare_contenders(const void *left, const void *right)
 }
 
 /* Returns false if memory runs out. */
-static bool put_in_order(struct contest *contest, struct judge *judge,
+static bool put_in_order(struct budget_contest *contest, struct judge *judge,
                          const struct named_lines *lines, enum item_kind kind)
 {
     for (size_t i = 0; i < lines->count; i++) {
@@ -122,7 +122,7 @@ static void set_rank(struct ranks *ranks, const struct named_line *line, enum it
  * Takes lines from the top until one does not fit. Smaller ones that tie with it still get what
  * bytes are left, but no line gets in ahead of one that is used more.
  */
-static void take_the_best(struct contest *contest)
+static void take_the_best(struct budget_contest *contest)
 {
     int64_t least_score = 0;
 
@@ -146,7 +146,7 @@ static void take_the_best(struct contest *contest)
     }
 }
 
-static void fill(struct contest *contest, struct ranks *ranks, struct judge *judge,
+static void fill(struct budget_contest *contest, struct ranks *ranks, struct judge *judge,
                  enum item_kind kind)
 {
     contest->forced = (struct load){0};
@@ -195,7 +195,7 @@ bool ranking_make(struct ranking *ranking, struct judge *judge, const struct nam
 
     ranking_fini(ranking);
     for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        struct contest *contest = &ranking->contests[kind];
+        struct budget_contest *contest = &ranking->contests[kind];
         if (!output_budgets(options, kind)) {
             continue;
         }
@@ -219,7 +219,7 @@ bool ranking_overflows(const struct ranking *ranking)
 
 struct load ranking_needed_by(const struct ranking *ranking, enum item_kind kind, const char *name)
 {
-    const struct contest *contest = &ranking->contests[kind];
+    const struct budget_contest *contest = &ranking->contests[kind];
     struct load needed = contest->forced;
 
     for (size_t i = 0; i < contest->count; i++) {

@@ -32,7 +32,7 @@ struct contender {
 };
 
 /* The filling of one file. */
-struct contest {
+struct budget_contest {
     VEC_FIELDS(struct contender); /* the best first */
     struct load limit;            /* INT64_MAX where there is none */
     struct load forced;
@@ -42,14 +42,14 @@ struct contest {
 };
 
 /* Whether the forced lines alone are over the limit. */
-static inline bool contest_overflows(const struct contest *contest)
+static inline bool contest_overflows(const struct budget_contest *contest)
 {
     return contest->forced.lines > contest->limit.lines ||
            contest->forced.bytes > contest->limit.bytes;
 }
 
 struct ranking {
-    struct contest contests[ITEM_KIND_COUNT]; /* empty for a kind without a budget */
+    struct budget_contest contests[ITEM_KIND_COUNT]; /* empty for a kind without a budget */
     struct ranks ranks;
     struct arena arena;
 };
