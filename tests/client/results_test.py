@@ -173,7 +173,7 @@ class Usage(ClientTest):
             "merge": "needs --build",
             "merge --build": "--build needs a value",
             "merge --build a --build b": "given twice",
-            "merge --build b --method-threshold 2.5": "a whole number",
+            "merge --build b --budget-methods 2.5": "a whole number",
             "merge --build b --margin nan": "a number",
             "merge --build b --label ram": "KEY=VALUE",
             "merge --build b --force": "no option --force",

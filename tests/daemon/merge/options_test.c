@@ -161,13 +161,15 @@ TEST(a_result_may_have_kept_options_that_its_kind_refuses)
     "inline_caches dm "
 #define ART_SELECTION                                                                              \
     "method_threshold class_threshold clean_class_threshold preloaded_class_threshold "            \
-    "special_package preloaded_classes_denylist upgrade_startup_to_hot jars skip_jars "            \
+    "budget_methods budget_bytes budget_preloaded special_package special_package_share "          \
+    "preloaded_classes_denylist upgrade_startup_to_hot jars skip_jars "                            \
     "min_package_share always_package min_device_share hot_threshold startup_threshold "           \
-    "post_startup_threshold receiver_threshold include exclude baseline preloaded_baseline "       \
-    "margin entry_margin admit_costly "
+    "post_startup_threshold receiver_threshold include exclude restrict baseline "                 \
+    "preloaded_baseline margin entry_margin admit_costly "
 #define GATES "min_devices max_growth max_shrinkage "
 #define ART_PUBLISHING                                                                             \
-    "min_new_methods_percent_change min_new_classes_percent_change min_matched_percent " GATES
+    "min_new_methods_percent_change min_new_classes_percent_change min_matched_percent " GATES     \
+    "max_coverage_loss "
 
 static const char *const written_keys[][2] = {
     {BOOT "'job': 'j'", ART_STREAM ART_SELECTION ART_PUBLISHING},
