@@ -44,6 +44,24 @@ static bool add_layout(cJSON *profile, const char *folder, struct folder_layout 
     return json_get(profile, "files") != NULL;
 }
 
+/* Only the outputs that `place` knows are sure to ship together. Others may be alternatives. */
+static void refuse_other_outputs(const char *folder)
+{
+    const char *path = path_join(folder, "report.json");
+    const cJSON *report = is_file(path) ? json_from(read_file(path)) : NULL;
+    const cJSON *file = NULL;
+
+    cJSON_ArrayForEach (file, json_get(report, "files")) {
+        const char *name = json_string(file, "name", "");
+        bool is_profile =
+            ends_with(name, "/boot-image-profile.txt") || ends_with(name, "/baseline-prof.txt");
+        if (is_profile && !starts_with(name, "art/") && !starts_with(name, "framework/")) {
+            fail("file", "%s has named outputs; give the result's number, or a folder such as %s",
+                 folder, path_join(folder, folder_of(name)));
+        }
+    }
+}
+
 /* `wanted` is the value of --file, or NULL. */
 static void add_folder(cJSON *profile, const char *folder, const char *wanted)
 {
@@ -59,6 +77,7 @@ static void add_folder(cJSON *profile, const char *folder, const char *wanted)
         const char *output = path_join(folder, folder_of(wanted));
         folder = is_folder(output) && !is_file(path_join(folder, ART_PROFILE)) ? output : folder;
     }
+    refuse_other_outputs(folder);
     for (size_t i = 0; i < COUNT_OF(main_layouts); i++) {
         if (add_layout(profile, folder, main_layouts[i])) {
             return;

@@ -83,8 +83,8 @@ static bool add_result_file(struct candidate *candidate, const struct question *
     buffer_fini(&text);
 
     /* Outputs for different jars ship together. Those for the same jars are alternatives. */
-    int64_t added = candidate->marks.items[ITEM_METHOD] - methods_before;
-    if (ok && candidate->files.count > 1 && 2 * added < row->methods) {
+    int64_t shared = methods_before + row->methods - candidate->marks.items[ITEM_METHOD];
+    if (ok && methods_before > 0 && 2 * shared > MIN(methods_before, row->methods)) {
         return error_set(error, ERROR_INVALID,
                          "result %lld has several selections from the same code; choose one, as "
                          "with --from-result %lld --file %s",
