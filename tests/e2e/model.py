@@ -1,4 +1,4 @@
-"""The rules of docs/merging.md, as plainly as they can be put: by name, on sets.
+"""The rules of docs/merging.md and review.md, as plainly as they can be put: by name, on sets.
 
 A ballot is the set of facts that one package reported on one device. A fact is a tuple that starts
 with its sort and a name: ("class", name), ("method", name), (letter, name), or
@@ -7,6 +7,7 @@ with its sort and a name: ("class", name), ("method", name), (letter, name), or
 
 import functools
 import json
+import math
 import re
 import struct
 import zipfile
@@ -21,12 +22,25 @@ PERCENT = 10_000  # shares have four decimals, and are compared as whole numbers
 WHOLE = 100 * PERCENT
 ART_JARS = {"core-oj.jar", "core-libart.jar", "okhttp.jar", "bouncycastle.jar", "apache-xml.jar"}
 FINAL, NATIVE = 0x10, 0x100
+BOOT, PRELOADED, SERVER = "boot-image-profile.txt", "preloaded-classes", "art-profile"
+REPLACED_BY_BUDGET = {
+    "budget_methods": "method_threshold",
+    "budget_bytes": "method_threshold",
+    "budget_preloaded": "preloaded_class_threshold",
+}
 
 
 @dataclass
 class Code:
     jar_of: dict = field(default_factory=dict)  # by defined class and method
     clean: set = field(default_factory=set)
+    size_of: Counter = field(default_factory=Counter)  # the bytes of each method's instructions
+
+    def size(self, names):
+        return sum(self.size_of[name] for name in names)
+
+    def names_in(self, jars):
+        return {name for name, jar in self.jar_of.items() if jar in jars}
 
 
 def uleb128s(data, at):
@@ -60,8 +74,11 @@ def read_dex(data, jar, code):
         for count in lists:
             index = 0
             for _ in range(count):
-                index, access, _ = index + next(numbers), next(numbers), next(numbers)
+                index, access, body_at = index + next(numbers), next(numbers), next(numbers)
                 code.jar_of[methods[index]] = jar
+                if body_at:
+                    (units,) = struct.unpack_from("<I", data, body_at + 12)
+                    code.size_of[methods[index]] = 2 * units
                 clean &= not access & NATIVE and "<clinit>" not in methods[index]
         code.jar_of[types[own]] = jar
         code.clean |= {types[own]} if clean else set()
@@ -110,12 +127,12 @@ def cast(uploads):
 
 def split_line(line):
     """Its letters and its name."""
-    return re.fullmatch(r"(H?S?P?)([^+]*).*", line).groups()
+    return re.fullmatch(r"(?:{.*})?(H?S?P?)([^+]*).*", line).groups()
 
 
 @functools.cache
 def wildcard(rule):
-    meanings = {"**": "[^>]*", "*": "[^/;>]*", "?": "[^/;$>-]"}
+    meanings = {"**": "(?:(?!->).)*", "*": "(?:(?!->)[^/;])*", "?": "[^/;$-]"}
     pieces = re.findall(r"\*\*|.", rule)
     return re.compile("".join(meanings.get(piece, re.escape(piece)) for piece in pieces))
 
@@ -134,20 +151,43 @@ def dotted(descriptor):
     return descriptor[1:-1].replace("/", ".")
 
 
+def descriptor_of(dotted_name):
+    return f"L{dotted_name.replace('.', '/')};"
+
+
+def override(inherited, own):
+    """The options of a named output, or of a merge that starts from another's."""
+    replaced = {REPLACED_BY_BUDGET[key] for key in own.keys() & REPLACED_BY_BUDGET.keys()}
+    return {key: inherited[key] for key in inherited.keys() - replaced} | own
+
+
+@dataclass
+class Filling:
+    """How a budget filled one file."""
+
+    forced: set
+    ranked: list  # the best first
+    winners: list  # those of `ranked` that are in
+    cut: int  # how many of `ranked` were taken before one did not fit
+    is_over: bool
+    report: dict
+
+
 class Election:
     """One selection over the names that some jars define."""
 
     def __init__(self, ballots, code, jars, options, for_app=False):
-        self.code, self.options, self.for_app = code, options, for_app
-        self.names = {name for name, jar in code.jar_of.items() if jar in jars}
+        self.code, self.jars, self.options, self.for_app = code, jars, options, for_app
+        self.names = code.names_in(jars)
         self.devices = len({device for device, _ in ballots})
+        self.devices_with = Counter(package for _, package in ballots)
         self.votes = Counter()
-        self.backers = defaultdict(set)
+        self.backers = defaultdict(dict)  # each fact's votes by package
         for (_, package), facts in ballots.items():
             for fact in facts:
                 if fact[1] in self.names:
                     self.votes[fact] += 1
-                    self.backers[fact].add(package)
+                    self.backers[fact][package] = self.backers[fact].get(package, 0) + 1
         self.packages = len(set().union(*self.backers.values()))
         self.baseline = options.get("baseline") and named_by(options["baseline"], self.names)
 
@@ -162,31 +202,82 @@ class Election:
             return threshold - self.share("margin")
         return min(threshold + self.share("entry_margin"), WHOLE)
 
-    def passes(self, fact, top, threshold, baseline):
-        backers = self.backers[fact]
-        specials = dict(text.split(":") for text in self.options.get("special_package", []))
-        threshold = min(
-            [threshold, *(int(specials[name]) * PERCENT for name in backers & set(specials))]
-        )
-        threshold = self.with_margins(threshold, None if baseline is None else fact[1] in baseline)
-        return backers & set(self.options.get("always_package", [])) or (
-            WHOLE * self.votes[fact] >= threshold * top
-            and WHOLE * len(backers) >= self.share("min_package_share") * self.packages
-        )
+    def specials(self, option):
+        pairs = (text.split(":") for text in self.options.get(option, []))
+        return [(package, round(float(share) * PERCENT)) for package, share in pairs]
+
+    def top(self, sort):
+        votes = (count for fact, count in self.votes.items() if fact[0] == sort)
+        return self.devices if self.for_app else max(votes, default=0)
 
     def elect(self, sort, threshold_of, baseline):
-        facts = [fact for fact in self.votes if fact[0] == sort]
-        top = self.devices if self.for_app else max(map(self.votes.get, facts), default=0)
-        return {f[1] for f in facts if self.passes(f, top, threshold_of(f[1]), baseline)}
+        """The names that have enough votes, and those among them that a package forces in."""
+        top, passing, forced = self.top(sort), set(), set()
+        always = self.options.get("always_package", [])
+        of_top, of_own = self.specials("special_package"), self.specials("special_package_share")
+        packages_needed = self.share("min_package_share") * self.packages
+
+        def reaches(name, votes, threshold, whole):
+            is_in = None if baseline is None else name in baseline
+            return votes and WHOLE * votes >= self.with_margins(threshold, is_in) * whole
+
+        for name in [fact[1] for fact in self.votes if fact[0] == sort]:
+            votes, backers = self.votes[sort, name], self.backers[sort, name]
+            if backers.keys() & always:
+                forced.add(name)
+            if WHOLE * len(backers) < packages_needed:
+                continue
+            if reaches(name, votes, threshold_of(name), top):
+                passing.add(name)
+            for package, share in of_top:
+                if package in backers and reaches(name, votes, share, top):
+                    forced.add(name)
+            for package, share in of_own:
+                if reaches(name, backers.get(package), share, self.devices_with[package]):
+                    forced.add(name)
+        return passing | forced, forced
+
+    def general_threshold(self, option):
+        is_replaced = option in map(REPLACED_BY_BUDGET.get, self.options)
+        return self.share(option, 0 if is_replaced else 10)
 
     def threshold(self, name):
         if self.for_app:
             return self.share("min_device_share")
         if "->" in name:
-            return self.share("method_threshold", 10)
+            return self.general_threshold("method_threshold")
         if name in self.code.clean:
             return self.share("clean_class_threshold", 5)
         return self.share("class_threshold", 10)
+
+    def fill(self, sort, names, forced, baseline, most_lines, most_bytes=math.inf):
+        bonus = (self.share("margin") + self.share("entry_margin")) * self.top(sort)
+
+        def standing(name):
+            return WHOLE * self.votes[sort, name] + bonus * (name in (baseline or ()))
+
+        forced = forced & names
+        ranked = sorted(names - forced, key=lambda name: (-standing(name), name.encode()))
+        lines, size = len(forced), self.code.size(forced)
+        is_over = lines > most_lines or size > most_bytes
+        winners, cut = [], len(ranked)
+        for place, name in enumerate(ranked):
+            if place > cut and standing(name) < standing(ranked[cut]):
+                break
+            if lines < most_lines and size + self.code.size_of[name] <= most_bytes:
+                winners.append(name)
+                lines, size = lines + 1, size + self.code.size_of[name]
+            else:
+                cut = min(cut, place)
+        report = {
+            "lines": lines,
+            "code_bytes": size,
+            "forced_lines": len(forced),
+            "forced_code_bytes": self.code.size(forced),
+            "lines_left_out": len(ranked) - len(winners),
+            "last_votes": self.votes[sort, winners[-1]] if winners else 0,
+        }
+        return Filling(forced, ranked, winners, cut, is_over, report)
 
     def letters(self, name):
         had = (self.baseline or {}).get(name)
@@ -200,19 +291,60 @@ class Election:
         return letters | {"H"} if upgrade and "S" in letters else letters
 
     @functools.cached_property
-    def excluded(self):
-        return set(named_by(self.options.get("exclude", []), self.names))
+    def allowed(self):
+        """The names that neither --exclude nor --restrict removes."""
+        names = self.names - named_by(self.options.get("exclude", []), self.names).keys()
+        if "restrict" not in self.options:
+            return names
+        named = named_by(self.options["restrict"], self.names)
+        return {name for name in names if name in named or name.split("->")[0] in named}
+
+    @functools.cached_property
+    def included(self):
+        return named_by(self.options.get("include", []), self.names)
+
+    @functools.cached_property
+    def elected_methods(self):
+        return self.elect("method", self.threshold, self.baseline)
+
+    @functools.cached_property
+    def method_filling(self):
+        passing, forced = self.elected_methods
+        included = {name for name in self.included if "->" in name}
+        names = {*filter(self.letters, passing), *included} & self.allowed
+        limits = (self.options.get(key, math.inf) for key in ("budget_methods", "budget_bytes"))
+        return self.fill("method", names, forced | included, self.baseline, *limits)
+
+    @functools.cached_property
+    def preloaded_filling(self):
+        threshold = self.general_threshold("preloaded_class_threshold")
+        listed = self.options.get("preloaded_baseline")
+        baseline = listed and {*map(descriptor_of, listed)}
+        passing, forced = self.elect("class", lambda _: threshold, baseline)
+        denied = {*map(descriptor_of, self.options.get("preloaded_classes_denylist", []))}
+        limit = self.options.get("budget_preloaded", math.inf)
+        return self.fill("class", passing & self.allowed - denied, forced, baseline, limit)
+
+    def budgets(self, file):
+        """The filling of each file that has a budget. `file` is the name of the text profile."""
+        fillings = {}
+        if self.options.keys() & {"budget_methods", "budget_bytes"}:
+            fillings[file] = self.method_filling
+        if file == BOOT and "budget_preloaded" in self.options:
+            fillings[PRELOADED] = self.preloaded_filling
+        return fillings
 
     @functools.cached_property
     def chosen(self):
         """Each selected name's letters; a class has none."""
-        chosen = {name: set() for name in self.elect("class", self.threshold, self.baseline)}
-        for name in self.elect("method", self.threshold, self.baseline):
-            if letters := self.letters(name):
-                chosen[name] = letters
-        for name, letters in named_by(self.options.get("include", []), self.names).items():
-            chosen[name] = chosen.get(name, set()) | (letters if "->" in name else set())
-        return {name: chosen[name] for name in chosen.keys() - self.excluded}
+        classes, _ = self.elect("class", self.threshold, self.baseline)
+        classes |= {name for name in self.included if "->" not in name}
+        chosen = {name: set() for name in classes & self.allowed}
+        passing, _ = self.elected_methods
+        for name in *self.method_filling.forced, *self.method_filling.winners:
+            chosen[name] = self.letters(name) if name in passing else set()
+            chosen[name] |= self.included.get(name, set())
+        return chosen
 
     def lines(self):
         names = sorted(self.chosen, key=lambda name: ("->" in name, name))
@@ -220,11 +352,8 @@ class Election:
         return sorted(lines) if self.for_app else lines
 
     def preloaded(self):
-        threshold = self.share("preloaded_class_threshold", 10)
-        listed = self.options.get("preloaded_baseline")
-        baseline = listed and {name for name in self.names if dotted(name) in listed}
-        names = self.elect("class", lambda _: threshold, baseline) - self.excluded
-        return sorted({*map(dotted, names)} - {*self.options.get("preloaded_classes_denylist", [])})
+        filling = self.preloaded_filling
+        return sorted(map(dotted, [*filling.forced, *filling.winners]))
 
     def calls(self):
         """The call facts of the selected hot methods, settled as ART would."""
@@ -245,29 +374,95 @@ class Election:
 
 
 def arts_share(files, code):
-    names = {name for name, jar in code.jar_of.items() if jar in ART_JARS}
+    names = code.names_in(ART_JARS)
     classes = set(map(dotted, names))
-    profile = [line for line in files["boot-image-profile.txt"] if split_line(line)[1] in names]
-    preloaded = [line for line in files["preloaded-classes"] if line in classes]
+    profile = [line for line in files[BOOT] if split_line(line)[1] in names]
+    preloaded = [line for line in files[PRELOADED] if line in classes]
     return {"art.boot-image-profile.txt": profile, "art.preloaded-classes": preloaded}
 
 
-def boot_files(ballots, code, options):
-    """The text files of a boot merge, as lists of lines. System server's jar is services.jar."""
+def boot_elections(ballots, code, options):
+    """A boot merge's selections, by text profile. System server's jar is services.jar."""
 
     def matches(jar, globs):
         return any(fnmatchcase(jar, glob) for glob in globs)
 
-    jars = {jar for jar in code.jar_of.values() if matches(jar, options.get("jars", ["*"]))}
+    jars = {jar for jar in {*code.jar_of.values()} if matches(jar, options.get("jars", ["*"]))}
     jars = {jar for jar in jars if not matches(jar, options.get("skip_jars", []))}
-    files = {}
+    elections = {}
     if jars != {"services.jar"}:
-        boot = Election(ballots, code, jars - {"services.jar"}, options)
-        files = {"boot-image-profile.txt": boot.lines(), "preloaded-classes": boot.preloaded()}
-        if jars & ART_JARS and jars - ART_JARS - {"services.jar"}:
-            files |= arts_share(files, code)
-        options = {key: options[key] for key in options.keys() & {"include", "exclude"}}
+        elections[BOOT] = Election(ballots, code, jars - {"services.jar"}, options)
+        options = {key: options[key] for key in options.keys() & {"include", "exclude", "restrict"}}
     if "services.jar" in jars:
         options = {"method_threshold": 0, "class_threshold": 0} | options
-        files["art-profile"] = Election(ballots, code, {"services.jar"}, options).lines()
+        elections[SERVER] = Election(ballots, code, {"services.jar"}, options)
+    return elections
+
+
+def files_of(elections):
+    """The text files of a boot merge, as lists of lines."""
+    files = {name: election.lines() for name, election in elections.items()}
+    if boot := elections.get(BOOT):
+        files[PRELOADED] = boot.preloaded()
+        if boot.jars & ART_JARS and boot.jars - ART_JARS:
+            files |= arts_share(files, boot.code)
     return files
+
+
+def boot_files(ballots, code, options):
+    return files_of(boot_elections(ballots, code, options))
+
+
+@dataclass
+class Profile:
+    """The names in files that ship together. None stands for a sort of file that is not there."""
+
+    names: set | None = None
+    preloaded: set | None = None
+    idle_patterns: int = 0  # those that match nothing
+
+    @classmethod
+    def read(cls, code, lines=None, preloaded=None):
+        profile = cls(None if lines is None else set())
+        for line in lines or []:
+            rule = split_line(line)[1]
+            if rule.endswith("->*"):
+                profile.names.add(rule[:-3])
+                rule += "*(**)**"
+            if {"*", "?"} & set(rule):
+                names = code.size_of if "->" in rule else code.jar_of
+                matched = {*filter(wildcard(rule).fullmatch, names)}
+                profile.names |= matched
+                profile.idle_patterns += not matched and not line.endswith("->*")
+            else:
+                profile.names.add(rule)
+        if preloaded is not None:
+            profile.preloaded = {*map(descriptor_of, preloaded)}
+        return profile
+
+
+def coverage(election, sort, names):
+    """The percentage of the votes for facts of that sort that go to the names."""
+    votes = {fact[1]: count for fact, count in election.votes.items() if fact[0] == sort}
+    if names is None or not votes:
+        return None
+    return 100 * sum(votes[name] for name in votes.keys() & names) / sum(votes.values())
+
+
+def scores(election, profile):
+    """The figures of `evaluate`, on the election's votes and jars."""
+    code, names, preloaded = election.code, profile.names, profile.preloaded
+    lines = [*(names or ()), *(preloaded or ())]
+    methods = {name for name in names or () if "->" in name}
+    return {
+        "methods": None if names is None else len(methods),
+        "classes": None if names is None else len(names - methods),
+        "preloaded_classes": None if preloaded is None else len(preloaded),
+        "code_bytes": None if names is None else code.size(methods),
+        "unknown_lines": sum(name not in code.jar_of for name in lines) + profile.idle_patterns,
+        "other_jar_lines": sum(n in code.jar_of and n not in election.names for n in lines),
+        "coverage_percent": coverage(election, "method", names),
+        "startup_coverage_percent": coverage(election, "S", names),
+        "class_coverage_percent": coverage(election, "class", names),
+        "preloaded_coverage_percent": coverage(election, "class", preloaded),
+    }

@@ -11,27 +11,36 @@ HEADER_BYTES = 112
 PUBLIC, NATIVE = 0x1, 0x100
 
 
-def dex(methods, natives=()):
-    """Each is like "La/B;->run(IJ)V": with primitive parameters, and no result."""
+def dex(methods, natives=(), sizes=None):
+    """Each is like "La/B;->run(IJ)V": with primitive parameters, and no result.
+
+    A method has two bytes of instructions, or as many as `sizes` gives it.
+    """
     parts = {m: re.fullmatch(r"(.*)->(.*)\((.*)\)V", m).groups() for m in [*methods, *natives]}
     ordered = sorted(parts, key=parts.get)
     classes, names, protos = (sorted({p[n] for p in parts.values()}) for n in range(3))
     types = sorted({"V", *classes, *"".join(protos)})
     strings = sorted({*types, *names})
-    sizes = [(strings, 4), (types, 4), (protos, 12), ([], 8), (ordered, 8), (classes, 32)]
-    data = bytearray(HEADER_BYTES + sum(len(table) * size for table, size in sizes))
+    tables = [(strings, 4), (types, 4), (protos, 12), ([], 8), (ordered, 8), (classes, 32)]
+    data = bytearray(HEADER_BYTES + sum(len(table) * size for table, size in tables))
 
     def add(item):
         data.extend(bytes(-len(data) % 4) + item)
         return len(data) - len(item)
 
-    code = add(struct.pack("<4HIIH", 1, 0, 0, 0, 0, 1, 0x0E))
+    def add_code(size):
+        return add(struct.pack(f"<4HII{size - 2}xH", 1, 0, 0, 0, 0, size // 2, 0x0E))
+
+    shortest = add_code(2)
+    code = {method: add_code(size) for method, size in (sizes or {}).items()}
 
     def define(owner):
         own = [n for n, method in enumerate(ordered) if parts[method][0] == owner]
         numbers = [0, 0, len(own), 0]
         for n in own:
-            body = (NATIVE, 0) if ordered[n] in natives else (PUBLIC, code)
+            body = (
+                (NATIVE, 0) if ordered[n] in natives else (PUBLIC, code.get(ordered[n], shortest))
+            )
             numbers += [n if n == own[0] else 1, *body]
         members = add(b"".join(map(varint, numbers)))
         return types.index(owner), PUBLIC, 0xFFFFFFFF, 0, 0xFFFFFFFF, 0, members, 0
@@ -46,7 +55,7 @@ def dex(methods, natives=()):
         rows += [(types.index(owner) | protos.index(proto) << 16, strings.index(name))]
     rows += map(define, classes)
     sections, at = [], HEADER_BYTES
-    for table, size in sizes:
+    for table, size in tables:
         sections += [len(table), at]
         at += len(table) * size
     words = [len(data), HEADER_BYTES, 0x12345678, 0, 0, 0, *sections, len(data) - at, at]
