@@ -316,18 +316,33 @@ static bool check_read(bool had_memory, const struct cursor *in, struct error *e
     return true;
 }
 
-static bool get_sample(struct cursor *blob, struct items *items, struct error *error)
+/* Stops after this many of the lists of facts. */
+static bool get_sample(struct cursor *blob, int lists, struct items *items, struct error *error)
 {
     items_clear(items);
     bool ok = get_names(blob, &items->names) && get_methods(blob, items);
-    for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
+    for (int list = 0; ok && list < lists; list++) {
         ok = get_facts(blob, items->names.count, &items->facts[list]);
     }
     return check_read(ok, blob, error);
 }
 
-CPU_DISPATCH(sample_read, get_sample,
+static bool get_whole_sample(struct cursor *blob, struct items *items, struct error *error)
+{
+    return get_sample(blob, FACT_LIST_COUNT, items, error);
+}
+
+CPU_DISPATCH(sample_read, get_whole_sample,
              (struct cursor * blob, struct items *items, struct error *error), (blob, items, error))
+
+static bool get_votes(struct span blob, struct items *items, struct error *error)
+{
+    struct cursor in = cursor_over(blob);
+    return get_sample(&in, FACTS_CLASSES + 1, items, error);
+}
+
+CPU_DISPATCH(sample_decode_votes, get_votes,
+             (struct span blob, struct items *items, struct error *error), (blob, items, error))
 
 bool sample_decode(struct span blob, struct items *items, struct error *error)
 {

@@ -19,6 +19,8 @@ bool sample_encode(const struct items *items, struct buffer *out, struct error *
 bool sample_decode(struct span blob, struct items *items, struct error *error);
 /* The same, for a blob that goes on after the sample. */
 bool sample_read(struct cursor *blob, struct items *items, struct error *error);
+/* As sample_decode(), but only the methods and classes, which is quicker. */
+bool sample_decode_votes(struct span blob, struct items *items, struct error *error);
 
 /* Appends just the sample's names. */
 bool sample_names(struct span blob, struct strings *names, struct error *error);

@@ -300,25 +300,43 @@ static bool rule_parse(struct span line, struct arena *arena, struct rule *rule,
                  : parse_class_line(text, rule, error);
 }
 
+struct rule_reader {
+    struct lines lines;
+    size_t rules;
+    size_t wildcards;
+};
+
+/* Parses the line that the reader is at, and holds the file to its limits. */
+static bool read_rule(struct rule_reader *reader, struct span line, struct arena *arena,
+                      struct rule *rule, struct error *error)
+{
+    size_t number = reader->lines.number;
+
+    if (!rule_parse(line, arena, rule, error)) {
+        return error_wrap(error, "line %zu", number);
+    }
+    rule->number = number;
+    reader->rules++;
+    reader->wildcards += !rule_is_literal(rule);
+    if (reader->rules > RULES_MAX_LINES || reader->wildcards > RULES_MAX_WILDCARD_LINES) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "line %zu: the limit is %d rules, %d of them with wildcards", number,
+                         RULES_MAX_LINES, RULES_MAX_WILDCARD_LINES);
+    }
+    return true;
+}
+
 static bool parse_lines(struct span text, struct rules *rules, struct error *error)
 {
-    struct lines lines;
-    size_t wildcards = 0;
+    struct rule_reader reader = {0};
 
-    if (!lines_init(&lines, text, error)) {
+    if (!lines_init(&reader.lines, text, error)) {
         return false;
     }
-    for (struct span line; lines_next(&lines, &line);) {
+    for (struct span line; lines_next(&reader.lines, &line);) {
         struct rule rule;
-        if (!rule_parse(line, &rules->arena, &rule, error)) {
-            return error_wrap(error, "line %zu", lines.number);
-        }
-        rule.number = lines.number;
-        wildcards += !rule_is_literal(&rule);
-        if (rules->count == RULES_MAX_LINES || wildcards > RULES_MAX_WILDCARD_LINES) {
-            return error_set(error, ERROR_TOO_LARGE,
-                             "line %zu: the limit is %d rules, %d of them with wildcards",
-                             lines.number, RULES_MAX_LINES, RULES_MAX_WILDCARD_LINES);
+        if (!read_rule(&reader, line, &rules->arena, &rule, error)) {
+            return false;
         }
         if (!vec_push(rules, rule)) {
             return error_no_memory(error);
@@ -416,10 +434,8 @@ size_t rules_count(const struct rules *rules)
     return rules->count;
 }
 
-struct rule_line rules_line(const struct rules *rules, size_t index)
+static struct rule_line line_of_rule(const struct rule *rule)
 {
-    assert(index < rules->count);
-    const struct rule *rule = &rules->at[index];
     struct rule_line line = {.number = rule->number, .text = rule->text, .matched = rule->matched};
 
     if (rule_is_literal(rule)) {
@@ -427,4 +443,27 @@ struct rule_line rules_line(const struct rules *rules, size_t index)
         line.member = rule->member.text;
     }
     return line;
+}
+
+struct rule_line rules_line(const struct rules *rules, size_t index)
+{
+    assert(index < rules->count);
+    return line_of_rule(&rules->at[index]);
+}
+
+bool rules_each_line(struct span text, rule_line_visitor *visit, void *context, struct error *error)
+{
+    struct rule_reader reader = {0};
+    bool ok = lines_init(&reader.lines, text, error);
+
+    for (struct span line; ok && lines_next(&reader.lines, &line);) {
+        struct arena arena = {0};
+        struct rule rule;
+        ok = read_rule(&reader, line, &arena, &rule, error);
+        if (ok) {
+            ok = visit(context, line_of_rule(&rule), error);
+        }
+        arena_fini(&arena);
+    }
+    return ok;
 }

@@ -62,4 +62,12 @@ size_t rules_count(const struct rules *rules);
 /* In the file's order. */
 struct rule_line rules_line(const struct rules *rules, size_t index);
 
+/*
+ * Reads the text as rules_parse() does, but keeps nothing, which is several times quicker. A line's
+ * strings last until its visit returns.
+ */
+typedef bool rule_line_visitor(void *context, struct rule_line line, struct error *error);
+bool rules_each_line(struct span text, rule_line_visitor *visit, void *context,
+                     struct error *error);
+
 #endif

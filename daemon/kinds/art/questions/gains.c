@@ -33,11 +33,17 @@ struct gainers {
     VEC_FIELDS(struct gainer);
 };
 
+/* Which of the two profiles have each of a dex file's items, by its index. */
+struct memberships {
+    uint8_t *of_index;
+    size_t count;
+};
+
 struct gains {
     struct catalog *catalog;
     enum item_kind kind;
-    uint8_t **memberships; /* by unit, beside the sum's items of the kind */
-    size_t *unit_of_place; /* NOWHERE if it is out of scope */
+    struct memberships *memberships; /* by unit */
+    size_t *unit_of_place;           /* NOWHERE if it is out of scope */
 
     struct label_panels panels;
     struct split *device_splits; /* beside the panels' devices */
@@ -49,7 +55,8 @@ static bool find_memberships(struct gains *gains, const struct marks *from, cons
     struct catalog *catalog = gains->catalog;
     const struct dex_totals *totals = &catalog->totals;
 
-    gains->memberships = arena_array(&catalog->arena, totals->units.count, sizeof(uint8_t *));
+    gains->memberships =
+        arena_array(&catalog->arena, totals->units.count, sizeof(struct memberships));
     gains->unit_of_place = arena_array(&catalog->arena, totals->code->count, sizeof(size_t));
     if (!gains->memberships || !gains->unit_of_place) {
         return false;
@@ -60,9 +67,11 @@ static bool find_memberships(struct gains *gains, const struct marks *from, cons
     for (size_t i = 0; i < totals->units.count; i++) {
         const struct dex_total *unit = &totals->units.at[i];
         gains->unit_of_place[unit->dex - totals->code->at] = i;
-        gains->memberships[i] =
-            arena_array(&catalog->arena, items_of_kind(&unit->sum.items, gains->kind), 1);
-        if (!gains->memberships[i]) {
+        struct memberships *memberships = &gains->memberships[i];
+        memberships->count =
+            gains->kind == ITEM_METHOD ? unit->dex->dex.id.method_ids : unit->dex->dex.id.type_ids;
+        memberships->of_index = arena_array(&catalog->arena, memberships->count, 1);
+        if (!memberships->of_index) {
             return false;
         }
     }
@@ -71,8 +80,10 @@ static bool find_memberships(struct gains *gains, const struct marks *from, cons
         uint8_t membership = (marks_have(from, line, gains->kind) ? IN_FROM : 0) |
                              (marks_have(to, line, gains->kind) ? IN_TO : 0);
         for (size_t j = 0; membership && j < line->count; j++) {
-            if (line->items[j].item.at != NOWHERE) {
-                gains->memberships[line->items[j].unit][line->items[j].item.at] = membership;
+            const struct listed_item *listed = &line->items[j];
+            struct memberships *memberships = &gains->memberships[listed->unit];
+            if (listed->item.index < memberships->count) {
+                memberships->of_index[listed->item.index] = membership;
             }
         }
     }
@@ -83,13 +94,18 @@ static bool find_memberships(struct gains *gains, const struct marks *from, cons
 static void add_decoded(const struct gains *gains, size_t unit, bool is_tally, struct split *split)
 {
     const struct tally *decoded = &gains->catalog->decoded;
-    struct part_walk walk = {.whole = &gains->catalog->totals.units.at[unit].sum.items,
-                             .part = &decoded->items,
-                             .kind = gains->kind};
+    struct memberships memberships = gains->memberships[unit];
+    enum item_kind kind = gains->kind;
+    size_t count = items_of_kind(&decoded->items, kind);
 
-    while (part_walk_next(&walk)) {
-        split->votes[gains->memberships[unit][walk.in_whole]] +=
-            is_tally ? tally_votes(decoded, gains->kind, walk.in_part) : 1;
+    for (size_t at = 0; at < count; at++) {
+        uint32_t index = index_at(&decoded->items, kind, at);
+        /* This passes over classes that go by name, since each term numbers those in its own way.
+         */
+        if (index < memberships.count) {
+            split->votes[memberships.of_index[index]] +=
+                is_tally ? tally_votes(decoded, kind, at) : 1;
+        }
     }
 }
 
@@ -156,7 +172,7 @@ static bool score_sample(void *context, int64_t device, const struct column *col
     if (unit == NOWHERE) {
         return true;
     }
-    if (!sample_decode(sample, &gains->catalog->decoded.items, error)) {
+    if (!sample_decode_votes(sample, &gains->catalog->decoded.items, error)) {
         return false;
     }
     add_decoded(gains, unit, false, split_of_device(gains, device));

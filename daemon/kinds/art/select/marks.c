@@ -168,27 +168,49 @@ static bool expand_wildcards(struct marks *marks, struct rules *rules, struct er
     return ok;
 }
 
-static bool add_rules(struct marks *marks, struct rules *rules, struct error *error)
-{
-    bool has_wildcards = false;
+struct profile_reader {
+    struct marks *marks;
+    bool has_wildcards;
+};
 
-    for (size_t i = 0; i < rules_count(rules); i++) {
-        struct rule_line line = rules_line(rules, i);
-        if (!line.type) {
-            has_wildcards = true;
-            continue;
-        }
-        marks->name.size = 0;
-        buffer_text(&marks->name, line.type);
-        if (*line.member) {
-            buffer_text(&marks->name, "->");
-            buffer_text(&marks->name, line.member);
-        }
-        if (!add_spelled(marks, *line.member ? ITEM_METHOD : ITEM_CLASS, error)) {
-            return false;
-        }
+static bool add_literal_line(void *context, struct rule_line line, struct error *error)
+{
+    struct profile_reader *reader = context;
+    struct marks *marks = reader->marks;
+
+    if (!line.type) {
+        reader->has_wildcards = true;
+        return true;
     }
-    if (has_wildcards && !expand_wildcards(marks, rules, error)) {
+    marks->name.size = 0;
+    buffer_text(&marks->name, line.type);
+    if (*line.member) {
+        buffer_text(&marks->name, "->");
+        buffer_text(&marks->name, line.member);
+    }
+    return add_spelled(marks, *line.member ? ITEM_METHOD : ITEM_CLASS, error);
+}
+
+static bool add_wildcard_lines(struct marks *marks, struct span text, struct error *error)
+{
+    struct rules *rules;
+
+    if (!rules_parse(text, &rules, error)) {
+        return false;
+    }
+    bool ok = expand_wildcards(marks, rules, error);
+    rules_free(rules);
+    return ok;
+}
+
+static bool add_text_profile(struct marks *marks, struct span text, struct error *error)
+{
+    struct profile_reader reader = {.marks = marks};
+
+    if (!rules_each_line(text, add_literal_line, &reader, error)) {
+        return false;
+    }
+    if (reader.has_wildcards && !add_wildcard_lines(marks, text, error)) {
         return false;
     }
     return budget_check(error);
@@ -222,17 +244,7 @@ static bool add_class_list(struct marks *marks, struct span text, struct error *
 
 bool marks_add_text(struct marks *marks, struct span text, bool preloaded, struct error *error)
 {
-    struct rules *rules;
-
-    if (preloaded) {
-        return add_class_list(marks, text, error);
-    }
-    if (!rules_parse(text, &rules, error)) {
-        return false;
-    }
-    bool ok = add_rules(marks, rules, error);
-    rules_free(rules);
-    return ok;
+    return preloaded ? add_class_list(marks, text, error) : add_text_profile(marks, text, error);
 }
 
 void marks_add_selection(struct marks *marks, struct judge *judge, enum item_kind kind)

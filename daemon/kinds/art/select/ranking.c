@@ -5,6 +5,7 @@
 void ranking_fini(struct ranking *ranking)
 {
     for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+        vec_free(&ranking->contests[kind].places);
         vec_free(&ranking->contests[kind]);
     }
     arena_fini(&ranking->arena);
@@ -41,12 +42,12 @@ static int64_t margin_bonus(struct judge *judge, const struct named_line *line, 
     return margins * judge_top(judge, kind);
 }
 
-/* The lines are sorted by name, so that is what breaks a tie. */
-static int compare_contenders(const void *left, const void *right)
+/* The contenders are sorted by name, so that is what breaks a tie. */
+static int compare_places(const void *left, const void *right)
 {
-    const struct contender *a = left;
-    const struct contender *b = right;
-    return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->line, b->line);
+    const struct contest_place *a = left;
+    const struct contest_place *b = right;
+    return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->contender, b->contender);
 }
 
 /* Returns false if memory runs out. */
@@ -61,12 +62,13 @@ static bool put_in_order(struct budget_contest *contest, struct judge *judge,
         struct contender contender = {.line = line,
                                       .votes = line_votes(judge->totals, line),
                                       .bytes = line_code_bytes(judge->totals, line)};
-        contender.score = contender.votes * SHARE_WHOLE + margin_bonus(judge, line, kind);
-        if (!vec_push(contest, contender)) {
+        int64_t score = contender.votes * SHARE_WHOLE + margin_bonus(judge, line, kind);
+        struct contest_place place = {score, contest->count};
+        if (!vec_push(contest, contender) || !vec_push(&contest->places, place)) {
             return false;
         }
     }
-    vec_sort(contest, compare_contenders);
+    vec_sort(&contest->places, compare_places);
     return true;
 }
 
@@ -107,13 +109,14 @@ static void add_to(struct load *load, const struct contender *contender)
     load->bytes += contender->bytes;
 }
 
-static void set_rank(struct ranks *ranks, const struct named_line *line, enum item_kind kind,
-                     int64_t rank)
+static void set_rank(struct ranks *ranks, const struct contender *contender, enum item_kind kind)
 {
+    const struct named_line *line = contender->line;
+
     for (size_t i = 0; i < line->count; i++) {
         const struct listed_item *listed = &line->items[i];
         if (listed->item.at != NOWHERE) {
-            ranks->of_unit[kind][listed->unit][listed->item.at] = (uint32_t)rank;
+            ranks->of_unit[kind][listed->unit][listed->item.at] = contender->rank;
         }
     }
 }
@@ -128,8 +131,9 @@ static void take_the_best(struct budget_contest *contest)
 
     contest->taken = contest->forced;
     contest->least_votes = 0;
-    for (size_t i = 0; i < contest->count && contest->at[i].score >= least_score; i++) {
-        struct contender *contender = &contest->at[i];
+    for (size_t i = 0; i < contest->count && contest->places.at[i].score >= least_score; i++) {
+        struct contest_place place = contest->places.at[i];
+        struct contender *contender = &contest->at[place.contender];
         if (contender->entry != ENTRY_COMPETES) {
             continue;
         }
@@ -137,13 +141,31 @@ static void take_the_best(struct budget_contest *contest)
             return;
         }
         if (contender->bytes > contest->limit.bytes - contest->taken.bytes) {
-            least_score = contender->score;
+            least_score = place.score;
             continue;
         }
         contender->entry = ENTRY_TAKEN;
         add_to(&contest->taken, contender);
         contest->least_votes = contender->votes;
     }
+}
+
+/* The forced lines come before the first rank, and those that were taken before the rest. */
+static void give_ranks(struct budget_contest *contest)
+{
+    uint32_t last_in = (uint32_t)contest->forced.lines;
+    uint32_t last_out = (uint32_t)contest->taken.lines;
+
+    for (size_t i = 0; i < contest->count; i++) {
+        struct contender *contender = &contest->at[contest->places.at[i].contender];
+        contender->rank = 0;
+        if (contender->entry == ENTRY_TAKEN) {
+            contender->rank = ++last_in;
+        } else if (contender->entry == ENTRY_COMPETES) {
+            contender->rank = ++last_out;
+        }
+    }
+    contest->left_out = last_out - contest->taken.lines;
 }
 
 static void fill(struct budget_contest *contest, struct ranks *ranks, struct judge *judge,
@@ -158,22 +180,11 @@ static void fill(struct budget_contest *contest, struct ranks *ranks, struct jud
         }
     }
     take_the_best(contest);
-
-    /* The forced lines come before the first rank, and those that were taken before the rest. */
-    int64_t last_in = contest->forced.lines;
-    int64_t last_out = contest->taken.lines;
+    give_ranks(contest);
     for (size_t i = 0; i < contest->count; i++) {
-        const struct contender *contender = &contest->at[i];
-        int64_t rank = 0;
-        if (contender->entry == ENTRY_TAKEN) {
-            rank = ++last_in;
-        } else if (contender->entry == ENTRY_COMPETES) {
-            rank = ++last_out;
-        }
-        set_rank(ranks, contender->line, kind, rank);
+        set_rank(ranks, &contest->at[i], kind);
     }
     ranks->last[kind] = contest->taken.lines;
-    contest->left_out = last_out - contest->taken.lines;
 }
 
 void ranking_refill(struct ranking *ranking, struct judge *judge)
@@ -223,7 +234,7 @@ struct load ranking_needed_by(const struct ranking *ranking, enum item_kind kind
     struct load needed = contest->forced;
 
     for (size_t i = 0; i < contest->count; i++) {
-        const struct contender *contender = &contest->at[i];
+        const struct contender *contender = &contest->at[contest->places.at[i].contender];
         if (contender->entry == ENTRY_COMPETES || contender->entry == ENTRY_TAKEN) {
             add_to(&needed, contender);
         }

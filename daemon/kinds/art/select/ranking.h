@@ -25,16 +25,23 @@ enum entry {
 
 struct contender {
     const struct named_line *line;
-    int64_t score; /* its votes, and the margins' bonus, times SHARE_WHOLE */
     int64_t votes;
     int64_t bytes;
     enum entry entry;
+    uint32_t rank; /* 0 unless it competes */
+};
+
+struct contest_place {
+    int64_t score; /* the votes, and the margins' bonus, times SHARE_WHOLE */
+    size_t contender;
 };
 
 /* The filling of one file. */
 struct budget_contest {
-    VEC_FIELDS(struct contender); /* the best first */
-    struct load limit;            /* INT64_MAX where there is none */
+    /* By name. Judging them in that order reads the totals in theirs, which is far quicker. */
+    VEC_FIELDS(struct contender);
+    VEC(struct contest_place) places; /* the best first */
+    struct load limit;                /* INT64_MAX where there is none */
     struct load forced;
     struct load taken;   /* with the forced lines */
     int64_t left_out;    /* lines that competed, and did not fit */
