@@ -88,17 +88,29 @@ def questions(daemon: Daemon, job: Cost, table: Table) -> None:
         table.add(f"`{command[0]}`", cost.wall / job.wall, "× a boot job", 1)
 
 
-def budgets_and_scores(daemon: Daemon, job: Cost, table: Table) -> None:
+def in_boot_jobs(daemon: Daemon, *command: object) -> float:
+    """The median of seven, each beside its own boot job, as a shared machine's speed drifts."""
+    ratios = []
+    for _ in range(7):
+        with daemon.measure() as job:
+            daemon.client(*BOOT_JOB)
+        with daemon.measure() as cost:
+            daemon.client(*command)
+        ratios.append(cost.cpu / job.cpu)
+    return statistics.median(ratios)
+
+
+def budgets_and_scores(daemon: Daemon, table: Table) -> None:
     """The budgets are those of the first result, so both merges write as much."""
     old, new = daemon.folder / "result", daemon.folder / "budgeted"
     methods = (old / "boot-image-profile.txt").read_text().count("->")
     classes = (old / "preloaded-classes").read_text().count("\n")
     merge = *BOOT_JOB, "--job=sized", f"--budget-methods={methods}", f"--budget-preloaded={classes}"
-    table.add("a merge to a budget", cost_of(daemon, *merge).cpu / job.cpu, "× a boot job", 2, 1.2)
+    table.add("a merge to a budget", in_boot_jobs(daemon, *merge), "× a boot job", 2, 1.2)
     daemon.client(*BOOT_JOB, "--job=sized", f"--budget-methods={2 * methods}", "--out", new)
     files = (folder / "boot-image-profile.txt" for folder in (old, new))
-    cost = cost_of(daemon, "evaluate", "--build=b", "--boot-image-merge", *files)
-    table.add("`evaluate` of two files", cost.cpu / job.cpu, "× a boot job", 2, 1.2)
+    cost = in_boot_jobs(daemon, "evaluate", "--build=b", "--boot-image-merge", *files)
+    table.add("`evaluate` of two files", cost, "× a boot job", 2, 1.2)
 
 
 def recounts(daemon: Daemon, inputs: Inputs, floor: float, table: Table) -> None:
@@ -162,7 +174,7 @@ def one_fleet(programs: Programs, inputs: Inputs, table: Table) -> None:
         table.add("a boot job", job.cpu / floor, FLOOR, 1, 0.5)
         table.add(f"peak memory at {len(devices)} devices", daemon.peak_megabytes(), "MB", 256, 128)
         questions(daemon, job, table)
-        budgets_and_scores(daemon, job, table)
+        budgets_and_scores(daemon, table)
         recounts(daemon, inputs, floor, table)
         if inputs.next_day:
             later = read_all(inputs.next_day)
