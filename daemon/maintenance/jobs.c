@@ -182,7 +182,7 @@ static bool merge_one(struct jobs *jobs, const struct start *start, const char *
 {
     struct merge_request request = {.actor = requester.actor,
                                     .by_publisher = requester.is_publisher};
-    bool ok = options_read_kept(&request.options, start->document, start->asked, error);
+    bool ok = options_read(&request.options, start->document, start->asked, error);
 
     if (ok) {
         request.options->package = package;
@@ -304,7 +304,7 @@ static bool start_and_merge(struct jobs *jobs, struct start *start, struct reque
     if (!store_read(jobs->store, read_start, start, error)) {
         return false;
     }
-    bool ok = options_read_kept(&read, start->document, start->asked, error);
+    bool ok = options_read(&read, start->document, start->asked, error);
     struct targets apps = {.options = read};
 
     if (ok && requester.is_publisher) {

@@ -133,18 +133,13 @@ static bool read_options(struct merge_options **options, const cJSON *object, co
     return kind->check_options(*options, asked, error);
 }
 
-bool options_read_request(struct merge_options **options, const cJSON *object, struct error *error)
-{
-    return read_options(options, object, object, false, error);
-}
-
 bool options_read_job(struct merge_options **options, const cJSON *object, struct error *error)
 {
     return read_options(options, object, object, true, error);
 }
 
-bool options_read_kept(struct merge_options **options, const cJSON *object, const cJSON *asked,
-                       struct error *error)
+bool options_read(struct merge_options **options, const cJSON *object, const cJSON *asked,
+                  struct error *error)
 {
     return read_options(options, object, asked, false, error);
 }

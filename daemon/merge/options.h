@@ -10,12 +10,11 @@
 
 /* Each of these allocates the kind's struct. It needs options_free() even after a failure. */
 
-bool options_read_request(struct merge_options **options, const cJSON *object, struct error *error);
 /* For an element of the configuration's "jobs". */
 bool options_read_job(struct merge_options **options, const cJSON *object, struct error *error);
-/* For those of a job or a result, once the options in `asked` have replaced theirs. */
-bool options_read_kept(struct merge_options **options, const cJSON *object, const cJSON *asked,
-                       struct error *error);
+/* For a merge or a question. `asked` has those of the options that it gave, and did not inherit. */
+bool options_read(struct merge_options **options, const cJSON *object, const cJSON *asked,
+                  struct error *error);
 
 /* Accepts NULL. */
 void options_free(struct merge_options *options);
@@ -40,7 +39,7 @@ bool option_asks_nothing(const struct field *field, const cJSON *value);
 
 /* Adds every option that can change a result to `object`. */
 void options_write(const struct merge_options *options, cJSON *object);
-/* The same, with the content of the loaded files, as options_read_kept() takes it. */
+/* The same, with the content of the loaded files, as options_read() takes it. */
 void options_write_whole(const struct merge_options *options, cJSON *object);
 
 #endif

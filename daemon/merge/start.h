@@ -1,6 +1,6 @@
 /*
  * A merge or a question can start from the options of a job or a result, and change some. This puts
- * the two sets together, as one document that options_read_kept() takes. One thread at a time.
+ * the two sets together, as one document that options_read() takes. One thread at a time.
  *
  * The baseline is not in the document. Its `from_job` or `from_result` tells the inputs where it
  * is.

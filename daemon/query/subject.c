@@ -129,7 +129,7 @@ static bool read_live_options(struct subject *subject, struct error *error)
     if (!start_inherits(start) && !guess_options(subject, error)) {
         return false;
     }
-    if (!options_read_kept(&subject->options, start->document, start->asked, error)) {
+    if (!options_read(&subject->options, start->document, start->asked, error)) {
         return false;
     }
     subject->inputs = inputs_for(subject->options);
@@ -201,7 +201,7 @@ static bool read_kept_options(struct subject *subject, struct kept_result *resul
     if (!start_within_result(start, question->result, kept, error)) {
         return false;
     }
-    if (!options_read_kept(&subject->options, start->document, start->asked, error)) {
+    if (!options_read(&subject->options, start->document, start->asked, error)) {
         return false;
     }
     subject->inputs = inputs_for(subject->options);

@@ -61,7 +61,7 @@ static bool merge_with(struct scene *scene, struct span json, struct error *erro
     struct buffer report = {0};
     cJSON *object = NULL;
     bool ok =
-        json_parse(json, &object, error) && options_read_request(&options, object, error) &&
+        json_parse(json, &object, error) && options_read(&options, object, object, error) &&
         merge_run(scene->rig.store, &(struct merge_request){.options = options, .actor = "test"},
                   &report, error);
 

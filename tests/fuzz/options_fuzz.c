@@ -18,7 +18,7 @@ static void check_survives_writing(const struct merge_options *options)
     cJSON *written = json_new();
 
     options_write_whole(options, written);
-    REQUIRE(options_read_kept(&again, written, NULL, &error));
+    REQUIRE(options_read(&again, written, NULL, &error));
     REQUIRE(check_files(again));
     REQUIRE(options_kind(again) == options_kind(options));
     REQUIRE(strcmp(again->build, options->build) == 0);
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!json_parse((struct span){data, size}, &object, &error)) {
         return 0;
     }
-    if (options_read_request(&options, object, &error) && check_files(options)) {
+    if (options_read(&options, object, object, &error) && check_files(options)) {
         check_survives_writing(options);
     }
     options_free(options);

@@ -81,7 +81,7 @@ TEST_EACH(a_wrong_option_is_named, COUNT_OF(wrong_options))
     cJSON *object = parse("{", wrong_options[_i].json, "}");
     struct merge_options *options;
 
-    ASSERT_FAILS(options_read_request(&options, object, &error), ERROR_INVALID,
+    ASSERT_FAILS(options_read(&options, object, object, &error), ERROR_INVALID,
                  wrong_options[_i].words);
     options_free(options);
     cJSON_Delete(object);
@@ -113,7 +113,7 @@ TEST(an_output_inherits_the_options_that_it_does_not_set)
                           "}");
     struct merge_options *options;
 
-    ASSERT_OK(options_read_request(&options, object, &error));
+    ASSERT_OK(options_read(&options, object, object, &error));
     const struct art_options *art = (struct art_options *)options;
     ck_assert_uint_eq(art->output_count, 2);
     ck_assert_int_eq(art->outputs[0].margin, 5 * SHARE_PERCENT / 2);
@@ -136,7 +136,7 @@ TEST_EACH(an_option_that_asks_for_nothing_goes_with_any_kind, COUNT_OF(harmless_
     cJSON *object = parse("{", harmless_options[_i], "}");
     struct merge_options *options;
 
-    ASSERT_OK(options_read_request(&options, object, &error));
+    ASSERT_OK(options_read(&options, object, object, &error));
     options_free(options);
     cJSON_Delete(object);
 }
@@ -147,9 +147,9 @@ TEST(a_result_may_have_kept_options_that_its_kind_refuses)
     cJSON *asked = parse("{", "'min_device_share': 5", "}");
     struct merge_options *options;
 
-    ASSERT_OK(options_read_kept(&options, kept, asked, &error));
+    ASSERT_OK(options_read(&options, kept, asked, &error));
     options_free(options);
-    ASSERT_FAILS(options_read_kept(&options, kept, kept, &error), ERROR_INVALID, "need --boot");
+    ASSERT_FAILS(options_read(&options, kept, kept, &error), ERROR_INVALID, "need --boot");
     options_free(options);
     cJSON_Delete(kept);
     cJSON_Delete(asked);
@@ -194,7 +194,7 @@ TEST_EACH(options_are_written_in_a_fixed_order, COUNT_OF(written_keys))
     struct buffer keys = {0};
     const cJSON *member;
 
-    ASSERT_OK(options_read_request(&options, document, &error));
+    ASSERT_OK(options_read(&options, document, document, &error));
     options_write(options, written);
     cJSON_ArrayForEach (member, written) {
         buffer_printf(&keys, "%s ", member->string);

@@ -97,7 +97,8 @@ struct merge_options *toy_options(const char *members)
 {
     struct merge_options *options;
 
-    ASSERT_OK(options_read_request(&options, toy_parse(members), &error));
+    const cJSON *object = toy_parse(members);
+    ASSERT_OK(options_read(&options, object, object, &error));
     REQUIRE(vec_push(&all_options, options));
     return options;
 }
