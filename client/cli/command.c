@@ -8,6 +8,7 @@
 
 #include <assert.h>
 
+#include "base/nearest.h"
 #include "base/shell.h"
 #include "merge_options.h"
 #include "transfer.h"
@@ -272,7 +273,14 @@ static const struct cli_option *find_option(const struct cli_parser *parser, con
     if (!parser->call.command) {
         fail_usage("--%s is unknown, or must follow its command; %s", name, help_hint(parser));
     }
-    fail_usage("%s has no option --%s; %s", parser->call.command->name, name, help_hint(parser));
+    struct nearest nearest;
+    nearest_init(&nearest, name);
+    for (size_t i = 0; i < parser->options.count; i++) {
+        nearest_offer(&nearest, parser->options.at[i].option.name);
+    }
+    fail_usage("%s has no option --%s; %s", parser->call.command->name, name,
+               nearest.count > 0 ? format("did you mean --%s?", nearest.at[0].text)
+                                 : help_hint(parser));
 }
 
 static bool is_true(const char *value)

@@ -1,5 +1,5 @@
 /* The diff command. The daemon compares, and chooses among a result's files. */
-#include "base/utf8.h"
+#include "files.h"
 #include "merge_options.h"
 #include "questions.h"
 
@@ -14,25 +14,6 @@ static const struct cli_option diff_options[] = {
     {0},
 };
 
-/* A path may have any bytes, but the daemon takes only printable names. */
-static const char *printable_path(const char *path)
-{
-    struct buffer name = {0};
-
-    utf8_append_printable(&name, path);
-    return text_of(keep(&name));
-}
-
-static cJSON *load_side(const char *path)
-{
-    /* With the dot, a path that starts with "stored:" still means a file here. */
-    cJSON *file =
-        merge_options_load_file(starts_with(path, "stored:") ? format("./%s", path) : path, ".");
-
-    json_set(file, "name", cJSON_CreateString(printable_path(path)));
-    return file;
-}
-
 /* A side is a result's ID, or else a file. One file is the body itself, and two go in JSON. */
 static struct client_request make_request(const struct cli_call *call)
 {
@@ -42,10 +23,16 @@ static struct client_request make_request(const struct cli_call *call)
     struct client_request request = {
         .method = "POST", .route = "/v1/diff", .query = query, .repeatable = true};
 
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!is_digits(sides[i]) && is_folder(sides[i])) {
+            fail("file", "%s is a folder; name a file in it, such as boot-image-profile.txt",
+                 sides[i]);
+        }
+    }
     if (!is_digits(sides[0]) && !is_digits(sides[1])) {
         cJSON *files = cJSON_CreateObject();
         for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            json_set(files, keys[i], load_side(sides[i]));
+            json_set(files, keys[i], merge_options_load_operand(sides[i]));
         }
         request.body = span_of_text(cJSON_PrintUnformatted(files));
         return request;

@@ -21,24 +21,13 @@ static const struct folder_layout main_layouts[] = {
     {{FRAMEWORK_PROFILE, ART_PROFILE, ZYGOTE_PRELOADED}},
 };
 
-static void add_file(cJSON *profile, const char *path, const char *name)
-{
-    cJSON *file = merge_options_load_file(path, ".");
-
-    if (!cJSON_IsObject(file)) {
-        fail_usage("evaluate takes no stored file; for a path of that name, write ./%s", path);
-    }
-    json_set(file, "name", cJSON_CreateString(name));
-    json_append(profile, "files", file);
-}
-
 /* Returns whether the folder has any of the files. */
 static bool add_layout(cJSON *profile, const char *folder, struct folder_layout layout)
 {
     for (size_t i = 0; i < MAX_LAYOUT_FILES && layout.files[i]; i++) {
         const char *path = path_join(folder, layout.files[i]);
         if (is_file(path) && !is_left_over(folder, layout.files[i])) {
-            add_file(profile, path, path);
+            json_append(profile, "files", merge_options_load_operand(path));
         }
     }
     return json_get(profile, "files") != NULL;
@@ -97,11 +86,11 @@ static cJSON *profile_for(const char *operand, const char *wanted)
         cJSON_AddNumberToObject(profile, "result", strtod(operand, NULL));
         return profile;
     }
-    cJSON_AddStringToObject(profile, "name", operand);
+    cJSON_AddStringToObject(profile, "name", printable_path(operand));
     if (is_folder(operand)) {
         add_folder(profile, operand, wanted);
     } else {
-        add_file(profile, operand, operand);
+        json_append(profile, "files", merge_options_load_operand(operand));
     }
     return profile;
 }
@@ -112,7 +101,9 @@ static void choose_file(const struct cli_call *call)
     for (size_t i = 0; i < call->operands.count && !json_get(call->parameters, "file"); i++) {
         const char *operand = call->operands.at[i];
         if (ends_with(operand, "art-profile") && is_file(operand)) {
-            cJSON_AddStringToObject(call->parameters, "file", base_name(operand));
+            bool names_jar = ends_with(operand, ".art-profile");
+            cJSON_AddStringToObject(call->parameters, "file",
+                                    names_jar ? base_name(operand) : "art-profile");
         }
     }
 }

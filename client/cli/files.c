@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
+
 #include "base/file.h"
 #include "output.h"
 
@@ -241,4 +243,12 @@ struct strings walk(const char *folder, struct passed_over *passed)
     }
     fts_close(tree);
     return files;
+}
+
+const char *printable_path(const char *path)
+{
+    struct buffer name = {0};
+
+    utf8_append_printable(&name, path);
+    return text_of(keep(&name));
 }

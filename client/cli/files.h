@@ -33,6 +33,8 @@ bool is_file(const char *path);
 const char *base_name(const char *path);
 /* "." for a bare name. */
 const char *folder_of(const char *path);
+/* A path may have any bytes, but the daemon takes only printable names. */
+const char *printable_path(const char *path);
 char *path_join(const char *folder, const char *name);
 /* A path that may be absolute, or else starts at `folder`. */
 const char *path_from(const char *folder, const char *path);

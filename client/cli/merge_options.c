@@ -354,3 +354,13 @@ cJSON *merge_options_load_outputs(const char *value)
     }
     return outputs;
 }
+
+cJSON *merge_options_load_operand(const char *path)
+{
+    /* With the dot, a path that starts with "stored:" still means a file here. */
+    cJSON *file =
+        merge_options_load_file(starts_with(path, "stored:") ? format("./%s", path) : path, ".");
+
+    json_set(file, "name", cJSON_CreateString(printable_path(path)));
+    return file;
+}

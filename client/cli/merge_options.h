@@ -21,6 +21,8 @@ bool merge_options_imply_build(const struct cli_call *call);
  * failure.
  */
 cJSON *merge_options_load_file(const char *path, const char *folder);
+/* The same for a file that a question takes as an operand, and that goes by its whole path. */
+cJSON *merge_options_load_operand(const char *path);
 
 /*
  * The value of --outputs: the array itself, the one in the file, or that of a configuration's only

@@ -346,6 +346,7 @@ struct place_work {
     struct new_files changed;
     cJSON *placed;
     cJSON *not_placed;
+    bool is_partial; /* the checkout keeps an old file beside the new ones */
 };
 
 /* A place in the checkout, and what it holds now. */
@@ -488,6 +489,7 @@ static bool check_is_whole(struct place_work *work, const struct place_target *t
         lacking = "the framework's jars";
     }
     if (lacking) {
+        work->is_partial = true;
         note_not_placed(work, placement->file,
                         format("it lacks %s, which %s needs; select over all boot jars", lacking,
                                placement->path));
@@ -601,12 +603,12 @@ static enum exit_status place_run(const struct cli_call *call)
         say("Wrote %s.", files);
     } else if (work.changed.count) {
         say("Nothing is written; --yes writes %s.", files);
-    } else {
+    } else if (!work.is_partial) {
         say("The checkout is up to date.");
     }
     cJSON_AddBoolToObject(document, "written", writes);
     output_json(document);
-    return STATUS_OK;
+    return work.is_partial ? STATUS_FAILED : STATUS_OK;
 }
 
 const struct cli_command place_commands[] = {

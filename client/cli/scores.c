@@ -1,5 +1,4 @@
-/* Both forms have the same sentences and tables. They differ in escaping, and in a table's lines.
- */
+/* Both forms have the same sentences and tables, and differ in escaping and in a table's lines. */
 #include "scores.h"
 
 #include "base/escape.h"
@@ -223,13 +222,28 @@ static void say_dropped(const cJSON *comparison, bool markdown)
     cJSON_ArrayForEach (line, json_get(comparison, "dropped")) {
         bool is_preloaded = same(json_string(line, "kind", ""), "preloaded");
         const char *name = as_text(json_string(line, "java_name", "?"), markdown);
+        const char *rule = json_string(line, "rule", NULL);
         struct score_row row = {{
-            is_preloaded ? format("preloading %s", name) : name,
+            format("%s%s%s", is_preloaded ? "preloading " : "", name,
+                   rule ? format(" (%s)", as_text(rule, markdown)) : ""),
             show_value(json_get(line, "votes"), FIGURE_COUNT),
         }};
         list_push(&table, row);
     }
     say_score_table(&table, markdown);
+}
+
+/* The daemon names the selection by its text profile, even if only lists of classes are scored. */
+static const char *scored_file(const cJSON *answer)
+{
+    const cJSON *profile = NULL;
+
+    cJSON_ArrayForEach (profile, json_get(answer, "profiles")) {
+        if (json_is_number(json_get(profile, "methods"))) {
+            return json_string(answer, "file", "?");
+        }
+    }
+    return "preloaded-classes";
 }
 
 static void say_basis(const cJSON *answer, bool markdown)
@@ -242,8 +256,8 @@ static void say_basis(const cJSON *answer, bool markdown)
     const char *stream = format("build %s%s", json_string(answer, "build", "?"),
                                 package ? format(", package %s", package) : "");
 
-    say("%sScores for %s of %s", markdown ? "### " : "",
-        as_text(json_string(answer, "file", "?"), markdown), as_text(stream, markdown));
+    say("%sScores for %s of %s", markdown ? "### " : "", as_text(scored_file(answer), markdown),
+        as_text(stream, markdown));
     say_blank_line();
     say("The votes are those of %s%s%s.%s",
         scored < devices ? format("%zu held-out of ", scored) : "", counted(devices, "device"),

@@ -40,6 +40,8 @@ static struct question question_of(struct api_call *call)
         .arena = &call->arena,
         .min_package_devices = call_min_package_devices(call),
         .min_merged_devices = call->config->jobs.min_package_devices,
+        .min_seen_devices =
+            call->caller.role == ACCESS_PUBLISH ? call_min_package_devices(call) : 0,
         .sees_files = call->caller.role == ACCESS_ADMIN,
         .scheduled = call->config->jobs.scheduled,
 
@@ -132,6 +134,9 @@ static bool api_diff(struct api_call *call, struct error *error)
 
     if (format && !request.markdown && strcmp(format, "json") != 0) {
         return error_set(error, ERROR_INVALID, "parameter \"format\": must be json or markdown");
+    }
+    if (query_number(&call->query, "from", 1) == 0 || query_number(&call->query, "to", 1) == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
     }
     call->content_type = request.markdown ? "text/markdown; charset=utf-8" : NULL;
     if (request.results[SIDE_FROM] || request.results[SIDE_TO]) {

@@ -10,28 +10,10 @@ enum {
     MIN_CHANGED_CLASSES = 50
 };
 
-static const char *why_empty(const struct merge *merge)
-{
-    const struct merge_options *options = merge->inputs.options;
-
-    if (merge->counts.why_empty) {
-        return merge->counts.why_empty;
-    }
-    if (merge->counts.set_aside.count > 0) {
-        return "The only devices that could take part are set aside.";
-    }
-    if (options->skip_labels.count > 0) {
-        return "No device with samples passes --label, --skip-label and --since.";
-    }
-    if (options->labels.count > 0 || options->since) {
-        return "No device with samples passes --label and --since.";
-    }
-    return "There are no samples to merge.";
-}
-
 static bool conclude_empty(struct tx *tx, void *context, struct error *error)
 {
     struct merge *merge = context;
+    const char *why = merge_counts_why_empty(&merge->counts, merge->inputs.options);
     const char *advice = "";
 
     if (merge->inputs.sources.count == 1 &&
@@ -40,7 +22,8 @@ static bool conclude_empty(struct tx *tx, void *context, struct error *error)
         return false;
     }
     merge->is_misdirected = *advice != '\0';
-    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s", why_empty(merge), advice);
+    return merge_conclude(merge, OUTCOME_EMPTY, error, "%s%s",
+                          why ? why : "There are no samples to merge.", advice);
 }
 
 bool decide_on_counts(struct merge *merge, struct error *error)

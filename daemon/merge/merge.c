@@ -345,8 +345,18 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
     if (!store_read(merge->store, read_and_count, merge, error)) {
         return false;
     }
-    if (hides_rare_packages(attempt->request) && !check_enough_devices(merge, error)) {
-        return false;
+    if (hides_rare_packages(attempt->request)) {
+        merge_counts_withhold(&merge->counts, merge->min_package_devices);
+        if (!check_enough_devices(merge, error)) {
+            return false;
+        }
+    }
+    if (attempt->request->bypasses_job) {
+        const char *job = merge->inputs.options->job;
+        merge_warn(merge,
+                   "The job %s is configured, but this merge has none of its options or gates. "
+                   "To start from those, add --from-job %s.",
+                   job, job);
     }
     if (!expectation_check(merge, error)) {
         return false;

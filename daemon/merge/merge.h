@@ -18,6 +18,7 @@ struct merge_request {
      * than `min_package_devices`, and cannot replace a result that is held for someone else.
      */
     bool by_publisher;
+    bool bypasses_job; /* it goes to a configured job, and does not start from that job's options */
 };
 
 /*

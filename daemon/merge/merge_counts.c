@@ -33,3 +33,40 @@ void merge_counts_finish(struct merge_counts *counts)
     counts->columns.count = kept;
     vec_sort(&counts->columns, compare_columns);
 }
+
+void merge_counts_withhold(struct merge_counts *counts, int64_t min_devices)
+{
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        struct package *package = &counts->packages.at[i];
+        package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
+    }
+}
+
+bool merge_counts_have(const struct merge_counts *counts, const char *package)
+{
+    for (size_t i = 0; i < counts->packages.count; i++) {
+        if (counts->packages.at[i].devices > 0 &&
+            strcmp(counts->packages.at[i].name, package) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *merge_counts_why_empty(const struct merge_counts *counts,
+                                   const struct merge_options *options)
+{
+    if (counts->why_empty) {
+        return counts->why_empty;
+    }
+    if (counts->set_aside.count > 0) {
+        return "The only devices that could take part are set aside.";
+    }
+    if (options->skip_labels.count > 0) {
+        return "No device with samples passes --label, --skip-label and --since.";
+    }
+    if (options->labels.count > 0 || options->since) {
+        return "No device with samples passes --label and --since.";
+    }
+    return NULL;
+}

@@ -8,6 +8,7 @@
 #ifndef FLEETPROF_MERGE_MERGE_COUNTS_H
 #define FLEETPROF_MERGE_MERGE_COUNTS_H
 
+#include "api/merge_options.h"
 #include "base/arena.h"
 #include "base/vec.h"
 #include "dex/dex_id.h"
@@ -75,5 +76,16 @@ void merge_counts_fini(struct merge_counts *counts);
 
 /* Drops the columns without samples, and sorts the rest. */
 void merge_counts_finish(struct merge_counts *counts);
+
+/*
+ * Takes rare packages' names away, so that not even --special-package shows whether they are there.
+ * The packages are then no longer sorted.
+ */
+void merge_counts_withhold(struct merge_counts *counts, int64_t min_devices);
+/* Whether some device has the package. */
+bool merge_counts_have(const struct merge_counts *counts, const char *package);
+/* For counts without columns. Returns a sentence, or NULL if there simply are no samples. */
+const char *merge_counts_why_empty(const struct merge_counts *counts,
+                                   const struct merge_options *options);
 
 #endif

@@ -32,15 +32,59 @@ static bool is_set(const cJSON *value)
     return value && !cJSON_IsNull(value);
 }
 
-/* A threshold that was meant for a selection without a budget does not suit one with it, nor the
- * reverse. */
-static void drop_replaced(cJSON *inherited, const cJSON *given)
+/* Whether the options have a budget in place of the threshold, apart from those in `overruling`. */
+static bool has_budget(const cJSON *options, const char *threshold, const cJSON *overruling)
 {
-    const struct field *field = option_find(given->string);
+    const cJSON *option;
 
-    if (field && field->replaces &&
-        is_set(given) != is_set(json_member(inherited, given->string))) {
-        cJSON_DeleteItemFromObjectCaseSensitive(inherited, field->replaces);
+    cJSON_ArrayForEach (option, options) {
+        const struct field *field = option_find(option->string);
+        bool replaces = field && field->replaces && strcmp(field->replaces, threshold) == 0;
+        if (replaces && is_set(option) && !json_member(overruling, option->string)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * A threshold that was meant for a selection without a budget does not suit one with it, nor the
+ * reverse. The selection is one of the inherited outputs, or else `inherited` itself.
+ */
+static void drop_replaced(cJSON *selection, const cJSON *inherited, const cJSON *asked)
+{
+    const cJSON *given;
+
+    cJSON_ArrayForEach (given, asked) {
+        const struct field *field = option_find(given->string);
+        const char *threshold = field ? field->replaces : NULL;
+        if (!threshold) {
+            continue;
+        }
+        bool had = has_budget(selection, threshold, NULL) || has_budget(inherited, threshold, NULL);
+        bool keeps =
+            has_budget(selection, threshold, asked) || has_budget(inherited, threshold, asked);
+        bool has = keeps || has_budget(asked, threshold, NULL);
+        if (had != has) {
+            cJSON_DeleteItemFromObjectCaseSensitive(selection, threshold);
+        }
+    }
+}
+
+static void override_output(cJSON *output, const cJSON *asked)
+{
+    const cJSON *given;
+
+    cJSON_ArrayForEach (given, asked) {
+        bool had_its_own = json_member(output, given->string) != NULL;
+        cJSON_DeleteItemFromObjectCaseSensitive(output, given->string);
+        /*
+         * An output with a budget of its own inherits no threshold, so it needs its own numbers.
+         * It inherits the rest, which spares it a copy of each file.
+         */
+        if (had_its_own && json_is_number(given)) {
+            json_add(output, given->string, cJSON_Duplicate(given, false));
+        }
     }
 }
 
@@ -53,16 +97,13 @@ static void override_options(cJSON *inherited, const cJSON *asked)
     const cJSON *given;
     cJSON *output;
 
+    cJSON_ArrayForEach (output, json_member(inherited, "outputs")) {
+        drop_replaced(output, inherited, asked);
+        override_output(output, asked);
+    }
+    drop_replaced(inherited, inherited, asked);
     cJSON_ArrayForEach (given, asked) {
-        drop_replaced(inherited, given);
         cJSON_DeleteItemFromObjectCaseSensitive(inherited, given->string);
-        cJSON_ArrayForEach (output, json_member(inherited, "outputs")) {
-            drop_replaced(output, given);
-            if (json_member(output, given->string)) {
-                cJSON_DeleteItemFromObjectCaseSensitive(output, given->string);
-                json_add(output, given->string, cJSON_Duplicate(given, true));
-            }
-        }
     }
     /* Only now, so that given outputs keep their own values, and a repeated key is refused. */
     cJSON_ArrayForEach (given, asked) {

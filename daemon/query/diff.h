@@ -68,13 +68,6 @@ struct counterpart_search {
     const char *found;  /* one of `names`; it stays NULL if none will do */
 };
 
-/* A result's file name without the folder of its output. */
-static inline const char *file_base_name(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
 /* What messages call a side's file. */
 const char *diff_file_title(const struct diff *diff, enum side side);
 /* Says which file an error is about, if it has a name. Returns false. */

@@ -278,7 +278,8 @@ static bool write_job(const struct subject *subject, cJSON *warnings, struct err
         cJSON_DeleteItemFromObjectCaseSensitive(answer, "job");
         json_text(answer, "job", NULL);
         json_printf(warnings, NULL,
-                    "a scheduled job could not find the file %s; store it with `fleetprof file "
+                    "there is no job for the configuration, as it would lack the file %s; store "
+                    "that with `fleetprof file "
                     "put`, and name it as stored:NAME",
                     invocation.missing);
         return true;

@@ -12,6 +12,7 @@ enum {
 struct label_reader {
     struct label_panels *panels;
     struct id_rows devices;
+    size_t least;
     struct arena *arena;
     struct buffer text; /* of the label in hand */
     struct buffer next;
@@ -25,7 +26,7 @@ static bool end_label(struct label_reader *reader)
     struct label_panel panel = {0};
 
     reader->holders.count = 0;
-    if (count < 2 || count == reader->devices.count) {
+    if (count < MAX(reader->least, 2) || count == reader->devices.count) {
         return true;
     }
     panel.label = arena_copy(reader->arena, reader->text.data, reader->text.size);
@@ -95,25 +96,26 @@ static bool grow_panels(struct label_panels *panels, struct arena *arena)
     return true;
 }
 
-static bool read_labels(struct label_panels *panels, struct tx *tx, struct id_rows devices,
-                        struct arena *arena, struct error *error)
+static bool read_labels(struct label_reader *reader, struct tx *tx, struct error *error)
 {
-    struct label_reader reader = {.panels = panels, .devices = devices, .arena = arena};
-    bool ok = store_each_label(tx, read_label, &reader, error);
+    bool ok = store_each_label(tx, read_label, reader, error);
 
-    if (ok && !end_label(&reader)) {
+    if (ok && !end_label(reader)) {
         ok = error_no_memory(error);
     }
-    buffer_fini(&reader.text);
-    buffer_fini(&reader.next);
-    vec_free(&reader.holders);
+    buffer_fini(&reader->text);
+    buffer_fini(&reader->next);
+    vec_free(&reader->holders);
     return ok;
 }
 
 bool label_panels_choose(struct label_panels *panels, struct tx *tx, struct id_rows devices,
-                         struct arena *arena, struct error *error)
+                         size_t least, struct arena *arena, struct error *error)
 {
-    if (!read_labels(panels, tx, devices, arena, error)) {
+    struct label_reader reader = {
+        .panels = panels, .devices = devices, .least = least, .arena = arena};
+
+    if (!read_labels(&reader, tx, error)) {
         return false;
     }
     vec_sort(panels, compare_panels);
@@ -123,8 +125,8 @@ bool label_panels_choose(struct label_panels *panels, struct tx *tx, struct id_r
     for (size_t i = 0; i < panels->count; i++) {
         vec_sort(&panels->at[i].devices, compare_spread);
     }
-    for (size_t size = 0; size < ENOUGH_DEVICES; size++) {
-        if (size >= LEAST_PANEL && panels->devices.count >= ENOUGH_DEVICES) {
+    for (size_t size = 0; size < MAX(least, ENOUGH_DEVICES); size++) {
+        if (size >= MAX(least, LEAST_PANEL) && panels->devices.count >= ENOUGH_DEVICES) {
             break;
         }
         if (!grow_panels(panels, arena)) {

@@ -20,9 +20,10 @@ struct label_panels {
 
 /*
  * Fills the zeroed panels, in `arena`, from these sorted devices. A label of just one of them would
- * point to that device, and one of them all says nothing, so neither gets a panel.
+ * point to that device, and one of them all says nothing, so neither gets a panel. No panel
+ * has fewer than `least` devices.
  */
 bool label_panels_choose(struct label_panels *panels, struct tx *tx, struct id_rows devices,
-                         struct arena *arena, struct error *error);
+                         size_t least, struct arena *arena, struct error *error);
 
 #endif

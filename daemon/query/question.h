@@ -14,6 +14,7 @@ struct question {
     struct arena *arena;
     int64_t min_package_devices; /* for this asker: a rarer package has no name */
     int64_t min_merged_devices;  /* the same for a merge, whoever asks */
+    int64_t min_seen_devices;    /* the asker may not look at the votes of fewer */
     bool sees_files;             /* the asker may read the files that jobs and results have */
     const cJSON *scheduled;      /* the configuration's array of jobs; may be NULL */
 
@@ -63,6 +64,13 @@ void json_id(cJSON *parent, const char *key, int64_t id);
 void json_percent(cJSON *parent, const char *key, int64_t part, int64_t whole);
 /* Whether the name contains `part` in any case, or `part` is NULL. */
 bool name_contains(const char *name, const char *part);
+
+/* A result's file name without the folder of its output. */
+static inline const char *file_base_name(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
 
 /* Fails unless `only` is absent, "in" or "out". */
 bool check_only(const struct question *question, struct error *error);

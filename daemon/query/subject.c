@@ -63,6 +63,47 @@ static bool find_answerer(const struct stream_kind *kind, const char *topic,
     return question_decline(kind, topic, error);
 }
 
+/* Always fails. */
+static bool explain_no_samples(const struct subject *subject, struct error *error)
+{
+    const struct job_key *key = &subject->inputs.key;
+    const char *why = merge_counts_why_empty(&subject->counts, subject->options);
+    const char *job = json_member_text(subject->start.asked, "job");
+    bool inherits = start_inherits(&subject->start);
+
+    if (why) {
+        return error_set(error, ERROR_NOT_FOUND,
+                         "build \"%s\" has no %s samples to select from. %s%s", key->build,
+                         key->kind, why,
+                         inherits ? " The job's or the result's own options count too." : "");
+    }
+    if (job && !inherits) {
+        return error_set(
+            error, ERROR_NOT_FOUND,
+            "build \"%s\" has no %s samples to select from, and there is no job \"%s\" "
+            "whose options could pool some",
+            key->build, key->kind, job);
+    }
+    return error_set(
+        error, ERROR_NOT_FOUND,
+        "build \"%s\" has no %s samples to select from; `fleetprof submit` sends some, "
+        "and --also-build pools those of other builds",
+        key->build, key->kind);
+}
+
+bool subject_check_devices(const struct subject *subject, int64_t devices, struct error *error)
+{
+    long long least = subject->question->min_seen_devices;
+
+    if (devices < least) {
+        return error_set(error, ERROR_FORBIDDEN,
+                         "a publish token may not look at fewer than the %lld devices that "
+                         "packages.min_devices demands",
+                         least);
+    }
+    return true;
+}
+
 static bool check_samples(const struct subject *subject, struct error *error)
 {
     const struct job_key *key = &subject->inputs.key;
@@ -86,12 +127,9 @@ static bool check_samples(const struct subject *subject, struct error *error)
                          key->build, key->kind, build.text);
     }
     if (is_empty) {
-        return error_set(error, ERROR_NOT_FOUND,
-                         "build \"%s\" has no %s samples to select from; `fleetprof submit` sends "
-                         "some",
-                         key->build, key->kind);
+        return explain_no_samples(subject, error);
     }
-    return true;
+    return subject_check_devices(subject, counts->devices, error);
 }
 
 /* Where the question is about a stream that the build lacks, names those that it has. */
@@ -248,9 +286,10 @@ static bool text_file_at(const struct subject *subject, size_t number, struct te
     return kind->text_file && kind->text_file(&subject->inputs, number, file);
 }
 
-static bool has_name(struct text_file file, const char *name)
+/* A name without a folder stands for that file of the first output that has one. */
+static bool is_called(const char *file, const char *name)
 {
-    return strcmp(file.name, name) == 0 || (file.other_name && strcmp(file.other_name, name) == 0);
+    return file && (strcmp(file, name) == 0 || strcmp(file_base_name(file), name) == 0);
 }
 
 static bool choose_file(struct subject *subject, struct error *error)
@@ -261,7 +300,7 @@ static bool choose_file(struct subject *subject, struct error *error)
 
     nearest_init(&nearest, wanted ? wanted : "");
     for (size_t i = 0; text_file_at(subject, i, &file); i++) {
-        if (!wanted || has_name(file, wanted)) {
+        if (!wanted || is_called(file.name, wanted) || is_called(file.other_name, wanted)) {
             subject->file = i;
             return true;
         }

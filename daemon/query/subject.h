@@ -28,6 +28,9 @@ struct subject {
 /* Reads the subject, describes it in the answer, and lets its kind answer on the topic. */
 bool subject_ask(struct question *question, const char *topic, struct error *error);
 
+/* Fails if the asker may not look at so few devices. */
+bool subject_check_devices(const struct subject *subject, int64_t devices, struct error *error);
+
 /* Counts some of the devices, which are sorted. The caller calls merge_counts_fini(). */
 bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
                      struct error *error);
@@ -35,8 +38,11 @@ bool subject_recount(struct subject *subject, struct id_rows devices, struct mer
 /* Shows the watcher the samples that would be counted, and counts nothing. */
 bool subject_watch_samples(struct subject *subject, struct id_rows devices,
                            const struct sample_watcher *watcher, struct error *error);
-/* Sorts devices by their names' digests, since those that arrived together are often alike. */
-bool subject_shuffle(const struct subject *subject, struct id_rows devices, struct error *error);
+/*
+ * Lists the subject's devices, in the question's arena. They are sorted by their names' digests,
+ * since those that arrived together are often alike.
+ */
+bool subject_shuffle(const struct subject *subject, struct id_rows *devices, struct error *error);
 
 /* Whether the asker may not learn the package's name. */
 bool subject_hides(const struct subject *subject, const struct package *package);

@@ -6,15 +6,6 @@
 #include "base/digest.h"
 #include "merge/counting.h"
 
-/* Whether a rare package was there at all must not show, not even through --special-package. */
-static void withhold_packages(struct merge_counts *counts, int64_t min_devices)
-{
-    for (size_t i = 0; i < counts->packages.count; i++) {
-        struct package *package = &counts->packages.at[i];
-        package->name = package_is_rare(package, min_devices) ? PACKAGE_WITHHELD : package->name;
-    }
-}
-
 bool subject_recount(struct subject *subject, struct id_rows devices, struct merge_counts *counts,
                      struct error *error)
 {
@@ -23,7 +14,7 @@ bool subject_recount(struct subject *subject, struct id_rows devices, struct mer
     bool ok = count_merge(counts, subject->question->tx, &subject->inputs, clock_now(), error);
     budget_end_exempt();
     subject->inputs.subset = (struct id_rows){0};
-    withhold_packages(counts, subject->question->min_package_devices);
+    merge_counts_withhold(counts, subject->question->min_package_devices);
     return ok;
 }
 
@@ -73,12 +64,16 @@ static bool shuffle(struct tx *tx, struct id_rows devices, struct arena *arena, 
     return true;
 }
 
-bool subject_shuffle(const struct subject *subject, struct id_rows devices, struct error *error)
+bool subject_shuffle(const struct subject *subject, struct id_rows *devices, struct error *error)
 {
+    const struct question *question = subject->question;
     struct arena arena = {0};
 
     budget_begin_exempt();
-    bool ok = shuffle(subject->question->tx, devices, &arena, error);
+    devices->count = subject->counts.voters.count;
+    devices->at = arena_copy(question->arena, subject->counts.voters.at,
+                             devices->count * sizeof *devices->at);
+    bool ok = devices->at ? shuffle(question->tx, *devices, &arena, error) : error_no_memory(error);
     arena_fini(&arena);
     budget_end_exempt();
     return ok;

@@ -217,8 +217,14 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     return !*jar->mapping || replace_mapping(tx, build, jar, change, error);
 }
 
+/* An APK without a mapping of its own has the newest that any build has for the same code. */
+#define JAR_MAPPING                                                                                \
+    "coalesce(mapping, (SELECT mapping FROM jars AS same WHERE same.package = jars.package"        \
+    " AND same.package <> '' AND same.digest = jars.digest AND mapping IS NOT NULL"                \
+    " ORDER BY same.id DESC LIMIT 1))"
+
 #define JAR_IS_REPLACED "(name = $3 AND is_update = 0 AND $5 = 0 AND (digest <> $4 OR role <> $6))"
-#define JAR_IS_REMAPPED "(digest = $4 AND $7 <> '' AND coalesce(mapping, $7) <> $7)"
+#define JAR_IS_REMAPPED "(digest = $4 AND $7 <> '' AND coalesce(" JAR_MAPPING ", '') <> $7)"
 #define JAR_HAS_COPY                                                                               \
     "EXISTS (SELECT 1 FROM jars AS twin WHERE twin.digest = jars.digest AND twin.id <> jars.id"    \
     " AND twin.package = jars.package AND twin.role = jars.role"                                   \
@@ -227,6 +233,23 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     "EXISTS (SELECT 1 FROM dex_files WHERE jar = jars.id"                                          \
     " AND (checksum IN (" checksums ") OR other_checksum IN (" checksums ")))"
 #define OWN_CHECKSUMS LIVE_CHECKSUMS " AND builds.id = $1"
+
+/* Samples go by checksum, so a copy of their code under another name could take them over. */
+static bool copies_used_code(struct tx *tx, int64_t build, const struct new_jar *jar,
+                             const struct dex_file_row *file, bool *copies, struct error *error)
+{
+    return sql_exists(tx,
+                      SQL("SELECT 1 FROM jars JOIN dex_files ON jar = jars.id"
+                          " WHERE build = $1 AND package = $2 AND name <> $3"
+                          " AND (checksum IN ($5, $6) OR other_checksum IN ($5, $6))"
+                          " AND (checksum IN (" OWN_CHECKSUMS
+                          ") OR other_checksum IN (" OWN_CHECKSUMS "))"
+                          " AND NOT EXISTS (SELECT 1 FROM jars AS known WHERE known.build = $1"
+                          "  AND known.package = $2 AND known.name = $3 AND known.digest = $4)",
+                          INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
+                          INT(file->checksum), INT(file->other_checksum)),
+                      copies, error);
+}
 
 bool store_jar_displaces_used(struct tx *tx, int64_t build, const struct new_jar *jar,
                               bool *displaces, struct error *error)
@@ -240,10 +263,16 @@ bool store_jar_displaces_used(struct tx *tx, int64_t build, const struct new_jar
         " ELSE " JAR_HAS_CHECKSUM_IN(LIVE_CHECKSUMS) " END";
     /* clang-format on */
 
-    return sql_exists(tx,
-                      SQL(text, INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
-                          INT(jar->is_update), TEXT(jar->role), TEXT(jar->mapping)),
-                      displaces, error);
+    bool ok =
+        sql_exists(tx,
+                   SQL(text, INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
+                       INT(jar->is_update), TEXT(jar->role), TEXT(jar->mapping)),
+                   displaces, error);
+    /* An update comes after the build's own jars, and so takes nothing from them. */
+    for (size_t i = 0; ok && !*displaces && !jar->is_update && i < jar->files.count; i++) {
+        ok = copies_used_code(tx, build, jar, &jar->files.at[i], displaces, error);
+    }
+    return ok;
 }
 
 bool store_find_jar_role(struct tx *tx, int64_t build, const char *name, struct arena *arena,
@@ -309,12 +338,6 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
                        TEXT(package ? package : "")),
                    error);
 }
-
-/* An APK without a mapping of its own has the newest that any build has for the same code. */
-#define JAR_MAPPING                                                                                \
-    "coalesce(mapping, (SELECT mapping FROM jars AS same WHERE same.package = jars.package"        \
-    " AND same.package <> '' AND same.digest = jars.digest AND mapping IS NOT NULL"                \
-    " ORDER BY same.id DESC LIMIT 1))"
 
 #define DEX_FILE_COLUMNS                                                                           \
     "entry, header_offset, checksum, other_checksum, position, name, role, is_update, "            \

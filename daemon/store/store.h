@@ -131,8 +131,9 @@ bool store_put_dex_entry(struct tx *tx, const struct dex_entry_row *entry, struc
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error);
 /*
- * Whether adding the jar would change the code, role or mapping of a file that samples rely on: the
- * build's own samples, or any build's if that is the only copy of the code or it loses its mapping.
+ * Whether adding the jar would change the code, name, role or mapping of a file that samples rely
+ * on: the build's own samples, or any build's if that is the only copy of the code or its mapping
+ * changes.
  */
 bool store_jar_displaces_used(struct tx *tx, int64_t build, const struct new_jar *jar,
                               bool *displaces, struct error *error);

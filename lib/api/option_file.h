@@ -7,7 +7,8 @@
 #define STORED_PREFIX "stored:"
 
 enum {
-    MAX_OPTION_FILE_BYTES = 128 << 20 /* of one on the daemon's disk */
+    MAX_OPTION_FILE_BYTES =
+        128 << 20 /* of one on the daemon's disk, and of all of an ART merge's */
 };
 
 enum file_source {

@@ -17,7 +17,7 @@ static bool read_special_package(const struct field *field, const cJSON *value, 
     }
     if (!end || *end) {
         return error_set(error, ERROR_INVALID,
-                         "must be NAME:P with a percentage, such as android:1");
+                         "must be NAME:P with a percentage, such as android:50");
     }
     if (!field_share.read(&percentage, &number, arena, &special->threshold, error)) {
         return error_wrap(error, "%.200s", text);
@@ -131,11 +131,12 @@ const struct field selection_option_fields[] = {
      .group = GROUP_ART_SELECTION,
      .help = "select only from what these text rules name; a class's line covers its methods too"},
     {"baseline", &field_file, OUTPUT(baseline), .value_name = "FILE", .group = GROUP_ART_SELECTION,
-     .help = "the text profile that the margins compare with; until the job has a result, the "
-             "gates do too (default: the last result's)"},
+     .help = "the text profile that the margins and the gates compare with (default: the last "
+             "result's)"},
     {"preloaded_baseline", &field_file, OUTPUT(preloaded_baseline), .value_name = "FILE",
      .group = GROUP_BOOT_SELECTION, .only_for = KIND_BOOT,
-     .help = "the preloaded-classes that the margins compare with (default: the last result's)"},
+     .help = "the preloaded-classes that the margins and the gates compare with (default: the last "
+             "result's)"},
     {"margin", &field_share, OUTPUT(margin), .most = 100, .value_name = "P",
      .group = GROUP_ART_SELECTION,
      .help = "an item of the baseline stays until it is this many percentage points below its "
@@ -181,6 +182,6 @@ const struct field art_option_fields[] = {
     {"max_coverage_loss", &field_share, OPTION(max_coverage_loss), .most = 100, .initial = NOT_SET,
      .value_name = "P", .group = GROUP_PUBLISHING,
      .help = "hold a result that covers over this many percentage points less of the votes than "
-             "the last one does"},
+             "the baseline, or else the last result, does"},
     {0},
 };

@@ -36,10 +36,10 @@ void csv_append(struct buffer *out, const char *text)
     buffer_u8(out, '"');
 }
 
-/* A dot is markup only after digits that start a line, which these texts never do. */
+/* These few are markup only near the start of a line, where these texts never are, or nowhere. */
 static int is_markup(int character)
 {
-    return ispunct(character) && character != '.' && character != '-';
+    return ispunct(character) && !strchr(".-,=/", character);
 }
 
 void markdown_append(struct buffer *out, const char *text)

@@ -63,22 +63,27 @@ static bool read_share(const struct field *field, const cJSON *value, struct are
 static bool read_size(const struct field *field, const cJSON *value, struct arena *arena,
                       void *target, struct error *error)
 {
-    static const char letters[] = "KMGT";
+    /* The last four are how the programs print a size. */
+    static const struct size_unit {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},     {"K", 0x1p10}, {"M", 0x1p20}, {"G", 0x1p30}, {"T", 0x1p40},
+                 {"kB", 1e3}, {"MB", 1e6},   {"GB", 1e9},   {"TB", 1e12}};
 
     if (!cJSON_IsString(value)) {
         return read_integer(field, value, arena, target, error);
     }
-    char *unit;
-    double number = strtod(value->valuestring, &unit);
-    const char *letter = strlen(unit) == 1 ? strchr(letters, *unit) : NULL;
-    if ((*unit && !letter) || unit == value->valuestring) {
-        return expected(error, "a number of bytes, or text like \"128M\" with K, M, G or T");
+    char *end;
+    double number = strtod(value->valuestring, &end);
+    const char *unit = end + strspn(end, " ");
+    for (size_t i = 0; end != value->valuestring && i < COUNT_OF(units); i++) {
+        if (strcasecmp(unit, units[i].name) == 0) {
+            cJSON bytes = {.type = cJSON_Number,
+                           .valuedouble = *unit ? round(number * units[i].bytes) : number};
+            return set_integer(field, &bytes, target, error);
+        }
     }
-    cJSON bytes = {.type = cJSON_Number, .valuedouble = number};
-    if (letter) {
-        bytes.valuedouble = floor(ldexp(number, 10 * (int)(letter - letters + 1)));
-    }
-    return set_integer(field, &bytes, target, error);
+    return expected(error, "a number of bytes, or text like \"128M\" or \"250kB\"");
 }
 
 static bool read_duration(const struct field *field, const cJSON *value, struct arena *arena,

@@ -21,8 +21,8 @@ class Place(ClientTest):
     def read(self, path=PROFILE):
         return (self.folder / "tree" / path).read_text()
 
-    def places(self, *options):
-        files = self.client_json(*PLACE, *options)["files"]
+    def places(self, *options, status=0):
+        files = self.client_json(*PLACE, *options, status=status)["files"]
         return {entry["path"]: entry["file"] for entry in files}
 
     def test_shows_the_change_and_writes_nothing(self):
@@ -92,9 +92,9 @@ class Place(ClientTest):
         self.write(f"tree/{PRELOADED}", whole)
         for half, lack in ("android.app.New\n", "ART's jars"), ("java.lang.New\n", "framework's"):
             self.write("result/preloaded-classes", half)
-            (left,) = self.client_json(*PLACE, "--yes")["not_placed"]
+            (left,) = self.client_json(*PLACE, "--yes", status=1)["not_placed"]
             self.assertIn(lack, left["reason"])
-            self.client(*PLACE, "--yes", f"--map=preloaded-classes={PRELOADED}")
+            self.client(*PLACE, "--yes", f"--map=preloaded-classes={PRELOADED}", status=1)
             self.assertEqual(self.read(PRELOADED), whole)
 
     def test_the_frameworks_profile_may_lack_art_only_where_art_has_its_own(self):
@@ -103,7 +103,7 @@ class Place(ClientTest):
         self.write(f"tree/{PROFILE}", "Landroid/os/Old;\nHSLjava/Old;->f()V\n")
         for half in "Ljava/New;\n", "HLandroid/os/New;->f()V\n":
             self.write("result/boot-image-profile.txt", half)
-            self.assertNotIn(PROFILE, self.places())
+            self.assertNotIn(PROFILE, self.places(status=1))
         self.write("tree/art/build/boot/Android.bp")
         self.assertIn(PROFILE, self.places())
 

@@ -176,7 +176,7 @@ class Usage(ClientTest):
             "merge --build b --budget-methods 2.5": "a whole number",
             "merge --build b --margin nan": "a number",
             "merge --build b --label ram": "KEY=VALUE",
-            "merge --build b --force": "no option --force",
+            "merge --build b --force": "no option --force; did you mean --force-merge?",
             "build add b": "needs FILE",
             "submit --build b f": "needs --device",
             "submit --build b --device d --device-from-name f": "not both",

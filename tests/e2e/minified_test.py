@@ -88,6 +88,10 @@ class Publisher(MinifiedTest):
         self.assertEqual([add(wrong, "b"), add(wrong, "c")], ["forbidden"] * 2)
         self.assertEqual([add(right, "b"), add(right, "c")], ["ok", "ok"])
         self.assertEqual(self.text(), [f"H{ADD}"])
+        for build in "bc":
+            self.daemon.client("build", "unregister", build, "v1.apk")
+        self.add("v1", mapped=False)
+        self.assertEqual(add(wrong, "b"), "forbidden")
 
 
 class Names(MinifiedTest):

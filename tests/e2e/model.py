@@ -257,7 +257,10 @@ class Election:
             return WHOLE * self.votes[sort, name] + bonus * (name in (baseline or ()))
 
         forced = forced & names
-        ranked = sorted(names - forced, key=lambda name: (-standing(name), name.encode()))
+        ranked = sorted(
+            names - forced,
+            key=lambda name: (-standing(name), -self.votes["S", name], name.encode()),
+        )
         lines, size = len(forced), self.code.size(forced)
         is_over = lines > most_lines or size > most_bytes
         winners, cut = [], len(ranked)

@@ -371,6 +371,11 @@ class ByHand(MergeTest):
             self.assertEqual(result.lines(BOOT), classes + [f"H{n}" for n in names[:count]])
             self.assertEqual({*result.lines(PRELOADED)}, {*map(model.dotted, classes[:count])})
 
+    def test_startup_code_wins_a_tie(self):
+        self.platform(dex([*map(method, "abcd")]))
+        self.vote({method("a"): 2, "S" + method("c"): 2, method("b"): 3, "S" + method("d"): 1})
+        self.assertEqual(self.methods(budget_methods=2), ["b", "c"])
+
     def test_a_name_in_two_dex_files_is_one_item_with_all_votes(self):
         a, b, twice = map(method, ["a", "b", "twice"])
         files = dex([a, b, twice]), dex([twice])
@@ -442,6 +447,30 @@ class ByHand(MergeTest):
         self.boot(job="split", outputs=[{"name": "own", "method_threshold": 50}, {"name": "heir"}])
         result = self.boot(from_job="split", budget_methods=3)
         self.assertEqual([len(result.lines(f"{x}/{BOOT}")) for x in ("own", "heir")], [3, 3])
+
+    def test_a_threshold_stays_if_a_budget_was_in_force_already(self):
+        self.platform(dex([*map(method, "abcd")]))
+        self.vote(dict(zip(map(method, "abcd"), [20, 9, 1, 1], strict=True)))
+        self.boot(job="top", budget_methods=3, method_threshold=50)
+        self.boot(job="output", budget_methods=3, outputs=[{"name": "o", "method_threshold": 50}])
+        for job in "top", "output":
+            for more in (
+                ["--budget-methods=3"],
+                ["--budget-bytes=1 kB"],
+                ["--unset=budget-methods", "--budget-bytes=1K"],
+            ):
+                answer = self.daemon.json("what-if", "--job", job, *more)
+                self.assertEqual(answer["methods"], 1, (job, more))
+            answer = self.daemon.json("what-if", "--job", job, "--unset=budget-methods")
+            self.assertEqual(answer["methods"], 2, job)
+
+    def test_a_restriction_that_keeps_nothing_holds_the_result(self):
+        self.platform(dex([method("a")]))
+        self.vote({method("a"): 1})
+        result = self.boot(restrict=["Lb/**;"], status=1)
+        self.assertEqual((result.outcome, result.report["gate"]), ("held", "restrict"))
+        answer = self.daemon.json("what-if", "--build=b", "--restrict", self.lines_file(["Lb/**;"]))
+        self.assertIn(f"--restrict keeps nothing of {BOOT}", answer["warnings"])
 
     def test_margins_keep_a_full_file_steady(self):
         top, old, new = map(method, ["top", "old", "new"])

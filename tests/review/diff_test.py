@@ -93,6 +93,8 @@ class Platform(DiffTest):
             ((files[0], new.folder / "boot.prof"), "boot.prof: the file is binary"),
             ((1, new.folder / "boot.prof"), "boot.prof: the file is binary"),
             ((files[0], new.folder / PRELOADED), "is a list of classes"),
+            ((0, 1), "no result 0"),
+            ((old.folder, 1), "is a folder"),
             ((*files, "--build=c"), 'no build "c"'),
             ((*files, "--build=b", "--package=app"), "no registered code of app"),
             ((*files, "--package=app"), "needs --build"),

@@ -112,7 +112,9 @@ class Starting(BootTest):
         self.assertEqual(answer["options_from"], "the configured job nightly")
         self.assertEqual(answer["job"], job | {"class_threshold": 30})
         self.assertEqual(self.what_if("--build=b")["job"]["name"], "nightly-2")
-        self.assertIsNone(self.boot(job="nightly").report["options"]["preloaded_classes_denylist"])
+        bare = self.boot(job="nightly")
+        self.assertIsNone(bare.report["options"]["preloaded_classes_denylist"])
+        self.assertIn("add --from-job nightly", str(bare.report["warnings"]))
 
         # A request gains no paths by starting from a job that has some.
         for route in "/v1/query/what-if", "/v1/merges":
@@ -161,6 +163,13 @@ class Starting(BootTest):
         self.assertEqual(self.changes(before), ["A denylist, a rule file or a given baseline has"])
         self.daemon.client("file", "remove", "mine")
         self.assertEqual(self.amount("--from-result=2"), newest)
+
+    def test_outputs_cannot_multiply_a_file_without_limit(self):
+        self.boot(
+            job="many", outputs=[{"name": f"o{n}", "jars": ["okhttp.jar"]} for n in range(64)]
+        )
+        large = self.file("large", "# A comment.\n" * 170_000)
+        self.assertIn("over 128 MiB", self.refusal("merge", "--from-job=many", "--exclude", large))
 
     def test_the_baseline_is_inherited(self):
         self.boot(job="ci", method_threshold=30)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import unittest
 
+from e2e import model
 from e2e.harness import BUILD, CLIENT, run, wait_for
 from e2e.merging import MergeTest, bare_profile
 
@@ -74,6 +75,7 @@ class PublisherTest(MergeTest):
             [add(old, "tip"), add(new, "tip"), add(old, "tip")], ["added", "replaced", "replaced"]
         )
         self.assertEqual([add(new, "b"), add(old, "b", mainline=1)], ["forbidden"] * 2)
+        self.assertEqual(add(self.file("a-copy.jar", old.read_bytes()), "b"), "forbidden")
         self.assertEqual(add(new, "b", update=1), "added")
         # After this, b's samples have only the other build's copy to name them.
         self.assertEqual(self.register(new)["jars"][0]["status"], "replaced")
@@ -152,6 +154,36 @@ class PublisherTest(MergeTest):
         one = f"--label=serial={self.profiles[0].stem}"
         self.assertIn("packages.min_devices", self.refusal("merge", *BOOT, one))
         self.assertEqual(len(self.jobs("manual")), 1)
+
+    def test_its_options_do_not_tell_a_rare_package_from_an_absent_one(self):
+        self.start(packages={"min_devices": 2})
+        self.send(self.line_of_code(), device="a", package="com.rare", boot=1)
+        for option in (
+            "--always-package={}",
+            "--special-package={}:0",
+            "--special-package-share={}:1",
+        ):
+            answers = []
+            for name in "com.rare", "com.rave":
+                words = "--force-merge", "--method-threshold=100", option.format(name)
+                report = self.ci("merge", *BOOT, *words)
+                texts = [file["sha256"] for file in report["files"] if file["name"] != "boot.prof"]
+                answers.append((texts, str(report["warnings"]).replace(name, "")))
+            self.assertEqual(answers[0], answers[1], option)
+
+    def line_of_code(self):
+        code = model.read_code(self.jars)
+        return min(name for name in code.names_in(["framework.jar"]) if "->" in name).encode()
+
+    def test_it_scores_on_no_fewer_devices_than_it_may_merge(self):
+        self.start(packages={"min_devices": 3})
+        for device in "xy":
+            self.send(self.profiles[0], device=device, label="pair=yes")
+        words = "evaluate", *BOOT, self.lines_file([]), self.lines_file(["HL**;->**(**)**"])
+        for more in f"--label=serial={self.profiles[0].stem}", "--hold-out=40", "--hold-out=60":
+            self.assertIn("packages.min_devices", self.refusal(*words, more))
+        self.assertEqual(self.ci(*words)["comparison"]["labels"]["total"], 0)
+        self.assertEqual(self.daemon.json(*words)["comparison"]["labels"]["total"], 1)
 
 
 if __name__ == "__main__":

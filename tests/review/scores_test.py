@@ -212,10 +212,12 @@ class Boot(ScoreTest):
             votes = {
                 n: election.votes["method" if "->" in n else "class", n] for n in before - after
             }
-            dropped = sorted(filter(None, votes.values()), reverse=True)
-            self.assertEqual(comparison["dropped_lines"], len(dropped))
-            self.assertEqual([row["votes"] for row in comparison["dropped"]], dropped[:3])
-            self.assertEqual([votes[row["name"]] for row in comparison["dropped"]], dropped[:3])
+            self.assertEqual(comparison["dropped_lines"], sum(map(bool, votes.values())))
+            for is_method in True, False:
+                most = sorted(v for n, v in votes.items() if v and ("->" in n) == is_method)[:-4:-1]
+                rows = [r for r in comparison["dropped"] if (r["kind"] == "method") == is_method]
+                self.assertEqual([row["votes"] for row in rows], most)
+                self.assertEqual([votes[row["name"]] for row in rows], most)
         self.assertEqual(len(seen), 4)
 
     def test_holding_out(self):
@@ -231,6 +233,17 @@ class Boot(ScoreTest):
         )
         [scored] = self.evaluate(hold_out=0, **options)["profiles"]
         self.assert_scores(scored, self.elect(), self.profile_of(whole))
+
+    def test_margins_carry_no_earlier_result_into_a_hold_out(self):
+        options = {"budget_methods": 200, "margin": 20, "entry_margin": 20}
+        result = self.boot(job="steady", **options)
+        plain = self.evaluate(hold_out=80, budget_methods=200)
+        steady = self.evaluate(hold_out=80, job="steady")
+        self.assertEqual(steady["profiles"], plain["profiles"])
+        self.assertIn("no margins", steady["warnings"][0])
+        given = self.evaluate(hold_out=80, baseline=result.lines(BOOT), **options)
+        self.assertNotEqual(given["profiles"], plain["profiles"])
+        self.assertIn("flatters", given["warnings"][0])
 
     def check_gate(self, file, last, options, code=None, **more):
         """The merge is held if its limit is just below its loss, and published just above."""
@@ -317,6 +330,34 @@ class ByHand(MergeTest):
                 [scored["measured_percent"], shares["covered"]["percent"]], [expected] * 2
             )
 
+    def test_a_baseline_that_covers_nothing_opens_no_gate(self):
+        for lines in [], ["HLgone/A;->f()V"]:
+            result = self.boot(baseline=self.lines_file(lines), max_coverage_loss=5, status=1)
+            self.assertIn("covers none", result.report["reason"])
+
+    def test_a_dropped_line_says_if_a_rule_keeps_it_out(self):
+        self.send(b"La/B;", device="d", package="android", boot=1)
+        lists = self.lines_file(["a.B"]), self.lines_file(["gone.C"])
+        denylist = "--preloaded-classes-denylist", lists[0]
+        for more, rule in ((), None), (denylist, "denylisted"):
+            [row] = self.evaluate(*lists, *more)["comparison"]["dropped"]
+            self.assertEqual(row["rule"], rule)
+
+    def test_system_servers_file_is_known_by_its_name_or_else_pointed_out(self):
+        outputs = [{"name": "boot", "jars": ["core.jar"]}, {"name": "s", "jars": ["services.jar"]}]
+        self.boot(job="split", outputs=outputs)
+        for more in [], ["--job=split"]:
+            answer = self.evaluate(self.file("old-art-profile", SERVE), *more)
+            self.assertEqual(
+                (answer["profiles"][0]["coverage_percent"], answer["warnings"]), (100, [])
+            )
+        [warning] = self.evaluate(self.lines_file([SERVE]))["warnings"]
+        self.assertIn("--file art-profile", warning)
+
+    def test_options_that_select_nothing_are_pointed_out(self):
+        [warning] = self.evaluate(self.lines_file([RUN]), "--budget-methods=1")["warnings"]
+        self.assertRegex(warning, "^--budget-methods .* --hold-out 0")
+
     def test_a_file_scores_the_same_however_it_was_saved(self):
         for lines in ["La/B;", f"HS{RUN}"], ["a.B", "gone.C"]:
             texts = ["\n".join(lines), "\ufeff" + "\r\n".join(["# Licence", "", *lines, ""])]
@@ -360,7 +401,7 @@ class ByHand(MergeTest):
         files = self.file(f"{hostile} old", RUN), self.file(f"{hostile} new", PUT[0])
         page = self.daemon.client("evaluate", "--build=b", *files, "--markdown").stdout
         escaped = r"\<img\>\|\[a\]\(b\)\*\`"
-        for cell in f"| {escaped}", rf"| k\={escaped}", f"/{escaped}":
+        for cell in f"| {escaped}", f"| k={escaped}", f"/{escaped}":
             self.assertIn(cell, page)
         self.assertNotRegex(page.replace(escaped, ""), "img|\u202e")
 
@@ -381,6 +422,7 @@ class ByHand(MergeTest):
         self.send(recording(WEIGHTS))
         self.merge(format="simpleperf", package="app", force_merge=True)
         good = self.lines_file([RUN])
+        self.use("d", "android", RUN, label="site=lab")
         (self.folder / "empty").mkdir()
         for words, cause in {
             (result.folder / "boot.prof",): "binary",
@@ -388,8 +430,8 @@ class ByHand(MergeTest):
             (self.folder / "absent",): "absent: No such file",
             (self.folder / "empty",): "neither the top of an Android checkout",
             (99,): "no result 99",
+            (good, "--skip-label=site=lab"): "passes --label, --skip-label",
             (2,): "several selections from the same code",
-            (self.file("a\nb", RUN),): "control character",
             (3,): "result 3 is a simpleperf one",
             (): "name a file or a result",
             (good,) * 9: "at most 8",

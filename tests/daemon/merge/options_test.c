@@ -36,7 +36,7 @@ static const struct refusal wrong_options[] = {
     {BOOT "'method_threshold': 101", "method_threshold: must be a percentage from 0 to 100"},
     {BOOT "'class_threshold': 1.00001", "class_threshold: must be a percentage"},
     {BOOT "'budget_methods': 1.5", "budget_methods: must be a whole number"},
-    {BOOT "'budget_bytes': '2 MB'", "budget_bytes: must be a number of bytes"},
+    {BOOT "'budget_bytes': '2 Mbit'", "budget_bytes: must be a number of bytes"},
     {BOOT "'budget_bytes': '1.5'", "budget_bytes: must be a whole number"},
     {APP "'budget_preloaded': 5", "need --boot-image-merge"},
     {BOOT "'special_package_share': ['android:1e1']", "must be NAME:P"},

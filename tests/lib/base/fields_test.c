@@ -110,7 +110,7 @@ static const char *const faults[][2] = {
     {"{'count': 1e999}", "count: must be"},
     {"{'share': 100.1}", "share: must be a percentage"},
     {"{'share': 0.00001}", "four decimals"},
-    {"{'size': '1MB'}", "size: must be a number of bytes"},
+    {"{'size': '1Mbit'}", "size: must be a number of bytes"},
     {"{'size': 'K'}", "size: must be a number of bytes"},
     {"{'size': '2T'}", "size: must be a whole number"},
     {"{'size': 'nanK'}", "size: must be"},

@@ -63,12 +63,6 @@ static bool read_sent(struct candidate *candidate, const struct catalog *scoring
     return true;
 }
 
-static const char *without_folder(const char *file)
-{
-    const char *slash = strrchr(file, '/');
-    return slash ? slash + 1 : file;
-}
-
 static bool add_result_file(struct candidate *candidate, const struct question *question,
                             const struct result_file_row *row, bool preloaded, struct error *error)
 {
@@ -104,7 +98,7 @@ static bool add_result_files(struct candidate *candidate, const struct question 
         }
     }
     for (size_t i = 0; i < rows.count; i++) {
-        bool fits = strcmp(without_folder(rows.at[i].name), without_folder(wanted)) == 0;
+        bool fits = strcmp(file_base_name(rows.at[i].name), file_base_name(wanted)) == 0;
         if (fits && !add_result_file(candidate, question, &rows.at[i], preloaded, error)) {
             return false;
         }
@@ -186,7 +180,7 @@ static bool read_result(struct candidate *candidate, const struct catalog *scori
     }
     if (!candidate->has_profile) {
         return error_set(error, ERROR_NOT_FOUND, "result %lld has no %s", (long long)result.id,
-                         without_folder(choice->text_file));
+                         file_base_name(choice->text_file));
     }
     if (choice->preloaded_file &&
         !add_result_files(candidate, question, rows, choice->preloaded_file, true, error)) {

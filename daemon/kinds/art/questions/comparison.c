@@ -5,7 +5,6 @@
 
 struct dropped_line {
     const struct named_line *line;
-    enum item_kind kind;
     int64_t votes;
 };
 
@@ -19,8 +18,7 @@ static int compare_dropped(const void *left, const void *right)
     const struct dropped_line *b = right;
     int order = COMPARE(b->votes, a->votes);
 
-    order = order ? order : COMPARE(a->line, b->line);
-    return order ? order : COMPARE(a->kind, b->kind);
+    return order ? order : COMPARE(a->line, b->line);
 }
 
 /* Returns false if memory runs out. */
@@ -32,7 +30,7 @@ static bool find_dropped(struct catalog *scoring, const struct marks *from, cons
         if (!marks_have(from, line, kind) || marks_have(to, line, kind)) {
             continue;
         }
-        struct dropped_line one = {line, kind, line_votes(&scoring->totals, line)};
+        struct dropped_line one = {line, line_votes(&scoring->totals, line)};
         if (one.votes > 0 && !arena_push(&scoring->arena, dropped, one)) {
             return false;
         }
@@ -40,28 +38,58 @@ static bool find_dropped(struct catalog *scoring, const struct marks *from, cons
     return true;
 }
 
-static void list_dropped(struct catalog *scoring, struct dropped_lines *dropped, cJSON *object)
+/* The rule that keeps the line out whatever its votes, under the question's options; or NULL. */
+static const char *find_ban(struct catalog *scoring, const struct named_line *line,
+                            enum item_kind kind)
+{
+    enum ruling ruling = finding_of_line(&scoring->judge, line, kind).verdict.ruling;
+    bool is_ban =
+        ruling == RULING_DENYLISTED || ruling == RULING_EXCLUDED || ruling == RULING_RESTRICTED;
+
+    return is_ban ? ruling_name(ruling) : NULL;
+}
+
+static void list_dropped(struct catalog *scoring, struct dropped_lines *dropped,
+                         enum item_kind kind, cJSON *list)
 {
     size_t limit = (size_t)scoring->subject->question->page.limit;
 
-    json_integer(object, "dropped_lines", (int64_t)dropped->count);
-    cJSON *list = json_array(object, "dropped");
     vec_sort(dropped, compare_dropped);
     for (size_t i = 0; i < dropped->count && i < limit; i++) {
         const struct dropped_line *one = &dropped->at[i];
         cJSON *row = json_object(list, NULL);
-        json_text(row, "kind", item_kind_name(one->kind));
+        json_text(row, "kind", item_kind_name(kind));
         json_text(row, "name", one->line->name);
         json_text(row, "java_name", java_name(one->line->name, &scoring->spare));
         json_integer(row, "votes", one->votes);
+        json_text(row, "rule", find_ban(scoring, one->line, kind));
     }
+}
+
+/* Each kind has its own places in the list, or classes would crowd out the methods. */
+static bool describe_dropped(struct catalog *scoring, const struct candidate *from,
+                             const struct candidate *to, cJSON *object, struct error *error)
+{
+    cJSON *list = json_array(object, "dropped");
+    size_t total = 0;
+
+    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
+        struct dropped_lines dropped = {0};
+        bool both_have = candidate_has(from, kind) && candidate_has(to, kind);
+        if (both_have && !find_dropped(scoring, &from->marks, &to->marks, kind, &dropped)) {
+            return error_no_memory(error);
+        }
+        list_dropped(scoring, &dropped, kind, list);
+        total += dropped.count;
+    }
+    json_integer(object, "dropped_lines", (int64_t)total);
+    return true;
 }
 
 bool comparison_describe(struct catalog *scoring, const struct candidate *from,
                          const struct candidate *to, cJSON *answer, struct error *error)
 {
     enum item_kind by = from->has_profile && to->has_profile ? ITEM_METHOD : ITEM_PRELOADED;
-    struct dropped_lines dropped = {0};
 
     if (from == to || !candidate_has(from, by) || !candidate_has(to, by)) {
         json_text(answer, "comparison", NULL);
@@ -71,12 +99,8 @@ bool comparison_describe(struct catalog *scoring, const struct candidate *from,
     json_text(object, "from", from->name);
     json_text(object, "to", to->name);
     json_text(object, "by", item_kind_name(by));
-    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        bool both_have = candidate_has(from, kind) && candidate_has(to, kind);
-        if (both_have && !find_dropped(scoring, &from->marks, &to->marks, kind, &dropped)) {
-            return error_no_memory(error);
-        }
+    if (!describe_dropped(scoring, from, to, object, error)) {
+        return false;
     }
-    list_dropped(scoring, &dropped, object);
     return gains_describe(scoring, &from->marks, &to->marks, by, object, error);
 }

@@ -18,6 +18,7 @@ struct evaluation {
     /* These are used only if some devices are held out. */
     struct merge_counts held_counts;
     struct merge_counts other_counts;
+    struct choice parts_choice;
     struct catalog selecting;
 
     struct catalog scoring;
@@ -42,7 +43,7 @@ static bool read_request(struct evaluation *evaluation, struct error *error)
     }
     int count = cJSON_GetArraySize(evaluation->profiles);
     if ((evaluation->profiles && !cJSON_IsArray(evaluation->profiles)) || count > MAX_CANDIDATES) {
-        return error_set(error, ERROR_INVALID, "profiles: must be an array of at most %d",
+        return error_set(error, ERROR_INVALID, "give at most %d profiles, as an array",
                          MAX_CANDIDATES);
     }
     if (count == 0 && evaluation->hold_out == NOT_SET) {
@@ -60,33 +61,49 @@ static bool read_request(struct evaluation *evaluation, struct error *error)
     return true;
 }
 
+/* An earlier result knows the held-out devices, and margins would carry its lines over. */
+static struct choice without_earlier_result(struct choice choice)
+{
+    if (choice.criteria.options.baseline.source == FILE_ABSENT) {
+        choice.criteria.baseline = NULL;
+    }
+    if (choice.criteria.options.preloaded_baseline.source == FILE_ABSENT) {
+        choice.criteria.preloaded_baseline = NULL;
+    }
+    return choice;
+}
+
 static bool open_part(struct evaluation *evaluation, struct id_rows devices,
                       struct merge_counts *counts, struct catalog *catalog, struct error *error)
 {
     struct subject *subject = evaluation->subject;
 
+    if (!subject_check_devices(subject, (int64_t)devices.count, error)) {
+        return false;
+    }
     vec_sort(&devices, ids_compare);
     if (!subject_recount(subject, devices, counts, error)) {
         return false;
     }
-    return catalog_open(catalog, subject, subject_choice(subject), counts, error);
+    return catalog_open(catalog, subject, &evaluation->parts_choice, counts, error);
 }
 
 static bool open_catalogs(struct evaluation *evaluation, struct error *error)
 {
     struct subject *subject = evaluation->subject;
-    struct id_rows devices = {subject->counts.voters.at, subject->counts.voters.count};
+    struct id_rows devices;
 
     if (evaluation->hold_out <= 0) {
         return catalog_open(&evaluation->scoring, subject, subject_choice(subject),
                             &subject->counts, error);
     }
-    if (devices.count < 2) {
+    if (subject->counts.voters.count < 2) {
         return error_set(error, ERROR_INVALID, "--hold-out needs two devices, and there is one");
     }
-    if (!subject_shuffle(subject, devices, error)) {
+    if (!subject_shuffle(subject, &devices, error)) {
         return false;
     }
+    evaluation->parts_choice = without_earlier_result(*subject_choice(subject));
     size_t held = (size_t)share_needed((int64_t)devices.count, evaluation->hold_out);
     held = MIN(held, devices.count - 1);
     if (!open_part(evaluation, (struct id_rows){devices.at, held}, &evaluation->held_counts,
@@ -125,13 +142,9 @@ static struct covered cover_startup(const struct marks *marks)
 
     for (size_t i = 0; i < marks->lines->count; i++) {
         const struct named_line *line = &marks->lines->at[i];
-        for (size_t j = 0; line->kind == ITEM_METHOD && j < line->count; j++) {
-            struct item item = line_item(marks->totals, line, j, ITEM_METHOD);
-            int64_t votes =
-                item.at == NOWHERE ? 0 : item.unit->sum.method_votes.at[item.at].flag[1];
-            covered.whole += votes;
-            covered.part += marks_have(marks, line, ITEM_METHOD) ? votes : 0;
-        }
+        int64_t votes = line_startup_votes(marks->totals, line);
+        covered.whole += votes;
+        covered.part += marks_have(marks, line, ITEM_METHOD) ? votes : 0;
     }
     return covered;
 }
@@ -251,10 +264,73 @@ static bool describe_hold_out(struct evaluation *evaluation, cJSON *answer, stru
     return ok;
 }
 
+/* Without a hold-out nothing is selected, and the options only choose the votes and the jars. */
+static void warn_of_idle_options(const struct subject *subject, cJSON *warnings)
+{
+    const cJSON *given;
+
+    cJSON_ArrayForEach (given, subject->start.asked) {
+        bool is_of_jars =
+            strcmp(given->string, "jars") == 0 || strcmp(given->string, "skip_jars") == 0;
+        if (!is_of_jars && fields_find(selection_option_fields, given->string)) {
+            json_printf(warnings, NULL,
+                        "%s changes none of these profiles. To score what the options select, add "
+                        "--hold-out 0.",
+                        option_name_of(given->string).text);
+            return;
+        }
+    }
+}
+
+static void warn_of_margins(const struct evaluation *evaluation, cJSON *warnings)
+{
+    const struct criteria *asked = &subject_choice(evaluation->subject)->criteria;
+    const struct criteria *used = &evaluation->selecting.criteria;
+
+    if (asked->options.margin == 0 && asked->options.entry_margin == 0) {
+        return;
+    }
+    if (used->baseline || used->preloaded_baseline) {
+        json_text(warnings, NULL,
+                  "The margins carry lines over from the given baseline. If held-out devices "
+                  "helped to make that, it flatters the selection.");
+    }
+    if (asked->baseline != used->baseline ||
+        asked->preloaded_baseline != used->preloaded_baseline) {
+        json_text(warnings, NULL,
+                  "The selection has no margins for the job's last result, since that may know the "
+                  "held-out devices.");
+    }
+}
+
+static void warn_if_misplaced(const struct candidate *candidate, size_t number, cJSON *warnings)
+{
+    const struct marks *marks = &candidate->marks;
+    int64_t names =
+        marks->items[ITEM_METHOD] + marks->items[ITEM_CLASS] + marks->items[ITEM_PRELOADED];
+
+    /* Jars mention each other's classes, so a few of another file's lines may have votes here. */
+    if (names > 0 && 10 * (marks->unknown_lines + marks->other_jar_lines) > 9 * names) {
+        json_printf(
+            warnings, NULL,
+            "Hardly a line of profile %zu is of the jars that are scored. If it is an app's, give "
+            "--package, and if it is system server's, --file art-profile.",
+            number);
+    }
+}
+
 static void warn(struct evaluation *evaluation, cJSON *warnings)
 {
     const struct subject *subject = evaluation->subject;
 
+    if (evaluation->hold_out == NOT_SET) {
+        warn_of_idle_options(subject, warnings);
+    } else if (evaluation->hold_out > 0) {
+        warn_of_margins(evaluation, warnings);
+    }
+    for (size_t i = 0; i < evaluation->count; i++) {
+        warn_if_misplaced(&evaluation->candidates[i], i + 1, warnings);
+    }
     if (art_matches_too_few(&subject->inputs, &subject->counts)) {
         json_text(warnings, NULL,
                   "Many devices' samples match none of the jars, and their votes are missing.");

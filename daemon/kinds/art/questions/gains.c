@@ -265,7 +265,8 @@ bool gains_describe(struct catalog *catalog, const struct marks *from, const str
     budget_begin_exempt();
     bool ok = score_packages(&gains, &packages, error);
     if (ok) {
-        ok = label_panels_choose(&gains.panels, question->tx, voters, &catalog->arena, error);
+        ok = label_panels_choose(&gains.panels, question->tx, voters,
+                                 (size_t)question->min_seen_devices, &catalog->arena, error);
     }
     budget_end_exempt();
     if (ok) {

@@ -4,6 +4,7 @@
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/select/files.h"
+#include "kinds/art/select/objections.h"
 
 enum {
     POINTS = 101, /* of a sweep, from 0% to 100% */
@@ -114,17 +115,23 @@ static void warn_if_absent(const struct subject *subject, const char *name, cJSO
     struct nearest nearest;
     struct error warning;
 
+    if (merge_counts_have(counts, name)) {
+        return;
+    }
     nearest_init(&nearest, name);
     for (size_t i = 0; i < counts->packages.count && !budget_spent(); i++) {
         const struct package *package = &counts->packages.at[i];
-        if (package->devices > 0 && strcmp(package->name, name) == 0) {
-            return;
-        }
         nearest_offer(&nearest, subject_lists(subject, package) ? package->name : "");
     }
     error_format(&warning, ERROR_NOT_FOUND, "no sample comes from the package \"%.255s\"", name);
     nearest_suggest(&nearest, &warning);
     json_text(warnings, NULL, warning.message);
+    if (subject->question->min_package_devices > 1) {
+        json_printf(
+            warnings, NULL,
+            "if %.255s only has too few devices to be named, an admin's merge gives other figures",
+            name);
+    }
 }
 
 static void warn(const struct catalog *catalog, cJSON *warnings)
@@ -137,6 +144,16 @@ static void warn(const struct catalog *catalog, cJSON *warnings)
     }
     if (ranking_overflows(&catalog->ranking)) {
         json_text(warnings, NULL, "a merge would be held, as what is forced in is over the budget");
+    }
+    if (criteria->restrictions.count > 0 && !restrictions_keep_any(criteria->restrictions)) {
+        json_printf(warnings, NULL, "--restrict keeps nothing of %s", catalog->choice->text_file);
+    }
+    if (!catalog_takes_options(catalog)) {
+        json_printf(
+            warnings, NULL,
+            "thresholds and budgets are for the boot jars, and not for %s, unless you select "
+            "only its jar, as with `--jars services.jar`",
+            catalog->choice->text_file);
     }
     for (size_t i = 0; i < criteria->options.special_packages.count; i++) {
         warn_if_absent(subject, criteria->options.special_packages.at[i].name, warnings);
@@ -215,6 +232,11 @@ static bool try_subset(struct catalog *whole, struct id_rows devices, struct sub
     struct merge_counts counts = {0};
     struct catalog part = {0};
 
+    /* A copy, since the next subset is a part of this one in its shuffled order. */
+    devices.at = arena_copy(&whole->arena, devices.at, devices.count * sizeof *devices.at);
+    if (!devices.at) {
+        return error_no_memory(error);
+    }
     vec_sort(&devices, ids_compare);
     bool ok = subject_recount(whole->subject, devices, &counts, error);
     if (ok) {
@@ -267,7 +289,7 @@ static bool answer_convergence(struct catalog *whole, struct error *error)
 {
     const struct question *question = whole->subject->question;
     const struct merge_counts *counts = &whole->subject->counts;
-    struct id_rows devices = {counts->voters.at, counts->voters.count};
+    struct id_rows devices;
     struct subset_point points[MAX_SUBSETS + 1] = {0}; /* filled from the end */
     struct subset_point *all = &points[MAX_SUBSETS];
     struct subset_point *first = all;
@@ -275,10 +297,10 @@ static bool answer_convergence(struct catalog *whole, struct error *error)
     all->devices = counts->devices;
     all->amount = catalog_measure_all(whole);
     all->shared = amount_lines(all->amount);
+    if (!subject_shuffle(whole->subject, &devices, error)) {
+        return false;
+    }
     while (devices.count > 1 && first > points) {
-        if (!subject_shuffle(whole->subject, devices, error)) {
-            return false;
-        }
         devices.count = MIN(devices.count / 2, MAX_SUBSET);
         first--;
         if (!try_subset(whole, devices, first, error)) {

@@ -368,6 +368,9 @@ static bool add_all(struct merge *merge, struct error *error)
             return false;
         }
     }
+    if (!object_to_restrictions(merge, error)) {
+        return false;
+    }
     return warn_of_outputs(merge, error);
 }
 

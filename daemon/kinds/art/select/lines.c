@@ -99,6 +99,17 @@ int64_t line_votes(const struct dex_totals *totals, const struct named_line *lin
     return votes;
 }
 
+int64_t line_startup_votes(const struct dex_totals *totals, const struct named_line *line)
+{
+    int64_t votes = 0;
+
+    for (size_t i = 0; line->kind == ITEM_METHOD && i < line->count; i++) {
+        struct item item = line_item(totals, line, i, ITEM_METHOD);
+        votes += item.at == NOWHERE ? 0 : item.unit->sum.method_votes.at[item.at].flag[1];
+    }
+    return votes;
+}
+
 int64_t line_code_bytes(const struct dex_totals *totals, const struct named_line *line)
 {
     size_t bytes = 0;

@@ -60,6 +60,8 @@ struct finding finding_of_line(struct judge *judge, const struct named_line *lin
 struct item line_item(const struct dex_totals *totals, const struct named_line *line, size_t number,
                       enum item_kind kind);
 int64_t line_votes(const struct dex_totals *totals, const struct named_line *line);
+/* Those of a method's votes that have the letter S; 0 for a class. */
+int64_t line_startup_votes(const struct dex_totals *totals, const struct named_line *line);
 /* The size of a method's instructions; 0 for a class. */
 int64_t line_code_bytes(const struct dex_totals *totals, const struct named_line *line);
 

@@ -60,6 +60,7 @@ struct standard {
     const char *file;
     enum item_kind kind; /* of the items whose votes count */
     const char *name;    /* in words; NULL if there is nothing to compare with */
+    bool is_given;
     struct span text;
     struct buffer earlier; /* the text, if it is a result's */
 };
@@ -100,6 +101,7 @@ static bool find_standard(struct standard *standard, const struct output_options
     if (given->source == FILE_ABSENT) {
         return store_read(merge->store, read_earlier, standard, error);
     }
+    standard->is_given = true;
     standard->text = given->content;
     standard->name = arena_printf(&merge->arena, "the baseline %s", given->name);
     return standard->name ? true : error_no_memory(error);
@@ -118,6 +120,13 @@ static bool compare_coverage(const struct standard *standard, struct covered bef
     json_number(entry, "before_percent", percent_before);
     json_number(entry, "after_percent", percent_after);
     json_text(entry, "compared_with", standard->name);
+    /* An empty or a wrong file would let any result pass. */
+    if (standard->is_given && before.part == 0 && before.whole > 0) {
+        return merge_object(
+            merge, "max_coverage_loss", error,
+            "Of the votes for %s, %s covers none, so --max-coverage-loss cannot judge by it.",
+            standard->file, standard->name);
+    }
     if ((before.part - after.part) * SHARE_WHOLE <= most * after.whole) {
         return true;
     }
@@ -169,4 +178,39 @@ bool object_to_coverage(struct merge *merge, const struct choice *choice, struct
         buffer_fini(&standard.earlier);
     }
     return ok;
+}
+
+bool restrictions_keep_any(struct rule_sets restrictions)
+{
+    for (size_t i = 0; i < restrictions.count; i++) {
+        for (size_t j = 0; j < rules_count(restrictions.at[i]); j++) {
+            if (rules_line(restrictions.at[i], j).matched) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Outputs share a restriction to one library, so it is enough that one of them has that library. */
+bool object_to_restrictions(struct merge *merge, struct error *error)
+{
+    const struct choices *choices = choices_of(&merge->inputs);
+    const char *name = NULL;
+
+    for (size_t i = 0; i < choices->count; i++) {
+        const struct choice *choice = &choices->at[i];
+        if (restrictions_keep_any(choice->criteria.restrictions)) {
+            return true;
+        }
+        if (choice->output->restrictions.count > 0) {
+            name = choice->output->restrictions.at[0].name;
+        }
+    }
+    if (!name) {
+        return true;
+    }
+    return merge_object(merge, "restrict", error,
+                        "--restrict keeps nothing, as no line of %s names an item with votes.",
+                        name);
 }

@@ -1,6 +1,6 @@
 /*
- * The two checks that can hold an ART merge for what it has selected. Each also adds its figures to
- * the report. For the merge's thread.
+ * The checks that can hold an ART merge for what it has selected. The first two also add their
+ * figures to the report. For the merge's thread.
  */
 #ifndef FLEETPROF_KINDS_ART_SELECT_OBJECTIONS_H
 #define FLEETPROF_KINDS_ART_SELECT_OBJECTIONS_H
@@ -18,5 +18,10 @@ bool object_to_budgets(struct merge *merge, const struct choice *choice,
  */
 bool object_to_coverage(struct merge *merge, const struct choice *choice, struct judge *judge,
                         const struct named_lines *lines, struct error *error);
+
+/* These two come after the verdicts, which find out what the rules match. */
+bool restrictions_keep_any(struct rule_sets restrictions);
+/* Objects if the merge has restrictions, and none keeps anything. */
+bool object_to_restrictions(struct merge *merge, struct error *error);
 
 #endif

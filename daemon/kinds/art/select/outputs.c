@@ -255,14 +255,30 @@ static bool load_file(struct option_file *file, struct merge_options *merge, str
     return true;
 }
 
+static bool refuse_files(struct error *error)
+{
+    return error_set(
+        error, ERROR_TOO_LARGE,
+        "the options' files have over %d MiB, counted once for each output that uses them; "
+        "give a large file only to the outputs that need it",
+        MAX_OPTION_FILE_BYTES >> 20);
+}
+
 bool outputs_load_files(struct art_options *options, struct tx *tx, struct error *error)
 {
+    size_t bytes = 0;
+
     for (size_t i = 0; i < options->output_count; i++) {
         for (const struct field *field = selection_option_fields; field->name; field++) {
             struct option_files files = files_of(field, &options->outputs[i]);
             for (size_t j = 0; j < files.count; j++) {
                 if (!load_file(&files.at[j], &options->merge, tx, error)) {
                     return false;
+                }
+                /* Each output parses its own copy, and the result keeps each. */
+                bytes += files.at[j].content.size;
+                if (bytes > MAX_OPTION_FILE_BYTES) {
+                    return refuse_files(error);
                 }
             }
         }

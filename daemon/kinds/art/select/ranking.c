@@ -42,12 +42,18 @@ static int64_t margin_bonus(struct judge *judge, const struct named_line *line, 
     return margins * judge_top(judge, kind);
 }
 
-/* The contenders are sorted by name, so that is what breaks a tie. */
+/*
+ * On a small fleet, thousands of an app's methods have every device's vote. Startup code then goes
+ * first. The contenders are sorted by name, which breaks the remaining ties.
+ */
 static int compare_places(const void *left, const void *right)
 {
     const struct contest_place *a = left;
     const struct contest_place *b = right;
-    return a->score != b->score ? COMPARE(b->score, a->score) : COMPARE(a->contender, b->contender);
+    int order = COMPARE(b->score, a->score);
+
+    order = order ? order : COMPARE(b->startup_votes, a->startup_votes);
+    return order ? order : COMPARE(a->contender, b->contender);
 }
 
 /* Returns false if memory runs out. */
@@ -63,7 +69,8 @@ static bool put_in_order(struct budget_contest *contest, struct judge *judge,
                                       .votes = line_votes(judge->totals, line),
                                       .bytes = line_code_bytes(judge->totals, line)};
         int64_t score = contender.votes * SHARE_WHOLE + margin_bonus(judge, line, kind);
-        struct contest_place place = {score, contest->count};
+        struct contest_place place = {score, line_startup_votes(judge->totals, line),
+                                      contest->count};
         if (!vec_push(contest, contender) || !vec_push(&contest->places, place)) {
             return false;
         }

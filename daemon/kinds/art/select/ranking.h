@@ -33,6 +33,7 @@ struct contender {
 
 struct contest_place {
     int64_t score; /* the votes, and the margins' bonus, times SHARE_WHOLE */
+    int64_t startup_votes;
     size_t contender;
 };
 

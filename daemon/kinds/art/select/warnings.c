@@ -69,8 +69,7 @@ static void report_rules(struct merge *merge, const char *option, const char *ve
 
 static void warn_of_absent_package(struct merge *merge, const char *option, const char *name)
 {
-    const struct package *package = vec_find(&merge->counts.packages, &name, strings_compare);
-    if (!package || package->devices == 0) {
+    if (!merge_counts_have(&merge->counts, name)) {
         merge_warn(merge, "%s: no sample comes from the package %s.", option, name);
     }
 }
