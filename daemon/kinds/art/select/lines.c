@@ -46,10 +46,25 @@ static int compare_items(const void *left, const void *right)
     return order ? order : COMPARE(a->unit, b->unit);
 }
 
+/* Spares a full list the copying as it grows. Returns false if memory runs out. */
+static bool make_room(struct named_lines *lines, const struct dex_totals *totals)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < totals->units.count; i++) {
+        count += items_of_kind(&totals->units.at[i].sum.items, ITEM_CLASS);
+        count += items_of_kind(&totals->units.at[i].sum.items, ITEM_METHOD);
+    }
+    return vec_reserve(&lines->items, count) && vec_reserve(lines, count);
+}
+
 bool lines_list(struct named_lines *lines, struct judge *judge, name_filter *wanted, void *context,
                 struct error *error)
 {
     assert(lines->count == 0); /* they point into `items`, which would move */
+    if (!wanted && !make_room(lines, judge->totals)) {
+        return error_no_memory(error);
+    }
     for (size_t i = 0; i < judge->totals->units.count; i++) {
         if (!list_items(lines, judge, i, ITEM_CLASS, wanted, context) ||
             !list_items(lines, judge, i, ITEM_METHOD, wanted, context)) {
@@ -74,6 +89,30 @@ void lines_fini(struct named_lines *lines)
     vec_free(&lines->items);
     vec_free(lines);
     arena_fini(&lines->arena);
+}
+
+const struct named_line *lines_find_next(const struct named_lines *lines, const char *name,
+                                         size_t *place)
+{
+    size_t low = 0;
+    size_t high = lines->count;
+
+    if (high == 0) {
+        return NULL;
+    }
+    if (strcmp(lines->at[*place].name, name) < 0) {
+        size_t step = 1;
+        low = *place + 1;
+        while (low + step < high && strcmp(lines->at[low + step - 1].name, name) < 0) {
+            low += step;
+            step *= 2;
+        }
+        high = MIN(low + step, high);
+    }
+    struct named_lines part = {.at = lines->at + low, .count = high - low};
+    const struct named_line *found = lines_find(&part, name);
+    *place = found ? (size_t)(found - lines->at) : *place;
+    return found;
 }
 
 struct item line_item(const struct dex_totals *totals, const struct named_line *line, size_t number,

@@ -48,6 +48,11 @@ static inline const struct named_line *lines_find(const struct named_lines *line
     return vec_find(lines, &name, strings_compare);
 }
 
+/* The same, but quicker for names that come in order. `*place` starts at 0, and follows the finds.
+ */
+const struct named_line *lines_find_next(const struct named_lines *lines, const char *name,
+                                         size_t *place);
+
 /* The item's descriptor, until the judge's next call; "" if it can have no line. */
 const char *line_name_of(struct judge *judge, const struct item *item);
 

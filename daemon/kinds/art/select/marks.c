@@ -86,7 +86,7 @@ static bool look_up_method(struct marks *marks, const char *name, struct error *
 
 bool marks_add_name(struct marks *marks, const char *name, enum item_kind kind, struct error *error)
 {
-    const struct named_line *line = lines_find(marks->lines, name);
+    const struct named_line *line = lines_find_next(marks->lines, name, &marks->place);
     struct intern_table *unlisted = &marks->unlisted[kind];
     size_t known = unlisted->words.count;
     size_t number;

@@ -23,6 +23,7 @@ struct marks {
 
     struct intern_table unlisted[ITEM_KIND_COUNT]; /* its names that are not among the lines */
     struct buffer name;
+    size_t place; /* of the line that was found last */
 };
 
 /* A part of some votes. */
