@@ -30,9 +30,10 @@ static bool rewrite_option(cJSON *object, cJSON *option, file_rewriter *rewrite,
         if (!replacement) {
             continue;
         }
-        /* The replacement takes over the key, if there is one. */
+        /* The replacement takes over the key, if there is one. Its own goes with the old item. */
+        char *own_key = replacement->string;
         replacement->string = file->string;
-        file->string = NULL;
+        file->string = own_key;
         cJSON_ReplaceItemViaPointer(is_list ? option : object, file, replacement);
     }
     return true;
