@@ -340,12 +340,12 @@ void fields_write(const struct field *table, const void *source, cJSON *object)
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables */
 static bool is_whole(const struct field *field)
 {
     return field->type == &field_integer || field->type == &field_size;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as our own tables */
 void fields_set_defaults(const struct field *table, void *target)
 {
     for (const struct field *field = table; field->name; field++) {

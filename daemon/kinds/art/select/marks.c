@@ -168,18 +168,18 @@ static bool expand_wildcards(struct marks *marks, struct rules *rules, struct er
     return ok;
 }
 
-struct profile_reader {
+struct text_marker {
     struct marks *marks;
     bool has_wildcards;
 };
 
 static bool add_literal_line(void *context, struct rule_line line, struct error *error)
 {
-    struct profile_reader *reader = context;
-    struct marks *marks = reader->marks;
+    struct text_marker *marker = context;
+    struct marks *marks = marker->marks;
 
     if (!line.type) {
-        reader->has_wildcards = true;
+        marker->has_wildcards = true;
         return true;
     }
     marks->name.size = 0;
@@ -205,12 +205,12 @@ static bool add_wildcard_lines(struct marks *marks, struct span text, struct err
 
 static bool add_text_profile(struct marks *marks, struct span text, struct error *error)
 {
-    struct profile_reader reader = {.marks = marks};
+    struct text_marker marker = {.marks = marks};
 
-    if (!rules_each_line(text, add_literal_line, &reader, error)) {
+    if (!rules_each_line(text, add_literal_line, &marker, error)) {
         return false;
     }
-    if (reader.has_wildcards && !add_wildcard_lines(marks, text, error)) {
+    if (marker.has_wildcards && !add_wildcard_lines(marks, text, error)) {
         return false;
     }
     return budget_check(error);
