@@ -5,6 +5,9 @@ tests_libsupport_a_SOURCES = tests/support/main.c tests/support/suite.h \
 FAULT_FILES = tests/support/fault.c tests/support/fault.h
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=tsearch,--wrap=vasprintf
 
+# The slowest come first, so that no core waits for them at the end.
+include tests/safety/local.mk
+include tests/daemon/web/local.mk
 include tests/agent/local.mk
 include tests/client/local.mk
 include tests/contrib/local.mk
@@ -18,7 +21,6 @@ include tests/daemon/query/local.mk
 include tests/daemon/store/local.mk
 include tests/daemon/tally/local.mk
 include tests/daemon/tool/local.mk
-include tests/daemon/web/local.mk
 include tests/e2e/local.mk
 include tests/faults/local.mk
 include tests/fuzz/local.mk
@@ -28,7 +30,6 @@ include tests/lib/dex/local.mk
 include tests/lib/mono/local.mk
 include tests/lib/simpleperf/local.mk
 include tests/lib/text/local.mk
-include tests/safety/local.mk
 include tests/review/local.mk
 
 # Python's tests drive the built programs, which they find through FLEETPROF_BUILD_DIR.
