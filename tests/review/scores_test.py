@@ -176,7 +176,7 @@ class Boot(ScoreTest):
             election = self.elect(ballots)
             scores = [model.coverage(election, sort, names) for names in (before, after)]
             rows[name] = election.devices, *scores
-        change = {name: to - start for name, (_, start, to) in rows.items()}
+        change = {name: round(to - start, 4) for name, (_, start, to) in rows.items()}
         ranked = sorted(change, key=change.get)
         gain, lose = (
             [n for n in ranked[::-1] if change[n] > 0],
