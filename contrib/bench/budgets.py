@@ -11,7 +11,7 @@ HELD_OUT = 20  # percent
 SYSTEM_SERVER = "android"
 PLATFORM = ["--special-package=android:1", "--special-package=com.android.systemui:1"]
 SHARES = ["--special-package-share=android:50", "--special-package-share=com.android.systemui:50"]
-SETTINGS = {
+SETTINGS: dict[str, list[str]] = {
     "profman's defaults": [],
     "the platform's settings": PLATFORM,
     "the ready jobs' settings": PLATFORM + SHARES,
