@@ -79,11 +79,13 @@ static void override_output(cJSON *output, const cJSON *asked)
         bool had_its_own = json_member(output, given->string) != NULL;
         cJSON_DeleteItemFromObjectCaseSensitive(output, given->string);
         /*
-         * An output with a budget of its own inherits no threshold, so it needs its own numbers.
-         * It inherits the rest, which spares it a copy of each file.
+         * An output with a budget of its own inherits no threshold, so it needs its own numbers,
+         * and a size may be text. It inherits the rest, which spares it a copy of each file.
          */
         if (had_its_own && json_is_number(given)) {
             json_add(output, given->string, cJSON_Duplicate(given, false));
+        } else if (had_its_own && cJSON_IsString(given)) {
+            json_add(output, given->string, cJSON_CreateStringReference(given->valuestring));
         }
     }
 }

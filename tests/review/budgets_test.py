@@ -464,6 +464,15 @@ class ByHand(MergeTest):
             answer = self.daemon.json("what-if", "--job", job, "--unset=budget-methods")
             self.assertEqual(answer["methods"], 2, job)
 
+    def test_an_outputs_own_budget_stays_its_own_in_any_spelling(self):
+        self.platform(dex([*map(method, "abcd")]))
+        self.vote(dict(zip(map(method, "abcd"), [20, 9, 1, 1], strict=True)))
+        job = {"name": "j", "every": "24h", "build": "b", "boot_image_merge": True}
+        job |= {"budget_methods": 3, "method_threshold": 50}
+        self.run_jobs({"jobs": [job | {"outputs": [{"name": "o", "budget_bytes": 100}]}]})
+        for more in [], ["--budget-bytes=100"], ["--budget-bytes=1K"]:
+            self.assertEqual(self.daemon.json("what-if", "--job=j", *more)["methods"], 3, more)
+
     def test_a_restriction_that_keeps_nothing_holds_the_result(self):
         self.platform(dex([method("a")]))
         self.vote({method("a"): 1})
