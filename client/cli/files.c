@@ -8,9 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/utf8.h"
-
 #include "base/file.h"
+#include "base/utf8.h"
 #include "output.h"
 
 bool is_folder(const char *path)

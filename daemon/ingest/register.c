@@ -211,8 +211,8 @@ static bool check_spares_used_code(struct tx *tx, int64_t build, const struct ne
     if (displaces) {
         return error_set(error, ERROR_FORBIDDEN,
                          "%s would change the code, name, role or mapping of a file that devices "
-                         "have sent samples of, "
-                         "which only an admin may do; give new code a build name of its own",
+                         "have sent samples of, which only an admin may do; give new code a build "
+                         "name of its own",
                          jar->name);
     }
     return true;

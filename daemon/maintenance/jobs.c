@@ -187,8 +187,8 @@ static bool merge_one(struct jobs *jobs, const struct start *start, const char *
     if (ok) {
         request.options->package = package;
         request.min_package_devices = min_package_devices(jobs);
-        request.bypasses_job = find_scheduled_job(start->scheduled, request.options->job) &&
-                               !start_inherits(start) && !request.options->expect;
+        request.bypasses_job =
+            find_scheduled_job(start->scheduled, request.options->job) && !start_inherits(start);
 
         pthread_mutex_lock(&jobs->merging);
         if (atomic_load(&jobs->stopping)) {

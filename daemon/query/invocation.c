@@ -279,8 +279,7 @@ static bool write_job(const struct subject *subject, cJSON *warnings, struct err
         json_text(answer, "job", NULL);
         json_printf(warnings, NULL,
                     "there is no job for the configuration, as it would lack the file %s; store "
-                    "that with `fleetprof file "
-                    "put`, and name it as stored:NAME",
+                    "that with `fleetprof file put`, and name it as stored:NAME",
                     invocation.missing);
         return true;
     }

@@ -229,24 +229,27 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     "EXISTS (SELECT 1 FROM jars AS twin WHERE twin.digest = jars.digest AND twin.id <> jars.id"    \
     " AND twin.package = jars.package AND twin.role = jars.role"                                   \
     " AND coalesce(twin.mapping, '') = coalesce(jars.mapping, ''))"
+#define DEX_HAS_CHECKSUM_IN(checksums)                                                             \
+    "(checksum IN (" checksums ") OR other_checksum IN (" checksums "))"
 #define JAR_HAS_CHECKSUM_IN(checksums)                                                             \
-    "EXISTS (SELECT 1 FROM dex_files WHERE jar = jars.id"                                          \
-    " AND (checksum IN (" checksums ") OR other_checksum IN (" checksums ")))"
+    "EXISTS (SELECT 1 FROM dex_files WHERE jar = jars.id AND " DEX_HAS_CHECKSUM_IN(checksums) ")"
 #define OWN_CHECKSUMS LIVE_CHECKSUMS " AND builds.id = $1"
 
 /* Samples go by checksum, so a copy of their code under another name could take them over. */
 static bool copies_used_code(struct tx *tx, int64_t build, const struct new_jar *jar,
                              const struct dex_file_row *file, bool *copies, struct error *error)
 {
+    /* clang-format off */
+    const char *text =
+        "SELECT 1 FROM jars JOIN dex_files ON jar = jars.id"
+        " WHERE build = $1 AND package = $2 AND name <> $3"
+        " AND " DEX_HAS_CHECKSUM_IN("$5, $6") " AND " DEX_HAS_CHECKSUM_IN(OWN_CHECKSUMS)
+        " AND NOT EXISTS (SELECT 1 FROM jars AS known WHERE known.build = $1"
+        "  AND known.package = $2 AND known.name = $3 AND known.digest = $4)";
+    /* clang-format on */
+
     return sql_exists(tx,
-                      SQL("SELECT 1 FROM jars JOIN dex_files ON jar = jars.id"
-                          " WHERE build = $1 AND package = $2 AND name <> $3"
-                          " AND (checksum IN ($5, $6) OR other_checksum IN ($5, $6))"
-                          " AND (checksum IN (" OWN_CHECKSUMS
-                          ") OR other_checksum IN (" OWN_CHECKSUMS "))"
-                          " AND NOT EXISTS (SELECT 1 FROM jars AS known WHERE known.build = $1"
-                          "  AND known.package = $2 AND known.name = $3 AND known.digest = $4)",
-                          INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
+                      SQL(text, INT(build), TEXT(jar->package), TEXT(jar->name), TEXT(jar->digest),
                           INT(file->checksum), INT(file->other_checksum)),
                       copies, error);
 }

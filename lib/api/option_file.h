@@ -7,8 +7,8 @@
 #define STORED_PREFIX "stored:"
 
 enum {
-    MAX_OPTION_FILE_BYTES =
-        128 << 20 /* of one on the daemon's disk, and of all of an ART merge's */
+    /* For one file on the daemon's disk, and for all of an ART merge's files together. */
+    MAX_OPTION_FILE_BYTES = 128 << 20
 };
 
 enum file_source {

@@ -100,8 +100,7 @@ static void add_decoded(const struct gains *gains, size_t unit, bool is_tally, s
 
     for (size_t at = 0; at < count; at++) {
         uint32_t index = index_at(&decoded->items, kind, at);
-        /* This passes over classes that go by name, since each term numbers those in its own way.
-         */
+        /* This passes over classes that go by name, which each term numbers in its own way. */
         if (index < memberships.count) {
             split->votes[memberships.of_index[index]] +=
                 is_tally ? tally_votes(decoded, kind, at) : 1;

@@ -48,8 +48,7 @@ static inline const struct named_line *lines_find(const struct named_lines *line
     return vec_find(lines, &name, strings_compare);
 }
 
-/* The same, but quicker for names that come in order. `*place` starts at 0, and follows the finds.
- */
+/* The same, but quicker for names in order. `*place` starts at 0, and follows the finds. */
 const struct named_line *lines_find_next(const struct named_lines *lines, const char *name,
                                          size_t *place);
 
