@@ -1,5 +1,5 @@
 /*
- * Jobs, their results and their schedules.
+ * Jobs and their results.
  *
  * A job's row says how its last run went. A run that gives a result also stores its files, its
  * snapshot and the list of its code. The current result is the pinned one, or else the newest that
@@ -326,22 +326,6 @@ bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
             " WHERE place > 1 AND place > $1)",
             INT(keep)),
         error);
-}
-
-bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
-                          struct error *error)
-{
-    return sql_rows(tx, SQL("SELECT job, last_due, error FROM schedules ORDER BY job"),
-                    INTO_LIST(schedules, job, last_due, error), arena, error);
-}
-
-bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, struct error *error)
-{
-    return sql_run(tx,
-                   SQL("INSERT INTO schedules VALUES ($1, $2, $3)"
-                       " ON CONFLICT (job) DO UPDATE SET last_due = $2, error = $3",
-                       TEXT(schedule->job), INT(schedule->last_due), TEXT(schedule->error)),
-                   error);
 }
 
 #define RESULTS " FROM results JOIN jobs ON job = jobs.id JOIN builds ON build = builds.id"
