@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import http.client
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -109,6 +110,19 @@ class Daemon:
         )
         return json.loads(done.stdout)
 
+    def request(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        """As an admin, and without the client's own work."""
+        with closing(http.client.HTTPConnection("fleetprof")) as connection:
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(PATIENCE)
+            connection.sock.connect(str(self.socket))
+            connection.request(method, path, body)
+            answer = connection.getresponse()
+            content = answer.read()
+        if answer.status != 200:
+            raise RuntimeError(f"{method} {path} failed: {content.decode()}")
+        return content
+
     def settle(self) -> None:
         """Waits until the journal is folded and the log is moved into the database."""
         log = self.folder / "data/fleetprof.db-wal"
@@ -140,6 +154,12 @@ class Daemon:
         assert self.process
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
+
+    def written_bytes(self) -> int:
+        """To files, since its start. What it sends over sockets does not count."""
+        assert self.process
+        counters = Path(f"/proc/{self.process.pid}/io").read_text()
+        return int(re.findall(r"wchar: (\d+)", counters)[0])
 
     def stored_bytes(self) -> int:
         if self.server:
