@@ -64,6 +64,9 @@ static void finish_reload(struct task *task, size_t thread)
         log_info("reloaded the configuration");
         log_set_level((enum log_level)reload->config->log_level);
         config_release(reload->config);
+        if (!daemon->server.stopping) {
+            jobs_tick(daemon->services.jobs); /* a new job is due at once */
+        }
     } else {
         daemon->server.vitals.reload = reload->error;
         log_error("keeping the old configuration: %s", reload->error.message);

@@ -40,7 +40,8 @@ static bool schedules_list(struct api_call *call, struct schedule_states *schedu
         *schedule = (struct schedule_state){.job = jobs.at[i].name, .every = jobs.at[i].every};
         for (size_t j = 0; j < rows.count; j++) {
             if (strcmp(rows.at[j].job, schedule->job) == 0) {
-                schedule->next_run = rows.at[j].last_due + schedule->every;
+                schedule->next_run =
+                    rows.at[j].last_due ? rows.at[j].last_due + schedule->every : 0;
                 schedule->error = text_or_null(rows.at[j].error);
             }
         }

@@ -30,7 +30,8 @@ struct chore {
 struct jobs {
     struct store *store;
     atomic_bool stopping;
-    pthread_mutex_t merging;
+    int64_t runner;
+    struct turns merging;
     struct upkeep upkeep;
 
     pthread_mutex_t mutex; /* for the rest */
@@ -90,13 +91,6 @@ static void finish_chore(struct jobs *jobs, struct chore *chore, int64_t wait)
     pthread_mutex_unlock(&jobs->mutex);
 }
 
-/* A merge needs far more memory than the daemon otherwise does. */
-static void finish_merging(struct jobs *jobs)
-{
-    malloc_trim(0);
-    pthread_mutex_unlock(&jobs->merging);
-}
-
 static void run_schedule(struct task *task, size_t thread)
 {
     struct jobs *jobs = CONTAINER_OF(task, struct jobs, schedule_chore.task);
@@ -104,13 +98,17 @@ static void run_schedule(struct task *task, size_t thread)
     (void)thread;
     pthread_mutex_lock(&jobs->mutex);
     cJSON *copy = cJSON_Duplicate(jobs->scheduled, true);
-    struct schedule schedule = {jobs->store, copy, jobs->min_package_devices, &jobs->stopping};
+    struct schedule schedule = {.store = jobs->store,
+                                .jobs = copy,
+                                .min_package_devices = jobs->min_package_devices,
+                                .runner = jobs->runner,
+                                .merging = &jobs->merging,
+                                .stopping = &jobs->stopping};
     bool copied = copy || !jobs->scheduled;
     pthread_mutex_unlock(&jobs->mutex);
 
-    pthread_mutex_lock(&jobs->merging);
     int64_t next = copied ? schedule_run_due(&schedule) : 0;
-    finish_merging(jobs);
+    malloc_trim(0); /* a merge needs far more memory than the daemon otherwise does */
     cJSON_Delete(copy);
     finish_chore(jobs, &jobs->schedule_chore, next - clock_now());
 }
@@ -190,13 +188,14 @@ static bool merge_one(struct jobs *jobs, const struct start *start, const char *
         request.bypasses_job =
             find_scheduled_job(start->scheduled, request.options->job) && !start_inherits(start);
 
-        pthread_mutex_lock(&jobs->merging);
+        turns_wait(&jobs->merging);
         if (atomic_load(&jobs->stopping)) {
             ok = error_set(error, ERROR_BUSY, "the daemon is stopping");
         } else {
             ok = merge_run(jobs->store, &request, report, error);
         }
-        finish_merging(jobs);
+        malloc_trim(0);
+        turns_end(&jobs->merging);
     }
     if (ok && requester.is_publisher) {
         ok = report_withhold_devices(report, error);
@@ -375,6 +374,15 @@ bool jobs_list_scheduled(struct jobs *jobs, struct arena *arena, struct schedule
     return ok;
 }
 
+/* A process id would not do: in a container, every daemon has the same. */
+static int64_t name_this_process(void)
+{
+    int64_t number;
+
+    arc4random_buf(&number, sizeof number);
+    return number | 1;
+}
+
 bool jobs_start(struct store *store, struct jobs **jobs, struct error *error)
 {
     struct jobs *made = calloc(1, sizeof *made);
@@ -384,9 +392,10 @@ bool jobs_start(struct store *store, struct jobs **jobs, struct error *error)
         return error_no_memory(error);
     }
     made->store = made->upkeep.store = store;
+    made->runner = name_this_process();
     made->schedule_chore.task.run = run_schedule;
     made->upkeep_chore.task.run = run_upkeep;
-    pthread_mutex_init(&made->merging, NULL);
+    turns_init(&made->merging);
     pthread_mutex_init(&made->mutex, NULL);
     if (!work_queue_start(&made->schedule_chore.queue, "schedule", 1, error) ||
         !work_queue_start(&made->upkeep_chore.queue, "upkeep", 1, error)) {
@@ -412,6 +421,6 @@ void jobs_stop(struct jobs *jobs)
     work_queue_stop(jobs->upkeep_chore.queue);
     cJSON_Delete(jobs->scheduled);
     pthread_mutex_destroy(&jobs->mutex);
-    pthread_mutex_destroy(&jobs->merging);
+    turns_fini(&jobs->merging);
     free(jobs);
 }

@@ -5,12 +5,15 @@
 #include <stdatomic.h>
 
 #include "base/json.h"
+#include "maintenance/turns.h"
 #include "store/store.h"
 
 struct schedule {
     struct store *store;
     const cJSON *jobs; /* the configuration's checked array; may be NULL */
     int64_t min_package_devices;
+    int64_t runner;        /* tells this process from all others; not 0 */
+    struct turns *merging; /* each merge takes one */
     const atomic_bool *stopping;
 };
 

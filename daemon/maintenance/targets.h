@@ -8,6 +8,10 @@ struct target {
     const char *build;
     const char *package; /* may be NULL */
     int64_t devices;     /* in the app's own stream; only targets_list_apps() sets it */
+
+    /* outlines_survey() sets these. */
+    uint64_t state; /* a hash of all that its merge could read from the store, or 0 */
+    bool is_up_to_date;
 };
 
 /* Starts zeroed but for `options`, which it borrows. */

@@ -290,7 +290,7 @@ bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *err
     return check_other_packages(inputs, error);
 }
 
-static void append_code(const struct source *source, struct buffer *text)
+void source_append_code(const struct source *source, struct buffer *text)
 {
     buffer_printf(text, "%s\n", source->build);
     for (size_t i = 0; i < source->files.count; i++) {
@@ -301,6 +301,29 @@ static void append_code(const struct source *source, struct buffer *text)
     for (size_t i = 0; i < source->mappings.count; i++) {
         const struct app_mapping *app = &source->mappings.at[i];
         buffer_printf(text, "\t%s %s\n", app->digest, app->package);
+    }
+}
+
+/* A pooled build without a stream adds nothing, so registering one must not change every job. */
+static bool adds_to_merge(const struct inputs *inputs, size_t source)
+{
+    return source == 0 || inputs->sources.at[source].stream.id != 0;
+}
+
+static void append_sources(const struct inputs *inputs, struct buffer *text)
+{
+    bool has_other_build = false;
+
+    for (size_t i = 0; i < inputs->sources.count; i++) {
+        const struct source *source = &inputs->sources.at[i];
+        if (adds_to_merge(inputs, i)) {
+            source_append_code(source, text);
+            has_other_build |= strcmp(source->build, inputs->key.build) != 0;
+        }
+    }
+    /* A pooled merge has other keys, even if it finds nothing to pool. */
+    if (inputs->builds > 1 && !has_other_build) {
+        buffer_text(text, "pooled\n");
     }
 }
 
@@ -324,17 +347,19 @@ static bool take_digests(struct inputs *inputs, int64_t min_package_devices, str
     cJSON_Delete(options);
 
     buffer_printf(&text, "%lld\n", (long long)min_package_devices);
-    for (size_t i = 0; i < inputs->sources.count; i++) {
-        append_code(&inputs->sources.at[i], &text);
-    }
+    append_sources(inputs, &text);
     inputs->fingerprint = digest_of(buffer_span(&text));
 
     buffer_u8(&text, inputs->options->force_merge);
     for (size_t i = 0; i < inputs->sources.count; i++) {
-        append_revision(&inputs->sources.at[i].stream, &text);
+        if (adds_to_merge(inputs, i)) {
+            append_revision(&inputs->sources.at[i].stream, &text);
+        }
     }
     for (size_t i = 0; i < inputs->other_streams.count; i++) {
-        append_revision(&inputs->other_streams.at[i], &text);
+        if (inputs->other_streams.at[i].id) {
+            append_revision(&inputs->other_streams.at[i], &text);
+        }
     }
     inputs->stamp = digest_of(buffer_span(&text));
 

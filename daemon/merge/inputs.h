@@ -39,6 +39,9 @@ static inline bool source_has_tallies(const struct source *source)
     return source->stream.id && !source->other_kind;
 }
 
+/* Appends a text that is equal for two sources only if their builds and their code are. */
+void source_append_code(const struct source *source, struct buffer *text);
+
 /* Bytes that the verdicts depend on, beside the options and the counts. A result keeps them. */
 struct kept_file {
     const char *name;

@@ -19,6 +19,7 @@
 #include "merge/counting.h"
 #include "merge/expectation.h"
 #include "merge/result_snapshot.h"
+#include "store/schedules.h"
 #include "tally/fold.h"
 
 enum {
@@ -116,8 +117,13 @@ struct merge_attempt {
     bool leaves_no_job; /* only the audit trail learns of it */
 
     /* From the look ahead. */
+    bool has_looked;
     bool unchanged;
+    struct digest stamp;
+    int64_t last_run; /* the job's */
     int64_t stream;
+
+    bool has_begun; /* the request's begin() has let it */
 };
 
 static bool hides_rare_packages(const struct merge_request *request)
@@ -163,6 +169,9 @@ static bool look_ahead(struct tx *tx, void *context, struct error *error)
         bool same_inputs = inputs.job.id && strcmp(inputs.job.stamp, inputs.stamp.hex) == 0;
         /* Time alone can change who has uploaded "since". */
         attempt->unchanged = same_inputs && options->scheduled && !options->since;
+        attempt->has_looked = true;
+        attempt->stamp = inputs.stamp;
+        attempt->last_run = inputs.job.last_run;
         attempt->stream = inputs.sources.at[0].stream.id;
     }
     inputs_fini(&inputs);
@@ -271,18 +280,43 @@ static bool pack_result(struct merge *merge, struct span report, struct run_reco
     return true;
 }
 
+/* A daemon that was frozen must not put its old outcome over that of the one which took over. */
+static bool check_no_later_run(struct tx *tx, struct merge_attempt *attempt, struct error *error)
+{
+    struct job_row job;
+
+    if (!attempt->request->options->scheduled || !attempt->has_looked) {
+        return true;
+    }
+    if (!store_find_job(tx, &attempt->record.key, &attempt->merge.arena, &job, error)) {
+        return false;
+    }
+    if (job.last_run != attempt->last_run) {
+        return error_set(error, ERROR_CONFLICT, "another daemon ran this job meanwhile");
+    }
+    return true;
+}
+
 static bool write_record(struct tx *tx, void *context, struct error *error)
 {
     struct merge_attempt *attempt = context;
     const struct job_key *key = &attempt->record.key;
     int64_t result;
 
+    if (!check_no_later_run(tx, attempt, error)) {
+        return false;
+    }
     if (!attempt->leaves_no_job && !store_commit_run(tx, &attempt->record, &result, error)) {
         return false;
     }
     /* A run that failed has found out nothing about the devices. */
     bool has_counted = *attempt->record.stamp;
     if (has_counted && !store_put_outliers(tx, key, &attempt->merge.counts.set_aside, error)) {
+        return false;
+    }
+    /* The daemon has survived the merge, whoever asked for it. */
+    bool has_ended = attempt->has_begun || has_counted;
+    if (has_ended && !store_forget_merge(tx, key->name, target_number(key), error)) {
         return false;
     }
     if (!attempt->request->actor) {
@@ -336,6 +370,12 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
     if (attempt->unchanged) {
         return true;
     }
+    if (attempt->request->begin) {
+        if (!attempt->request->begin(attempt->request->context, error)) {
+            return false;
+        }
+        attempt->has_begun = true;
+    }
     /* Counting would apply the journal anyway. Folding first keeps that work for the next merge. */
     if (attempt->stream && !fold_backlog(merge->store, attempt->stream, error)) {
         return false;
@@ -385,6 +425,11 @@ bool merge_blames_request(const struct error *error)
     }
 }
 
+bool merge_failure_passes(const struct error *error)
+{
+    return error->code == ERROR_UNAVAILABLE || error->code == ERROR_BUSY;
+}
+
 /*
  * A message may quote a key, which ends in ":PACKAGE". Any reader sees a job's message, and it may
  * outlive the package's devices, so the name is cut out. A port or "stored:NAME" is no package.
@@ -420,6 +465,15 @@ static void record_failure(struct merge_attempt *attempt, struct error cause)
     store_write(attempt->merge.store, write_record, attempt, &ignored);
 }
 
+static bool is_worth_recording(const struct merge_request *request, const struct error *failure)
+{
+    if (failure->code == ERROR_CONFLICT) {
+        return false;
+    }
+    return request->options->scheduled ? !merge_failure_passes(failure)
+                                       : !merge_blames_request(failure);
+}
+
 static bool attempt_merge(struct store *store, const struct merge_request *request,
                           struct buffer *report, struct error *error)
 {
@@ -434,8 +488,10 @@ static bool attempt_merge(struct store *store, const struct merge_request *reque
 
     json_forget();
     bool ok = merge_and_record(&attempt, report, error);
-    bool is_mistake = !ok && !request->options->scheduled && merge_blames_request(error);
-    if (!ok && !is_mistake && error->code != ERROR_CONFLICT) {
+    if (ok && request->stamp) {
+        *request->stamp = attempt.unchanged ? attempt.stamp : attempt.merge.inputs.stamp;
+    }
+    if (!ok && is_worth_recording(request, error)) {
         record_failure(&attempt, *error);
     } else if (ok && !attempt.unchanged) {
         log_info("job %s, build %s: %s in %lld ms: %s", key.name, key.build, attempt.record.outcome,

@@ -19,17 +19,27 @@ struct merge_request {
      */
     bool by_publisher;
     bool bypasses_job; /* it goes to a configured job, and does not start from that job's options */
+
+    /* The rest is for a schedule, and may be NULL. */
+
+    /* Called before the merge spends any memory, unless it has nothing to do. It may fail it. */
+    bool (*begin)(void *context, struct error *error);
+    void *context;
+    struct digest *stamp; /* after a success, the one that the job is up to date with */
 };
 
 /*
  * Runs the merge, records how it went, and appends the report. A scheduled run appends none if it
  * finds that nothing has changed. A mistaken request is not recorded: its caller sees the mistake.
+ * Nor is a scheduled run's failure that will pass: its caller tries again.
  */
 bool merge_run(struct store *store, const struct merge_request *request, struct buffer *report,
                struct error *error);
 
 /* Whether a merge failed for what it was asked, and not for a fault of the daemon's. */
 bool merge_blames_request(const struct error *error);
+/* Whether it failed because the database was busy or out of reach. */
+bool merge_failure_passes(const struct error *error);
 
 /* Takes the devices' names out of a report's text. One that names none stays as it is. */
 bool report_withhold_devices(struct buffer *text, struct error *error);

@@ -16,7 +16,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/removals.c \
 	daemon/store/results.c \
 	daemon/store/rows.h \
-	daemon/store/schedules.c \
+	daemon/store/schedules.c daemon/store/schedules.h \
 	daemon/store/set_aside.c daemon/store/set_aside.h \
 	daemon/store/sizes.c daemon/store/sizes.h \
 	daemon/store/slots.c \

@@ -289,7 +289,6 @@ bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error);
 
 bool store_list_schedules(struct tx *tx, struct arena *arena, struct schedule_rows *schedules,
                           struct error *error);
-bool store_put_schedule(struct tx *tx, const struct schedule_row *schedule, struct error *error);
 
 /* Tokens, stored files and the audit trail */
 

@@ -95,7 +95,9 @@ struct stream_kind {
     size_t options_size; /* of its struct, which starts with a struct merge_options */
     /* Checks what the rows cannot. `asked` has the options that the caller gave just now. */
     bool (*check_options)(struct merge_options *options, const cJSON *asked, struct error *error);
-    /* Reads the files that a configured job names, to find their faults before it runs. */
+    /* Reads the files on disk that a configured job names. A merge then uses that content. */
+    bool (*load_option_files)(struct merge_options *options, struct error *error);
+    /* Reads and parses them, to find their faults before the job runs. */
     bool (*check_option_files)(struct merge_options *options, struct error *error);
     /* Completes what the rows wrote; `whole` asks for the content of the files too. */
     void (*write_options)(const struct merge_options *options, bool whole, cJSON *object);

@@ -22,6 +22,20 @@ struct digest digest_of(struct span bytes)
     return digest;
 }
 
+uint64_t digest_number(uint64_t seed, struct span bytes)
+{
+    uint8_t hash[DIGEST_BYTES];
+    uint64_t number = seed;
+
+    digest_bytes(bytes, hash);
+    /* Each step can be undone, so two seeds never give the same number. */
+    for (size_t i = 0; i < DIGEST_BYTES; i++) {
+        number = (number ^ hash[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        number ^= number >> 32;
+    }
+    return number;
+}
+
 void hex_write(const uint8_t *bytes, size_t size, char *out)
 {
     static const char digits[] = "0123456789abcdef";

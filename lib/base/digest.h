@@ -14,6 +14,8 @@ struct digest {
 
 struct digest digest_of(struct span bytes);
 void digest_bytes(struct span bytes, uint8_t hash[DIGEST_BYTES]);
+/* A hash of the seed and the bytes, in 64 bits. It is the same on every machine. */
+uint64_t digest_number(uint64_t seed, struct span bytes);
 
 /* Writes 2 * `size` digits and a NUL. */
 void hex_write(const uint8_t *bytes, size_t size, char *out);

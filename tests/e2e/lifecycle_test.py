@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import json
-import os
 import signal
 import socket
 import unittest
@@ -73,28 +72,6 @@ class LifecycleTest(DaemonTest):
             self.assertEqual(uploading.answer().status, 200)
             daemon.stop(None)
         self.assertEqual(daemon.start().json("status")["devices"], 1)
-
-    def test_a_stop_refuses_the_merge_that_waits_for_a_scheduled_job(self):
-        """The job's file is a pipe for a while, which holds up its run."""
-        rules, pipe = self.file("rules", ""), self.folder / "pipe"
-        daemon = self.start()
-        daemon.client("build", "add", "b", *self.jars)
-        merge = {"build": "b", "boot_image_merge": True}
-        daemon.reload({"jobs": [merge | {"name": "j", "every": "1s", "include": [str(rules)]}]})
-        os.mkfifo(pipe)
-        os.link(pipe, self.folder / "link")
-        os.replace(self.folder / "link", rules)
-        with daemon.connect() as waiting:
-            with pipe.open("w"):
-                os.replace(self.file("plain", ""), rules)
-                body = json.dumps(merge).encode()
-                waiting.begin("POST", "/v1/merges", {"Content-Length": len(body)})
-                waiting.send(body)
-                daemon.json("status")
-                daemon.process.terminate()
-                daemon.wait_for_log("stopping")
-            self.assert_refused(waiting.answer(), 503, "busy", "stopping")
-        daemon.stop(None)
 
     def test_reloads_and_a_stop_under_load_answer_all_that_was_stored(self):
         daemon = self.start()

@@ -8,8 +8,8 @@ DATA_TESTS = tests/e2e/data_test.py tests/e2e/kill_test.py tests/e2e/memory_test
 TESTS += $(DATA_TESTS)
 EXTRA_DIST += $(DATA_TESTS) tests/e2e/crafted.py tests/e2e/database.py
 
-MERGE_TESTS = tests/e2e/files_test.py tests/e2e/publishing_test.py tests/e2e/schedule_test.py \
-	tests/e2e/selection_test.py tests/e2e/walkthrough_test.py
+MERGE_TESTS = tests/e2e/files_test.py tests/e2e/publishing_test.py tests/e2e/rounds_test.py \
+	tests/e2e/schedule_test.py tests/e2e/selection_test.py tests/e2e/walkthrough_test.py
 TESTS += $(MERGE_TESTS)
 EXTRA_DIST += $(MERGE_TESTS) tests/e2e/merging.py tests/e2e/model.py
 

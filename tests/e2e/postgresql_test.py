@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import signal
+import time
 import unittest
 
 from bench import postgresql
@@ -148,6 +149,32 @@ class SeveralDaemonsTest(ClusterTest):
             daemons[0].kill()
         daemons[1].wait_for_log("job job, build b: published")
         self.assertEqual(database.execute(self.daemon, "SELECT count(*) FROM results"), [(1,)])
+
+    def test_a_merge_does_not_kill_each_daemon_in_turn(self):
+        daemons = [*self.start_two(), self.new_daemon("last", self.daemon.url).start()]
+        self.send(daemons[0], 0)
+        begun = "SELECT kills FROM unfinished_merges WHERE runner <> 0"
+        for kills, daemon in enumerate(daemons[:2]):
+            with self.gate("results"):
+                daemon.reload({"jobs": [JOB]})
+                wait_for(lambda k=kills: database.execute(self.daemon, begun) == [(k,)], "a merge")
+                daemon.kill()
+            database.execute(daemon, "DROP FUNCTION wait CASCADE")
+        daemons[2].reload({"jobs": [JOB]})
+        daemons[2].wait_for_log("job job, build b: failed: a daemon has died 2 times")
+
+    def test_a_daemon_leaves_a_round_that_another_has_ended(self):
+        self.start()
+        for build in "ab":
+            self.daemon.upload(self.profiles[0], build=build)
+        ended = [("job", int(time.time() * 1000) + 1000, "")]
+        with self.gate("results") as wait_for_stall:
+            self.daemon.reload({"jobs": [JOB | {"every": "24h"}]})
+            wait_for_stall()
+            database.execute(self.daemon, "INSERT INTO schedules VALUES (?, ?, ?)", *ended[0])
+        self.daemon.wait_for_log("another daemon has ended this round")
+        self.assertEqual(database.execute(self.daemon, "SELECT * FROM schedules"), ended)
+        self.assertEqual(database.execute(self.daemon, "SELECT count(*) FROM jobs"), [(1,)])
 
     def test_a_daemon_that_freezes_in_mid_write_is_cut_off(self):
         frozen, other = self.start_two()

@@ -333,6 +333,7 @@ static const struct answerer answerers[] = {
     .option_fields = art_option_fields,                                                            \
     .options_size = sizeof(struct art_options),                                                    \
     .check_options = art_check_options,                                                            \
+    .load_option_files = outputs_load_from_disk,                                                   \
     .check_option_files = choices_check_files,                                                     \
     .write_options = art_write_options,                                                            \
     .names_package = names_package,                                                                \

@@ -227,6 +227,10 @@ static bool load_from_disk(struct option_file *file, struct merge_options *merge
                          "\"stored:NAME\"",
                          file->name);
     }
+    /* A schedule has read it already, and has noted what it held. */
+    if (file->content.data) {
+        return true;
+    }
     bool ok = file_read(file->name, MAX_OPTION_FILE_BYTES, &content, error);
     if (ok) {
         file->content = buffer_span(&content);
@@ -284,6 +288,11 @@ bool outputs_load_files(struct art_options *options, struct tx *tx, struct error
         }
     }
     return true;
+}
+
+bool outputs_load_from_disk(struct merge_options *options, struct error *error)
+{
+    return outputs_load_files((struct art_options *)options, NULL, error);
 }
 
 bool outputs_admit_costly(const struct art_options *options)

@@ -13,6 +13,8 @@
 bool art_check_options(struct merge_options *merge, const cJSON *asked, struct error *error);
 void art_write_options(const struct merge_options *merge, bool whole, cJSON *object);
 bool art_settle(struct inputs *inputs, struct tx *tx, struct error *error);
+/* As load_option_files() there. */
+bool outputs_load_from_disk(struct merge_options *options, struct error *error);
 
 /* Without a transaction, stored files are passed over. */
 bool outputs_load_files(struct art_options *options, struct tx *tx, struct error *error);
