@@ -21,6 +21,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/sizes.c daemon/store/sizes.h \
 	daemon/store/slots.c \
 	daemon/store/sql.c daemon/store/sql.h \
+	daemon/store/sqlite/scrub.c daemon/store/sqlite/scrub.h \
 	daemon/store/sqlite/sqlite.c daemon/store/sqlite/sqlite.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/streams.c \

@@ -45,10 +45,9 @@ END {
         if (token == ";" || code !~ /\) (STRICT|WITHOUT) [A-Z, ]*$/)
             text = text (token in word ? word[token] : token)
 
-        # Triggers serve SQLite's own housekeeping, and have semicolons within them.
-        is_trigger = code ~ /^CREATE TRIGGER /
-        if (code ~ (is_trigger ? "; END ; $" : "; $")) {
-            if (!is_trigger) printf "%s", text
+        # Triggers are SQLite's alone, and their bodies have semicolons within them.
+        if (code ~ (code ~ /^CREATE TRIGGER / ? "; END ; $" : "; $")) {
+            if (code !~ /^(CREATE|DROP) TRIGGER /) printf "%s", text
             code = text = ""
         }
     }

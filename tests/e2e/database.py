@@ -72,6 +72,7 @@ def make_first_schema(daemon):
         return
     daemon.data.mkdir()
     with contextlib.closing(sqlite3.connect(file_of(daemon))) as file:
+        file.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
         file.executescript(shared.read_text())
         file.executescript("PRAGMA application_id = 0x46507266; PRAGMA user_version = 1")
 
@@ -101,10 +102,14 @@ def mark_as_newer(daemon):
     execute(daemon, mark if daemon.url else "PRAGMA user_version = 1000")
 
 
-def damage_page(daemon, table):
-    """Overwrites the start of the table's first page. The daemon must be stopped."""
+def write_into_page(daemon, table, offset, content):
+    """Into the table's first page. The daemon must be stopped."""
     [(page,)] = execute(daemon, "SELECT rootpage FROM sqlite_master WHERE name = ?", table)
     [(size,)] = execute(daemon, "PRAGMA page_size")
     with file_of(daemon).open("r+b") as file:
-        file.seek((page - 1) * size)
-        file.write(b"\xff" * 64)
+        file.seek((page - 1) * size + offset)
+        file.write(content)
+
+
+def damage_page(daemon, table):
+    write_into_page(daemon, table, 0, b"\xff" * 64)

@@ -3,7 +3,7 @@
 import unittest
 
 from e2e import crafted, database
-from e2e.harness import tool, wait_for
+from e2e.harness import sqlite_only, tool, wait_for
 from e2e.merging import bare_profile
 from safety.fleets import FleetTest, made_up, set_aside
 
@@ -107,6 +107,21 @@ class StorageTest(FleetTest):
         self.assertEqual(set_aside(self.boot()), set_aside(expected))
         self.assertEqual(list(set_aside(expected)), ["odd"])
         tool("verify", self.daemon.place)
+
+    @sqlite_only
+    def test_the_first_releases_stale_names_are_erased_once(self):
+        daemon = self.start()
+        self.send(self.profiles[0], device="d")
+        daemon.stop()
+        self.daemon = self.new_daemon("upgraded")
+        database.copy_into_first_schema(daemon, self.daemon)
+        database.execute(self.daemon, "PRAGMA journal_mode = WAL")
+        database.write_into_page(self.daemon, "jobs", 1000, b"com.example.moved")
+        self.start()
+        self.send(self.profiles[1], device="other")
+        self.daemon.client("device", "remove", "other")
+        wait_for(lambda: database.log_bytes(self.daemon) == 0, "the log to be emptied")
+        self.assertNotIn(b"com.example.moved", database.raw_content(self.daemon))
 
     def test_a_rebuild_mends_the_sizes(self):
         daemon = self.start()

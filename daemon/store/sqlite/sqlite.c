@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "store/sqlite/scrub.h"
+
 static enum error_code code_of(int status)
 {
     switch (status == SQLITE_IOERR_NOMEM ? SQLITE_NOMEM : status & 0xff) {
@@ -65,6 +67,42 @@ static void find_parameters(struct sqlite_statement *statement)
     }
 }
 
+/* These tables have most of the bytes, but no packages' names, and no deletion cascades from them.
+ */
+static bool deletes_bulk(const char *text)
+{
+    static const char *const starts[] = {"DELETE FROM samples ", "DELETE FROM journal ",
+                                         "DELETE FROM tallies ", "DELETE FROM dex_entries "};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (span_has_prefix(span_of_text(text), starts[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * A freed page that is not zeroed keeps its bytes, even past the end of a blob that it is reused
+ * for. But zeroing writes each page of a deleted blob, and holds its old bytes in memory until the
+ * statement ends. Deleted rows are zeroed either way.
+ */
+static bool zero_freed_pages(struct sqlite *sqlite, bool wanted, struct error *error)
+{
+    const char *setting = wanted ? "PRAGMA secure_delete = ON" : "PRAGMA secure_delete = FAST";
+
+    if (wanted == sqlite->zeroes_freed_pages) {
+        return true;
+    }
+    /* The setting may take effect even if the call fails. */
+    sqlite->zeroes_freed_pages = false;
+    if (sqlite3_exec(sqlite->db, setting, NULL, NULL, NULL) != SQLITE_OK) {
+        return sqlite_failed(&sqlite->tx, error);
+    }
+    sqlite->zeroes_freed_pages = wanted;
+    return true;
+}
+
 /* The result lasts until the next call. Returns NULL on failure. */
 static const struct sqlite_statement *prepare(struct sqlite *sqlite, const char *text,
                                               struct error *error)
@@ -82,6 +120,7 @@ static const struct sqlite_statement *prepare(struct sqlite *sqlite, const char 
         return NULL;
     }
     find_parameters(&statement);
+    statement.deletes_bulk = deletes_bulk(text);
     if (!vec_push(&sqlite->statements, statement)) {
         sqlite3_finalize(statement.prepared);
         (void)error_no_memory(error);
@@ -126,6 +165,11 @@ static void open_query(struct sql_query *query, struct sql sql)
     }
     if (statement->values != sql.count) {
         (void)sql_wrong_values(sql, query->error);
+        query->failed = true;
+        return;
+    }
+    bool writes = !sqlite3_stmt_readonly(statement->prepared);
+    if (writes && !zero_freed_pages(sqlite_of(query->tx), !statement->deletes_bulk, query->error)) {
         query->failed = true;
         return;
     }
@@ -293,6 +337,18 @@ static int note_log_size(void *context, sqlite3 *db, const char *name, int pages
     return SQLITE_OK;
 }
 
+/* Only a file that a restore has just made lacks a log, and none of its pages was scrubbed. */
+static bool notice_restore(struct tx *tx, struct error *error)
+{
+    bool has_log;
+
+    if (!sql_exists(tx, SQL("SELECT 1 FROM pragma_journal_mode WHERE journal_mode = 'wal'"),
+                    &has_log, error)) {
+        return false;
+    }
+    return has_log || run_script(tx, "INSERT OR IGNORE INTO stale_names VALUES (1)", error);
+}
+
 static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *error)
 {
     struct tx *tx = &sqlite->tx;
@@ -320,6 +376,9 @@ static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *
     if (version == 0 && !run_script(tx, new_file_settings, error)) {
         return false;
     }
+    if (version > 0 && !notice_restore(tx, error)) {
+        return false;
+    }
     /* A copy has no log, so that its one file is all of it, and is written only once. */
     const char *settings = mode == CONNECT_COPY ? "PRAGMA journal_mode = OFF" : writer_settings;
     if (!run_script(tx, settings, error)) {
@@ -340,10 +399,11 @@ static void disconnect(struct tx *tx)
     free(sqlite);
 }
 
-/* SQLite's memory statistics would put a lock around every allocation. */
 static void configure_library(void)
 {
+    /* These statistics would put a lock around every allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    scrub_register();
 }
 
 static bool connect_to(const char *path, enum connect_mode mode, struct tx **tx,
@@ -365,8 +425,8 @@ static bool connect_to(const char *path, enum connect_mode mode, struct tx **tx,
         flags |= SQLITE_OPEN_CREATE;
     }
     sqlite->tx.backend = &sqlite_backend;
-    bool opened =
-        sqlite3_open_v2(path, &sqlite->db, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
+    const char *vfs = mode == CONNECT_WRITER ? SCRUB_VFS : NULL;
+    bool opened = sqlite3_open_v2(path, &sqlite->db, flags | SQLITE_OPEN_NOMUTEX, vfs) == SQLITE_OK;
     if (!opened) {
         sqlite_failed(&sqlite->tx, error);
     } else if (set_up(sqlite, mode, error)) {
@@ -419,6 +479,10 @@ static bool checkpoint(struct tx *tx, bool empty, struct error *error)
         sqlite_failed(tx, error);
     }
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
+    /* The cached pages are not scrubbed, and would take their stale rows into the next log. */
+    if (empty) {
+        sqlite3_db_release_memory(sqlite->db);
+    }
     return ok;
 }
 
@@ -439,18 +503,19 @@ static bool measure(struct tx *tx, struct usage *usage, struct error *error)
     "INSERT INTO " table " SELECT * FROM kept; DROP TABLE kept;"
 
 /*
- * SQLite zeroes a deleted row, but not the copies that it left behind when it moved between pages.
- * So the tables with packages' names get new pages. Receipts only save time, and can simply go.
+ * Gives the tables with packages' names new pages, in place of those that were never scrubbed. A
+ * file needs that once at most. Receipts only save time, and can simply go.
  */
 static bool erase_stale_names(struct tx *tx, struct error *error)
 {
+    if (!zero_freed_pages(sqlite_of(tx), true, error)) {
+        return false;
+    }
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 0, NULL);
-    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     bool ok = run_script(tx,
                          REWRITE("slots") REWRITE("streams")
                              REWRITE("jobs") "DELETE FROM receipts; DELETE FROM stale_names",
                          error);
-    sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
     sqlite3_db_config(sqlite_of(tx)->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
     return ok;
 }

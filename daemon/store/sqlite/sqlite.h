@@ -11,6 +11,7 @@ struct sqlite_statement {
     sqlite3_stmt *prepared;
     int values;                  /* how many it takes; -1 if they are not $1 up to $n */
     int indexes[SQL_MAX_VALUES]; /* SQLite's own number for each */
+    bool deletes_bulk;
 };
 
 struct sqlite {
@@ -20,6 +21,7 @@ struct sqlite {
     /* The log's size after the last commit; and at the last checkpoint, until it starts over. */
     int log_pages;
     int checkpointed_pages;
+    bool zeroes_freed_pages;
 };
 
 static inline struct sqlite *sqlite_of(struct tx *tx)

@@ -34,7 +34,7 @@ class TranslateTest(unittest.TestCase):
         self.assert_gives(
             """CREATE TABLE t (a) STRICT,\nWITHOUT ROWID; CREATE TABLE u (a) WITHOUT ROWID, STRICT;
             CREATE TRIGGER x AFTER DELETE ON t BEGIN SELECT CASE a WHEN 1 THEN '; END;' END; END;
-            DROP TABLE v;""",
+            DROP TRIGGER x; DROP TABLE v;""",
             "CREATE TABLE t (a) ; CREATE TABLE u (a) ; DROP TABLE v;",
         )
 
