@@ -5,6 +5,7 @@
 #include "base/pattern.h"
 #include "http/route.h"
 #include "merge/result_snapshot.h"
+#include "store/contents.h"
 
 static bool is_publisher(const struct api_call *call)
 {
@@ -232,6 +233,13 @@ static bool api_release(struct api_call *call, struct error *error)
     return describe_with_files(call, &result, error);
 }
 
+/* Frees what deleted results leave behind. The upkeep takes what is more than one slice. */
+static bool purge_contents(struct api_call *call, struct error *error)
+{
+    bool more;
+    return store_purge_contents(call->tx, &more, error);
+}
+
 static bool api_reject(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
@@ -244,6 +252,9 @@ static bool api_reject(struct api_call *call, struct error *error)
         return explain_absence(call, &key, true, error);
     }
     if (!store_reject_hold(call->tx, &job, error)) {
+        return false;
+    }
+    if (!purge_contents(call, error)) {
         return false;
     }
     json_id(call->json, "result", *job.result_hold ? job.newest_result : 0);
@@ -303,7 +314,7 @@ static bool api_remove_job(struct api_call *call, struct error *error)
         }
         describe_job_key(&jobs.at[i].key, json_object(list, NULL));
     }
-    return true;
+    return purge_contents(call, error);
 }
 
 static bool api_result_file(struct api_call *call, struct error *error)
@@ -429,11 +440,11 @@ static bool name_devices(struct api_call *call, const struct ids *devices, struc
 
 static bool list_voters(struct api_call *call, int64_t result, struct error *error)
 {
-    /* The snapshot is large, so it does not go into the call's arena, which lasts longer. */
+    /* A fleet's names are many, so they do not go into the call's arena, which lasts longer. */
     struct arena arena = {0};
     struct snapshot_row snapshot;
     struct ids voters = {0};
-    bool ok = store_read_snapshot(call->tx, result, &arena, &snapshot, error);
+    bool ok = store_read_snapshot_voters(call->tx, result, &arena, &snapshot, error);
 
     if (ok) {
         ok = result_snapshot_read_voters(&snapshot, &voters, error);

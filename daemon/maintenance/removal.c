@@ -6,6 +6,7 @@
 #include "maintenance/removal.h"
 
 #include "store/agents.h"
+#include "store/contents.h"
 #include "tally/fold.h"
 
 struct removal {
@@ -50,10 +51,20 @@ static bool dismiss_agents(struct tx *tx, void *context, struct error *error)
 
 bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
 {
+    bool more_contents;
+
     if (!store_purge(tx, more, error)) {
         return false;
     }
-    return store_sweep(tx, error);
+    if (!store_sweep(tx, error)) {
+        return false;
+    }
+    /* Last, since both of those delete results. */
+    if (!store_purge_contents(tx, &more_contents, error)) {
+        return false;
+    }
+    *(bool *)more |= more_contents;
+    return true;
 }
 
 static bool purge_all(struct store *store, struct error *error)

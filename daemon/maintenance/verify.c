@@ -10,6 +10,7 @@
 
 #include "base/digest.h"
 #include "store/code.h"
+#include "store/contents.h"
 #include "store/sizes.h"
 #include "tally/fold.h"
 
@@ -318,6 +319,22 @@ static bool check_orphans(struct verify_pass *pass, struct error *error)
     return !verification->rebuild || store_remove_orphans(pass->tx, error);
 }
 
+static bool check_stray_contents(struct verify_pass *pass, struct error *error)
+{
+    struct verification *verification = pass->verification;
+    int64_t strays;
+
+    if (!store_count_stray_contents(pass->tx, &strays, error)) {
+        return false;
+    }
+    if (strays == 0) {
+        return true;
+    }
+    error_format(error, ERROR_CORRUPT, "files belong to no result (%lld)", (long long)strays);
+    note_finding(verification, &verification->mendable, error);
+    return !verification->rebuild || store_remove_stray_contents(pass->tx, error);
+}
+
 static bool check_digest(struct verify_pass *pass, struct span content, const char *sha256,
                          struct error *error)
 {
@@ -346,28 +363,50 @@ static bool check_dex_entries(struct verify_pass *pass, struct error *error)
     return ok;
 }
 
-static bool check_result(struct verify_pass *pass, const struct job_key *job, int64_t result,
-                         struct error *error)
+/* `owner` goes before each file's name in a finding. */
+static bool check_contents(struct verify_pass *pass, const char *owner,
+                           struct result_file_rows files, struct error *error)
 {
-    struct result_file_rows files;
-    bool ok = store_list_result_files(pass->tx, result, &pass->arena, &files, error);
+    bool ok = true;
 
-    if (ok && files.count == 0) {
-        error_format(error, ERROR_CORRUPT, "build %s, job %s, result %lld: its files are gone",
-                     job->build, job->name, (long long)result);
-        return note_lasting(pass, error);
-    }
     for (size_t i = 0; ok && i < files.count; i++) {
         struct buffer content = {0};
-        if (!store_read_result_file(pass->tx, result, files.at[i].name, &content, error) ||
+        if (!store_read_content(pass->tx, files.at[i].sha256, &content, error) ||
             !check_digest(pass, buffer_span(&content), files.at[i].sha256, error)) {
-            error_prefix(error, "build %s, job %s, result %lld, %s", job->build, job->name,
-                         (long long)result, files.at[i].name);
+            error_prefix(error, "%s, %s", owner, files.at[i].name);
             ok = note_lasting(pass, error);
         }
         buffer_fini(&content);
     }
     return ok;
+}
+
+static bool check_result(struct verify_pass *pass, const struct job_key *job, int64_t result,
+                         struct arena *arena, struct error *error)
+{
+    const char *owner = arena_printf(arena, "build %s, job %s, result %lld", job->build, job->name,
+                                     (long long)result);
+    struct result_file_rows files;
+    struct result_file_rows parts;
+
+    if (!owner) {
+        return error_no_memory(error);
+    }
+    if (!store_list_result_files(pass->tx, result, arena, &files, error)) {
+        return false;
+    }
+    if (!store_list_snapshot_parts(pass->tx, result, arena, &parts, error)) {
+        return false;
+    }
+    if (files.count == 0 || parts.count != SNAPSHOT_PARTS) {
+        error_format(error, ERROR_CORRUPT, "%s: %s gone", owner,
+                     files.count == 0 ? "its files are" : "a part of its snapshot is");
+        return note_lasting(pass, error);
+    }
+    if (!check_contents(pass, owner, files, error)) {
+        return false;
+    }
+    return check_contents(pass, owner, parts, error);
 }
 
 static bool check_results(struct verify_pass *pass, struct error *error)
@@ -379,7 +418,9 @@ static bool check_results(struct verify_pass *pass, struct error *error)
         struct id_rows results;
         ok = store_list_results(pass->tx, jobs.at[i].id, &pass->arena, &results, error);
         for (size_t j = 0; ok && j < results.count; j++) {
-            ok = check_result(pass, &jobs.at[i].key, results.at[j], error);
+            struct arena arena = {0};
+            ok = check_result(pass, &jobs.at[i].key, results.at[j], &arena, error);
+            arena_fini(&arena);
         }
     }
     return ok;
@@ -406,7 +447,8 @@ static bool check_stored_files(struct verify_pass *pass, struct error *error)
 static bool check_all(struct tx *tx, void *verification, struct error *error)
 {
     static bool (*const steps[])(struct verify_pass *, struct error *) = {
-        check_streams, check_orphans, check_dex_entries, check_results, check_stored_files};
+        check_streams, check_orphans,        check_dex_entries,
+        check_results, check_stray_contents, check_stored_files};
     struct verify_pass pass = {.tx = tx, .verification = verification};
     bool ok = store_check(tx, error);
 

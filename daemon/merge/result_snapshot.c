@@ -14,7 +14,7 @@
 
 #include "archive/compress.h"
 #include "base/cursor.h"
-#include "store/listings.h"
+#include "store/contents.h"
 
 static void put_text(struct buffer *out, const char *text, size_t size)
 {
@@ -190,10 +190,9 @@ bool result_snapshot_load_setting(struct tx *tx, int64_t result, struct arena *a
                                   cJSON **options, struct result_file_rows *files,
                                   struct error *error)
 {
-    /* The counts are most of a snapshot, and need not stay. */
     struct arena brief = {0};
     struct snapshot_row snapshot;
-    bool ok = store_read_snapshot(tx, result, &brief, &snapshot, error);
+    bool ok = store_read_snapshot_setting(tx, result, &brief, &snapshot, error);
 
     if (ok) {
         ok = result_snapshot_read_setting(&snapshot, arena, options, files, error);
@@ -226,32 +225,53 @@ bool result_snapshot_read_voters(const struct snapshot_row *snapshot, struct ids
     return true;
 }
 
-/* Moves what was packed into the merge's arena. */
-static bool keep(struct merge *merge, struct buffer *packed, struct span *kept, struct error *error)
+/* Moves what was packed into the merge's arena, as the record's next part. */
+static bool keep(struct merge *merge, const char *name, struct buffer *packed,
+                 struct run_record *record, struct error *error)
 {
+    struct result_file_row part = {.name = name, .methods = -1, .classes = -1};
+
     if (!buffer_check(packed, error)) {
         return false;
     }
-    *kept = buffer_span(packed);
+    part.stored = buffer_span(packed);
+    part.size = (int64_t)part.stored.size;
+    struct digest digest = digest_of(part.stored);
+    part.sha256 = arena_text(&merge->arena, digest.hex);
+    if (!part.sha256) {
+        return error_no_memory(error);
+    }
+    if (!arena_keep(&merge->arena, &part.stored, error)) {
+        return false;
+    }
     packed->size = 0;
-    return arena_keep(&merge->arena, kept, error);
+    assert(record->snapshot_parts.count < SNAPSHOT_PARTS);
+    record->snapshot_parts.at[record->snapshot_parts.count++] = part;
+    return true;
 }
 
-static bool pack_parts(struct merge *merge, struct buffer *out, struct snapshot_row *snapshot,
+static bool pack_parts(struct merge *merge, struct buffer *out, struct run_record *record,
                        struct error *error)
 {
+    struct result_file_rows *parts = &record->snapshot_parts;
+
+    parts->count = 0;
+    parts->at = arena_array(&merge->arena, SNAPSHOT_PARTS, sizeof *parts->at);
+    if (!parts->at) {
+        return error_no_memory(error);
+    }
     pack_voters(&merge->counts, out);
-    if (!keep(merge, out, &snapshot->voters, error)) {
+    if (!keep(merge, SNAPSHOT_VOTERS, out, record, error)) {
         return false;
     }
-    if (!pack_setting(merge, out, &snapshot->setting_size, error)) {
+    if (!pack_setting(merge, out, &record->setting_size, error)) {
         return false;
     }
-    if (!keep(merge, out, &snapshot->setting, error)) {
+    if (!keep(merge, SNAPSHOT_SETTING, out, record, error)) {
         return false;
     }
     pack_counts(merge, out);
-    return keep(merge, out, &snapshot->counts, error);
+    return keep(merge, SNAPSHOT_COUNTS, out, record, error);
 }
 
 /* The one that lists and diffs show unless they are asked for another. */
@@ -274,7 +294,7 @@ bool result_snapshot_pack(struct merge *merge, struct run_record *record, struct
     record->devices = merge->counts.devices;
     record->code = (struct dex_file_rows){merge->inputs.code.files.at, merge->inputs.own_files};
 
-    bool ok = pack_parts(merge, &out, &record->snapshot, error);
+    bool ok = pack_parts(merge, &out, record, error);
     buffer_fini(&out);
     return ok;
 }

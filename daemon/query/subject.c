@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "base/shell.h"
 #include "merge/result_snapshot.h"
+#include "store/contents.h"
 
 static void set_text(cJSON *document, const char *key, const char *text)
 {

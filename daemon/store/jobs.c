@@ -10,6 +10,7 @@
 #include "store/jobs.h"
 
 #include "dex/key.h"
+#include "store/contents.h"
 #include "store/internal.h"
 
 #define SWEEP_ACTOR "upkeep"
@@ -123,15 +124,14 @@ bool store_find_package(struct tx *tx, int64_t build, const char *package, struc
 static bool find_voter(struct tx *tx, int64_t result, struct arena *arena, int64_t *device,
                        struct error *error)
 {
-    struct span voters;
+    struct snapshot_row snapshot;
     int64_t voter = 0;
     int64_t next = 0; /* the first device that exists, from the voter in hand on */
 
-    if (!sql_row(tx, SQL("SELECT voters FROM result_figures WHERE result = $1", INT(result)),
-                 INTO_VALUE(&voters), arena, error)) {
+    if (!store_read_snapshot_voters(tx, result, arena, &snapshot, error)) {
         return false;
     }
-    for (struct cursor in = cursor_over(voters); !*device && cursor_left(&in) > 0;) {
+    for (struct cursor in = cursor_over(snapshot.voters); !*device && cursor_left(&in) > 0;) {
         voter = (int64_t)((uint64_t)voter + cursor_varint(&in));
         if (voter > next &&
             !sql_integer(tx,

@@ -154,9 +154,7 @@ bool store_get_result(struct tx *tx, int64_t id, struct arena *arena, struct lis
 /* A job has one pin at most, so pinning a result unpins the job's others. */
 bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *error);
 
-/* What a result was made from. */
-bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
-                         struct snapshot_row *snapshot, struct error *error);
+/* The dex files that named the result's items. */
 bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,
                             struct dex_file_rows *files, struct error *error);
 

@@ -7,6 +7,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/backup.c \
 	daemon/store/builds.c \
 	daemon/store/code.c daemon/store/code.h \
+	daemon/store/contents.c daemon/store/contents.h \
 	daemon/store/internal.h \
 	daemon/store/jobs.c daemon/store/jobs.h \
 	daemon/store/journal.c \
@@ -21,6 +22,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/sizes.c daemon/store/sizes.h \
 	daemon/store/slots.c \
 	daemon/store/sql.c daemon/store/sql.h \
+	daemon/store/sqlite/functions.c daemon/store/sqlite/functions.h \
 	daemon/store/sqlite/scrub.c daemon/store/sqlite/scrub.h \
 	daemon/store/sqlite/sqlite.c daemon/store/sqlite/sqlite.h \
 	daemon/store/store.c daemon/store/store.h \

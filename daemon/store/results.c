@@ -9,6 +9,7 @@
  * the job's next result. A hold without a result lasts until it is rejected, or a run gets as far
  * as making files. A job can have both at once, and the end of one leaves the other.
  */
+#include "store/contents.h"
 #include "store/internal.h"
 #include "store/jobs.h"
 #include "store/listings.h"
@@ -37,15 +38,10 @@ bool store_list_jobs(struct tx *tx, struct arena *arena, struct job_rows *jobs, 
         INTO_LIST(jobs, JOB_MEMBERS), arena, error);
 }
 
-static bool insert_snapshot(struct tx *tx, int64_t result, const struct run_record *run,
-                            struct error *error)
+static bool insert_code(struct tx *tx, int64_t result, const struct run_record *run,
+                        struct error *error)
 {
-    const struct snapshot_row *snapshot = &run->snapshot;
-    bool ok = sql_run(tx,
-                      SQL("INSERT INTO result_figures VALUES ($1, $2, $3, $4, $5)", INT(result),
-                          BLOB(snapshot->voters), INT(snapshot->setting_size),
-                          BLOB(snapshot->setting), BLOB(snapshot->counts)),
-                      error);
+    bool ok = true;
 
     for (size_t i = 0; ok && i < run->code.count; i++) {
         const struct dex_file_row *file = &run->code.at[i];
@@ -113,29 +109,23 @@ static bool insert_result(struct tx *tx, int64_t job, const struct run_record *r
     if (!delete_held_result(tx, job, run->by_publisher, error)) {
         return false;
     }
-    if (!sql_integer(
-            tx,
-            SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file,"
-                " hold, by_publisher) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id",
-                INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint), INT(run->devices),
-                TEXT(run->main_file ? run->main_file : ""), TEXT(run->message),
-                INT(run->by_publisher)),
-            result, error)) {
+    if (!sql_integer(tx,
+                     SQL("INSERT INTO results (job, created, held, fingerprint, devices, main_file,"
+                         " hold, by_publisher, setting_size)"
+                         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id",
+                         INT(job), INT(run->time), INT(run->held), TEXT(run->fingerprint),
+                         INT(run->devices), TEXT(run->main_file ? run->main_file : ""),
+                         TEXT(run->message), INT(run->by_publisher), INT(run->setting_size)),
+                     result, error)) {
         return false;
     }
     if (!run->held && !wake_other_builds(tx, *result, error)) {
         return false;
     }
-    bool ok = insert_snapshot(tx, *result, run, error);
-    for (size_t i = 0; ok && i < run->files.count; i++) {
-        const struct result_file_row *file = &run->files.at[i];
-        ok = sql_run(tx,
-                     SQL("INSERT INTO result_files VALUES ($1, $2, $3, $4, $5, $6, $7)",
-                         INT(*result), TEXT(file->name), INT(file->size), TEXT(file->sha256),
-                         INT(file->methods), INT(file->classes), BLOB(file->stored)),
-                     error);
+    if (!insert_code(tx, *result, run, error)) {
+        return false;
     }
-    return ok;
+    return store_put_contents(tx, *result, run, error);
 }
 
 bool store_commit_run(struct tx *tx, const struct run_record *run, int64_t *result,
@@ -208,10 +198,11 @@ bool store_list_earlier_results(struct tx *tx, const struct job_key *key, const 
 {
     return sql_rows(tx,
                     SQL("SELECT result, builds.name, methods + classes" JOBS
-                        " JOIN result_files ON result_files.name = $4 AND result ="
+                        " JOIN result_files ON in_snapshot = 0 AND result_files.name = $4"
+                        " AND result ="
                         " (SELECT id FROM results WHERE job = jobs.id AND held = 0 AND EXISTS"
                         "  (SELECT 1 FROM result_files AS own WHERE own.result = results.id"
-                        "   AND own.name = $4) ORDER BY id DESC LIMIT 1)"
+                        "   AND own.in_snapshot = 0 AND own.name = $4) ORDER BY id DESC LIMIT 1)"
                         " WHERE jobs.name = $1 AND kind = $2 AND package = $3 ORDER BY result DESC",
                         TEXT(key->name), TEXT(key->kind), TEXT(key->package), TEXT(file)),
                     INTO_LIST(results, id, build, items), arena, error);
@@ -260,60 +251,6 @@ bool store_reject_hold(struct tx *tx, const struct job_row *job, struct error *e
     return settle_outcome(tx, job->id, "rejected", error);
 }
 
-bool store_list_result_files(struct tx *tx, int64_t result, struct arena *arena,
-                             struct result_file_rows *files, struct error *error)
-{
-    return sql_rows(tx,
-                    SQL("SELECT name, size, sha256, methods, classes FROM result_files"
-                        " WHERE result = $1 ORDER BY name",
-                        INT(result)),
-                    INTO_LIST(files, name, size, sha256, methods, classes), arena, error);
-}
-
-struct stored_content {
-    int64_t size;
-    struct span bytes;
-};
-
-static bool append_content(struct stored_content content, struct buffer *out, struct error *error)
-{
-    size_t size = (size_t)content.size;
-
-    if (content.bytes.size == size) {
-        buffer_append(out, content.bytes.data, size);
-        return buffer_check(out, error);
-    }
-    if (!check_inflated_size(content.bytes, content.size, error)) {
-        return false;
-    }
-    uint8_t *room = buffer_reserve(out, size);
-    if (!room) {
-        return error_no_memory(error);
-    }
-    out->size += size;
-    return inflate_stored(content.bytes, room, size, error);
-}
-
-bool store_read_result_file(struct tx *tx, int64_t result, const char *name, struct buffer *out,
-                            struct error *error)
-{
-    struct sql_query query =
-        sql_open(tx,
-                 SQL("SELECT size, content FROM result_files WHERE result = $1 AND name = $2",
-                     INT(result), TEXT(name)),
-                 error);
-    struct stored_content content;
-
-    if (sql_next(&query, INTO(&content, size, bytes), NULL)) {
-        query.failed = !append_content(content, out, error);
-    } else if (!query.failed) {
-        error_format(error, ERROR_NOT_FOUND, "result %lld has no file \"%s\"", (long long)result,
-                     name);
-        query.failed = true;
-    }
-    return sql_close(&query);
-}
-
 /* Publish tokens' results are counted apart, so that no number of them pushes the others out. */
 bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
 {
@@ -349,7 +286,8 @@ bool store_page_results(struct tx *tx, const struct result_filter *filter, struc
                         " WHERE other.job = jobs.id AND other.held = 0"
                         " ORDER BY other.pinned DESC, id DESC LIMIT 1) THEN 1 ELSE 0 END,"
                         " devices, main_file, methods, classes" RESULTS " LEFT JOIN result_files"
-                        " ON result = results.id AND result_files.name = main_file" FILTERED
+                        " ON result = results.id AND in_snapshot = 0"
+                        " AND result_files.name = main_file" FILTERED
                         " ORDER BY results.id DESC LIMIT $7 OFFSET $8",
                         FILTER(filter), INT(page->limit), INT(page->offset)),
                     INTO_LIST(results, id, created, key.name, key.build, key.kind, key.package,
@@ -385,16 +323,6 @@ bool store_pin_result(struct tx *tx, int64_t id, bool pinned, struct error *erro
     }
     return sql_run(tx, SQL("UPDATE results SET pinned = $2 WHERE id = $1", INT(id), INT(pinned)),
                    error);
-}
-
-bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
-                         struct snapshot_row *snapshot, struct error *error)
-{
-    return sql_row(tx,
-                   SQL("SELECT voters, setting_size, setting, census FROM result_figures"
-                       " WHERE result = $1",
-                       INT(result)),
-                   INTO(snapshot, voters, setting_size, setting, counts), arena, error);
 }
 
 bool store_list_result_code(struct tx *tx, int64_t result, struct arena *arena,

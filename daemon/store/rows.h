@@ -320,6 +320,14 @@ struct snapshot_row {
     struct span counts;
 };
 
+/* The names of those three parts in the store. */
+#define SNAPSHOT_VOTERS "voters"
+#define SNAPSHOT_SETTING "setting"
+#define SNAPSHOT_COUNTS "counts"
+enum {
+    SNAPSHOT_PARTS = 3
+};
+
 struct run_record {
     struct job_key key;
     int64_t time;
@@ -339,7 +347,8 @@ struct run_record {
     const char *main_file;
     int64_t devices;
     struct dex_file_rows code;
-    struct snapshot_row snapshot;
+    struct result_file_rows snapshot_parts;
+    int64_t setting_size;
 };
 
 struct schedule_row {

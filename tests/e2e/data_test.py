@@ -312,7 +312,10 @@ class EarlierVersionTest(DaemonTest):
         # Now the store and its result are as a version without the check would have left them.
         published = profile(b"bad.jar", 65536)
         database.execute(daemon, "UPDATE slots SET type_ids = 65536")
-        replace = "UPDATE result_files SET content = ?, size = ? WHERE name = 'boot.prof'"
+        replace = (
+            "UPDATE contents SET content = ?, size = ?"
+            " WHERE sha256 = (SELECT sha256 FROM result_files WHERE name = 'boot.prof')"
+        )
         database.execute(daemon, replace, published, len(published))
 
         daemon.upload(profile(b"good.jar", 99), "both")

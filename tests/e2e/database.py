@@ -77,6 +77,23 @@ def make_first_schema(daemon):
         file.executescript("PRAGMA application_id = 0x46507266; PRAGMA user_version = 1")
 
 
+def part_of_snapshot(name):
+    return (
+        "(SELECT content FROM result_files JOIN contents USING (sha256)"
+        f" WHERE result = results.id AND in_snapshot = 1 AND name = '{name}')"
+    )
+
+
+# Where the first release's rows are now, if not in the same table.
+MOVED_TABLES = {
+    "result_files": "(SELECT result_files.*, content FROM result_files JOIN contents USING (sha256)"
+    " WHERE in_snapshot = 0 AND result IS NOT NULL) AS moved",
+    "result_figures": f"(SELECT id AS result, {part_of_snapshot('voters')} AS voters, setting_size,"
+    f" {part_of_snapshot('setting')} AS setting, {part_of_snapshot('counts')} AS census"
+    " FROM results) AS moved",
+}
+
+
 def copy_into_first_schema(source, target):
     """Gives the new `target` all of `source` that the first release knew. Both are stopped."""
     make_first_schema(target)
@@ -89,7 +106,7 @@ def copy_into_first_schema(source, target):
             " GROUP BY t.rowid ORDER BY t.rowid"
         ).fetchall()
     for table, counts_ids, columns in tables:
-        for row in execute(source, f"SELECT {columns} FROM {table}"):
+        for row in execute(source, f"SELECT {columns} FROM {MOVED_TABLES.get(table, table)}"):
             marks = ",".join("?" * len(row))
             execute(target, f"INSERT INTO {table} ({columns}) VALUES ({marks})", *row)
         if counts_ids and target.url:

@@ -23,15 +23,22 @@ MENDABLE = [
     ("UPDATE streams SET devices = 7", "it counts 7 devices, but has 3"),
     ("INSERT INTO samples SELECT 99 << 24, min(items) FROM samples", "belong to no device"),
     ("INSERT INTO tallies VALUES (99 << 24, 1, 1, x'00')", "belong to no device or stream"),
+    ("INSERT INTO contents VALUES ('stray', 1, x'00')", "files belong to no result (1)"),
 ]
+COUNTS = "sha256 = (SELECT sha256 FROM result_files WHERE name = 'counts')"
 LASTING = [
     (f"UPDATE samples SET items = x'ff' WHERE {FIRST_SAMPLE}", "boot profiles: device d0: "),
     ("DELETE FROM slots WHERE number = 0", "device d0: a sample has no key"),
     ("UPDATE streams SET kind = 'other'", "other"),
     ("UPDATE dex_entries SET deflated = substr(deflated, 1, 500)", "a dex file of the registered"),
     ("UPDATE dex_entries SET size = -1", "size is damaged"),
-    ("UPDATE result_files SET content = zeroblob(size)", "boot.prof: it differs from its SHA-256"),
-    ("UPDATE result_files SET size = 1 << 50", "size is damaged"),
+    ("UPDATE contents SET content = zeroblob(size)", "boot.prof: it differs from its SHA-256"),
+    (
+        f"UPDATE contents SET content = zeroblob(size) WHERE {COUNTS}",
+        "result 1, counts: it differs",
+    ),
+    ("DELETE FROM result_files WHERE name = 'voters'", "a part of its snapshot is gone"),
+    ("UPDATE contents SET size = 1 << 50", "size is damaged"),
     ("DELETE FROM result_files", "job manual, result 1: its files are gone"),
     ("UPDATE files SET content = x'00'", "the stored file deny: it differs"),
 ]

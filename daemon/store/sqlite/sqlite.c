@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "store/sqlite/functions.h"
 #include "store/sqlite/scrub.h"
 
 static enum error_code code_of(int status)
@@ -309,6 +310,9 @@ static bool migrate(struct tx *tx, int64_t version, struct error *error)
 {
     char mark[96];
 
+    if (functions_register(sqlite_of(tx)->db) != SQLITE_OK) {
+        return sqlite_failed(tx, error);
+    }
     if (!run_script(tx, "BEGIN IMMEDIATE", error)) {
         return false;
     }

@@ -1,5 +1,6 @@
 #include "daemon/merge/toy.h"
 #include "merge/result_snapshot.h"
+#include "store/contents.h"
 #include "store/listings.h"
 
 #define SMALL "skipped-small-delta|-"

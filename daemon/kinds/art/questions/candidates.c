@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "merge/result_snapshot.h"
+#include "store/contents.h"
 #include "text/class_list.h"
 
 enum {
@@ -119,8 +120,8 @@ static bool count_own_devices(struct candidate *candidate, const struct catalog 
         return true;
     }
     budget_begin_exempt();
-    bool ok = store_read_snapshot(scoring->subject->question->tx, candidate->result, &arena,
-                                  &snapshot, error);
+    bool ok = store_read_snapshot_voters(scoring->subject->question->tx, candidate->result, &arena,
+                                         &snapshot, error);
     if (ok) {
         ok = result_snapshot_read_voters(&snapshot, &voters, error);
     }
