@@ -250,7 +250,7 @@ const struct api_route agents_routes[] = {
      .content_type = PLAN_TYPE, .parameters = {NEEDS(NAME, "build")}},
     {"POST", "/v1/agent/credential", ACCESS_AGENT, RUN_WRITE, .handler = api_renew,
      .content_type = PLAN_TYPE, .parameters = {NEEDS(NAME, "build")}},
-    {"POST", "/v1/agent/report", ACCESS_AGENT, RUN_WRITE, .handler = api_report,
+    {"POST", "/v1/agent/report", ACCESS_AGENT, RUN_OWN_WRITE, .handler = api_report,
      .parameters = {NEEDS(NAME, "build"), TAKES(SWITCH, "current"), TAKES(TEXT, "trouble"),
                     TAKES(LABELS, "label")}},
     {0},

@@ -231,12 +231,6 @@ static bool run_long(struct http_request *request, struct error *error)
     return ok;
 }
 
-static bool ping(struct tx *tx, void *context, struct error *error)
-{
-    (void)context;
-    return store_ping(tx, error);
-}
-
 /* Probes that queued before a look at the store began share it, so none waits for more than two. */
 static bool run_probe(struct http_request *request, struct error *error)
 {
@@ -244,7 +238,7 @@ static bool run_probe(struct http_request *request, struct error *error)
 
     if (probe->began <= request->work_started) {
         probe->began = uv_hrtime();
-        probe->ok = store_read(request->call.services->store, ping, NULL, &probe->error);
+        probe->ok = store_check_ready(request->call.services->store, &probe->error);
     }
     if (!probe->ok) {
         *error = probe->error;
@@ -269,6 +263,10 @@ static void start_write(struct http_request *request)
     request_suspend(request);
     request->write =
         (struct write){.work = run_in_transaction, .done = on_written, .context = request};
+    if (request->call.route->run == RUN_OWN_WRITE) {
+        request->write.scope = SCOPE_OWN_ROWS;
+        request->write.device = request->call.caller.device;
+    }
     store_write_later(request->call.services->store, &request->write);
 }
 
@@ -317,6 +315,7 @@ static void start_route(struct http_request *request)
         }
         break;
     case RUN_WRITE:
+    case RUN_OWN_WRITE:
         start_write(request);
         break;
     case RUN_MERGE:

@@ -52,7 +52,7 @@ struct api_call {
     const char *if_none_match; /* may be NULL */
     struct buffer body;
     FILE *file;            /* the body, for BODY_SPOOLED */
-    struct tx *tx;         /* for RUN_READ, RUN_QUESTION and RUN_WRITE */
+    struct tx *tx;         /* for RUN_READ, RUN_QUESTION and both writes */
     struct upload *upload; /* for RUN_UPLOAD */
     struct arena arena;    /* lasts until the answer is sent */
 
@@ -70,14 +70,15 @@ struct api_call {
 
 /* Where a handler runs. */
 enum route_run {
-    RUN_READ,     /* in a snapshot of the store, beside other quick reads */
-    RUN_QUESTION, /* in a snapshot too, but on other threads, since it takes a merge's memory */
-    RUN_WRITE,    /* in a transaction, on the store's writer */
-    RUN_MERGE,    /* where it may wait for other merges */
-    RUN_SLOW,     /* where it may take minutes, and makes its own transactions */
-    RUN_PROBE,    /* once the store has answered, on a thread that nothing else holds up */
-    RUN_AT_ONCE,  /* on the loop, so it must not block */
-    RUN_UPLOAD,   /* on the loop, only to fill `upload`; ingest stores that and answers */
+    RUN_READ,      /* in a snapshot of the store, beside other quick reads */
+    RUN_QUESTION,  /* in a snapshot too, but on other threads, since it takes a merge's memory */
+    RUN_WRITE,     /* in a transaction, on the store's writer */
+    RUN_OWN_WRITE, /* the same, but it changes only the caller's device, and takes no turn */
+    RUN_MERGE,     /* where it may wait for other merges */
+    RUN_SLOW,      /* where it may take minutes, and makes its own transactions */
+    RUN_PROBE,     /* once the store has answered, on a thread that nothing else holds up */
+    RUN_AT_ONCE,   /* on the loop, so it must not block */
+    RUN_UPLOAD,    /* on the loop, only to fill `upload`; ingest stores that and answers */
 };
 
 enum route_body {

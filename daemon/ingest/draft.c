@@ -2,6 +2,8 @@
  * A repeat of the device's last upload is known by its digest, and needs no decoding. Any other
  * body is unwrapped and given to the kind that recognises it, which checks it whole and adds a
  * sample for each group. Each sample is then united with the stored one. Nothing is written here.
+ *
+ * Several uploads share one read for their receipts and members, and one for their stored samples.
  */
 #include "ingest/draft.h"
 
@@ -12,11 +14,34 @@
 #include "base/digest.h"
 #include "base/pattern.h"
 
+enum {
+    /* Drafts wait for each other, to share a read of stored samples, until they take this much. */
+    MAX_WAITING_BYTES = 4 << 20,
+    /* After a draft this large, a worker gives its memory back. */
+    LARGE_DRAFT_BYTES = 16 << 20,
+};
+
 struct preparation {
     struct draft *draft;
-    struct worker_scratch *worker;
+    struct drafting *drafting;
+    struct destinations destinations;
     const struct stream_kind *kind;
-    struct receipt receipt;
+    int64_t repeated_samples;
+    cJSON *answer;
+    bool failed; /* while its stored samples were read */
+};
+
+struct drafting {
+    struct store *store;
+    struct worker_scratch *worker;
+    draft_handler *hand_over;
+    struct preparation all[MAX_DRAFTS_AT_ONCE];
+    size_t count;
+
+    /* Those that are decoded, and have yet to be united with their stored samples. */
+    struct preparation *waiting[MAX_DRAFTS_AT_ONCE];
+    size_t waiting_count;
+    size_t waiting_bytes;
 };
 
 void worker_scratch_fini(struct worker_scratch *worker)
@@ -39,7 +64,7 @@ void draft_fini(struct draft *draft)
 {
     vec_free(&draft->record.changes);
     arena_fini(&draft->arena);
-    *draft = (struct draft){0};
+    *draft = (struct draft){.upload = draft->upload};
 }
 
 void decode_choose_stream(const struct decoding *decoding, const char *kind)
@@ -139,43 +164,34 @@ static bool decode_upload(const struct decoding *decoding, struct error *error)
     return ok;
 }
 
-static bool read_receipt(struct tx *tx, void *context, struct error *error)
-{
-    struct preparation *preparation = context;
-    return store_find_receipt(tx, &preparation->draft->record, &preparation->draft->arena,
-                              &preparation->receipt, error);
-}
-
 /* Samples only grow, so bytes that were stored whole once have nothing to add. */
-static bool notice_repeat(struct preparation *preparation, struct span body, struct store *store,
-                          struct error *error)
+static bool notice_repeat(struct preparation *preparation)
 {
     struct upload_record *record = &preparation->draft->record;
-    const struct receipt *receipt = &preparation->receipt;
-    struct digest digest = digest_of(body);
 
-    record->digest = arena_text(&preparation->draft->arena, digest.hex);
-    if (!record->digest) {
-        return error_no_memory(error);
+    for (size_t i = 0; i < preparation->destinations.count; i++) {
+        const struct destination *last = &preparation->destinations.at[i];
+        if (last->is_repeat) {
+            record->is_repeat = true;
+            record->stream = last->stream;
+            record->member = last->member;
+            record->kind = last->kind;
+            record->stream_package = last->package;
+            record->version = last->version;
+            preparation->repeated_samples = last->samples;
+        }
     }
-    if (!store_read(store, read_receipt, preparation, error)) {
-        return false;
-    }
-    record->is_repeat = receipt->member != 0;
-    record->member = receipt->member;
-    record->kind = receipt->kind;
-    record->stream_package = receipt->stream_package;
-    record->version = receipt->version;
-    return true;
+    return record->is_repeat;
 }
 
 /* Makes `change` the union of `old` and itself. It has no bytes if that adds nothing to `old`. */
 static bool unite_with_old(struct preparation *preparation, struct sample_change *change,
                            struct span old, struct error *error)
 {
-    struct worker_scratch *worker = preparation->worker;
+    struct worker_scratch *worker = preparation->drafting->worker;
     struct arena *arena = &preparation->draft->arena;
-    bool is_light = old.size <= LIGHT_SAMPLE_BYTES && arena->total <= LIGHT_DRAFT_BYTES;
+    size_t held = MAX(arena->total, preparation->drafting->waiting_bytes);
+    bool is_light = old.size <= LIGHT_SAMPLE_BYTES && held <= LIGHT_DRAFT_BYTES;
 
     if (!worker_check_weight(worker, is_light, error)) {
         return false;
@@ -194,27 +210,16 @@ static bool unite_with_old(struct preparation *preparation, struct sample_change
     return arena_keep(arena, &change->added, error);
 }
 
-static int compare_changes(const void *left, const void *right)
-{
-    const struct sample_change *a = left;
-    const struct sample_change *b = right;
-    int order = strcmp(a->key, b->key);
-
-    order = order ? order : COMPARE(a->dex.checksum, b->dex.checksum);
-    order = order ? order : COMPARE(a->dex.method_ids, b->dex.method_ids);
-    return order ? order : COMPARE(a->dex.type_ids, b->dex.type_ids);
-}
-
 /* The package parameter can give a group the key that another has already. */
 static bool unite_twins(struct preparation *preparation, struct error *error)
 {
     struct upload_record *record = &preparation->draft->record;
     size_t kept = 0;
 
-    vec_sort(&record->changes, compare_changes);
+    vec_sort(&record->changes, sample_changes_compare);
     for (size_t i = 0; i < record->changes.count; i++) {
         struct sample_change change = record->changes.at[i];
-        if (kept > 0 && compare_changes(&record->changes.at[kept - 1], &change) == 0) {
+        if (kept > 0 && sample_changes_compare(&record->changes.at[kept - 1], &change) == 0) {
             struct span twin = record->changes.at[--kept].whole;
             if (!unite_with_old(preparation, &change, twin, error)) {
                 return false;
@@ -228,24 +233,46 @@ static bool unite_twins(struct preparation *preparation, struct error *error)
     return true;
 }
 
-static bool unite_with_stored(void *context, struct sample_change *change, struct span old,
-                              struct error *error)
+/* A large draft has left large buffers, and one that ran out of memory would stay failed. */
+static void give_scratch_back(struct worker_scratch *worker)
 {
-    struct preparation *preparation = context;
+    bool heavy = worker->heavy;
 
-    if (!unite_with_old(preparation, change, old, error)) {
-        return false;
+    worker_scratch_fini(worker);
+    worker->heavy = heavy;
+}
+
+static void unite_with_stored(void *context, size_t number, struct sample_change *change,
+                              struct span old)
+{
+    struct drafting *drafting = context;
+    struct preparation *preparation = drafting->waiting[number];
+    struct draft *draft = preparation->draft;
+    size_t bytes_before = draft->arena.total;
+
+    if (preparation->failed) {
+        return;
     }
+    if (!unite_with_old(preparation, change, old, &draft->upload->error)) {
+        preparation->failed = true;
+        give_scratch_back(drafting->worker);
+        return;
+    }
+    drafting->waiting_bytes += draft->arena.total - bytes_before;
     if (change->whole.size > 0) {
         change->old_size = stream_kind_measure(preparation->kind, old);
     }
-    return true;
 }
 
 static bool read_old_samples(struct tx *tx, void *context, struct error *error)
 {
-    struct preparation *preparation = context;
-    return store_read_old_samples(tx, &preparation->draft->record, unite_with_stored, preparation,
+    struct drafting *drafting = context;
+    struct upload_record *records[MAX_DRAFTS_AT_ONCE];
+
+    for (size_t i = 0; i < drafting->waiting_count; i++) {
+        records[i] = &drafting->waiting[i]->draft->record;
+    }
+    return store_read_old_samples(tx, records, drafting->waiting_count, unite_with_stored, drafting,
                                   error);
 }
 
@@ -270,20 +297,28 @@ static bool measure_changes(struct preparation *preparation, struct error *error
     return true;
 }
 
-static bool work_out_changes(struct preparation *preparation, const struct decoding *decoding,
-                             struct error *error)
+static bool decode_within_limits(struct preparation *preparation, struct error *error)
 {
-    const struct upload_record *record = &preparation->draft->record;
+    struct drafting *drafting = preparation->drafting;
+    struct upload *upload = preparation->draft->upload;
+    const struct upload_policy *policy = upload->policy;
+    struct upload_policy light = *policy;
+    struct decoding decoding = {upload, drafting->store, drafting->worker, preparation->draft,
+                                preparation->answer};
 
-    /* With --boot, the same bytes may be meant for another stream than last time. */
-    if (!decoding->upload->boot &&
-        !notice_repeat(preparation, decoding->upload->body, decoding->store, error)) {
-        return false;
-    }
-    if (record->is_repeat) {
-        return true;
-    }
-    if (!decode_upload(decoding, error)) {
+    light.limits.inflated_bytes = MIN(light.limits.inflated_bytes, (size_t)LIGHT_INFLATED_BYTES);
+    light.limits.items = MIN(light.limits.items, (size_t)LIGHT_ITEMS);
+    upload->policy = drafting->worker->heavy ? policy : &light;
+    bool ok = decode_upload(&decoding, error);
+    upload->policy = policy;
+    return ok;
+}
+
+static bool work_out_changes(struct preparation *preparation, struct error *error)
+{
+    struct upload_record *record = &preparation->draft->record;
+
+    if (!decode_within_limits(preparation, error)) {
         return false;
     }
     if (!record->kind) {
@@ -293,10 +328,7 @@ static bool work_out_changes(struct preparation *preparation, const struct decod
     if (!unite_twins(preparation, error)) {
         return false;
     }
-    if (!store_read(decoding->store, read_old_samples, preparation, error)) {
-        return false;
-    }
-    return measure_changes(preparation, error);
+    return upload_record_prepare(record, preparation->destinations, error);
 }
 
 static void describe(const struct preparation *preparation, const struct upload *upload,
@@ -304,7 +336,7 @@ static void describe(const struct preparation *preparation, const struct upload 
 {
     const struct upload_record *record = &preparation->draft->record;
     int64_t samples =
-        record->is_repeat ? preparation->receipt.samples : (int64_t)record->changes.count;
+        record->is_repeat ? preparation->repeated_samples : (int64_t)record->changes.count;
     int64_t changed = 0;
 
     for (size_t i = 0; i < record->changes.count; i++) {
@@ -324,13 +356,75 @@ static void describe(const struct preparation *preparation, const struct upload 
     }
 }
 
-bool draft_prepare(struct draft *draft, struct upload *upload, struct store *store,
-                   struct worker_scratch *worker, struct error *error)
+static void finish(struct preparation *preparation, bool ok)
 {
-    struct preparation preparation = {.draft = draft, .worker = worker};
+    struct draft *draft = preparation->draft;
+    struct upload *upload = draft->upload;
 
-    json_forget();
-    struct decoding decoding = {upload, store, worker, draft, json_new()};
+    if (ok && preparation->kind) {
+        ok = measure_changes(preparation, &upload->error);
+    }
+    if (ok) {
+        describe(preparation, upload, preparation->answer);
+        upload->answer.size = 0;
+        ok = json_render(preparation->answer, false, &upload->answer, &upload->error);
+    }
+    cJSON_Delete(preparation->answer);
+    if (!ok || draft->arena.total > LARGE_DRAFT_BYTES) {
+        give_scratch_back(preparation->drafting->worker);
+    }
+    preparation->drafting->hand_over(draft, ok);
+}
+
+static void fail(struct preparation *preparation, const struct error *error)
+{
+    preparation->draft->upload->error = *error;
+    finish(preparation, false);
+}
+
+static void unite_waiting(struct drafting *drafting)
+{
+    struct error error;
+    bool ok = store_read(drafting->store, read_old_samples, drafting, &error);
+
+    for (size_t i = 0; i < drafting->waiting_count; i++) {
+        struct preparation *preparation = drafting->waiting[i];
+        if (ok) {
+            finish(preparation, !preparation->failed);
+        } else {
+            fail(preparation, &error);
+        }
+    }
+    drafting->waiting_count = 0;
+    drafting->waiting_bytes = 0;
+}
+
+static void decode_and_pass_on(struct preparation *preparation)
+{
+    struct drafting *drafting = preparation->drafting;
+    struct draft *draft = preparation->draft;
+
+    preparation->answer = json_new();
+    if (notice_repeat(preparation)) {
+        finish(preparation, true);
+        return;
+    }
+    bool ok = work_out_changes(preparation, &draft->upload->error);
+    if (!ok || !draft->record.member) {
+        finish(preparation, ok);
+        return;
+    }
+    drafting->waiting[drafting->waiting_count++] = preparation;
+    drafting->waiting_bytes += draft->arena.total;
+    if (drafting->waiting_bytes >= MAX_WAITING_BYTES) {
+        unite_waiting(drafting);
+    }
+}
+
+static bool start_record(struct draft *draft, struct error *error)
+{
+    const struct upload *upload = draft->upload;
+
     draft->record = (struct upload_record){
         .build = upload->build,
         .device = upload->device,
@@ -342,12 +436,51 @@ bool draft_prepare(struct draft *draft, struct upload *upload, struct store *sto
         .quota = upload->policy->quota,
         .device_limits = upload->policy->device_limits,
     };
-    bool ok = work_out_changes(&preparation, &decoding, error);
-    if (ok) {
-        describe(&preparation, upload, decoding.answer);
-        upload->answer.size = 0;
-        ok = json_render(decoding.answer, false, &upload->answer, error);
+    /* With --boot, the same bytes may be meant for another stream than last time. */
+    if (upload->boot) {
+        return true;
     }
-    cJSON_Delete(decoding.answer);
-    return ok;
+    draft->record.digest = arena_text(&draft->arena, digest_of(upload->body).hex);
+    return draft->record.digest ? true : error_no_memory(error);
+}
+
+static bool read_destinations(struct tx *tx, void *context, struct error *error)
+{
+    struct drafting *drafting = context;
+
+    for (size_t i = 0; i < drafting->count; i++) {
+        struct draft *draft = drafting->all[i].draft;
+        if (!store_ask_destinations(tx, &draft->record, &draft->arena,
+                                    &drafting->all[i].destinations, error)) {
+            return false;
+        }
+    }
+    return store_await(tx, error);
+}
+
+void drafts_prepare(struct draft *const *drafts, size_t count, struct store *store,
+                    struct worker_scratch *worker, draft_handler *hand_over)
+{
+    struct drafting drafting = {
+        .store = store, .worker = worker, .hand_over = hand_over, .count = count};
+    struct error error;
+    bool ok = true;
+
+    assert(count <= MAX_DRAFTS_AT_ONCE);
+    json_forget();
+    for (size_t i = 0; i < count; i++) {
+        drafting.all[i] = (struct preparation){.draft = drafts[i], .drafting = &drafting};
+        ok = ok && start_record(drafts[i], &error);
+    }
+    ok = ok && store_read(store, read_destinations, &drafting, &error);
+    for (size_t i = 0; i < count; i++) {
+        if (ok) {
+            decode_and_pass_on(&drafting.all[i]);
+        } else {
+            fail(&drafting.all[i], &error);
+        }
+    }
+    if (drafting.waiting_count > 0) {
+        unite_waiting(&drafting);
+    }
 }

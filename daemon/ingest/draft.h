@@ -31,15 +31,27 @@ void worker_scratch_fini(struct worker_scratch *worker);
 /* Fails with ERROR_TOO_LARGE if the work is not light and so has to move to the heavy worker. */
 bool worker_check_weight(const struct worker_scratch *worker, bool is_light, struct error *error);
 
+enum {
+    MAX_DRAFTS_AT_ONCE = 64
+};
+
 struct draft {
+    struct upload *upload;
     struct upload_record record;
     struct arena arena; /* for all that the record does not borrow from the upload */
 };
 
-/* Fills the zeroed `draft` and the upload's answer. The draft needs draft_fini() in any case. */
-bool draft_prepare(struct draft *draft, struct upload *upload, struct store *store,
-                   struct worker_scratch *worker, struct error *error);
-/* Leaves it zeroed. */
+/* If it has failed, the upload's error says why. The draft is then the handler's. */
+typedef void draft_handler(struct draft *draft, bool ok);
+
+/*
+ * Fills each draft, which is zeroed but for its upload, and that upload's answer. They share their
+ * reads of the store. Each is handed over as soon as it is ready, and needs draft_fini() in any
+ * case.
+ */
+void drafts_prepare(struct draft *const *drafts, size_t count, struct store *store,
+                    struct worker_scratch *worker, draft_handler *hand_over);
+/* Leaves it zeroed but for its upload. */
 void draft_fini(struct draft *draft);
 
 /* The rest is for the `decode` function of each kind. */

@@ -1,9 +1,10 @@
 /*
- * The normal path of an upload: ingest_submit() → prepare() on a worker → commit() on the writer →
- * committed() → finish(), which starts the next upload of its queue.
+ * The normal path of an upload: ingest_submit() → make_ready() → prepare() on a worker → drafted()
+ * → the store's writer → committed() → finish(), which starts the next upload of its queue.
  *
- * A bad file or a failed read goes from prepare() straight to finish(). A commit that lost a race
- * goes back to prepare(); any other failed commit goes to finish().
+ * A worker takes all the small uploads that are ready, so that they share its reads of the store.
+ * A bad file or a failed read goes from drafted() straight to finish(). A commit that lost a race
+ * goes back to make_ready(); any other failed commit goes to finish().
  *
  * A small file can claim to be huge, so the workers keep to light limits. What exceeds those starts
  * again in prepare_heavy(), one at a time, and memory does not grow with the number of workers.
@@ -23,8 +24,8 @@ enum {
     MAX_ATTEMPTS = 64,
     /* Past this the workers wait for the writer, so that a slow disk does not fill the memory. */
     MAX_UNWRITTEN_BYTES = 16 << 20,
-    /* After a draft this large, a worker gives its memory back. */
-    LARGE_DRAFT_BYTES = 16 << 20,
+    /* A worker takes further uploads up to this size in all, and leaves the rest to the others. */
+    BATCH_BYTES = 512 << 10,
     /* With this many uploads still being prepared, the writer waits a moment to commit them too. */
     MANY_FOLLOWERS = 16,
 };
@@ -34,10 +35,9 @@ struct pending_upload {
     const char *device;
     const char *app; /* empty unless the upload can only go to that app's own stream */
     struct ingest *ingest;
-    struct upload *upload;
     struct pending_upload *next;
     struct pending_upload *last; /* of the queue; only in its first */
-    struct task task;
+    struct pending_upload *next_ready;
     struct task heavy_task;
     struct write write;
     struct draft draft;
@@ -51,6 +51,10 @@ struct ingest {
     VEC(struct worker_scratch) scratches;
     pthread_mutex_t mutex;
     pthread_cond_t progress;
+    /* Those that wait for a worker. `preparing` is queued whenever there are any. */
+    struct pending_upload *ready;
+    struct pending_upload **ready_end;
+    struct task preparing;
     void *firsts; /* a tsearch() tree of each queue's first upload */
     size_t in_hand;
     size_t queues;
@@ -67,6 +71,20 @@ static int compare_queues(const void *left, const void *right)
     return order ? order : strcmp(a->app, b->app);
 }
 
+/* The mutex is held. */
+static void make_ready(struct pending_upload *pending)
+{
+    struct ingest *ingest = pending->ingest;
+
+    if (!ingest->ready) {
+        ingest->ready_end = &ingest->ready;
+        work_queue_push(ingest->workers, &ingest->preparing);
+    }
+    pending->next_ready = NULL;
+    *ingest->ready_end = pending;
+    ingest->ready_end = &pending->next_ready;
+}
+
 static void finish(struct pending_upload *pending)
 {
     struct ingest *ingest = pending->ingest;
@@ -78,7 +96,7 @@ static void finish(struct pending_upload *pending)
         assert(first && *first == pending);
         *first = pending->next;
         pending->next->last = pending->last;
-        work_queue_push(ingest->workers, &pending->next->task);
+        make_ready(pending->next);
     } else {
         tdelete(pending, &ingest->firsts, compare_queues);
         ingest->queues--;
@@ -86,7 +104,7 @@ static void finish(struct pending_upload *pending)
     pthread_mutex_unlock(&ingest->mutex);
 
     draft_fini(&pending->draft);
-    pending->upload->done(pending->upload);
+    pending->draft.upload->done(pending->draft.upload);
     free(pending);
 
     pthread_mutex_lock(&ingest->mutex);
@@ -98,11 +116,6 @@ static void finish(struct pending_upload *pending)
     pthread_mutex_unlock(&ingest->mutex);
 }
 
-static bool commit(struct tx *tx, void *context, struct error *error)
-{
-    return store_commit_upload(tx, &((struct pending_upload *)context)->draft.record, error);
-}
-
 static void conclude(struct pending_upload *pending)
 {
     struct write *write = &pending->write;
@@ -112,14 +125,16 @@ static void conclude(struct pending_upload *pending)
         pending->attempts++;
         if (pending->attempts < MAX_ATTEMPTS) {
             draft_fini(&pending->draft);
-            work_queue_push(pending->ingest->workers, &pending->task);
+            pthread_mutex_lock(&pending->ingest->mutex);
+            make_ready(pending);
+            pthread_mutex_unlock(&pending->ingest->mutex);
             return;
         }
         write->error.code = ERROR_BUSY;
     }
-    pending->upload->ok = write->ok;
+    pending->draft.upload->ok = write->ok;
     if (!write->ok) {
-        pending->upload->error = write->error;
+        pending->draft.upload->error = write->error;
     }
     finish(pending);
 }
@@ -137,51 +152,40 @@ static void committed(struct write *write)
     conclude(pending);
 }
 
+static void note_heavy_draft(struct draft *draft, bool ok)
+{
+    struct write *write = &CONTAINER_OF(draft, struct pending_upload, draft)->write;
+
+    *write = (struct write){.upload = &draft->record, .ok = ok, .error = draft->upload->error};
+}
+
 /* It waits for the writer, so that only one heavy draft is ever in memory. */
 static void prepare_heavy(struct task *task, size_t thread)
 {
     struct pending_upload *pending = CONTAINER_OF(task, struct pending_upload, heavy_task);
     struct store *store = pending->ingest->store;
     struct worker_scratch worker = {.heavy = true};
-    struct error *error = &pending->write.error;
+    struct draft *draft = &pending->draft;
+    struct write *write = &pending->write;
 
     (void)thread;
-    bool ok = draft_prepare(&pending->draft, pending->upload, store, &worker, error);
+    drafts_prepare(&draft, 1, store, &worker, note_heavy_draft);
     worker_scratch_fini(&worker);
     malloc_trim(0);
-    pending->write.ok = ok && store_write(store, commit, pending, error);
+    if (write->ok) {
+        write->ok = store_write_now(store, write, &write->error);
+    }
     conclude(pending);
     malloc_trim(0);
 }
 
-static bool prepare_lightly(struct pending_upload *pending, struct worker_scratch *worker)
+static void drafted(struct draft *draft, bool ok)
 {
-    struct upload *upload = pending->upload;
-    const struct upload_policy *policy = upload->policy;
-    struct upload_policy light = *policy;
-
-    light.limits.inflated_bytes = MIN(light.limits.inflated_bytes, (size_t)LIGHT_INFLATED_BYTES);
-    light.limits.items = MIN(light.limits.items, (size_t)LIGHT_ITEMS);
-    upload->policy = &light;
-    bool ok =
-        draft_prepare(&pending->draft, upload, pending->ingest->store, worker, &upload->error);
-    upload->policy = policy;
-    return ok;
-}
-
-static void prepare(struct task *task, size_t thread)
-{
-    struct pending_upload *pending = CONTAINER_OF(task, struct pending_upload, task);
+    struct pending_upload *pending = CONTAINER_OF(draft, struct pending_upload, draft);
     struct ingest *ingest = pending->ingest;
-    struct worker_scratch *worker = &ingest->scratches.at[thread];
 
-    bool ok = prepare_lightly(pending, worker);
-    /* A large draft has left large buffers, and one that ran out of memory would stay failed. */
-    if (!ok || pending->draft.arena.total > LARGE_DRAFT_BYTES) {
-        worker_scratch_fini(worker);
-    }
-    if (!ok && pending->upload->error.code == ERROR_TOO_LARGE) {
-        draft_fini(&pending->draft);
+    if (!ok && draft->upload->error.code == ERROR_TOO_LARGE) {
+        draft_fini(draft);
         work_queue_push(ingest->heavy_worker, &pending->heavy_task);
         return;
     }
@@ -199,12 +203,42 @@ static void prepare(struct task *task, size_t thread)
     bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
     pthread_mutex_unlock(&ingest->mutex);
 
-    pending->write = (struct write){.work = commit,
+    pending->write = (struct write){.upload = &draft->record,
                                     .done = committed,
                                     .context = pending,
-                                    .repeatable = true,
                                     .has_followers = has_followers};
     store_write_later(ingest->store, &pending->write);
+}
+
+/* The mutex is held, and an upload is ready. Returns how many it took. */
+static size_t take_ready(struct ingest *ingest, struct draft *drafts[MAX_DRAFTS_AT_ONCE])
+{
+    size_t count = 0;
+    size_t bytes = 0;
+
+    while (ingest->ready && count < MAX_DRAFTS_AT_ONCE) {
+        bytes += ingest->ready->draft.upload->body.size;
+        if (count > 0 && bytes > BATCH_BYTES) {
+            break;
+        }
+        drafts[count++] = &ingest->ready->draft;
+        ingest->ready = ingest->ready->next_ready;
+    }
+    if (ingest->ready) {
+        work_queue_push(ingest->workers, &ingest->preparing);
+    }
+    return count;
+}
+
+static void prepare(struct task *task, size_t thread)
+{
+    struct ingest *ingest = CONTAINER_OF(task, struct ingest, preparing);
+    struct draft *drafts[MAX_DRAFTS_AT_ONCE];
+
+    pthread_mutex_lock(&ingest->mutex);
+    size_t count = take_ready(ingest, drafts);
+    pthread_mutex_unlock(&ingest->mutex);
+    drafts_prepare(drafts, count, ingest->store, &ingest->scratches.at[thread], drafted);
 }
 
 static bool join_queue(struct ingest *ingest, struct pending_upload *pending)
@@ -215,7 +249,7 @@ static bool join_queue(struct ingest *ingest, struct pending_upload *pending)
         ingest->in_hand++;
         if (*first == pending) {
             ingest->queues++;
-            work_queue_push(ingest->workers, &pending->task);
+            make_ready(pending);
         } else {
             (*first)->last->next = pending;
             (*first)->last = pending;
@@ -244,9 +278,8 @@ void ingest_submit(struct ingest *ingest, struct upload *upload)
         pending->device = upload->device;
         pending->app = is_of_one_app(upload) ? upload->package : "";
         pending->ingest = ingest;
-        pending->upload = upload;
+        pending->draft.upload = upload;
         pending->last = pending;
-        pending->task.run = prepare;
         pending->heavy_task.run = prepare_heavy;
     }
     if (!pending || !join_queue(ingest, pending)) {
@@ -276,6 +309,7 @@ bool ingest_start(struct store *store, size_t workers, struct ingest **ingest, s
         return error_no_memory(error);
     }
     made->store = store;
+    made->preparing.run = prepare;
     pthread_mutex_init(&made->mutex, NULL);
     pthread_cond_init(&made->progress, NULL);
     if (!start_workers(made, workers, error)) {

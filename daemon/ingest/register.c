@@ -248,7 +248,7 @@ static bool write_jars(struct tx *tx, void *context, struct error *error)
     if (!subject) {
         return error_no_memory(error);
     }
-    if (!store_touch_build(tx, registration->build, clock_now(), &build, NULL, error)) {
+    if (!store_touch_build(tx, registration->build, clock_now(), &build, error)) {
         return false;
     }
     for (size_t i = 0; i < scan->jars.count; i++) {

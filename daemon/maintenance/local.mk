@@ -7,6 +7,5 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/maintenance/retention.c daemon/maintenance/retention.h \
 	daemon/maintenance/schedule.c daemon/maintenance/schedule.h \
 	daemon/maintenance/targets.c daemon/maintenance/targets.h \
-	daemon/maintenance/turns.c daemon/maintenance/turns.h \
 	daemon/maintenance/upkeep.c daemon/maintenance/upkeep.h \
 	daemon/maintenance/verify.c daemon/maintenance/verify.h

@@ -84,7 +84,8 @@ bool measure_some_members(struct store *store, bool *more, struct error *error)
 
     *more = ok && measuring.members.count > 0;
     if (*more) {
-        ok = store_write(store, measure_slice, &measuring, error);
+        struct write write = {.work = measure_slice, .context = &measuring, .scope = SCOPE_ALONE};
+        ok = store_write_now(store, &write, error);
     }
     buffer_fini(&measuring.sizes);
     arena_fini(&measuring.slot_arena);

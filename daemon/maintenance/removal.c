@@ -51,20 +51,18 @@ static bool dismiss_agents(struct tx *tx, void *context, struct error *error)
 
 bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
 {
-    bool more_contents;
-
     if (!store_purge(tx, more, error)) {
         return false;
+    }
+    /* A sweep looks at much that a slice has not touched, so it follows only the last. */
+    if (*(bool *)more) {
+        return true;
     }
     if (!store_sweep(tx, error)) {
         return false;
     }
     /* Last, since both of those delete results. */
-    if (!store_purge_contents(tx, &more_contents, error)) {
-        return false;
-    }
-    *(bool *)more |= more_contents;
-    return true;
+    return store_purge_contents(tx, more, error);
 }
 
 static bool purge_all(struct store *store, struct error *error)

@@ -174,9 +174,6 @@ static bool start_round(struct tx *tx, struct expiry *expiry, struct error *erro
         return false;
     }
     expiry->passed = 0;
-    if (!store_note_dates(tx, error)) {
-        return false;
-    }
     /* This one depends on no time, and leaves each job what it was told to, so it never stops. */
     if (per_job && !store_remove_old_results(tx, per_job, error)) {
         return false;
@@ -202,9 +199,10 @@ static bool remove_slice(struct tx *tx, void *context, struct error *error)
 {
     struct slice *slice = context;
     struct expiry *expiry = &slice->expiry;
+    bool starts_round = !expiry->unfinished;
     bool more;
 
-    if (!expiry->unfinished && !start_round(tx, expiry, error)) {
+    if (starts_round && !start_round(tx, expiry, error)) {
         return false;
     }
     if (!store_forget_arrivals(tx, &more, error)) {
@@ -224,7 +222,8 @@ static bool remove_slice(struct tx *tx, void *context, struct error *error)
         return false;
     }
     expiry->unfinished |= more;
-    return true;
+    /* Last, since it locks the devices that are active, whose next uploads wait for the commit. */
+    return !starts_round || store_note_dates(tx, error);
 }
 
 bool retention_step(struct store *store, const struct retention *retention, struct expiry *expiry,

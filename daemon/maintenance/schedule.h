@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/json.h"
-#include "maintenance/turns.h"
+#include "base/turns.h"
 #include "store/store.h"
 
 struct schedule {

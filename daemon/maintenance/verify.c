@@ -462,7 +462,8 @@ static bool check_all(struct tx *tx, void *verification, struct error *error)
 bool verify_store(struct store *store, struct verification *verification, struct error *error)
 {
     if (verification->rebuild) {
-        return store_write(store, check_all, verification, error);
+        struct write write = {.work = check_all, .context = verification, .scope = SCOPE_ALONE};
+        return store_write_now(store, &write, error);
     }
     return store_read(store, check_all, verification, error);
 }

@@ -7,7 +7,9 @@
 #include "store/agents.h"
 #include "store/internal.h"
 
-#define TOKEN_COLUMNS "id, name, role, device, created, expires, revoked, devices_made, settled"
+#define TOKEN_COLUMNS                                                                              \
+    "id, name, role, device, created, expires, revoked,"                                           \
+    " (SELECT sum(devices_made) FROM token_counts WHERE token = tokens.id), settled"
 #define TOKEN_MEMBERS id, name, role, device, created, expires, revoked, devices_made, settled
 #define FILE_COLUMNS "name, version, length(content), sha256, stored"
 #define FILE_MEMBERS name, version, size, sha256, stored

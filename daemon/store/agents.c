@@ -68,14 +68,15 @@ bool store_adopt_agent(struct tx *tx, const struct agent_row *agent, const struc
 {
     int64_t device;
 
-    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = $1", TEXT(agent->device)),
-                     &device, error)) {
+    if (!lock_device_now(tx, agent->device, &device, error)) {
+        return false;
+    }
+    if (!count_in_token(tx, token->id, (struct quota){.devices = 1}, error)) {
         return false;
     }
     if (!sql_run(tx,
-                 SQL("UPDATE tokens SET devices_made = devices_made + 1, settled = $2"
-                     " WHERE id = $1",
-                     INT(token->id), INT(token->settled)),
+                 SQL("UPDATE tokens SET settled = $2 WHERE id = $1", INT(token->id),
+                     INT(token->settled)),
                  error)) {
         return false;
     }
@@ -131,139 +132,112 @@ bool store_dismiss_agents(struct tx *tx, const char *token, int64_t *count, stru
 }
 
 /* Counting stops at the number that matters, so a build with a million devices costs no more. */
-static bool has_enough_devices(struct tx *tx, int64_t build, int64_t needed, bool *enough,
-                               struct error *error)
+bool standing_ask(struct tx *tx, const char *device, const char *build, int64_t most_devices,
+                  struct arena *arena, struct device_standing *standing, struct error *error)
 {
-    *enough = false;
-    if (needed == 0) {
-        return true;
+    return sql_ask(
+        tx,
+        SQL("SELECT device, items, coalesce(mark, ''),"
+            " CASE WHEN id IS NULL THEN (SELECT 1 FROM removed_builds WHERE name = $2) END,"
+            " CASE WHEN device IS NULL AND $3 > 0 THEN (SELECT count(*) FROM (SELECT 1"
+            "  FROM device_builds AS other WHERE other.build = wanted.id LIMIT $3) AS others) END"
+            " FROM (SELECT (SELECT id FROM builds WHERE name = $2) AS id) AS wanted"
+            " LEFT JOIN device_builds ON build = wanted.id"
+            " AND device = (SELECT id FROM devices WHERE name = $1)",
+            TEXT(device), TEXT(build), INT(most_devices)),
+        INTO(standing, has_build, items, mark, was_removed, devices), arena, error);
+}
+
+const char *standing_refusal(const struct device_standing *standing,
+                             const struct agent_policy *policy, const char *build)
+{
+    if (policy->builds.count > 0 && !patterns_match(&policy->builds, build)) {
+        return "this build is not among agents.builds";
     }
-    return sql_exists(tx,
-                      SQL("SELECT 1 FROM device_builds WHERE build = $1 LIMIT 1 OFFSET $2",
-                          INT(build), INT(needed - 1)),
-                      enough, error);
+    if (standing->has_build) {
+        return NULL;
+    }
+    if (standing->was_removed) {
+        return "this build was removed";
+    }
+    if (policy->devices_per_build && standing->devices >= policy->devices_per_build) {
+        return "this build has enough devices";
+    }
+    return NULL;
 }
 
 bool store_find_demand(struct tx *tx, const struct agent_policy *policy, const char *build,
                        const char *device, struct arena *arena, struct build_demand *demand,
                        struct error *error)
 {
-    struct {
-        int64_t build;
-        int64_t device; /* 0 unless it has uploaded for the build */
-        const char *mark;
-    } known;
-    bool is_refused = false;
+    struct device_standing standing;
 
-    *demand = (struct build_demand){.mark = ""};
-    if (policy->builds.count > 0 && !patterns_match(&policy->builds, build)) {
-        demand->refusal = "this build is not among agents.builds";
-        return true;
-    }
-    if (!sql_row(tx,
-                 SQL("SELECT id, device, mark FROM builds LEFT JOIN device_builds ON build = id"
-                     " AND device = (SELECT id FROM devices WHERE name = $2) WHERE name = $1",
-                     TEXT(build), TEXT(device)),
-                 INTO(&known, build, device, mark), arena, error)) {
+    if (!standing_ask(tx, device, build, policy->devices_per_build, arena, &standing, error)) {
         return false;
     }
-    if (known.device) {
-        demand->mark = known.mark;
-        return true;
-    }
-    if (known.build) {
-        bool ok =
-            has_enough_devices(tx, known.build, policy->devices_per_build, &is_refused, error);
-        demand->refusal = is_refused ? "this build has enough devices" : NULL;
-        return ok;
-    }
-    bool ok = sql_exists(tx, SQL("SELECT 1 FROM removed_builds WHERE name = $1", TEXT(build)),
-                         &is_refused, error);
-    demand->refusal = is_refused ? "this build was removed" : NULL;
-    return ok;
-}
-
-static bool check_demand(struct tx *tx, const struct upload_record *upload, struct arena *arena,
-                         struct error *error)
-{
-    const struct agent_upload *agent = &upload->agent;
-    struct build_demand demand;
-
-    if (!store_find_demand(tx, agent->policy, upload->build, upload->device, arena, &demand,
-                           error)) {
+    if (!sql_await(tx, error)) {
         return false;
     }
-    if (demand.refusal) {
-        return error_set(error, ERROR_FORBIDDEN, "%s", demand.refusal);
-    }
-    /* It would only take one of the build's places. */
-    if (upload->changes.count == 0 && !upload->is_repeat) {
-        return error_set(error, ERROR_FORBIDDEN, "the upload has no sample that is wanted");
-    }
-    if (*upload->package && !strings_contain(&agent->policy->apps, upload->package)) {
-        return error_set(error, ERROR_FORBIDDEN, "this app is not among agents.apps");
-    }
-    bool is_repeat = agent->mark && strcmp(agent->mark, demand.mark) == 0;
-    if (agent->base && strcmp(agent->base, demand.mark) != 0 && !is_repeat) {
-        return error_set(error, ERROR_NOT_FOUND,
-                         "the daemon lacks the upload that this difference builds on");
-    }
+    *demand = (struct build_demand){standing_refusal(&standing, policy, build), standing.mark};
     return true;
 }
 
-bool check_agent_upload(struct tx *tx, const struct upload_record *upload, struct error *error)
-{
-    struct arena arena = {0};
-    bool is_active;
-
-    /* The credential held when the upload began, but the device may have been removed since. */
-    if (!sql_exists(tx,
-                    SQL("SELECT 1 FROM agents WHERE id = $1 AND state = $2", INT(upload->agent.id),
-                        INT(AGENT_ACTIVE)),
-                    &is_active, error)) {
-        return false;
-    }
-    if (!is_active) {
-        return error_set(error, ERROR_FORBIDDEN, "this device was removed");
-    }
-    bool ok = check_demand(tx, upload, &arena, error);
-    arena_fini(&arena);
-    return ok;
-}
-
-static bool note_repeat(struct tx *tx, int64_t device, const struct agent_report *report,
-                        struct error *error)
-{
-    if (!sql_run(tx,
-                 SQL("UPDATE members SET last_upload = $3 WHERE device = $1 AND EXISTS (SELECT 1"
-                     " FROM streams JOIN builds ON build = builds.id"
-                     " WHERE streams.id = stream AND name = $2)",
-                     INT(device), TEXT(report->build), INT(report->time)),
-                 error)) {
-        return false;
-    }
-    if (sql_changes(tx) == 0) {
-        return true;
-    }
-    return sql_run(tx,
-                   SQL("UPDATE builds SET last_active = $2 WHERE name = $1", TEXT(report->build),
-                       INT(report->time)),
-                   error);
-}
-
-bool store_commit_report(struct tx *tx, const struct agent_report *report, struct error *error)
-{
+/* What a report's device has, once it is locked. */
+struct reporter {
     int64_t device;
+    int64_t is_active;
+    struct stored_labels labels;
+    int64_t repeated_members;
+};
 
-    if (!sql_run(tx,
-                 SQL("UPDATE agents SET build = $2, trouble = $3 WHERE id = $1 AND state = $4",
+#define MEMBERS_ON_BUILD                                                                           \
+    " WHERE device = (SELECT id FROM devices WHERE name = $1) AND EXISTS (SELECT 1"                \
+    " FROM streams JOIN builds ON build = builds.id WHERE streams.id = stream AND name = $2)"
+
+static bool look_up_reporter(struct tx *tx, const struct agent_report *report, struct arena *arena,
+                             struct reporter *reporter, struct error *error)
+{
+    if (!lock_device(tx, report->device, &reporter->device, error)) {
+        return false;
+    }
+    if (!sql_ask(tx,
+                 SQL("UPDATE agents SET build = $2, trouble = $3 WHERE id = $1 AND state = $4"
+                     " RETURNING 1",
                      INT(report->agent), TEXT(report->build), TEXT(report->trouble),
                      INT(AGENT_ACTIVE)),
+                 INTO_VALUE(&reporter->is_active), NULL, error)) {
+        return false;
+    }
+    if (!labels_ask(tx, report->device, arena, &reporter->labels, error)) {
+        return false;
+    }
+    if (report->is_current && !sql_ask(tx,
+                                       SQL("SELECT count(*) FROM members" MEMBERS_ON_BUILD,
+                                           TEXT(report->device), TEXT(report->build)),
+                                       INTO_VALUE(&reporter->repeated_members), NULL, error)) {
+        return false;
+    }
+    return sql_await(tx, error);
+}
+
+static bool note_repeat(struct tx *tx, const struct agent_report *report, struct error *error)
+{
+    if (!sql_run(tx,
+                 SQL("UPDATE members SET last_upload = $3" MEMBERS_ON_BUILD, TEXT(report->device),
+                     TEXT(report->build), INT(report->time)),
                  error)) {
         return false;
     }
-    if (sql_changes(tx) == 0) {
-        return true;
+    return note_build_activity(tx, report->build, report->time, error);
+}
+
+static bool write_report(struct tx *tx, const struct agent_report *report,
+                         const struct reporter *reporter, struct arena *arena, struct error *error)
+{
+    struct stored_labels labels;
+
+    if (!labels_apply(reporter->labels, report->labels, LABEL_FROM_REPORT, arena, &labels, error)) {
+        return false;
     }
     if (!sql_run(tx,
                  SQL("DELETE FROM credentials WHERE agent = $1 AND id < $2", INT(report->agent),
@@ -271,16 +245,26 @@ bool store_commit_report(struct tx *tx, const struct agent_report *report, struc
                  error)) {
         return false;
     }
-    if (!sql_integer(tx,
-                     SQL("UPDATE devices SET last_upload = $2 WHERE name = $1 RETURNING id",
-                         TEXT(report->device), INT(report->time)),
-                     &device, error)) {
+    if (!note_device_activity(tx, reporter->device, report->time, error)) {
         return false;
     }
-    if (!set_labels(tx, device, report->labels, LABEL_FROM_REPORT, error)) {
+    if (!labels_write(tx, reporter->device, reporter->labels, labels, error)) {
         return false;
     }
-    return !report->is_current || note_repeat(tx, device, report, error);
+    return reporter->repeated_members == 0 || note_repeat(tx, report, error);
+}
+
+bool store_commit_report(struct tx *tx, const struct agent_report *report, struct error *error)
+{
+    struct arena arena = {0};
+    struct reporter reporter = {0};
+    bool ok = look_up_reporter(tx, report, &arena, &reporter, error);
+
+    if (ok && reporter.is_active) {
+        ok = write_report(tx, report, &reporter, &arena, error);
+    }
+    arena_fini(&arena);
+    return ok;
 }
 
 bool store_list_troubles(struct tx *tx, int64_t limit, struct arena *arena,

@@ -79,7 +79,7 @@ struct agent_report {
     int64_t time;
 };
 
-/* Does nothing for an agent that is not active. */
+/* Does nothing for an agent that is not active. It may have SCOPE_OWN_ROWS. */
 bool store_commit_report(struct tx *tx, const struct agent_report *report, struct error *error);
 
 struct trouble_row {

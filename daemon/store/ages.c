@@ -20,12 +20,17 @@ struct aged_table {
 #define ADOPT(table, date)                                                                         \
     "UPDATE " table " SET since = CASE WHEN " date " < $1 THEN " date " - $1 ELSE 0 END"
 
-/* `live` says which rows count at all, and `expires` which of those may go. */
+/* A row that an upload has locked is getting a new date, and so is neither due nor worth noting. */
+#define UNLESS_IN_USE LOCKED_FOR("NO KEY UPDATE SKIP LOCKED")
+
+/* `live` says which rows count at all, `expires` which of those may go, and `columns` lists them.
+ */
 /* clang-format off */
-#define AGED_TABLE(table, date, live, expires, weight) {                                           \
+#define AGED_TABLE(table, columns, date, live, expires, weight) {                                  \
     .name = (table),                                                                               \
     .adopt = ADOPT(table, date) ", noted = " date,                                                 \
-    .note = "UPDATE " table " SET noted = " date ", since = " UPTIME " WHERE noted <> " date,      \
+    .note = "UPDATE " table " SET noted = " date ", since = " UPTIME       \
+        " WHERE id IN (SELECT id FROM " table " WHERE noted <> " date UNLESS_IN_USE ")",           \
     .count = "SELECT count(*),"                                                                    \
         " count(*) FILTER (WHERE " PAST(date, "$2") " AND " expires "),"                           \
         " count(*) FILTER (WHERE (" PAST(date, "$2") " OR " date " < $4) AND " expires "),"        \
@@ -35,24 +40,27 @@ struct aged_table {
         " FROM " table " WHERE " live " AND NOT (" PAST(date, "$1") " AND " expires ")",           \
     .trust = "UPDATE " table " SET noted = " date ", since = $1"                                   \
         " WHERE " date " < $2 AND NOT " PAST(date, "$1") " AND " expires,                          \
-    .list_due = "SELECT id FROM " table " WHERE " live " AND " PAST(date, "$1") " AND " expires    \
-        " LIMIT 500",                                                                              \
+    .list_due = "SELECT " columns " FROM " table " WHERE " live " AND " PAST(date, "$1")           \
+        " AND " expires " LIMIT 500" LOCKED_FOR("UPDATE SKIP LOCKED"),                                                                            \
 }
 /* clang-format on */
 
 #define HAS_NO_PIN                                                                                 \
     "builds.id NOT IN (SELECT build FROM jobs JOIN results ON job = jobs.id WHERE pinned = 1)"
-#define BUILD_DEVICES "(SELECT max(devices) FROM streams WHERE build = builds.id)"
+#define BUILD_DEVICES                                                                              \
+    "(SELECT max((SELECT sum(devices) FROM stream_counts WHERE stream = streams.id))"              \
+    " FROM streams WHERE build = builds.id)"
 #define IS_REPLACED                                                                                \
     "pinned = 0 AND held = 0 AND EXISTS (SELECT 1 FROM results AS newer"                           \
     " WHERE newer.job = results.job AND newer.held = 0 AND newer.id > results.id"                  \
     " AND newer.by_publisher <= results.by_publisher)"
 
 static const struct aged_table tables[AGED_SORTS] = {
-    [AGED_DEVICES] = AGED_TABLE("devices", "last_upload", "TRUE", "TRUE", "1"),
-    [AGED_BUILDS] =
-        AGED_TABLE("builds", "last_active", "name IS NOT NULL", HAS_NO_PIN, BUILD_DEVICES),
-    [AGED_RESULTS] = AGED_TABLE("results", "created", "TRUE", IS_REPLACED, "1"),
+    [AGED_DEVICES] =
+        AGED_TABLE("devices", LEAVING_DEVICE_COLUMNS, "last_upload", "TRUE", "TRUE", "1"),
+    [AGED_BUILDS] = AGED_TABLE("builds", "id, name", "last_active", "name IS NOT NULL", HAS_NO_PIN,
+                               BUILD_DEVICES),
+    [AGED_RESULTS] = AGED_TABLE("results", "id", "created", "TRUE", IS_REPLACED, "1"),
 };
 
 const char *aged_sort_name(enum aged_sort sort)
@@ -138,39 +146,62 @@ bool store_trust_dates(struct tx *tx, enum aged_sort sort, struct age_limits lim
     return sql_run(tx, SQL(tables[sort].trust, INT(limits.due), INT(limits.date)), error);
 }
 
-static bool expire_build(struct tx *tx, int64_t build, const char *actor, struct arena *arena,
-                         struct error *error)
+static bool remove_devices(struct tx *tx, struct sql due, struct arena *arena, size_t *removed,
+                           struct error *error)
 {
-    const char *name;
+    struct leaving_devices devices;
 
-    if (!sql_row(tx, SQL("SELECT name FROM builds WHERE id = $1", INT(build)), INTO_VALUE(&name),
-                 arena, error)) {
+    if (!sql_rows(tx, due, INTO_LIST(&devices, id, name, weight), arena, error)) {
         return false;
     }
-    if (!store_expire_build(tx, build, error)) {
-        return false;
+    bool ok = delete_some_devices(tx, &devices, error);
+    *removed = devices.count;
+    return ok;
+}
+
+static bool remove_builds(struct tx *tx, struct sql due, const char *actor, struct arena *arena,
+                          size_t *removed, struct error *error)
+{
+    struct build_rows builds;
+    bool ok = sql_rows(tx, due, INTO_LIST(&builds, id, name), arena, error);
+
+    for (size_t i = 0; ok && i < builds.count; i++) {
+        ok = store_expire_build(tx, builds.at[i].id, error);
+        if (ok) {
+            ok = store_audit(tx, actor, "build remove", builds.at[i].name, error);
+        }
     }
-    return store_audit(tx, actor, "build remove", name, error);
+    *removed = builds.count;
+    return ok;
+}
+
+static bool remove_results(struct tx *tx, struct sql due, struct arena *arena, size_t *removed,
+                           struct error *error)
+{
+    struct id_rows results;
+    bool ok = sql_rows(tx, due, INTO_VALUE_LIST(&results), arena, error);
+
+    for (size_t i = 0; ok && i < results.count; i++) {
+        ok = sql_run(tx, SQL("DELETE FROM results WHERE id = $1", INT(results.at[i])), error);
+    }
+    *removed = results.count;
+    return ok;
 }
 
 bool store_remove_due(struct tx *tx, enum aged_sort sort, int64_t due, const char *actor,
                       size_t *removed, struct error *error)
 {
+    struct sql list = SQL(tables[sort].list_due, INT(due));
     struct arena arena = {0};
-    struct id_rows ids;
-    int64_t rows = 0;
-    bool ok =
-        sql_rows(tx, SQL(tables[sort].list_due, INT(due)), INTO_VALUE_LIST(&ids), &arena, error);
+    bool ok;
 
-    for (*removed = 0; ok && *removed < ids.count && rows < SLICE_ROWS; ++*removed) {
-        int64_t id = ids.at[*removed];
-        if (sort == AGED_DEVICES) {
-            ok = delete_device(tx, id, &rows, error);
-        } else if (sort == AGED_BUILDS) {
-            ok = expire_build(tx, id, actor, &arena, error);
-        } else {
-            ok = sql_run(tx, SQL("DELETE FROM results WHERE id = $1", INT(id)), error);
-        }
+    *removed = 0;
+    if (sort == AGED_DEVICES) {
+        ok = remove_devices(tx, list, &arena, removed, error);
+    } else if (sort == AGED_BUILDS) {
+        ok = remove_builds(tx, list, actor, &arena, removed, error);
+    } else {
+        ok = remove_results(tx, list, &arena, removed, error);
     }
     arena_fini(&arena);
     return ok;

@@ -1,6 +1,7 @@
 /* What the back ends share: the schema's version, ending transactions, and the data folder. */
 #include "store/backend.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -21,7 +22,7 @@ bool schema_check_version(int64_t version, enum connect_mode mode, struct error 
     if (mode == CONNECT_BACKUP && version == 0) {
         return error_set(error, ERROR_INVALID, "it is empty");
     }
-    if (mode == CONNECT_READER && version != schema_version) {
+    if ((mode == CONNECT_READER || mode == CONNECT_LANE) && version != schema_version) {
         return error_set(error, ERROR_INVALID,
                          "it is empty or from an older release; start fleetprofd on it first");
     }
@@ -31,6 +32,7 @@ bool schema_check_version(int64_t version, enum connect_mode mode, struct error 
 void tx_disconnect(struct tx *tx)
 {
     if (tx) {
+        vec_free(&tx->asked);
         tx->backend->disconnect(tx);
     }
 }
@@ -39,6 +41,7 @@ bool tx_run(struct tx *tx, store_work *work, void *context, struct error *error)
 {
     bool ok = work(tx, context, error);
 
+    tx->asked.count = 0; /* work that failed may have left some */
     /* A statement that failed unnoticed misled the work, so its error replaces the work's. */
     if (!tx->backend->settle(tx, error)) {
         return false;
@@ -56,23 +59,14 @@ bool tx_run_now(struct tx *tx, struct sql sql, struct error *error)
 
 bool tx_commit(struct tx *tx, struct error *error)
 {
-    /* The server would commit after a lost race, which only this side counts as a failure. */
-    if (!tx->backend->settle(tx, error)) {
-        return false;
-    }
-    return tx_run_now(tx, SQL("COMMIT"), error);
+    assert(tx->asked.count == 0);
+    return tx->backend->commit(tx, error);
 }
 
-bool tx_roll_back(struct tx *tx)
+void tx_roll_back(struct tx *tx)
 {
-    struct error ignored;
-
-    tx->backend->settle(tx, &ignored);
-    if (tx->backend->in_transaction(tx)) {
-        sql_run(tx, SQL("ROLLBACK"), &ignored);
-        tx->backend->settle(tx, &ignored);
-    }
-    return !tx->backend->in_transaction(tx) && tx->backend->is_alive(tx);
+    tx->asked.count = 0;
+    tx->backend->roll_back(tx);
 }
 
 bool store_is_url(const char *place)

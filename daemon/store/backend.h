@@ -12,13 +12,19 @@
 /* A back end's own connection starts with this. */
 struct tx {
     const struct backend *backend;
+    int64_t stripe; /* no other connection that writes has the same; see internal.h */
+    VEC(struct sql_question) asked;
+
+    /* For its pool. */
     struct tx *next_idle;
+    unsigned losses_before;
 };
 
 enum connect_mode {
     CONNECT_READER,
     CONNECT_BACKUP, /* reads a database of this release or an older one */
     CONNECT_WRITER, /* creates or migrates the database */
+    CONNECT_LANE,   /* writes beside other writers, to a server that one of them has migrated */
     CONNECT_COPY,   /* fills a new file, which is thrown away after any failure */
 };
 
@@ -26,19 +32,26 @@ enum connect_mode {
 enum sql_sending {
     SEND_AND_FORGET,
     SEND_CHANGING_ONE_ROW, /* any other number is ERROR_CONFLICT */
+    SEND_CHECKING_SCHEMA,  /* unless it gives one row, a newer release has migrated */
     SEND_AHEAD,            /* for the open() of the same statement to find */
 };
 
 struct backend {
-    /* Refuses a database of another program, or of a newer release, without changing it. */
+    /*
+     * Refuses a database of another program, or of a newer release, without changing it. The
+     * address must outlive the connection.
+     */
     bool (*connect)(const char *address, enum connect_mode mode, struct tx **tx,
                     struct error *error);
     void (*disconnect)(struct tx *tx);
     /* False if the server has hung up, as far as is known without asking it. */
     bool (*is_alive)(struct tx *tx);
 
-    /* A reader gets a snapshot. A writer waits until no other writes, in any process. */
-    bool (*begin)(struct tx *tx, bool writing, struct error *error);
+    bool (*begin)(struct tx *tx, enum tx_scope scope, struct error *error);
+    /* Settles too. It commits nothing after a failure that has yet to be reported. */
+    bool (*commit)(struct tx *tx, struct error *error);
+    /* Ends the transaction, if there is one. If it cannot, the connection is no longer alive. */
+    void (*roll_back)(struct tx *tx);
     /* False also after a failure that ended the transaction. */
     bool (*in_transaction)(struct tx *tx);
     /* Waits for what was sent, and reports and forgets its first failure. */
@@ -62,12 +75,18 @@ struct backend {
     /* For the writer, between transactions. Without `empty` it acts only on a long log. */
     bool (*checkpoint)(struct tx *tx, bool empty, struct error *error);
 
-    /* Statements. The first two take a name, and are NULL where there is only one daemon. */
-    const char *try_claim; /* gives 1 or 0. A claim ends with its connection */
-    const char *give_up_claim;
+    /* These are NULL where there is only one daemon. */
+    bool (*check_writable)(struct tx *tx, struct error *error);
+    /* As store_alone(), on a connection that is in no transaction. */
+    bool (*do_alone)(struct tx *tx, const char *name, store_chore *chore, void *context,
+                     struct error *error);
+
+    /* Statements. */
     const char *get_last_id; /* of the table $1 */
     const char *set_last_id; /* to $2, while the table is empty */
-    bool needs_cursors;      /* since a query's rows all arrive at once */
+
+    /* Waiting for it takes a round trip, a query's rows all arrive at once, and it locks rows. */
+    bool is_server;
 };
 
 extern const struct backend sqlite_backend;
@@ -94,8 +113,8 @@ bool tx_run(struct tx *tx, store_work *work, void *context, struct error *error)
 /* Runs a statement and settles it. */
 bool tx_run_now(struct tx *tx, struct sql sql, struct error *error);
 bool tx_commit(struct tx *tx, struct error *error);
-/* Ends the transaction, if there is one. Returns false if the connection is of no more use. */
-bool tx_roll_back(struct tx *tx);
+/* Ends the transaction, if there is one. */
+void tx_roll_back(struct tx *tx);
 
 struct database_location {
     const struct backend *backend;

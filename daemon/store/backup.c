@@ -86,7 +86,7 @@ static bool scan_table(struct table_scan *scan, struct error *error)
     if (!select || !scan->insert) {
         return error_no_memory(error);
     }
-    if (!scan->from->backend->needs_cursors) {
+    if (!scan->from->backend->is_server) {
         return take_rows(scan, select, error);
     }
     const char *declare = arena_printf(scan->arena, "DECLARE all_%s CURSOR FOR %s", name, select);
@@ -172,10 +172,10 @@ static bool copy_tables(struct tx *from, struct tx *to, struct arena *arena, str
     struct copied_tables tables;
 
     assert(sqlite->backend == &sqlite_backend);
-    if (!from->backend->begin(from, false, error)) {
+    if (!from->backend->begin(from, SCOPE_READ, error)) {
         return false;
     }
-    if (!to->backend->begin(to, true, error)) {
+    if (!to->backend->begin(to, SCOPE_ALONE, error)) {
         return false;
     }
     if (!clear_upkeep(to, error)) {

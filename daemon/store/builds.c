@@ -39,28 +39,42 @@ bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct er
     return true;
 }
 
-bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build, bool *made,
-                       struct error *error)
+bool build_ask_new(struct tx *tx, const char *name, int64_t now, int64_t *build,
+                   struct error *error)
 {
-    if (!look_up_build(tx, name, build, error)) {
+    if (!sql_ask(tx,
+                 SQL("INSERT INTO builds (name, created, last_active) VALUES ($1, $2, $2)"
+                     " ON CONFLICT DO NOTHING RETURNING id",
+                     TEXT(name), INT(now)),
+                 INTO_VALUE(build), NULL, error)) {
         return false;
     }
-    if (made) {
-        *made = !*build;
-    }
-    if (*build) {
-        return sql_run(
-            tx, SQL("UPDATE builds SET last_active = $2 WHERE id = $1", INT(*build), INT(now)),
-            error);
-    }
-    if (!sql_run(tx, SQL("DELETE FROM removed_builds WHERE name = $1", TEXT(name)), error)) {
-        return false;
-    }
+    return sql_run(tx, SQL("DELETE FROM removed_builds WHERE name = $1", TEXT(name)), error);
+}
+
+static bool touch_known_build(struct tx *tx, const char *name, int64_t now, int64_t *build,
+                              struct error *error)
+{
     return sql_integer(tx,
-                       SQL("INSERT INTO builds (name, created, last_active) VALUES ($1, $2, $2)"
-                           " RETURNING id",
+                       SQL("UPDATE builds SET last_active = $2 WHERE name = $1 RETURNING id",
                            TEXT(name), INT(now)),
                        build, error);
+}
+
+bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build,
+                       struct error *error)
+{
+    if (!touch_known_build(tx, name, now, build, error)) {
+        return false;
+    }
+    if (*build) {
+        return true;
+    }
+    if (!build_ask_new(tx, name, now, build, error) || !sql_await(tx, error)) {
+        return false;
+    }
+    /* An upload may have made it just now. */
+    return *build || touch_known_build(tx, name, now, build, error);
 }
 
 #define LIVE_CHECKSUMS                                                                             \
@@ -388,10 +402,13 @@ bool store_list_used_app_files(struct tx *tx, int64_t build, const char *package
 
 bool store_sweep(struct tx *tx, struct error *error)
 {
-    if (!sql_run(tx,
-                 SQL("DELETE FROM streams WHERE devices = 0"
-                     " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)"),
-                 error)) {
+    bool more;
+
+    /* As a rule the fold that emptied them has done this, and the next sweep can do the rest. */
+    if (!store_drop_empty_slots(tx, &more, error)) {
+        return false;
+    }
+    if (!sweep_streams(tx, error)) {
         return false;
     }
     if (!sweep_tokens(tx, error)) {

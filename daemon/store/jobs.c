@@ -54,7 +54,7 @@ static bool search_keys(struct tx *tx, int64_t build, const char *kind,
         sql_open(tx,
                  SQL("SELECT key FROM streams JOIN slots ON stream = streams.id"
                      " WHERE build BETWEEN $1 AND $2 AND ($3 = '' OR kind = $3) AND package = ''"
-                     " AND devices > 0",
+                     " AND " HAS_MEMBERS,
                      INT(build), INT(build ? build : INT64_MAX), TEXT(kind)),
                  error);
     struct buffer text = {0};
@@ -214,10 +214,10 @@ bool store_sweep_jobs(struct tx *tx, struct error *error)
             " FROM jobs JOIN builds ON build = builds.id WHERE (kind <> 'regular' OR package <> '')"
             " AND witness >= 0 AND NOT EXISTS (SELECT 1 FROM devices WHERE devices.id = witness)"
             " AND NOT EXISTS (SELECT 1 FROM streams WHERE (streams.build = jobs.build OR pools = 1)"
-            "  AND streams.kind = jobs.kind AND streams.package = jobs.package AND devices > 0)"
+            "  AND streams.kind = jobs.kind AND streams.package = jobs.package AND " HAS_MEMBERS ")"
             " AND (EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND pinned = 0)"
             "  OR (package <> '' AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id)"
-            "   AND package NOT IN (SELECT package FROM streams WHERE devices > 0)"
+            "   AND package NOT IN (SELECT package FROM streams WHERE " HAS_MEMBERS ")"
             "   AND package NOT IN (SELECT package FROM jars)))"),
         INTO_LIST(&jobs, id, build, kind, package, subject), &arena, error);
 

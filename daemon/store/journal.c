@@ -3,7 +3,8 @@
  *
  * A row of the journal holds one upload's or removal's changes to one shard. Each entry is three
  * varints (the slot, the change in samples + 1, a size) and then a blob. A new member's changes are
- * just its samples, so its rows point at them and hold no copy.
+ * just its samples, so its rows point at them and hold no copy. So do a removed member's, whose
+ * samples stay until the fold has subtracted them.
  *
  * A fold deletes the rows that it read and rewrites their tallies. If another fold came first, a
  * row is gone or a revision differs, and this one fails with ERROR_CONFLICT.
@@ -12,6 +13,10 @@
 
 #include "base/cursor.h"
 #include "store/internal.h"
+
+enum {
+    BYTES_AHEAD = 8 << 20 /* of samples, that are fetched in one round trip */
+};
 
 static bool put_entry(void *entries, const struct blob_row *change, struct error *error)
 {
@@ -54,43 +59,74 @@ bool journal_append(struct journal_writer *writer, struct blob_row change, struc
     return writer->new_member || put_entry(&writer->entries, &change, error);
 }
 
-struct pointing_row {
-    int64_t id;
-    int64_t shard;
-};
-ROWS_OF(pointing_rows, struct pointing_row);
-
-bool journal_detach(struct tx *tx, int64_t member, struct error *error)
+bool journal_withdraw(struct tx *tx, int64_t device, struct error *error)
 {
-    struct arena arena = {0};
-    struct buffer entries = {0};
-    struct pointing_rows rows;
-    bool ok =
-        sql_rows(tx,
-                 SQL("SELECT id, shard FROM journal WHERE first_sample >= $1 AND first_sample < $2",
-                     INT(slot_id(member, 0)), INT(slot_id(member + 1, 0))),
-                 INTO_LIST(&rows, id, shard), &arena, error);
+    return sql_run(
+        tx,
+        SQL("INSERT INTO journal (stream, shard, size, first_sample, entries, withdraws)"
+            " SELECT stream, min(samples.id) % $2 / $3, sum(length(items)),"
+            " min(samples.id) / $3 * $3, $4, 1 FROM members CROSS JOIN samples WHERE device = $1"
+            " AND samples.id >= members.id * $2 AND samples.id < (members.id + 1) * $2"
+            " GROUP BY stream, samples.id / $3",
+            INT(device), INT(SLOT_LIMIT), INT(SHARD_SLOTS), BLOB(span_of_text(""))),
+        error);
+}
 
-    for (size_t i = 0; ok && i < rows.count; i++) {
-        int64_t first = rows.at[i].shard * SHARD_SLOTS;
-        entries.size = 0;
-        ok = store_each_sample_between(tx, member, first, first + SHARD_SLOTS, put_entry, &entries,
-                                       error);
-        if (ok) {
-            ok = sql_run(tx,
-                         SQL("UPDATE journal SET first_sample = NULL, entries = $2 WHERE id = $1",
-                             INT(rows.at[i].id), BLOB(buffer_span(&entries))),
-                         error);
-        }
+bool journal_ask_pointing(struct tx *tx, int64_t member, struct arena *arena,
+                          struct pointing_rows *rows, struct error *error)
+{
+    return sql_ask_rows(tx,
+                        SQL("SELECT id, shard, first_sample, size FROM journal"
+                            " WHERE first_sample >= $1 AND first_sample < $2",
+                            INT(slot_id(member, 0)), INT(slot_id(member + 1, 0))),
+                        INTO_LIST(rows, id, shard, first_sample, size), arena, error);
+}
+
+static const char select_pointed_at[] =
+    "SELECT id % $3, 1, 0, items FROM samples WHERE id >= $1 AND id < $1 + $2 ORDER BY id";
+
+#define POINTED_AT(row)                                                                            \
+    SQL(select_pointed_at, INT((row).first_sample), INT(SHARD_SLOTS), INT(SLOT_LIMIT))
+
+/* A fold that has read the row meanwhile has seen the same samples, so it need not know. */
+static bool detach_row(struct tx *tx, struct pointing_row row, struct error *error)
+{
+    struct buffer entries = {0};
+    bool ok = each_blob(tx, POINTED_AT(row), put_entry, &entries, error);
+
+    if (ok) {
+        ok = sql_run(tx,
+                     SQL("UPDATE journal SET first_sample = NULL, entries = $2 WHERE id = $1",
+                         INT(row.id), BLOB(buffer_span(&entries))),
+                     error);
     }
     buffer_fini(&entries);
-    arena_fini(&arena);
     return ok;
 }
 
+bool journal_detach(struct tx *tx, struct pointing_rows rows, struct error *error)
+{
+    size_t sent = 0;
+
+    vec_sort(&rows, ids_compare);
+    for (size_t i = 0; i < rows.count; i++) {
+        bool has_read_all = sent == i;
+        for (int64_t bytes = 0; has_read_all && sent < rows.count && bytes < BYTES_AHEAD; sent++) {
+            bytes += rows.at[sent].size;
+            if (!sql_send_ahead(tx, POINTED_AT(rows.at[sent]), error)) {
+                return false;
+            }
+        }
+        if (!detach_row(tx, rows.at[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* A row with its entries, or with one of the samples that it points at. */
-struct journal_row {
-    int64_t id;
+struct joined_row {
+    struct journal_row row;
     struct span entries;
     int64_t sample;
     struct span items;
@@ -117,32 +153,36 @@ static bool visit_entries(struct span entries, int64_t shard, blob_visitor *visi
     return ok;
 }
 
-bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
-                       blob_visitor *visit, void *context, struct ids *rows, struct error *error)
-{
-    /* The window sums the sizes before each row, to stop after the one that passes the limit. */
-    struct sql_query query =
-        sql_open(tx,
-                 SQL("SELECT journal.id, entries, samples.id, items FROM journal LEFT JOIN samples"
-                     " ON samples.id >= first_sample AND samples.id < first_sample + $3"
-                     " WHERE stream = $1 AND shard = $2 AND journal.id <= (SELECT max(id) FROM"
-                     " (SELECT id, sum(size) OVER (ORDER BY id) - size AS before_it FROM journal"
-                     " WHERE stream = $1 AND shard = $2) AS running WHERE before_it <= $4)"
-                     " ORDER BY journal.id",
-                     INT(stream), INT(shard), INT(SHARD_SLOTS), INT(MIN(max_bytes, INT64_MAX))),
-                 error);
-    struct journal_row row;
+/* The window sums the sizes before each row, to stop after the one that passes the limit. */
+static const char select_changes[] =
+    "SELECT journal.id, first_sample * withdraws, entries, samples.id, items FROM journal"
+    " LEFT JOIN samples ON samples.id >= first_sample AND samples.id < first_sample + $3"
+    " WHERE stream = $1 AND shard = $2 AND journal.id <= (SELECT max(id) FROM"
+    " (SELECT id, sum(size) OVER (ORDER BY id) - size AS before_it FROM journal"
+    " WHERE stream = $1 AND shard = $2) AS running WHERE before_it <= $4)"
+    " ORDER BY journal.id";
 
-    while (sql_next(&query, INTO(&row, id, entries, sample, items), NULL)) {
-        bool is_next_row = rows->count == 0 || *vec_last(rows) != row.id;
-        if (is_next_row && !vec_push(rows, row.id)) {
+#define CHANGES(stream, shard, max_bytes)                                                          \
+    SQL(select_changes, INT(stream), INT(shard), INT(SHARD_SLOTS), INT(MIN(max_bytes, INT64_MAX)))
+
+bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
+                       blob_visitor *visit, void *context, struct journal_rows *rows,
+                       struct error *error)
+{
+    struct sql_query query = sql_open(tx, CHANGES(stream, shard, max_bytes), error);
+    struct joined_row next;
+
+    while (sql_next(&query, INTO(&next, row.id, row.withdrawn, entries, sample, items), NULL)) {
+        bool is_next_row = rows->count == 0 || vec_last(rows)->id != next.row.id;
+        if (is_next_row && !vec_push(rows, next.row)) {
             (void)error_no_memory(error);
             query.failed = true;
-        } else if (row.sample) {
-            struct blob_row sample = {row.sample % SLOT_LIMIT, 1, 0, row.items};
+        } else if (next.sample) {
+            struct blob_row sample = {next.sample % SLOT_LIMIT, next.row.withdrawn ? -1 : 1, 0,
+                                      next.items};
             query.failed = !visit(context, &sample, error);
         } else {
-            query.failed = !visit_entries(row.entries, shard, visit, context, error);
+            query.failed = !visit_entries(next.entries, shard, visit, context, error);
         }
     }
     return sql_close(&query);
@@ -151,26 +191,39 @@ bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_
 bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
                         struct backlog_rows *backlog, struct error *error)
 {
-    return sql_rows(tx,
-                    SQL("SELECT stream, (SELECT kind FROM streams WHERE id = stream), shard,"
-                        " sum(size) FROM journal WHERE stream BETWEEN $1 AND $2"
-                        " GROUP BY stream, shard ORDER BY stream, shard",
-                        INT(stream), INT(stream ? stream : INT64_MAX)),
-                    INTO_LIST(backlog, stream, kind, shard, bytes), arena, error);
+    return sql_rows(
+        tx,
+        SQL("SELECT stream, (SELECT kind FROM streams WHERE id = stream), shard,"
+            " sum(size), (SELECT sum(length(counts)) FROM tallies"
+            "  WHERE id >= stream * $3 + shard * $4 AND id < stream * $3 + (shard + 1) * $4)"
+            " FROM journal WHERE stream BETWEEN $1 AND $2"
+            " GROUP BY stream, shard ORDER BY stream, shard",
+            INT(stream), INT(stream ? stream : INT64_MAX), INT(SLOT_LIMIT), INT(SHARD_SLOTS)),
+        INTO_LIST(backlog, stream, kind, shard, bytes, tally_bytes), arena, error);
 }
+
+static const char select_tallies[] = "SELECT id - $1, samples, revision, counts FROM tallies"
+                                     " WHERE id >= $1 + $2 AND id < $1 + $2 + $3 ORDER BY id";
+
+#define TALLIES(stream, first, count)                                                              \
+    SQL(select_tallies, INT(slot_id(stream, 0)), INT(first), INT(count))
 
 bool store_each_tally(struct tx *tx, int64_t stream, int64_t shard, blob_visitor *visit,
                       void *context, struct error *error)
 {
-    int64_t first = shard == ALL_SHARDS ? 0 : shard * SHARD_SLOTS;
-    int64_t end = shard == ALL_SHARDS ? SLOT_LIMIT : first + SHARD_SLOTS;
+    if (shard == ALL_SHARDS) {
+        return each_blob(tx, TALLIES(stream, 0, SLOT_LIMIT), visit, context, error);
+    }
+    return each_blob(tx, TALLIES(stream, shard * SHARD_SLOTS, SHARD_SLOTS), visit, context, error);
+}
 
-    return each_blob(tx,
-                     SQL("SELECT id - $1, samples, revision, counts FROM tallies"
-                         " WHERE id >= $2 AND id < $3 ORDER BY id",
-                         INT(slot_id(stream, 0)), INT(slot_id(stream, first)),
-                         INT(slot_id(stream, end))),
-                     visit, context, error);
+bool store_announce_fold(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
+                         struct error *error)
+{
+    if (!sql_send_ahead(tx, TALLIES(stream, shard * SHARD_SLOTS, SHARD_SLOTS), error)) {
+        return false;
+    }
+    return sql_send_ahead(tx, CHANGES(stream, shard, max_bytes), error);
 }
 
 bool store_each_wanted_tally(struct tx *tx, int64_t stream, struct span wanted, blob_visitor *visit,
@@ -194,69 +247,67 @@ static bool put_tally(struct tx *tx, int64_t stream, const struct blob_row *tall
                           error);
 }
 
-/* A key can name a package, so its slot is deleted along with its last sample. */
-static bool drop_empty_slots(struct tx *tx, int64_t stream, int64_t shard, struct error *error)
+static bool delete_row(struct tx *tx, struct journal_row row, struct error *error)
 {
-    int64_t first = slot_id(stream, shard * SHARD_SLOTS);
-    bool waiting;
-
-    if (!sql_exists(tx,
-                    SQL("SELECT 1 FROM journal WHERE stream = $1 AND shard = $2 LIMIT 1",
-                        INT(stream), INT(shard)),
-                    &waiting, error)) {
+    if (!sql_change_one(tx, SQL("DELETE FROM journal WHERE id = $1", INT(row.id)), error)) {
         return false;
     }
-    if (waiting) {
-        return true; /* those rows may bring a slot a new sample */
-    }
-    if (!sql_run(tx,
-                 SQL("UPDATE streams SET next_slot = $2 WHERE id = $1 AND next_slot > $2 AND EXISTS"
-                     " (SELECT 1 FROM tallies WHERE id >= $3 AND id < $4 AND samples = 0)",
-                     INT(stream), INT(shard * SHARD_SLOTS), INT(first), INT(first + SHARD_SLOTS)),
-                 error)) {
-        return false;
-    }
-    if (!sql_run(tx,
-                 SQL("DELETE FROM slots WHERE stream = $1 AND number IN (SELECT id - $2"
-                     " FROM tallies WHERE id >= $3 AND id < $4 AND samples = 0)",
-                     INT(stream), INT(slot_id(stream, 0)), INT(first), INT(first + SHARD_SLOTS)),
-                 error)) {
-        return false;
+    if (!row.withdrawn) {
+        return true;
     }
     return sql_run(tx,
-                   SQL("DELETE FROM tallies WHERE id >= $1 AND id < $2 AND samples = 0", INT(first),
-                       INT(first + SHARD_SLOTS)),
+                   SQL("DELETE FROM samples WHERE id >= $1 AND id < $1 + $2", INT(row.withdrawn),
+                       INT(SHARD_SLOTS)),
                    error);
 }
 
-bool store_commit_fold(struct tx *tx, const struct fold_record *fold, struct error *error)
+bool store_commit_fold(struct tx *tx, struct fold_record *fold, struct error *error)
 {
+    vec_sort(&fold->journal_rows, ids_compare);
     for (size_t i = 0; i < fold->journal_rows.count; i++) {
-        int64_t row = fold->journal_rows.at[i];
-        if (!sql_change_one(tx, SQL("DELETE FROM journal WHERE id = $1", INT(row)), error)) {
+        if (!delete_row(tx, fold->journal_rows.at[i], error)) {
             return false;
         }
     }
     for (size_t i = 0; i < fold->tallies.count; i++) {
-        if (!put_tally(tx, fold->stream, &fold->tallies.at[i], error)) {
+        const struct folded_tally *tally = &fold->tallies.at[i];
+        if (!put_tally(tx, tally->stream, &tally->row, error)) {
             return false;
         }
     }
-    return drop_empty_slots(tx, fold->stream, fold->shard, error);
+    return true;
+}
+
+bool journal_clear(struct tx *tx, int64_t stream, struct error *error)
+{
+    /* A fold that has its rows locked gets to commit first, and any other loses them. */
+    if (!sql_run(tx,
+                 SQL("SELECT 1 FROM journal WHERE stream = $1 ORDER BY id" LOCKED_FOR("UPDATE"),
+                     INT(stream)),
+                 error)) {
+        return false;
+    }
+    if (!sql_run(tx,
+                 SQL("DELETE FROM samples WHERE id IN (SELECT samples.id FROM journal"
+                     " CROSS JOIN samples WHERE stream = $1 AND withdraws = 1"
+                     " AND samples.id >= first_sample AND samples.id < first_sample + $2)",
+                     INT(stream), INT(SHARD_SLOTS)),
+                 error)) {
+        return false;
+    }
+    if (!sql_run(tx, SQL("DELETE FROM journal WHERE stream = $1", INT(stream)), error)) {
+        return false;
+    }
+    return sql_run(tx,
+                   SQL("DELETE FROM tallies WHERE id >= $1 AND id < $2", INT(slot_id(stream, 0)),
+                       INT(slot_id(stream + 1, 0))),
+                   error);
 }
 
 bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row *tallies,
                            size_t count, struct error *error)
 {
-    int64_t first = slot_id(stream, 0);
-
-    if (!sql_run(tx, SQL("DELETE FROM journal WHERE stream = $1", INT(stream)), error)) {
-        return false;
-    }
-    if (!sql_run(tx,
-                 SQL("DELETE FROM tallies WHERE id >= $1 AND id < $2", INT(first),
-                     INT(first + SLOT_LIMIT)),
-                 error)) {
+    if (!journal_clear(tx, stream, error)) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {
@@ -267,13 +318,12 @@ bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row 
     if (!sql_run(tx,
                  SQL("DELETE FROM slots WHERE stream = $1"
                      " AND NOT EXISTS (SELECT 1 FROM tallies WHERE id = $2 + number)",
-                     INT(stream), INT(first)),
+                     INT(stream), INT(slot_id(stream, 0))),
                  error)) {
         return false;
     }
-    return sql_run(tx,
-                   SQL("UPDATE streams SET revision = revision + 1, next_slot = 0,"
-                       " devices = (SELECT count(*) FROM members WHERE stream = $1) WHERE id = $1",
-                       INT(stream)),
-                   error);
+    if (!sql_run(tx, SQL("UPDATE streams SET next_slot = 0 WHERE id = $1", INT(stream)), error)) {
+        return false;
+    }
+    return recount_stream(tx, stream, error);
 }

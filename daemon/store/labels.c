@@ -1,88 +1,118 @@
 /* A device's labels. Merges choose devices by them, so a change touches the device's streams. */
 #include "store/internal.h"
 
-static bool set_label(struct tx *tx, int64_t device, struct label label, enum label_source source,
-                      int64_t *changes, struct error *error)
+bool labels_ask(struct tx *tx, const char *device, struct arena *arena,
+                struct stored_labels *labels, struct error *error)
 {
-    bool ok;
-
-    if (label.value[0]) {
-        ok = sql_run(tx,
-                     SQL("INSERT INTO labels VALUES ($1, $2, $3, $4) ON CONFLICT (device, name)"
-                         " DO UPDATE SET value = $3, source = $4"
-                         " WHERE labels.value <> $3 AND labels.source <> $5",
-                         INT(device), TEXT(label.name), TEXT(label.value), INT(source),
-                         INT(LABEL_FROM_TOKEN)),
-                     error);
-    } else {
-        ok = sql_run(tx,
-                     SQL("DELETE FROM labels WHERE device = $1 AND name = $2 AND source <> $3",
-                         INT(device), TEXT(label.name), INT(LABEL_FROM_TOKEN)),
-                     error);
-    }
-    *changes += ok ? sql_changes(tx) : 0;
-    return ok;
+    return sql_ask_rows(tx,
+                        SQL("SELECT name, value, source FROM labels"
+                            " WHERE device = (SELECT id FROM devices WHERE name = $1)",
+                            TEXT(device)),
+                        INTO_LIST(labels, name, value, source), arena, error);
 }
 
-static bool has_label(struct labels labels, const char *name)
+/* Returns NULL if there is none. */
+static struct stored_label *find_label(struct stored_labels labels, const char *name)
 {
     for (size_t i = 0; i < labels.count; i++) {
         if (strcmp(labels.at[i].name, name) == 0) {
+            return &labels.at[i];
+        }
+    }
+    return NULL;
+}
+
+static bool is_given(struct labels given, const char *name)
+{
+    for (size_t i = 0; i < given.count; i++) {
+        if (strcmp(given.at[i].name, name) == 0) {
             return true;
         }
     }
     return false;
 }
 
-/* An update of the phone may have taken a label out of its image. */
-static bool remove_unreported(struct tx *tx, int64_t device, struct labels reported,
-                              int64_t *changes, struct error *error)
+/* The list has room for one more. */
+static void set_label(struct stored_labels *labels, struct label label, enum label_source source)
 {
-    struct arena arena = {0};
-    struct name_rows names;
-    bool ok = sql_rows(tx,
-                       SQL("SELECT name FROM labels WHERE device = $1 AND source = $2", INT(device),
-                           INT(LABEL_FROM_REPORT)),
-                       INTO_VALUE_LIST(&names), &arena, error);
+    struct stored_label *known = find_label(*labels, label.name);
 
-    for (size_t i = 0; ok && i < names.count; i++) {
-        struct label removal = {names.at[i], ""};
-        if (!has_label(reported, removal.name)) {
-            ok = set_label(tx, device, removal, LABEL_FROM_REPORT, changes, error);
-        }
+    if (known && (known->source == LABEL_FROM_TOKEN || strcmp(known->value, label.value) == 0)) {
+        return;
     }
-    arena_fini(&arena);
-    return ok;
+    if (known) {
+        *known = labels->at[--labels->count];
+    }
+    if (*label.value) {
+        labels->at[labels->count++] = (struct stored_label){label.name, label.value, source};
+    }
 }
 
-bool set_labels(struct tx *tx, int64_t device, struct labels labels, enum label_source source,
-                struct error *error)
+bool labels_apply(struct stored_labels old, struct labels given, enum label_source source,
+                  struct arena *arena, struct stored_labels *labels, struct error *error)
 {
-    int64_t changes = 0;
-    int64_t count;
+    size_t own = 0;
 
-    if (source == LABEL_FROM_REPORT && !remove_unreported(tx, device, labels, &changes, error)) {
-        return false;
+    labels->count = 0;
+    labels->at = arena_array(arena, old.count + given.count, sizeof *labels->at);
+    if (!labels->at) {
+        return error_no_memory(error);
     }
-    for (size_t i = 0; i < labels.count; i++) {
-        if (!set_label(tx, device, labels.at[i], source, &changes, error)) {
-            return false;
+    for (size_t i = 0; i < old.count; i++) {
+        /* An update of the phone may have taken a label out of its image. */
+        bool was_reported = source == LABEL_FROM_REPORT && old.at[i].source == LABEL_FROM_REPORT;
+        if (!was_reported || is_given(given, old.at[i].name)) {
+            labels->at[labels->count++] = old.at[i];
         }
     }
-    if (changes == 0) {
-        return true;
+    for (size_t i = 0; i < given.count; i++) {
+        set_label(labels, given.at[i], source);
     }
-    if (!sql_integer(tx,
-                     SQL("SELECT count(*) FROM labels WHERE device = $1 AND source <> $2",
-                         INT(device), INT(LABEL_FROM_TOKEN)),
-                     &count, error)) {
-        return false;
+    for (size_t i = 0; i < labels->count; i++) {
+        own += labels->at[i].source != LABEL_FROM_TOKEN;
     }
-    if (count > MAX_DEVICE_LABELS) {
+    if (own > MAX_DEVICE_LABELS) {
         return error_set(error, ERROR_TOO_LARGE, "a device can have %d labels at most",
                          MAX_DEVICE_LABELS);
     }
-    return touch_streams_of(tx, device, error);
+    return true;
+}
+
+static bool put_label(struct tx *tx, int64_t device, struct stored_label label, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("INSERT INTO labels VALUES ($1, $2, $3, $4) ON CONFLICT (device, name)"
+                       " DO UPDATE SET value = $3, source = $4",
+                       INT(device), TEXT(label.name), TEXT(label.value), INT(label.source)),
+                   error);
+}
+
+bool labels_write(struct tx *tx, int64_t device, struct stored_labels old,
+                  struct stored_labels labels, struct error *error)
+{
+    bool has_changed = false;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < old.count; i++) {
+        if (!find_label(labels, old.at[i].name)) {
+            has_changed = true;
+            ok = sql_run(tx,
+                         SQL("DELETE FROM labels WHERE device = $1 AND name = $2", INT(device),
+                             TEXT(old.at[i].name)),
+                         error);
+        }
+    }
+    for (size_t i = 0; ok && i < labels.count; i++) {
+        const struct stored_label *known = find_label(old, labels.at[i].name);
+        if (!known || strcmp(known->value, labels.at[i].value) != 0) {
+            has_changed = true;
+            ok = put_label(tx, device, labels.at[i], error);
+        }
+    }
+    if (!ok || !has_changed) {
+        return ok;
+    }
+    return touch_streams_of(tx, device, 0, error);
 }
 
 bool fix_labels(struct tx *tx, int64_t device, int64_t token, struct error *error)
@@ -101,7 +131,7 @@ bool fix_labels(struct tx *tx, int64_t device, int64_t token, struct error *erro
                  error)) {
         return false;
     }
-    return touch_streams_of(tx, device, error);
+    return touch_streams_of(tx, device, 0, error);
 }
 
 bool store_label_is_in_use(struct tx *tx, struct label label, bool *used, struct error *error)

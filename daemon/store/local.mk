@@ -8,6 +8,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/builds.c \
 	daemon/store/code.c daemon/store/code.h \
 	daemon/store/contents.c daemon/store/contents.h \
+	daemon/store/counts.c \
 	daemon/store/internal.h \
 	daemon/store/jobs.c daemon/store/jobs.h \
 	daemon/store/journal.c \
@@ -27,11 +28,19 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/sqlite/sqlite.c daemon/store/sqlite/sqlite.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/streams.c \
-	daemon/store/uploads.c
+	daemon/store/uploads/batch.h \
+	daemon/store/uploads/commit.c \
+	daemon/store/uploads/look_up.c \
+	daemon/store/uploads/reads.c \
+	daemon/store/uploads/rows.c \
+	daemon/store/uploads/verdict.c \
+	daemon/store/writer.c daemon/store/writer.h
 
 if HAVE_LIBPQ
 daemon_libdaemon_a_SOURCES += \
+	daemon/store/postgresql/locks.c \
 	daemon/store/postgresql/postgresql.h \
 	daemon/store/postgresql/query.c \
-	daemon/store/postgresql/session.c
+	daemon/store/postgresql/session.c \
+	daemon/store/postgresql/wait.c
 endif

@@ -8,10 +8,10 @@
 #define OUTAGE_MEMORY (SECOND / 5)
 
 void pool_init(struct connection_pool *pool, const struct backend *backend, const char *address,
-               enum connect_mode mode, atomic_uint *connects)
+               enum connect_mode mode, struct pool_counts *counts)
 {
     *pool = (struct connection_pool){
-        .backend = backend, .address = address, .mode = mode, .connects = connects};
+        .backend = backend, .address = address, .mode = mode, .counts = counts};
     pthread_mutex_init(&pool->mutex, NULL);
 }
 
@@ -37,7 +37,8 @@ static struct tx *take_idle(struct connection_pool *pool)
 static bool check_no_outage(struct connection_pool *pool, struct error *error)
 {
     pthread_mutex_lock(&pool->mutex);
-    bool lasts = pool->outage.code && pool->connects_before_outage == atomic_load(pool->connects);
+    bool lasts =
+        pool->outage.code && pool->connects_before_outage == atomic_load(&pool->counts->connects);
     bool recent = lasts && llabs(clock_now() - pool->outage_time) < OUTAGE_MEMORY;
     if (recent) {
         *error = pool->outage;
@@ -61,14 +62,17 @@ static void note_attempt(struct connection_pool *pool, unsigned connects_before,
     pool->outage = !ok && error->code == ERROR_UNAVAILABLE ? *error : (struct error){0};
     pool->outage_time = clock_now();
     pool->connects_before_outage = connects_before;
-    atomic_fetch_add(pool->connects, ok);
+    atomic_fetch_add(&pool->counts->connects, ok);
     pthread_mutex_unlock(&pool->mutex);
 }
 
 bool pool_take(struct connection_pool *pool, struct tx **tx, struct error *error)
 {
+    unsigned losses = atomic_load(&pool->counts->losses);
+
+    /* Each idle connection to a server that has frozen or stepped down would fail a request. */
     for (*tx = take_idle(pool); *tx; *tx = take_idle(pool)) {
-        if (pool->backend->is_alive(*tx)) {
+        if ((*tx)->losses_before == losses && pool->backend->is_alive(*tx)) {
             return true;
         }
         tx_disconnect(*tx);
@@ -76,15 +80,22 @@ bool pool_take(struct connection_pool *pool, struct tx **tx, struct error *error
     if (!check_no_outage(pool, error)) {
         return false;
     }
-    unsigned connects_before = atomic_load(pool->connects);
+    unsigned connects_before = atomic_load(&pool->counts->connects);
     bool ok = pool->backend->connect(pool->address, pool->mode, tx, error);
     note_attempt(pool, connects_before, ok, error);
+    if (ok) {
+        (*tx)->losses_before = losses;
+    }
     return ok;
 }
 
 void pool_give_back(struct connection_pool *pool, struct tx *tx)
 {
-    if (!tx_roll_back(tx)) {
+    tx_roll_back(tx);
+    if (!pool->backend->is_alive(tx)) {
+        /* Others that were in use meanwhile are lost for the same cause, which counts once. */
+        unsigned losses = tx->losses_before;
+        atomic_compare_exchange_strong(&pool->counts->losses, &losses, losses + 1);
         tx_disconnect(tx);
         return;
     }
@@ -92,4 +103,15 @@ void pool_give_back(struct connection_pool *pool, struct tx *tx)
     tx->next_idle = pool->idle;
     pool->idle = tx;
     pthread_mutex_unlock(&pool->mutex);
+}
+
+bool pool_try(struct connection_pool *pool, struct error *error)
+{
+    struct tx *tx;
+
+    if (!pool_take(pool, &tx, error)) {
+        return false;
+    }
+    pool_give_back(pool, tx);
+    return true;
 }

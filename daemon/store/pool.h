@@ -7,11 +7,17 @@
 
 #include "store/backend.h"
 
+/* What all pools of one database count together. */
+struct pool_counts {
+    atomic_uint connects; /* that succeeded */
+    atomic_uint losses;   /* of a connection in use. Those made before it are not trusted */
+};
+
 struct connection_pool {
     const struct backend *backend;
     const char *address;
     enum connect_mode mode;
-    atomic_uint *connects; /* counts those that succeeded, in all pools of this database */
+    struct pool_counts *counts;
 
     pthread_mutex_t mutex; /* for the rest */
     struct tx *idle;       /* as many as were ever in use at once */
@@ -21,13 +27,15 @@ struct connection_pool {
     unsigned connects_before_outage;
 };
 
-/* Borrows the address and the count. */
+/* Borrows the address and the counts. */
 void pool_init(struct connection_pool *pool, const struct backend *backend, const char *address,
-               enum connect_mode mode, atomic_uint *connects);
+               enum connect_mode mode, struct pool_counts *counts);
 void pool_fini(struct connection_pool *pool);
 
 /* Lends an idle connection, or makes one. Right after a failure to connect it fails at once. */
 bool pool_take(struct connection_pool *pool, struct tx **tx, struct error *error);
+/* Fails if it cannot connect. */
+bool pool_try(struct connection_pool *pool, struct error *error);
 /* Rolls back whatever is still open. */
 void pool_give_back(struct connection_pool *pool, struct tx *tx);
 

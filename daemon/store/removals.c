@@ -1,79 +1,88 @@
 /*
- * Deletes devices, and what removed builds and revoked tokens leave behind.
+ * Deletes devices, and what removed builds and revoked tokens leave behind. Each slice lists and
+ * locks its rows with one query, and sends the rest without waiting.
  *
- * A device's samples go into the journal with a minus, and a later fold takes them out of the
- * tallies. A removed build's tallies go whole, so its samples are just deleted.
+ * A device's samples get journal rows with a minus, and a later fold takes them out of the tallies
+ * and deletes them. A removed build's tallies go whole, so its samples are just deleted.
  */
-#include "store/agents.h"
 #include "store/internal.h"
 
-struct membership {
-    int64_t member;
-    int64_t stream;
+enum {
+    SLICE_DEVICES = 500,
+    SLICE_STREAMS = 200,
+    /* They are only measured, which is quicker than deleting them. */
+    SLICE_WITHDRAWN_SAMPLES = 4 * SLICE_ROWS
 };
-ROWS_OF(memberships, struct membership);
 
-static bool delete_member(struct tx *tx, int64_t member, int64_t *rows, struct error *error)
+bool lock_device(struct tx *tx, const char *name, int64_t *device, struct error *error)
 {
-    if (!sql_run(tx,
-                 SQL("DELETE FROM samples WHERE id >= $1 AND id < $2", INT(slot_id(member, 0)),
-                     INT(slot_id(member + 1, 0))),
-                 error)) {
-        return false;
-    }
-    *rows += 1 + sql_changes(tx);
-    return sql_run(tx, SQL("DELETE FROM members WHERE id = $1", INT(member)), error);
+    return sql_ask(
+        tx, SQL("SELECT id FROM devices WHERE name = $1" LOCKED_FOR("NO KEY UPDATE"), TEXT(name)),
+        INTO_VALUE(device), NULL, error);
 }
 
-static bool withdraw_sample(void *journal, const struct blob_row *sample, struct error *error)
+bool lock_device_now(struct tx *tx, const char *name, int64_t *device, struct error *error)
 {
-    return journal_append(journal, (struct blob_row){sample->slot, -1, 0, sample->blob}, error);
+    if (!lock_device(tx, name, device, error)) {
+        return false;
+    }
+    return sql_await(tx, error);
 }
 
-static bool withdraw_member(struct tx *tx, struct membership of, int64_t *rows, struct error *error)
+bool note_device_activity(struct tx *tx, int64_t device, int64_t time, struct error *error)
 {
-    struct journal_writer journal = {.tx = tx, .stream = of.stream};
-
-    if (!journal_detach(tx, of.member, error)) {
-        return false;
-    }
-    bool ok = store_each_sample(tx, of.member, withdraw_sample, &journal, error);
-    if (ok) {
-        ok = journal_flush(&journal, error);
-    }
-    buffer_fini(&journal.entries);
-    if (!ok || !delete_member(tx, of.member, rows, error)) {
-        return false;
-    }
     return sql_run(tx,
-                   SQL("UPDATE streams SET revision = revision + 1, devices = devices - 1"
-                       " WHERE id = $1",
-                       INT(of.stream)),
+                   SQL("UPDATE devices SET last_upload = $2 WHERE id = $1", INT(device), INT(time)),
                    error);
 }
 
-bool delete_device(struct tx *tx, int64_t device, int64_t *rows, struct error *error)
+static bool leave_streams(struct tx *tx, int64_t device, struct error *error)
 {
-    struct arena arena = {0};
-    struct memberships memberships;
-    bool ok = sql_rows(tx, SQL("SELECT id, stream FROM members WHERE device = $1", INT(device)),
-                       INTO_LIST(&memberships, member, stream), &arena, error);
-
-    for (size_t i = 0; ok && i < memberships.count; i++) {
-        ok = withdraw_member(tx, memberships.at[i], rows, error);
+    if (!journal_withdraw(tx, device, error)) {
+        return false;
     }
-    arena_fini(&arena);
-    if (!ok) {
+    if (!touch_streams_of(tx, device, -1, error)) {
+        return false;
+    }
+    /* Removals take turns, so whichever takes a stream's last member sees that it does. */
+    if (!sql_run(tx,
+                 SQL("INSERT INTO emptied_streams SELECT stream FROM members AS own"
+                     " WHERE device = $1 AND NOT EXISTS (SELECT 1 FROM members"
+                     " WHERE stream = own.stream AND device <> $1) ON CONFLICT DO NOTHING",
+                     INT(device)),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE FROM members WHERE device = $1", INT(device)), error);
+}
+
+static bool delete_device(struct tx *tx, int64_t device, const char *name, struct error *error)
+{
+    if (!leave_streams(tx, device, error)) {
         return false;
     }
     if (!sql_run(tx,
-                 SQL("DELETE FROM agents WHERE state <> $2"
-                     " AND device = (SELECT name FROM devices WHERE id = $1)",
-                     INT(device), INT(AGENT_STOPPED)),
+                 SQL("DELETE FROM agents WHERE device = $1 AND state <> $2", TEXT(name),
+                     INT(AGENT_STOPPED)),
                  error)) {
         return false;
     }
     return sql_run(tx, SQL("DELETE FROM devices WHERE id = $1", INT(device)), error);
+}
+
+bool delete_some_devices(struct tx *tx, struct leaving_devices *devices, struct error *error)
+{
+    size_t deleted = 0;
+
+    for (int64_t weight = 0; deleted < devices->count && weight < SLICE_WITHDRAWN_SAMPLES;) {
+        const struct leaving_device *device = &devices->at[deleted++];
+        weight += device->weight;
+        if (!delete_device(tx, device->id, device->name, error)) {
+            return false;
+        }
+    }
+    devices->count = deleted;
+    return true;
 }
 
 /* Only its neighbours by name are candidates, since uploads wait meanwhile. */
@@ -97,10 +106,8 @@ static bool delete_refusals(struct tx *tx, const char *device, struct error *err
 bool store_remove_device(struct tx *tx, const char *name, struct error *error)
 {
     int64_t device;
-    int64_t rows = 0;
 
-    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = $1", TEXT(name)), &device,
-                     error)) {
+    if (!lock_device_now(tx, name, &device, error)) {
         return false;
     }
     if (!sql_run(tx,
@@ -117,95 +124,182 @@ bool store_remove_device(struct tx *tx, const char *name, struct error *error)
         return false;
     }
     if (device) {
-        return delete_device(tx, device, &rows, error);
+        return delete_device(tx, device, name, error);
     }
     /* A device whose every upload was refused is known by those refusals alone. */
     return sql_changes(tx) > 0 || no_such_device(tx, name, error);
 }
 
-/* Deletes devices that their token has taken along, until the slice is full. */
-static bool purge_agents(struct tx *tx, int64_t *rows, struct error *error)
+/* Deletes a slice of the devices that their token has taken along. */
+static bool purge_agents(struct tx *tx, struct arena *arena, bool *found, struct error *error)
+{
+    struct leaving_devices leaving;
+
+    if (!sql_rows(tx,
+                  SQL("SELECT " LEAVING_DEVICE_COLUMNS " FROM devices WHERE name IN"
+                      " (SELECT device FROM agents WHERE " IS_LEAVING " LIMIT $1)"
+                      " ORDER BY name" LOCKED_FOR("UPDATE"),
+                      INT(SLICE_DEVICES)),
+                  INTO_LIST(&leaving, id, name, weight), arena, error)) {
+        return false;
+    }
+    *found = leaving.count > 0;
+    bool ok = delete_some_devices(tx, &leaving, error);
+    for (size_t i = 0; ok && i < leaving.count; i++) {
+        ok = delete_refusals(tx, leaving.at[i].name, error);
+    }
+    return ok;
+}
+
+/* The caller has locked it. One that has gained a member or a journal row since stays. */
+static bool delete_unused_stream(struct tx *tx, int64_t stream, struct error *error)
+{
+    if (!sql_run(tx,
+                 SQL("DELETE FROM streams WHERE id = $1 AND NOT " HAS_MEMBERS
+                     " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = $1)",
+                     INT(stream)),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx,
+                   SQL("DELETE FROM tallies WHERE id >= $2 AND id < $3"
+                       " AND NOT EXISTS (SELECT 1 FROM streams WHERE id = $1)",
+                       INT(stream), INT(slot_id(stream, 0)), INT(slot_id(stream + 1, 0))),
+                   error);
+}
+
+/* An upload that has a stream locked is about to give it a member. */
+bool sweep_streams(struct tx *tx, struct error *error)
 {
     struct arena arena = {0};
-    struct device_rows leaving;
-    bool ok = sql_rows(tx,
-                       SQL("SELECT devices.id, name FROM agents JOIN devices ON name = device"
-                           " WHERE " IS_LEAVING " LIMIT $1",
-                           INT(SLICE_ROWS)),
-                       INTO_LIST(&leaving, id, name), &arena, error);
+    struct id_rows streams;
+    bool ok = sql_run(tx,
+                      SQL("DELETE FROM emptied_streams WHERE EXISTS"
+                          " (SELECT 1 FROM members WHERE members.stream = emptied_streams.stream)"),
+                      error);
 
-    for (size_t i = 0; ok && i < leaving.count && *rows < SLICE_ROWS; i++) {
-        ++*rows;
-        ok = delete_refusals(tx, leaving.at[i].name, error);
-        if (ok) {
-            ok = delete_device(tx, leaving.at[i].id, rows, error);
-        }
+    if (ok) {
+        ok = sql_rows(tx,
+                      SQL("SELECT id FROM streams WHERE id IN (SELECT stream FROM emptied_streams)"
+                          " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)" //
+                          LOCKED_FOR("UPDATE SKIP LOCKED")),
+                      INTO_VALUE_LIST(&streams), &arena, error);
+    }
+    for (size_t i = 0; ok && i < streams.count; i++) {
+        ok = delete_unused_stream(tx, streams.at[i], error);
     }
     arena_fini(&arena);
     return ok;
 }
 
-/* Deletes the stream's members, and then the stream, until the slice is full. */
-static bool purge_stream(struct tx *tx, int64_t stream, int64_t *rows, struct error *error)
+/* A stream or a member, with about the number of rows that go with it. */
+struct weighed_row {
+    int64_t id;
+    int64_t weight;
+};
+ROWS_OF(weighed_rows, struct weighed_row);
+
+static bool delete_member(struct tx *tx, int64_t member, struct error *error)
 {
-    while (*rows < SLICE_ROWS) {
-        int64_t member;
-        if (!sql_integer(tx, SQL("SELECT id FROM members WHERE stream = $1 LIMIT 1", INT(stream)),
-                         &member, error)) {
+    if (!sql_run(tx,
+                 SQL("DELETE FROM samples WHERE id >= $1 AND id < $2", INT(slot_id(member, 0)),
+                     INT(slot_id(member + 1, 0))),
+                 error)) {
+        return false;
+    }
+    return sql_run(tx, SQL("DELETE FROM members WHERE id = $1", INT(member)), error);
+}
+
+/* The first streams of the oldest removed build that has any. */
+#define HIDDEN_STREAMS                                                                             \
+    " FROM streams WHERE build = (SELECT min(id) FROM builds WHERE name IS NULL"                   \
+    " AND EXISTS (SELECT 1 FROM streams WHERE build = builds.id)) ORDER BY kind, package LIMIT $1"
+
+/* The caller has locked the streams, and deleted their members. */
+static bool delete_streams(struct tx *tx, struct weighed_rows streams, struct error *error)
+{
+    int64_t rows = 0;
+
+    for (size_t i = 0; i < streams.count && rows < SLICE_ROWS; i++) {
+        rows += streams.at[i].weight;
+        if (!journal_clear(tx, streams.at[i].id, error)) {
             return false;
         }
-        if (!member) {
-            ++*rows;
-            if (!store_replace_tallies(tx, stream, NULL, 0, error)) {
-                return false;
-            }
-            return sql_run(tx, SQL("DELETE FROM streams WHERE id = $1", INT(stream)), error);
-        }
-        if (!delete_member(tx, member, rows, error)) {
+        if (!delete_unused_stream(tx, streams.at[i].id, error)) {
             return false;
         }
     }
     return true;
 }
 
+/* Deletes a slice of the removed builds' members, or else of their streams. */
+static bool purge_streams(struct tx *tx, struct arena *arena, bool *found, struct error *error)
+{
+    struct weighed_rows streams;
+    struct weighed_rows members;
+    int64_t rows = 0;
+
+    /* The lock waits for the uploads that were under way when the build was removed. */
+    if (!sql_ask_rows(
+            tx, SQL("SELECT id, next_slot" HIDDEN_STREAMS LOCKED_FOR("UPDATE"), INT(SLICE_STREAMS)),
+            INTO_LIST(&streams, id, weight), arena, error)) {
+        return false;
+    }
+    if (!sql_ask_rows(tx,
+                      SQL("SELECT id, 1 + length(roster) FROM members"
+                          " WHERE stream IN (SELECT id" HIDDEN_STREAMS ") LIMIT $2",
+                          INT(SLICE_STREAMS), INT(SLICE_ROWS)),
+                      INTO_LIST(&members, id, weight), arena, error)) {
+        return false;
+    }
+    if (!sql_await(tx, error)) {
+        return false;
+    }
+    *found = streams.count > 0;
+    for (size_t i = 0; i < members.count && rows < SLICE_ROWS; i++) {
+        rows += members.at[i].weight;
+        if (!delete_member(tx, members.at[i].id, error)) {
+            return false;
+        }
+    }
+    return rows >= SLICE_ROWS || delete_streams(tx, streams, error);
+}
+
 /* A build stays, without a name, for as long as it holds the code of apps in use. */
-static bool purge_builds(struct tx *tx, struct error *error)
+static bool purge_builds(struct tx *tx, bool *more, struct error *error)
 {
     if (!sql_run(tx,
-                 SQL("DELETE FROM device_builds"
-                     " WHERE build IN (SELECT id FROM builds WHERE name IS NULL)"),
+                 SQL("DELETE FROM device_builds WHERE (device, build) IN (SELECT device, build"
+                     " FROM builds JOIN device_builds ON build = id WHERE name IS NULL LIMIT $1)",
+                     INT(SLICE_ROWS)),
                  error)) {
+        return false;
+    }
+    *more = sql_changes(tx) == SLICE_ROWS;
+    if (*more) {
+        return true;
+    }
+    if (!sql_run(tx, SQL("SELECT 1 FROM builds WHERE name IS NULL" LOCKED_FOR("UPDATE")), error)) {
         return false;
     }
     return sql_run(tx,
                    SQL("DELETE FROM builds WHERE name IS NULL"
-                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"),
+                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"
+                       " AND NOT EXISTS (SELECT 1 FROM streams WHERE build = builds.id)"),
                    error);
 }
 
 bool store_purge(struct tx *tx, bool *more, struct error *error)
 {
-    int64_t rows = 0;
+    struct arena arena = {0};
+    bool ok = purge_agents(tx, &arena, more, error);
 
-    *more = true;
-    if (!purge_agents(tx, &rows, error)) {
-        return false;
+    if (ok && !*more) {
+        ok = purge_streams(tx, &arena, more, error);
     }
-    while (rows < SLICE_ROWS) {
-        int64_t stream;
-        if (!sql_integer(tx,
-                         SQL("SELECT streams.id FROM builds JOIN streams ON build = builds.id"
-                             " WHERE name IS NULL LIMIT 1"),
-                         &stream, error)) {
-            return false;
-        }
-        if (!stream) {
-            *more = false;
-            return purge_builds(tx, error);
-        }
-        if (!purge_stream(tx, stream, &rows, error)) {
-            return false;
-        }
+    if (ok && !*more) {
+        ok = purge_builds(tx, more, error);
     }
-    return true;
+    arena_fini(&arena);
+    return ok;
 }

@@ -172,14 +172,28 @@ struct backlog_row {
     const char *kind;
     int64_t shard;
     int64_t bytes;
+    int64_t tally_bytes; /* of the shard's tallies as they are */
 };
 ROWS_OF(backlog_rows, struct backlog_row);
 
-struct fold_record {
+struct journal_row {
+    int64_t id;        /* first, for ids_compare() */
+    int64_t withdrawn; /* the first id of the samples that are deleted with it, or 0 */
+};
+
+struct journal_rows {
+    VEC_FIELDS(struct journal_row);
+};
+
+struct folded_tally {
     int64_t stream;
-    int64_t shard;
-    struct ids journal_rows;
-    VEC(struct blob_row) tallies;
+    struct blob_row row;
+};
+
+/* Of one shard or several. */
+struct fold_record {
+    struct journal_rows journal_rows;
+    VEC(struct folded_tally) tallies; /* by stream and slot */
 };
 
 enum {
@@ -237,6 +251,9 @@ struct sample_change {
     struct sample_size old_size;
 };
 
+/* By key and dex file. */
+int sample_changes_compare(const void *left, const void *right);
+
 struct upload_record {
     const char *build;
     const char *device;
@@ -253,19 +270,26 @@ struct upload_record {
     const char *kind; /* NULL if the upload belongs to no stream */
     const char *stream_package;
     int64_t version;
+    int64_t stream;   /* as it was read; 0 for a new one */
     int64_t member;   /* 0 for a new one */
     int64_t revision; /* the member's, as it was read */
     bool is_repeat;   /* known by its receipt, so it has no changes */
     VEC(struct sample_change) changes;
 };
 
-struct receipt {
-    int64_t member;
+/* A stream of an upload's build, which has the upload's package or none. */
+struct destination {
+    int64_t stream;
     const char *kind;
-    const char *stream_package;
+    const char *package;
+    int64_t member; /* the device's, or 0 */
+    int64_t revision;
+    /* Whether the member's last upload for the package had the same digest, and what it held. */
+    int64_t is_repeat;
     int64_t version;
     int64_t samples;
 };
+ROWS_OF(destinations, struct destination);
 
 struct job_key {
     const char *name;

@@ -7,8 +7,7 @@ bool store_override_device(struct tx *tx, const char *name, enum override overri
 {
     int64_t device;
 
-    if (!sql_integer(tx, SQL("SELECT id FROM devices WHERE name = $1", TEXT(name)), &device,
-                     error)) {
+    if (!lock_device_now(tx, name, &device, error)) {
         return false;
     }
     if (!device) {
@@ -28,7 +27,7 @@ bool store_override_device(struct tx *tx, const char *name, enum override overri
     if (!sql_run(tx, SQL("DELETE FROM outliers WHERE device = $1", INT(device)), error)) {
         return false;
     }
-    return touch_streams_of(tx, device, error);
+    return touch_streams_of(tx, device, 0, error);
 }
 
 bool store_list_overrides(struct tx *tx, struct arena *arena, struct override_rows *overrides,

@@ -18,25 +18,33 @@ static uint64_t sample_digest(int64_t stream, int64_t slot, struct sample_size s
     return digest;
 }
 
-void totals_add_sample(struct sample_totals *totals, int64_t stream, int64_t slot, const char *key,
-                       struct sample_size size)
+static void add_new_sample(struct sample_totals *totals, const char *key, struct sample_size size)
 {
     totals->votes += size.votes;
     totals->items += size.items + (int64_t)strlen(key) + ITEMS_PER_ROW;
+}
+
+void totals_add_sample(struct sample_totals *totals, int64_t stream, int64_t slot, const char *key,
+                       struct sample_size size)
+{
+    add_new_sample(totals, key, size);
     totals->digest += sample_digest(stream, slot, size);
 }
 
-void totals_add_change(struct sample_totals *totals, int64_t stream, int64_t slot,
-                       const struct sample_change *change)
+void totals_add_change(struct sample_totals *totals, const struct sample_change *change)
 {
     if (change->is_new) {
-        totals_add_sample(totals, stream, slot, change->key, change->size);
+        add_new_sample(totals, change->key, change->size);
         return;
     }
     totals->votes += change->size.votes - change->old_size.votes;
     totals->items += change->size.items - change->old_size.items;
-    totals->digest += sample_digest(stream, slot, change->size);
-    totals->digest -= sample_digest(stream, slot, change->old_size);
+}
+
+uint64_t digest_of_change(int64_t stream, int64_t slot, const struct sample_change *change)
+{
+    uint64_t before = change->is_new ? 0 : sample_digest(stream, slot, change->old_size);
+    return sample_digest(stream, slot, change->size) - before;
 }
 
 bool add_to_device_build(struct tx *tx, int64_t device, int64_t build, struct sample_totals totals,

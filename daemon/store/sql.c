@@ -213,3 +213,56 @@ bool sql_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct a
     buffer_fini(&rows);
     return kept != NULL;
 }
+
+static bool ask(struct tx *tx, struct sql sql, struct sql_question question, struct sql_shape shape,
+                struct error *error)
+{
+    /* The caller's own columns last only until the end of its block. */
+    memcpy(question.columns, shape.columns, shape.count * sizeof *shape.columns);
+    question.text = sql.text;
+    if (!vec_push(&tx->asked, question)) {
+        return error_no_memory(error);
+    }
+    return sql_send_ahead(tx, sql, error);
+}
+
+bool sql_ask(struct tx *tx, struct sql sql, struct sql_into into, struct arena *arena,
+             struct error *error)
+{
+    if (!tx->backend->is_server) {
+        return sql_row(tx, sql, into, arena, error);
+    }
+    return ask(tx, sql, (struct sql_question){.row = into, .arena = arena}, into.shape, error);
+}
+
+bool sql_ask_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct arena *arena,
+                  struct error *error)
+{
+    if (!tx->backend->is_server) {
+        return sql_rows(tx, sql, into, arena, error);
+    }
+    return ask(tx, sql, (struct sql_question){.list = into, .arena = arena}, into.shape, error);
+}
+
+static bool read_answer(struct tx *tx, struct sql_question *question, struct error *error)
+{
+    struct sql sent = {.text = question->text};
+
+    question->row.shape.columns = question->columns;
+    question->list.shape.columns = question->columns;
+    if (question->row.row) {
+        return sql_row(tx, sent, question->row, question->arena, error);
+    }
+    return sql_rows(tx, sent, question->list, question->arena, error);
+}
+
+bool sql_await(struct tx *tx, struct error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < tx->asked.count; i++) {
+        ok = read_answer(tx, &tx->asked.at[i], error);
+    }
+    tx->asked.count = 0;
+    return ok;
+}

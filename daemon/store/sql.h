@@ -17,6 +17,7 @@
 
 enum {
     SQL_MAX_VALUES = 16,
+    SQL_MAX_COLUMNS = 13,
     SQL_AHEAD = 512 /* queries sent ahead at a time, which bounds the rows that wait in memory */
 };
 
@@ -62,6 +63,21 @@ struct sql_into_list {
     size_t *count;
     struct sql_shape shape;
 };
+
+/* A query whose answer has yet to be read. Only one of `row` and `list` has a destination. */
+struct sql_question {
+    const char *text;
+    struct sql_into row;
+    struct sql_into_list list;
+    struct sql_column columns[SQL_MAX_COLUMNS]; /* of that one's shape */
+    struct arena *arena;
+};
+
+/*
+ * Ends a SELECT, to lock its rows on PostgreSQL. SQLite has one writer and no such clause. It does
+ * not nest comments as PostgreSQL does, so to it the line ends at the dashes.
+ */
+#define LOCKED_FOR(mode) " /* /* */ -- */ FOR " mode "\n"
 
 /* clang-format off */
 #define SQL(...) SQL_ENDED(__VA_ARGS__, {0})
@@ -126,6 +142,16 @@ bool sql_exists(struct tx *tx, struct sql sql, bool *found, struct error *error)
 /* Members without a column are zero. */
 bool sql_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct arena *arena,
               struct error *error);
+
+/*
+ * Answers that can wait. These are as sql_row() and sql_rows(), but the answer is only sure to be
+ * there after sql_await(), which takes one round trip for all. Open no other query before that.
+ */
+bool sql_ask(struct tx *tx, struct sql sql, struct sql_into into, struct arena *arena,
+             struct error *error);
+bool sql_ask_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct arena *arena,
+                  struct error *error);
+bool sql_await(struct tx *tx, struct error *error);
 
 /* One row at a time */
 

@@ -1,173 +1,55 @@
 /*
  * Opens the store, and runs work in transactions.
  *
- * A read borrows a connection on the caller's thread. A write joins a list. The writer's thread
- * takes the whole list as a group, runs it in one transaction, commits, and tells each write its
- * outcome, so the group shares the cost of one sync.
- *
- * A write that fails is undone alone, to a savepoint. If the transaction or its commit fails, so
- * does the whole group.
+ * A read borrows a connection on the caller's thread. A write goes to a writer. SQLite has only
+ * one. A server gets several more, the lanes, for uploads and other writes of one device. Each
+ * device has its lane, so that the lanes never wait for each other's locks on devices.
  */
 #include "store/store.h"
 
 #include <assert.h>
 #include <semaphore.h>
-#include <time.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/log.h"
 #include "base/work_queue.h"
-#include "store/pool.h"
+#include "store/writer.h"
 
-/* A commit costs as much as a few small uploads, so under load it pays to wait for more of them. */
-static const struct timespec wait_for_followers = {.tv_nsec = 5000000};
+enum {
+    /* More would wait less for the server, but make smaller batches and need more connections. */
+    LANES = 4
+};
 
 struct store {
     struct arena arena;
     int lock; /* of the data folder */
-    atomic_uint connects;
+    struct pool_counts counts;
     struct connection_pool readers;
-    struct connection_pool writing; /* has one connection at most */
-
-    struct work_queue *writer; /* one thread; NULL for an onlooker */
-    struct task commit;        /* queued whenever `first` is set */
-    atomic_int_least64_t commits;
-    pthread_mutex_t mutex; /* for the list of waiting writes */
-    struct write *first;
-    struct write **last;
+    struct writer *writer; /* NULL for an onlooker */
+    struct writer *lanes[LANES];
 };
-
-/* Returns false only if the whole transaction is lost. */
-static bool run_under_savepoint(struct tx *tx, struct write *write, struct error *error)
-{
-    if (!tx_run_now(tx, SQL("SAVEPOINT one_write"), error)) {
-        return false;
-    }
-    write->ok = tx_run(tx, write->work, write->context, &write->error);
-    if (!tx->backend->in_transaction(tx)) {
-        *error = write->error;
-        return false;
-    }
-    if (!write->ok && !sql_run(tx, SQL("ROLLBACK TO one_write"), error)) {
-        return false;
-    }
-    return sql_run(tx, SQL("RELEASE one_write"), error);
-}
-
-static bool run_writes(struct tx *tx, struct write *group, bool savepoints, struct error *error)
-{
-    bool ok = tx->backend->begin(tx, true, error);
-
-    for (struct write *write = group; ok && write; write = write->next) {
-        if (write->work) {
-            ok = savepoints ? run_under_savepoint(tx, write, error)
-                            : tx_run(tx, write->work, write->context, error);
-        }
-    }
-    return ok;
-}
-
-static bool run_group(struct tx *tx, struct write *group, struct error *error)
-{
-    bool repeatable = true;
-
-    if (!group->next) {
-        return run_writes(tx, group, false, error);
-    }
-    for (const struct write *write = group; write; write = write->next) {
-        repeatable &= write->repeatable;
-    }
-    /* A savepoint copies each page that changes. Failures are rare, so it pays to try without. */
-    if (repeatable && run_writes(tx, group, false, error)) {
-        return true;
-    }
-    tx_roll_back(tx);
-    return run_writes(tx, group, true, error);
-}
-
-/* A commit whose outcome is unknown counts as failed, so its uploads are sent again. */
-static bool commit_group(struct tx *tx, struct write *group, struct error *error)
-{
-    bool ok = run_group(tx, group, error);
-
-    if (ok) {
-        ok = tx_commit(tx, error);
-    }
-    tx_roll_back(tx);
-    return ok;
-}
-
-static bool checkpoint(struct tx *tx, bool empty, struct error *error)
-{
-    return !tx->backend->checkpoint || tx->backend->checkpoint(tx, empty, error);
-}
-
-static struct write *take_group(struct store *store)
-{
-    pthread_mutex_lock(&store->mutex);
-    assert(store->first);
-    if (store->first->has_followers) {
-        pthread_mutex_unlock(&store->mutex);
-        nanosleep(&wait_for_followers, NULL);
-        pthread_mutex_lock(&store->mutex);
-    }
-    struct write *group = store->first;
-    store->first = NULL;
-    store->last = &store->first;
-    pthread_mutex_unlock(&store->mutex);
-    return group;
-}
-
-static void commit_waiting(struct task *task, size_t thread)
-{
-    struct store *store = CONTAINER_OF(task, struct store, commit);
-    struct write *group = take_group(store);
-    struct tx *tx = NULL;
-    struct error error;
-    bool committed = false;
-
-    (void)thread;
-    if (pool_take(&store->writing, &tx, &error)) {
-        committed = commit_group(tx, group, &error);
-    }
-    atomic_fetch_add(&store->commits, 1);
-    for (struct write *write = group, *next; write; write = next) {
-        next = write->next; /* its owner may free it in done() */
-        if (!committed) {
-            write->ok = false;
-            write->error = error;
-        } else if (!write->work) {
-            write->ok = checkpoint(tx, true, &write->error);
-        }
-        write->done(write);
-    }
-    if (!tx) {
-        return;
-    }
-    /* Only now that the writes are acknowledged, so that they do not wait for it. */
-    if (!checkpoint(tx, false, &error)) {
-        log_warning("checkpoint: %s", error.message);
-    }
-    pool_give_back(&store->writing, tx);
-}
 
 void store_write_later(struct store *store, struct write *write)
 {
-    assert(store->writer);
-    write->ok = true;
-    write->next = NULL;
-    pthread_mutex_lock(&store->mutex);
-    if (!store->first) {
-        work_queue_push(store->writer, &store->commit);
+    const char *device = write->upload ? write->upload->device : write->device;
+    struct writer *writer = store->writer;
+
+    assert(writer);
+    if (device && store->lanes[0]) {
+        writer = store->lanes[crc32_z(0, (const Bytef *)device, strlen(device)) % LANES];
     }
-    *store->last = write;
-    store->last = &write->next;
-    pthread_mutex_unlock(&store->mutex);
+    writer_add(writer, write);
 }
 
 int64_t store_write_count(struct store *store)
 {
-    return atomic_load(&store->commits);
+    int64_t commits = writer_commits(store->writer);
+
+    for (size_t i = 0; i < LANES; i++) {
+        commits += writer_commits(store->lanes[i]);
+    }
+    return commits;
 }
 
 struct awaited_write {
@@ -180,11 +62,11 @@ static void wake_waiter(struct write *write)
     sem_post(&CONTAINER_OF(write, struct awaited_write, write)->finished);
 }
 
-bool store_write(struct store *store, store_work *work, void *context, struct error *error)
+bool store_write_now(struct store *store, const struct write *write, struct error *error)
 {
-    struct awaited_write awaited = {
-        .write = {.work = work, .done = wake_waiter, .context = context}};
+    struct awaited_write awaited = {.write = *write};
 
+    awaited.write.done = wake_waiter;
     sem_init(&awaited.finished, 0, 0);
     store_write_later(store, &awaited.write);
     while (sem_wait(&awaited.finished) != 0) {
@@ -194,6 +76,11 @@ bool store_write(struct store *store, store_work *work, void *context, struct er
         *error = awaited.write.error;
     }
     return awaited.write.ok;
+}
+
+bool store_write(struct store *store, store_work *work, void *context, struct error *error)
+{
+    return store_write_now(store, &(struct write){.work = work, .context = context}, error);
 }
 
 /* A write without work asks the writer to empty the log. */
@@ -209,7 +96,7 @@ bool store_read(struct store *store, store_work *work, void *context, struct err
     if (!pool_take(&store->readers, &tx, error)) {
         return false;
     }
-    bool ok = tx->backend->begin(tx, false, error);
+    bool ok = tx->backend->begin(tx, SCOPE_READ, error);
     if (ok) {
         ok = tx_run(tx, work, context, error);
     }
@@ -217,41 +104,34 @@ bool store_read(struct store *store, store_work *work, void *context, struct err
     return ok;
 }
 
+bool store_await(struct tx *tx, struct error *error)
+{
+    return sql_await(tx, error);
+}
+
 bool store_alone(struct store *store, const char *name, store_chore *chore, void *context,
                  struct error *error)
 {
     const struct backend *backend = store->readers.backend;
-    struct error ignored;
     struct tx *tx;
-    int64_t claimed = 0;
 
-    if (!backend->try_claim) {
+    if (!backend->do_alone) {
         return chore(context, error);
     }
     if (!pool_take(&store->readers, &tx, error)) {
         return false;
     }
-    bool ok = sql_integer(tx, SQL(backend->try_claim, TEXT(name)), &claimed, error);
-    if (ok && claimed) {
-        ok = chore(context, error);
-    }
-    if (claimed && !sql_integer(tx, SQL(backend->give_up_claim, TEXT(name)), &claimed, &ignored)) {
-        tx_disconnect(tx); /* which ends the claim too */
-    } else {
-        pool_give_back(&store->readers, tx);
-    }
+    bool ok = backend->do_alone(tx, name, chore, context, error);
+    pool_give_back(&store->readers, tx);
     return ok;
 }
 
-static bool try_connection(struct connection_pool *pool, struct error *error)
+static bool start_writer(struct store *store, enum connect_mode mode, struct writer **writer,
+                         struct error *error)
 {
-    struct tx *tx;
+    struct database_location location = {store->readers.backend, store->readers.address};
 
-    if (!pool_take(pool, &tx, error)) {
-        return false;
-    }
-    pool_give_back(pool, tx);
-    return true;
+    return writer_start(location, mode, &store->counts, writer, error);
 }
 
 static bool become_owner(struct store *store, const char *place, struct error *error)
@@ -259,11 +139,16 @@ static bool become_owner(struct store *store, const char *place, struct error *e
     if (!store_is_url(place) && !folder_claim(place, &store->lock, error)) {
         return false;
     }
-    /* The writer's connection creates or migrates the database, so it comes before any reader. */
-    if (!try_connection(&store->writing, error)) {
+    /* The writer's connection creates or migrates the database, so it comes before any other. */
+    if (!start_writer(store, CONNECT_WRITER, &store->writer, error)) {
         return false;
     }
-    return work_queue_start(&store->writer, "writer", 1, error);
+    for (size_t i = 0; store->readers.backend->is_server && i < LANES; i++) {
+        if (!start_writer(store, CONNECT_LANE, &store->lanes[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool store_open(const char *place, enum store_access access, struct store **store,
@@ -277,16 +162,12 @@ bool store_open(const char *place, enum store_access access, struct store **stor
         return error_no_memory(error);
     }
     made->lock = -1;
-    made->commit.run = commit_waiting;
-    made->last = &made->first;
-    pthread_mutex_init(&made->mutex, NULL);
     bool ok = database_locate(place, &made->arena, &location, error);
-    pool_init(&made->readers, location.backend, location.address, CONNECT_READER, &made->connects);
-    pool_init(&made->writing, location.backend, location.address, CONNECT_WRITER, &made->connects);
+    pool_init(&made->readers, location.backend, location.address, CONNECT_READER, &made->counts);
     if (ok && access == STORE_OWNER) {
         ok = become_owner(made, place, error);
     }
-    if (!ok || !try_connection(&made->readers, error)) {
+    if (!ok || !pool_try(&made->readers, error)) {
         store_close(made);
         return false;
     }
@@ -317,10 +198,12 @@ void store_close(struct store *store)
     if (!store) {
         return;
     }
-    work_queue_stop(store->writer);
-    pthread_mutex_destroy(&store->mutex);
+    for (size_t i = 0; i < LANES; i++) {
+        writer_stop(store->lanes[i]);
+    }
+    /* SQLite's last connection moves the log into the file, which only the writer's can. */
     pool_fini(&store->readers);
-    pool_fini(&store->writing);
+    writer_stop(store->writer);
     if (store->lock >= 0) {
         close(store->lock);
     }
@@ -337,10 +220,20 @@ bool store_usage(struct tx *tx, struct usage *usage, struct error *error)
     return tx->backend->measure(tx, usage, error);
 }
 
-bool store_ping(struct tx *tx, struct error *error)
+static bool check_ready(struct tx *tx, void *context, struct error *error)
 {
     int64_t build;
+
+    (void)context;
+    if (tx->backend->check_writable) {
+        return tx->backend->check_writable(tx, error);
+    }
     return sql_integer(tx, SQL("SELECT max(id) FROM builds"), &build, error);
+}
+
+bool store_check_ready(struct store *store, struct error *error)
+{
+    return store_read(store, check_ready, NULL, error);
 }
 
 static bool compact(struct tx *tx, void *more, struct error *error)

@@ -3,9 +3,9 @@
  * callers cannot tell which. rows.h explains what is stored; listings.h has the paged lists.
  *
  * Transactions. Work is a function that runs in one transaction, and passes its `tx` to the
- * functions below. Readers see a snapshot and never wait. Writes queue for one thread, which
- * commits those that arrived together at once. Only one transaction writes at a time, among all
- * daemons.
+ * functions below. Readers see a snapshot and never wait. Writes queue for a writer's thread, which
+ * commits those that arrived together at once. A write's scope says which others may run beside it,
+ * in any daemon. On SQLite none ever does.
  *
  * Conflicts. Slow work, such as uniting samples or merging, is done in a read, and a short write
  * then commits it. That write checks that what was read still holds. If not, it fails with
@@ -50,34 +50,55 @@ void store_close(struct store *store);
 typedef bool store_work(struct tx *tx, void *context, struct error *error);
 
 bool store_read(struct store *store, store_work *work, void *context, struct error *error);
-/* True once the change is durable. Work that fails changes nothing. It runs on another thread. */
-bool store_write(struct store *store, store_work *work, void *context, struct error *error);
 
-/* A write that is not waited for. `done` runs on the writer's thread, and must not block. */
+enum tx_scope {
+    SCOPE_IN_TURN,  /* no other write of this scope runs beside it, but uploads and folds do */
+    SCOPE_OWN_ROWS, /* any may run beside it. Only for the functions below that say so */
+    SCOPE_ALONE,    /* no other write runs beside it */
+    SCOPE_READ,
+};
+
+/* The caller owns it until `done` is called. That runs on a writer's thread, and must not block. */
 struct write {
     store_work *work;
-    void (*done)(struct write *write);
     void *context;
-    bool repeatable;    /* the work changes only the store, so it may be undone and run again */
+    enum tx_scope scope;
+    const char *device; /* for SCOPE_OWN_ROWS: the one that it locks, if any */
+    /*
+     * In place of all those. It fails with ERROR_CONFLICT if the member changed since it was read,
+     * ERROR_QUOTA past the token's quota, and ERROR_TOO_LARGE past the device's limits. An agent
+     * gets ERROR_FORBIDDEN if its upload is not wanted, and ERROR_NOT_FOUND if the store lacks its
+     * base.
+     */
+    const struct upload_record *upload;
     bool has_followers; /* many more are on their way, and may as well share its commit */
-    bool ok;
+
+    void (*done)(struct write *write);
+    bool ok; /* the change is durable. A write that fails changes nothing */
     struct error error;
     struct write *next;
 };
 
 void store_write_later(struct store *store, struct write *write);
+/* The same, but waits, and so needs no `done`. */
+bool store_write_now(struct store *store, const struct write *write, struct error *error);
+/* For the usual case, which is work in turn. */
+bool store_write(struct store *store, store_work *work, void *context, struct error *error);
 /* Rises with each of this process's commits, before anyone is told of it. */
 int64_t store_write_count(struct store *store);
 
 typedef bool store_chore(void *context, struct error *error);
-/* Does the chore, unless another daemon is doing one of that name. It may still be done twice. */
+/*
+ * Does the chore, unless another daemon is doing one of that name. The claim of a daemon that
+ * freezes expires, so the chore may still be done twice.
+ */
 bool store_alone(struct store *store, const char *name, store_chore *chore, void *context,
                  struct error *error);
 
 /* The database as a whole */
 
-/* Fails if the database does not answer. */
-bool store_ping(struct tx *tx, struct error *error);
+/* Fails if the database does not answer, or would take no upload. */
+bool store_check_ready(struct store *store, struct error *error);
 bool store_usage(struct tx *tx, struct usage *usage, struct error *error);
 bool store_count_devices(struct tx *tx, int64_t *count, struct error *error);
 /* Erases what is left of deleted keys, gives some free space back, and says if there is more. */
@@ -114,8 +135,8 @@ bool store_list_builds(struct tx *tx, struct arena *arena, struct build_rows *bu
                        struct error *error);
 /* ERROR_NOT_FOUND if there is none. */
 bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct error *error);
-/* Notes activity, and creates the build if it is new. `made` may be NULL. */
-bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build, bool *made,
+/* Notes activity, and creates the build if it is new. */
+bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build,
                        struct error *error);
 /* Hides the build at once. Its rows go with store_purge(). */
 bool store_remove_build(struct tx *tx, int64_t build, struct error *error);
@@ -171,26 +192,27 @@ bool store_list_borrowed_jars(struct tx *tx, int64_t stream, int64_t build, int6
 
 /* Uploads and removals */
 
-/* Finds whether the device's last upload for this package had the same digest. If not, gives zeros.
- */
-bool store_find_receipt(struct tx *tx, const struct upload_record *upload, struct arena *arena,
-                        struct receipt *receipt, struct error *error);
-
-typedef bool old_sample_visitor(void *context, struct sample_change *change, struct span old,
-                                struct error *error);
-/* Prepares the upload for its commit, and visits the changes that have a stored sample. */
-bool store_read_old_samples(struct tx *tx, struct upload_record *upload, old_sample_visitor *visit,
-                            void *context, struct error *error);
 /*
- * ERROR_CONFLICT if the member changed since it was read, ERROR_QUOTA past the token's quota, and
- * ERROR_TOO_LARGE past the device's limits. An agent gets ERROR_FORBIDDEN if its upload is not
- * wanted, and ERROR_NOT_FOUND if the store lacks its base.
+ * Asks for the streams that the upload may go to, with what its device has in each. The answers to
+ * all that were asked are there after store_await(), which takes one round trip.
  */
-bool store_commit_upload(struct tx *tx, const struct upload_record *upload, struct error *error);
+bool store_ask_destinations(struct tx *tx, const struct upload_record *upload, struct arena *arena,
+                            struct destinations *destinations, struct error *error);
+bool store_await(struct tx *tx, struct error *error);
+
+/* Completes a record that has its stream and its changes. */
+bool upload_record_prepare(struct upload_record *upload, struct destinations destinations,
+                           struct error *error);
+
+typedef void old_sample_visitor(void *context, size_t upload, struct sample_change *change,
+                                struct span old);
+/* Visits the changes of prepared uploads that have a stored sample, with the upload's index. */
+bool store_read_old_samples(struct tx *tx, struct upload_record *const *uploads, size_t count,
+                            old_sample_visitor *visit, void *context, struct error *error);
 
 /* Deletes the device, and journals the withdrawal of its samples. ERROR_NOT_FOUND if unknown. */
 bool store_remove_device(struct tx *tx, const char *name, struct error *error);
-/* Deletes the streams, tokens, jobs and dex entries that nothing needs any more. */
+/* Deletes the slots, streams, tokens, jobs and dex entries that nothing needs any more. */
 bool store_sweep(struct tx *tx, struct error *error);
 
 /* Streams */
@@ -242,16 +264,28 @@ bool store_each_wanted_sample(struct tx *tx, int64_t member, struct span wanted,
                               blob_visitor *visit, void *context, struct error *error);
 bool store_each_wanted_tally(struct tx *tx, int64_t stream, struct span wanted, blob_visitor *visit,
                              void *context, struct error *error);
-/* Visits the journal. Stops after the row that passes `max_bytes`. Appends the ids of its rows. */
+/* Visits the journal. Stops after the row that passes `max_bytes`. Adds its rows to `rows`. */
 bool store_each_change(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
-                       blob_visitor *visit, void *context, struct ids *rows, struct error *error);
+                       blob_visitor *visit, void *context, struct journal_rows *rows,
+                       struct error *error);
+/*
+ * Spares round trips, if the next reads are store_each_tally() and then store_each_change() of each
+ * shard that is announced, in their order.
+ */
+bool store_announce_fold(struct tx *tx, int64_t stream, int64_t shard, size_t max_bytes,
+                         struct error *error);
 
-/* The shards with rows in the journal: of one stream, or of all for 0. */
+/* The shards with rows in the journal: of one stream, or of all for 0. Sorted. */
 bool store_list_backlog(struct tx *tx, int64_t stream, struct arena *arena,
                         struct backlog_rows *backlog, struct error *error);
-/* Deletes the journal rows and writes the tallies. ERROR_CONFLICT if another fold came first. */
-bool store_commit_fold(struct tx *tx, const struct fold_record *fold, struct error *error);
-/* Empties the stream's tallies and journal, and writes these tallies in their place. */
+/*
+ * Deletes the journal rows, which it sorts, and writes the tallies. ERROR_CONFLICT if another fold
+ * came first. It may have SCOPE_OWN_ROWS.
+ */
+bool store_commit_fold(struct tx *tx, struct fold_record *fold, struct error *error);
+/* Deletes a slice of the slots that have lost their last sample, and says if there may be more. */
+bool store_drop_empty_slots(struct tx *tx, bool *more, struct error *error);
+/* Empties the stream's tallies and journal, and writes these in their place. In SCOPE_ALONE. */
 bool store_replace_tallies(struct tx *tx, int64_t stream, const struct blob_row *tallies,
                            size_t count, struct error *error);
 

@@ -1,16 +1,16 @@
 /* Reads streams, their slots, their members and those members' samples, and mends them. */
 #include "store/internal.h"
 
-#define STREAM_COLUMNS "id, kind, package, revision, devices, last_upload"
+#define SELECT_STREAMS                                                                             \
+    "SELECT id, kind, package, sum(revision), sum(devices), max(last_upload)"                      \
+    " FROM streams LEFT JOIN stream_counts ON stream = id"
+#define BY_STREAM " GROUP BY kind, package, id ORDER BY kind, package"
 #define STREAM_MEMBERS id, kind, package, revision, devices, last_upload
 
 bool store_list_streams(struct tx *tx, int64_t build, struct arena *arena,
                         struct stream_rows *streams, struct error *error)
 {
-    return sql_rows(tx,
-                    SQL("SELECT " STREAM_COLUMNS " FROM streams WHERE build = $1"
-                        " ORDER BY kind, package",
-                        INT(build)),
+    return sql_rows(tx, SQL(SELECT_STREAMS " WHERE build = $1" BY_STREAM, INT(build)),
                     INTO_LIST(streams, STREAM_MEMBERS), arena, error);
 }
 
@@ -18,8 +18,7 @@ bool store_find_stream(struct tx *tx, int64_t build, const char *kind, const cha
                        struct arena *arena, struct stream_row *stream, struct error *error)
 {
     return sql_row(tx,
-                   SQL("SELECT " STREAM_COLUMNS " FROM streams"
-                       " WHERE build = $1 AND kind = $2 AND package = $3",
+                   SQL(SELECT_STREAMS " WHERE build = $1 AND kind = $2 AND package = $3" BY_STREAM,
                        INT(build), TEXT(kind), TEXT(package)),
                    INTO(stream, STREAM_MEMBERS), arena, error);
 }
@@ -167,19 +166,12 @@ bool store_each_wanted_sample(struct tx *tx, int64_t member, struct span wanted,
         visit, context, error);
 }
 
-bool touch_streams_of(struct tx *tx, int64_t device, struct error *error)
-{
-    return sql_run(tx,
-                   SQL("UPDATE streams SET revision = revision + 1"
-                       " WHERE id IN (SELECT stream FROM members WHERE device = $1)",
-                       INT(device)),
-                   error);
-}
-
 /* Only a verification needs the rest. */
 
 #define ORPHAN_SAMPLES                                                                             \
-    " FROM samples WHERE NOT EXISTS (SELECT 1 FROM members WHERE members.id = samples.id / $1)"
+    " FROM samples WHERE NOT EXISTS (SELECT 1 FROM members WHERE members.id = samples.id / $1)"    \
+    " AND NOT EXISTS (SELECT 1 FROM journal WHERE first_sample = samples.id / $2 * $2"             \
+    " AND withdraws = 1)"
 #define ORPHAN_TALLIES                                                                             \
     " FROM tallies WHERE NOT EXISTS (SELECT 1 FROM streams WHERE streams.id = tallies.id / $1)"
 
@@ -188,13 +180,13 @@ bool store_count_orphans(struct tx *tx, int64_t *count, struct error *error)
     return sql_integer(tx,
                        SQL("SELECT (SELECT count(*)" ORPHAN_SAMPLES
                            ") + (SELECT count(*)" ORPHAN_TALLIES ")",
-                           INT(SLOT_LIMIT)),
+                           INT(SLOT_LIMIT), INT(SHARD_SLOTS)),
                        count, error);
 }
 
 bool store_remove_orphans(struct tx *tx, struct error *error)
 {
-    if (!sql_run(tx, SQL("DELETE" ORPHAN_SAMPLES, INT(SLOT_LIMIT)), error)) {
+    if (!sql_run(tx, SQL("DELETE" ORPHAN_SAMPLES, INT(SLOT_LIMIT), INT(SHARD_SLOTS)), error)) {
         return false;
     }
     return sql_run(tx, SQL("DELETE" ORPHAN_TALLIES, INT(SLOT_LIMIT)), error);

@@ -1,16 +1,27 @@
 /*
- * A fold takes one shard at a time, in slices of the journal. It reads a slice and the shard's
- * tallies in one snapshot, counts in memory, and commits the new tallies while it deletes the rows
- * that it read. If another fold has changed any of them meanwhile, the commit fails whole, and the
- * work is dropped. So a crash needs no recovery: the rows are still there for the next fold.
+ * A fold goes in steps. A step takes a slice of one shard's journal, or the whole of several small
+ * shards'. It reads those and their tallies in one snapshot, counts in memory, and commits the new
+ * tallies while it deletes the rows that it read. If another fold has changed any of them
+ * meanwhile, the commit fails whole, and the step reads again. So a crash needs no recovery: the
+ * rows are still there for the next fold.
  */
 #include "tally/fold.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
+#include "base/turns.h"
+
 enum {
-    SLICE_BYTES = 16 << 20
+    SLICE_BYTES = 16 << 20,
+    /* Of a step with several shards, their tallies included. */
+    SHARED_STEP_BYTES = 4 << 20,
+    STEP_SHARDS = 128,
+    /* A step of less need not wait for its turn. */
+    SMALL_STEP_BYTES = 1 << 20,
+    /* Daemons claim the shards in this many shares. */
+    SHARES = 8,
+    /* Each conflict is another fold's success. */
+    MAX_ATTEMPTS = 8,
 };
 
 /* Fills a batch whose tallies are numbered from the slot `first`. */
@@ -43,108 +54,263 @@ static bool load_change(void *context, const struct blob_row *change, struct err
     return tally_batch_change(loader->batch, number, (int)change->samples, change->blob, error);
 }
 
-struct journal_slice {
+struct shard_slice {
+    const struct backlog_row *shard;
     struct tally_batch batch;
-    struct fold_record record;
     int64_t revisions[SHARD_SLOTS];
 };
 
-static bool read_slice(struct tx *tx, void *context, struct error *error)
+/* One call's folding. */
+struct folding {
+    struct store *store;
+    int64_t least_bytes;
+    bool in_turn;
+    struct backlog_rows shards; /* those in hand */
+    bool has_emptied;           /* a tally */
+
+    /* The step's. */
+    VEC(struct shard_slice) slices;
+    struct fold_record record;
+    struct scratch scratch; /* lent to each slice in turn */
+};
+
+/* A shard that shares its step takes little more than was waiting when the step was planned. */
+static size_t slice_bytes(const struct folding *folding, const struct backlog_row *shard)
 {
-    struct journal_slice *slice = context;
-    struct fold_record *record = &slice->record;
-    struct batch_loader loader = {&slice->batch, record->shard * SHARD_SLOTS, slice->revisions,
+    return (size_t)MIN(shard->bytes + SLICE_BYTES / (int64_t)folding->slices.count, SLICE_BYTES);
+}
+
+static bool read_slice(struct tx *tx, struct folding *folding, struct shard_slice *slice,
+                       struct error *error)
+{
+    const struct backlog_row *shard = slice->shard;
+    struct batch_loader loader = {&slice->batch, shard->shard * SHARD_SLOTS, slice->revisions,
                                   NULL};
 
-    if (!store_each_tally(tx, record->stream, record->shard, load_tally, &loader, error)) {
+    if (!stream_kind_named(shard->kind, &slice->batch.kind, error)) {
         return false;
     }
-    return store_each_change(tx, record->stream, record->shard, SLICE_BYTES, load_change, &loader,
-                             &record->journal_rows, error);
-}
-
-static bool write_slice(struct tx *tx, void *context, struct error *error)
-{
-    struct journal_slice *slice = context;
-
-    return store_commit_fold(tx, &slice->record, error);
-}
-
-static bool count_and_commit(struct store *store, struct journal_slice *slice, struct error *error)
-{
-    if (!store_read(store, read_slice, slice, error)) {
+    if (!store_each_tally(tx, shard->stream, shard->shard, load_tally, &loader, error)) {
         return false;
     }
-    if (slice->record.journal_rows.count == 0) {
-        return true;
+    return store_each_change(tx, shard->stream, shard->shard, slice_bytes(folding, shard),
+                             load_change, &loader, &folding->record.journal_rows, error);
+}
+
+static bool read_step(struct tx *tx, void *context, struct error *error)
+{
+    struct folding *folding = context;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < folding->slices.count; i++) {
+        const struct backlog_row *shard = folding->slices.at[i].shard;
+        ok = store_announce_fold(tx, shard->stream, shard->shard, slice_bytes(folding, shard),
+                                 error);
     }
-    if (!tally_batch_apply(&slice->batch, error)) {
+    for (size_t i = 0; ok && i < folding->slices.count; i++) {
+        ok = read_slice(tx, folding, &folding->slices.at[i], error);
+    }
+    return ok;
+}
+
+static bool apply_with_scratch(struct folding *folding, struct tally_batch *batch,
+                               struct error *error)
+{
+    scratch_fini(&batch->scratch);
+    batch->scratch = folding->scratch;
+    bool ok = tally_batch_apply(batch, error);
+    folding->scratch = batch->scratch;
+    batch->scratch = (struct scratch){0};
+    return ok;
+}
+
+static bool count_slice(struct folding *folding, struct shard_slice *slice, struct error *error)
+{
+    if (!apply_with_scratch(folding, &slice->batch, error)) {
         return false;
     }
     for (size_t i = 0; i < slice->batch.tallies.count; i++) {
         const struct batch_tally *entry = &slice->batch.tallies.at[i];
-        struct blob_row tally = {.slot = slice->record.shard * SHARD_SLOTS + (int64_t)i,
-                                 .samples = entry->samples,
-                                 .revision = slice->revisions[i],
-                                 .blob = buffer_span(&entry->tally)};
-        if (entry->changed && !vec_push(&slice->record.tallies, tally)) {
+        struct folded_tally tally = {.stream = slice->shard->stream,
+                                     .row = {.slot = slice->shard->shard * SHARD_SLOTS + (int64_t)i,
+                                             .samples = entry->samples,
+                                             .revision = slice->revisions[i],
+                                             .blob = buffer_span(&entry->tally)}};
+        if (!entry->changed) {
+            continue;
+        }
+        folding->has_emptied |= entry->samples == 0;
+        if (!vec_push(&folding->record.tallies, tally)) {
             return error_no_memory(error);
         }
-    }
-    if (!store_write(store, write_slice, slice, error)) {
-        /* A conflict means that another fold has done this work. */
-        return error->code == ERROR_CONFLICT;
     }
     return true;
 }
 
-struct shard_fold {
-    struct store *store;
-    const struct backlog_row *shard;
-    int64_t least_bytes;
-    struct scratch scratch; /* lent to each slice in turn */
-};
-
-static bool fold_slice(struct shard_fold *fold, const struct stream_kind *kind, struct error *error)
+static bool write_step(struct tx *tx, void *record, struct error *error)
 {
-    struct journal_slice slice = {
-        .batch = {.kind = kind, .scratch = fold->scratch},
-        .record = {.stream = fold->shard->stream, .shard = fold->shard->shard},
-    };
-    bool ok = count_and_commit(fold->store, &slice, error);
+    return store_commit_fold(tx, record, error);
+}
 
-    fold->scratch = slice.batch.scratch;
-    slice.batch.scratch = (struct scratch){0};
-    tally_batch_fini(&slice.batch);
-    vec_free(&slice.record.journal_rows);
-    vec_free(&slice.record.tallies);
+static bool count_and_commit(struct folding *folding, struct error *error)
+{
+    struct write write = {.work = write_step, .context = &folding->record, .scope = SCOPE_OWN_ROWS};
+
+    if (!store_read(folding->store, read_step, folding, error)) {
+        return false;
+    }
+    if (folding->record.journal_rows.count == 0) {
+        return true;
+    }
+    for (size_t i = 0; i < folding->slices.count; i++) {
+        if (!count_slice(folding, &folding->slices.at[i], error)) {
+            return false;
+        }
+    }
+    return store_write_now(folding->store, &write, error);
+}
+
+static bool try_step(struct folding *folding, struct backlog_rows shards, struct error *error)
+{
+    if (!vec_zeroed(&folding->slices, shards.count)) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < shards.count; i++) {
+        folding->slices.at[i].shard = &shards.at[i];
+    }
+    bool ok = count_and_commit(folding, error);
+    for (size_t i = 0; i < shards.count; i++) {
+        tally_batch_fini(&folding->slices.at[i].batch);
+    }
+    vec_free(&folding->slices);
+    vec_free(&folding->record.journal_rows);
+    vec_free(&folding->record.tallies);
     return ok;
 }
 
-static bool fold_shard(void *context, struct error *error)
+static int64_t weight_of(const struct backlog_row *shard)
 {
-    struct shard_fold *fold = context;
-    const struct stream_kind *kind;
+    return shard->bytes + shard->tally_bytes;
+}
 
-    if (!stream_kind_named(fold->shard->kind, &kind, error)) {
-        return false;
+/* A fold of huge samples takes much memory, and two at once mostly count the same rows. */
+static bool fold_step(struct folding *folding, struct backlog_rows shards, struct error *error)
+{
+    static struct turns large_steps = TURNS_INITIALIZER;
+    int64_t weight = 0;
+    bool ok = false;
+
+    for (size_t i = 0; i < shards.count; i++) {
+        weight += weight_of(&shards.at[i]);
     }
-    /* Only what was waiting at the start counts, or steady uploads would keep this going. */
-    for (int64_t left = fold->shard->bytes; left >= fold->least_bytes; left -= SLICE_BYTES) {
-        if (!fold_slice(fold, kind, error)) {
+    bool takes_turn = folding->in_turn && weight >= SMALL_STEP_BYTES;
+    if (takes_turn) {
+        turns_wait(&large_steps);
+    }
+    for (int attempts = 0; attempts < MAX_ATTEMPTS; attempts++) {
+        ok = try_step(folding, shards, error);
+        if (ok || error->code != ERROR_CONFLICT) {
+            break;
+        }
+    }
+    if (takes_turn) {
+        turns_end(&large_steps);
+    }
+    /* What still waits is then left to the folds that have won so often. */
+    return ok || error->code == ERROR_CONFLICT;
+}
+
+/* Only what was waiting at the start counts, or steady uploads would keep this going. */
+static bool fold_one_shard(struct folding *folding, struct backlog_row *shard, struct error *error)
+{
+    for (int64_t left = shard->bytes; left >= folding->least_bytes; left -= SLICE_BYTES) {
+        if (!fold_step(folding, (struct backlog_rows){shard, 1}, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool fold_shard_unless_taken(struct shard_fold *fold, struct error *error)
+/* One damaged shard must not keep the others waiting. The first failure is reported. */
+static bool fold_each_alone(struct folding *folding, struct backlog_rows shards,
+                            struct error *error)
 {
-    char name[64];
+    struct error later;
+    bool ok = true;
 
-    (void)snprintf(name, sizeof name, "fold %lld %lld", (long long)fold->shard->stream,
-                   (long long)fold->shard->shard);
-    return store_alone(fold->store, name, fold_shard, fold, error);
+    for (size_t i = 0; i < shards.count; i++) {
+        ok &= fold_one_shard(folding, &shards.at[i], ok ? error : &later);
+    }
+    return ok;
+}
+
+static bool is_shards_fault(const struct error *error)
+{
+    return error->code == ERROR_CORRUPT || error->code == ERROR_TOO_LARGE;
+}
+
+static bool fold_together(struct folding *folding, struct backlog_rows shards, struct error *error)
+{
+    if (shards.count > 1 && fold_step(folding, shards, error)) {
+        return true;
+    }
+    if (shards.count > 1 && !is_shards_fault(error)) {
+        return false;
+    }
+    return fold_each_alone(folding, shards, error);
+}
+
+/* How many of the first make a step. */
+static size_t plan_step(struct backlog_rows shards)
+{
+    int64_t weight = weight_of(&shards.at[0]);
+    size_t count = 1;
+
+    for (; count < MIN(shards.count, STEP_SHARDS); count++) {
+        weight += weight_of(&shards.at[count]);
+        if (weight > SHARED_STEP_BYTES) {
+            break;
+        }
+    }
+    return count;
+}
+
+static bool fold_shards_in_hand(void *context, struct error *error)
+{
+    struct folding *folding = context;
+    struct backlog_rows left = folding->shards;
+    bool ok = true;
+
+    while (left.count > 0) {
+        struct backlog_rows step = {left.at, plan_step(left)};
+        struct error failure;
+        bool folded = fold_together(folding, step, &failure);
+
+        if (ok && !folded) {
+            *error = failure;
+            ok = false;
+        }
+        if (!folded && failure.code == ERROR_UNAVAILABLE) {
+            break;
+        }
+        left = (struct backlog_rows){left.at + step.count, left.count - step.count};
+    }
+    return ok;
+}
+
+static bool drop_slots(struct tx *tx, void *more, struct error *error)
+{
+    return store_drop_empty_slots(tx, more, error);
+}
+
+/* A key can name a package, so its slot must not outlast its samples. */
+static bool finish_folding(struct folding *folding, bool ok, struct error *error)
+{
+    scratch_fini(&folding->scratch);
+    for (bool more = folding->has_emptied; ok && more;) {
+        ok = store_write(folding->store, drop_slots, &more, error);
+    }
+    return ok;
 }
 
 struct backlog {
@@ -160,59 +326,78 @@ static bool read_backlog(struct tx *tx, void *context, struct error *error)
     return store_list_backlog(tx, backlog->stream, &backlog->arena, &backlog->shards, error);
 }
 
-static bool fold_shards(struct store *store, int64_t stream, int64_t least_bytes, bool shared,
-                        struct error *error)
+static bool fold_all(struct store *store, int64_t stream, bool in_turn, struct error *error)
 {
     struct backlog backlog = {.stream = stream};
-    struct shard_fold fold = {.store = store, .least_bytes = MAX(least_bytes, 1)};
+    struct folding folding = {.store = store, .least_bytes = 1, .in_turn = in_turn};
     bool ok = store_read(store, read_backlog, &backlog, error);
-    size_t count = ok ? backlog.shards.count : 0;
 
-    for (size_t i = 0; i < count; i++) {
-        struct error failure;
-
-        fold.shard = &backlog.shards.at[i];
-        if (fold.shard->bytes < least_bytes) {
-            continue;
-        }
-        /* One damaged shard must not keep the others waiting. The first failure is reported. */
-        bool folded =
-            shared ? fold_shard_unless_taken(&fold, &failure) : fold_shard(&fold, &failure);
-        if (ok && !folded) {
-            *error = failure;
-            ok = false;
-        }
+    if (ok) {
+        folding.shards = backlog.shards;
+        ok = fold_shards_in_hand(&folding, error);
     }
-    scratch_fini(&fold.scratch);
     arena_fini(&backlog.arena);
-    return ok;
-}
-
-/* A fold of huge samples takes much memory, and two at once mostly count the same rows. */
-static bool fold_in_turn(struct store *store, int64_t stream, int64_t least_bytes, bool shared,
-                         struct error *error)
-{
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-
-    pthread_mutex_lock(&turn);
-    bool ok = fold_shards(store, stream, least_bytes, shared, error);
-    pthread_mutex_unlock(&turn);
-    return ok;
+    return finish_folding(&folding, ok, error);
 }
 
 bool fold_backlog(struct store *store, int64_t stream, struct error *error)
 {
-    return fold_in_turn(store, stream, 0, false, error);
-}
-
-bool fold_a_share(struct store *store, int64_t least_bytes, struct error *error)
-{
-    return fold_in_turn(store, 0, least_bytes, true, error);
+    return fold_all(store, stream, true, error);
 }
 
 bool fold_out_of_turn(struct store *store, struct error *error)
 {
-    return fold_shards(store, 0, 0, false, error);
+    return fold_all(store, 0, false, error);
+}
+
+/* `folding->shards` has room for the whole backlog. */
+static bool fold_share(struct folding *folding, struct backlog_rows backlog, int64_t share,
+                       struct error *error)
+{
+    char claim[sizeof "fold 99"];
+
+    folding->shards.count = 0;
+    for (size_t i = 0; i < backlog.count; i++) {
+        const struct backlog_row *shard = &backlog.at[i];
+        if ((shard->stream + shard->shard) % SHARES == share &&
+            shard->bytes >= folding->least_bytes) {
+            folding->shards.at[folding->shards.count++] = *shard;
+        }
+    }
+    if (folding->shards.count == 0) {
+        return true;
+    }
+    (void)snprintf(claim, sizeof claim, "fold %u", (unsigned)share % SHARES);
+    return store_alone(folding->store, claim, fold_shards_in_hand, folding, error);
+}
+
+static bool fold_shares(struct folding *folding, struct backlog *backlog, struct error *error)
+{
+    struct error later;
+    bool ok = true;
+
+    folding->shards.at =
+        arena_array(&backlog->arena, backlog->shards.count, sizeof *folding->shards.at);
+    if (!folding->shards.at) {
+        return error_no_memory(error);
+    }
+    for (int64_t share = 0; share < SHARES; share++) {
+        ok &= fold_share(folding, backlog->shards, share, ok ? error : &later);
+    }
+    return ok;
+}
+
+bool fold_a_share(struct store *store, int64_t least_bytes, struct error *error)
+{
+    struct backlog backlog = {0};
+    struct folding folding = {.store = store, .least_bytes = MAX(least_bytes, 1), .in_turn = true};
+    bool ok = store_read(store, read_backlog, &backlog, error);
+
+    if (ok) {
+        ok = fold_shares(&folding, &backlog, error);
+    }
+    arena_fini(&backlog.arena);
+    return finish_folding(&folding, ok, error);
 }
 
 bool fold_in_memory(struct tx *tx, int64_t stream, const struct span *wanted,
@@ -220,7 +405,7 @@ bool fold_in_memory(struct tx *tx, int64_t stream, const struct span *wanted,
 {
     struct backlog backlog = {.stream = stream};
     struct batch_loader loader = {.batch = batch, .wanted = wanted};
-    struct ids rows = {0};
+    struct journal_rows rows = {0};
     bool ok = false;
 
     if (!read_backlog(tx, &backlog, error)) {

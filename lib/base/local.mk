@@ -17,6 +17,7 @@ lib_libfleetprof_a_SOURCES += \
 	lib/base/nearest.c lib/base/nearest.h \
 	lib/base/pattern.c lib/base/pattern.h \
 	lib/base/shell.c lib/base/shell.h \
+	lib/base/turns.c lib/base/turns.h \
 	lib/base/utf8.c lib/base/utf8.h \
 	lib/base/vec.c lib/base/vec.h \
 	lib/base/work_queue.c lib/base/work_queue.h

@@ -95,10 +95,13 @@ class EnrolmentTest(AgentTest):
 
     def test_both_limits_are_on_by_default(self):
         self.start_fleet()
-        database.execute(self.daemon, "UPDATE tokens SET devices_made = 10000")
+        database.execute(
+            self.daemon, "INSERT INTO token_counts SELECT id, -1, 0, 10000, 0 FROM tokens"
+        )
         self.assert_refused(self.enrol(), 429, "quota", "10000 devices")
         spent = int((time.time() + 3600) * 1e6)
-        database.execute(self.daemon, "UPDATE tokens SET devices_made = 0, settled = ?", spent)
+        database.execute(self.daemon, "DELETE FROM token_counts")
+        database.execute(self.daemon, "UPDATE tokens SET settled = ?", spent)
         self.assert_refused(self.enrol(), 429, "too_often", "1000 devices an hour")
 
     def age_credentials(self, days):

@@ -84,8 +84,20 @@ def part_of_snapshot(name):
     )
 
 
+def with_counts(owner, **totals):
+    """The table of streams or tokens, with a column for each total over its stripes."""
+    stripes = f"FROM {owner}_counts WHERE {owner} = id"
+    columns = (
+        f"(SELECT CAST(coalesce({total}({name}), 0) AS BIGINT) {stripes}) AS {name}"
+        for name, total in totals.items()
+    )
+    return f"(SELECT *, {', '.join(columns)} FROM {owner}s) AS moved"
+
+
 # Where the first release's rows are now, if not in the same table.
 MOVED_TABLES = {
+    "streams": with_counts("stream", revision="sum", devices="sum", last_upload="max"),
+    "tokens": with_counts("token", builds_made="sum", devices_made="sum", keys_made="sum"),
     "result_files": "(SELECT result_files.*, content FROM result_files JOIN contents USING (sha256)"
     " WHERE in_snapshot = 0 AND result IS NOT NULL) AS moved",
     "result_figures": f"(SELECT id AS result, {part_of_snapshot('voters')} AS voters, setting_size,"

@@ -178,7 +178,7 @@ class SeveralDaemonsTest(ClusterTest):
 
     def test_a_daemon_that_freezes_in_mid_write_is_cut_off(self):
         frozen, other = self.start_two()
-        with self.gate("journal") as wait_for_stall:
+        with self.gate("members") as wait_for_stall:
             upload = self.pool.submit(frozen.upload, self.profiles[0], "d0")
             wait_for_stall()
             frozen.process.send_signal(signal.SIGSTOP)

@@ -16,11 +16,11 @@ MENDABLE = [
     ("UPDATE tallies SET counts = (SELECT max(counts) FROM tallies)", "tallies differ"),
     (f"UPDATE tallies SET counts = substr(counts, 1, 9) WHERE {FIRST_TALLY}", "tallies differ"),
     (
-        "INSERT INTO journal SELECT 1, id, 0, 2, NULL, x'ffff' FROM streams",
+        "INSERT INTO journal SELECT 1, id, 0, 2, NULL, x'ffff', 0 FROM streams",
         "the journal is damaged",
     ),
     ("UPDATE members SET roster = substr(roster, 1, 2)", "rosters differ from their samples (3)"),
-    ("UPDATE streams SET devices = 7", "it counts 7 devices, but has 3"),
+    ("UPDATE stream_counts SET devices = 7", "it counts 7 devices, but has 3"),
     ("INSERT INTO samples SELECT 99 << 24, min(items) FROM samples", "belong to no device"),
     ("INSERT INTO tallies VALUES (99 << 24, 1, 1, x'00')", "belong to no device or stream"),
     ("INSERT INTO contents VALUES ('stray', 1, x'00')", "files belong to no result (1)"),

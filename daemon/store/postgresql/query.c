@@ -10,8 +10,11 @@
 #include <endian.h>
 #include <stdio.h>
 
+#define READ_ONLY "25006"
+
 enum {
-    MAX_UNREAD_COMMANDS = 2048,
+    MAX_UNREAD_COMMANDS = 8192,
+    MAX_UNFLUSHED_BYTES = 1 << 20,
     BINARY = 1,
     /* From the server's catalog, where they never change. */
     OID_BOOL = 16,
@@ -29,10 +32,11 @@ static enum error_code code_of(const char *state)
         const char *state; /* or its class */
         enum error_code code;
     } codes[] = {
-        {"08", ERROR_UNAVAILABLE}, {"57P", ERROR_UNAVAILABLE}, {"25006", ERROR_UNAVAILABLE},
-        {"53100", ERROR_NO_SPACE}, {"53200", ERROR_NO_MEMORY}, {"53300", ERROR_BUSY},
-        {"55P03", ERROR_BUSY},     {"40", ERROR_BUSY},         {"54000", ERROR_TOO_LARGE},
-        {"XX001", ERROR_CORRUPT},  {"XX002", ERROR_CORRUPT},
+        {"08", ERROR_UNAVAILABLE},  {"57P", ERROR_UNAVAILABLE}, {READ_ONLY, ERROR_UNAVAILABLE},
+        {"53100", ERROR_NO_SPACE},  {"53200", ERROR_NO_MEMORY}, {"53300", ERROR_BUSY},
+        {"55P03", ERROR_BUSY},      {"40", ERROR_CONFLICT}, /* a deadlock */
+        {"23503", ERROR_CONFLICT}, /* another writer has deleted the row that this one refers to */
+        {"54000", ERROR_TOO_LARGE}, {"XX001", ERROR_CORRUPT},   {"XX002", ERROR_CORRUPT},
     };
 
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
@@ -50,19 +54,44 @@ static bool lacks_values(const PGresult *result, const char *state)
     return strcmp(state, "08P01") == 0 && severity && strcmp(severity, "ERROR") == 0;
 }
 
+/* libpq gives a line for each host that it has tried, and indents its guesses at the cause. */
+static void join_lines(const char *message, char *joined, size_t size)
+{
+    size_t used = 0;
+
+    *joined = '\0';
+    while (*message && used < size) {
+        int length = (int)strcspn(message, "\n");
+        if (*message != '\t') {
+            used += (size_t)snprintf(joined + used, size - used, "%s%.*s", used ? "; " : "", length,
+                                     message);
+        }
+        message += length;
+        message += strspn(message, "\n");
+    }
+}
+
 bool pg_failed(struct pg *pg, const PGresult *result, struct error *error)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-
-    message = message ? message : PQerrorMessage(pg->connection);
     enum error_code code = state ? code_of(state) : ERROR_UNAVAILABLE;
+    char joined[sizeof error->message];
+
     if (state && lacks_values(result, state)) {
         code = ERROR_STORAGE;
     }
-    return error_set(error, code, "%s: %.*s",
+    /* A new connection may find the server that has taken over. */
+    if (state && strcmp(state, READ_ONLY) == 0) {
+        pg->is_spent = true;
+    }
+    if (!message) {
+        message = pg->gave_up ? "the server does not answer" : PQerrorMessage(pg->connection);
+    }
+    join_lines(message, joined, sizeof joined);
+    return error_set(error, code, "%s: %s",
                      code == ERROR_UNAVAILABLE ? "the database is unavailable" : "database",
-                     (int)strcspn(message, "\n"), message);
+                     joined);
 }
 
 static void note_failure(struct pg *pg, const PGresult *result)
@@ -80,9 +109,22 @@ static bool report_failure(const struct pg *pg, struct error *error)
     return !pg->failure.code;
 }
 
-static void read_result(struct pg *pg, struct pg_command command)
+static void check_changes(struct pg *pg, enum sql_sending sending)
 {
-    PGresult *result = PQgetResult(pg->connection);
+    if (pg->changes == 1 || pg->failure.code) {
+        return;
+    }
+    if (sending == SEND_CHANGING_ONE_ROW) {
+        (void)sql_lost_race(&pg->failure);
+    } else if (sending == SEND_CHECKING_SCHEMA) {
+        error_format(&pg->failure, ERROR_UNAVAILABLE,
+                     "a newer release has migrated the database; upgrade this daemon");
+    }
+}
+
+static bool read_result(struct pg *pg, struct pg_command command)
+{
+    PGresult *result = pg_next_result(pg);
     ExecStatusType status = PQresultStatus(result);
     struct pg_statement *statement = &pg->statements.at[command.statement];
 
@@ -94,31 +136,55 @@ static void read_result(struct pg *pg, struct pg_command command)
         result = NULL;
     } else if (!command.prepares) {
         pg->changes = strtoll(PQcmdTuples(result), NULL, 10);
-        if (command.sending == SEND_CHANGING_ONE_ROW && pg->changes != 1 && !pg->failure.code) {
-            (void)sql_lost_race(&pg->failure);
-        }
+        check_changes(pg, command.sending);
     }
     PQclear(result);
-    PQclear(PQgetResult(pg->connection)); /* the null that ends a command's results */
+    PQclear(pg_next_result(pg)); /* the null that ends a command's results */
+    return PQstatus(pg->connection) == CONNECTION_OK && !pg->gave_up;
+}
+
+static bool read_sync(struct pg *pg)
+{
+    PGresult *result = pg_next_result(pg);
+    bool ok = PQresultStatus(result) == PGRES_PIPELINE_SYNC;
+
+    if (!ok) {
+        note_failure(pg, result);
+    }
+    PQclear(result);
+    return ok;
+}
+
+static void lose_step(struct pg *pg)
+{
+    note_failure(pg, NULL);
+    pg->out_of_step = true;
+    pg->sent.count = 0;
+}
+
+/* Makes the server run all that was sent. send_statement() has left room for the note of it. */
+static void send_sync(struct pg *pg)
+{
+    if (pg->sent.count == 0 || vec_last(&pg->sent)->is_sync) {
+        return;
+    }
+    pg->sent.at[pg->sent.count++] = (struct pg_command){.is_sync = true};
+    pg->unflushed_bytes = 0;
+    if (!PQpipelineSync(pg->connection) || !pg_flush(pg)) {
+        lose_step(pg);
+    }
 }
 
 static void read_results(struct pg *pg)
 {
-    if (pg->sent.count == 0) {
-        return;
-    }
-    bool ok = PQpipelineSync(pg->connection);
-    for (size_t i = 0; ok && i < pg->sent.count; i++) {
-        read_result(pg, pg->sent.at[i]);
-        ok = PQstatus(pg->connection) == CONNECTION_OK;
+    send_sync(pg);
+    for (size_t i = 0; i < pg->sent.count; i++) {
+        struct pg_command command = pg->sent.at[i];
+        if (!(command.is_sync ? read_sync(pg) : read_result(pg, command))) {
+            lose_step(pg);
+        }
     }
     pg->sent.count = 0;
-    PGresult *end = ok ? PQgetResult(pg->connection) : NULL;
-    if (PQresultStatus(end) != PGRES_PIPELINE_SYNC) {
-        note_failure(pg, end);
-        pg->out_of_step = true;
-    }
-    PQclear(end);
 }
 
 static void drop_rows(struct pg *pg)
@@ -197,7 +263,7 @@ static bool make_room(struct pg *pg, const char *text, size_t *number)
     if (is_new && !vec_push(&pg->statements, (struct pg_statement){text, false})) {
         return false;
     }
-    if (!vec_reserve(&pg->sent, pg->sent.count + 2)) {
+    if (!vec_reserve(&pg->sent, pg->sent.count + 3)) {
         return false;
     }
     return vec_reserve(&pg->rows, pg->rows_expected + 1);
@@ -215,6 +281,7 @@ static void send_statement(struct pg *pg, struct sql sql, enum sql_sending sendi
     }
     for (int i = 0; i < sql.count; i++) {
         set_parameter(&all, i, &sql.values[i]);
+        pg->unflushed_bytes += (size_t)all.sizes[i];
     }
     (void)snprintf(name, sizeof name, "s%zu", number);
     if (!pg->statements.at[number].prepared) {
@@ -227,14 +294,14 @@ static void send_statement(struct pg *pg, struct sql sql, enum sql_sending sendi
             return;
         }
         pg->statements.at[number].prepared = true;
-        pg->sent.at[pg->sent.count++] = (struct pg_command){number, true, SEND_AND_FORGET};
+        pg->sent.at[pg->sent.count++] = (struct pg_command){.statement = number, .prepares = true};
     }
     if (!PQsendQueryPrepared(pg->connection, name, sql.count, all.values, all.sizes, all.formats,
                              BINARY)) {
         note_failure(pg, NULL);
         return;
     }
-    pg->sent.at[pg->sent.count++] = (struct pg_command){number, false, sending};
+    pg->sent.at[pg->sent.count++] = (struct pg_command){.statement = number, .sending = sending};
     pg->rows_expected += sending == SEND_AHEAD;
 }
 
@@ -248,7 +315,59 @@ bool pg_send(struct tx *tx, struct sql sql, enum sql_sending sending, struct err
     if (!pg->failure.code) {
         send_statement(pg, sql, sending);
     }
+    /* libpq would keep all that the server is too slow to take. */
+    if (pg->unflushed_bytes >= MAX_UNFLUSHED_BYTES) {
+        pg->unflushed_bytes = 0;
+        if (!pg_flush(pg)) {
+            lose_step(pg);
+        }
+    }
     return report_failure(pg, error);
+}
+
+/* Whether a result is unread that may be a failure to this side, although not to the server. */
+static bool awaits_check(const struct pg *pg)
+{
+    for (size_t i = 0; i < pg->sent.count; i++) {
+        if (pg->sent.at[i].sending != SEND_AND_FORGET) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* After a failure of its own the server skips the commit, which can so go with the statements. */
+bool pg_commit(struct tx *tx, struct error *error)
+{
+    struct pg *pg = pg_of(tx);
+
+    if (awaits_check(pg)) {
+        read_results(pg);
+    }
+    pg_send(tx, SQL("COMMIT"), SEND_AND_FORGET, error);
+    return pg_settle(tx, error);
+}
+
+bool pg_in_transaction(struct tx *tx)
+{
+    PGTransactionStatusType status = PQtransactionStatus(pg_of(tx)->connection);
+    return !pg_of(tx)->out_of_step && (status == PQTRANS_INTRANS || status == PQTRANS_INERROR);
+}
+
+/* The answer is read along with the next transaction's first, which spares a round trip. */
+void pg_roll_back(struct tx *tx)
+{
+    struct pg *pg = pg_of(tx);
+    struct error ignored;
+
+    pg_settle(tx, &ignored);
+    if (!pg_in_transaction(tx)) {
+        return;
+    }
+    if (!pg_send(tx, SQL("ROLLBACK"), SEND_AND_FORGET, &ignored)) {
+        pg->is_spent = true;
+    }
+    send_sync(pg);
 }
 
 int64_t pg_changes(struct tx *tx)

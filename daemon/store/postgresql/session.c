@@ -1,14 +1,8 @@
-/*
- * Connecting, migrating and locking. Writers of all daemons take turns on one advisory lock, as
- * SQLite's do on its file. So the shared statements need no row locks, and commits are in order.
- */
+/* Connects, checks the server, migrates, and gives a session its settings and its stripe. */
 #include "store/postgresql/postgresql.h"
 
 #include "base/log.h"
 
-/* Advisory locks are the whole database's, which may hold several stores in its schemas. */
-#define WRITE_LOCK "SELECT pg_advisory_xact_lock(hashtext(current_schema()))"
-#define CLAIM "(hashtext(current_schema()), hashtext($1))"
 #define ID_SEQUENCE "pg_get_serial_sequence($1, 'id')::regclass"
 
 /* Plans are made once, perhaps while tables are small, and every statement has an index to use. */
@@ -16,11 +10,17 @@ static const char session_settings[] =
     "SET enable_seqscan = off; SET jit = off;"
     "SET plan_cache_mode = force_generic_plan;"
     "SET client_min_messages = error;"
-    /* The server then frees a vanished daemon's claims. */
+    /* The server then frees a vanished daemon's locks. */
     "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5;"
-    "SET tcp_keepalives_count = 3;";
-/* See take_write_lock(). */
-static const char writer_settings[] = "SET lock_timeout = '10s';";
+    "SET tcp_keepalives_count = 3;"
+    /* By this, wait.c knows the sessions that it may end. */
+    "SELECT pg_advisory_lock_shared(" SESSION_LOCKS ", -1);";
+/* The timeout is longer than wait.c takes to end a frozen session. The stripe is the lowest free.
+ */
+static const char writer_settings[] =
+    "SET lock_timeout = '20s';"
+    "SELECT stripe FROM generate_series(0, 9999) AS stripe"
+    " WHERE pg_try_advisory_lock(" SESSION_LOCKS ", stripe) LIMIT 1;";
 
 static bool has_numeric_ports(const PQconninfoOption *option)
 {
@@ -51,10 +51,32 @@ static bool check_url(const char *url, struct error *error)
     return true;
 }
 
-/* For use before the pipeline starts. Gives the first value of the last statement, or 0. */
+/* Returns the last statement's result, or that of the one that failed. For before the pipeline. */
+static PGresult *run_to_end(struct pg *pg, const char *script)
+{
+    PGresult *last = NULL;
+
+    if (!PQsendQuery(pg->connection, script) || !pg_flush(pg)) {
+        return NULL;
+    }
+    for (PGresult *next = pg_next_result(pg); next; next = pg_next_result(pg)) {
+        PQclear(last);
+        last = next;
+        if (PQstatus(pg->connection) != CONNECTION_OK) {
+            break;
+        }
+    }
+    if (pg->gave_up) {
+        PQclear(last);
+        return NULL;
+    }
+    return last;
+}
+
+/* Gives the first value of the last statement, or 0. */
 static bool run_script(struct pg *pg, const char *script, int64_t *value, struct error *error)
 {
-    PGresult *result = PQexec(pg->connection, script);
+    PGresult *result = run_to_end(pg, script);
     ExecStatusType status = PQresultStatus(result);
     /* A migration may have no statement for this database. */
     bool ok =
@@ -92,11 +114,15 @@ static bool migrate(struct pg *pg, struct error *error)
 {
     int64_t first;
 
-    if (!run_script(pg, "BEGIN ISOLATION LEVEL READ COMMITTED; " WRITE_LOCK, NULL, error)) {
+    if (!run_script(pg, "BEGIN ISOLATION LEVEL READ COMMITTED; " TAKE_TURN, NULL, error)) {
         return false;
     }
     /* Again, since another daemon may have migrated while this one waited for the lock. */
     if (!read_version(pg, CONNECT_WRITER, &first, error)) {
+        return false;
+    }
+    bool has_older_writers = first > 0 && first < schema_version;
+    if (has_older_writers && !run_script(pg, EXCLUDE_WRITERS, NULL, error)) {
         return false;
     }
     for (int64_t version = first; version < schema_version; version++) {
@@ -120,8 +146,8 @@ static bool check_server(struct pg *pg, struct error *error)
 {
     const char *encoding = PQparameterStatus(pg->connection, "server_encoding");
     PGresult *unsafe =
-        PQexec(pg->connection, "SELECT name FROM pg_settings WHERE setting = 'off'"
-                               " AND name IN ('fsync', 'synchronous_commit', 'full_page_writes')");
+        run_to_end(pg, "SELECT name FROM pg_settings WHERE setting = 'off'"
+                       " AND name IN ('fsync', 'synchronous_commit', 'full_page_writes')");
 
     for (int i = 0; i < PQntuples(unsafe); i++) {
         log_warning(
@@ -136,32 +162,105 @@ static bool check_server(struct pg *pg, struct error *error)
     return true;
 }
 
+/* libpq would print the notice of a server that shuts down, on several lines. */
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context, (void)message;
+}
+
+static bool read_process(struct pg *pg, struct error *error)
+{
+    int64_t process;
+
+    if (!run_script(pg, "SELECT pg_backend_pid()", &process, error)) {
+        return false;
+    }
+    pg->process = (int)process;
+    return true;
+}
+
+/* Even after a failure, the connection needs PQfinish(). */
+static bool open_connection(struct pg *pg, struct error *error)
+{
+    /* The URL overrides what stands before it. */
+    static const char *const keys[] = {"connect_timeout",
+                                       "tcp_user_timeout",
+                                       "keepalives_idle",
+                                       "keepalives_interval",
+                                       "target_session_attrs",
+                                       "fallback_application_name",
+                                       "dbname",
+                                       "client_encoding",
+                                       NULL};
+    const char *values[] = {"5",         "15000", "5",    "5", "read-write",
+                            "fleetprof", pg->url, "UTF8", NULL};
+
+    pg->connection = PQconnectdbParams(keys, values, true);
+    if (PQstatus(pg->connection) != CONNECTION_OK || PQsetnonblocking(pg->connection, true) != 0) {
+        return pg_failed(pg, NULL, error);
+    }
+    PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
+    pg->process = PQbackendPID(pg->connection);
+    return read_process(pg, error);
+}
+
+/* A pooler that lends a session for each transaction gives it to two clients, or one client two. */
+static bool check_own_session(struct pg *pg, struct error *error)
+{
+    struct pg other = {.url = pg->url};
+    int first = pg->process;
+
+    /* Only a pooler, of whatever sort, makes up the number that it tells a client at the start. */
+    if (first == PQbackendPID(pg->connection)) {
+        return true;
+    }
+    bool ok = open_connection(&other, error);
+    bool is_shared = ok && other.process == first;
+    PQfinish(other.connection);
+    for (int i = 0; ok && !is_shared && i < 2; i++) {
+        ok = read_process(pg, error);
+        is_shared = ok && pg->process != first;
+    }
+    if (is_shared) {
+        return error_set(error, ERROR_INVALID,
+                         "it is behind a pooler in transaction mode, which would lose the daemon's "
+                         "locks and statements; connect directly, or use session mode (in "
+                         "PgBouncer, pool_mode = session)");
+    }
+    return ok;
+}
+
 static bool start_session(struct pg *pg, enum connect_mode mode, struct error *error)
 {
+    bool is_first_writer = mode == CONNECT_WRITER;
     int64_t version;
 
+    /* First, so that no setting stays behind in a session that others use. */
+    if (mode != CONNECT_LANE && !check_own_session(pg, error)) {
+        return false;
+    }
     if (!run_script(pg, session_settings, NULL, error)) {
         return false;
     }
     if (!read_version(pg, mode, &version, error)) {
         return false;
     }
-    if (mode != CONNECT_WRITER) {
-        return true;
-    }
-    if (!check_server(pg, error)) {
+    if (is_first_writer && !check_server(pg, error)) {
         return false;
     }
-    if (version != schema_version && !migrate(pg, error)) {
+    if (is_first_writer && version != schema_version && !migrate(pg, error)) {
         return false;
     }
-    return run_script(pg, writer_settings, NULL, error);
+    if (is_first_writer || mode == CONNECT_LANE) {
+        return run_script(pg, writer_settings, &pg->tx.stripe, error);
+    }
+    return true;
 }
 
 static bool set_up(struct pg *pg, enum connect_mode mode, struct error *error)
 {
-    if (PQstatus(pg->connection) != CONNECTION_OK) {
-        return pg_failed(pg, NULL, error);
+    if (!open_connection(pg, error)) {
+        return false;
     }
     if (!start_session(pg, mode, error)) {
         if (error->code == ERROR_INVALID) {
@@ -182,26 +281,8 @@ static void disconnect(struct tx *tx)
     free(tx);
 }
 
-/* libpq would print the notice of a server that shuts down, on several lines. */
-static void ignore_notice(void *context, const char *message)
-{
-    (void)context, (void)message;
-}
-
 static bool connect_to(const char *url, enum connect_mode mode, struct tx **tx, struct error *error)
 {
-    /* The URL overrides what stands before it. */
-    static const char *const keys[] = {"connect_timeout",
-                                       "tcp_user_timeout",
-                                       "keepalives_idle",
-                                       "keepalives_interval",
-                                       "target_session_attrs",
-                                       "fallback_application_name",
-                                       "dbname",
-                                       "client_encoding",
-                                       NULL};
-    const char *values[] = {"5", "15000", "5", "5", "primary", "fleetprof", url, "UTF8", NULL};
-
     *tx = NULL;
     if (!check_url(url, error)) {
         return false;
@@ -211,8 +292,7 @@ static bool connect_to(const char *url, enum connect_mode mode, struct tx **tx, 
         return error_no_memory(error);
     }
     pg->tx.backend = &postgresql_backend;
-    pg->connection = PQconnectdbParams(keys, values, true);
-    PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
+    pg->url = url;
     if (!set_up(pg, mode, error)) {
         disconnect(&pg->tx);
         return false;
@@ -225,77 +305,12 @@ static bool connect_to(const char *url, enum connect_mode mode, struct tx **tx, 
 static bool is_alive(struct tx *tx)
 {
     struct pg *pg = pg_of(tx);
-    bool alive = !pg->out_of_step;
+    bool alive = !pg->out_of_step && !pg->is_spent;
 
     for (int reads = 0; alive && reads < 2; reads++) {
         alive = PQconsumeInput(pg->connection);
     }
     return alive;
-}
-
-static bool try_write_lock(struct tx *tx, int64_t *version, struct error *error)
-{
-    if (!sql_run(tx, SQL("BEGIN ISOLATION LEVEL READ COMMITTED"), error)) {
-        return false;
-    }
-    if (!sql_run(tx, SQL(WRITE_LOCK), error)) {
-        return false;
-    }
-    return sql_integer(tx, SQL("SELECT count(*) FROM fleetprof_schema"), version, error);
-}
-
-/*
- * A daemon may freeze with the lock. None of the server's timeouts applies in mid-pipeline, so
- * whoever has waited long ends the session of a holder that has fallen silent.
- */
-static bool take_write_lock(struct tx *tx, int64_t *version, struct error *error)
-{
-    int64_t ended;
-
-    if (try_write_lock(tx, version, error)) {
-        return true;
-    }
-    if (error->code != ERROR_BUSY || !tx_roll_back(tx)) {
-        return false;
-    }
-    if (!sql_integer(tx,
-                     SQL("SELECT count(pg_terminate_backend(pid))"
-                         " FROM pg_locks JOIN pg_stat_activity USING (pid)"
-                         " WHERE locktype = 'advisory' AND granted AND objsubid = 1"
-                         " AND objid = hashtext(current_schema())::oid"
-                         " AND datname = current_database() AND wait_event_type = 'Client'"
-                         " AND state_change < now() - interval '8s'"),
-                     &ended, error)) {
-        return false;
-    }
-    if (!ended) {
-        return error_set(error, ERROR_BUSY, "another daemon or tool is writing to the database");
-    }
-    log_warning("ended the session of a daemon that had stalled in mid-write");
-    return try_write_lock(tx, version, error);
-}
-
-static bool begin(struct tx *tx, bool writing, struct error *error)
-{
-    int64_t version;
-
-    if (!writing) {
-        return sql_run(tx, SQL("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"), error);
-    }
-    if (!take_write_lock(tx, &version, error)) {
-        return false;
-    }
-    if (version != schema_version) {
-        return error_set(error, ERROR_UNAVAILABLE,
-                         "a newer release has migrated the database; upgrade this daemon");
-    }
-    return true;
-}
-
-static bool in_transaction(struct tx *tx)
-{
-    PGTransactionStatusType status = PQtransactionStatus(pg_of(tx)->connection);
-    return !pg_of(tx)->out_of_step && (status == PQTRANS_INTRANS || status == PQTRANS_INERROR);
 }
 
 static bool measure(struct tx *tx, struct usage *usage, struct error *error)
@@ -312,8 +327,10 @@ const struct backend postgresql_backend = {
     .connect = connect_to,
     .disconnect = disconnect,
     .is_alive = is_alive,
-    .begin = begin,
-    .in_transaction = in_transaction,
+    .begin = pg_begin,
+    .commit = pg_commit,
+    .roll_back = pg_roll_back,
+    .in_transaction = pg_in_transaction,
     .settle = pg_settle,
     .send = pg_send,
     .changes = pg_changes,
@@ -322,9 +339,9 @@ const struct backend postgresql_backend = {
     .column = pg_column,
     .close = pg_close,
     .measure = measure,
-    .try_claim = "SELECT pg_try_advisory_lock" CLAIM,
-    .give_up_claim = "SELECT pg_advisory_unlock" CLAIM,
+    .check_writable = pg_check_writable,
+    .do_alone = pg_do_alone,
     .get_last_id = "SELECT pg_sequence_last_value(" ID_SEQUENCE ")",
     .set_last_id = "SELECT setval(" ID_SEQUENCE ", $2)",
-    .needs_cursors = true,
+    .is_server = true,
 };

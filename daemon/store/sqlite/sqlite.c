@@ -443,18 +443,32 @@ static bool connect_to(const char *path, enum connect_mode mode, struct tx **tx,
 
 static bool is_alive(struct tx *tx)
 {
-    (void)tx;
-    return true;
+    return sqlite3_get_autocommit(sqlite_of(tx)->db); /* or else it could not be rolled back */
 }
 
-static bool begin(struct tx *tx, bool writing, struct error *error)
+/* There is one writer at a time, whatever its scope. */
+static bool begin(struct tx *tx, enum tx_scope scope, struct error *error)
 {
-    return sql_run(tx, writing ? SQL("BEGIN IMMEDIATE") : SQL("BEGIN"), error);
+    return sql_run(tx, scope == SCOPE_READ ? SQL("BEGIN") : SQL("BEGIN IMMEDIATE"), error);
+}
+
+static bool commit(struct tx *tx, struct error *error)
+{
+    return sql_run(tx, SQL("COMMIT"), error);
 }
 
 static bool in_transaction(struct tx *tx)
 {
     return !sqlite3_get_autocommit(sqlite_of(tx)->db);
+}
+
+static void roll_back(struct tx *tx)
+{
+    struct error ignored;
+
+    if (in_transaction(tx)) {
+        sql_run(tx, SQL("ROLLBACK"), &ignored);
+    }
 }
 
 static bool settle(struct tx *tx, struct error *error)
@@ -584,6 +598,8 @@ const struct backend sqlite_backend = {
     .disconnect = disconnect,
     .is_alive = is_alive,
     .begin = begin,
+    .commit = commit,
+    .roll_back = roll_back,
     .in_transaction = in_transaction,
     .settle = settle,
     .send = send_statement,

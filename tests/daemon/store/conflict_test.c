@@ -21,19 +21,20 @@ static void send_profile(const char *device, struct strings *votes)
     rig_send(&rig, &upload, 1);
 }
 
-static struct draft prepare(struct span body)
+static void expect_draft(struct draft *draft, bool ok)
 {
-    struct upload upload = rig_upload("d", body);
-    struct draft draft = {0};
-
-    ASSERT_OK(draft_prepare(&draft, &upload, rig.store, &worker, &error));
-    buffer_fini(&upload.answer);
-    return draft;
+    ck_assert_msg(ok, "%s", draft->upload->error.message);
+    buffer_fini(&draft->upload->answer);
 }
 
-static bool commit_upload(struct tx *tx, void *draft, struct error *failure)
+static struct draft prepare(const char *device, struct span body)
 {
-    return store_commit_upload(tx, &((struct draft *)draft)->record, failure);
+    struct upload upload = rig_upload(device, body);
+    struct draft draft = {.upload = &upload};
+
+    drafts_prepare((struct draft *[]){&draft}, 1, rig.store, &worker, expect_draft);
+    draft.upload = NULL;
+    return draft;
 }
 
 enum other_write {
@@ -53,14 +54,14 @@ TEST_EACH(an_upload_that_read_stale_samples_changes_nothing, OTHER_WRITE_COUNT)
     struct upload first =
         rig_upload("d", rig_profile(&rig, &seed, KEYS, _i == LATER_UPLOAD ? &votes : NULL));
     rig_send(&rig, &first, _i != FIRST_UPLOAD);
-    struct draft stale =
-        prepare(_i == REMOVAL_BEFORE_A_REPEAT ? first.body : rig_profile(&rig, &seed, KEYS, NULL));
+    struct draft stale = prepare(
+        "d", _i == REMOVAL_BEFORE_A_REPEAT ? first.body : rig_profile(&rig, &seed, KEYS, NULL));
     ASSERT_OK(_i < REMOVAL || remove_device(rig.store, "d", "test", &error));
     if (_i != REMOVAL && _i != REMOVAL_BEFORE_A_REPEAT) {
         send_profile("d", &votes);
     }
-    ASSERT_FAILS(store_write(rig.store, commit_upload, &stale, &error), ERROR_CONFLICT,
-                 "meanwhile");
+    ASSERT_FAILS(store_write_now(rig.store, &(struct write){.upload = &stale.record}, &error),
+                 ERROR_CONFLICT, "meanwhile");
     ck_assert_int_eq(rig_stream(&rig).devices, votes.count > 0);
     rig_expect_votes(&rig, &votes);
     draft_fini(&stale);
@@ -78,8 +79,8 @@ static bool skip_change(void *context, const struct blob_row *change, struct err
 static bool read_journal(struct tx *tx, void *context, struct error *failure)
 {
     struct fold_record *fold = context;
-    return store_each_change(tx, fold->stream, 0, SIZE_MAX, skip_change, NULL, &fold->journal_rows,
-                             failure);
+    return store_each_change(tx, rig_stream(&rig).id, 0, SIZE_MAX, skip_change, NULL,
+                             &fold->journal_rows, failure);
 }
 
 static bool commit_fold(struct tx *tx, void *fold, struct error *failure)
@@ -94,13 +95,13 @@ TEST_EACH(the_later_of_two_folds_changes_nothing, 2)
 
     rig_init(&rig);
     send_profile("d", &votes);
-    struct fold_record late = {.stream = rig_stream(&rig).id};
+    struct fold_record late = {0};
+    struct folded_tally stale = {rig_stream(&rig).id, {0, 1, 0, span_of_text("stale")}};
     ASSERT_OK(_i == 1 || store_read(rig.store, read_journal, &late, &error));
     ASSERT_OK(fold_backlog(rig.store, 0, &error));
     send_profile("d", &votes);
     ASSERT_OK(_i == 0 || store_read(rig.store, read_journal, &late, &error));
-    ck_assert(_i == 0 ||
-              vec_push(&late.tallies, (struct blob_row){0, 1, 0, span_of_text("stale")}));
+    ck_assert(_i == 0 || vec_push(&late.tallies, stale));
 
     ASSERT_FAILS(store_write(rig.store, commit_fold, &late, &error), ERROR_CONFLICT, "came first");
     ck_assert_int_eq(rig_usage(&rig).journal_rows, 1);
@@ -124,7 +125,7 @@ static bool add_build(struct tx *tx, void *name, struct error *failure)
 {
     int64_t build;
 
-    if (!store_touch_build(tx, name, 1, &build, NULL, failure)) {
+    if (!store_touch_build(tx, name, 1, &build, failure)) {
         return false;
     }
     if (strcmp(name, "bad") == 0) {

@@ -5,7 +5,7 @@
 static struct error error;
 static struct connection_pool readers, writing;
 static struct tx connection;
-static atomic_uint connects;
+static struct pool_counts counts;
 
 static struct {
     bool up;
@@ -37,8 +37,8 @@ static void open_pools(void)
     static const struct backend backend = {.connect = connect_to_server};
 
     memset(&server, 0, sizeof server);
-    pool_init(&readers, &backend, "", CONNECT_READER, &connects);
-    pool_init(&writing, &backend, "", CONNECT_WRITER, &connects);
+    pool_init(&readers, &backend, "", CONNECT_READER, &counts);
+    pool_init(&writing, &backend, "", CONNECT_WRITER, &counts);
 }
 
 static void close_pools(void)

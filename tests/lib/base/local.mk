@@ -8,5 +8,6 @@ tests_base_tests_SOURCES = \
 	tests/lib/base/intern_table_test.c \
 	tests/lib/base/json_test.c \
 	tests/lib/base/lines_test.c \
+	tests/lib/base/turns_test.c \
 	tests/lib/base/work_queue_test.c
 tests_base_tests_LDADD = $(TEST_LIBS)

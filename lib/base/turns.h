@@ -2,8 +2,8 @@
  * A lock that is given in the order of asking. A mutex is not: a thread that unlocks it and locks
  * it again mostly gets it back, however long others have waited. Any thread may call these.
  */
-#ifndef FLEETPROF_MAINTENANCE_TURNS_H
-#define FLEETPROF_MAINTENANCE_TURNS_H
+#ifndef FLEETPROF_BASE_TURNS_H
+#define FLEETPROF_BASE_TURNS_H
 
 #include <pthread.h>
 #include <stdint.h>
@@ -14,6 +14,12 @@ struct turns {
     uint64_t asked;   /* how many turns were */
     uint64_t current; /* counted from 0 */
 };
+
+/* For a static one, in place of turns_init(). */
+#define TURNS_INITIALIZER                                                                          \
+    {                                                                                              \
+        .mutex = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER                      \
+    }
 
 void turns_init(struct turns *turns);
 void turns_fini(struct turns *turns);

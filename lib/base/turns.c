@@ -1,4 +1,4 @@
-#include "maintenance/turns.h"
+#include "base/turns.h"
 
 #include <assert.h>
 

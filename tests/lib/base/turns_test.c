@@ -1,6 +1,6 @@
 #include <sched.h>
 
-#include "maintenance/turns.h"
+#include "base/turns.h"
 #include "support/suite.h"
 
 struct waiter {
