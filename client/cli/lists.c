@@ -56,6 +56,16 @@ static cJSON *stream_rows(const cJSON *builds)
     return rows;
 }
 
+static void say_left_out(const cJSON *status, const char *key, const char *command)
+{
+    size_t left_out = json_count(json_get(status, "left_out"), key, 0);
+
+    if (left_out > 0) {
+        say("Not shown: %zu of %zu %s; 'fleetprof %s' lists them.", left_out,
+            json_count(json_get(status, "totals"), key, 0), key, command);
+    }
+}
+
 static void status_show(const cJSON *status)
 {
     say("fleetprofd %s, running since %s", json_string(status, "version", "?"),
@@ -68,8 +78,11 @@ static void status_show(const cJSON *status)
         say("There are no builds; start with 'fleetprof submit' or 'fleetprof build add'.");
     }
     say_section(stream_rows(builds), stream_columns);
+    say_left_out(status, "builds", "builds");
+    say_left_out(status, "streams", "builds");
     say_section(json_get(status, "schedules"), schedule_columns);
     say_section(json_get(status, "jobs"), job_columns);
+    say_left_out(status, "jobs", "jobs");
 
     const cJSON *problems = json_get(status, "problems");
     if (cJSON_GetArraySize(problems)) {
@@ -100,6 +113,8 @@ static const struct cli_option devices_options[] = {
 static const struct cli_option jobs_options[] = {
     {"match", "TEXT", OPTION_TEXT, 0, "only jobs whose names contain this"},
     {"build", "B", OPTION_TEXT, 0, "only this build's"},
+    {"held", NULL, OPTION_SWITCH, 0, "only those that have a hold"},
+    {"failed", NULL, OPTION_SWITCH, 0, "only those whose last run failed"},
     {0},
 };
 

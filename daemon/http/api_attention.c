@@ -70,32 +70,80 @@ static void add_hold(struct attention_list *list, const struct job_row *job, boo
                 of_result ? job->result_hold : job->bare_hold, advice, options);
 }
 
+static int compare_keys(const struct job_key *left, const struct job_key *right)
+{
+    const char *lefts[] = {left->name, left->build, left->kind, left->package};
+    const char *rights[] = {right->name, right->build, right->kind, right->package};
+    int order = 0;
+
+    for (size_t i = 0; order == 0 && i < COUNT_OF(lefts); i++) {
+        order = strcmp(lefts[i], rights[i]);
+    }
+    return order;
+}
+
+static bool list_jobs(struct api_call *call, enum job_sort sort, struct job_rows *jobs,
+                      struct error *error)
+{
+    struct job_filter filter = call_job_filter(call, sort);
+    struct page page = {.limit = MAX_ITEMS_OF_A_KIND};
+
+    return store_page_jobs(call->tx, &filter, &page, &call->arena, jobs, error);
+}
+
+/* Both lists are in the order of their keys, and so are the items. */
+static void add_holds_and_failures(struct attention_list *list, struct job_rows held,
+                                   struct job_rows failed)
+{
+    size_t holds = 0;
+    size_t next = 0; /* of the failures */
+
+    for (size_t i = 0; i < held.count; i++) {
+        const struct job_row *job = &held.at[i];
+        while (next < failed.count && compare_keys(&failed.at[next].key, &job->key) < 0) {
+            add_failure(list, &failed.at[next++]);
+        }
+        if (*job->result_hold && holds++ < MAX_ITEMS_OF_A_KIND) {
+            add_hold(list, job, true);
+        }
+        if (*job->bare_hold && holds++ < MAX_ITEMS_OF_A_KIND) {
+            add_hold(list, job, false);
+        }
+    }
+    while (next < failed.count) {
+        add_failure(list, &failed.at[next++]);
+    }
+}
+
 /* Failures and holds are counted apart, so that neither crowds the other out. */
 static bool add_jobs(struct attention_list *list, struct error *error)
 {
-    struct job_rows jobs;
-    size_t held = 0;
-    size_t failed = 0;
+    struct job_filter filter = call_job_filter(list->call, JOBS_ALL);
+    struct job_counts total;
+    struct job_rows held;
+    struct job_rows failed;
 
-    if (!call_list_jobs(list->call, &jobs, error)) {
+    if (!store_count_troubled_jobs(list->call->tx, &filter, &total, error)) {
         return false;
     }
-    for (size_t i = 0; i < jobs.count; i++) {
-        const struct job_row *job = &jobs.at[i];
-        if (*job->result_hold && held++ < MAX_ITEMS_OF_A_KIND) {
-            add_hold(list, job, true);
-        }
-        if (*job->bare_hold && held++ < MAX_ITEMS_OF_A_KIND) {
-            add_hold(list, job, false);
-        }
-        if (strcmp(job->outcome, "failed") == 0 && failed++ < MAX_ITEMS_OF_A_KIND) {
-            add_failure(list, job);
-        }
+    if (!list_jobs(list->call, JOBS_HELD, &held, error)) {
+        return false;
     }
-    if (held > MAX_ITEMS_OF_A_KIND) {
-        buffer_text(&list->command, "fleetprof status");
+    if (!list_jobs(list->call, JOBS_FAILED, &failed, error)) {
+        return false;
+    }
+    add_holds_and_failures(list, held, failed);
+    if (total.holds > MAX_ITEMS_OF_A_KIND) {
+        buffer_text(&list->command, "fleetprof jobs --held");
         json_printf(add_item(list, "held", (struct job_key){0}, 0), "message",
-                    "Further holds are not listed here (%zu).", held - MAX_ITEMS_OF_A_KIND);
+                    "Further holds are not listed here (%lld).",
+                    (long long)total.holds - MAX_ITEMS_OF_A_KIND);
+    }
+    if (total.failed > MAX_ITEMS_OF_A_KIND) {
+        buffer_text(&list->command, "fleetprof jobs --failed");
+        json_printf(add_item(list, "job_failed", (struct job_key){0}, 0), "message",
+                    "Further failures are not listed here (%lld).",
+                    (long long)total.failed - MAX_ITEMS_OF_A_KIND);
     }
     return true;
 }

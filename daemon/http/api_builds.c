@@ -83,14 +83,14 @@ static bool api_list_builds(struct api_call *call, struct error *error)
     struct build_rows builds;
     cJSON *list = json_array(call->json, "builds");
 
-    if (!store_list_builds(call->tx, &call->arena, &builds, error)) {
+    if (!store_page_builds(call->tx, call_filter(call, "match"), &page, &call->arena, &builds,
+                           error)) {
         return false;
     }
     for (size_t i = 0; i < builds.count; i++) {
-        if (name_contains(builds.at[i].name, call_filter(call, "match")) && page_takes(&page)) {
-            if (!describe_build(call, &builds.at[i], json_object(list, NULL), error)) {
-                return false;
-            }
+        struct page streams = {.limit = INT64_MAX};
+        if (!describe_build(call, &builds.at[i], &streams, json_object(list, NULL), error)) {
+            return false;
         }
     }
     page_describe(&page, call->json);

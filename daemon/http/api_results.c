@@ -266,11 +266,18 @@ static bool api_reject(struct api_call *call, struct error *error)
 static bool select_jobs(struct api_call *call, const struct job_key *key, struct job_rows *jobs,
                         struct error *error)
 {
-    struct job_row exact;
+    struct job_row *exact = arena_array(&call->arena, 1, sizeof *exact);
     size_t kept = 0;
 
-    if (!store_find_job(call->tx, key, &call->arena, &exact, error)) {
+    if (!exact) {
+        return error_no_memory(error);
+    }
+    if (!store_find_job(call->tx, key, &call->arena, exact, error)) {
         return false;
+    }
+    if (exact->id) {
+        *jobs = (struct job_rows){exact, 1};
+        return true;
     }
     if (!store_list_jobs(call->tx, &call->arena, jobs, error)) {
         return false;
@@ -280,7 +287,7 @@ static bool select_jobs(struct api_call *call, const struct job_key *key, struct
         bool is_of_job = strcmp(other->name, key->name) == 0 && strcmp(other->kind, key->kind) == 0;
         bool fits = pattern_matches(key->build, other->build) &&
                     pattern_matches(key->package, other->package);
-        if (exact.id ? jobs->at[i].id == exact.id : is_of_job && fits) {
+        if (is_of_job && fits) {
             jobs->at[kept++] = jobs->at[i];
         }
     }

@@ -7,6 +7,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/http/api_attention.c \
 	daemon/http/api_builds.c \
 	daemon/http/api_devices.c \
+	daemon/http/api_metrics.c \
 	daemon/http/api_questions.c \
 	daemon/http/api_results.c \
 	daemon/http/api_status.c \
@@ -14,6 +15,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/http/callers.c \
 	daemon/http/portions.c \
 	daemon/http/outcomes.c daemon/http/outcomes.h \
+	daemon/http/overview.c daemon/http/overview.h \
 	daemon/http/peers.c daemon/http/peers.h \
 	daemon/http/query.c daemon/http/query.h \
 	daemon/http/rates.c daemon/http/rates.h \

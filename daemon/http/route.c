@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 extern const struct api_route admin_routes[], agents_routes[], attention_routes[], builds_routes[],
-    devices_routes[], questions_routes[], results_routes[], status_routes[], top_routes[],
-    web_routes[];
+    devices_routes[], metrics_routes[], questions_routes[], results_routes[], status_routes[],
+    top_routes[], web_routes[];
 
 /* Every upload is looked up here, so its table comes first. */
 const struct api_route *const route_tables[] = {
-    devices_routes, agents_routes, admin_routes, attention_routes, builds_routes, questions_routes,
-    results_routes, status_routes, top_routes,   web_routes,       NULL,
+    devices_routes,   metrics_routes, agents_routes, admin_routes, attention_routes, builds_routes,
+    questions_routes, results_routes, status_routes, top_routes,   web_routes,       NULL,
 };
 
 static bool path_fits(const char *pattern, const char *path)
@@ -154,39 +154,29 @@ int64_t call_min_package_devices(const struct api_call *call)
     return call->caller.role == ACCESS_ADMIN ? 0 : call->config->jobs.min_package_devices;
 }
 
-bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error)
+struct job_filter call_job_filter(const struct api_call *call, enum job_sort sort)
 {
-    size_t kept = 0;
-
-    if (!store_list_jobs(call->tx, &call->arena, jobs, error)) {
-        return false;
-    }
     /* A job that never had a result may be the only trace of a rare package. */
-    for (size_t i = 0; i < jobs->count; i++) {
-        const struct job_row *job = &jobs->at[i];
-        if (!*job->key.package || job->newest_result || call_min_package_devices(call) <= 1) {
-            jobs->at[kept++] = *job;
-        }
-    }
-    jobs->count = kept;
-    return true;
+    bool hides = call_min_package_devices(call) > 1;
+
+    return (struct job_filter){
+        .sort = sort, .match = "", .build = "", .package_needs_result = hides};
 }
 
-bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
-                    struct error *error)
+bool describe_build(struct api_call *call, const struct build_row *build, struct page *page,
+                    cJSON *entry, struct error *error)
 {
+    struct arena arena = {0};
     struct stream_rows streams;
+    bool ok = store_list_streams(call->tx, build->id, &arena, &streams, error);
 
-    if (!store_list_streams(call->tx, build->id, &call->arena, &streams, error)) {
-        return false;
-    }
     json_text(entry, "name", build->name);
     json_time(entry, "created", build->created);
     json_time(entry, "last_active", build->last_active);
     json_integer(entry, "jars", build->jars);
     cJSON *list = json_array(entry, "streams");
-    for (size_t i = 0; i < streams.count; i++) {
-        if (stream_is_hidden(&streams.at[i], call_min_package_devices(call))) {
+    for (size_t i = 0; ok && i < streams.count; i++) {
+        if (stream_is_hidden(&streams.at[i], call_min_package_devices(call)) || !page_takes(page)) {
             continue;
         }
         cJSON *stream = json_object(list, NULL);
@@ -195,7 +185,8 @@ bool describe_build(struct api_call *call, const struct build_row *build, cJSON 
         json_integer(stream, "devices", streams.at[i].devices);
         json_time(stream, "last_upload", streams.at[i].last_upload);
     }
-    return true;
+    arena_fini(&arena);
+    return ok;
 }
 
 void describe_job_key(const struct job_key *key, cJSON *entry)

@@ -129,8 +129,8 @@ bool call_check_build(struct api_call *call, struct error *error);
 
 /* The caller must not learn the name of a package that fewer devices have. */
 int64_t call_min_package_devices(const struct api_call *call);
-/* Lists the jobs that the caller may see. */
-bool call_list_jobs(struct api_call *call, struct job_rows *jobs, struct error *error);
+/* Lets the jobs of that sort through that the caller may see. */
+struct job_filter call_job_filter(const struct api_call *call, enum job_sort sort);
 
 /* Tags the answer, and sets `not_modified` if the caller has that version already. */
 bool call_set_etag(struct api_call *call, const char *tag, struct error *error);
@@ -142,9 +142,9 @@ bool call_spool_answer(void *call, struct error *error);
 bool call_audit(struct api_call *call, const char *action, const char *subject,
                 struct error *error);
 
-/* Entries that the answers of several files have in common. */
-bool describe_build(struct api_call *call, const struct build_row *build, cJSON *entry,
-                    struct error *error);
+/* Entries that the answers of several files have in common. `page` is of the build's streams. */
+bool describe_build(struct api_call *call, const struct build_row *build, struct page *page,
+                    cJSON *entry, struct error *error);
 void describe_labels(struct label_rows labels, cJSON *entry);
 void describe_job_key(const struct job_key *key, cJSON *entry);
 /* The options by which a command names the job, each after a blank; NULL if memory runs out. */

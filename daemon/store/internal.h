@@ -47,6 +47,17 @@ static inline int64_t slot_id(int64_t owner, int64_t slot)
     entry, header_offset, checksum, other_checksum, position, jar, role, is_update, jar_digest,    \
         mapping
 
+/* A struct job_row. */
+#define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
+#define JOB_COLUMNS                                                                                \
+    "jobs.id, jobs.name, builds.name, kind, package, last_run, outcome, message, stamp,"           \
+    " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT ","      \
+    " coalesce((SELECT results.hold FROM results WHERE job = jobs.id AND held = 1), ''), "         \
+    "jobs.hold"
+#define JOB_MEMBERS                                                                                \
+    id, key.name, key.build, key.kind, key.package, last_run, outcome, message, stamp,             \
+        last_result, newest_result, result_hold, bare_hold
+
 /* Finds the job of a struct job_key. */
 #define JOBS " FROM builds JOIN jobs ON build = builds.id"
 #define JOB_IS " WHERE jobs.name = $1 AND builds.name = $2 AND kind = $3 AND package = $4"

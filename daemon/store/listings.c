@@ -1,4 +1,4 @@
-/* Lists devices, and the record of uploads and refusals. */
+/* Lists devices, builds, jobs, and the record of uploads and refusals. */
 #include "store/listings.h"
 
 #include "store/internal.h"
@@ -119,4 +119,140 @@ bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
                         " ORDER BY hour",
                         INT(since)),
                     INTO_LIST(hours, hour, accepted, refused), arena, error);
+}
+
+#define BUILD_COLUMNS                                                                              \
+    "id, name, created, last_active, (SELECT count(*) FROM jars WHERE build = chosen.id)"
+#define BUILD_MEMBERS id, name, created, last_active, jars
+#define LIVE_BUILDS " FROM builds WHERE name IS NOT NULL"
+
+bool store_count_builds(struct tx *tx, struct build_counts *counts, struct error *error)
+{
+    /* SQLite counts a whole table without reading its rows. */
+    return sql_row(tx,
+                   SQL("SELECT (SELECT count(*)" LIVE_BUILDS "), (SELECT count(*) FROM streams)"
+                       " - (SELECT count(*) FROM streams"
+                       "    WHERE build IN (SELECT id FROM builds WHERE name IS NULL))"),
+                   INTO(counts, builds, streams), NULL, error);
+}
+
+bool store_page_builds(struct tx *tx, const char *match, struct page *page, struct arena *arena,
+                       struct build_rows *builds, struct error *error)
+{
+    if (!sql_integer(tx, SQL("SELECT count(*)" LIVE_BUILDS " AND " NAME_MATCHES, TEXT(match)),
+                     &page->total, error)) {
+        return false;
+    }
+    return sql_rows(tx,
+                    SQL("SELECT " BUILD_COLUMNS " FROM (SELECT *" LIVE_BUILDS " AND " NAME_MATCHES
+                        " ORDER BY name LIMIT $2 OFFSET $3) AS chosen ORDER BY name",
+                        TEXT(match), INT(page->limit), INT(page->offset)),
+                    INTO_LIST(builds, BUILD_MEMBERS), arena, error);
+}
+
+#define RECENT_FIRST " ORDER BY last_active DESC, id DESC"
+
+bool store_list_recent_builds(struct tx *tx, int64_t limit, struct arena *arena,
+                              struct build_rows *builds, struct error *error)
+{
+    return sql_rows(tx,
+                    SQL("SELECT " BUILD_COLUMNS " FROM (SELECT *" LIVE_BUILDS RECENT_FIRST
+                        " LIMIT $1) AS chosen" RECENT_FIRST,
+                        INT(limit)),
+                    INTO_LIST(builds, BUILD_MEMBERS), arena, error);
+}
+
+/* These are spelled as in the schema, so that the databases use its partial indexes. */
+#define HAS_BARE_HOLD "jobs.hold <> ''"
+#define HAS_HELD_RESULT "jobs.id IN (SELECT job FROM results WHERE held = 1)"
+#define IS_HELD                                                                                    \
+    "jobs.id IN (SELECT id FROM jobs WHERE hold <> '' UNION ALL SELECT job FROM results WHERE "    \
+    "held = 1)"
+#define HAS_FAILED "outcome = 'failed'"
+
+/* Whether the job is shown, where $n is a filter's `package_needs_result`. */
+#define IS_SHOWN(n)                                                                                \
+    "($" #n " = 0 OR package = '' OR EXISTS (SELECT 1 FROM results WHERE job = jobs.id))"
+/* CROSS JOIN keeps the jobs outermost, where a sort's index can serve. */
+#define WITH_BUILDS " FROM jobs CROSS JOIN builds WHERE build = builds.id"
+#define FILTERED_JOBS(sort)                                                                        \
+    WITH_BUILDS                                                                                    \
+    " AND " sort                                                                                   \
+    " AND " CONTAINS_FIRST("jobs.name") " AND ($2 = '' OR builds.name = $2) AND " IS_SHOWN(3)
+#define BY_KEY " ORDER BY jobs.name, builds.name, kind, package"
+
+/* A job's columns take look-ups of their own, so the jobs are chosen first. */
+/* clang-format off */
+#define SORT_STATEMENTS(sort) {                                                                    \
+    .count = "SELECT count(*)" FILTERED_JOBS(sort),                                                \
+    .page = "SELECT " JOB_COLUMNS WITH_BUILDS " AND jobs.id IN"                                    \
+        " (SELECT jobs.id" FILTERED_JOBS(sort) BY_KEY " LIMIT $4 OFFSET $5)" BY_KEY,               \
+    .newest = "SELECT " JOB_COLUMNS WITH_BUILDS " AND jobs.id IN"                                  \
+        " (SELECT id FROM jobs WHERE " sort " AND " IS_SHOWN(1) " ORDER BY id DESC LIMIT $2)"      \
+        " ORDER BY jobs.id DESC",                                                                  \
+}
+/* clang-format on */
+
+static const struct {
+    const char *count;
+    const char *page;
+    const char *newest;
+} job_statements[] = {
+    [JOBS_ALL] = SORT_STATEMENTS("TRUE"),
+    [JOBS_HELD] = SORT_STATEMENTS(IS_HELD),
+    [JOBS_FAILED] = SORT_STATEMENTS(HAS_FAILED),
+    [JOBS_WITHOUT_PACKAGE] = SORT_STATEMENTS("package = ''"),
+};
+
+#define JOB_FILTER(filter)                                                                         \
+    TEXT((filter)->match), TEXT((filter)->build), INT((filter)->package_needs_result)
+
+bool store_page_jobs(struct tx *tx, const struct job_filter *filter, struct page *page,
+                     struct arena *arena, struct job_rows *jobs, struct error *error)
+{
+    if (!sql_integer(tx, SQL(job_statements[filter->sort].count, JOB_FILTER(filter)), &page->total,
+                     error)) {
+        return false;
+    }
+    return sql_rows(tx,
+                    SQL(job_statements[filter->sort].page, JOB_FILTER(filter), INT(page->limit),
+                        INT(page->offset)),
+                    INTO_LIST(jobs, JOB_MEMBERS), arena, error);
+}
+
+bool store_list_newest_jobs(struct tx *tx, const struct job_filter *filter, int64_t limit,
+                            struct arena *arena, struct job_rows *jobs, struct error *error)
+{
+    return sql_rows(
+        tx, SQL(job_statements[filter->sort].newest, INT(filter->package_needs_result), INT(limit)),
+        INTO_LIST(jobs, JOB_MEMBERS), arena, error);
+}
+
+#define COUNT_SHOWN(sort) "(SELECT count(*) FROM jobs WHERE " sort " AND " IS_SHOWN(1) ")"
+
+bool store_count_troubled_jobs(struct tx *tx, const struct job_filter *filter,
+                               struct job_counts *counts, struct error *error)
+{
+    /* clang-format off */
+    static const char statement[] = "SELECT 0, " COUNT_SHOWN(IS_HELD) ", "
+        COUNT_SHOWN(HAS_BARE_HOLD) " + " COUNT_SHOWN(HAS_HELD_RESULT) ", " COUNT_SHOWN(HAS_FAILED);
+    /* clang-format on */
+
+    return sql_row(tx, SQL(statement, INT(filter->package_needs_result)),
+                   INTO(counts, jobs, held, holds, failed), NULL, error);
+}
+
+bool store_count_jobs(struct tx *tx, const struct job_filter *filter, struct job_counts *counts,
+                      struct error *error)
+{
+    /* The jobs with a result, and the others that have no package. Indexes have both. */
+    static const char shown[] = "SELECT (SELECT count(DISTINCT job) FROM results)"
+                                " + (SELECT count(*) FROM jobs WHERE package = ''"
+                                "    AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id))";
+
+    if (!store_count_troubled_jobs(tx, filter, counts, error)) {
+        return false;
+    }
+    return sql_integer(tx, SQL(filter->package_needs_result ? shown : "SELECT count(*) FROM jobs"),
+                       &counts->jobs, error);
 }

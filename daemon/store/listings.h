@@ -1,6 +1,6 @@
 /*
  * The part of the store that answers people's questions: devices, refused uploads, activity by the
- * hour, and past results. The rules of store.h apply.
+ * hour, builds, jobs and past results. The rules of store.h apply.
  *
  * These lists can be long, so each takes a filter and a page. It gives the rows of that page, and
  * counts all that pass the filter.
@@ -124,6 +124,53 @@ bool store_list_refusals(struct tx *tx, const struct device_filter *filter, stru
 /* The hours from `since` on that had uploads, in order. */
 bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
                          struct activity_rows *hours, struct error *error);
+
+struct build_counts {
+    int64_t builds;
+    int64_t streams;
+};
+
+bool store_count_builds(struct tx *tx, struct build_counts *counts, struct error *error);
+/* Those whose names contain `match`, in any case. Sorted by name. */
+bool store_page_builds(struct tx *tx, const char *match, struct page *page, struct arena *arena,
+                       struct build_rows *builds, struct error *error);
+/* The last to be active first. */
+bool store_list_recent_builds(struct tx *tx, int64_t limit, struct arena *arena,
+                              struct build_rows *builds, struct error *error);
+
+/* An index has each sort, so a list of one costs nothing for the other jobs. */
+enum job_sort {
+    JOBS_ALL,
+    JOBS_HELD,
+    JOBS_FAILED,
+    JOBS_WITHOUT_PACKAGE,
+};
+
+struct job_filter {
+    enum job_sort sort;
+    const char *match; /* part of a name, in any case */
+    const char *build;
+    bool package_needs_result; /* leaves out a package's job that has no result */
+};
+
+struct job_counts {
+    int64_t jobs;
+    int64_t held;
+    int64_t holds; /* a job can have two */
+    int64_t failed;
+};
+
+/* Sorted by name, build, kind and package. */
+bool store_page_jobs(struct tx *tx, const struct job_filter *filter, struct page *page,
+                     struct arena *arena, struct job_rows *jobs, struct error *error);
+/* The last to be made first. It ignores the filter's `match` and `build`. */
+bool store_list_newest_jobs(struct tx *tx, const struct job_filter *filter, int64_t limit,
+                            struct arena *arena, struct job_rows *jobs, struct error *error);
+/* These two heed only `package_needs_result`. The second leaves `jobs` 0, and reads less. */
+bool store_count_jobs(struct tx *tx, const struct job_filter *filter, struct job_counts *counts,
+                      struct error *error);
+bool store_count_troubled_jobs(struct tx *tx, const struct job_filter *filter,
+                               struct job_counts *counts, struct error *error);
 
 struct result_filter {
     int64_t id;

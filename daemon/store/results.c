@@ -14,16 +14,6 @@
 #include "store/jobs.h"
 #include "store/listings.h"
 
-#define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
-#define JOB_COLUMNS                                                                                \
-    "jobs.id, jobs.name, builds.name, kind, package, last_run, outcome, message, stamp,"           \
-    " (SELECT max(created) FROM results WHERE job = jobs.id AND held = 0)," NEWEST_RESULT ","      \
-    " coalesce((SELECT results.hold FROM results WHERE job = jobs.id AND held = 1), ''), "         \
-    "jobs.hold"
-#define JOB_MEMBERS                                                                                \
-    id, key.name, key.build, key.kind, key.package, last_run, outcome, message, stamp,             \
-        last_result, newest_result, result_hold, bare_hold
-
 bool store_find_job(struct tx *tx, const struct job_key *key, struct arena *arena,
                     struct job_row *job, struct error *error)
 {

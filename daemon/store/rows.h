@@ -318,6 +318,11 @@ static inline bool job_is_held(const struct job_row *job)
     return *job->result_hold || *job->bare_hold;
 }
 
+static inline bool job_has_failed(const struct job_row *job)
+{
+    return strcmp(job->outcome, "failed") == 0;
+}
+
 struct result_row {
     int64_t id;
     int64_t created;

@@ -63,7 +63,7 @@ interface Lists {
   whoami: Caller;
   status: {
     started: string; devices: number; database_bytes: number; problems: string[];
-    builds: unknown[]; jobs: Array<{ message: string | null }>;
+    builds: unknown[]; jobs: Array<{ message: string | null }>; totals?: { builds: number };
   };
   attention: { items: Concern[] };
   activity: { hours: Hour[] };

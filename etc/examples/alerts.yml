@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: "Job {{ $labels.name }} is held for build {{ $labels.build }}; see 'fleetprof attention'"
 
+      # With very many jobs, the two above see only some of them.
+      - alert: FleetprofMoreJobsInTrouble
+        expr: fleetprof_jobs_left_out{state=~"held|failed"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} more jobs are {{ $labels.state }}; see 'fleetprof jobs --{{ $labels.state }}'"
+
       - alert: FleetprofScheduleStuck
         expr: fleetprof_schedule_failed == 1 or time() - fleetprof_schedule_next_run_time_seconds > 3600
         labels: {severity: warning}

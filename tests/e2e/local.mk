@@ -18,7 +18,7 @@ TESTS += $(ANDROID_TESTS)
 EXTRA_DIST += $(ANDROID_TESTS) tests/e2e/apks.py tests/e2e/profman_answers.json
 
 QUERY_TESTS = tests/e2e/evidence_test.py tests/e2e/history_test.py tests/e2e/openapi_test.py \
-	tests/e2e/questions_test.py
+	tests/e2e/overview_test.py tests/e2e/questions_test.py
 TESTS += $(QUERY_TESTS)
 EXTRA_DIST += $(QUERY_TESTS)
 

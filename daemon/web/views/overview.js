@@ -46,12 +46,14 @@ async function health(api) {
   const [status, { items }] = await Promise.all([api.get("status"), api.get("attention")]);
   // The status repeats the jobs' troubles, which `items` has with their cures.
   const repeated = status.jobs.flatMap(({ message }) => (message ? [`: ${message}`] : []));
-  const own = status.problems.filter((text) => !repeated.some((end) => text.endsWith(end)));
+  const own = status.problems.filter((text) => !text.includes("`fleetprof jobs --") &&
+    !repeated.some((end) => text.endsWith(end)));
   /** @type {Concern[]} */
   const concerns = [...own.map((message) => ({ kind: "daemon", message })), ...items];
 
   return [
-    figures(["Devices", count(status.devices)], ["Builds", count(status.builds.length)],
+    figures(["Devices", count(status.devices)],
+      ["Builds", count(status.totals ? status.totals.builds : status.builds.length)],
       ["Database", format.bytes(status.database_bytes)], ["Daemon started", when(status.started)]),
     concerns.length === 0 ? h("p", { class: "notice good" }, "Nothing needs attention.")
       : card("Needs attention", h("ul", { class: "concerns" }, concerns.map(concernRow))),
