@@ -46,9 +46,10 @@ class Programs:
     def daemon(self) -> Iterator["Daemon"]:
         with ExitStack() as stack:
             folder = stack.enter_context(TemporaryDirectory(dir=self.scratch))
-            daemon = Daemon(self.build, Path(folder))
+            server = None
             if self.database == "postgresql":
-                daemon.server = stack.enter_context(postgresql.server(parent=self.scratch.parent))
+                server = stack.enter_context(postgresql.server(parent=self.scratch.parent))
+            daemon = Daemon(self.build, Path(folder), server)
             stack.callback(daemon.kill)
             daemon.start()
             daemon.token = daemon.client("token", "add", "bench", "--role", "submit")["token"]
@@ -65,6 +66,7 @@ class Cost:
 class Daemon:
     def __init__(self, build: Path, folder: Path, server: postgresql.Server | None = None) -> None:
         self.server = server
+        self.url = server.url if server else ""
         self.build = build
         self.folder = folder
         self.socket = folder / "socket"
@@ -77,7 +79,7 @@ class Daemon:
         log = self.folder / "log"
         command = [f"{self.build}/daemon/fleetprofd", "--data-dir", f"{self.folder}/data"]
         listen = ["--listen", f"unix:{self.socket}", "--listen", f"127.0.0.1:{self.port}"]
-        command += ["--database", self.server.url] if self.server else []
+        command += ["--database", self.url] if self.url else []
         began = time.monotonic()
         with log.open("wb") as out:
             self.process = subprocess.Popen([*command, *listen], stderr=out)

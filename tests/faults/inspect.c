@@ -20,8 +20,12 @@ static bool list_sample(void *context, const struct blob_row *sample, struct err
 static bool list_member(void *context, const struct member_row *member, struct error *error)
 {
     struct listing *listing = context;
+    const char *name;
 
-    buffer_printf(&listing->text, "device %lld\n", (long long)member->device);
+    if (!store_name_device(listing->tx, member->device, &listing->arena, &name, error)) {
+        return false;
+    }
+    buffer_printf(&listing->text, "device %s\n", name);
     return store_each_sample(listing->tx, member->id, list_sample, listing, error);
 }
 

@@ -117,7 +117,7 @@ static bool restart(struct scene *scene, struct error *error)
     struct rig *rig = &scene->rig;
 
     rig_close(rig);
-    if (!store_open(rig->folder, STORE_OWNER, &rig->store, error)) {
+    if (!store_open(rig->place, STORE_OWNER, &rig->store, error)) {
         return false;
     }
     return ingest_start(rig->store, 1, &rig->ingest, error);
@@ -170,7 +170,8 @@ void scene_init(struct scene *scene)
 
     *scene = (struct scene){0};
     make_inputs(scene);
-    rig_init(&scene->rig);
+    rig_prepare(&scene->rig);
+    rig_open(&scene->rig);
     ASSERT_OK(add_jar(scene, 0, &error));
     ASSERT_OK(submit(scene, rig_upload("d0", scene->profiles[0]), &error));
     ASSERT_OK(merge(scene, &error));
@@ -186,6 +187,16 @@ void scene_reset(struct scene *scene)
     rig_close(&scene->rig);
     ASSERT_OK(file_write(scene->rig.database, buffer_span(&scene->database), &error));
     ASSERT_OK(restart(scene, &error));
+}
+
+void scene_reset_on_server(struct scene *scene)
+{
+    struct error error;
+
+    rig_close(&scene->rig);
+    ck_assert(rig_use_server(&scene->rig));
+    ASSERT_OK(store_restore(scene->rig.database, scene->rig.place, &error));
+    rig_open(&scene->rig);
 }
 
 void scene_fini(struct scene *scene)

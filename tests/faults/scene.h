@@ -26,6 +26,8 @@ void scene_init(struct scene *scene);
 void scene_fini(struct scene *scene);
 /* Opens the store afresh, as it was before any operation. */
 void scene_reset(struct scene *scene);
+/* The same in a new schema, under contrib/with-postgresql. */
+void scene_reset_on_server(struct scene *scene);
 
 /* Asserts that the store is sound. The digest covers samples, code and results, but no times. */
 struct digest scene_inspect(struct scene *scene);

@@ -54,14 +54,20 @@ void rig_open(struct rig *rig)
     ASSERT_OK(ingest_start(rig->store, WORKERS, &rig->ingest, &error));
 }
 
-void rig_init(struct rig *rig)
+bool rig_use_server(struct rig *rig)
 {
     const char *url = getenv("FLEETPROF_TEST_DATABASE");
 
-    rig_prepare(rig);
     if (url) {
         use_new_schema(rig, url);
     }
+    return url != NULL;
+}
+
+void rig_init(struct rig *rig)
+{
+    rig_prepare(rig);
+    rig_use_server(rig);
     rig_open(rig);
 }
 

@@ -16,6 +16,8 @@ struct rig {
 
 /* Makes only the folder, for SQLite. */
 void rig_prepare(struct rig *rig);
+/* Makes a new schema its place, if this runs under contrib/with-postgresql. */
+bool rig_use_server(struct rig *rig);
 /* Also opens the store: in PostgreSQL, under contrib/with-postgresql. */
 void rig_init(struct rig *rig);
 void rig_open(struct rig *rig);
