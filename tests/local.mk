@@ -6,6 +6,7 @@ FAULT_FILES = tests/support/fault.c tests/support/fault.h
 FAULT_WRAPS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=tsearch,--wrap=vasprintf
 
 # The slowest come first, so that no core waits for them at the end.
+include tests/cluster/local.mk
 include tests/safety/local.mk
 include tests/daemon/web/local.mk
 include tests/agent/local.mk

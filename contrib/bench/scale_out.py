@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from bench import postgresql
 from bench.daemon import Daemon, Programs
 from bench.distance import at_a_distance
-from bench.inputs import read_all, simulate
+from bench.inputs import app_profiles
 from bench.load import Upload, send
 from bench.table import Table
 
@@ -77,8 +77,7 @@ def load(daemons: list[Daemon], profiles: Sequence[bytes], connections: int) -> 
 
 
 def run_once(programs: Programs, table: Table) -> None:
-    folder = simulate(programs, "--app", "--methods", 2000, "--devices", 200)
-    profiles = read_all(folder / "uploads")
+    profiles = app_profiles(programs)
     table.add("a small upload", statistics.mean(map(len, profiles)) / 1e3, "kB")
     with (
         postgresql.server(parent=programs.scratch.parent) as server,

@@ -1,25 +1,18 @@
 /*
  * Opens the store, and runs work in transactions.
  *
- * A read borrows a connection on the caller's thread. A write goes to a writer. SQLite has only
- * one. A server gets several more, the lanes, for uploads and other writes of one device. Each
- * device has its lane, so that the lanes never wait for each other's locks on devices.
+ * A read borrows a connection on the caller's thread. A write goes to the writer. On a server,
+ * uploads and other writes of one device go to the lanes instead, which commit side by side.
  */
 #include "store/store.h"
 
 #include <assert.h>
 #include <semaphore.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/log.h"
 #include "base/work_queue.h"
 #include "store/writer.h"
-
-enum {
-    /* More would wait less for the server, but make smaller batches and need more connections. */
-    LANES = 4
-};
 
 struct store {
     struct arena arena;
@@ -27,29 +20,18 @@ struct store {
     struct pool_counts counts;
     struct connection_pool readers;
     struct writer *writer; /* NULL for an onlooker */
-    struct writer *lanes[LANES];
+    struct writer *lanes;  /* NULL for SQLite too */
 };
 
 void store_write_later(struct store *store, struct write *write)
 {
-    const char *device = write->upload ? write->upload->device : write->device;
-    struct writer *writer = store->writer;
-
-    assert(writer);
-    if (device && store->lanes[0]) {
-        writer = store->lanes[crc32_z(0, (const Bytef *)device, strlen(device)) % LANES];
-    }
-    writer_add(writer, write);
+    assert(store->writer);
+    writer_add(store->lanes && write_device(write) ? store->lanes : store->writer, write);
 }
 
 int64_t store_write_count(struct store *store)
 {
-    int64_t commits = writer_commits(store->writer);
-
-    for (size_t i = 0; i < LANES; i++) {
-        commits += writer_commits(store->lanes[i]);
-    }
-    return commits;
+    return writer_commits(store->writer) + writer_commits(store->lanes);
 }
 
 struct awaited_write {
@@ -89,19 +71,25 @@ bool store_checkpoint(struct store *store, struct error *error)
     return store_write(store, NULL, NULL, error);
 }
 
-bool store_read(struct store *store, store_work *work, void *context, struct error *error)
+static bool read_through(struct connection_pool *pool, store_work *work, void *context,
+                         struct error *error)
 {
     struct tx *tx;
 
-    if (!pool_take(&store->readers, &tx, error)) {
+    if (!pool_take(pool, &tx, error)) {
         return false;
     }
     bool ok = tx->backend->begin(tx, SCOPE_READ, error);
     if (ok) {
         ok = tx_run(tx, work, context, error);
     }
-    pool_give_back(&store->readers, tx);
+    pool_give_back(pool, tx);
     return ok;
+}
+
+bool store_read(struct store *store, store_work *work, void *context, struct error *error)
+{
+    return read_through(&store->readers, work, context, error);
 }
 
 bool store_await(struct tx *tx, struct error *error)
@@ -143,12 +131,10 @@ static bool become_owner(struct store *store, const char *place, struct error *e
     if (!start_writer(store, CONNECT_WRITER, &store->writer, error)) {
         return false;
     }
-    for (size_t i = 0; store->readers.backend->is_server && i < LANES; i++) {
-        if (!start_writer(store, CONNECT_LANE, &store->lanes[i], error)) {
-            return false;
-        }
+    if (!store->readers.backend->is_server) {
+        return true;
     }
-    return true;
+    return start_writer(store, CONNECT_LANE, &store->lanes, error);
 }
 
 bool store_open(const char *place, enum store_access access, struct store **store,
@@ -198,9 +184,7 @@ void store_close(struct store *store)
     if (!store) {
         return;
     }
-    for (size_t i = 0; i < LANES; i++) {
-        writer_stop(store->lanes[i]);
-    }
+    writer_stop(store->lanes);
     /* SQLite's last connection moves the log into the file, which only the writer's can. */
     pool_fini(&store->readers);
     writer_stop(store->writer);
@@ -220,20 +204,27 @@ bool store_usage(struct tx *tx, struct usage *usage, struct error *error)
     return tx->backend->measure(tx, usage, error);
 }
 
-static bool check_ready(struct tx *tx, void *context, struct error *error)
+static bool ping(struct tx *tx, void *context, struct error *error)
 {
     int64_t build;
 
     (void)context;
-    if (tx->backend->check_writable) {
-        return tx->backend->check_writable(tx, error);
-    }
     return sql_integer(tx, SQL("SELECT max(id) FROM builds"), &build, error);
 }
 
+static bool check_writable(struct tx *tx, void *context, struct error *error)
+{
+    (void)context;
+    return tx->backend->check_writable(tx, error);
+}
+
+/* An upload needs a connection of each sort. */
 bool store_check_ready(struct store *store, struct error *error)
 {
-    return store_read(store, check_ready, NULL, error);
+    if (store->lanes && !read_through(writer_pool(store->lanes), check_writable, NULL, error)) {
+        return false;
+    }
+    return store_read(store, ping, NULL, error);
 }
 
 static bool compact(struct tx *tx, void *more, struct error *error)

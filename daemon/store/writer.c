@@ -1,6 +1,8 @@
 /*
- * A write joins a list. The writer's thread takes the first and those like it as a group, runs them
+ * A write joins a list. A free thread takes the first and those like it as a group, runs them
  * in one transaction, commits, and tells each write its outcome. So the group shares one sync.
+ *
+ * A write waits while another lane has its device, so no lane waits for another's lock on one.
  *
  * Uploads are run as one batch, which refuses single ones before it has changed anything. Other
  * work that fails is undone alone, to a savepoint. If the transaction or its commit fails, so does
@@ -10,6 +12,7 @@
 
 #include <assert.h>
 #include <time.h>
+#include <zlib.h>
 
 #include "base/log.h"
 #include "base/work_queue.h"
@@ -22,17 +25,24 @@ enum {
     /* Others wait while a group holds its locks. Ingest limits the bytes of the uploads. */
     MAX_GROUP_UPLOADS = 128,
     MAX_GROUP_WORKS = 16,
+    /* More would wait less for the server, but make smaller groups and need more connections. */
+    LANES = 4,
+    /* Devices are told apart by a hash, so one now and then waits for a stranger. */
+    DEVICE_HASHES = 1 << 14,
 };
 
 struct writer {
-    struct connection_pool pool; /* has one connection at most */
-    struct work_queue *thread;
-    struct task commit; /* queued whenever `first` is set */
+    struct connection_pool pool;
+    struct work_queue *threads;
+    struct task commit;
     atomic_int_least64_t commits;
 
-    pthread_mutex_t mutex; /* for the list of waiting writes */
+    pthread_mutex_t mutex; /* for the rest */
     struct write *first;
     struct write **last;
+    size_t waiting;
+    bool is_queued;               /* `commit` is, or a thread is about to take a group */
+    bool is_taken[DEVICE_HASHES]; /* by a group that is under way */
 };
 
 /* Returns false only if the whole transaction is lost. */
@@ -97,25 +107,65 @@ static bool are_alike(const struct write *one, const struct write *other)
     return !one->upload == !other->upload && one->scope == other->scope;
 }
 
-/* The list is locked, and not empty. */
+const char *write_device(const struct write *write)
+{
+    return write->upload ? write->upload->device : write->device;
+}
+
+/* Returns NULL if the write locks no device. */
+static bool *taken_flag(struct writer *writer, const struct write *write)
+{
+    const char *device = write_device(write);
+
+    if (!device) {
+        return NULL;
+    }
+    return &writer->is_taken[crc32_z(0, (const Bytef *)device, strlen(device)) % DEVICE_HASHES];
+}
+
+/* The mutex is held for this function and the next three. */
+static bool must_wait(struct writer *writer, const struct write *write)
+{
+    const bool *is_taken = taken_flag(writer, write);
+    return is_taken && *is_taken;
+}
+
+static void mark_devices(struct writer *writer, const struct write *group, bool taken)
+{
+    for (const struct write *write = group; write; write = write->next) {
+        bool *is_taken = taken_flag(writer, write);
+        if (is_taken) {
+            *is_taken = taken;
+        }
+    }
+}
+
+static void call_a_thread(struct writer *writer)
+{
+    if (writer->first && !writer->is_queued) {
+        writer->is_queued = true;
+        work_queue_push(writer->threads, &writer->commit);
+    }
+}
+
+/* Returns NULL if each write must wait. */
 static struct write *unlink_group(struct writer *writer)
 {
-    const struct write *first = writer->first;
-    size_t room = most_in_group(writer, first);
     struct write *group = NULL;
     struct write **group_end = &group;
     struct write **link = &writer->first;
 
-    while (*link && room > 0) {
+    for (size_t count = 0; *link && (!group || count < most_in_group(writer, group));) {
         struct write *write = *link;
-        if (!are_alike(first, write)) {
+        if (must_wait(writer, write) || (group && !are_alike(group, write))) {
             link = &write->next;
             continue;
         }
         *link = write->next;
         *group_end = write;
         group_end = &write->next;
-        room--;
+        count++;
+        writer->waiting--;
     }
     if (!*link) {
         writer->last = link;
@@ -124,22 +174,34 @@ static struct write *unlink_group(struct writer *writer)
     return group;
 }
 
+/* Returns NULL if there is nothing that this thread could do. */
 static struct write *take_group(struct writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
-    assert(writer->first);
-    if (writer->first->has_followers) {
+    assert(writer->first && writer->is_queued);
+    if (writer->first->has_followers && writer->waiting < MAX_GROUP_UPLOADS) {
         pthread_mutex_unlock(&writer->mutex);
         nanosleep(&wait_for_followers, NULL);
         pthread_mutex_lock(&writer->mutex);
     }
     struct write *group = unlink_group(writer);
-    if (writer->first) {
-        writer->first->has_followers = false; /* it has waited already */
-        work_queue_push(writer->thread, &writer->commit);
+    writer->is_queued = false;
+    /* Otherwise the groups that are under way call one as they end. */
+    if (group) {
+        mark_devices(writer, group, true);
+        call_a_thread(writer);
     }
     pthread_mutex_unlock(&writer->mutex);
     return group;
+}
+
+static void end_group(struct writer *writer, const struct write *group)
+{
+    pthread_mutex_lock(&writer->mutex);
+    mark_devices(writer, group, false);
+    call_a_thread(writer);
+    pthread_mutex_unlock(&writer->mutex);
+    atomic_fetch_add(&writer->commits, 1);
 }
 
 static void commit_waiting(struct task *task, size_t thread)
@@ -151,12 +213,15 @@ static void commit_waiting(struct task *task, size_t thread)
     bool committed = false;
 
     (void)thread;
+    if (!group) {
+        return;
+    }
     if (pool_take(&writer->pool, &tx, &error)) {
         committed =
             group->upload ? commit_uploads(tx, group, &error) : commit_works(tx, group, &error);
         tx_roll_back(tx);
     }
-    atomic_fetch_add(&writer->commits, 1);
+    end_group(writer, group);
     for (struct write *write = group, *next; write; write = next) {
         next = write->next; /* its owner may free it in done() */
         if (!committed) {
@@ -182,12 +247,16 @@ void writer_add(struct writer *writer, struct write *write)
     write->ok = true;
     write->next = NULL;
     pthread_mutex_lock(&writer->mutex);
-    if (!writer->first) {
-        work_queue_push(writer->thread, &writer->commit);
-    }
     *writer->last = write;
     writer->last = &write->next;
+    writer->waiting++;
+    call_a_thread(writer);
     pthread_mutex_unlock(&writer->mutex);
+}
+
+struct connection_pool *writer_pool(struct writer *writer)
+{
+    return &writer->pool;
 }
 
 int64_t writer_commits(struct writer *writer)
@@ -210,7 +279,7 @@ bool writer_start(struct database_location location, enum connect_mode mode,
     pthread_mutex_init(&made->mutex, NULL);
     pool_init(&made->pool, location.backend, location.address, mode, counts);
     bool ok = is_lane || pool_try(&made->pool, error);
-    if (!ok || !work_queue_start(&made->thread, is_lane ? "lane" : "writer", 1, error)) {
+    if (!ok || !work_queue_start(&made->threads, "writer", is_lane ? LANES : 1, error)) {
         writer_stop(made);
         return false;
     }
@@ -223,7 +292,7 @@ void writer_stop(struct writer *writer)
     if (!writer) {
         return;
     }
-    work_queue_stop(writer->thread);
+    work_queue_stop(writer->threads);
     pthread_mutex_destroy(&writer->mutex);
     pool_fini(&writer->pool);
     free(writer);

@@ -34,10 +34,6 @@ measure-scale: all
 
 EXTRA_DIST += $(KIND_TESTS) tests/e2e/aot.py tests/e2e/recordings.py tests/e2e/tiny_dex.py
 
-# These run only under contrib/with-postgresql.
-TESTS += tests/e2e/postgresql_test.py
-EXTRA_DIST += tests/e2e/postgresql_test.py
-
 # Those with most going on at once, for a quick run under ThreadSanitizer.
 CONCURRENT_TESTS = tests/e2e/kill_test.py tests/e2e/lifecycle_test.py tests/e2e/limits_test.py \
 	tests/e2e/openapi_test.py tests/e2e/schedule_test.py tests/e2e/soak_test.py \

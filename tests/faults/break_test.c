@@ -1,97 +1,27 @@
 /*
- * Breaks the connection to PostgreSQL after the n-th message of each operation. The server acts on
- * all up to that one, and then either none of its answer arrives, or the first half. With
+ * Breaks the connection to PostgreSQL after the n-th message of each operation. With
  * FLEETPROF_FULL=1 that is every n; otherwise it is a sample.
  */
-#include <fcntl.h>
-#include <libpq-fe.h>
-#include <stdatomic.h>
+#include <assert.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "faults/scene.h"
+#include "faults/wire.h"
+
+static_assert(OPERATION_COUNT % 2 == 1, "so that an operation's two rounds differ");
 
 enum {
-    QUICK_STRIDE = 23,
-    MAX_ANSWER_BYTES = 1 << 16 /* of which a socket pair takes half without a reader */
+    QUICK_STRIDE = 23
 };
-
-static atomic_long messages_left; /* the break comes as this reaches 0 */
-static bool keeps_half;
-
-/* Returns once the server has done all that it was sent, and ended the session. */
-static size_t drain(int socket, uint8_t *answer)
-{
-    uint8_t rest[4096];
-    size_t size = 0;
-    ssize_t got;
-
-    shutdown(socket, SHUT_WR);
-    fcntl(socket, F_SETFL, 0);
-    while (size < MAX_ANSWER_BYTES &&
-           (got = read(socket, answer + size, MAX_ANSWER_BYTES - size)) > 0) {
-        size += (size_t)got;
-    }
-    while (read(socket, rest, sizeof rest) > 0) {
-    }
-    return size;
-}
-
-/* Puts a socket that ends after the part of the answer in place of the connection's own. */
-static void break_connection(PGconn *connection)
-{
-    static uint8_t answer[MAX_ANSWER_BYTES];
-    int pair[2];
-
-    PQflush(connection);
-    size_t size = drain(PQsocket(connection), answer);
-    size_t kept = keeps_half ? size / 2 : 0;
-    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair), 0);
-    ck_assert_int_eq(write(pair[1], answer, kept), (ssize_t)kept);
-    ck_assert_int_ge(dup2(pair[0], PQsocket(connection)), 0);
-    close(pair[0]);
-    close(pair[1]);
-}
-
-static int count_message(PGconn *connection, int sent)
-{
-    if (atomic_fetch_sub(&messages_left, 1) == 1) {
-        break_connection(connection);
-    }
-    return sent;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
-__typeof__(PQsendQuery) __real_PQsendQuery, __wrap_PQsendQuery;
-__typeof__(PQsendQueryPrepared) __real_PQsendQueryPrepared, __wrap_PQsendQueryPrepared;
-__typeof__(PQpipelineSync) __real_PQpipelineSync, __wrap_PQpipelineSync;
-
-int __wrap_PQsendQuery(PGconn *connection, const char *query)
-{
-    return count_message(connection, __real_PQsendQuery(connection, query));
-}
-
-int __wrap_PQsendQueryPrepared(PGconn *connection, const char *name, int count,
-                               const char *const *values, const int *sizes, const int *formats,
-                               int format)
-{
-    return count_message(connection, __real_PQsendQueryPrepared(connection, name, count, values,
-                                                                sizes, formats, format));
-}
-
-int __wrap_PQpipelineSync(PGconn *connection)
-{
-    return count_message(connection, __real_PQpipelineSync(connection));
-}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 struct trial {
     struct scene scene;
     const struct operation *operation;
     struct digest before;
     struct digest after;
+    bool keeps_half;
     long n;
     size_t errors;
 };
@@ -119,7 +49,11 @@ static void wait_until_ready(struct scene *scene)
 {
     struct error error;
 
-    while (scene->rig.ingest && !store_check_ready(scene->rig.store, &error)) {
+    if (!scene->rig.ingest) {
+        return;
+    }
+    while (!store_check_ready(scene->rig.store, &error) ||
+           !store_checkpoint(scene->rig.store, &error)) {
         usleep(20000);
     }
 }
@@ -129,9 +63,9 @@ static bool try_break(struct trial *trial)
 {
     struct error error = {0};
 
-    atomic_store(&messages_left, trial->n);
+    wire_arm(trial->n, trial->keeps_half);
     bool ok = trial->operation->run(&trial->scene, &error);
-    bool struck = atomic_exchange(&messages_left, 0) <= 0;
+    bool struck = wire_disarm();
 
     wait_until_ready(&trial->scene);
     struct digest outcome = scene_inspect(&trial->scene);
@@ -149,13 +83,15 @@ static bool try_break(struct trial *trial)
     return struck;
 }
 
-TEST_EACH(a_break_stores_all_or_nothing_and_a_second_try_works, 2 * OPERATION_COUNT)
+/* Each operation takes both sorts of break in full, and one sort in a sample. */
+TEST_EACH(a_break_stores_all_or_nothing_and_a_second_try_works,
+          OPERATION_COUNT *(getenv("FLEETPROF_FULL") ? 2 : 1))
 {
-    struct trial trial = {.operation = &operations[_i % OPERATION_COUNT]};
+    struct trial trial = {.operation = &operations[_i % OPERATION_COUNT],
+                          .keeps_half = _i % 2 == 1};
     long stride = getenv("FLEETPROF_FULL") ? 1 : QUICK_STRIDE;
     struct error error;
 
-    keeps_half = _i >= OPERATION_COUNT;
     log_set_level(LOG_LEVEL_ERROR);
     scene_init(&trial.scene);
     scene_reset_on_server(&trial.scene);
@@ -164,7 +100,7 @@ TEST_EACH(a_break_stores_all_or_nothing_and_a_second_try_works, 2 * OPERATION_CO
     trial.after = scene_inspect(&trial.scene);
     scene_reset_on_server(&trial.scene);
 
-    for (trial.n = 1 + keeps_half * (stride / 2); try_break(&trial);) {
+    for (trial.n = 1; try_break(&trial);) {
         trial.n += stride;
     }
     scene_fini(&trial.scene);

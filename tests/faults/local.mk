@@ -8,14 +8,15 @@ tests_fault_tests_SOURCES = $(RIG_FILES) $(FAULT_FILES) $(PROFILE_KIT_FILES) \
 tests_fault_tests_LDFLAGS = $(FAULT_WRAPS)
 tests_fault_tests_LDADD = $(TEST_LIBS)
 
-# It needs contrib/with-postgresql, so only CI and check-breaks run it.
+# It needs contrib/with-postgresql, so only CI and check-cluster run it.
 if HAVE_LIBPQ
-check_PROGRAMS += tests/break-tests
+check_PROGRAMS += tests/wire-tests
 endif
-tests_break_tests_SOURCES = $(RIG_FILES) $(PROFILE_KIT_FILES) \
-	tests/faults/break_test.c tests/faults/inspect.c tests/faults/scene.c tests/faults/scene.h
-tests_break_tests_LDFLAGS = -Wl,--wrap=PQsendQuery,--wrap=PQsendQueryPrepared,--wrap=PQpipelineSync
-tests_break_tests_LDADD = $(TEST_LIBS)
+tests_wire_tests_SOURCES = $(RIG_FILES) $(PROFILE_KIT_FILES) \
+	tests/faults/break_test.c tests/faults/inspect.c tests/faults/round_trip_test.c \
+	tests/faults/scene.c tests/faults/scene.h tests/faults/wire.c tests/faults/wire.h
+tests_wire_tests_LDFLAGS = -Wl,--wrap=PQsendQuery,--wrap=PQsendQueryPrepared,--wrap=PQpipelineSync
+tests_wire_tests_LDADD = $(TEST_LIBS)
 
 # It replaces malloc, as a sanitizer does too.
 if !SANITIZED
@@ -27,10 +28,11 @@ tests_libzip_tests_LDADD = $(TEST_LIBS)
 
 # The full runs of what `make check` samples. docs/testing.md describes them.
 run_in_full = $(AM_TESTS_ENVIRONMENT) FLEETPROF_FULL=1
-.PHONY: check-breaks check-faults check-kills check-memory check-soak
+.PHONY: check-cluster check-faults check-kills check-memory check-soak
 
-check-breaks: tests/break-tests
-	$(run_in_full) CK_TIMEOUT_MULTIPLIER=30 $(srcdir)/contrib/with-postgresql tests/break-tests
+check-cluster: all tests/wire-tests
+	$(run_in_full) CK_TIMEOUT_MULTIPLIER=30 $(srcdir)/contrib/with-postgresql tests/wire-tests
+	$(run_in_full) $(srcdir)/contrib/with-postgresql $(PYTHON) $(srcdir)/tests/cluster/histories_test.py
 check-faults: tests/fault-tests
 	$(run_in_full) CK_TIMEOUT_MULTIPLIER=30 tests/fault-tests
 check-kills: all

@@ -116,7 +116,7 @@ static bool write_visit(struct tx *tx, const struct batch_visit *visit, struct e
                    error);
 }
 
-static bool write_device(struct tx *tx, const struct batch_device *device, struct error *error)
+static bool write_device_row(struct tx *tx, const struct batch_device *device, struct error *error)
 {
     if (!device->is_used) {
         return true;
@@ -136,7 +136,7 @@ static bool write_totals(struct upload_batch *batch, struct error *error)
         ok = write_visit(tx, &batch->visits.at[i], error);
     }
     for (size_t i = 0; ok && i < batch->devices.count; i++) {
-        ok = write_device(tx, &batch->devices.at[i], error);
+        ok = write_device_row(tx, &batch->devices.at[i], error);
     }
     for (size_t i = 0; ok && i < batch->streams.count; i++) {
         const struct batch_stream *stream = &batch->streams.at[i];

@@ -2,7 +2,6 @@
 #include <semaphore.h>
 
 #include "daemon/store/rig.h"
-#include "ingest/draft.h"
 #include "maintenance/removal.h"
 #include "tally/fold.h"
 
@@ -12,29 +11,12 @@ enum {
 
 static struct error error;
 static struct rig rig;
-static struct worker_scratch worker;
 static uint64_t seed = 1;
 
 static void send_profile(const char *device, struct strings *votes)
 {
     struct upload upload = rig_upload(device, rig_profile(&rig, &seed, KEYS, votes));
     rig_send(&rig, &upload, 1);
-}
-
-static void expect_draft(struct draft *draft, bool ok)
-{
-    ck_assert_msg(ok, "%s", draft->upload->error.message);
-    buffer_fini(&draft->upload->answer);
-}
-
-static struct draft prepare(const char *device, struct span body)
-{
-    struct upload upload = rig_upload(device, body);
-    struct draft draft = {.upload = &upload};
-
-    drafts_prepare((struct draft *[]){&draft}, 1, rig.store, &worker, expect_draft);
-    draft.upload = NULL;
-    return draft;
 }
 
 enum other_write {
@@ -54,8 +36,9 @@ TEST_EACH(an_upload_that_read_stale_samples_changes_nothing, OTHER_WRITE_COUNT)
     struct upload first =
         rig_upload("d", rig_profile(&rig, &seed, KEYS, _i == LATER_UPLOAD ? &votes : NULL));
     rig_send(&rig, &first, _i != FIRST_UPLOAD);
-    struct draft stale = prepare(
-        "d", _i == REMOVAL_BEFORE_A_REPEAT ? first.body : rig_profile(&rig, &seed, KEYS, NULL));
+    struct upload late = rig_upload("d", rig_profile(&rig, &seed, KEYS, NULL));
+    struct draft stale;
+    rig_draft(&rig, _i == REMOVAL_BEFORE_A_REPEAT ? &first : &late, &stale);
     ASSERT_OK(_i < REMOVAL || remove_device(rig.store, "d", "test", &error));
     if (_i != REMOVAL && _i != REMOVAL_BEFORE_A_REPEAT) {
         send_profile("d", &votes);

@@ -11,6 +11,8 @@
 #include "art/profile_read.h"
 #include "art/profile_write.h"
 #include "base/clock.h"
+#include "store/backend.h"
+#include "store/internal.h"
 #include "tally/fold.h"
 
 enum {
@@ -171,6 +173,58 @@ void rig_send(struct rig *rig, struct upload *uploads, size_t count)
     for (size_t i = 0; i < count; i++) {
         ck_assert_msg(uploads[i].ok, "%s", uploads[i].error.message);
         buffer_fini(&uploads[i].answer);
+    }
+}
+
+static void expect_draft(struct draft *draft, bool ok)
+{
+    ck_assert_msg(ok, "%s", draft->upload->error.message);
+    buffer_fini(&draft->upload->answer);
+}
+
+static void draft_all(struct rig *rig, struct draft *const *drafts, size_t count)
+{
+    struct worker_scratch worker = {0};
+
+    drafts_prepare(drafts, count, rig->store, &worker, expect_draft);
+    worker_scratch_fini(&worker);
+}
+
+void rig_draft(struct rig *rig, struct upload *upload, struct draft *draft)
+{
+    *draft = (struct draft){.upload = upload};
+    draft_all(rig, &draft, 1);
+}
+
+static void commit_on_own_connection(struct rig *rig, struct write *writes)
+{
+    struct database_location location;
+    struct tx *tx;
+
+    ASSERT_OK(database_locate(rig->place, &rig->arena, &location, &error));
+    enum connect_mode mode = location.backend->is_server ? CONNECT_LANE : CONNECT_WRITER;
+    ASSERT_OK(location.backend->connect(location.address, mode, &tx, &error));
+    ASSERT_OK(commit_uploads(tx, writes, &error));
+    tx_disconnect(tx);
+}
+
+void rig_commit_together(struct rig *rig, struct upload *uploads, size_t count)
+{
+    struct draft *drafts[MAX_DRAFTS_AT_ONCE];
+    struct write *writes = arena_array(&rig->arena, count, sizeof *writes);
+
+    for (size_t i = 0; i < count; i++) {
+        drafts[i] =
+            arena_copy(&rig->arena, &(struct draft){.upload = &uploads[i]}, sizeof **drafts);
+        writes[i].upload = &drafts[i]->record;
+        writes[i].next = i + 1 < count ? &writes[i + 1] : NULL;
+    }
+    draft_all(rig, drafts, count);
+    commit_on_own_connection(rig, writes);
+    for (size_t i = 0; i < count; i++) {
+        uploads[i].ok = writes[i].ok;
+        uploads[i].error = writes[i].error;
+        draft_fini(drafts[i]);
     }
 }
 

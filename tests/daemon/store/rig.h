@@ -3,7 +3,7 @@
 #define FLEETPROF_TESTS_RIG_H
 
 #include "daemon/kinds/art/bag.h"
-#include "ingest/ingest.h"
+#include "ingest/draft.h"
 
 struct rig {
     const char *folder;
@@ -32,6 +32,11 @@ struct upload rig_upload(const char *device, struct span body);
 void rig_send(struct rig *rig, struct upload *uploads, size_t count);
 /* The same for uploads that may fail. The caller frees their answers. */
 void rig_try(struct rig *rig, struct upload *uploads, size_t count);
+
+/* Reads and unites, but commits nothing. The caller finishes the draft. */
+void rig_draft(struct rig *rig, struct upload *upload, struct draft *draft);
+/* Drafts them all, and then commits them as one batch. Each gets its outcome, but no answer. */
+void rig_commit_together(struct rig *rig, struct upload *uploads, size_t count);
 
 /* The boot stream of the build "b", or zeros. */
 struct stream_row rig_stream(struct rig *rig);
