@@ -9,7 +9,7 @@ import re
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,13 +43,14 @@ class Programs:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     @contextmanager
-    def daemon(self) -> Iterator["Daemon"]:
+    def daemon(self, under: Sequence[str] = ()) -> Iterator["Daemon"]:
         with ExitStack() as stack:
             folder = stack.enter_context(TemporaryDirectory(dir=self.scratch))
             server = None
             if self.database == "postgresql":
                 server = stack.enter_context(postgresql.server(parent=self.scratch.parent))
             daemon = Daemon(self.build, Path(folder), server)
+            daemon.under = under
             stack.callback(daemon.kill)
             daemon.start()
             daemon.token = daemon.client("token", "add", "bench", "--role", "submit")["token"]
@@ -71,6 +72,7 @@ class Daemon:
         self.folder = folder
         self.socket = folder / "socket"
         self.process: subprocess.Popen[bytes] | None = None
+        self.under: Sequence[str] = ()  # a command that turns into the daemon
         self.port = 0
         self.token = ""
 
@@ -82,7 +84,7 @@ class Daemon:
         command += ["--database", self.url] if self.url else []
         began = time.monotonic()
         with log.open("wb") as out:
-            self.process = subprocess.Popen([*command, *listen], stderr=out)
+            self.process = subprocess.Popen([*self.under, *command, *listen], stderr=out)
         while not self.is_ready():
             if self.process.poll() is not None or time.monotonic() > began + PATIENCE:
                 raise RuntimeError(f"the daemon did not start:\n{log.read_text()}")

@@ -9,6 +9,7 @@ from bench.figures import BOOT_JOB, fleet, ingest
 from bench.inputs import PLATFORM, read_all, simulate
 from bench.load import Upload, send
 from bench.past import Past, simulate_build
+from bench.slow_disk import small_merge
 from bench.table import Table
 
 TRIES = 3
@@ -99,4 +100,5 @@ def compare(programs: Programs, builds: int, apps: int, table: Table) -> None:
 
 def run_once(programs: Programs, builds: int, apps: int, table: Table) -> None:
     compare(programs, builds, apps, table)
+    small_merge(programs, simulate_build(programs, apps), table)
     results(programs, (*PLATFORM, "--devices", 10), table)
