@@ -43,17 +43,26 @@ class Past:
         self.each = each
         self.builds: list[str] = []
 
-    def add_build(self) -> str:
-        """Registers one more, and uploads its profiles. It merges nothing."""
+    def add_apps(self) -> str:
+        """Registers one more build, and uploads its apps' profiles."""
         name = f"build-{len(self.builds):03}"
         self.builds.append(name)
         self.daemon.client("build", "add", name, self.each.jars)
-        uploads = [Upload(f"build={name}&device=phone-0", self.each.boot_profile)]
+        uploads = []
         for app in range(self.each.apps):
             device = f"phone-{app // PACKAGES_OF_A_DEVICE}"
             query = f"build={name}&device={device}&package=com.example.app{app}"
             uploads.append(Upload(query, self.each.app_profile))
         send(self.daemon, uploads, CONNECTIONS)
+        return name
+
+    def add_boot_profile(self, build: str) -> None:
+        send(self.daemon, [Upload(f"build={build}&device=phone-0", self.each.boot_profile)], 1)
+
+    def add_build(self) -> str:
+        """Registers one more, and uploads all its profiles. It merges nothing."""
+        name = self.add_apps()
+        self.add_boot_profile(name)
         return name
 
     def merge(self, **options: object) -> None:
@@ -62,12 +71,14 @@ class Past:
     def fill(self, builds: int) -> None:
         """The apps' profiles are too small for a result, unless their merge is forced."""
         for _ in range(builds):
-            self.add_build()
+            self.add_apps()
         self.daemon.settle()
         for number, name in enumerate(self.builds):
             has_results = number % BUILDS_FOR_EACH_WITH_RESULTS == 0
             if has_results:
                 print(f"merging build {number + 1} of {builds}", file=sys.stderr)
-            self.merge(build=name, force_merge=has_results, boot_image_merge=True)
+            # The apps come first, since each of their merges would look through the boot profile.
             self.merge(build=name, force_merge=has_results, package="*")
+            self.add_boot_profile(name)
+            self.merge(build=name, force_merge=has_results, boot_image_merge=True)
         self.daemon.settle()
