@@ -8,6 +8,7 @@ CREATE TABLE contents (
 -- A deleted result leaves its rows here, without a result, until a purge has seen to their content.
 ALTER TABLE result_files RENAME TO old_result_files;
 CREATE TABLE result_files (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
     result      INTEGER REFERENCES results ON DELETE SET NULL,
     in_snapshot INTEGER NOT NULL, -- 1: it is a part of what the result was made from
     name        TEXT NOT NULL,
@@ -17,12 +18,13 @@ CREATE TABLE result_files (
     classes     INTEGER NOT NULL,
     UNIQUE (result, in_snapshot, name)
 ) STRICT;
-CREATE INDEX result_files_by_content ON result_files (sha256, result);
+CREATE INDEX result_files_by_content ON result_files (sha256);
 
 -- SQLite needs a WHERE before ON CONFLICT.
 INSERT INTO contents SELECT sha256, size, content FROM old_result_files
     WHERE TRUE ON CONFLICT DO NOTHING;
-INSERT INTO result_files SELECT result, 0, name, size, sha256, methods, classes
+INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods, classes)
+    SELECT result, 0, name, size, sha256, methods, classes
     FROM old_result_files;
 DROP TABLE old_result_files;
 
@@ -45,11 +47,14 @@ INSERT INTO contents SELECT digests.setting, length(figures.setting), figures.se
     FROM digests JOIN result_figures AS figures USING (result) WHERE TRUE ON CONFLICT DO NOTHING;
 INSERT INTO contents SELECT digests.census, length(figures.census), figures.census
     FROM digests JOIN result_figures AS figures USING (result) WHERE TRUE ON CONFLICT DO NOTHING;
-INSERT INTO result_files SELECT result, 1, 'voters', size, sha256, -1, -1
+INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods, classes)
+    SELECT result, 1, 'voters', size, sha256, -1, -1
     FROM digests JOIN contents ON sha256 = voters;
-INSERT INTO result_files SELECT result, 1, 'setting', size, sha256, -1, -1
+INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods, classes)
+    SELECT result, 1, 'setting', size, sha256, -1, -1
     FROM digests JOIN contents ON sha256 = setting;
-INSERT INTO result_files SELECT result, 1, 'counts', size, sha256, -1, -1
+INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods, classes)
+    SELECT result, 1, 'counts', size, sha256, -1, -1
     FROM digests JOIN contents ON sha256 = census;
 DROP TABLE digests;
 DROP TABLE result_figures;

@@ -24,9 +24,10 @@ static bool put_content(struct tx *tx, int64_t result, bool in_snapshot,
         return false;
     }
     return sql_run(tx,
-                   SQL("INSERT INTO result_files VALUES ($1, $2, $3, $4, $5, $6, $7)", INT(result),
-                       INT(in_snapshot), TEXT(file->name), INT(file->size), TEXT(file->sha256),
-                       INT(file->methods), INT(file->classes)),
+                   SQL("INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods,"
+                       " classes) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+                       INT(result), INT(in_snapshot), TEXT(file->name), INT(file->size),
+                       TEXT(file->sha256), INT(file->methods), INT(file->classes)),
                    error);
 }
 
@@ -190,30 +191,37 @@ bool store_read_snapshot(struct tx *tx, int64_t result, struct arena *arena,
 
 #define IS_UNUSED "NOT EXISTS (SELECT 1 FROM result_files WHERE sha256 = contents.sha256)"
 
-static bool release_content(struct tx *tx, const char *sha256, struct error *error)
+struct loose_file {
+    int64_t id;
+    const char *sha256;
+    int64_t size;
+};
+ROWS_OF(loose_files, struct loose_file);
+
+static bool delete_loose_file(struct tx *tx, const struct loose_file *file, struct error *error)
 {
-    if (!sql_run(tx,
-                 SQL("DELETE FROM result_files WHERE sha256 = $1 AND result IS NULL", TEXT(sha256)),
-                 error)) {
+    if (!sql_run(tx, SQL("DELETE FROM result_files WHERE id = $1", INT(file->id)), error)) {
         return false;
     }
-    return sql_run(tx, SQL("DELETE FROM contents WHERE sha256 = $1 AND " IS_UNUSED, TEXT(sha256)),
+    return sql_run(tx,
+                   SQL("DELETE FROM contents WHERE sha256 = $1 AND " IS_UNUSED, TEXT(file->sha256)),
                    error);
 }
 
 bool store_purge_contents(struct tx *tx, bool *more, struct error *error)
 {
     struct arena arena = {0};
-    struct result_file_rows loose = {0};
+    struct loose_files loose = {0};
     int64_t bytes = 0;
     size_t done = 0;
-    bool ok = sql_rows(
-        tx,
-        SQL("SELECT sha256, size FROM result_files WHERE result IS NULL LIMIT $1", INT(SLICE_ROWS)),
-        INTO_LIST(&loose, sha256, size), &arena, error);
+    bool ok =
+        sql_rows(tx,
+                 SQL("SELECT id, sha256, size FROM result_files WHERE result IS NULL LIMIT $1",
+                     INT(SLICE_ROWS)),
+                 INTO_LIST(&loose, id, sha256, size), &arena, error);
 
     for (; ok && done < loose.count && bytes < SLICE_BYTES; done++) {
-        ok = release_content(tx, loose.at[done].sha256, error);
+        ok = delete_loose_file(tx, &loose.at[done], error);
         bytes += MIN(MAX(loose.at[done].size, 0), SLICE_BYTES);
     }
     *more = done < loose.count || loose.count == SLICE_ROWS;

@@ -93,7 +93,7 @@ class ContentsTest(MergeTest):
             database.execute(
                 self.daemon, "INSERT INTO contents VALUES (?, 1 << 30, x'00')", str(number)
             )
-            loose = "INSERT INTO result_files VALUES (NULL, 0, 'large', 1 << 30, ?, 0, 0)"
+            loose = "INSERT INTO result_files VALUES (NULL, NULL, 0, 'large', 1 << 30, ?, 0, 0)"
             database.execute(self.daemon, loose, str(number))
         self.daemon.client("build", "remove", "b")
         self.assertEqual(self.stored(), set())

@@ -263,9 +263,12 @@ enum {
     APPLICATION_ID = 0x46507266, /* "FPrf" */
     PAGE_BYTES = 16384,
     LONG_LOG_PAGES = (32 << 20) / PAGE_BYTES,
+    SHRINK_PAGES = 512, /* at a time, as in the statement below */
     BUSY_MILLISECONDS = 5000,
     CHECKPOINT_PATIENCE_MILLISECONDS = 100,
 };
+
+static const char shrink_statement[] = "PRAGMA incremental_vacuum(512)";
 
 /* On an old file these would change nothing, but still write: a full disk would prevent a start. */
 static const char new_file_settings[] = "PRAGMA page_size = 16384;"
@@ -306,6 +309,7 @@ static bool read_version(struct tx *tx, int64_t *version, struct error *error)
     return true;
 }
 
+/* Freed pages are not zeroed here, so a migration that moves names adds a row to stale_names. */
 static bool migrate(struct tx *tx, int64_t version, struct error *error)
 {
     char mark[96];
@@ -454,6 +458,14 @@ static bool begin(struct tx *tx, enum tx_scope scope, struct error *error)
 
 static bool commit(struct tx *tx, struct error *error)
 {
+    struct sqlite *sqlite = sqlite_of(tx);
+    bool shrinks = sqlite->shrinks_at_commit;
+
+    /* Last, or a page that it moves away could be reused with the rows that it had. */
+    sqlite->shrinks_at_commit = false;
+    if (shrinks && !sql_run(tx, SQL(shrink_statement), error)) {
+        return false;
+    }
     return sql_run(tx, SQL("COMMIT"), error);
 }
 
@@ -466,6 +478,7 @@ static void roll_back(struct tx *tx)
 {
     struct error ignored;
 
+    sqlite_of(tx)->shrinks_at_commit = false;
     if (in_transaction(tx)) {
         sql_run(tx, SQL("ROLLBACK"), &ignored);
     }
@@ -549,12 +562,12 @@ static bool compact(struct tx *tx, bool *more, struct error *error)
     if (stale && !erase_stale_names(tx, error)) {
         return false;
     }
-    if (!sql_run(tx, SQL("PRAGMA incremental_vacuum(512)"), error)) {
+    if (!sql_integer(tx, SQL("PRAGMA freelist_count"), &free_pages, error)) {
         return false;
     }
-    bool ok = sql_integer(tx, SQL("PRAGMA freelist_count"), &free_pages, error);
-    *more = free_pages > 0;
-    return ok;
+    sqlite_of(tx)->shrinks_at_commit = true;
+    *more = free_pages > SHRINK_PAGES;
+    return true;
 }
 
 static bool check_with(struct tx *tx, struct arena *arena, struct error *error)

@@ -22,6 +22,7 @@ struct sqlite {
     int log_pages;
     int checkpointed_pages;
     bool zeroes_freed_pages;
+    bool shrinks_at_commit;
 };
 
 static inline struct sqlite *sqlite_of(struct tx *tx)
