@@ -26,8 +26,13 @@ client_fleetprof_agent_SOURCES = \
 AGENT_LIB_FILES = \
 	lib/api/agent_plan.c \
 	lib/archive/inflater.c \
+	lib/art/bit_string.c \
 	lib/art/bitmap.c \
+	lib/art/call_code.c \
+	lib/art/index_set.c \
 	lib/art/items.c \
+	lib/art/method_bits.c \
+	lib/art/old_sample.c \
 	lib/art/profile.c \
 	lib/art/profile_read.c \
 	lib/art/profile_write.c \

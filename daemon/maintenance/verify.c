@@ -173,6 +173,10 @@ static bool check_tallies(struct stream_check *check, struct error *error)
 {
     struct tally_batch stored = {.kind = check->batch.kind};
     bool ok = fold_in_memory(check->tx, check->stream->id, NULL, &stored, error);
+
+    if (ok) {
+        ok = tally_batch_renew(&stored, error);
+    }
     size_t count = MAX(stored.tallies.count, check->batch.tallies.count);
     const char *example = NULL;
     size_t wrong = 0;

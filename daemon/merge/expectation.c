@@ -46,7 +46,7 @@ static uint32_t sum_samples(const struct inputs *inputs, const struct merge_coun
         if (kind->names_package && kind->names_package(inputs->options, package->name)) {
             crc = add_text(crc, package->name);
         }
-        sum += libdeflate_crc32(crc, column->tally.data, column->tally.size);
+        sum += stream_kind_crc(kind, crc, buffer_span(&column->tally));
     }
     return sum;
 }

@@ -60,10 +60,23 @@ const struct stream_kind *stream_kind_for(bool boot_image_merge, const char *for
     return by_switch;
 }
 
+uint32_t stream_kind_crc(const struct stream_kind *kind, uint32_t crc, struct span blob)
+{
+    struct buffer renewed = {0};
+    struct error ignored;
+
+    if (kind->renew && kind->renew(blob, &renewed, &ignored) && renewed.size > 0) {
+        blob = buffer_span(&renewed);
+    }
+    crc = libdeflate_crc32(crc, blob.data, blob.size);
+    buffer_fini(&renewed);
+    return crc;
+}
+
 struct sample_size stream_kind_measure(const struct stream_kind *kind, struct span sample)
 {
     struct sample_size size = kind->measure(sample);
 
-    size.crc = libdeflate_crc32(0, sample.data, sample.size);
+    size.crc = stream_kind_crc(kind, 0, sample);
     return size;
 }

@@ -84,6 +84,11 @@ struct stream_kind {
                  struct buffer *tally, struct error *error);
     /* Gives a sample's votes, items and weight. For a damaged one, any figures will do. */
     struct sample_size (*measure)(struct span sample);
+    /*
+     * Equal samples have equal bytes, and so have equal tallies, within one encoding. If a kind has
+     * had another, this appends a blob of that in today's, and nothing for any other blob.
+     */
+    bool (*renew)(struct span blob, struct buffer *renewed, struct error *error);
     /* An upload that would make a sample larger is refused. Zeros set no such limit. */
     struct sample_size largest_sample;
     /* A device whose samples are no larger than this is not counted as a device. */
@@ -157,6 +162,11 @@ extern const struct stream_kind *const stream_kinds[];
 const struct stream_kind *stream_kind_find(const char *name);
 /* For a name from the store. One that this release does not know is ERROR_CORRUPT. */
 bool stream_kind_named(const char *name, const struct stream_kind **kind, struct error *error);
+/*
+ * Continues a CRC with a sample or a tally, in today's encoding. One that cannot be renewed, for
+ * damage or for lack of memory, goes in as it is. Equal blobs may then seem to differ.
+ */
+uint32_t stream_kind_crc(const struct stream_kind *kind, uint32_t crc, struct span blob);
 /* Calls the kind's measure(), and adds the CRC. */
 struct sample_size stream_kind_measure(const struct stream_kind *kind, struct span sample);
 /* The kind that a request asks for. `format` may be NULL, or a version of ART's. */

@@ -101,6 +101,23 @@ bool tally_batch_apply(struct tally_batch *batch, struct error *error)
     return true;
 }
 
+bool tally_batch_renew(struct tally_batch *batch, struct error *error)
+{
+    for (size_t i = 0; batch->kind->renew && i < batch->tallies.count; i++) {
+        struct batch_tally *entry = &batch->tallies.at[i];
+        assert(entry->waiting.count == 0);
+        batch->sum.size = 0;
+        if (entry->tally.size > 0 &&
+            !batch->kind->renew(buffer_span(&entry->tally), &batch->sum, error)) {
+            return false;
+        }
+        if (batch->sum.size > 0 && !set_tally(batch, entry, buffer_span(&batch->sum), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t number)
 {
     if (number >= batch->tallies.count || batch->tallies.at[number].samples <= 0) {

@@ -38,6 +38,9 @@ bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, s
 /* Brings every tally up to date. */
 bool tally_batch_apply(struct tally_batch *batch, struct error *error);
 
+/* After that: gives every tally today's encoding, so that equal ones have equal bytes. */
+bool tally_batch_renew(struct tally_batch *batch, struct error *error);
+
 /* Returns NULL unless the tally has samples. */
 const struct batch_tally *tally_batch_find(const struct tally_batch *batch, size_t number);
 

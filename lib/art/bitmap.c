@@ -1,28 +1,15 @@
 /*
  * Bitmaps are most of a boot profile, and about one bit in fifty is set, at places that no branch
- * predictor can guess. So they are read a block at a time, in loops with hardly a branch on the
- * data: align each flag's words, find those with any bit set, then list the bits with their flags.
+ * predictor can guess. So they are read in loops with hardly a branch on the data. The first finds
+ * the words in which any flag has a bit. Then each flag's bits are gathered from just those words.
  */
 #include "art/bitmap.h"
 
 #include <assert.h>
 
-#include "base/cpu.h"
-
 enum {
-    WORD_BITS = 64,
     BLOCK_WORDS = 64,
     BLOCK_BITS = BLOCK_WORDS * WORD_BITS,
-    /* Flags looked up together. Hot, startup, post-startup and a word size are the usual ones. */
-    BATCH = 4,
-};
-
-/* The bits of 4,096 methods. A plane is one flag's share of them. */
-struct bitmap_block {
-    uint32_t first_method;
-    size_t planes;
-    uint32_t flags[METHOD_FLAG_COUNT];
-    uint64_t words[METHOD_FLAG_COUNT][BLOCK_WORDS];
 };
 
 static uint32_t stored_flags(struct bitmaps shape)
@@ -42,19 +29,23 @@ static uint64_t word_at(const uint8_t *bytes)
     return word;
 }
 
-/* Reads one byte more than a block has. Returns whether any bit is set. */
-static bool align_words(const uint8_t *restrict bytes, unsigned shift, uint64_t *restrict words)
+/* The word that starts `shift` bits into the first of nine bytes. */
+static uint64_t shifted_word_at(const uint8_t *bytes, unsigned shift)
 {
-    uint64_t any = 0;
-    for (size_t i = 0; i < BLOCK_WORDS; i++) {
-        words[i] = word_at(bytes + 8 * i) >> shift | word_at(bytes + 8 * i + 1) << (8 - shift);
-        any |= words[i];
-    }
-    return any != 0;
+    return word_at(bytes) >> shift | word_at(bytes + 1) << (8 - shift);
 }
 
-/* As align_words(), for a plane's last block, which has only `bits`. */
-static bool align_last_words(const uint8_t *bytes, unsigned shift, size_t bits, uint64_t *words)
+/* Reads one byte more than a block has. */
+static void add_words(const uint8_t *restrict bytes, unsigned shift, uint64_t *restrict words)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BLOCK_WORDS; i++) {
+        words[i] |= shifted_word_at(bytes + 8 * i, shift);
+    }
+}
+
+/* As add_words(), for a bitmap's last block, which has only `bits`. */
+static void add_last_words(const uint8_t *bytes, unsigned shift, size_t bits, uint64_t *words)
 {
     uint8_t padded[BLOCK_BITS / 8 + 1] = {0};
     size_t whole = (shift + bits) / 8;
@@ -64,170 +55,146 @@ static bool align_last_words(const uint8_t *bytes, unsigned shift, size_t bits, 
     if (rest > 0) {
         padded[whole] = bytes[whole] & ((1U << rest) - 1);
     }
-    return align_words(padded, shift, words);
+    add_words(padded, shift, words);
 }
 
-/* Starts the block with those flags that any of its methods has. */
-static void load_block(struct bitmap_block *block, struct bitmaps shape, const uint8_t *bytes)
+/* Adds the methods from `first` on that any of the bitmaps has. */
+static void add_block(struct bitmaps shape, const uint8_t *bytes, size_t first, uint64_t *words)
 {
-    size_t left = shape.method_ids - block->first_method;
-    uint64_t bit = block->first_method;
+    size_t left = shape.method_ids - first;
+    uint64_t bit = first;
 
-    block->planes = 0;
     for (uint32_t flags = stored_flags(shape); flags; flags &= flags - 1) {
-        uint64_t *words = block->words[block->planes];
-        bool has_bits;
         if (left >= BLOCK_BITS + 8) {
-            has_bits = align_words(bytes + bit / 8, bit % 8, words);
+            add_words(bytes + bit / 8, bit % 8, words);
         } else {
-            has_bits = align_last_words(bytes + bit / 8, bit % 8, MIN(left, BLOCK_BITS), words);
-        }
-        if (has_bits) {
-            block->flags[block->planes++] = flags & -flags;
+            add_last_words(bytes + bit / 8, bit % 8, MIN(left, BLOCK_BITS), words);
         }
         bit += shape.method_ids;
     }
 }
 
-/* The words where any plane has a bit, and their places. A zero word follows the last. */
-struct live_words {
-    uint64_t words[BLOCK_WORDS + 1];
-    uint32_t places[BLOCK_WORDS + 1];
+/* The hot methods as one more bitmap, in whole blocks, and then a spare word. */
+struct hot_bitmap {
+    size_t count;
+    uint64_t words[HOT_METHOD_LIMIT / WORD_BITS + 1];
 };
 
-static void find_live_words(const struct bitmap_block *block, struct live_words *live)
-{
-    uint64_t any[BLOCK_WORDS] = {0};
-    size_t count = 0;
-
-    for (size_t plane = 0; plane < block->planes; plane += BATCH) {
-        const uint64_t(*words)[BLOCK_WORDS] = &block->words[plane];
-        for (size_t i = 0; i < BLOCK_WORDS; i++) {
-            any[i] |= words[0][i] | words[1][i] | words[2][i] | words[3][i];
-        }
-    }
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < BLOCK_WORDS; i++) {
-        live->words[count] = any[i];
-        live->places[count] = i;
-        count += any[i] != 0;
-    }
-    live->words[count] = 0;
-}
-
-/* The flags for each combination of a batch's bits. */
-static void make_palette(const uint32_t *flags, uint32_t palette[1 << BATCH])
-{
-    palette[0] = 0;
-#pragma GCC unroll 16
-    for (unsigned bits = 1; bits < 1 << BATCH; bits++) {
-        palette[bits] = palette[bits & (bits - 1)] | flags[__builtin_ctz(bits)];
-    }
-}
-
-static inline size_t batch_bits(const uint64_t (*words)[BLOCK_WORDS], size_t place, unsigned bit)
-{
-    return (words[0][place] >> bit & 1) + 2 * (words[1][place] >> bit & 1) +
-           4 * ((words[2][place] >> bit & 1) + 2 * (words[3][place] >> bit & 1));
-}
-
-static struct method *list_methods(struct bitmap_block *block, struct method *restrict out)
-{
-    struct method *first = out;
-    struct live_words live;
-    uint32_t palette[1 << BATCH];
-
-    for (; block->planes % BATCH != 0; block->planes++) {
-        memset(block->words[block->planes], 0, sizeof *block->words);
-        block->flags[block->planes] = 0;
-    }
-    const struct bitmap_block *full = block;
-    find_live_words(full, &live);
-    make_palette(full->flags, palette);
-    /* Each round lists one method. Masks, not a branch, move on when a word is used up. */
-    for (uint64_t at = 0, word = live.words[0]; word != 0;) {
-        uint32_t place = live.places[at];
-        unsigned bit = (unsigned)__builtin_ctzll(word);
-        uint64_t next = live.words[at + 1];
-        *out++ = (struct method){full->first_method + place * WORD_BITS + bit,
-                                 palette[batch_bits(full->words, place, bit)]};
-        word &= word - 1;
-        uint64_t used_up = -(uint64_t)(word == 0);
-        word |= next & used_up;
-        at -= used_up;
-    }
-    for (size_t plane = BATCH; plane < full->planes; plane += BATCH) {
-        make_palette(&full->flags[plane], palette);
-        for (struct method *method = first; method < out; method++) {
-            size_t place = method->index / WORD_BITS % BLOCK_WORDS;
-            method->flags |=
-                palette[batch_bits(&full->words[plane], place, method->index % WORD_BITS)];
-        }
-    }
-    return out;
-}
-
 /* The methods are in order, so a word is built up in a register and never read back. */
-static void mark_hot(const struct items *items, size_t first, uint64_t *restrict words)
+static void mark_hot(const struct method *methods, size_t count, struct hot_bitmap *hot)
 {
     uint64_t word = 0;
     uint32_t place = 0;
 
-    for (size_t i = first; i < items->methods.count; i++) {
-        uint32_t index = items->methods.at[i].index;
+    hot->count = count > 0 ? (methods[count - 1].index / BLOCK_BITS + 1) * BLOCK_WORDS : 0;
+    vec_zero(hot->words, hot->count + 1, sizeof *hot->words);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = methods[i].index;
         word = (word & -(uint64_t)(index / WORD_BITS == place)) | UINT64_C(1) << index % WORD_BITS;
         place = index / WORD_BITS;
-        words[place] = word;
+        hot->words[place] = word;
     }
 }
 
-static bool read_blocks(struct bitmaps shape, const uint8_t *bytes, struct items *items,
-                        size_t first_hot, struct error *error)
+static bool find_methods(struct bitmaps shape, const uint8_t *bytes, const struct hot_bitmap *hot,
+                         struct index_set *set, struct error *error)
 {
-    uint64_t hot[HOT_METHOD_LIMIT / WORD_BITS];
-    size_t hot_blocks = 0;
-    struct bitmap_block block;
+    size_t size = 0;
 
-    if (bitmaps_size(shape) == 0) {
-        return true;
+    /* One more block's words are written before they turn out to be past the limit. */
+    if (!index_set_reserve(set, MIN(shape.method_ids, METHOD_LIMIT) / WORD_BITS + BLOCK_WORDS)) {
+        return error_no_memory(error);
     }
-    if (items->methods.count > first_hot) {
-        hot_blocks = (MIN(shape.method_ids, HOT_METHOD_LIMIT) + BLOCK_BITS - 1) / BLOCK_BITS;
-        memset(hot, 0, hot_blocks * sizeof *block.words);
-    }
-    /* The hot methods become one more plane, so that all methods come out in order. */
-    mark_hot(items, first_hot, hot);
-    items->methods.count = first_hot;
-
-    for (uint64_t number = 0; number * BLOCK_BITS < shape.method_ids; number++) {
-        block.first_method = (uint32_t)(number * BLOCK_BITS);
-        load_block(&block, shape, bytes);
-        if (number < hot_blocks) {
-            memcpy(block.words[block.planes], hot + number * BLOCK_WORDS, sizeof *block.words);
-            block.flags[block.planes++] = METHOD_HOT;
+    struct index_word *out = set->words.at;
+    for (size_t first = 0; first < shape.method_ids; first += BLOCK_BITS) {
+        uint32_t place = (uint32_t)(first / WORD_BITS);
+        const struct index_word *before = out;
+        uint64_t words[BLOCK_WORDS];
+        if (place < hot->count) {
+            memcpy(words, hot->words + place, sizeof words);
+        } else {
+            memset(words, 0, sizeof words);
         }
-        if (block.planes == 0) {
-            continue;
+        add_block(shape, bytes, first, words);
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < BLOCK_WORDS; i++) {
+            *out = (struct index_word){words[i], place + i};
+            out += words[i] != 0;
         }
-        if (block.first_method >= METHOD_LIMIT) {
+        if (first >= METHOD_LIMIT && out > before) {
             return error_set(error, ERROR_TOO_LARGE,
                              "a method past the limit of %d in one dex file has a flag",
                              METHOD_LIMIT);
         }
-        size_t most = MIN(shape.method_ids - block.first_method, BLOCK_BITS);
-        if (!vec_reserve(&items->methods, items->methods.count + most)) {
-            return error_no_memory(error);
-        }
-        struct method *end = list_methods(&block, items->methods.at + items->methods.count);
-        items->methods.count = (size_t)(end - items->methods.at);
+    }
+    for (const struct index_word *word = set->words.at; word < out; word++) {
+        size += word_ones(word->bits);
+    }
+    index_set_end(set, out, size);
+    return true;
+}
+
+/* Takes the set's bits of the bitmap that starts at `first_bit`. They are zero past the bytes. */
+static bool gather_plane(bool natively, const struct index_set *set, struct span bytes,
+                         uint64_t first_bit, struct bit_string *plane)
+{
+    const struct index_word *word = set->words.at;
+    unsigned shift = first_bit % 8;
+    struct cursor bitmap = cursor_from(bytes, first_bit / 8);
+    size_t whole_words = (cursor_left(&bitmap) - 1) / 8;
+
+    if (!bit_string_zero(plane, set->size)) {
+        return false;
+    }
+    uint64_t *out = plane->words.at;
+    size_t position = 0;
+    for (; word->bits && word->place < whole_words; word++) {
+        uint64_t bits = shifted_word_at(bitmap.at + (size_t)word->place * 8, shift);
+        uint64_t members = word->bits;
+        bits_write(out, position, word_gather(bits, members, natively));
+        position += word_ones(members);
+    }
+    if (word->bits && word->place == whole_words) {
+        cursor_take(&bitmap, whole_words * 8);
+        uint64_t bits = cursor_integer(&bitmap, cursor_left(&bitmap)) >> shift;
+        bits_write(out, position, word_gather(bits, word->bits, natively));
     }
     return true;
 }
 
-CPU_DISPATCH(bitmaps_read, read_blocks,
-             (struct bitmaps shape, const uint8_t *bytes, struct items *items, size_t first_hot,
-              struct error *error),
-             (shape, bytes, items, first_hot, error))
+static bool read_bitmaps(bool natively, struct bitmaps shape, const uint8_t *bytes,
+                         const struct method *hot_methods, size_t hot_count,
+                         struct method_bits *set, struct error *error)
+{
+    struct span stored = {bytes, bitmaps_size(shape)};
+    struct hot_bitmap hot;
+    uint64_t first_bit = 0;
+
+    assert(stored.size > 0);
+    method_bits_clear(set);
+    mark_hot(hot_methods, hot_count, &hot);
+    if (!find_methods(shape, bytes, &hot, &set->indexes, error)) {
+        return false;
+    }
+    struct span hot_bytes = {(const uint8_t *)hot.words, (hot.count + 1) * sizeof *hot.words};
+    if (!gather_plane(natively, &set->indexes, hot_bytes, 0, &set->planes[HOT_PLANE])) {
+        return error_no_memory(error);
+    }
+    for (uint32_t flags = stored_flags(shape); flags; flags &= flags - 1) {
+        if (!gather_plane(natively, &set->indexes, stored, first_bit,
+                          &set->planes[__builtin_ctz(flags)])) {
+            return error_no_memory(error);
+        }
+        first_bit += shape.method_ids;
+    }
+    set->flags = shape.flags | METHOD_HOT;
+    return true;
+}
+
+CPU_DISPATCH_GATHERING(bitmaps_read, read_bitmaps,
+                       (struct bitmaps shape, const uint8_t *bytes, const struct method *hot,
+                        size_t hot_count, struct method_bits *set, struct error *error),
+                       shape, bytes, hot, hot_count, set, error)
 
 void bitmaps_write(struct bitmaps shape, const struct items *items, struct buffer *out)
 {

@@ -5,8 +5,7 @@
 #ifndef FLEETPROF_ART_BITMAP_H
 #define FLEETPROF_ART_BITMAP_H
 
-#include "art/items.h"
-#include "base/buffer.h"
+#include "art/method_bits.h"
 
 struct bitmaps {
     uint32_t flags;      /* hot is ignored */
@@ -17,11 +16,11 @@ struct bitmaps {
 uint64_t bitmaps_size(struct bitmaps shape);
 
 /*
- * Adds the methods in `bytes` to `items`. Its methods from `first_hot` on must be sorted, hot and
- * nothing else; they are merged with the new ones. ERROR_TOO_LARGE for a flag past METHOD_LIMIT.
+ * Replaces `set` with the methods in `bytes` and the `hot` ones, which are sorted and below
+ * `shape.method_ids`. ERROR_TOO_LARGE for a flag past METHOD_LIMIT.
  */
-bool bitmaps_read(struct bitmaps shape, const uint8_t *bytes, struct items *items, size_t first_hot,
-                  struct error *error);
+bool bitmaps_read(struct bitmaps shape, const uint8_t *bytes, const struct method *hot,
+                  size_t hot_count, struct method_bits *set, struct error *error);
 
 /* Every method's index must be below `shape.method_ids`. */
 void bitmaps_write(struct bitmaps shape, const struct items *items, struct buffer *out);

@@ -152,13 +152,20 @@ bool facts_sort(struct facts *facts)
     return true;
 }
 
+static bool facts_rise(const struct facts *facts)
+{
+    size_t rises = 0;
+
+#pragma GCC unroll 8
+    for (size_t i = 1; i < facts->count; i++) {
+        rises += facts->at[i - 1] < facts->at[i];
+    }
+    return rises + 1 >= facts->count;
+}
+
 bool facts_normalize(struct facts *facts, struct error *error)
 {
-    size_t sorted = 1;
-    while (sorted < facts->count && facts->at[sorted - 1] < facts->at[sorted]) {
-        sorted++;
-    }
-    if (sorted >= facts->count) {
+    if (facts_rise(facts)) {
         return true;
     }
     if (!facts_sort(facts)) {

@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "art/method_bits.h"
 #include "base/utf8.h"
 
 bool profile_load(const struct profile *profile, size_t group, struct items *items,
@@ -11,6 +12,24 @@ bool profile_load(const struct profile *profile, size_t group, struct items *ite
     assert(group < profile->groups.count);
     items_clear(items);
     return profile->load(profile->source, group, items, error);
+}
+
+bool profile_load_bits(const struct profile *profile, size_t group, struct items *items,
+                       struct method_bits *set, struct error *error)
+{
+    assert(group < profile->groups.count);
+    items_clear(items);
+    method_bits_clear(set);
+    bool ok = profile->load_bits ? profile->load_bits(profile->source, group, items, set, error)
+                                 : profile->load(profile->source, group, items, error);
+    if (!ok) {
+        return false;
+    }
+    if (items->methods.count > 0 && !method_bits_from_items(set, items)) {
+        return error_no_memory(error);
+    }
+    items->methods.count = 0;
+    return true;
 }
 
 void profile_fini(struct profile *profile)

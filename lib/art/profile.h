@@ -13,6 +13,8 @@
 #include "dex/dex_id.h"
 #include "dex/key.h"
 
+struct method_bits;
+
 struct group {
     const char *key; /* "framework.jar!classes2.dex:com.android.systemui" */
     struct dex_id dex;
@@ -25,6 +27,9 @@ struct profile {
 
     /* Fills the empty `items` in normal form. Their names live as long as the profile. */
     bool (*load)(void *source, size_t group, struct items *items, struct error *error);
+    /* The same, but it may put all of the methods into the empty `set` instead. May be NULL. */
+    bool (*load_bits)(void *source, size_t group, struct items *items, struct method_bits *set,
+                      struct error *error);
     void (*release)(void *source); /* may be NULL */
     void *source;
 };
@@ -32,6 +37,9 @@ struct profile {
 /* Replaces `items` with a group's. Groups may be loaded in any order, and again. */
 bool profile_load(const struct profile *profile, size_t group, struct items *items,
                   struct error *error);
+/* The same, but with the methods in `set`. That is quicker, if the source has them as bitmaps. */
+bool profile_load_bits(const struct profile *profile, size_t group, struct items *items,
+                       struct method_bits *set, struct error *error);
 /* Also safe on a zeroed profile. */
 void profile_fini(struct profile *profile);
 

@@ -37,6 +37,7 @@ static void reader_fini(void *source)
     vec_free(&reader->groups);
     vec_free(&reader->records);
     vec_free(&reader->descriptors);
+    method_bits_fini(&reader->methods);
     arena_fini(&reader->foreign_names);
     arena_fini(&reader->arena);
 }
@@ -249,6 +250,7 @@ bool reader_add_record(struct profile_reader *reader, size_t listed, struct grou
         reader->records.at[source->last_record].next = number;
     }
     source->last_record = number;
+    source->method_records += record.type == SECTION_METHODS;
     return true;
 }
 
@@ -490,12 +492,17 @@ static bool publish_groups(struct profile *profile, struct profile_reader *reade
     return true;
 }
 
+static bool list_group(void *source, size_t group, struct items *items, struct error *error)
+{
+    return read_group(source, group, items, NULL, error);
+}
+
 bool profile_read(struct profile *profile, struct span file, const char *package,
                   const struct profile_limits *limits, struct error *error)
 {
     struct cursor rest = cursor_over(file);
 
-    *profile = (struct profile){.load = read_group};
+    *profile = (struct profile){.load = list_group, .load_bits = read_group};
     if (file.size == 0) {
         return true;
     }

@@ -20,8 +20,10 @@ struct group_load {
     struct items *items;
     struct error *error;
     size_t items_allowed;   /* what is left of the profile's limit */
-    size_t spent_elsewhere; /* on names, and on repeats that have been dropped */
+    size_t spent_elsewhere; /* on names, on a set that is kept, and on repeats that were dropped */
     bool has_codes;
+    struct method_bits *set; /* for the methods of a record with bitmaps */
+    bool keeps_set;          /* they are all of the group's, and stay there */
 
     /* The record being read. */
     const struct file_region *region;
@@ -422,7 +424,8 @@ static bool read_hot_methods(struct group_load *load)
 static bool read_methods(struct group_load *load, uint32_t flags, const uint8_t *bitmaps)
 {
     struct bitmaps shape = {flags, (uint32_t)load->source->group.dex.method_ids};
-    size_t first = load->items->methods.count;
+    struct items *items = load->items;
+    size_t first = items->methods.count;
 
     if (!read_hot_methods(load)) {
         return false;
@@ -430,8 +433,21 @@ static bool read_methods(struct group_load *load, uint32_t flags, const uint8_t 
     if (!load_check_spent(load)) {
         return false;
     }
-    if (!bitmaps_read(shape, bitmaps, load->items, first, load->error)) {
+    if (bitmaps_size(shape) == 0) {
+        return true;
+    }
+    size_t hot_count = items->methods.count - first;
+    const struct method *hot = hot_count > 0 ? &items->methods.at[first] : NULL;
+    if (!bitmaps_read(shape, bitmaps, hot, hot_count, load->set, load->error)) {
         return error_at(load->error, load->region, bitmaps);
+    }
+    items->methods.count = first;
+    if (load->keeps_set) {
+        load->spent_elsewhere += load->set->indexes.size;
+        return true;
+    }
+    if (!method_bits_to_items(load->set, items)) {
+        return error_no_memory(load->error);
     }
     return true;
 }
@@ -557,7 +573,6 @@ static bool read_records(struct group_load *load)
 {
     const struct profile_reader *reader = load->reader;
     size_t next = load->source->first_record;
-    size_t method_records = 0;
 
     for (size_t left = load->source->records; left > 0; left--) {
         const struct group_record *record = &reader->records.at[next];
@@ -567,11 +582,10 @@ static bool read_records(struct group_load *load)
         if (!load_check_spent(load)) {
             return false;
         }
-        method_records += record->type == SECTION_METHODS;
         next = record->next;
     }
     /* One record with deltas gives its methods in order. */
-    if (!drop_repeats(load, method_records <= 1 && reader->version->is_packed)) {
+    if (!drop_repeats(load, load->source->method_records <= 1 && reader->version->is_packed)) {
         return false;
     }
     if (!load->has_codes) {
@@ -580,7 +594,8 @@ static bool read_records(struct group_load *load)
     return reader->version->has_sections ? name_descriptors(load) : name_foreign_types(load);
 }
 
-bool read_group(void *source, size_t group, struct items *items, struct error *error)
+bool read_group(void *source, size_t group, struct items *items, struct method_bits *set,
+                struct error *error)
 {
     struct profile_reader *reader = source;
     struct group_load load = {.reader = reader,
@@ -589,6 +604,8 @@ bool read_group(void *source, size_t group, struct items *items, struct error *e
                               .items = items,
                               .error = error};
 
+    load.keeps_set = set && load.source->method_records == 1;
+    load.set = load.keeps_set ? set : &reader->methods;
     /* A group counts against the profile's limit once, however often it is loaded. */
     load.items_allowed = load.source->counted ? SIZE_MAX : reader->items_left;
     vec_zero(reader->used_ranks, (reader->descriptors.count + 63) / 64, sizeof(uint64_t));

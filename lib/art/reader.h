@@ -8,6 +8,7 @@
 
 #include "archive/inflater.h"
 #include "art/layout.h"
+#include "art/method_bits.h"
 #include "art/profile_read.h"
 #include "base/cursor.h"
 
@@ -40,6 +41,7 @@ struct group_record {
 struct group_source {
     struct group group;
     size_t records;
+    size_t method_records; /* among those */
     size_t first_record;
     size_t last_record;
     bool counted;                 /* against the limit on items */
@@ -64,6 +66,7 @@ struct profile_reader {
     uint32_t *rank_of;          /* each descriptor's place among those, by its number in the file */
     uint64_t *used_ranks;       /* scratch for a load: a bit for each rank */
     uint32_t *type_of_rank;     /* scratch for a load: the type that each used rank gets */
+    struct method_bits methods; /* scratch for a load */
 };
 
 /* These put a place before the message, and return false. `at` is in the region's last view. */
@@ -101,7 +104,8 @@ bool reader_add_record(struct profile_reader *reader, size_t listed, struct grou
 bool read_sections(struct profile_reader *reader, const struct file_region *file,
                    struct cursor rest, struct error *error);
 
-/* The profile's `load`: checks and decodes a group's records. `source` is the reader. */
-bool read_group(void *source, size_t group, struct items *items, struct error *error);
+/* The profile's `load_bits`: checks and decodes a group's records. `set` may be NULL. */
+bool read_group(void *source, size_t group, struct items *items, struct method_bits *set,
+                struct error *error);
 
 #endif

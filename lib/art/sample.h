@@ -1,16 +1,15 @@
 /*
  * Encodes, decodes and unites samples, the compact blobs in which the store and the agent keep a
- * device's items. Equal items give equal bytes. Any thread, but one at a time for a uniter.
+ * device's items. Any thread, but one at a time for a struct sample or a uniter.
+ *
+ * Equal items are encoded as equal bytes. But stored blobs may have an older encoding, which is
+ * read everywhere and written nowhere. To compare stored bytes, use sample_renew() first.
  */
 #ifndef FLEETPROF_ART_SAMPLE_H
 #define FLEETPROF_ART_SAMPLE_H
 
 #include "api/sample_size.h"
-#include "art/items.h"
-#include "base/cursor.h"
-
-/* In what an upload added to a sample: the method gained these flags, but has voted before. */
-#define METHOD_VOTED (UINT32_C(1) << 31)
+#include "art/call_code.h"
 
 /* Appends sorted items. */
 bool sample_encode(const struct items *items, struct buffer *out, struct error *error);
@@ -28,12 +27,31 @@ bool sample_names(struct span blob, struct strings *names, struct error *error);
 /* The votes are its methods and classes. */
 struct sample_size sample_measure(struct span blob);
 
+/* Appends an old blob in today's encoding, with all that follows its sample. Nothing for others. */
+bool sample_renew(struct span blob, struct buffer *out, struct error *error);
+
+/*
+ * For those who go through many samples: one whose methods stay in bits, and whose memory is reused
+ * for the next. Starts zeroed.
+ */
+struct sample {
+    struct method_bits methods;
+    struct items items; /* the rest. Its list of methods is not read, and is left empty */
+    struct call_coder coder;
+};
+
+void sample_fini(struct sample *sample);
+/* As sample_encode() and sample_read(). */
+bool sample_put(struct sample *sample, struct buffer *out, struct error *error);
+bool sample_get(struct cursor *blob, struct sample *sample, struct error *error);
+
 /* Memory that is reused from one call to the next. Starts zeroed. */
 struct uniter {
-    struct items old;
-    struct items more;
-    struct items united;
-    struct items added;
+    struct sample old;
+    struct sample more;
+    struct sample united;
+    struct sample added;
+    struct method_union methods;
 };
 
 void uniter_fini(struct uniter *uniter);

@@ -89,6 +89,9 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 /* Unsigned LEB128. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
+    if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, 1)) {
+        return *cursor->at++;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;
@@ -99,6 +102,17 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     }
     cursor_fail(cursor);
     return 0;
+}
+
+/* One that is larger is an overrun too. So is any that needs more than 32 bits. */
+static inline uint32_t cursor_varint_up_to(struct cursor *cursor, size_t most)
+{
+    uint64_t value = cursor_varint(cursor);
+    if (value > most || value > UINT32_MAX) {
+        cursor_fail(cursor);
+        return 0;
+    }
+    return (uint32_t)value;
 }
 
 /* A NUL-terminated string, in place; "" on overrun. */

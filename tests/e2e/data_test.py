@@ -89,7 +89,7 @@ class RemovalTest(DataTest):
         before = self.settled_size()
         other_jars, _ = self.simulate("--release=2", "--jars-only", "--methods=20000")
         daemon.client("build", "add", "old", *other_jars, *self.jars[:1])
-        self.send(daemon, range(40), "old")
+        self.send(daemon, range(70), "old")
         daemon.client("merge", "--build=old", "--boot-image-merge", "--min-matched-percent=0")
         self.assertGreater(self.settled_size(), (1 if daemon.url else 1.5) * before)
 
@@ -214,7 +214,7 @@ class BackupTest(DataTest):
     def test_a_restored_database_still_gives_space_back(self):
         self.start()
         empty = self.settled_size()
-        self.send(self.daemon, range(80))
+        self.send(self.daemon, range(150))
         tool("backup", "--data-dir", self.daemon.place, "--out=file:copy", cwd=self.folder)
         self.daemon = self.new_daemon("restored")
         tool("restore", "--data-dir", self.daemon.place, "file:copy", cwd=self.folder)

@@ -34,6 +34,20 @@ static void check_normal(const struct items *items)
     }
 }
 
+/* The way that an upload takes. `listed` is the group's sample, made from its list of methods. */
+static void check_bits(const struct profile *profile, size_t group, struct span listed)
+{
+    struct sample sample = {0};
+    struct buffer direct = {0};
+    struct error error;
+
+    REQUIRE(profile_load_bits(profile, group, &sample.items, &sample.methods, &error));
+    REQUIRE(sample_put(&sample, &direct, &error));
+    REQUIRE(span_equal(buffer_span(&direct), listed));
+    sample_fini(&sample);
+    buffer_fini(&direct);
+}
+
 /* Appends every group's items to `content`. */
 static enum error_code read_all(struct profile *profile, struct span file,
                                 struct profile_limits limits, struct buffer *content)
@@ -46,7 +60,12 @@ static enum error_code read_all(struct profile *profile, struct span file,
         ok = profile_load(profile, i, &items, &error);
         if (ok) {
             check_normal(&items);
+            size_t before = content->size;
             REQUIRE(sample_encode(&items, content, &error));
+            if (!limits.held_bytes) {
+                check_bits(profile, i,
+                           (struct span){content->data + before, content->size - before});
+            }
         }
     }
     REQUIRE(ok || error.code == ERROR_BAD_FILE || error.code == ERROR_TOO_LARGE);

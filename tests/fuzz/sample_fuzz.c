@@ -1,4 +1,7 @@
-/* A damaged sample is refused or read, and is safe to unite and count; a sound one round-trips. */
+/*
+ * A damaged sample of either encoding is refused or read, and is safe to unite and count. A sound
+ * one round-trips, and an old one keeps its items and its size when it is renewed.
+ */
 #include "art/sample.h"
 #include "fuzz/require.h"
 #include "tally/stream_kind.h"
@@ -20,6 +23,25 @@ static bool repair(struct span blob, struct buffer *out)
     return ok;
 }
 
+/* `normal` is what repair() has made of the blob. */
+static void check_renewal(struct span blob, struct span normal)
+{
+    struct buffer renewed = {0};
+    struct buffer again = {0};
+    struct error error;
+
+    REQUIRE(sample_renew(blob, &renewed, &error));
+    if (renewed.size > 0) {
+        struct sample_size before = sample_measure(blob);
+        struct sample_size after = sample_measure(buffer_span(&renewed));
+        REQUIRE(before.votes == after.votes && before.items == after.items);
+        REQUIRE(repair(buffer_span(&renewed), &again));
+        REQUIRE(span_equal(buffer_span(&again), normal));
+    }
+    buffer_fini(&renewed);
+    buffer_fini(&again);
+}
+
 static void use_as_stored(struct scratch *scratch, struct span a, struct span b)
 {
     const struct term terms[] = {{TERM_ADD_SAMPLE, a}, {TERM_SUBTRACT_SAMPLE, b}};
@@ -31,6 +53,7 @@ static void use_as_stored(struct scratch *scratch, struct span a, struct span b)
             error.code == ERROR_CORRUPT);
     REQUIRE(stream_kind_find("boot")->fold(scratch, terms, COUNT_OF(terms), &other, &error) ||
             error.code == ERROR_CORRUPT);
+    stream_kind_measure(stream_kind_find("boot"), a);
     buffer_fini(&united);
     buffer_fini(&other);
 }
@@ -72,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (repair(first, &a) && repair(second, &b)) {
         REQUIRE(repair(buffer_span(&a), &again));
         REQUIRE(span_equal(buffer_span(&a), buffer_span(&again)));
+        check_renewal(first, buffer_span(&a));
         check_union(&scratch, buffer_span(&a), buffer_span(&b));
     }
     buffer_fini(&a);

@@ -27,7 +27,7 @@ enum {
 };
 
 struct art_scratch {
-    struct items items;
+    struct sample sample;
     struct uniter uniter;
     struct counter counter;
     struct tally sum;
@@ -37,7 +37,7 @@ static void empty_scratch(void *memory)
 {
     struct art_scratch *scratch = memory;
 
-    items_fini(&scratch->items);
+    sample_fini(&scratch->sample);
     uniter_fini(&scratch->uniter);
     counter_fini(&scratch->counter);
     tally_fini(&scratch->sum);
@@ -77,7 +77,7 @@ static bool fold(struct scratch *scratch, const struct term *terms, size_t count
 /* One upload. */
 struct art_upload {
     const struct decoding *decoding;
-    struct items *items; /* of the group in hand */
+    struct sample *sample; /* of the group in hand */
     struct profile profile;
 
     /* For a text profile. */
@@ -102,14 +102,14 @@ static bool add_samples(struct art_upload *art, const struct profile *profile, s
         bool kept = boot ? decode_keeps_package(decoding, key_package(group.key)) : stream_kept;
 
         /* Dropped groups are loaded too, since that is what checks them. */
-        if (!profile_load(profile, i, art->items, error)) {
+        if (!profile_load_bits(profile, i, &art->sample->items, &art->sample->methods, error)) {
             return false;
         }
         if (!kept) {
             dropped++;
             continue;
         }
-        if (!sample_encode(art->items, &decoding->worker->sample, error)) {
+        if (!sample_put(art->sample, &decoding->worker->sample, error)) {
             return false;
         }
         if (!decode_add_sample(decoding, group.key, group.dex, error)) {
@@ -199,10 +199,10 @@ static bool add_text_samples(struct art_upload *art, struct error *error)
     for (size_t i = 0; i < art->profile.groups.count; i++) {
         const char *key = art->profile.groups.at[i].key;
 
-        if (!profile_load(&art->profile, i, art->items, error)) {
+        if (!profile_load(&art->profile, i, &art->sample->items, error)) {
             return false;
         }
-        if (items_are_empty(art->items)) {
+        if (items_are_empty(&art->sample->items)) {
             continue;
         }
         own_has_items |= strcmp(package_of_key(key), own) == 0;
@@ -277,7 +277,7 @@ static bool decode(const struct decoding *decoding, struct span bytes, struct er
     if (!scratch) {
         return error_no_memory(error);
     }
-    struct art_upload art = {.decoding = decoding, .items = &scratch->items};
+    struct art_upload art = {.decoding = decoding, .sample = &scratch->sample};
     bool ok = art_file_open(bytes, decoding->upload->policy->limits.inflated_bytes, &file, error);
     if (ok) {
         ok = file.is_text ? decode_text(&art, file.bytes, error)
@@ -328,6 +328,7 @@ static const struct answerer answerers[] = {
     .title = "ART profile",                                                                        \
     .unite = unite,                                                                                \
     .measure = sample_measure,                                                                     \
+    .renew = sample_renew,                                                                         \
     .largest_sample = {.votes = MAX_SAMPLE_VOTES, .items = MAX_SAMPLE_ITEMS},                      \
     .fold = fold,                                                                                  \
     .option_fields = art_option_fields,                                                            \

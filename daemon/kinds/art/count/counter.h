@@ -6,19 +6,13 @@
 #define FLEETPROF_KINDS_ART_COUNT_COUNTER_H
 
 #include "kinds/art/count/numbering.h"
-#include "kinds/art/count/tally.h"
+#include "kinds/art/count/packed_counts.h"
 #include "tally/stream_kind.h"
 
-/* The votes of the latest samples' methods, in a form that is quick to add to. */
-struct packed_counts {
-    struct packed_words *words;
-    size_t samples;
-    size_t methods; /* that have a count */
-    uint32_t flags; /* of any of them */
-};
-
 struct counter {
-    struct tally term; /* the one being added */
+    /* The term that is being added is one of these two. */
+    struct sample sample;
+    struct tally tally;
     struct packed_counts packed;
     struct facts order; /* the methods' indexes, sorted */
     /* The votes go by each key's number. */

@@ -6,6 +6,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/count/fit.c daemon/kinds/art/count/fit.h \
 	daemon/kinds/art/count/majority.c daemon/kinds/art/count/majority.h \
 	daemon/kinds/art/count/numbering.c daemon/kinds/art/count/numbering.h \
+	daemon/kinds/art/count/packed_counts.c daemon/kinds/art/count/packed_counts.h \
 	daemon/kinds/art/count/pooling.c \
 	daemon/kinds/art/count/slot_plan.c daemon/kinds/art/count/slot_plan.h \
 	daemon/kinds/art/count/sources.c daemon/kinds/art/count/sources.h \

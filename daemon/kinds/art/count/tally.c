@@ -42,38 +42,51 @@ bool tally_append(struct tally *tally, const struct tally *more, struct error *e
     return ok ? items_append(&tally->items, &more->items, error) : error_no_memory(error);
 }
 
-static void put_method_votes(uint32_t flags, const struct method_votes *votes, struct buffer *out)
+/* Needs room for 1 + METHOD_FLAG_COUNT votes. */
+static uint8_t *put_method_votes(uint32_t flags, const struct method_votes *votes, uint8_t *room)
 {
-    uint8_t *room = buffer_reserve(out, (1 + METHOD_FLAG_COUNT) * VOTES_MAX_BYTES);
-    if (!room) {
-        return;
+    uint32_t fewer = 0;
+
+    for (unsigned bit = 0; bit < METHOD_FLAG_COUNT; bit++) {
+        fewer |= (votes->flag[bit] ^ votes->any) & -(uint32_t)((flags & flag_mask(bit)) != 0);
     }
-    bool uneven = false;
-    for (uint32_t rest = flags; rest; rest &= rest - 1) {
-        uneven |= votes->flag[__builtin_ctz(rest)] != votes->any;
-    }
-    room = varint_put(room, (uint64_t)votes->any << 1 | uneven);
-    for (uint32_t rest = uneven ? flags : 0; rest; rest &= rest - 1) {
+    room = varint_put(room, (uint64_t)votes->any << 1 | (fewer != 0));
+    for (uint32_t rest = fewer ? (uint16_t)flags : 0; rest; rest &= rest - 1) {
         room = varint_put(room, votes->any - votes->flag[__builtin_ctz(rest)]);
     }
-    out->size = (size_t)(room - out->data);
+    return room;
 }
 
-bool tally_encode(const struct tally *tally, struct buffer *out, struct error *error)
+static bool put_tally(const struct tally *tally, struct buffer *out, struct error *error)
 {
     if (!sample_encode(&tally->items, out, error)) {
         return false;
     }
     for (size_t i = 0; i < tally->method_votes.count; i++) {
-        put_method_votes(tally->items.methods.at[i].flags, &tally->method_votes.at[i], out);
+        uint8_t *room = buffer_reserve(out, (1 + METHOD_FLAG_COUNT) * VOTES_MAX_BYTES);
+        if (!room) {
+            return error_no_memory(error);
+        }
+        room = put_method_votes(tally->items.methods.at[i].flags, &tally->method_votes.at[i], room);
+        out->size = (size_t)(room - out->data);
     }
     for (int list = 0; list < FACT_LIST_COUNT; list++) {
-        for (size_t i = 0; i < tally->fact_votes[list].count; i++) {
-            buffer_varint(out, tally->fact_votes[list].at[i]);
+        struct votes votes = tally->fact_votes[list];
+        uint8_t *room = buffer_reserve(out, votes.count * VOTES_MAX_BYTES);
+        if (!room) {
+            return error_no_memory(error);
         }
+        for (size_t i = 0; i < votes.count; i++) {
+            room = varint_put(room, votes.at[i]);
+        }
+        out->size = (size_t)(room - out->data);
     }
     return buffer_check(out, error);
 }
+
+CPU_DISPATCH(tally_encode, put_tally,
+             (const struct tally *tally, struct buffer *out, struct error *error),
+             (tally, out, error))
 
 static void get_method_votes(struct cursor *in, uint32_t flags, struct method_votes *votes)
 {
@@ -89,7 +102,7 @@ static void get_method_votes(struct cursor *in, uint32_t flags, struct method_vo
     }
 }
 
-bool tally_decode(struct span blob, struct tally *tally, struct error *error)
+static bool get_tally(struct span blob, struct tally *tally, struct error *error)
 {
     struct cursor start = cursor_over(blob);
     const struct items *items = &tally->items;
@@ -122,3 +135,6 @@ bool tally_decode(struct span blob, struct tally *tally, struct error *error)
     }
     return true;
 }
+
+CPU_DISPATCH(tally_decode, get_tally, (struct span blob, struct tally *tally, struct error *error),
+             (blob, tally, error))

@@ -3,7 +3,8 @@
  * It holds a count even for each flag, so a sample can be subtracted again.
  *
  * A tally's blob starts with its union as a sample, so sample_decode() reads that alone.
- * Equal tallies give equal bytes. A zeroed tally is empty; one thread at a time.
+ * Equal tallies are encoded as equal bytes, and sample_renew() is for stored ones too. A zeroed
+ * tally is empty; one thread at a time.
  */
 #ifndef FLEETPROF_KINDS_ART_COUNT_TALLY_H
 #define FLEETPROF_KINDS_ART_COUNT_TALLY_H

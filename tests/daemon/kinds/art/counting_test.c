@@ -301,14 +301,14 @@ static void count_through_bitmaps(uint64_t seed, uint32_t range, bool portable, 
     cpu_stay_portable = portable;
     random_items(&seed, 3000, range, &items);
     bitmaps_write(shape, &items, &bitmaps);
-    items.methods.count = 0;
-    ASSERT_OK(bitmaps_read(shape, bitmaps.data, &items, 0, &error) &&
-              sample_encode(&items, &sample, &error));
+    struct sample read = {.items = items};
+    ASSERT_OK(bitmaps_read(shape, bitmaps.data, NULL, 0, &read.methods, &error) &&
+              sample_put(&read, &sample, &error));
     struct term term = {TERM_ADD_SAMPLE, buffer_span(&sample)};
     ASSERT_OK(
         stream_kind_find("boot")->fold(&scratch, (struct term[]){term, term}, 2, out, &error));
     buffer_append(out, sample.data, sample.size);
-    items_fini(&items);
+    sample_fini(&read);
     buffer_fini(&bitmaps);
     buffer_fini(&sample);
 }

@@ -1,0 +1,1 @@
+-- PostgreSQL needs nothing after the shared migration of this number.
