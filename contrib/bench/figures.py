@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
@@ -22,6 +23,19 @@ FLOOR = "× floor"
 RICH_DEVICES = 500
 APP_UPLOADS = 10000
 APPS = 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What uploads must cost at most, and the aim, as multiples of the floor."""
+
+    first_day: tuple[float, float]
+    second_day: tuple[float, float]
+
+
+# A given fleet's limits are set for profiles with a fifth of the simulator's inline caches.
+SIMULATED_FLEET = Limits(first_day=(4, 2.5), second_day=(4.5, 3))
+GIVEN_FLEET = Limits(first_day=(2.6, 2), second_day=(3.2, 2))
 
 
 def fleet(profiles: Sequence[bytes], devices: range, more: str = "") -> Iterator[Upload]:
@@ -76,7 +90,7 @@ def end_to_end(programs: Programs, inputs: Inputs, table: Table) -> None:
         each = (all_ten - one) / max(len(some) - 1, 1)
         peer = one + each * (len(files_in(inputs.uploads)) - 1)
         table.add("the peer, scaled to the fleet", peer, "s")
-        table.add("… against the peer", peer / cost.wall, "× faster", 50, 100)
+        table.add("… against the peer", peer / cost.wall, "× faster", 80, 150)
 
 
 def questions(daemon: Daemon, job: Cost, table: Table) -> None:
@@ -153,7 +167,7 @@ def pooling_twice(programs: Programs, inputs: Inputs, table: Table) -> None:
     table.add("pooling with every device on two old builds", cpu / floor, FLOOR, 1.5, 0.7)
 
 
-def one_fleet(programs: Programs, inputs: Inputs, table: Table) -> None:
+def one_fleet(programs: Programs, inputs: Inputs, limits: Limits, table: Table) -> None:
     profiles = read_all(inputs.uploads)
     devices = range(len(profiles))
     with programs.daemon() as daemon:
@@ -161,7 +175,7 @@ def one_fleet(programs: Programs, inputs: Inputs, table: Table) -> None:
         floor = floor_seconds(profiles)
         table.add("the floor", floor, "s")
         cost = ingest(daemon, fleet(profiles, devices, "&label=ram%3Dlow"))
-        table.add("the first day's uploads", cost.cpu / floor, FLOOR, 4, 2.5)
+        table.add("the first day's uploads", cost.cpu / floor, FLOOR, *limits.first_day)
         add_cpu_of_each(table, "a first snapshot", cost, len(profiles))
         table.add(
             "the same again", ingest(daemon, fleet(profiles, devices)).cpu / floor, FLOOR, 2.5, 1.2
@@ -179,7 +193,7 @@ def one_fleet(programs: Programs, inputs: Inputs, table: Table) -> None:
         if inputs.next_day:
             later = read_all(inputs.next_day)
             cost = ingest(daemon, fleet(later, range(len(later))))
-            table.add("a second day", cost.cpu / floor_seconds(later), FLOOR, 4.5, 3)
+            table.add("a second day", cost.cpu / floor_seconds(later), FLOOR, *limits.second_day)
             add_cpu_of_each(table, "a later snapshot", cost, len(later))
             profiles += later
         table.add("peak memory after all of the above", daemon.peak_megabytes(), "MB", 256, 128)
@@ -201,7 +215,7 @@ def rich_profile(programs: Programs, profile: bytes, table: Table) -> None:
     with programs.daemon() as daemon:
         cpu = ingest(daemon, fleet([profile], range(RICH_DEVICES))).cpu
     floor = floor_seconds([profile] * RICH_DEVICES)
-    table.add(f"a profile rich in inline caches, {RICH_DEVICES} times", cpu / floor, FLOOR, 6, 3)
+    table.add(f"a profile rich in inline caches, {RICH_DEVICES} times", cpu / floor, FLOOR, 4, 2.5)
 
 
 def app_uploads(profiles: Sequence[bytes], first: int) -> Iterator[Upload]:
@@ -253,9 +267,9 @@ def many_connections(programs: Programs, inputs: Inputs, table: Table) -> None:
         table.add("ready again after SIGKILL under load", daemon.start(), "s", 1, 0.2)
 
 
-def run_once(programs: Programs, inputs: Inputs, table: Table) -> None:
+def run_once(programs: Programs, inputs: Inputs, limits: Limits, table: Table) -> None:
     end_to_end(programs, inputs, table)
-    one_fleet(programs, inputs, table)
+    one_fleet(programs, inputs, limits, table)
     pooling_twice(programs, inputs, table)
     if inputs.rich:
         rich_profile(programs, inputs.rich.read_bytes(), table)
