@@ -34,7 +34,7 @@ ALTER TABLE tokens DROP COLUMN devices_made;
 ALTER TABLE tokens DROP COLUMN keys_made;
 
 -- An upload's kind is not known until it is decoded.
-CREATE INDEX streams_by_package ON streams (build, package);
+CREATE INDEX streams_by_package ON streams (build, package, kind);
 
 -- Whether the row points at a removed member's samples, which are deleted as it is folded.
 ALTER TABLE journal ADD COLUMN withdraws INTEGER NOT NULL DEFAULT 0;

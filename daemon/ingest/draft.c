@@ -67,6 +67,12 @@ void draft_fini(struct draft *draft)
     *draft = (struct draft){.upload = draft->upload};
 }
 
+size_t draft_bytes(const struct draft *draft)
+{
+    /* The commit needs about as much again for each change. */
+    return draft->arena.total + 2 * draft->record.changes.count * sizeof(struct sample_change);
+}
+
 void decode_choose_stream(const struct decoding *decoding, const char *kind)
 {
     struct upload_record *record = &decoding->draft->record;
@@ -415,7 +421,7 @@ static void decode_and_pass_on(struct preparation *preparation)
         return;
     }
     drafting->waiting[drafting->waiting_count++] = preparation;
-    drafting->waiting_bytes += draft->arena.total;
+    drafting->waiting_bytes += draft_bytes(draft);
     if (drafting->waiting_bytes >= MAX_WAITING_BYTES) {
         unite_waiting(drafting);
     }

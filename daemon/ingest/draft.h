@@ -51,6 +51,8 @@ typedef void draft_handler(struct draft *draft, bool ok);
  */
 void drafts_prepare(struct draft *const *drafts, size_t count, struct store *store,
                     struct worker_scratch *worker, draft_handler *hand_over);
+/* The memory that it takes until it is committed. */
+size_t draft_bytes(const struct draft *draft);
 /* Leaves it zeroed but for its upload. */
 void draft_fini(struct draft *draft);
 

@@ -146,7 +146,7 @@ static void committed(struct write *write)
 
     pthread_mutex_lock(&ingest->mutex);
     ingest->unwritten--;
-    ingest->unwritten_bytes -= pending->draft.arena.total;
+    ingest->unwritten_bytes -= draft_bytes(&pending->draft);
     pthread_cond_broadcast(&ingest->progress);
     pthread_mutex_unlock(&ingest->mutex);
     conclude(pending);
@@ -198,7 +198,7 @@ static void drafted(struct draft *draft, bool ok)
         pthread_cond_wait(&ingest->progress, &ingest->mutex);
     }
     ingest->unwritten++;
-    ingest->unwritten_bytes += pending->draft.arena.total;
+    ingest->unwritten_bytes += draft_bytes(&pending->draft);
     assert(ingest->unwritten <= ingest->queues);
     bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
     pthread_mutex_unlock(&ingest->mutex);

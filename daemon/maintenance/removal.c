@@ -9,6 +9,10 @@
 #include "store/contents.h"
 #include "tally/fold.h"
 
+enum {
+    MAX_CONFLICTS = 8
+};
+
 struct removal {
     const char *name;
     const char *actor;
@@ -28,12 +32,8 @@ static bool delete_device(struct tx *tx, void *context, struct error *error)
 static bool hide_build(struct tx *tx, void *context, struct error *error)
 {
     const struct removal *removal = context;
-    int64_t build;
 
-    if (!store_find_build(tx, removal->name, &build, error)) {
-        return false;
-    }
-    if (!store_remove_build(tx, build, error)) {
+    if (!store_remove_build(tx, removal->name, error)) {
         return false;
     }
     return store_audit(tx, removal->actor, "build remove", removal->name, error);
@@ -67,10 +67,18 @@ bool purge_and_sweep(struct tx *tx, void *more, struct error *error)
 
 static bool purge_all(struct store *store, struct error *error)
 {
+    int conflicts = 0;
+
     for (bool more = true; more;) {
-        if (!store_write(store, purge_and_sweep, &more, error)) {
+        if (store_write(store, purge_and_sweep, &more, error)) {
+            continue;
+        }
+        /* A slice that has lost a deadlock can simply be done again. */
+        conflicts++;
+        if (error->code != ERROR_CONFLICT || conflicts > MAX_CONFLICTS) {
             return false;
         }
+        more = true;
     }
     return true;
 }

@@ -20,16 +20,15 @@ struct aged_table {
 #define ADOPT(table, date)                                                                         \
     "UPDATE " table " SET since = CASE WHEN " date " < $1 THEN " date " - $1 ELSE 0 END"
 
-/* A row that an upload has locked is getting a new date, and so is neither due nor worth noting. */
+/* A row that an upload has locked is getting a new date, so it is neither due nor worth noting. */
 #define UNLESS_IN_USE LOCKED_FOR("NO KEY UPDATE SKIP LOCKED")
 
-/* `live` says which rows count at all, `expires` which of those may go, and `columns` lists them.
- */
+/* `live` says which rows count at all, and `expires` which of those may go. */
 /* clang-format off */
-#define AGED_TABLE(table, columns, date, live, expires, weight) {                                  \
+#define AGED_TABLE(table, columns, date, live, expires, weight, lock) {                            \
     .name = (table),                                                                               \
     .adopt = ADOPT(table, date) ", noted = " date,                                                 \
-    .note = "UPDATE " table " SET noted = " date ", since = " UPTIME       \
+    .note = "UPDATE " table " SET noted = " date ", since = " UPTIME                               \
         " WHERE id IN (SELECT id FROM " table " WHERE noted <> " date UNLESS_IN_USE ")",           \
     .count = "SELECT count(*),"                                                                    \
         " count(*) FILTER (WHERE " PAST(date, "$2") " AND " expires "),"                           \
@@ -41,7 +40,7 @@ struct aged_table {
     .trust = "UPDATE " table " SET noted = " date ", since = $1"                                   \
         " WHERE " date " < $2 AND NOT " PAST(date, "$1") " AND " expires,                          \
     .list_due = "SELECT " columns " FROM " table " WHERE " live " AND " PAST(date, "$1")           \
-        " AND " expires " LIMIT 500" LOCKED_FOR("UPDATE SKIP LOCKED"),                                                                            \
+        " AND " expires " LIMIT 500" lock,                                                         \
 }
 /* clang-format on */
 
@@ -55,12 +54,13 @@ struct aged_table {
     " WHERE newer.job = results.job AND newer.held = 0 AND newer.id > results.id"                  \
     " AND newer.by_publisher <= results.by_publisher)"
 
+/* A build that is due is locked by its name, since its row's lock would hide an upload's date. */
 static const struct aged_table tables[AGED_SORTS] = {
-    [AGED_DEVICES] =
-        AGED_TABLE("devices", LEAVING_DEVICE_COLUMNS, "last_upload", "TRUE", "TRUE", "1"),
+    [AGED_DEVICES] = AGED_TABLE("devices", LEAVING_DEVICE_COLUMNS, "last_upload", "TRUE", "TRUE",
+                                "1", UNLESS_IN_USE),
     [AGED_BUILDS] = AGED_TABLE("builds", "id, name", "last_active", "name IS NOT NULL", HAS_NO_PIN,
-                               BUILD_DEVICES),
-    [AGED_RESULTS] = AGED_TABLE("results", "id", "created", "TRUE", IS_REPLACED, "1"),
+                               BUILD_DEVICES, ""),
+    [AGED_RESULTS] = AGED_TABLE("results", "id", "created", "TRUE", IS_REPLACED, "1", ""),
 };
 
 const char *aged_sort_name(enum aged_sort sort)
@@ -159,6 +159,31 @@ static bool remove_devices(struct tx *tx, struct sql due, struct arena *arena, s
     return ok;
 }
 
+/* An upload may be under way, or may have given the build a new date since it was listed. */
+static bool remove_if_idle(struct tx *tx, const struct build_row *build, const char *actor,
+                           size_t *removed, struct error *error)
+{
+    bool is_idle;
+
+    if (!try_lock_build(tx, build->name, &is_idle, error)) {
+        return false;
+    }
+    if (is_idle &&
+        !sql_exists(
+            tx, SQL("SELECT 1 FROM builds WHERE id = $1 AND noted = last_active", INT(build->id)),
+            &is_idle, error)) {
+        return false;
+    }
+    if (!is_idle) {
+        return true;
+    }
+    if (!expire_build(tx, build->id, error)) {
+        return false;
+    }
+    ++*removed;
+    return store_audit(tx, actor, "build remove", build->name, error);
+}
+
 static bool remove_builds(struct tx *tx, struct sql due, const char *actor, struct arena *arena,
                           size_t *removed, struct error *error)
 {
@@ -166,12 +191,8 @@ static bool remove_builds(struct tx *tx, struct sql due, const char *actor, stru
     bool ok = sql_rows(tx, due, INTO_LIST(&builds, id, name), arena, error);
 
     for (size_t i = 0; ok && i < builds.count; i++) {
-        ok = store_expire_build(tx, builds.at[i].id, error);
-        if (ok) {
-            ok = store_audit(tx, actor, "build remove", builds.at[i].name, error);
-        }
+        ok = remove_if_idle(tx, &builds.at[i], actor, removed, error);
     }
-    *removed = builds.count;
     return ok;
 }
 

@@ -81,9 +81,12 @@ struct backend {
     bool (*do_alone)(struct tx *tx, const char *name, store_chore *chore, void *context,
                      struct error *error);
 
-    /* Statements. */
-    const char *get_last_id; /* of the table $1 */
-    const char *set_last_id; /* to $2, while the table is empty */
+    /* Statements. The first three take a build's name, and are NULL where there is one writer. */
+    const char *share_build;
+    const char *lock_build;     /* those who ask to share it later wait behind this */
+    const char *try_lock_build; /* gives 1 or 0 */
+    const char *get_last_id;    /* of the table $1 */
+    const char *set_last_id;    /* to $2, while the table is empty */
 
     /* Waiting for it takes a round trip, a query's rows all arrive at once, and it locks rows. */
     bool is_server;

@@ -5,6 +5,7 @@
  * A dex entry is stored once by its content, and goes when no jar or result names it any more.
  */
 #include "base/clock.h"
+#include "store/backend.h"
 #include "store/internal.h"
 #include "store/jobs.h"
 
@@ -37,6 +38,20 @@ bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct er
                             "`fleetprof builds` lists them", error);
     }
     return true;
+}
+
+bool share_build(struct tx *tx, const char *name, struct error *error)
+{
+    const char *share = tx->backend->share_build;
+    return !share || sql_run(tx, SQL(share, TEXT(name)), error);
+}
+
+bool try_lock_build(struct tx *tx, const char *name, bool *locked, struct error *error)
+{
+    const char *try_lock = tx->backend->try_lock_build;
+
+    *locked = true;
+    return !try_lock || sql_exists(tx, SQL(try_lock, TEXT(name)), locked, error);
 }
 
 bool build_ask_new(struct tx *tx, const char *name, int64_t now, int64_t *build,
@@ -121,12 +136,21 @@ static bool hide_build(struct tx *tx, int64_t build, bool keep_used_apps, struct
                    error);
 }
 
-bool store_remove_build(struct tx *tx, int64_t build, struct error *error)
+bool store_remove_build(struct tx *tx, const char *name, struct error *error)
 {
+    const char *lock = tx->backend->lock_build;
+    int64_t build;
+
+    if (lock && !sql_run(tx, SQL(lock, TEXT(name)), error)) {
+        return false;
+    }
+    if (!store_find_build(tx, name, &build, error)) {
+        return false;
+    }
     return hide_build(tx, build, false, error);
 }
 
-bool store_expire_build(struct tx *tx, int64_t build, struct error *error)
+bool expire_build(struct tx *tx, int64_t build, struct error *error)
 {
     return hide_build(tx, build, true, error);
 }

@@ -23,17 +23,26 @@ bool count_in_stream(struct tx *tx, int64_t stream, struct stream_counts gain, s
                    error);
 }
 
+/* Not those of a removed build, which a purge may be deleting. */
 bool touch_streams_of(struct tx *tx, int64_t device, int64_t devices_gained, struct error *error)
 {
     return sql_run(tx,
                    SQL("INSERT INTO stream_counts SELECT stream, $2, 1, $3, 0 FROM members"
-                       " WHERE device = $1" ADD_STREAM_COUNTS,
+                       " JOIN streams ON stream = streams.id JOIN builds ON build = builds.id"
+                       " WHERE device = $1 AND name IS NOT NULL" ADD_STREAM_COUNTS,
                        INT(device), INT(tx->stripe), INT(devices_gained)),
                    error);
 }
 
 bool recount_stream(struct tx *tx, int64_t stream, struct error *error)
 {
+    if (!sql_run(tx,
+                 SQL("INSERT INTO emptied_streams SELECT id FROM streams"
+                     " WHERE id = $1 AND NOT " HAS_MEMBERS " ON CONFLICT DO NOTHING",
+                     INT(stream)),
+                 error)) {
+        return false;
+    }
     return sql_run(tx,
                    SQL("INSERT INTO stream_counts VALUES ($1, $2, 1,"
                        " (SELECT count(*) FROM members WHERE stream = $1) - (SELECT"
@@ -60,7 +69,7 @@ bool count_in_token(struct tx *tx, int64_t token, struct quota made, struct erro
         error);
 }
 
-/* Whoever has the row locked is giving it much the same time, or is removing the build. */
+/* Whoever has the row locked is giving it much the same time, or is noting one that is recent. */
 bool note_build_activity(struct tx *tx, const char *build, int64_t time, struct error *error)
 {
     return sql_run(tx,

@@ -5,13 +5,15 @@
  * On PostgreSQL, uploads and folds run beside each other and beside the write whose turn it is.
  * These rules keep them apart, and taking the locks in this order keeps deadlocks rare.
  *
- * 1. Whoever changes a device's members, samples, labels or totals locks the device's row first,
+ * 1. An upload shares a lock on its build's name, and whoever removes the build takes it alone. So
+ *    no upload is under way for a build that is hidden. Several builds are locked by name.
+ * 2. Whoever changes a device's members, samples, labels or totals locks the device's row first,
  *    and several devices by name.
- * 2. An upload shares a lock on the streams and slots that it adds to, and on a build that has been
- *    idle. Whoever deletes one locks it first, and then asks again whether it is still unused.
- * 3. Whoever gives out or frees slot numbers locks the stream's row against others that do.
+ * 3. An upload shares a lock on the streams and slots that it adds to. Whoever deletes one locks it
+ *    first, and then asks again whether it is still unused.
+ * 4. Whoever gives out or frees slot numbers locks the stream's row against others that do.
  *    Streams are locked by their build's name, their kind and their package.
- * 4. Journal rows are changed and deleted in the order of their ids.
+ * 5. Journal rows are changed and deleted in the order of their ids, and before any tally.
  *
  * Nothing else that two devices' uploads change has a row in common: see counts.c.
  */
@@ -112,8 +114,8 @@ struct leaving_device {
 };
 ROWS_OF(leaving_devices, struct leaving_device);
 
-#define LEAVING_DEVICE_COLUMNS                                                                     \
-    "id, name, (SELECT sum(length(roster)) FROM members WHERE device = devices.id)"
+#define DEVICE_WEIGHT "(SELECT sum(length(roster)) FROM members WHERE device = devices.id)"
+#define LEAVING_DEVICE_COLUMNS "id, name, " DEVICE_WEIGHT
 
 /*
  * Deletes as many of the first as make a slice, and leaves that number in `count`. It journals the
@@ -137,6 +139,13 @@ bool recount_stream(struct tx *tx, int64_t stream, struct error *error);
 bool count_in_token(struct tx *tx, int64_t token, struct quota made, struct error *error);
 bool note_build_activity(struct tx *tx, const char *build, int64_t time, struct error *error);
 
+/* Builds */
+
+bool share_build(struct tx *tx, const char *name, struct error *error);
+/* Takes the lock alone, unless an upload has it. */
+bool try_lock_build(struct tx *tx, const char *name, bool *locked, struct error *error);
+/* As store_remove_build(), once it is locked. Its apps' code stays while another build uses it. */
+bool expire_build(struct tx *tx, int64_t build, struct error *error);
 /* Makes a build. The id is 0 if it is there already. */
 bool build_ask_new(struct tx *tx, const char *name, int64_t now, int64_t *build,
                    struct error *error);
@@ -254,7 +263,7 @@ bool journal_append(struct journal_writer *writer, struct blob_row change, struc
 bool journal_flush(struct journal_writer *writer, struct error *error);
 /* Adds rows that withdraw all of the device's samples. Its members must then be deleted. */
 bool journal_withdraw(struct tx *tx, int64_t device, struct error *error);
-/* Deletes a stream's journal and tallies. No fold of it commits afterwards. */
+/* Deletes a stream's journal and tallies. The caller keeps folds out, by locking those rows. */
 bool journal_clear(struct tx *tx, int64_t stream, struct error *error);
 
 /* A row that stands for a new member's samples in a shard, and has no copy of them. */

@@ -67,7 +67,7 @@ bool journal_withdraw(struct tx *tx, int64_t device, struct error *error)
             " SELECT stream, min(samples.id) % $2 / $3, sum(length(items)),"
             " min(samples.id) / $3 * $3, $4, 1 FROM members CROSS JOIN samples WHERE device = $1"
             " AND samples.id >= members.id * $2 AND samples.id < (members.id + 1) * $2"
-            " GROUP BY stream, samples.id / $3",
+            " GROUP BY samples.id / $3, stream",
             INT(device), INT(SLOT_LIMIT), INT(SHARD_SLOTS), BLOB(span_of_text(""))),
         error);
 }
@@ -269,6 +269,8 @@ bool store_commit_fold(struct tx *tx, struct fold_record *fold, struct error *er
             return false;
         }
     }
+    /* This waits, so that a fold which has lost its rows fails before it locks any tally. */
+    (void)sql_changes(tx);
     for (size_t i = 0; i < fold->tallies.count; i++) {
         const struct folded_tally *tally = &fold->tallies.at[i];
         if (!put_tally(tx, tally->stream, &tally->row, error)) {
@@ -280,13 +282,6 @@ bool store_commit_fold(struct tx *tx, struct fold_record *fold, struct error *er
 
 bool journal_clear(struct tx *tx, int64_t stream, struct error *error)
 {
-    /* A fold that has its rows locked gets to commit first, and any other loses them. */
-    if (!sql_run(tx,
-                 SQL("SELECT 1 FROM journal WHERE stream = $1 ORDER BY id" LOCKED_FOR("UPDATE"),
-                     INT(stream)),
-                 error)) {
-        return false;
-    }
     if (!sql_run(tx,
                  SQL("DELETE FROM samples WHERE id IN (SELECT samples.id FROM journal"
                      " CROSS JOIN samples WHERE stream = $1 AND withdraws = 1"

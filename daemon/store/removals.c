@@ -1,6 +1,6 @@
 /*
- * Deletes devices, and what removed builds and revoked tokens leave behind. Each slice lists and
- * locks its rows with one query, and sends the rest without waiting.
+ * Deletes devices, and what removed builds and revoked tokens leave behind. Each slice lists
+ * its rows with one query, and sends the rest without waiting.
  *
  * A device's samples get journal rows with a minus, and a later fold takes them out of the tallies
  * and deletes them. A removed build's tallies go whole, so its samples are just deleted.
@@ -151,7 +151,7 @@ static bool purge_agents(struct tx *tx, struct arena *arena, bool *found, struct
     return ok;
 }
 
-/* The caller has locked it. One that has gained a member or a journal row since stays. */
+/* No upload can reach it now. It stays if one has given it a member or a journal row before. */
 static bool delete_unused_stream(struct tx *tx, int64_t stream, struct error *error)
 {
     if (!sql_run(tx,
@@ -168,25 +168,44 @@ static bool delete_unused_stream(struct tx *tx, int64_t stream, struct error *er
                    error);
 }
 
-/* An upload that has a stream locked is about to give it a member. */
+/* A stream that has lost its last member, as far as is known before it is locked. */
+struct emptied_stream {
+    int64_t id;
+    int64_t is_locked;
+};
+ROWS_OF(emptied_streams, struct emptied_stream);
+
+/* An upload that has the stream locked is about to give it a member. */
+static bool lock_emptied(struct tx *tx, struct emptied_stream *stream, struct error *error)
+{
+    if (!sql_run(tx,
+                 SQL("DELETE FROM emptied_streams WHERE stream = $1"
+                     " AND EXISTS (SELECT 1 FROM members WHERE members.stream = $1)",
+                     INT(stream->id)),
+                 error)) {
+        return false;
+    }
+    return sql_ask(tx,
+                   SQL("SELECT 1 FROM streams WHERE id = $1 AND NOT " HAS_MEMBERS
+                       " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = $1)" //
+                       LOCKED_FOR("UPDATE SKIP LOCKED"),
+                       INT(stream->id)),
+                   INTO_VALUE(&stream->is_locked), NULL, error);
+}
+
 bool sweep_streams(struct tx *tx, struct error *error)
 {
     struct arena arena = {0};
-    struct id_rows streams;
-    bool ok = sql_run(tx,
-                      SQL("DELETE FROM emptied_streams WHERE EXISTS"
-                          " (SELECT 1 FROM members WHERE members.stream = emptied_streams.stream)"),
-                      error);
+    struct emptied_streams streams;
+    bool ok = sql_rows(tx, SQL("SELECT stream FROM emptied_streams"), INTO_LIST(&streams, id),
+                       &arena, error);
 
-    if (ok) {
-        ok = sql_rows(tx,
-                      SQL("SELECT id FROM streams WHERE id IN (SELECT stream FROM emptied_streams)"
-                          " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = streams.id)" //
-                          LOCKED_FOR("UPDATE SKIP LOCKED")),
-                      INTO_VALUE_LIST(&streams), &arena, error);
-    }
     for (size_t i = 0; ok && i < streams.count; i++) {
-        ok = delete_unused_stream(tx, streams.at[i], error);
+        ok = lock_emptied(tx, &streams.at[i], error);
+    }
+    ok = ok && sql_await(tx, error);
+    for (size_t i = 0; ok && i < streams.count; i++) {
+        ok = !streams.at[i].is_locked || delete_unused_stream(tx, streams.at[i].id, error);
     }
     arena_fini(&arena);
     return ok;
@@ -215,11 +234,19 @@ static bool delete_member(struct tx *tx, int64_t member, struct error *error)
     " FROM streams WHERE build = (SELECT min(id) FROM builds WHERE name IS NULL"                   \
     " AND EXISTS (SELECT 1 FROM streams WHERE build = builds.id)) ORDER BY kind, package LIMIT $1"
 
-/* The caller has locked the streams, and deleted their members. */
+/* The caller has deleted their members. */
 static bool delete_streams(struct tx *tx, struct weighed_rows streams, struct error *error)
 {
     int64_t rows = 0;
 
+    /* A fold that has its rows locked gets to commit first, and any other loses them. */
+    if (!sql_run(tx,
+                 SQL("SELECT 1 FROM journal WHERE stream IN (SELECT id" HIDDEN_STREAMS ")"
+                     " ORDER BY id" LOCKED_FOR("UPDATE"),
+                     INT(SLICE_STREAMS)),
+                 error)) {
+        return false;
+    }
     for (size_t i = 0; i < streams.count && rows < SLICE_ROWS; i++) {
         rows += streams.at[i].weight;
         if (!journal_clear(tx, streams.at[i].id, error)) {
@@ -239,10 +266,8 @@ static bool purge_streams(struct tx *tx, struct arena *arena, bool *found, struc
     struct weighed_rows members;
     int64_t rows = 0;
 
-    /* The lock waits for the uploads that were under way when the build was removed. */
-    if (!sql_ask_rows(
-            tx, SQL("SELECT id, next_slot" HIDDEN_STREAMS LOCKED_FOR("UPDATE"), INT(SLICE_STREAMS)),
-            INTO_LIST(&streams, id, weight), arena, error)) {
+    if (!sql_ask_rows(tx, SQL("SELECT id, next_slot" HIDDEN_STREAMS, INT(SLICE_STREAMS)),
+                      INTO_LIST(&streams, id, weight), arena, error)) {
         return false;
     }
     if (!sql_ask_rows(tx,
@@ -262,7 +287,7 @@ static bool purge_streams(struct tx *tx, struct arena *arena, bool *found, struc
             return false;
         }
     }
-    return rows >= SLICE_ROWS || delete_streams(tx, streams, error);
+    return !*found || rows >= SLICE_ROWS || delete_streams(tx, streams, error);
 }
 
 /* A build stays, without a name, for as long as it holds the code of apps in use. */
@@ -279,13 +304,9 @@ static bool purge_builds(struct tx *tx, bool *more, struct error *error)
     if (*more) {
         return true;
     }
-    if (!sql_run(tx, SQL("SELECT 1 FROM builds WHERE name IS NULL" LOCKED_FOR("UPDATE")), error)) {
-        return false;
-    }
     return sql_run(tx,
                    SQL("DELETE FROM builds WHERE name IS NULL"
-                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"
-                       " AND NOT EXISTS (SELECT 1 FROM streams WHERE build = builds.id)"),
+                       " AND NOT EXISTS (SELECT 1 FROM jars WHERE build = builds.id)"),
                    error);
 }
 

@@ -227,8 +227,7 @@ static bool drop_unless_awaited(struct tx *tx, struct empty_slots slots, size_t 
     return ok;
 }
 
-/* An upload that has a slot locked is about to give it a sample, and no other can until the commit.
- */
+/* An upload that has a slot locked is about to give it a sample. After the lock, none can. */
 bool store_drop_empty_slots(struct tx *tx, bool *more, struct error *error)
 {
     struct arena arena = {0};

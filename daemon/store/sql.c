@@ -7,6 +7,10 @@
 #include "base/utf8.h"
 #include "store/backend.h"
 
+enum {
+    MAX_QUESTIONS = 2048
+};
+
 static bool escape_value(struct sql_value *value, struct arena *arena, struct error *error)
 {
     struct buffer escaped = {0};
@@ -217,6 +221,10 @@ bool sql_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct a
 static bool ask(struct tx *tx, struct sql sql, struct sql_question question, struct sql_shape shape,
                 struct error *error)
 {
+    /* Each answer that waits takes some kilobytes, however small it is. */
+    if (tx->asked.count == MAX_QUESTIONS && !sql_await(tx, error)) {
+        return false;
+    }
     /* The caller's own columns last only until the end of its block. */
     memcpy(question.columns, shape.columns, shape.count * sizeof *shape.columns);
     question.text = sql.text;

@@ -145,7 +145,8 @@ bool sql_rows(struct tx *tx, struct sql sql, struct sql_into_list into, struct a
 
 /*
  * Answers that can wait. These are as sql_row() and sql_rows(), but the answer is only sure to be
- * there after sql_await(), which takes one round trip for all. Open no other query before that.
+ * there after sql_await(), which takes one round trip for a few thousand. Open no other query
+ * before that.
  */
 bool sql_ask(struct tx *tx, struct sql sql, struct sql_into into, struct arena *arena,
              struct error *error);

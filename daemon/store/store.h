@@ -139,9 +139,7 @@ bool store_find_build(struct tx *tx, const char *name, int64_t *build, struct er
 bool store_touch_build(struct tx *tx, const char *name, int64_t now, int64_t *build,
                        struct error *error);
 /* Hides the build at once. Its rows go with store_purge(). */
-bool store_remove_build(struct tx *tx, int64_t build, struct error *error);
-/* The same, but its apps' code stays for as long as another build has samples of it. */
-bool store_expire_build(struct tx *tx, int64_t build, struct error *error);
+bool store_remove_build(struct tx *tx, const char *name, struct error *error);
 /* Deletes a slice of what removed builds and revoked tokens left, and says whether there is more.
  */
 bool store_purge(struct tx *tx, bool *more, struct error *error);

@@ -24,7 +24,7 @@ static const struct timespec wait_for_followers = {.tv_nsec = 5000000};
 enum {
     /* Others wait while a group holds its locks. Ingest limits the bytes of the uploads. */
     MAX_GROUP_UPLOADS = 128,
-    MAX_GROUP_WORKS = 16,
+    MAX_GROUP_WORKS = 64,
     /* More would wait less for the server, but make smaller groups and need more connections. */
     LANES = 4,
     /* Devices are told apart by a hash, so one now and then waits for a stranger. */
@@ -97,9 +97,8 @@ static size_t most_in_group(const struct writer *writer, const struct write *fir
     if (first->upload) {
         return MAX_GROUP_UPLOADS;
     }
-    /* Several would lock their rows in no order, and could deadlock with other daemons. */
-    bool locks_rows = first->scope == SCOPE_OWN_ROWS && writer->pool.backend->is_server;
-    return locks_rows ? 1 : MAX_GROUP_WORKS;
+    /* Several would lock their rows in no order, and each savepoint would take a round trip. */
+    return writer->pool.backend->is_server ? 1 : MAX_GROUP_WORKS;
 }
 
 static bool are_alike(const struct write *one, const struct write *other)

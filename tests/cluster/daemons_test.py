@@ -145,6 +145,23 @@ class SeveralDaemonsTest(ClusterTest):
         self.assertEqual(one.json("token", "list")["tokens"][0]["devices_made"], 6)
         self.assertEqual(self.merge(other)[0], 6)
 
+    def test_a_builds_removal_waits_for_earlier_uploads_and_later_ones_for_it(self):
+        one, other = self.start_two()
+        self.send(one, 0)
+        waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+        waiting += " AND classid = hashtext('builds of ' || current_schema())::oid"
+        with self.gate("members", "NEW.device = 2") as wait_for_stall:
+            steps = [self.pool.submit(self.send, one, 1, "earlier")]
+            wait_for_stall()
+            steps.append(self.pool.submit(other.client, "build", "remove", "b"))
+            wait_for(lambda: database.execute(one, waiting) == [(1,)], "the removal")
+            steps.append(self.pool.submit(self.send, one, 2, "later"))
+            wait_for(lambda: database.execute(one, waiting) == [(2,)], "the later upload")
+        for step in steps:
+            step.result()
+        self.assertEqual(self.merge(other), self.merge_in_sqlite([(2, "later")]))
+        self.assertEqual(database.execute(one, "SELECT count(*) FROM streams"), [(1,)])
+
     def test_a_quota_holds_exactly_across_daemons(self):
         daemons = self.start_two(token_quota={"devices": 5})
         token = daemons[0].token("fleet", "submit")

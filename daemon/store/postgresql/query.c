@@ -360,6 +360,11 @@ void pg_roll_back(struct tx *tx)
     struct pg *pg = pg_of(tx);
     struct error ignored;
 
+    /* Only a rollback is ever left unread like this. */
+    bool is_rolling_back = pg->sent.count > 0 && vec_last(&pg->sent)->is_sync;
+    if (is_rolling_back && !pg->failure.code) {
+        return;
+    }
     pg_settle(tx, &ignored);
     if (!pg_in_transaction(tx)) {
         return;

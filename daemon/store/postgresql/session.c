@@ -3,6 +3,8 @@
 
 #include "base/log.h"
 
+/* A row's lock would not do: while uploads share it without a pause, nobody gets it alone. */
+#define BUILD_LOCK "(hashtext('builds of ' || current_schema()), hashtext($1))"
 #define ID_SEQUENCE "pg_get_serial_sequence($1, 'id')::regclass"
 
 /* Plans are made once, perhaps while tables are small, and every statement has an index to use. */
@@ -15,8 +17,7 @@ static const char session_settings[] =
     "SET tcp_keepalives_count = 3;"
     /* By this, wait.c knows the sessions that it may end. */
     "SELECT pg_advisory_lock_shared(" SESSION_LOCKS ", -1);";
-/* The timeout is longer than wait.c takes to end a frozen session. The stripe is the lowest free.
- */
+/* The timeout is longer than wait.c takes to end a frozen session. It takes the lowest stripe. */
 static const char writer_settings[] =
     "SET lock_timeout = '20s';"
     "SELECT stripe FROM generate_series(0, 9999) AS stripe"
@@ -341,6 +342,9 @@ const struct backend postgresql_backend = {
     .measure = measure,
     .check_writable = pg_check_writable,
     .do_alone = pg_do_alone,
+    .share_build = "SELECT pg_advisory_xact_lock_shared" BUILD_LOCK,
+    .lock_build = "SELECT pg_advisory_xact_lock" BUILD_LOCK,
+    .try_lock_build = "SELECT pg_try_advisory_xact_lock" BUILD_LOCK,
     .get_last_id = "SELECT pg_sequence_last_value(" ID_SEQUENCE ")",
     .set_last_id = "SELECT setval(" ID_SEQUENCE ", $2)",
     .is_server = true,

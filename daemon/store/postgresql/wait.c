@@ -24,18 +24,20 @@ enum {
     MAX_DOUBTS = 2
 };
 
-/*
- * Gives whether the session is at work, and how many others it had ended. Those are fleetprof's
- * own, hold a lock that this one waits for, and have long heard nothing from their daemon.
- */
-#define INQUIRY                                                                                    \
-    "SELECT (SELECT count(*) FROM pg_stat_activity WHERE pid = %1$d AND state = 'active'"          \
-    "  AND wait_event_type IS DISTINCT FROM 'Client' AND NOT " LACKS_STANDBY(                      \
-        "30s") "),"                                                                                \
-               " (SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity"                   \
-               "  WHERE pid = ANY (pg_blocking_pids(%1$d)) AND wait_event_type = 'Client'"         \
-               "  AND state_change < now() - interval '8s' AND pid IN (SELECT pid FROM pg_locks"   \
-               "   WHERE locktype = 'advisory' AND classid = " SESSION_LOCKS "::oid))"
+/* clang-format off */
+#define IS_AT_WORK                                                                                 \
+    "SELECT count(*) FROM pg_stat_activity WHERE pid = %1$d AND state = 'active'"                  \
+    " AND wait_event_type IS DISTINCT FROM 'Client' AND NOT " LACKS_STANDBY("30s")
+
+/* Those are fleetprof's own, hold a lock that this one waits for, and have long heard nothing. */
+#define END_FROZEN_SESSIONS                                                                        \
+    "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity"                                \
+    " WHERE pid = ANY (pg_blocking_pids(%1$d)) AND wait_event_type = 'Client'"                     \
+    " AND state_change < now() - interval '8s' AND pid IN (SELECT pid FROM pg_locks"               \
+    "  WHERE locktype = 'advisory' AND classid = " SESSION_LOCKS "::oid)"
+
+#define INQUIRY "SELECT (" IS_AT_WORK "), (" END_FROZEN_SESSIONS ")"
+/* clang-format on */
 
 static bool is_ready(const struct pg *pg, short events, int64_t patience)
 {
@@ -98,21 +100,24 @@ static bool session_is_working(const struct pg *pg)
     return is_working;
 }
 
-/* Waits until the socket is ready, and takes what has arrived. */
+/* Returns false once it has given up on the server. */
 static bool wait_for_socket(struct pg *pg, short events)
 {
     int doubts = 0;
 
     for (int64_t silence = SILENCE; !is_ready(pg, events, SILENCE); silence += SILENCE) {
+        /* In case the answer had been held back after all: see pg_next_result(). */
+        if (events == POLLIN && (!PQconsumeInput(pg->connection) || !PQisBusy(pg->connection))) {
+            return true;
+        }
         doubts = session_is_working(pg) ? 0 : doubts + 1;
-        bool is_overdue = doubts == MAX_DOUBTS || silence >= LONGEST_STATEMENT;
+        bool is_overdue = doubts >= MAX_DOUBTS || silence >= LONGEST_STATEMENT;
         if (is_overdue && !is_ready(pg, events, 0)) {
             pg->gave_up = true;
             return false;
         }
-        doubts = MIN(doubts, MAX_DOUBTS - 1);
     }
-    return PQconsumeInput(pg->connection);
+    return true;
 }
 
 bool pg_flush(struct pg *pg)
@@ -120,20 +125,28 @@ bool pg_flush(struct pg *pg)
     int unsent = pg->gave_up ? -1 : PQflush(pg->connection);
 
     /* The server may read no more until its answers have been read. */
-    while (unsent > 0 && wait_for_socket(pg, POLLIN | POLLOUT)) {
+    while (unsent > 0 && wait_for_socket(pg, POLLIN | POLLOUT) && PQconsumeInput(pg->connection)) {
         unsent = PQflush(pg->connection);
     }
     return unsent == 0;
 }
 
+/*
+ * libpq may have read only a part of a TLS record, and poll() cannot see the rest. A read that
+ * finds the socket empty takes that rest, so one must come before each wait.
+ */
 PGresult *pg_next_result(struct pg *pg)
 {
+    bool has_tls = PQsslInUse(pg->connection);
+    bool may_hold_back = has_tls;
+
     while (PQisBusy(pg->connection)) {
-        if (pg->gave_up) {
+        if (pg->gave_up || (!may_hold_back && !wait_for_socket(pg, POLLIN))) {
             return NULL;
         }
-        /* After any other failure, libpq has a result that says why. */
-        if (!wait_for_socket(pg, POLLIN) && PQstatus(pg->connection) != CONNECTION_OK) {
+        may_hold_back = has_tls && is_ready(pg, POLLIN, 0);
+        /* After a failure, libpq has a result that says why. */
+        if (!PQconsumeInput(pg->connection) && PQstatus(pg->connection) != CONNECTION_OK) {
             break;
         }
     }

@@ -15,8 +15,7 @@
 
 #include "store/internal.h"
 
-/* In the structs below, an id is 0 until the row exists, and `is_used` means by an accepted upload.
- */
+/* Below, an id is 0 until the row exists, and `is_used` means by an accepted upload. */
 
 struct batch_build {
     const char *name;

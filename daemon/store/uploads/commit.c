@@ -225,8 +225,7 @@ bool commit_uploads(struct tx *tx, struct write *writes, struct error *error)
     if (error->code != ERROR_TOO_LARGE || !writes->next) {
         return false;
     }
-    /* One of them is too large for its stream or the database, and must not take the others along.
-     */
+    /* One is too large for its stream or the database, and must not take the others along. */
     for (struct write *write = writes; write; write = write->next) {
         struct write alone = {.upload = write->upload};
 

@@ -4,11 +4,7 @@
  * The server runs the statements in their order, and each sees what was committed when it began. So
  * a statement that follows a lock sees all that the lock's last holder did.
  */
-#include "base/clock.h"
 #include "store/uploads/batch.h"
-
-/* Retention takes no build that was active so lately. */
-#define LATELY (SECOND / 2)
 
 #define DEVICE_NAMED(name) "(SELECT id FROM devices WHERE name = " name ")"
 
@@ -179,17 +175,9 @@ static bool gather(struct upload_batch *batch, struct write *writes, struct erro
     return true;
 }
 
-/*
- * Retention must not take a build from under an upload. But a busy build stays unlocked, since its
- * uploads would overlap without end, and an admin could never remove it.
- */
 static bool ask_build(struct upload_batch *batch, struct batch_build *build, struct error *error)
 {
-    if (!sql_run(batch->tx,
-                 SQL("SELECT 1 FROM builds WHERE name = $1 AND abs(last_active - $2) > $3" //
-                     LOCKED_FOR("KEY SHARE"),
-                     TEXT(build->name), INT(clock_now()), INT(LATELY)),
-                 error)) {
+    if (!share_build(batch->tx, build->name, error)) {
         return false;
     }
     return sql_ask(batch->tx, SQL("SELECT id FROM builds WHERE name = $1", TEXT(build->name)),
@@ -210,12 +198,12 @@ static bool ask_locks(struct upload_batch *batch, struct error *error)
 {
     bool ok = true;
 
+    for (size_t i = 0; ok && i < batch->builds.count; i++) {
+        ok = ask_build(batch, &batch->builds.at[i], error);
+    }
     for (size_t i = 0; ok && i < batch->devices.count; i++) {
         struct batch_device *device = &batch->devices.at[i];
         ok = lock_device(batch->tx, device->name, &device->id, error);
-    }
-    for (size_t i = 0; ok && i < batch->builds.count; i++) {
-        ok = ask_build(batch, &batch->builds.at[i], error);
     }
     for (size_t i = 0; ok && i < batch->streams.count; i++) {
         ok = ask_stream(batch, &batch->streams.at[i], error);
@@ -329,7 +317,7 @@ static bool ask_again(struct upload_batch *batch, struct error *error)
             continue;
         }
         if (stream->row.id && stream->row.build != stream->build->id) {
-            return error_set(error, ERROR_CONFLICT, "the build was made or removed meanwhile");
+            return error_set(error, ERROR_CONFLICT, "the build was made meanwhile");
         }
         if (stream->row.id != upload->record->stream &&
             !ask_places(batch, upload, stream->row.id, error)) {

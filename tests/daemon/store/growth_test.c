@@ -1,6 +1,8 @@
-/* An upload's work in SQLite, counted in steps of its machine, against what is stored already. */
+/* The writer's work in SQLite, counted in steps of its machine, against what is stored already. */
 #include "daemon/store/rig.h"
+#include "maintenance/removal.h"
 #include "store/sqlite/sqlite.h"
+#include "tally/fold.h"
 
 static struct error error;
 
@@ -44,4 +46,30 @@ TEST(an_upload_costs_no_more_beside_more_keys_or_devices)
 
     ck_assert_int_lt(steps_beside(3, 1000), usual * 3 / 2);
     ck_assert_int_lt(steps_beside(100, 50), usual * 3 / 2);
+}
+
+static int64_t steps_to_remove_beside(size_t devices)
+{
+    struct rig rig;
+    uint64_t seed = 1;
+    int64_t steps = 0;
+
+    rig_prepare(&rig);
+    rig_open(&rig);
+    struct span profile = rig_profile(&rig, &seed, 1, NULL);
+    struct upload *uploads = arena_array(&rig.arena, devices, sizeof *uploads);
+    for (size_t i = 0; i < devices; i++) {
+        uploads[i] = rig_upload(arena_printf(&rig.arena, "%zu", i), profile);
+    }
+    rig_send(&rig, uploads, devices);
+    ASSERT_OK(fold_backlog(rig.store, 0, &error));
+    ASSERT_OK(store_write(rig.store, watch_writer, &steps, &error));
+    ASSERT_OK(remove_device(rig.store, "0", "test", &error));
+    rig_fini(&rig);
+    return steps;
+}
+
+TEST(a_removal_costs_no_more_beside_more_devices)
+{
+    ck_assert_int_lt(steps_to_remove_beside(500), steps_to_remove_beside(5) * 3 / 2);
 }
