@@ -126,3 +126,17 @@ TEST(the_second_upload_of_a_member_must_read_again)
     rig_expect_votes(&rig, &votes);
     rig_fini(&rig);
 }
+
+TEST(an_upload_may_bring_more_keys_than_one_search_for_free_slots_covers)
+{
+    struct strings votes = {0};
+    uint64_t seed = 1;
+    struct rig rig;
+
+    rig_init(&rig);
+    struct upload upload = rig_upload("d", rig_profile(&rig, &seed, 6600, &votes));
+    rig_send(&rig, &upload, 1);
+    ck_assert_int_gt(rig_usage(&rig).journal_rows, 4096 / SHARD_SLOTS);
+    rig_expect_votes(&rig, &votes);
+    rig_fini(&rig);
+}
