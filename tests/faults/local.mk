@@ -8,9 +8,9 @@ tests_fault_tests_SOURCES = $(RIG_FILES) $(FAULT_FILES) $(PROFILE_KIT_FILES) \
 tests_fault_tests_LDFLAGS = $(FAULT_WRAPS)
 tests_fault_tests_LDADD = $(TEST_LIBS)
 
-# It needs contrib/with-postgresql, so only CI and check-cluster run it.
 if HAVE_LIBPQ
 check_PROGRAMS += tests/wire-tests
+TESTS += tests/wire-tests
 endif
 tests_wire_tests_SOURCES = $(RIG_FILES) $(PROFILE_KIT_FILES) \
 	tests/faults/break_test.c tests/faults/inspect.c tests/faults/round_trip_test.c \

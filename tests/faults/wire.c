@@ -3,18 +3,27 @@
 #include <fcntl.h>
 #include <libpq-fe.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "support/suite.h"
 
 enum {
+    STATUS_SKIPPED = 77,       /* to Automake */
     MAX_ANSWER_BYTES = 1 << 16 /* of which a socket pair takes half without a reader */
 };
 
 static atomic_long syncs;
 static atomic_long messages_left; /* the break comes as this reaches 0 */
 static atomic_bool keeps_half;
+
+__attribute__((constructor)) static void skip_without_server(void)
+{
+    if (!getenv("FLEETPROF_TEST_DATABASE")) {
+        exit(STATUS_SKIPPED);
+    }
+}
 
 /* Returns once the server has done all that it was sent, and ended the session. */
 static size_t drain(int socket, uint8_t *answer)

@@ -1,4 +1,7 @@
-/* Stands between the store and libpq, by the linker's --wrap. Any thread. */
+/*
+ * Stands between the store and libpq, by the linker's --wrap. Any thread.
+ * A program that has it runs only under contrib/with-postgresql.
+ */
 #ifndef FLEETPROF_TESTS_WIRE_H
 #define FLEETPROF_TESTS_WIRE_H
 
