@@ -4,6 +4,8 @@
  * The server runs the statements in their order, and each sees what was committed when it began. So
  * a statement that follows a lock sees all that the lock's last holder did.
  */
+#include <assert.h>
+
 #include "store/uploads/batch.h"
 
 #define DEVICE_NAMED(name) "(SELECT id FROM devices WHERE name = " name ")"
@@ -73,6 +75,7 @@ static struct batch_visit *take_visit(struct upload_batch *batch,
     struct batch_visit visit = {.device = vec_find(&batch->devices, &wanted, compare_devices),
                                 .build = build_of(batch, record)};
 
+    assert(visit.device && visit.build);
     for (size_t i = 0; i < batch->visits.count; i++) {
         struct batch_visit *known = &batch->visits.at[i];
         if (known->device == visit.device && known->build == visit.build) {
