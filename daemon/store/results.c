@@ -256,30 +256,38 @@ bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
 }
 
 #define RESULTS " FROM results JOIN jobs ON job = jobs.id JOIN builds ON build = builds.id"
-#define FILTERED                                                                                   \
-    " WHERE results.id BETWEEN $1 AND $2 AND ($3 = '' OR jobs.name = $3)"                          \
-    " AND ($4 = '' OR builds.name = $4) AND ($5 = '' OR package = $5) AND pinned >= $6"
+#define FILTERED(sort)                                                                             \
+    " WHERE " sort " AND results.id BETWEEN $1 AND $2 AND ($3 = '' OR jobs.name = $3)"             \
+    " AND ($4 = '' OR builds.name = $4) AND ($5 = '' OR package = $5)"
 #define FILTER(filter)                                                                             \
     INT((filter)->id), INT((filter)->id ? (filter)->id : INT64_MAX), TEXT((filter)->key.name),     \
-        TEXT((filter)->key.build), TEXT((filter)->key.package), INT((filter)->only_pinned)
+        TEXT((filter)->key.build), TEXT((filter)->key.package)
+
+/* clang-format off */
+#define COUNT_RESULTS(sort) "SELECT count(*)" RESULTS FILTERED(sort)
+#define PAGE_RESULTS(sort)                                                                         \
+    "SELECT results.id, results.created, jobs.name, builds.name, kind, package, held, pinned,"     \
+    " CASE WHEN results.id = (SELECT id FROM results AS other"                                     \
+    " WHERE other.job = jobs.id AND other.held = 0"                                                \
+    " ORDER BY other.pinned DESC, id DESC LIMIT 1) THEN 1 ELSE 0 END,"                             \
+    " devices, main_file, methods, classes" RESULTS " LEFT JOIN result_files"                      \
+    " ON result = results.id AND in_snapshot = 0 AND result_files.name = main_file" FILTERED(sort) \
+    " ORDER BY results.id DESC LIMIT $6 OFFSET $7"
+/* clang-format on */
+
+/* Spelled as in the schema, so that the databases use its partial index. */
+#define IS_PINNED "pinned = 1"
 
 bool store_page_results(struct tx *tx, const struct result_filter *filter, struct page *page,
                         struct arena *arena, struct listed_results *results, struct error *error)
 {
-    if (!sql_integer(tx, SQL("SELECT count(*)" RESULTS FILTERED, FILTER(filter)), &page->total,
-                     error)) {
+    const char *count = filter->only_pinned ? COUNT_RESULTS(IS_PINNED) : COUNT_RESULTS("TRUE");
+    const char *select = filter->only_pinned ? PAGE_RESULTS(IS_PINNED) : PAGE_RESULTS("TRUE");
+
+    if (!sql_integer(tx, SQL(count, FILTER(filter)), &page->total, error)) {
         return false;
     }
-    return sql_rows(tx,
-                    SQL("SELECT results.id, results.created, jobs.name, builds.name, kind, package,"
-                        " held, pinned, CASE WHEN results.id = (SELECT id FROM results AS other"
-                        " WHERE other.job = jobs.id AND other.held = 0"
-                        " ORDER BY other.pinned DESC, id DESC LIMIT 1) THEN 1 ELSE 0 END,"
-                        " devices, main_file, methods, classes" RESULTS " LEFT JOIN result_files"
-                        " ON result = results.id AND in_snapshot = 0"
-                        " AND result_files.name = main_file" FILTERED
-                        " ORDER BY results.id DESC LIMIT $7 OFFSET $8",
-                        FILTER(filter), INT(page->limit), INT(page->offset)),
+    return sql_rows(tx, SQL(select, FILTER(filter), INT(page->limit), INT(page->offset)),
                     INTO_LIST(results, id, created, key.name, key.build, key.kind, key.package,
                               held, pinned, current, devices, main_file, methods, classes),
                     arena, error);

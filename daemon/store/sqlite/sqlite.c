@@ -363,6 +363,8 @@ static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *
     int64_t version;
 
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
+    /* Or else a statement is compiled again for each value that a partial index might fit. */
+    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
     /* Closing would otherwise write to a file that turns out not to be ours. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     if (!read_version(tx, &version, error)) {

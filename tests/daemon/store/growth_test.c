@@ -73,3 +73,33 @@ TEST(a_removal_costs_no_more_beside_more_devices)
 {
     ck_assert_int_lt(steps_to_remove_beside(500), steps_to_remove_beside(5) * 3 / 2);
 }
+
+static bool find_jobs(struct tx *tx, void *arena, struct error *failure)
+{
+    const struct sqlite *sqlite = sqlite_of(tx);
+    struct job_row job;
+    struct result_row result;
+
+    (void)failure;
+    for (int i = 0; i < 2; i++) {
+        struct job_key key = {"job", "b", "regular", i ? "app" : ""};
+        ASSERT_OK(store_find_job(tx, &key, arena, &job, &error));
+        ASSERT_OK(store_find_result(tx, &key, i, arena, &result, &error));
+    }
+    for (size_t i = 0; i < sqlite->statements.count; i++) {
+        sqlite3_stmt *statement = sqlite->statements.at[i].prepared;
+        bool is_query = span_has_prefix(span_of_text(sqlite3_sql(statement)), "SELECT");
+        ck_assert(!is_query || sqlite3_stmt_status(statement, SQLITE_STMTSTATUS_REPREPARE, 0) == 0);
+    }
+    return true;
+}
+
+TEST(a_query_is_compiled_once_whatever_its_values)
+{
+    struct rig rig;
+
+    rig_prepare(&rig);
+    rig_open(&rig);
+    ASSERT_OK(store_read(rig.store, find_jobs, &rig.arena, &error));
+    rig_fini(&rig);
+}
