@@ -22,10 +22,20 @@ bool bit_string_zero(struct bit_string *string, size_t size)
     return true;
 }
 
-void bit_string_shorten(struct bit_string *string, size_t size)
+bool bit_string_begin(struct bit_string *string, size_t most)
 {
-    assert(size <= string->size);
+    if (!vec_reserve(&string->words, words_for(most))) {
+        return false;
+    }
+    string->words.at[0] = 0;
+    return true;
+}
+
+void bit_string_end(struct bit_string *string, size_t size)
+{
+    assert(words_for(size) <= string->words.capacity);
     string->words.count = words_for(size);
+    *vec_last(&string->words) = 0;
     string->size = size;
 }
 

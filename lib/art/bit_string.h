@@ -26,8 +26,13 @@ void bit_string_fini(struct bit_string *string);
 /* These two replace the string with `size` zeros, or ones. */
 bool bit_string_zero(struct bit_string *string, size_t size);
 bool bit_string_fill(struct bit_string *string, size_t size);
-/* The bits that go are zeros. */
-void bit_string_shorten(struct bit_string *string, size_t size);
+/*
+ * To write a string's words by hand: make room for the most that it can have, and then give its
+ * size. The first word starts as zero. The one at the position `size` must have no bit from there
+ * on.
+ */
+bool bit_string_begin(struct bit_string *string, size_t most);
+void bit_string_end(struct bit_string *string, size_t size);
 size_t bit_string_ones(const struct bit_string *string);
 
 /* `from` is as long as the mask. */
@@ -83,7 +88,7 @@ static inline uint64_t bits_at(const uint64_t *words, size_t position)
     return first[0] >> position % WORD_BITS | first[1] << 1 << ~position % WORD_BITS;
 }
 
-/* Puts up to 64 bits into a string that has only zeros from `position` on. */
+/* Appends up to 64 bits at `position`, where the last call has ended. It begins the next word. */
 static inline void bits_write(uint64_t *words, size_t position, uint64_t bits)
 {
     uint64_t *first = words + position / WORD_BITS;

@@ -170,6 +170,7 @@ static bool survey_calls(struct call_coder *coder, size_t count, struct call_bou
     uint64_t *receivers = coder->receivers.is_used.words.at;
     for (const struct call_batch *batch = coder->batches.at; count > 0; batch++) {
         size_t here = MIN(count, CALL_BATCH);
+#pragma GCC unroll 16
         for (size_t i = 0; i < here; i++) {
             uint32_t step = batch->steps[i];
             set_bit(steps, step);
@@ -226,6 +227,7 @@ static bool put_records(const struct call_coder *coder, size_t count, struct buf
     }
     for (const struct call_batch *batch = coder->batches.at; count > 0; batch++) {
         size_t here = MIN(count, CALL_BATCH);
+#pragma GCC unroll 16
         for (size_t i = 0; i < here; i++) {
             uint64_t receiver = receivers[batch->receivers[i]];
             pending |= (receiver << step_width | steps[batch->steps[i]]) << pending_bits;
@@ -368,6 +370,7 @@ static bool join_calls(const struct call_coder *coder, uint64_t *calls, size_t c
     uint64_t site = 0;
     size_t position = 0;
 
+#pragma GCC unroll 2
     for (uint64_t *call = calls; call < calls + count; call++, position += width) {
         uint64_t record;
         memcpy(&record, records + position / 8, sizeof record);

@@ -172,7 +172,7 @@ static bool unite(bool natively, struct index_set *out, const struct index_set *
     if (!index_set_reserve(out, a->words.count + b->words.count)) {
         return false;
     }
-    if (!bit_string_zero(in_a, a->size + b->size) || !bit_string_zero(in_b, a->size + b->size)) {
+    if (!bit_string_begin(in_a, a->size + b->size) || !bit_string_begin(in_b, a->size + b->size)) {
         return false;
     }
     struct index_word *word = out->words.at;
@@ -193,8 +193,8 @@ static bool unite(bool natively, struct index_set *out, const struct index_set *
         right += is_right;
     }
     index_set_end(out, word, size);
-    bit_string_shorten(in_a, size);
-    bit_string_shorten(in_b, size);
+    bit_string_end(in_a, size);
+    bit_string_end(in_b, size);
     return true;
 }
 

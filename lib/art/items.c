@@ -261,9 +261,10 @@ void items_renumber_names(struct items *items, const uint32_t *types)
 {
     for (int list = 0; list < FACT_LIST_COUNT; list++) {
         struct facts facts = items->facts[list];
+#pragma GCC unroll 8
         for (size_t i = 0; i < facts.count; i++) {
             uint32_t type = fact_type(facts.at[i]);
-            if (type_is_named(type)) {
+            if (__builtin_expect(type_is_named(type), 0)) {
                 facts.at[i] = fact_with_type(facts.at[i], types[type - TYPE_NAMED]);
             }
         }

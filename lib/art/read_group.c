@@ -88,7 +88,7 @@ static bool bad_index(const struct group_load *load, const char *what, uint32_t 
     return fault(load, at, "%s index %u is out of range: it must be below %u", what, index, limit);
 }
 
-static uint32_t type_of_index(struct group_load *load, uint32_t index)
+static inline uint32_t type_of_index(struct group_load *load, uint32_t index)
 {
     if (index < load->own_types) {
         return index;
@@ -312,15 +312,15 @@ struct skim_position {
 };
 
 /* Returns false for a call site that needs the careful path. */
-static inline bool skim_call_site(struct group_load *load, uint32_t own_types, uint32_t method,
+static inline bool skim_call_site(struct group_load *load, uint32_t own_types, uint64_t caller,
                                   struct skim_position *skim)
 {
-    uint64_t site = call_fact(method, u16_at(skim->at), 0);
+    uint64_t site = caller | call_fact(0, u16_at(skim->at), 0);
     uint32_t code = skim->at[2];
     uint32_t index = u16_at(skim->at + 3);
 
     skim->at += 3;
-    if (code == 1 && index < own_types) {
+    if (__builtin_expect(code == 1 && index < own_types, 1)) {
         skim->at += sizeof(uint16_t);
         *skim->out++ = site | index;
         return true;
@@ -345,39 +345,46 @@ static inline bool skim_call_site(struct group_load *load, uint32_t own_types, u
 
 /*
  * The fast path: takes methods while each is sure to fit the record and the lists, so that no
- * single read or write needs a check. It leaves whatever is unusual or wrong to its caller.
+ * single read or write needs a check. It leaves whatever is unusual or wrong to its caller, in
+ * which its loop would run short of registers.
  */
-static void skim_hot_methods(struct group_load *load, struct index_series *series, uint32_t limit)
+static __attribute__((noinline)) void skim_hot_methods(struct group_load *load,
+                                                       struct index_series *series, uint32_t limit)
 {
     enum {
         METHOD_BYTES = 4,
-        MOST_SITE_BYTES = 3 + 2 * MAX_RECEIVERS
+        MOST_SITE_BYTES = 3 + 2 * MAX_RECEIVERS,
+        LEAST_RECEIVER_BYTES = 2,
     };
     struct items *items = load->items;
     struct facts *calls = &items->facts[FACTS_CALLS];
     struct method *method = items->methods.at + items->methods.count;
-    const struct method *methods_end = items->methods.at + items->methods.capacity;
-    const uint64_t *calls_end = calls->at + calls->capacity;
-    const uint8_t *end = load->in.end;
     struct skim_position done = {load->in.at, calls->at + calls->count};
     uint32_t own_types = load->own_types;
     uint32_t index = series->index;
+    /* However these bytes are divided, what they hold fits the lists. */
+    size_t safe = MIN((items->methods.capacity - items->methods.count) * METHOD_BYTES,
+                      (calls->capacity - calls->count) * LEAST_RECEIVER_BYTES);
+    const uint8_t *end = done.at + MIN(safe, cursor_left(&load->in));
+    bool has_sections = load->reader->version->has_sections;
 
-    while (end - done.at >= METHOD_BYTES && method < methods_end) {
+    while (end - done.at >= METHOD_BYTES) {
         uint32_t next = index + u16_at(done.at);
         ptrdiff_t sites = u16_at(done.at + 2);
         struct skim_position skim = {done.at + METHOD_BYTES, done.out};
-        if (sites > 0 && load->reader->version->has_sections) {
-            if (sites * MOST_SITE_BYTES > end - skim.at ||
-                sites * MAX_RECEIVERS > calls_end - skim.out) {
+        if (next == index || next >= limit) {
+            break;
+        }
+        if (sites > 0) {
+            if (!has_sections || sites * MOST_SITE_BYTES > end - skim.at) {
                 break;
             }
-            while (sites > 0 && skim_call_site(load, own_types, next, &skim)) {
+            while (sites > 0 && skim_call_site(load, own_types, call_fact(next, 0, 0), &skim)) {
                 sites--;
             }
-        }
-        if (sites > 0 || next == index || next >= limit) {
-            break;
+            if (sites > 0) {
+                break;
+            }
         }
         *method++ = (struct method){next, METHOD_HOT};
         index = next;
@@ -391,12 +398,16 @@ static void skim_hot_methods(struct group_load *load, struct index_series *serie
 
 static bool read_hot_methods(struct group_load *load)
 {
+    enum {
+        SKIMMED_CALLS = 256
+    };
     const struct profile_version *version = load->reader->version;
     int64_t method_ids = version->is_packed ? load->source->group.dex.method_ids : HOT_METHOD_LIMIT;
     uint32_t limit = (uint32_t)MIN(method_ids, HOT_METHOD_LIMIT);
     struct index_series series = {0};
 
-    if (!make_room(load, &load->items->facts[FACTS_CALLS], 1)) {
+    /* A skim goes only as far as there is room for calls, even if it meets none. */
+    if (!make_room(load, &load->items->facts[FACTS_CALLS], SKIMMED_CALLS)) {
         return false;
     }
     while (cursor_left(&load->in) > 0) {
