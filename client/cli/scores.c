@@ -1,7 +1,7 @@
 /* Both forms have the same sentences and tables, and differ in escaping and in a table's lines. */
 #include "scores.h"
 
-#include "base/escape.h"
+#include "api/escape.h"
 
 enum {
     MAX_COLUMNS = 11 /* the figure, nine profiles and the change */

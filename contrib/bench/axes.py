@@ -1,8 +1,12 @@
 """Makes each axis ten times its usual size, and compares the cost for each unit of work."""
 
 import shutil
+import statistics
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.daemon import Daemon, Programs
 from bench.figures import BOOT_JOB, cost_of, fleet, ingest
@@ -74,13 +78,54 @@ AXES: list[tuple[str, int, Callable[[Programs, Daemon, int], Trial]]] = [
 ]
 
 
+# Each has its name in tests/e2e/large_files.py, and the format of its merge.
+FILES = [
+    ("a recording in perf.data", "perf-data", "simpleperf"),
+    ("a recording of maps and forks", "maps", "simpleperf"),
+    ("a recording in a protobuf report", "report", "simpleperf"),
+    ("a Mono profile", "mono", "aprof"),
+]
+FILE_TRIES = 7
+MUST, AIM = 12, 10
+
+
+def large_file(programs: Programs, name: str, factor: int) -> bytes:
+    """The tests have the code that writes these formats."""
+    path = programs.scratch / f"{name}-{factor}"
+    if not path.exists():
+        command = [sys.executable, "-B", "-m", "e2e.large_files", name, str(factor)]
+        path.write_bytes(subprocess.check_output(command, cwd=Path(__file__).parents[2] / "tests"))
+    return path.read_bytes()
+
+
+def cpu_for_file(programs: Programs, body: bytes, form: str) -> float:
+    """Of its upload and its merge, in a new daemon."""
+    with programs.daemon() as daemon, daemon.measure() as cost:
+        send(daemon, [Upload("build=b&device=d&package=p", body)], 1)
+        daemon.client("merge", "--build=b", "--package=p", f"--format={form}", "--force-merge")
+    return cost.cpu
+
+
+def grow_files(programs: Programs, table: Table) -> None:
+    for title, name, form in FILES:
+        bodies = [large_file(programs, name, factor) for factor in (1, 10)]
+        tries = [[cpu_for_file(programs, body, form) for body in bodies] for _ in range(FILE_TRIES)]
+        costs = [statistics.median(column) for column in zip(*tries, strict=True)]
+        for body, cost in zip(bodies, costs, strict=True):
+            table.add(f"{title} of {len(body) / 1e6:.1f} MB", 1e3 * cost, "ms of CPU")
+        table.add(f"{title} of ten times the size", costs[1] / costs[0], "× the CPU", MUST, AIM)
+
+
 def run_once(programs: Programs, table: Table) -> None:
     for name, usual, prepare in AXES:
+        costs = []
         for size in usual, 10 * usual:
             with programs.daemon() as daemon:
                 trial = prepare(programs, daemon, size)
                 each = 1e9 * trial.upload_cpu / trial.upload_bytes
                 table.add(f"{size:,} {name}: uploads", each, "ms of CPU for each MB")
-                job = cost_of(daemon, *trial.job)
-                table.add(f"{size:,} {name}: the job", 1e3 * job.cpu, "ms of CPU")
+                costs.append(cost_of(daemon, *trial.job).cpu)
+                table.add(f"{size:,} {name}: the job", 1e3 * costs[-1], "ms of CPU")
                 table.add(f"{size:,} {name}: peak memory", daemon.peak_megabytes(), "MB")
+        table.add(f"a job at ten times the {name}", costs[1] / costs[0], "× the CPU", MUST, AIM)
+    grow_files(programs, table)

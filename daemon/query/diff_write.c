@@ -1,7 +1,7 @@
 /* Writes the lines that changed: as JSON for programs, or as Markdown for a code review. */
 #include "query/diff.h"
 
-#include "base/escape.h"
+#include "api/escape.h"
 #include "base/utf8.h"
 
 /* Past this, a table is of no use to a reader; the sums still count all. */

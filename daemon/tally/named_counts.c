@@ -7,6 +7,8 @@
 
 #include <assert.h>
 
+#include "base/key_sort.h"
+
 enum {
     RECORDING_BYTES = sizeof(uint64_t)
 };
@@ -173,21 +175,37 @@ bool named_counts_encode(struct named_counts *counts, const uint64_t *recording,
                                     error);
 }
 
+/* False if memory runs out. */
+static bool sort_rows(const struct named_counts *counts, struct sort_keys *order)
+{
+    bool ok = vec_reserve(order, counts->rows.count);
+
+    for (size_t i = 0; ok && i < counts->rows.count; i++) {
+        ok = sort_keys_add(order, counts->rows.at[i].key);
+    }
+    return ok && sort_keys_sort(order);
+}
+
 bool named_counts_encode_with(struct named_counts *counts, struct span recordings,
                               struct buffer *out, struct error *error)
 {
-    struct named_writer writer = begin_blob(out, counts->weights, recordings);
+    struct sort_keys order = {0};
     bool below_zero = false;
 
-    vec_sort(&counts->rows, spans_compare);
+    if (!sort_rows(counts, &order)) {
+        vec_free(&order);
+        return error_no_memory(error);
+    }
+    struct named_writer writer = begin_blob(out, counts->weights, recordings);
     for (size_t i = 0; i < counts->rows.count; i++) {
-        const struct named_row *row = &counts->rows.at[i];
+        const struct named_row *row = &counts->rows.at[order.at[i].number];
         below_zero |= row->votes > INT64_MAX;
         if (row->votes > 0) {
             put_row(&writer, row);
         }
     }
     end_blob(&writer);
+    vec_free(&order);
     return below_zero ? damaged(error) : buffer_check(out, error);
 }
 

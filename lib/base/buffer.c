@@ -38,18 +38,24 @@ void buffer_text(struct buffer *buffer, const char *text)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
+    char text[256]; /* most texts fit, and need not be formatted twice */
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t size = (size_t)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
     char *room = (char *)buffer_reserve(buffer, size);
-    if (room) {
+    if (!room) {
+        return;
+    }
+    if (size < sizeof text) {
+        memcpy(room, text, size + 1);
+    } else {
         va_start(arguments, format);
         vsnprintf(room, size + 1, format, arguments);
         va_end(arguments);
-        buffer->size += size;
     }
+    buffer->size += size;
 }
 
 const char *buffer_string(struct buffer *buffer)

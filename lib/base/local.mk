@@ -7,11 +7,11 @@ lib_libfleetprof_a_SOURCES += \
 	lib/base/cursor.h \
 	lib/base/digest.c lib/base/digest.h \
 	lib/base/error.c lib/base/error.h \
-	lib/base/escape.c lib/base/escape.h \
 	lib/base/fields.c lib/base/fields.h \
 	lib/base/file.c lib/base/file.h \
 	lib/base/intern_table.c lib/base/intern_table.h \
 	lib/base/json.c lib/base/json.h lib/base/json_parse.c \
+	lib/base/key_sort.c lib/base/key_sort.h \
 	lib/base/lines.c lib/base/lines.h \
 	lib/base/log.c lib/base/log.h \
 	lib/base/nearest.c lib/base/nearest.h \

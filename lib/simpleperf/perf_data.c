@@ -209,7 +209,7 @@ static bool replay_stack(struct perf_replay *replay, uint64_t leaf, struct curso
             return false;
         }
     }
-    return true;
+    return tracer_charge_frames(replay->tracer, error);
 }
 
 static bool replay_sample(struct perf_replay *replay, struct perf_record *record,

@@ -239,6 +239,11 @@ struct placed_symbol {
     struct traced_symbol symbol;
 };
 
+struct symbol_range {
+    uint64_t address;
+    uint32_t size;
+};
+
 struct symbol_file {
     struct span path;
     uint32_t type;
@@ -253,6 +258,7 @@ void perf_symbols_fini(struct perf_symbols *symbols)
     intern_table_fini(&symbols->paths);
     vec_free(&symbols->files);
     vec_free(&symbols->symbols);
+    vec_free(&symbols->ranges);
 }
 
 /* This and read_protobuf() return false if memory runs out. A malformed entry overruns `in`. */
@@ -338,6 +344,12 @@ static bool keep_if_java(struct perf_symbols *symbols, struct symbol_file file, 
     }
     qsort(&symbols->symbols.at[file.first], file.count, sizeof *symbols->symbols.at,
           compare_symbols);
+    for (size_t i = file.first; i < symbols->symbols.count; i++) {
+        const struct placed_symbol *placed = &symbols->symbols.at[i];
+        if (!vec_push(&symbols->ranges, (struct symbol_range){placed->address, placed->size})) {
+            return error_no_memory(error);
+        }
+    }
     if (!intern_table_add(&symbols->paths, file.path, &number, error)) {
         return false;
     }
@@ -399,13 +411,16 @@ struct traced_symbol *perf_symbols_find(struct perf_symbols *symbols, const stru
         return NULL;
     }
     const struct symbol_file *file = &symbols->files.at[map->file];
-    struct placed_symbol *found = &symbols->symbols.at[file->first];
+    const struct symbol_range *found = &symbols->ranges.at[file->first];
 
     address = address_in_file(file, map, address);
     /* A binary search for the last symbol that starts at or before the address. */
     for (size_t count = file->count; count > 1; count -= count / 2) {
+        /* One of these is compared next. */
+        __builtin_prefetch(&found[count / 4]);
+        __builtin_prefetch(&found[count / 2 + count / 4]);
         found += found[count / 2].address <= address ? count / 2 : 0;
     }
     bool covers = found->address <= address && address - found->address < found->size;
-    return covers ? &found->symbol : NULL;
+    return covers ? &symbols->symbols.at[found - symbols->ranges.at].symbol : NULL;
 }

@@ -41,6 +41,7 @@ struct perf_symbols {
     struct intern_table paths;
     VEC(struct symbol_file) files; /* by the same numbers */
     VEC(struct placed_symbol) symbols;
+    VEC(struct symbol_range) ranges; /* theirs again, packed so that a search stays in the cache */
 };
 
 bool perf_symbols_read(struct perf_symbols *symbols, struct span section, bool is_protobuf,

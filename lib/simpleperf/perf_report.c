@@ -222,7 +222,7 @@ static bool read_sample(struct perf_report *report, struct proto_field record, s
             return false;
         }
     }
-    return true;
+    return tracer_charge_frames(report->tracer, error);
 }
 
 static bool read_records(struct perf_report *report, struct cursor in, record_reader *read,

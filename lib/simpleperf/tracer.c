@@ -1,6 +1,7 @@
 /*
  * A reader notes processes and their maps as it meets them. For each sample it calls
- * tracer_sample(), and then tracer_frame() for each Java frame. Packages are worked out last.
+ * tracer_sample(), tracer_frame() for each Java frame, and tracer_charge_frames(). Packages are
+ * worked out last.
  */
 #include "simpleperf/tracer.h"
 
@@ -383,7 +384,8 @@ static bool find_charge(struct tracer *tracer, uint32_t method, size_t *charge, 
                          "the methods of all processes and events number over %d, the limit",
                          RECORDING_MAX_COSTS);
     }
-    if (is_new && !vec_push(&tracer->charges, (struct charge){.key = key})) {
+    struct charge made = {.key = key, .method_hash = tracer->method_hashes.at[method]};
+    if (is_new && !vec_push(&tracer->charges, made)) {
         return error_no_memory(error);
     }
     return true;
@@ -417,6 +419,7 @@ bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct err
 {
     uint32_t whole;
 
+    assert(tracer->frame_count == 0);
     if (sample.weight > MAX_WEIGHT - tracer->weight) {
         return error_set(error, ERROR_TOO_LARGE, "the samples' weights add up to more than 2^50");
     }
@@ -455,7 +458,7 @@ static bool name_method(struct tracer *tracer, struct traced_symbol *symbol, str
     return add_method(tracer, name, &symbol->method, error);
 }
 
-bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error)
+static bool charge_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error)
 {
     const struct trace_sample *sample = &tracer->sample;
     size_t charge;
@@ -477,10 +480,41 @@ bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct er
         add_weight(tracer, tracer->total_charge, WEIGHT_SELF);
     }
     if (tracer->charges.at[charge].last_sample != tracer->samples) {
-        uint64_t hash = mix(tracer->method_hashes.at[symbol->method], sample->time);
+        uint64_t hash = mix(tracer->charges.at[charge].method_hash, sample->time);
         tracer->checksum += mix(mix(hash, sample->thread), sample->weight);
         tracer->charges.at[charge].last_sample = tracer->samples;
         add_weight(tracer, charge, WEIGHT_INCLUSIVE);
+    }
+    return true;
+}
+
+/*
+ * In a large recording, each frame misses the cache for its symbol and then for its charge. So the
+ * frames wait for each other, and those misses overlap.
+ */
+bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error)
+{
+    __builtin_prefetch(&symbol->last_charge);
+    tracer->frames[tracer->frame_count++] = symbol;
+    return tracer->frame_count < TRACER_FRAMES ? true : tracer_charge_frames(tracer, error);
+}
+
+bool tracer_charge_frames(struct tracer *tracer, struct error *error)
+{
+    size_t count = tracer->frame_count;
+
+    tracer->frame_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (tracer->frames[i]->last_charge) {
+            const struct charge *charge = &tracer->charges.at[tracer->frames[i]->last_charge - 1];
+            __builtin_prefetch(&charge->key);
+            __builtin_prefetch(&charge->weights[WEIGHT_COUNT - 1]); /* it may span two lines */
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!charge_frame(tracer, tracer->frames[i], error)) {
+            return false;
+        }
     }
     return true;
 }

@@ -93,6 +93,7 @@ struct charge {
         uint32_t process;
         uint32_t method;
     } key;
+    uint64_t method_hash; /* a copy, which spares each frame a miss of the cache */
     uint64_t last_sample; /* so that a method counts once in a stack */
     uint64_t weights[WEIGHT_COUNT];
 };
@@ -103,6 +104,10 @@ struct trace_sample {
     uint32_t thread;
     uint64_t time;
     uint64_t weight;
+};
+
+enum {
+    TRACER_FRAMES = 32
 };
 
 struct tracer {
@@ -122,6 +127,8 @@ struct tracer {
     struct trace_sample sample; /* the one being read */
     size_t total_charge;        /* that of its process and event */
     bool has_java;
+    struct traced_symbol *frames[TRACER_FRAMES]; /* of that sample, which are not yet charged */
+    size_t frame_count;
     uint64_t samples;
     uint64_t weight;
     uint64_t checksum; /* of the samples, in any order */
@@ -142,8 +149,10 @@ bool tracer_note_app(struct tracer *tracer, size_t process, struct span package,
 /* False for the samples that only mark where a thread stopped running. */
 bool tracer_counts_event(const struct tracer *tracer, size_t event);
 bool tracer_sample(struct tracer *tracer, struct trace_sample sample, struct error *error);
-/* A frame of that sample in a Java file, from the leaf outwards. */
+/* A frame of that sample in a Java file, from the leaf outwards. The symbol is used until... */
 bool tracer_frame(struct tracer *tracer, struct traced_symbol *symbol, struct error *error);
+/* ...this, which must follow the sample's last frame. */
+bool tracer_charge_frames(struct tracer *tracer, struct error *error);
 
 #define PERF_DATA_MAGIC "PERFILE2"
 #define PERF_REPORT_MAGIC "SIMPLEPERF"

@@ -5,6 +5,8 @@
  */
 #include "text/text_write.h"
 
+#include "base/intern_table.h"
+#include "base/key_sort.h"
 #include "dex/descriptor.h"
 #include "text/rule.h"
 
@@ -18,101 +20,68 @@ struct listed_line {
 
 struct line_list {
     VEC_FIELDS(struct listed_line);
-    struct buffer text; /* the caller appends a line here, then pushes its offsets */
+    struct buffer text;     /* the caller appends a line here, then pushes its offsets */
+    struct sort_keys order; /* once it is sorted: the lines to write */
 };
 
 static void line_list_fini(struct line_list *list)
 {
     vec_free(list);
     buffer_fini(&list->text);
+    vec_free(&list->order);
 }
 
-static int compare_keys(const struct line_list *list_a, const struct listed_line *a,
-                        const struct line_list *list_b, const struct listed_line *b)
-{
-    size_t size_a = a->key_end - a->key;
-    size_t size_b = b->key_end - b->key;
-    int order = memcmp(list_a->text.data + a->key, list_b->text.data + b->key, MIN(size_a, size_b));
-    return order ? order : COMPARE(size_a, size_b);
-}
-
-static bool precedes(const struct line_list *list, const struct listed_line *a,
-                     const struct listed_line *b)
-{
-    return compare_keys(list, a, list, b) < 0;
-}
-
-/* The first of the sorted lines from `low` up to `high` that sorts after `line`. */
-static size_t first_after(const struct line_list *list, size_t low, size_t high,
-                          const struct listed_line *line)
-{
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (precedes(list, line, &list->at[middle])) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    return low;
-}
-
-/* Merges two neighbouring sorted runs, touching only the stretch in which they overlap. */
-static void merge(struct line_list *list, size_t start, size_t right, size_t end,
-                  struct listed_line *spare)
-{
-    struct listed_line *lines = list->at;
-
-    if (!precedes(list, &lines[right], &lines[right - 1])) {
-        return;
-    }
-    size_t out = first_after(list, start, right - 1, &lines[right]);
-    size_t count = right - out;
-    memcpy(spare, lines + out, count * sizeof *spare);
-    for (size_t left = 0; left < count;) {
-        bool take_right = right < end && precedes(list, &lines[right], &spare[left]);
-        lines[out++] = take_right ? lines[right++] : spare[left++];
-    }
-}
-
-/* Sorts by key, and keeps the first line of each. Close to linear on lines almost in order. */
+/* Sorts by key, and keeps the first line of each. */
 static bool line_list_sort(struct line_list *list, struct error *error)
 {
-    if (list->text.failed || list->count == 0) {
-        return buffer_check(&list->text, error);
+    struct sort_keys *order = &list->order;
+    size_t kept = 0;
+
+    if (!buffer_check(&list->text, error)) {
+        return false;
     }
-    struct listed_line *spare = malloc(list->count * sizeof *spare);
-    if (!spare) {
+    bool ok = vec_reserve(order, list->count);
+    for (size_t i = 0; ok && i < list->count; i++) {
+        const struct listed_line *line = &list->at[i];
+        ok = sort_keys_add(order,
+                           (struct span){list->text.data + line->key, line->key_end - line->key});
+    }
+    if (!ok || !sort_keys_sort(order)) {
         return error_no_memory(error);
     }
-    for (size_t width = 1; width < list->count; width *= 2) {
-        for (size_t start = 0; start + width < list->count; start += 2 * width) {
-            merge(list, start, start + width, MIN(start + 2 * width, list->count), spare);
+    for (size_t i = 0; i < order->count; i++) {
+        if (!order->at[i].is_repeat) {
+            order->at[kept++] = order->at[i];
         }
     }
-    free(spare);
-
-    size_t kept = 1;
-    for (size_t i = 1; i < list->count; i++) {
-        if (precedes(list, &list->at[kept - 1], &list->at[i])) {
-            list->at[kept++] = list->at[i];
-        }
-    }
-    list->count = kept;
+    order->count = kept;
     return true;
+}
+
+static void write_line(const struct line_list *list, size_t place, struct buffer *out)
+{
+    const struct listed_line *line = &list->at[list->order.at[place].number];
+
+    buffer_append(out, list->text.data + line->start, line->end - line->start);
+    buffer_u8(out, '\n');
 }
 
 /* Appends the lines of two sorted lists, merged if `mixed`, else one list after the other. */
 static void line_lists_write(const struct line_list *a, const struct line_list *b, bool mixed,
                              struct buffer *out)
 {
+    size_t j = 0;
+
     buffer_reserve(out, a->text.size + a->count + b->text.size + b->count);
-    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
-        bool take_b = i == a->count ||
-                      (mixed && j < b->count && compare_keys(b, &b->at[j], a, &a->at[i]) < 0);
-        const struct listed_line *line = take_b ? &b->at[j++] : &a->at[i++];
-        buffer_append(out, (take_b ? b : a)->text.data + line->start, line->end - line->start);
-        buffer_u8(out, '\n');
+    for (size_t i = 0; i < a->order.count; i++) {
+        while (mixed && j < b->order.count &&
+               spans_compare(&b->order.at[j].bytes, &a->order.at[i].bytes) < 0) {
+            write_line(b, j++, out);
+        }
+        write_line(a, i, out);
+    }
+    while (j < b->order.count) {
+        write_line(b, j++, out);
     }
 }
 
@@ -443,8 +412,8 @@ static bool write_lines(struct text_writer *writer, struct buffer *out,
         return false;
     }
     line_lists_write(&writer->classes, &writer->methods, !is_in_boot_order(writer->form), out);
-    summary->classes = writer->classes.count;
-    summary->methods = writer->methods.count;
+    summary->classes = writer->classes.order.count;
+    summary->methods = writer->methods.order.count;
     summary->methods_with_caches = writer->methods_with_caches;
     return buffer_check(out, error);
 }

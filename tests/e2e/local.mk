@@ -26,7 +26,7 @@ KIND_TESTS = tests/e2e/kinds_test.py tests/e2e/measured_test.py tests/e2e/mono_q
 	tests/e2e/mono_test.py tests/e2e/real_mono_test.py tests/e2e/simpleperf_test.py
 TESTS += $(KIND_TESTS)
 EXTRA_DIST += $(KIND_TESTS) tests/e2e/aot.py tests/e2e/recordings.py tests/e2e/scale.py \
-	tests/e2e/tiny_dex.py
+	tests/e2e/large_files.py tests/e2e/tiny_dex.py
 
 .PHONY: measure-scale
 measure-scale: all

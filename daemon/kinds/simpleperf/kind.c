@@ -3,6 +3,7 @@
  * So all of a build's recordings share a stream, with a sample for each event and package: see
  * timing.h. A merge writes their weights as one table.
  */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/utf8.h"
@@ -33,7 +34,9 @@ static bool add_cost(struct cost_sorter *sorter, const struct cost *cost, const 
     size_t number;
 
     sorter->key.size = 0;
-    buffer_printf(&sorter->key, "%s:%s", cost->event, package);
+    buffer_text(&sorter->key, cost->event);
+    buffer_u8(&sorter->key, ':');
+    buffer_text(&sorter->key, package);
     if (!buffer_check(&sorter->key, error)) {
         return false;
     }
@@ -202,13 +205,14 @@ static bool add_event(struct result_file *file, const struct column *column, int
     timing_rank(&timing, WEIGHT_SELF);
     for (size_t i = 0; ok && i < timing.methods.count; i++) {
         const struct timed *method = &timing.methods.at[i];
-        buffer_printf(&file->content, "%s\t", timing.event);
+        const uint64_t *weights = method->weights;
+        buffer_text(&file->content, timing.event);
+        buffer_u8(&file->content, '\t');
         utf8_append_printable(&file->content, method->name);
-        buffer_printf(&file->content, "\t%" PRId64, method->devices);
-        for (int weight = 0; weight < WEIGHT_COUNT; weight++) {
-            buffer_printf(&file->content, "\t%" PRIu64, method->weights[weight]);
-        }
-        buffer_u8(&file->content, '\n');
+        static_assert(WEIGHT_COUNT == 4, "the columns below");
+        buffer_printf(&file->content,
+                      "\t%" PRId64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\n",
+                      method->devices, weights[0], weights[1], weights[2], weights[3]);
         file->methods++;
     }
     timing_fini(&timing);

@@ -7,6 +7,7 @@ tests_base_tests_SOURCES = \
 	tests/lib/base/fields_test.c \
 	tests/lib/base/intern_table_test.c \
 	tests/lib/base/json_test.c \
+	tests/lib/base/key_sort_test.c \
 	tests/lib/base/lines_test.c \
 	tests/lib/base/turns_test.c \
 	tests/lib/base/work_queue_test.c

@@ -2,8 +2,8 @@
  * Writes the names that a search finds as CSV: a row for each package that voted for a name, or one
  * row if none did. The rows are drained as they are written, since they can outgrow memory.
  */
+#include "api/escape.h"
 #include "base/budget.h"
-#include "base/escape.h"
 #include "kinds/art/questions/questions.h"
 #include "kinds/art/questions/search.h"
 #include "text/rule.h"

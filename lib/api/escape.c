@@ -1,4 +1,4 @@
-#include "base/escape.h"
+#include "api/escape.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
 /* Appends strangers' text to documents, so that it stays text there. Any thread. */
-#ifndef FLEETPROF_BASE_ESCAPE_H
-#define FLEETPROF_BASE_ESCAPE_H
+#ifndef FLEETPROF_API_ESCAPE_H
+#define FLEETPROF_API_ESCAPE_H
 
 #include "base/buffer.h"
 
