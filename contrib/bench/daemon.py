@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -71,6 +72,8 @@ class Daemon:
         self.build = build
         self.folder = folder
         self.socket = folder / "socket"
+        self.config = folder / "config.json"
+        self.config.write_text("{}")
         self.process: subprocess.Popen[bytes] | None = None
         self.under: Sequence[str] = ()  # a command that turns into the daemon
         self.port = 0
@@ -80,6 +83,7 @@ class Daemon:
         """Returns the seconds until it said that it could take uploads."""
         log = self.folder / "log"
         command = [f"{self.build}/daemon/fleetprofd", "--data-dir", f"{self.folder}/data"]
+        command += ["--config", str(self.config)]
         listen = ["--listen", f"unix:{self.socket}", "--listen", f"127.0.0.1:{self.port}"]
         command += ["--database", self.url] if self.url else []
         began = time.monotonic()
@@ -106,6 +110,24 @@ class Daemon:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def reload(self, settings: dict[str, object]) -> None:
+        """Does not wait for the daemon to take them."""
+        assert self.process
+        self.config.with_suffix(".new").write_text(json.dumps(settings))
+        self.config.with_suffix(".new").replace(self.config)
+        self.process.send_signal(signal.SIGHUP)
+
+    def wait_for_log(self, text: str, skip: int) -> None:
+        """Costs the daemon nothing. It passes over the log's first `skip` bytes."""
+        deadline = time.monotonic() + 6 * PATIENCE  # a round may be 100,000 merges
+        with (self.folder / "log").open("rb") as log:
+            log.seek(skip)
+            recent = b""
+            while text.encode() not in (recent := recent[-len(text) :] + log.read()):
+                if time.monotonic() > deadline:
+                    raise RuntimeError(f'the daemon does not log "{text}"')
+                time.sleep(0.005)
 
     def client(self, *words: object) -> Any:
         command = [f"{self.build}/client/fleetprof", "--server", f"unix:{self.socket}"]

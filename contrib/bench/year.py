@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from bench import rounds
 from bench.daemon import Daemon, Programs
 from bench.figures import BOOT_JOB, fleet, ingest
 from bench.inputs import PLATFORM, read_all, simulate
@@ -83,6 +84,7 @@ def results(programs: Programs, folder_options: tuple[object, ...], table: Table
 MEASURES: list[Callable[[Past, Past, Table], None]] = [
     answers,
     removals,
+    rounds.idle_rounds,
 ]
 
 
@@ -101,4 +103,5 @@ def compare(programs: Programs, builds: int, apps: int, table: Table) -> None:
 def run_once(programs: Programs, builds: int, apps: int, table: Table) -> None:
     compare(programs, builds, apps, table)
     small_merge(programs, simulate_build(programs, apps), table)
+    rounds.pooling(programs, builds, table)
     results(programs, (*PLATFORM, "--devices", 10), table)

@@ -51,11 +51,10 @@ bool tally_batch_load(struct tally_batch *batch, size_t number, struct span tall
     return set_tally(batch, entry, tally, error);
 }
 
-bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, struct span blob,
-                        struct error *error)
+static bool add_term(struct tally_batch *batch, size_t number, int samples, struct term change,
+                     struct error *error)
 {
     struct batch_tally *entry = tally_at(batch, number);
-    struct term change = {samples < 0 ? TERM_SUBTRACT_SAMPLE : TERM_ADD_SAMPLE, blob};
 
     if (!entry || !vec_reserve(&entry->waiting, entry->waiting.count + 2)) {
         return error_no_memory(error);
@@ -77,6 +76,20 @@ bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, s
         return true;
     }
     return tally_batch_apply(batch, error);
+}
+
+bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, struct span blob,
+                        struct error *error)
+{
+    struct term change = {samples < 0 ? TERM_SUBTRACT_SAMPLE : TERM_ADD_SAMPLE, blob};
+
+    return add_term(batch, number, samples, change, error);
+}
+
+bool tally_batch_add(struct tally_batch *batch, size_t number, struct span tally,
+                     struct error *error)
+{
+    return add_term(batch, number, 1, (struct term){TERM_ADD_TALLY, tally}, error);
 }
 
 bool tally_batch_apply(struct tally_batch *batch, struct error *error)

@@ -35,6 +35,10 @@ bool tally_batch_load(struct tally_batch *batch, size_t number, struct span tall
 bool tally_batch_change(struct tally_batch *batch, size_t number, int samples, struct span blob,
                         struct error *error);
 
+/* Adds a whole tally, which counts as one sample. */
+bool tally_batch_add(struct tally_batch *batch, size_t number, struct span tally,
+                     struct error *error);
+
 /* Brings every tally up to date. */
 bool tally_batch_apply(struct tally_batch *batch, struct error *error);
 

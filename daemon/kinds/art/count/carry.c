@@ -36,7 +36,8 @@ struct route_table {
     const struct dex *from;
     const struct named_dex *counterpart; /* the own dex file with the same key, if any */
     struct route *methods;
-    struct route *classes;
+    struct route *classes; /* that have votes themselves, and so count if they are dropped */
+    struct route *homes;   /* the same routes, for the classes of methods */
     /* What the call facts become. One with a named receiver is known by its site alone. */
     struct numbering calls;
     VEC(struct call_route) call_routes;
@@ -93,7 +94,9 @@ static struct route_table *open_table(struct carrier *carrier, const struct name
         arena_array(&carrier->arena, (size_t)from->dex.id.method_ids, sizeof(struct route));
     table->classes =
         arena_array(&carrier->arena, (size_t)from->dex.id.type_ids, sizeof(struct route));
-    table->from = table->methods && table->classes ? &from->dex : NULL;
+    table->homes =
+        arena_array(&carrier->arena, (size_t)from->dex.id.type_ids, sizeof(struct route));
+    table->from = table->methods && table->classes && table->homes ? &from->dex : NULL;
     return table->from ? table : NULL;
 }
 
@@ -121,6 +124,15 @@ static struct route find_class(const struct carrier *carrier, const struct route
     return route_to(carrier, dex, found);
 }
 
+static struct route home_of_class(const struct carrier *carrier, const struct route_table *table,
+                                  uint32_t type)
+{
+    if (table->homes[type].place == ROUTE_UNKNOWN) {
+        table->homes[type] = find_class(carrier, table, type);
+    }
+    return table->homes[type];
+}
+
 static const char *name_method(const struct dex *dex, uint32_t method, struct buffer *out)
 {
     out->size = 0;
@@ -143,7 +155,7 @@ static struct items *destination(struct carrier *carrier, struct route route)
 static struct route find_in_class(const struct carrier *carrier, const struct route_table *table,
                                   uint32_t method, const char *member)
 {
-    struct route route = find_class(carrier, table, dex_method_class(table->from, method));
+    struct route route = home_of_class(carrier, table, dex_method_class(table->from, method));
 
     if (route.place == ROUTE_DROPPED) {
         return route;
@@ -500,6 +512,11 @@ bool carry_own_tally(struct carrier *carrier, size_t place, const struct tally *
         return error_no_memory(error);
     }
     return tally_append(&carrier->carried.at[place], tally, error);
+}
+
+bool carry_has_reached(const struct carrier *carrier, size_t place)
+{
+    return place < carrier->carried.count && !items_are_empty(&carrier->carried.at[place].items);
 }
 
 void carry_count_dropped(struct carrier *carrier, int64_t *methods, int64_t *classes)

@@ -44,6 +44,8 @@ bool carry_tally(struct carrier *carrier, const struct named_dex *from, const st
                  bool *exact, struct error *error);
 bool carry_own_tally(struct carrier *carrier, size_t place, const struct tally *tally,
                      struct error *error);
+/* Whether those two have put anything in that place. */
+bool carry_has_reached(const struct carrier *carrier, size_t place);
 
 /* How many different names `own` lacked. */
 void carry_count_dropped(struct carrier *carrier, int64_t *methods, int64_t *classes);

@@ -263,7 +263,8 @@ struct package_origin {
 
 struct tally_carrier {
     struct voter_samples samples;
-    bool exact; /* so far */
+    bool exact;              /* so far */
+    struct tally_batch sums; /* of all sources, by column */
 
     /* The current source's. */
     size_t source;
@@ -308,10 +309,10 @@ static bool list_origins(struct tally_carrier *carrier)
 }
 
 /* Two versions of a dex file, or one in two slots, are all but sure to share a name. */
-static bool has_dex_file_twice(const struct tally_carrier *carrier)
+static bool has_dex_file_twice(const struct package_origin *origins, size_t count)
 {
-    for (size_t i = 1; i < carrier->origins.count; i++) {
-        if (compare_origins(&carrier->origins.at[i - 1], &carrier->origins.at[i]) == 0) {
+    for (size_t i = 1; i < count; i++) {
+        if (compare_origins(&origins[i - 1], &origins[i]) == 0) {
             return true;
         }
     }
@@ -356,30 +357,52 @@ static bool count_lone_voters(struct tally_carrier *carrier, struct error *error
     return tally_batch_apply(&carrier->tallies, error);
 }
 
+/* Empty if none of the lone voters has the slot. */
+static struct span tally_of(const struct tally_carrier *carrier, const struct origin *origin)
+{
+    const struct batch_tally *found = tally_batch_find(&carrier->tallies, (size_t)origin->slot);
+
+    return found ? buffer_span(&found->tally) : (struct span){0};
+}
+
 static bool carry_origin(struct tally_carrier *carrier, const struct origin *origin,
                          struct error *error)
 {
-    struct art_counting *art = carrier->samples.art;
-    const struct batch_tally *found = tally_batch_find(&carrier->tallies, (size_t)origin->slot);
+    struct span blob = tally_of(carrier, origin);
 
-    if (!found) {
+    if (blob.size == 0) {
         return true;
     }
-    struct span blob = buffer_span(&found->tally);
     if (!tally_decode(blob, &carrier->tally, error)) {
         return false;
     }
-    if (origin->carried) {
-        return carry_tally(&art->carrier, origin->match, &carrier->tally, &carrier->exact, error);
-    }
+    return carry_tally(&carrier->samples.art->carrier, origin->match, &carrier->tally,
+                       &carrier->exact, error);
+}
+
+/* Takes an origin of the build's own code. `is_twice` if its package has some dex file twice. */
+static bool add_own_origin(struct tally_carrier *carrier, const struct origin *origin,
+                           bool is_twice, struct error *error)
+{
+    struct art_counting *art = carrier->samples.art;
     size_t column = art->plan.variants.at[origin->variant].column;
-    /* Even an empty sample gives the union its group. */
-    if (items_are_empty(&carrier->tally.items) &&
-        !counting_add_tally(&art->counting, column, blob, found->samples, &carrier->tallies.scratch,
-                            error)) {
+    size_t place = art->counting.counts->columns.at[column].place;
+    struct span blob = tally_of(carrier, origin);
+
+    if (blob.size == 0) {
+        return true;
+    }
+    /* With nothing that its items could land on, it need not be looked into. */
+    if (!is_twice && !carry_has_reached(&art->carrier, place)) {
+        return tally_batch_add(&carrier->sums, column, blob, error);
+    }
+    if (!tally_decode(blob, &carrier->tally, error)) {
         return false;
     }
-    size_t place = art->counting.counts->columns.at[column].place;
+    /* Even an empty sample gives the union its group. */
+    if (items_are_empty(&carrier->tally.items)) {
+        return tally_batch_add(&carrier->sums, column, blob, error);
+    }
     return carry_own_tally(&art->carrier, place, &carrier->tally, error);
 }
 
@@ -407,8 +430,7 @@ static bool add_carried_tallies(struct tally_carrier *carrier, size_t package, s
         if (!slot_plan_pool_column(&art->plan, place, package, &column)) {
             return error_no_memory(error);
         }
-        if (!counting_add_tally(&art->counting, column, buffer_span(&carrier->encoded), 1,
-                                &carrier->tallies.scratch, error)) {
+        if (!tally_batch_add(&carrier->sums, column, buffer_span(&carrier->encoded), error)) {
             return false;
         }
         tally_clear(carried);
@@ -416,29 +438,66 @@ static bool add_carried_tallies(struct tally_carrier *carrier, size_t package, s
     return true;
 }
 
+/* Takes the origins of one package. */
+static bool carry_package(struct tally_carrier *carrier, const struct package_origin *origins,
+                          size_t count, struct error *error)
+{
+    bool has_any_twice = has_dex_file_twice(origins, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (origins[i].origin->carried && !carry_origin(carrier, origins[i].origin, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct origin *origin = origins[i].origin;
+        if (!origin->carried && !add_own_origin(carrier, origin, has_any_twice, error)) {
+            return false;
+        }
+    }
+    return add_carried_tallies(carrier, origins->package, error);
+}
+
 static bool carry_source(struct tally_carrier *carrier, struct error *error)
 {
     if (!list_origins(carrier)) {
         return error_no_memory(error);
     }
+    const struct package_origin *origins = carrier->origins.at;
+    size_t count = carrier->origins.count;
+
     /* A try that will hardly succeed is not worth reading the samples for. */
-    if (carrier->samples.art->counting.counts->recounted && has_dex_file_twice(carrier)) {
+    if (carrier->samples.art->counting.counts->recounted && has_dex_file_twice(origins, count)) {
         carrier->exact = false;
         return true;
     }
     if (!count_lone_voters(carrier, error)) {
         return false;
     }
-    for (size_t i = 0; carrier->exact && i < carrier->origins.count; i++) {
-        const struct package_origin *next = &carrier->origins.at[i];
-        bool ends_package = i + 1 == carrier->origins.count || next[1].package != next->package;
+    for (size_t first = 0, end = 0; carrier->exact && first < count; first = end) {
+        while (end < count && origins[end].package == origins[first].package) {
+            end++;
+        }
+        if (!carry_package(carrier, origins + first, end - first, error)) {
+            return false;
+        }
+    }
+    return true;
+}
 
-        if (!carry_origin(carrier, next->origin, error)) {
-            return false;
-        }
-        if (ends_package && !add_carried_tallies(carrier, next->package, error)) {
-            return false;
-        }
+static bool move_sums_to_columns(struct tally_carrier *carrier, struct error *error)
+{
+    struct merge_counts *counts = carrier->samples.art->counting.counts;
+
+    if (!tally_batch_apply(&carrier->sums, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < carrier->sums.tallies.count; i++) {
+        struct batch_tally *sum = &carrier->sums.tallies.at[i];
+        assert(counts->columns.at[i].samples == 0);
+        counts->columns.at[i].tally = sum->tally;
+        counts->columns.at[i].samples = sum->samples;
+        sum->tally = (struct buffer){0};
     }
     return true;
 }
@@ -447,7 +506,7 @@ static bool carry_source(struct tally_carrier *carrier, struct error *error)
 static bool carry_tallies(struct art_counting *art, bool *exact, struct error *error)
 {
     const struct inputs *inputs = art->counting.inputs;
-    struct tally_carrier carrier = {.samples.art = art, .exact = true};
+    struct tally_carrier carrier = {.samples.art = art, .exact = true, .sums.kind = inputs->kind};
     bool ok = true;
 
     for (size_t i = 0; ok && carrier.exact && i < inputs->sources.count; i++) {
@@ -456,26 +515,17 @@ static bool carry_tallies(struct art_counting *art, bool *exact, struct error *e
         ok = carry_source(&carrier, error);
         tally_batch_fini(&carrier.tallies);
     }
+    if (ok && carrier.exact) {
+        ok = move_sums_to_columns(&carrier, error);
+    }
     *exact = carrier.exact;
+    tally_batch_fini(&carrier.sums);
     voter_samples_fini(&carrier.samples);
     vec_free(&carrier.origins);
     tally_fini(&carrier.tally);
     counter_fini(&carrier.counter);
     buffer_fini(&carrier.encoded);
     return ok;
-}
-
-static void empty_columns(struct art_counting *art)
-{
-    struct merge_counts *counts = art->counting.counts;
-
-    for (size_t i = 0; i < counts->columns.count; i++) {
-        buffer_fini(&counts->columns.at[i].tally);
-        counts->columns.at[i].samples = 0;
-    }
-    for (size_t i = 0; i < art->carrier.carried.count; i++) {
-        tally_clear(&art->carrier.carried.at[i]);
-    }
 }
 
 bool art_fill_columns(struct art_counting *art, struct error *error)
@@ -491,7 +541,6 @@ bool art_fill_columns(struct art_counting *art, struct error *error)
         return false;
     }
     if (!exact) {
-        empty_columns(art);
         counts->recounted = true;
     }
     if (!recount_samples(art, exact, error)) {
