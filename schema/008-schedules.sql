@@ -12,3 +12,6 @@ CREATE TABLE unfinished_merges (
     last_kill INTEGER NOT NULL, -- when a round found the last of them
     PRIMARY KEY (job, target)
 ) STRICT, WITHOUT ROWID;
+
+-- A file without a mapping takes that of a copy, which must not mean going through every build.
+CREATE INDEX jars_with_mappings ON jars (package, digest, id) WHERE mapping IS NOT NULL;

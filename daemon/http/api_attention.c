@@ -1,7 +1,7 @@
 /* Lists what someone should look at, each with the command to do so. */
 #include "base/clock.h"
 #include "base/shell.h"
-#include "http/route.h"
+#include "http/overview.h"
 #include "maintenance/retention.h"
 #include "store/agents.h"
 #include "store/set_aside.h"
@@ -144,6 +144,32 @@ static bool add_jobs(struct attention_list *list, struct error *error)
         json_printf(add_item(list, "job_failed", (struct job_key){0}, 0), "message",
                     "Further failures are not listed here (%lld).",
                     (long long)total.failed - MAX_ITEMS_OF_A_KIND);
+    }
+    return true;
+}
+
+static bool add_schedules(struct attention_list *list, struct error *error)
+{
+    struct schedule_states schedules;
+
+    if (!overview_list_schedules(list->call, &schedules, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < schedules.count; i++) {
+        const struct schedule_state *schedule = &schedules.at[i];
+        struct job_key key = {.name = schedule->job};
+        if (schedule->error) {
+            buffer_text(&list->command, "fleetprof jobs");
+            json_printf(add_item(list, "job_failed", key, 0), "message", "Job %s could not run: %s",
+                        schedule->job, schedule->error);
+        }
+        if (schedule->is_overdue) {
+            buffer_text(&list->command, "fleetprof jobs");
+            json_printf(add_item(list, "job_overdue", key, 0), "message",
+                        "Job %s has been due for over an hour, and has not ended. See in each "
+                        "daemon's log whether it is still merging, and restart one that is frozen.",
+                        schedule->job);
+        }
     }
     return true;
 }
@@ -342,6 +368,9 @@ static bool add_retention(struct attention_list *list, struct error *error)
 static bool add_all(struct attention_list *list, struct error *error)
 {
     if (!add_retention(list, error)) {
+        return false;
+    }
+    if (!add_schedules(list, error)) {
         return false;
     }
     if (!add_jobs(list, error)) {

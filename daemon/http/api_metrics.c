@@ -152,6 +152,12 @@ static void write_schedules(struct buffer *out, const struct schedule_states *sc
         write_label(out, "fleetprof_schedule_failed{name", schedules->at[i].job);
         buffer_printf(out, "} %d\n", schedules->at[i].error != NULL);
     }
+    write_family(out, "schedule_overdue", "gauge",
+                 "1 if a scheduled job has been due for over an hour, and has not ended.");
+    for (size_t i = 0; i < schedules->count; i++) {
+        write_label(out, "fleetprof_schedule_overdue{name", schedules->at[i].job);
+        buffer_printf(out, "} %d\n", schedules->at[i].is_overdue);
+    }
     write_family(out, "schedule_next_run_time_seconds", "gauge",
                  "When a scheduled job is next due.");
     for (size_t i = 0; i < schedules->count; i++) {

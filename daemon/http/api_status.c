@@ -41,6 +41,7 @@ static void schedules_describe(const struct schedule_states *schedules, cJSON *a
         json_integer(entry, "every_seconds", schedule->every / SECOND);
         json_time(entry, "next_run", schedule->next_run);
         json_text(entry, "error", schedule->error);
+        json_bool(entry, "overdue", schedule->is_overdue);
     }
 }
 
@@ -92,6 +93,9 @@ static bool add_schedules(struct api_call *call, cJSON *problems, struct error *
         const struct schedule_state *schedule = &schedules.at[i];
         if (schedule->error) {
             json_printf(problems, NULL, "job %s could not run: %s", schedule->job, schedule->error);
+        }
+        if (schedule->is_overdue) {
+            json_printf(problems, NULL, "job %s is overdue by more than an hour", schedule->job);
         }
     }
     return true;

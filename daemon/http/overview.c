@@ -1,5 +1,8 @@
 #include "http/overview.h"
 
+#include "base/clock.h"
+#include "maintenance/schedule.h"
+
 /* The manual has these numbers too. */
 enum {
     MAX_JOBS = 500,
@@ -33,6 +36,8 @@ bool overview_list_schedules(struct api_call *call, struct schedule_states *sche
                 schedule->error = text_or_null(rows.at[j].error);
             }
         }
+        schedule->is_overdue =
+            schedule_is_overdue(schedule->next_run, jobs.at[i].watched, clock_now());
     }
     return true;
 }

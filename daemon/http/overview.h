@@ -13,6 +13,7 @@ struct schedule_state {
     int64_t every;
     int64_t next_run;  /* 0 until it has first been due */
     const char *error; /* may be NULL */
+    bool is_overdue;
 };
 ROWS_OF(schedule_states, struct schedule_state);
 

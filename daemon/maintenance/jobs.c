@@ -27,6 +27,11 @@ struct chore {
     int64_t next; /* by the steady clock */
 };
 
+/* When each scheduled job was first configured, in their order and by the steady clock. */
+struct first_times {
+    VEC_FIELDS(int64_t);
+};
+
 struct jobs {
     struct store *store;
     atomic_bool stopping;
@@ -36,6 +41,7 @@ struct jobs {
 
     pthread_mutex_t mutex; /* for the rest */
     cJSON *scheduled;
+    struct first_times first_times;
     struct retention retention;
     int64_t min_package_devices;
     struct chore schedule_chore;
@@ -149,14 +155,37 @@ void jobs_tick(struct jobs *jobs)
     pthread_mutex_unlock(&jobs->mutex);
 }
 
+static int64_t first_time_of(const struct jobs *jobs, const char *name)
+{
+    const cJSON *job;
+    size_t number = 0;
+
+    cJSON_ArrayForEach (job, jobs->scheduled) {
+        if (strcmp(json_member_text(job, "name"), name) == 0) {
+            return jobs->first_times.at[number];
+        }
+        number++;
+    }
+    return clock_steady();
+}
+
 bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, struct error *error)
 {
     cJSON *scheduled = cJSON_Duplicate(settings->scheduled, true);
+    size_t count = (size_t)cJSON_GetArraySize(scheduled);
+    struct first_times first_times = {0};
 
-    if (settings->scheduled && !scheduled) {
+    if ((settings->scheduled && !scheduled) || !vec_zeroed(&first_times, count)) {
+        cJSON_Delete(scheduled);
         return error_no_memory(error);
     }
     pthread_mutex_lock(&jobs->mutex);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = json_member_text(cJSON_GetArrayItem(scheduled, (int)i), "name");
+        first_times.at[i] = first_time_of(jobs, name);
+    }
+    vec_free(&jobs->first_times);
+    jobs->first_times = first_times;
     cJSON_Delete(jobs->scheduled);
     jobs->scheduled = scheduled;
     jobs->retention = settings->retention;
@@ -338,22 +367,23 @@ bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester reques
     return ok;
 }
 
-static bool copy_scheduled(const cJSON *jobs, struct arena *arena, struct scheduled_jobs *copies,
-                           struct error *error)
+static bool copy_scheduled(const struct jobs *jobs, struct arena *arena,
+                           struct scheduled_jobs *copies, struct error *error)
 {
-    size_t count = (size_t)cJSON_GetArraySize(jobs);
+    size_t count = (size_t)cJSON_GetArraySize(jobs->scheduled);
     const cJSON *job;
 
     *copies = (struct scheduled_jobs){arena_array(arena, count, sizeof *copies->at), 0};
     if (!copies->at) {
         return error_no_memory(error);
     }
-    cJSON_ArrayForEach (job, jobs) {
+    cJSON_ArrayForEach (job, jobs->scheduled) {
         struct scheduled_job *copy = &copies->at[copies->count++];
         const cJSON *every = cJSON_GetObjectItemCaseSensitive(job, "every");
         const char *name = json_member_text(job, "name");
 
         assert(name); /* jobs_check() has seen to it */
+        copy->watched = clock_steady() - first_time_of(jobs, name);
         copy->name = arena_text(arena, name);
         if (!copy->name) {
             return error_no_memory(error);
@@ -369,7 +399,7 @@ bool jobs_list_scheduled(struct jobs *jobs, struct arena *arena, struct schedule
                          struct error *error)
 {
     pthread_mutex_lock(&jobs->mutex);
-    bool ok = copy_scheduled(jobs->scheduled, arena, scheduled, error);
+    bool ok = copy_scheduled(jobs, arena, scheduled, error);
     pthread_mutex_unlock(&jobs->mutex);
     return ok;
 }
@@ -420,6 +450,7 @@ void jobs_stop(struct jobs *jobs)
     work_queue_stop(jobs->schedule_chore.queue);
     work_queue_stop(jobs->upkeep_chore.queue);
     cJSON_Delete(jobs->scheduled);
+    vec_free(&jobs->first_times);
     pthread_mutex_destroy(&jobs->mutex);
     turns_fini(&jobs->merging);
     free(jobs);

@@ -16,6 +16,7 @@
 #include "merge/merge.h"
 
 #define RETRY_AFTER_FAILURE (5 * SECOND)
+#define OVERDUE_AFTER HOUR
 
 enum {
     OUTLINES_IN_A_WRITE = 500
@@ -49,6 +50,11 @@ int64_t schedule_due_time(int64_t last_due, int64_t every, int64_t now)
         return now;
     }
     return now < last_due ? last_due : now - (now - last_due) % every;
+}
+
+bool schedule_is_overdue(int64_t next_run, int64_t watched, int64_t now)
+{
+    return MIN(now - next_run, watched) > OVERDUE_AFTER;
 }
 
 static bool read_schedule(struct tx *tx, void *context, struct error *error)

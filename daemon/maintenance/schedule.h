@@ -26,4 +26,11 @@ int64_t schedule_run_due(const struct schedule *schedule);
  */
 int64_t schedule_due_time(int64_t last_due, int64_t every, int64_t now);
 
+/*
+ * Whether a job has been due for over an hour without a round of it ending, on any daemon.
+ * `next_run` is 0 if none ever has. Only the time for which this daemon has `watched` the job
+ * counts, since a job that no daemon was there to run is no fault.
+ */
+bool schedule_is_overdue(int64_t next_run, int64_t watched, int64_t now);
+
 #endif

@@ -72,10 +72,10 @@ groups:
           summary: "{{ $value }} more jobs are {{ $labels.state }}; see 'fleetprof jobs --{{ $labels.state }}'"
 
       - alert: FleetprofScheduleStuck
-        expr: fleetprof_schedule_failed == 1 or time() - fleetprof_schedule_next_run_time_seconds > 3600
+        expr: fleetprof_schedule_failed == 1 or fleetprof_schedule_overdue == 1
         labels: {severity: warning}
         annotations:
-          summary: "The scheduled job {{ $labels.name }} does not run"
+          summary: "The scheduled job {{ $labels.name }} does not run; see 'fleetprof attention'"
 
       - alert: FleetprofRetentionStopped
         expr: fleetprof_retention_stopped == 1

@@ -24,6 +24,7 @@ CLIENT = BUILD / "client/fleetprof"
 TOOL = BUILD / "daemon/tool/fleetprof-tool"
 DATABASE = os.environ.get("FLEETPROF_TEST_DATABASE")  # see contrib/with-postgresql
 PATIENCE = 120  # seconds; only a failing test waits this long
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 # The developer's own server, token or proxy must not reach a test.
 ENVIRONMENT = {

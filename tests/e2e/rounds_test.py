@@ -7,7 +7,7 @@ import signal
 import unittest
 
 from e2e import database
-from e2e.harness import DATABASE, simulate, wait_for
+from e2e.harness import DATABASE, FAKETIME, Daemon, simulate, wait_for
 from e2e.merging import MergeTest, bare_profile
 
 BOOT = {"name": "job", "every": "24h", "build": "*", "boot_image_merge": True, "force_merge": True}
@@ -99,7 +99,7 @@ class OutlineTest(RoundTest):
         self.assertEqual(self.sql("SELECT max(last_run) FROM jobs"), before)
 
 
-class WaitingTest(RoundTest):
+class HeldRoundTest(RoundTest):
     """A round reads the job's file once, and again in each merge. A pipe in its place holds it."""
 
     def setUp(self):
@@ -126,6 +126,8 @@ class WaitingTest(RoundTest):
         link.replace(self.rules)
         return pipe
 
+
+class WaitingTest(HeldRoundTest):
     def ask_for_a_merge(self):
         body = json.dumps({"build": "b", "boot_image_merge": True}).encode()
         waiting = self.enterContext(self.daemon.connect())
@@ -154,6 +156,37 @@ class WaitingTest(RoundTest):
         self.assert_refused(waiting.answer(), 503, "busy", "stopping")
         waiting.socket.close()
         self.daemon.stop(None)
+
+
+@unittest.skipUnless(FAKETIME, "needs libfaketime")
+@unittest.skipIf(Daemon.is_sanitized(), "a sanitizer and libfaketime both take over the clocks")
+class OverdueTest(HeldRoundTest):
+    def set_clocks(self, hours):
+        self.file("next", f"+{hours}h\n").rename(self.folder / "clock")
+
+    def start(self):
+        self.set_clocks(0)
+        clock = {"FAKETIME_TIMESTAMP_FILE": str(self.folder / "clock"), "FAKETIME_NO_CACHE": "1"}
+        self.daemon.start(env={"LD_PRELOAD": str(FAKETIME), **clock})
+
+    def signs(self):
+        status = self.daemon.json("status")
+        return [
+            status["schedules"][0]["overdue"],
+            any("job job is overdue" in problem for problem in status["problems"]),
+            "job_overdue" in [item["kind"] for item in self.daemon.json("attention")["items"]],
+            self.daemon.metrics()['schedule_overdue{name="job"}'] == 1,
+        ]
+
+    def test_a_job_that_never_ends_is_overdue_after_an_hour(self):
+        with self.first_merge.open("w"):
+            self.lines_file([]).replace(self.rules)
+            self.assertEqual(self.signs(), [False] * 4)
+            self.set_clocks(2)
+            self.daemon.reload(self.daemon.config.read_text())
+            self.assertEqual(self.signs(), [True] * 4)
+        wait_for(lambda: self.schedules()[0]["next_run"], "the round")
+        self.assertEqual(self.signs(), [False] * 4)
 
 
 @unittest.skipIf(DATABASE, "postgresql_test.py kills several daemons")

@@ -2,14 +2,12 @@
 
 import time
 import unittest
-from pathlib import Path
 
 from e2e import crafted, database
-from e2e.harness import DATABASE, Daemon, DaemonTest, tool, wait_for
+from e2e.harness import DATABASE, FAKETIME, Daemon, DaemonTest, tool, wait_for
 
 PROFILE = crafted.profile([b"a.jar:app"], 9, crafted.first_classes(3))
 MONTH = {"silent_devices": "30d", "idle_builds": "30d", "old_results": "30d"}
-FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 
 
 class RetentionTest(DaemonTest):

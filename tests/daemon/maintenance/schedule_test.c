@@ -24,6 +24,15 @@ TEST(a_clock_set_back_far_starts_a_new_rhythm)
     ck_assert_int_eq(schedule_due_time(START, HOUR, START - DAY), START - DAY);
 }
 
+TEST(a_job_is_overdue_after_an_hour_in_which_it_was_due_and_watched)
+{
+    ck_assert(!schedule_is_overdue(START, DAY, START + HOUR));
+    ck_assert(schedule_is_overdue(START, DAY, START + HOUR + 1));
+    ck_assert(!schedule_is_overdue(START, HOUR, START + 7 * DAY));
+    ck_assert(!schedule_is_overdue(0, HOUR, START));
+    ck_assert(schedule_is_overdue(0, HOUR + 1, START));
+}
+
 TEST_EACH(late_runs_never_shift_the_rhythm, 5)
 {
     uint64_t seed = (uint64_t)_i;
