@@ -213,8 +213,11 @@ bool store_sweep_jobs(struct tx *tx, struct error *error)
             " builds.name || ': ' || jobs.name"
             " FROM jobs JOIN builds ON build = builds.id WHERE (kind <> 'regular' OR package <> '')"
             " AND witness >= 0 AND NOT EXISTS (SELECT 1 FROM devices WHERE devices.id = witness)"
-            " AND NOT EXISTS (SELECT 1 FROM streams WHERE (streams.build = jobs.build OR pools = 1)"
+            " AND NOT EXISTS (SELECT 1 FROM streams WHERE streams.build = jobs.build"
             "  AND streams.kind = jobs.kind AND streams.package = jobs.package AND " HAS_MEMBERS ")"
+            /* Apart from the test above, which can then use the index, and read only once. */
+            " AND (pools = 0 OR kind || ' ' || package NOT IN"
+            "  (SELECT DISTINCT kind || ' ' || package FROM streams WHERE " HAS_MEMBERS "))"
             " AND (EXISTS (SELECT 1 FROM results WHERE job = jobs.id AND pinned = 0)"
             "  OR (package <> '' AND NOT EXISTS (SELECT 1 FROM results WHERE job = jobs.id)"
             "   AND package NOT IN (SELECT package FROM streams WHERE " HAS_MEMBERS ")"
