@@ -15,8 +15,8 @@ from bench.table import Table
 GROWTH = "× that with a tenth of the builds"
 FLEET = "--methods", 3000, "--packages", 4, "--devices", 10
 NEWEST = 3
-POOLING = {"build": "R*", "also_build": ["R*"], "boot_image_merge": True}
-FORMS = {
+POOLING: dict[str, object] = {"build": "R*", "also_build": ["R*"], "boot_image_merge": True}
+FORMS: dict[str, dict[str, object]] = {
     f"the {NEWEST} newest builds": {"name": "newest", "newest_builds": NEWEST, **POOLING},
     "all builds": {"name": "all", **POOLING},
 }
