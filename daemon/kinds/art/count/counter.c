@@ -139,14 +139,8 @@ static bool add_facts(struct counter *counter, enum fact_list list, const struct
     struct numbering numbering = counter->facts[list]; /* a copy stays in registers */
     const uint64_t *keys = facts->at;
     uint32_t *votes = all->at;
-    size_t next = 0;
     for (size_t i = 0, count = facts->count; i < count; i++) {
-        /* A method's calls come together, so each mostly has the number after the last one's. */
-        bool is_next = list == FACTS_CALLS && next < numbering.keys.count &&
-                       numbering.keys.at[next] == keys[i];
-        size_t number = is_next ? next : numbering_get(&numbering, keys[i]);
-        votes[number] += more ? more[i] : weight;
-        next = number + 1;
+        votes[numbering_get(&numbering, keys[i])] += more ? more[i] : weight;
     }
     counter->facts[list] = numbering;
     return true;
