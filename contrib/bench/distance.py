@@ -1,53 +1,69 @@
-"""Puts a server further away: a relay on loopback that holds back all that is sent to it."""
+"""Puts a server further away: a relay on loopback that holds back all that is sent to it.
 
-import asyncio
+It shares the cores with what is measured, so it does as little as it can for each message.
+"""
+
+import collections
 import multiprocessing
+import select
 import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import cast
+from contextlib import contextmanager, suppress
 
 
-class End(asyncio.Protocol):
-    """One of a connection's two sockets. What it receives goes to the other after the delay."""
-
-    def __init__(self, delay: float) -> None:
+class Relay:
+    def __init__(self, listener: socket.socket, port: int, delay: float) -> None:
+        self.listener = listener
+        self.port = port
         self.delay = delay
-        self.other: End = self
-        self.transport: asyncio.Transport
+        self.poller = select.epoll()
+        # By descriptor: the socket, its other end, and whether what it sends is held back.
+        self.ends: dict[int, tuple[socket.socket, socket.socket, bool]] = {}
+        # When each is due, and for whom. No bytes stand for the end of the connection.
+        self.held: collections.deque[tuple[float, socket.socket, bytes]] = collections.deque()
+        self.room = memoryview(bytearray(1 << 20))
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+    def accept(self) -> None:
+        client, _ = self.listener.accept()
+        server = socket.create_connection(("127.0.0.1", self.port))
+        for end, other in (client, server), (server, client):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.ends[end.fileno()] = end, other, end is client
+            self.poller.register(end, select.EPOLLIN)
 
-    def data_received(self, data: bytes) -> None:
-        if self.delay:
-            asyncio.get_running_loop().call_later(self.delay, self.other.send, data)
+    def receive(self, descriptor: int) -> None:
+        end, other, is_held = self.ends[descriptor]
+        size = 0
+        with suppress(ConnectionError):
+            size = end.recv_into(self.room)
+        if not size:
+            self.poller.unregister(descriptor)
+            del self.ends[descriptor]
+        if is_held:
+            self.held.append((time.monotonic() + self.delay, other, bytes(self.room[:size])))
         else:
-            self.other.send(data)
+            pass_on(other, self.room[:size])
 
-    def send(self, data: bytes) -> None:
-        if not self.transport.is_closing():
-            self.transport.write(data)
-
-    def connection_lost(self, _: Exception | None) -> None:
-        asyncio.get_running_loop().call_later(self.delay, lambda: self.other.transport.close())
-
-
-async def join(client: socket.socket, port: int, delay: float) -> None:
-    loop = asyncio.get_running_loop()
-    near, far = End(delay), End(0)
-    near.other, far.other = far, near
-    # PostgreSQL says nothing before its client does, so the far end can come first.
-    await loop.create_connection(lambda: far, "127.0.0.1", port)
-    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    await loop.connect_accepted_socket(lambda: near, client)
+    def serve(self) -> None:
+        self.poller.register(self.listener, select.EPOLLIN)
+        while True:
+            while self.held and self.held[0][0] <= time.monotonic():
+                pass_on(*self.held.popleft()[1:])
+            wait = max(0, self.held[0][0] - time.monotonic()) if self.held else None
+            for descriptor, _ in self.poller.poll(wait):
+                if descriptor == self.listener.fileno():
+                    self.accept()
+                else:
+                    self.receive(descriptor)
 
 
-async def serve(listener: socket.socket, port: int, delay: float) -> None:
-    listener.setblocking(False)
-    while True:
-        client, _ = await asyncio.get_running_loop().sock_accept(listener)
-        await join(client, port, delay)
+def pass_on(end: socket.socket, data: bytes | memoryview) -> None:
+    with suppress(OSError):  # that end has left
+        if data:
+            end.sendall(data)
+        else:
+            end.shutdown(socket.SHUT_WR)
 
 
 @contextmanager
@@ -55,7 +71,7 @@ def at_a_distance(port: int, round_trip_seconds: float) -> Iterator[int]:
     """Yields the relay's port. It has a process of its own, so that senders do not hold it up."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         relay = multiprocessing.get_context("fork").Process(
-            target=lambda: asyncio.run(serve(listener, port, round_trip_seconds))
+            target=lambda: Relay(listener, port, round_trip_seconds).serve()
         )
         relay.start()
         try:

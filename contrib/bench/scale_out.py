@@ -19,7 +19,7 @@ from bench.table import Table
 ROUND_TRIP = 0.005
 APPS = 20
 DEVICES_AT_ONCE = 500
-WARM_UP_SECONDS = 1
+WARM_UP_SECONDS = 2
 SECONDS = 5
 RATE = "uploads a second"
 

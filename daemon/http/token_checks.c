@@ -66,7 +66,7 @@ static void run_batch(struct task *task, size_t thread)
     struct http_server *server = checks->server;
 
     (void)thread;
-    checks->ok = store_read(server->services.store, find_tokens, checks, &checks->error);
+    checks->ok = store_glance(server->services.store, find_tokens, checks, &checks->error);
     task->run = finish_batch;
     server_post(server, task);
 }

@@ -391,7 +391,7 @@ static void fail(struct preparation *preparation, const struct error *error)
 static void unite_waiting(struct drafting *drafting)
 {
     struct error error;
-    bool ok = store_read(drafting->store, read_old_samples, drafting, &error);
+    bool ok = store_glance(drafting->store, read_old_samples, drafting, &error);
 
     for (size_t i = 0; i < drafting->waiting_count; i++) {
         struct preparation *preparation = drafting->waiting[i];
@@ -478,7 +478,7 @@ void drafts_prepare(struct draft *const *drafts, size_t count, struct store *sto
         drafting.all[i] = (struct preparation){.draft = drafts[i], .drafting = &drafting};
         ok = ok && start_record(drafts[i], &error);
     }
-    ok = ok && store_read(store, read_destinations, &drafting, &error);
+    ok = ok && store_glance(store, read_destinations, &drafting, &error);
     for (size_t i = 0; i < count; i++) {
         if (ok) {
             decode_and_pass_on(&drafting.all[i]);

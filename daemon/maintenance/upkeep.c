@@ -30,6 +30,11 @@ static bool read_usage(struct tx *tx, void *usage, struct error *error)
     return store_usage(tx, usage, error);
 }
 
+static bool read_journal_usage(struct tx *tx, void *usage, struct error *error)
+{
+    return store_journal_usage(tx, usage, error);
+}
+
 static bool give_space_back(struct upkeep *upkeep, bool *more, struct error *error)
 {
     struct usage usage;
@@ -82,7 +87,7 @@ static bool fold_or_tidy(struct upkeep *upkeep, int64_t now, bool *more, struct 
 {
     struct usage usage;
 
-    if (!store_read(upkeep->store, read_usage, &usage, error)) {
+    if (!store_glance(upkeep->store, read_journal_usage, &usage, error)) {
         return false;
     }
     if (usage.newest_journal_row > upkeep->newest_journal_row) { /* perhaps another daemon's */

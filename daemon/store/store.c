@@ -71,15 +71,15 @@ bool store_checkpoint(struct store *store, struct error *error)
     return store_write(store, NULL, NULL, error);
 }
 
-static bool read_through(struct connection_pool *pool, store_work *work, void *context,
-                         struct error *error)
+static bool read_through(struct connection_pool *pool, enum tx_scope scope, store_work *work,
+                         void *context, struct error *error)
 {
     struct tx *tx;
 
     if (!pool_take(pool, &tx, error)) {
         return false;
     }
-    bool ok = tx->backend->begin(tx, SCOPE_READ, error);
+    bool ok = tx->backend->begin(tx, scope, error);
     if (ok) {
         ok = tx_run(tx, work, context, error);
     }
@@ -89,7 +89,12 @@ static bool read_through(struct connection_pool *pool, store_work *work, void *c
 
 bool store_read(struct store *store, store_work *work, void *context, struct error *error)
 {
-    return read_through(&store->readers, work, context, error);
+    return read_through(&store->readers, SCOPE_READ, work, context, error);
+}
+
+bool store_glance(struct store *store, store_work *work, void *context, struct error *error)
+{
+    return read_through(&store->readers, SCOPE_GLANCE, work, context, error);
 }
 
 bool store_await(struct tx *tx, struct error *error)
@@ -195,10 +200,15 @@ void store_close(struct store *store)
     free(store);
 }
 
+bool store_journal_usage(struct tx *tx, struct usage *usage, struct error *error)
+{
+    return sql_row(tx, SQL("SELECT max(id), count(*), sum(size) FROM journal"),
+                   INTO(usage, newest_journal_row, journal_rows, journal_bytes), NULL, error);
+}
+
 bool store_usage(struct tx *tx, struct usage *usage, struct error *error)
 {
-    if (!sql_row(tx, SQL("SELECT max(id), count(*), sum(size) FROM journal"),
-                 INTO(usage, newest_journal_row, journal_rows, journal_bytes), NULL, error)) {
+    if (!store_journal_usage(tx, usage, error)) {
         return false;
     }
     return tx->backend->measure(tx, usage, error);
@@ -221,10 +231,11 @@ static bool check_writable(struct tx *tx, void *context, struct error *error)
 /* An upload needs a connection of each sort. */
 bool store_check_ready(struct store *store, struct error *error)
 {
-    if (store->lanes && !read_through(writer_pool(store->lanes), check_writable, NULL, error)) {
+    if (store->lanes &&
+        !read_through(writer_pool(store->lanes), SCOPE_GLANCE, check_writable, NULL, error)) {
         return false;
     }
-    return store_read(store, ping, NULL, error);
+    return store_glance(store, ping, NULL, error);
 }
 
 static bool compact(struct tx *tx, void *more, struct error *error)

@@ -50,12 +50,15 @@ void store_close(struct store *store);
 typedef bool store_work(struct tx *tx, void *context, struct error *error);
 
 bool store_read(struct store *store, store_work *work, void *context, struct error *error);
+/* For work that needs no snapshot. It spares a server two statements and a message. */
+bool store_glance(struct store *store, store_work *work, void *context, struct error *error);
 
 enum tx_scope {
     SCOPE_IN_TURN,  /* no other write of this scope runs beside it, but uploads and folds do */
     SCOPE_OWN_ROWS, /* any may run beside it. Only for the functions below that say so */
     SCOPE_ALONE,    /* no other write runs beside it */
     SCOPE_READ,
+    SCOPE_GLANCE, /* a read whose statements may each see a later snapshot */
 };
 
 /* The caller owns it until `done` is called. That runs on a writer's thread, and must not block. */
@@ -100,6 +103,8 @@ bool store_alone(struct store *store, const char *name, store_chore *chore, void
 /* Fails if the database does not answer, or would take no upload. */
 bool store_check_ready(struct store *store, struct error *error);
 bool store_usage(struct tx *tx, struct usage *usage, struct error *error);
+/* Fills only the journal's figures, which is much quicker. */
+bool store_journal_usage(struct tx *tx, struct usage *usage, struct error *error);
 bool store_count_devices(struct tx *tx, int64_t *count, struct error *error);
 /* Erases what is left of deleted keys, gives some free space back, and says if there is more. */
 bool store_compact(struct store *store, bool *more, struct error *error);

@@ -44,16 +44,16 @@ static long fold(void)
     return wire_take_round_trips();
 }
 
-/* Each read counts as two here, with its rollback. */
+/* The reads, and the commit. */
 TEST(a_batch_of_uploads)
 {
     rig_init(&rig);
-    ck_assert_int_eq(upload_together("first", MANY, false), 2 + 6);
-    ck_assert_int_eq(upload_together("new", MANY, false), 2 + 3);
-    ck_assert_int_eq(upload_together("new", MANY, false), 4 + 3); /* whose journal is detached */
+    ck_assert_int_eq(upload_together("first", MANY, false), 1 + 6);
+    ck_assert_int_eq(upload_together("new", MANY, false), 1 + 3);
+    ck_assert_int_eq(upload_together("new", MANY, false), 2 + 3); /* whose journal is detached */
     fold();
-    ck_assert_int_eq(upload_together("new", MANY, false), 4 + 2);
-    ck_assert_int_eq(upload_together("own", MANY, true), 2 + 6);
+    ck_assert_int_eq(upload_together("new", MANY, false), 2 + 2);
+    ck_assert_int_eq(upload_together("own", MANY, true), 1 + 6);
     rig_fini(&rig);
 }
 

@@ -30,6 +30,9 @@ static bool check_schema(struct tx *tx, struct error *error)
 
 bool pg_begin(struct tx *tx, enum tx_scope scope, struct error *error)
 {
+    if (scope == SCOPE_GLANCE) {
+        return true;
+    }
     if (scope == SCOPE_READ) {
         return sql_run(tx, SQL("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"), error);
     }

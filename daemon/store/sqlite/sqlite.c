@@ -455,7 +455,9 @@ static bool is_alive(struct tx *tx)
 /* There is one writer at a time, whatever its scope. */
 static bool begin(struct tx *tx, enum tx_scope scope, struct error *error)
 {
-    return sql_run(tx, scope == SCOPE_READ ? SQL("BEGIN") : SQL("BEGIN IMMEDIATE"), error);
+    bool reads = scope == SCOPE_READ || scope == SCOPE_GLANCE;
+
+    return sql_run(tx, reads ? SQL("BEGIN") : SQL("BEGIN IMMEDIATE"), error);
 }
 
 static bool commit(struct tx *tx, struct error *error)
