@@ -124,7 +124,8 @@ def run_once(programs: Programs, table: Table) -> None:
                 trial = prepare(programs, daemon, size)
                 each = 1e9 * trial.upload_cpu / trial.upload_bytes
                 table.add(f"{size:,} {name}: uploads", each, "ms of CPU for each MB")
-                costs.append(cost_of(daemon, *trial.job).cpu)
+                # One disturbed figure would spoil the ratio, so this takes more tries than usual.
+                costs.append(statistics.median(cost_of(daemon, *trial.job).cpu for _ in range(3)))
                 table.add(f"{size:,} {name}: the job", 1e3 * costs[-1], "ms of CPU")
                 table.add(f"{size:,} {name}: peak memory", daemon.peak_megabytes(), "MB")
         table.add(f"a job at ten times the {name}", costs[1] / costs[0], "× the CPU", MUST, AIM)

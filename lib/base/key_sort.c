@@ -10,7 +10,8 @@
 enum {
     PIECE_BYTES = 7, /* the lowest byte of a piece says how many it has, or that more follow */
     MORE_FOLLOW = PIECE_BYTES + 1,
-    FEW_KEYS = 12
+    FEW_KEYS = 12,
+    KEYS_AHEAD = 24 /* in a long run, each key misses the cache */
 };
 
 /* Keys whose first `depth` bytes are equal. */
@@ -106,6 +107,9 @@ static bool take_pieces(struct key_run run)
     uint64_t differences = 0;
 
     for (size_t i = 0; i < run.count; i++) {
+        if (i + KEYS_AHEAD < run.count) {
+            __builtin_prefetch(run.at[i + KEYS_AHEAD].bytes.data + run.depth);
+        }
         run.at[i].piece = piece_of(run.at[i].bytes, run.depth);
         differences |= run.at[i].piece ^ first;
     }

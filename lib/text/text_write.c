@@ -10,6 +10,10 @@
 #include "dex/descriptor.h"
 #include "text/rule.h"
 
+enum {
+    LINES_AHEAD = 12
+};
+
 /* Offsets into the list's text. The line sorts by the bytes from `key` up to `key_end`. */
 struct listed_line {
     size_t start;
@@ -62,6 +66,14 @@ static void write_line(const struct line_list *list, size_t place, struct buffer
 {
     const struct listed_line *line = &list->at[list->order.at[place].number];
 
+    /* In sorted order, the lines lie all over a text that may be larger than the cache. */
+    if (place + LINES_AHEAD < list->order.count) {
+        const struct sort_key *later = &list->order.at[place + LINES_AHEAD];
+        __builtin_prefetch(&list->at[later->number]);
+        __builtin_prefetch(later->bytes.data);
+        __builtin_prefetch(later->bytes.data + later->bytes.size / 2);
+        __builtin_prefetch(later->bytes.data + later->bytes.size);
+    }
     buffer_append(out, list->text.data + line->start, line->end - line->start);
     buffer_u8(out, '\n');
 }
