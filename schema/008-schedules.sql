@@ -1,6 +1,13 @@
 -- A hash of all that the job could read when it was last found up to date, or 0.
 ALTER TABLE jobs ADD COLUMN outline INTEGER NOT NULL DEFAULT 0;
 
+-- How often a build, a stream, a jar, a mapping or a stored file has gone. It is part of each
+-- outline, which could otherwise come back to an earlier value. It has one row at most.
+CREATE TABLE deletions (
+    id    INTEGER PRIMARY KEY,
+    times INTEGER NOT NULL
+) STRICT;
+
 -- A scheduled merge has a row from its start until its outcome is stored. So a row that stays is of
 -- a merge whose daemon died.
 CREATE TABLE unfinished_merges (

@@ -20,9 +20,9 @@ CREATE TABLE result_files (
 ) STRICT;
 CREATE INDEX result_files_by_content ON result_files (sha256);
 
--- SQLite needs a WHERE before ON CONFLICT.
+-- The newest copy is the least likely to be damaged. SQLite needs a WHERE before ON CONFLICT.
 INSERT INTO contents SELECT sha256, size, content FROM old_result_files
-    WHERE TRUE ON CONFLICT DO NOTHING;
+    WHERE TRUE ORDER BY result DESC ON CONFLICT DO NOTHING;
 INSERT INTO result_files (result, in_snapshot, name, size, sha256, methods, classes)
     SELECT result, 0, name, size, sha256, methods, classes
     FROM old_result_files;

@@ -1,6 +1,9 @@
 /*
  * A target's state is made of parts: one for its own build, one for the pooled builds, and one for
- * the stored files. The hash of a set is the sum of its members' hashes, so that the pooled builds
+ * the stored files. With the count of deletions, no state ever comes back. That matters because a
+ * merge reads later than its target was surveyed, and may see something that is then deleted.
+ *
+ * The hash of a set is the sum of its members' hashes, so that the pooled builds
  * are added up once, and not once for each target.
  *
  * If the job has one target on a build, the build's part covers just what that merge would read.
@@ -32,6 +35,7 @@ struct parts {
     uint64_t pooled;
     size_t pooled_count; /* even a build without streams makes a merge a pooled one */
     uint64_t files;
+    int64_t deletions;
     struct intern_table packages;
     VEC(struct app_part) apps; /* beside them */
     struct arena arena;
@@ -48,6 +52,7 @@ bool outline_options(struct merge_options *options, int64_t min_package_devices,
     }
     json_forget();
     cJSON *written = json_new();
+    json_text(written, "release", PACKAGE_VERSION); /* whose stamps may be made in another way */
     json_bool(written, "force_merge", options->force_merge);
     options_write(options, written);
     bool ok = json_render(written, false, &text, error);
@@ -179,6 +184,9 @@ static bool read_parts(struct parts *parts, struct tx *tx, struct error *error)
             return false;
         }
     }
+    if (!store_count_deletions(tx, &parts->deletions, error)) {
+        return false;
+    }
     if (!store_list_files(tx, &parts->arena, &files, error)) {
         return false;
     }
@@ -221,8 +229,15 @@ static uint64_t state_of(const struct parts *parts, const struct target *target)
         }
     }
     bool pools = parts->pooled_count > (size_t)build->is_pooled;
-    uint64_t state[] = {build->hash,   own_stream,         app.code,
-                        parts->pooled, app.pooled_streams, parts->files};
+    uint64_t state[] = {
+        build->hash,
+        own_stream,
+        app.code,
+        parts->pooled,
+        app.pooled_streams,
+        parts->files,
+        (uint64_t)parts->deletions,
+    };
     return digest_number(pools, SPAN_OF(state));
 }
 

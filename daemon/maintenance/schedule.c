@@ -169,8 +169,9 @@ static bool begin_merge(void *context, struct error *error)
         return error_no_memory(error);
     }
     return error_set(error, ERROR_NO_MEMORY,
-                     "a daemon has died %lld times during this merge, probably for lack of memory; "
-                     "it is tried again when it is due after %lld h, or after a change to the job",
+                     "a daemon has died %lld times during this merge, probably for lack of memory, "
+                     "or lost its database; it is tried again at the job's first run after %lld h, "
+                     "or after a change to the job",
                      (long long)row->kills, (long long)((bar + HOUR - 1) / HOUR));
 }
 

@@ -168,6 +168,9 @@ bool store_list_files(struct tx *tx, struct arena *arena, struct file_rows *file
 
 bool store_remove_file(struct tx *tx, const char *name, struct error *error)
 {
+    if (!note_deletion(tx, error)) {
+        return false;
+    }
     if (!sql_run(tx, SQL("DELETE FROM files WHERE name = $1", TEXT(name)), error)) {
         return false;
     }

@@ -110,6 +110,9 @@ static bool hide_build(struct tx *tx, int64_t build, bool keep_used_apps, struct
 {
     int64_t emptied = keep_used_apps ? 0 : build;
 
+    if (!note_deletion(tx, error)) {
+        return false;
+    }
     if (!sql_run(tx,
                  SQL("INSERT INTO removed_builds SELECT name FROM builds"
                      " WHERE id = $1 AND name IS NOT NULL",
@@ -190,8 +193,8 @@ static bool insert_jar(struct tx *tx, int64_t build, const struct new_jar *jar, 
 }
 
 /* Gives the jar's mapping to each copy of its code in the build. */
-static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *jar,
-                            enum jar_change *change, struct error *error)
+static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *jar, bool *changed,
+                            struct error *error)
 {
     if (!sql_run(tx,
                  SQL("UPDATE jars SET mapping = $4 WHERE build = $1 AND package = $2"
@@ -200,9 +203,7 @@ static bool replace_mapping(struct tx *tx, int64_t build, const struct new_jar *
                  error)) {
         return false;
     }
-    if (sql_changes(tx) > 0 && *change == JAR_UNCHANGED) {
-        *change = JAR_REPLACED;
-    }
+    *changed = sql_changes(tx) > 0;
     return true;
 }
 
@@ -237,6 +238,7 @@ static bool replace_jar(struct tx *tx, int64_t build, const struct new_jar *jar,
 bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum jar_change *change,
                    struct error *error)
 {
+    bool is_remapped = false;
     bool known;
 
     /* An update that equals the build's own jar counts as known too. */
@@ -252,7 +254,13 @@ bool store_add_jar(struct tx *tx, int64_t build, const struct new_jar *jar, enum
     if (!known && !replace_jar(tx, build, jar, change, error)) {
         return false;
     }
-    return !*jar->mapping || replace_mapping(tx, build, jar, change, error);
+    if (*jar->mapping && !replace_mapping(tx, build, jar, &is_remapped, error)) {
+        return false;
+    }
+    if (is_remapped && *change == JAR_UNCHANGED) {
+        *change = JAR_REPLACED;
+    }
+    return (*change != JAR_REPLACED && !is_remapped) || note_deletion(tx, error);
 }
 
 /* An APK without a mapping of its own has the newest that any build has for the same code. */
@@ -373,6 +381,9 @@ bool store_remove_jar(struct tx *tx, int64_t build, const char *package, const c
         return error_set(error, ERROR_INVALID,
                          "%lld apps have a file named \"%s\"; choose one with --package",
                          (long long)owners, name);
+    }
+    if (!note_deletion(tx, error)) {
+        return false;
     }
     return sql_run(tx,
                    SQL("DELETE" NAMED_JARS, INT(home), TEXT(name), INT(!package),

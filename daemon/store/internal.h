@@ -98,6 +98,9 @@ bool no_such_device(struct tx *tx, const char *name, struct error *error);
  * transaction. */
 bool commit_uploads(struct tx *tx, struct write *writes, struct error *error);
 
+/* For store_count_deletions(). */
+bool note_deletion(struct tx *tx, struct error *error);
+
 /* Devices */
 
 /* Asks for the id, which is 0 if there is no such device. */

@@ -154,6 +154,9 @@ static bool purge_agents(struct tx *tx, struct arena *arena, bool *found, struct
 /* No upload can reach it now. It stays if one has given it a member or a journal row before. */
 static bool delete_unused_stream(struct tx *tx, int64_t stream, struct error *error)
 {
+    if (!note_deletion(tx, error)) {
+        return false;
+    }
     if (!sql_run(tx,
                  SQL("DELETE FROM streams WHERE id = $1 AND NOT " HAS_MEMBERS
                      " AND NOT EXISTS (SELECT 1 FROM journal WHERE stream = $1)",

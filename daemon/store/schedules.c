@@ -53,6 +53,19 @@ bool store_put_outline(struct tx *tx, const struct job_key *key, int64_t outline
                    error);
 }
 
+bool note_deletion(struct tx *tx, struct error *error)
+{
+    return sql_run(tx,
+                   SQL("INSERT INTO deletions VALUES (1, 1)"
+                       " ON CONFLICT (id) DO UPDATE SET times = deletions.times + 1"),
+                   error);
+}
+
+bool store_count_deletions(struct tx *tx, int64_t *times, struct error *error)
+{
+    return sql_integer(tx, SQL("SELECT times FROM deletions"), times, error);
+}
+
 bool store_each_app_file(struct tx *tx, app_file_visitor *visit, void *context, struct error *error)
 {
     struct sql_query query = sql_open(

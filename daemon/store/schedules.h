@@ -31,6 +31,9 @@ bool store_list_outlines(struct tx *tx, const char *job, const char *kind, struc
 bool store_put_outline(struct tx *tx, const struct job_key *key, int64_t outline,
                        struct error *error);
 
+/* Rises whenever a build, a stream, a jar, a mapping or a stored file goes. */
+bool store_count_deletions(struct tx *tx, int64_t *times, struct error *error);
+
 /* An app's registered file. Any other change than to these gives it a new id. */
 struct app_file_row {
     int64_t id;

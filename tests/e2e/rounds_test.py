@@ -127,6 +127,21 @@ class HeldRoundTest(RoundTest):
         return pipe
 
 
+class PassingChangeTest(HeldRoundTest):
+    def test_a_change_that_only_the_merge_saw_is_undone_in_the_next_round(self):
+        def stamp():
+            return self.sql("SELECT stamp FROM jobs ORDER BY id LIMIT 1")
+
+        with self.first_merge.open("w"):
+            self.lines_file([]).replace(self.rules)
+            self.daemon.client("file", "put", "denylist", self.lines_file(["no.Such"]))
+        wait_for(lambda: self.schedules()[0]["next_run"], "the round")
+        with_denylist = stamp()
+        self.daemon.client("file", "remove", "denylist")
+        self.run_a_round(BOOT | {"also_build": ["a"], "exclude": [str(self.rules)]})
+        self.assertNotEqual(stamp(), with_denylist)
+
+
 class WaitingTest(HeldRoundTest):
     def ask_for_a_merge(self):
         body = json.dumps({"build": "b", "boot_image_merge": True}).encode()

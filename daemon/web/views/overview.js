@@ -45,9 +45,8 @@ function concernRow(concern) {
 async function health(api) {
   const [status, { items }] = await Promise.all([api.get("status"), api.get("attention")]);
   // The status repeats the jobs' troubles, which `items` has with their cures.
-  const repeated = status.jobs.flatMap(({ message }) => (message ? [`: ${message}`] : []));
   const own = status.problems.filter((text) => !text.includes("`fleetprof jobs --") &&
-    !repeated.some((end) => text.endsWith(end)));
+    !text.startsWith("job "));
   /** @type {Concern[]} */
   const concerns = [...own.map((message) => ({ kind: "daemon", message })), ...items];
 
