@@ -28,7 +28,9 @@ struct preparation {
     const struct stream_kind *kind;
     int64_t repeated_samples;
     cJSON *answer;
-    bool failed; /* while its stored samples were read */
+    bool failed;                        /* while its stored samples were read */
+    const struct sample_source *source; /* while it keeps its promises */
+    bool is_united;
 };
 
 struct drafting {
@@ -120,6 +122,27 @@ bool decode_add_sample(const struct decoding *decoding, const char *key, struct 
     return true;
 }
 
+bool decode_has_member(const struct decoding *decoding)
+{
+    const struct destination *destination =
+        destinations_find(decoding->preparation->destinations, &decoding->draft->record);
+
+    return destination && destination->member;
+}
+
+bool decode_promise_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+                           size_t number, struct error *error)
+{
+    struct draft *draft = decoding->draft;
+    struct sample_change change = {
+        .key = arena_text(&draft->arena, key), .dex = dex, .promised = number, .is_new = true};
+
+    if (!change.key || !vec_push(&draft->record.changes, change)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
 void decode_note_dropped(const struct decoding *decoding, size_t samples)
 {
     if (samples > 0) {
@@ -204,8 +227,12 @@ static bool unite_with_old(struct preparation *preparation, struct sample_change
     }
     worker->sample.size = 0;
     worker->added.size = 0;
-    if (!preparation->kind->unite(&worker->scratch, old, change->whole, &worker->sample,
-                                  &worker->added, error)) {
+    const struct sample_source *source = preparation->source;
+    bool ok = source ? source->unite(source->self, change->promised, old, &worker->sample,
+                                     &worker->added, error)
+                     : preparation->kind->unite(&worker->scratch, old, change->whole,
+                                                &worker->sample, &worker->added, error);
+    if (!ok) {
         return false;
     }
     change->whole = buffer_span(&worker->sample);
@@ -282,6 +309,79 @@ static bool read_old_samples(struct tx *tx, void *context, struct error *error)
                                   error);
 }
 
+static void unite_promised(void *context, size_t number, struct sample_change *change,
+                           struct span old)
+{
+    struct preparation *preparation = context;
+
+    (void)number;
+    if (preparation->failed) {
+        return;
+    }
+    preparation->failed =
+        !unite_with_old(preparation, change, old, &preparation->draft->upload->error);
+    if (!preparation->failed && change->whole.size > 0) {
+        change->old_size = stream_kind_measure(preparation->kind, old);
+    }
+}
+
+static bool read_for_promises(struct tx *tx, void *context, struct error *error)
+{
+    struct preparation *preparation = context;
+    struct upload_record *record = &preparation->draft->record;
+
+    return store_read_old_samples(tx, &record, 1, unite_promised, preparation, error);
+}
+
+static bool encode_new_samples(const struct decoding *decoding, const struct sample_source *source,
+                               struct error *error)
+{
+    struct draft *draft = decoding->draft;
+    struct buffer *sample = &decoding->worker->sample;
+
+    for (size_t i = 0; i < draft->record.changes.count; i++) {
+        struct sample_change *change = &draft->record.changes.at[i];
+        if (!change->is_new) {
+            continue;
+        }
+        sample->size = 0;
+        if (!source->encode(source->self, change->promised, sample, error)) {
+            return false;
+        }
+        change->whole = buffer_span(sample);
+        if (!arena_keep(&draft->arena, &change->whole, error)) {
+            return false;
+        }
+        change->added = change->whole;
+    }
+    return true;
+}
+
+bool decode_keep_promises(const struct decoding *decoding, const struct sample_source *source,
+                          struct error *error)
+{
+    struct preparation *preparation = decoding->preparation;
+    struct upload_record *record = &decoding->draft->record;
+
+    preparation->kind = stream_kind_find(record->kind);
+    preparation->is_united = true;
+    vec_sort(&record->changes, sample_changes_compare);
+    if (!upload_record_prepare(record, preparation->destinations, error)) {
+        return false;
+    }
+    preparation->source = source;
+    bool ok = store_glance(decoding->store, read_for_promises, preparation, error);
+    preparation->source = NULL;
+    if (!ok) {
+        return false;
+    }
+    if (preparation->failed) {
+        *error = decoding->upload->error;
+        return false;
+    }
+    return encode_new_samples(decoding, source, error);
+}
+
 static bool measure_changes(struct preparation *preparation, struct error *error)
 {
     const struct upload_record *record = &preparation->draft->record;
@@ -309,8 +409,9 @@ static bool decode_within_limits(struct preparation *preparation, struct error *
     struct upload *upload = preparation->draft->upload;
     const struct upload_policy *policy = upload->policy;
     struct upload_policy light = *policy;
-    struct decoding decoding = {upload, drafting->store, drafting->worker, preparation->draft,
-                                preparation->answer};
+    struct decoding decoding = {
+        upload,     drafting->store, drafting->worker, preparation->draft, preparation->answer,
+        preparation};
 
     light.limits.inflated_bytes = MIN(light.limits.inflated_bytes, (size_t)LIGHT_INFLATED_BYTES);
     light.limits.items = MIN(light.limits.items, (size_t)LIGHT_ITEMS);
@@ -327,7 +428,7 @@ static bool work_out_changes(struct preparation *preparation, struct error *erro
     if (!decode_within_limits(preparation, error)) {
         return false;
     }
-    if (!record->kind) {
+    if (!record->kind || preparation->is_united) {
         return true;
     }
     preparation->kind = stream_kind_find(record->kind);
@@ -416,7 +517,7 @@ static void decode_and_pass_on(struct preparation *preparation)
         return;
     }
     bool ok = work_out_changes(preparation, &draft->upload->error);
-    if (!ok || !draft->record.member) {
+    if (!ok || !draft->record.member || preparation->is_united) {
         finish(preparation, ok);
         return;
     }

@@ -63,7 +63,8 @@ struct decoding {
     struct store *store;
     struct worker_scratch *worker;
     struct draft *draft;
-    cJSON *answer; /* for whatever the sender should know */
+    cJSON *answer;                   /* for whatever the sender should know */
+    struct preparation *preparation; /* for draft.c */
 };
 
 /* Sends the samples to a stream of this kind. Without this call, the upload is an empty one. */
@@ -75,6 +76,26 @@ bool decode_check_package(const char *package, struct error *error);
 /* Adds what is in the worker's `sample`, and empties that. It copies the key. */
 bool decode_add_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
                        struct error *error);
+/*
+ * A large file need not encode samples that would only be decoded again, to be united. It promises
+ * all of them instead, no two with the same key, and makes each as its stored one is read. That
+ * takes a read of the store which no other upload shares.
+ */
+struct sample_source {
+    bool (*encode)(void *self, size_t number, struct buffer *sample, struct error *error);
+    /* As a kind's `unite`. */
+    bool (*unite)(void *self, size_t number, struct span old, struct buffer *united,
+                  struct buffer *added, struct error *error);
+    void *self;
+};
+
+/* Whether the device is a member of the chosen stream already. */
+bool decode_has_member(const struct decoding *decoding);
+bool decode_promise_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+                           size_t number, struct error *error);
+bool decode_keep_promises(const struct decoding *decoding, const struct sample_source *source,
+                          struct error *error);
+
 /* Tells the sender how many samples the policy has dropped. */
 void decode_note_dropped(const struct decoding *decoding, size_t samples);
 

@@ -242,6 +242,7 @@ struct sample_change {
     const char *key;
     struct dex_id dex;
     int64_t digest;    /* of those two; the store sets it */
+    size_t promised;   /* for ingest: its number in a sample_source */
     bool is_new;       /* the member has no sample in this slot yet */
     int64_t slot;      /* unless it is new */
     struct span whole; /* the sample to store; no bytes if the stored one stays as it is */

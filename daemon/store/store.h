@@ -203,6 +203,9 @@ bool store_ask_destinations(struct tx *tx, const struct upload_record *upload, s
                             struct destinations *destinations, struct error *error);
 bool store_await(struct tx *tx, struct error *error);
 
+/* The one of a record that has its stream, or NULL if that stream is new. */
+const struct destination *destinations_find(struct destinations destinations,
+                                            const struct upload_record *upload);
 /* Completes a record that has its stream and its changes. */
 bool upload_record_prepare(struct upload_record *upload, struct destinations destinations,
                            struct error *error);

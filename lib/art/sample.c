@@ -380,18 +380,25 @@ static bool unite_facts(struct uniter *uniter, enum fact_list list)
 bool sample_unite(struct uniter *uniter, struct span old, struct span more, struct buffer *united,
                   struct buffer *added, struct error *error)
 {
-    struct cursor old_in = cursor_over(old);
-    struct cursor more_in = cursor_over(more);
+    struct cursor in = cursor_over(more);
 
     if (span_equal(old, more)) {
         return true;
     }
-    items_clear(&uniter->united.items);
-    items_clear(&uniter->added.items);
-    if (!sample_get(&old_in, &uniter->old, error)) {
+    if (!sample_get(&in, &uniter->more, error)) {
         return false;
     }
-    if (!sample_get(&more_in, &uniter->more, error)) {
+    return sample_unite_more(uniter, old, united, added, error);
+}
+
+bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *united,
+                       struct buffer *added, struct error *error)
+{
+    struct cursor in = cursor_over(old);
+
+    items_clear(&uniter->united.items);
+    items_clear(&uniter->added.items);
+    if (!sample_get(&in, &uniter->old, error)) {
         return false;
     }
     if (!unite_names(uniter, error)) {

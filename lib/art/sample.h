@@ -59,6 +59,9 @@ void uniter_fini(struct uniter *uniter);
 /* Appends the union to `united` and what is new to `added`; nothing to either if nothing is new. */
 bool sample_unite(struct uniter *uniter, struct span old, struct span more, struct buffer *united,
                   struct buffer *added, struct error *error);
+/* The same, for a caller that has filled `uniter->more` itself. */
+bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *united,
+                       struct buffer *added, struct error *error);
 
 /* Renumbers named types for `names`, a sorted superset of the items' own. Keeps the order. */
 bool items_use_names(struct items *items, const struct strings *names, struct error *error);

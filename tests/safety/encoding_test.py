@@ -95,5 +95,23 @@ class EncodingTest(FleetTest):
         self.assertEqual(database.execute(self.daemon, totals), expected)
 
 
+class LargeUploadTest(FleetTest):
+    """A member's large profile is united as it is read, and a small one once it is encoded."""
+
+    def test_both_ways_store_the_same_samples(self):
+        daemon = self.start()
+        dex = self.dex["framework.jar"]
+        first, second = dex.profile(["a", "b"], [1, 2], [3]), dex.profile(["b", "c"], [2, 5], [4])
+        # Bytes after a profile's last section mean nothing.
+        for device, padding in ("small", b""), ("large", bytes(128 << 10)):
+            self.send(first, device=device)
+            self.assertEqual(self.send(second + padding, device=device)["changed_samples"], 2)
+            self.assertEqual(self.send(first + padding, device=device)["changed_samples"], 0)
+            damaged = dex.profile(["b"], [7], [dex.type_ids]) + padding
+            self.assert_refused(daemon.upload(damaged, device), 400, "bad_file", "out of range")
+        self.assertEqual([d["clones"] for d in daemon.json("devices")["devices"]], [1, 1])
+        tool("verify", daemon.place)
+
+
 if __name__ == "__main__":
     unittest.main()

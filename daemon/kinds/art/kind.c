@@ -17,6 +17,8 @@
 
 enum {
     MAX_LISTED_LINES = 100000,
+    /* For a smaller profile, sharing a read of the store saves more than promising its samples. */
+    LARGE_PROFILE_BYTES = 128 << 10,
     /* A fold has a whole sample in memory. A full dex file has 131,071 methods and classes. */
     MAX_SAMPLE_VOTES = 5 << 15,
     MAX_SAMPLE_ITEMS = 5 << 17,
@@ -27,7 +29,6 @@ enum {
 };
 
 struct art_scratch {
-    struct sample sample;
     struct uniter uniter;
     struct counter counter;
     struct tally sum;
@@ -37,7 +38,6 @@ static void empty_scratch(void *memory)
 {
     struct art_scratch *scratch = memory;
 
-    sample_fini(&scratch->sample);
     uniter_fini(&scratch->uniter);
     counter_fini(&scratch->counter);
     tally_fini(&scratch->sum);
@@ -77,7 +77,8 @@ static bool fold(struct scratch *scratch, const struct term *terms, size_t count
 /* One upload. */
 struct art_upload {
     const struct decoding *decoding;
-    struct sample *sample; /* of the group in hand */
+    struct uniter *uniter; /* its `more` is the group in hand */
+    bool is_large;
     struct profile profile;
 
     /* For a text profile. */
@@ -85,6 +86,35 @@ struct art_upload {
     struct code code;
     struct profile with_items;
 };
+
+static bool load_group(struct art_upload *art, const struct profile *profile, size_t group,
+                       struct error *error)
+{
+    struct sample *sample = &art->uniter->more;
+
+    return profile_load_bits(profile, group, &sample->items, &sample->methods, error);
+}
+
+static bool encode_group(void *self, size_t group, struct buffer *sample, struct error *error)
+{
+    struct art_upload *art = self;
+
+    if (!load_group(art, &art->profile, group, error)) {
+        return false;
+    }
+    return sample_put(&art->uniter->more, sample, error);
+}
+
+static bool unite_group(void *self, size_t group, struct span old, struct buffer *united,
+                        struct buffer *added, struct error *error)
+{
+    struct art_upload *art = self;
+
+    if (!load_group(art, &art->profile, group, error)) {
+        return false;
+    }
+    return sample_unite_more(art->uniter, old, united, added, error);
+}
 
 static bool add_samples(struct art_upload *art, const struct profile *profile, struct error *error)
 {
@@ -97,19 +127,28 @@ static bool add_samples(struct art_upload *art, const struct profile *profile, s
         decode_choose_stream(decoding, boot ? KIND_BOOT : KIND_REGULAR);
         decoding->draft->record.version = profile->version;
     }
+    /* The package parameter can give two groups of a boot profile the same key. */
+    bool promises = art->is_large && stream_kept && !(boot && decoding->upload->package) &&
+                    decode_has_member(decoding);
     for (size_t i = 0; i < profile->groups.count; i++) {
         struct group group = profile->groups.at[i];
         bool kept = boot ? decode_keeps_package(decoding, key_package(group.key)) : stream_kept;
 
+        if (kept && promises) {
+            if (!decode_promise_sample(decoding, group.key, group.dex, i, error)) {
+                return false;
+            }
+            continue;
+        }
         /* Dropped groups are loaded too, since that is what checks them. */
-        if (!profile_load_bits(profile, i, &art->sample->items, &art->sample->methods, error)) {
+        if (!load_group(art, profile, i, error)) {
             return false;
         }
         if (!kept) {
             dropped++;
             continue;
         }
-        if (!sample_put(art->sample, &decoding->worker->sample, error)) {
+        if (!sample_put(&art->uniter->more, &decoding->worker->sample, error)) {
             return false;
         }
         if (!decode_add_sample(decoding, group.key, group.dex, error)) {
@@ -117,7 +156,8 @@ static bool add_samples(struct art_upload *art, const struct profile *profile, s
         }
     }
     decode_note_dropped(decoding, dropped);
-    return true;
+    struct sample_source source = {encode_group, unite_group, art};
+    return !promises || decode_keep_promises(decoding, &source, error);
 }
 
 static bool decode_binary(struct art_upload *art, struct span file, struct error *error)
@@ -133,6 +173,7 @@ static bool decode_binary(struct art_upload *art, struct span file, struct error
                          "this is a regular profile, of version %03d; --boot is for text profiles",
                          version);
     }
+    art->is_large = file.size >= LARGE_PROFILE_BYTES;
     return add_samples(art, &art->profile, error);
 }
 
@@ -199,10 +240,10 @@ static bool add_text_samples(struct art_upload *art, struct error *error)
     for (size_t i = 0; i < art->profile.groups.count; i++) {
         const char *key = art->profile.groups.at[i].key;
 
-        if (!profile_load(&art->profile, i, &art->sample->items, error)) {
+        if (!profile_load(&art->profile, i, &art->uniter->more.items, error)) {
             return false;
         }
-        if (items_are_empty(&art->sample->items)) {
+        if (items_are_empty(&art->uniter->more.items)) {
             continue;
         }
         own_has_items |= strcmp(package_of_key(key), own) == 0;
@@ -277,7 +318,7 @@ static bool decode(const struct decoding *decoding, struct span bytes, struct er
     if (!scratch) {
         return error_no_memory(error);
     }
-    struct art_upload art = {.decoding = decoding, .sample = &scratch->sample};
+    struct art_upload art = {.decoding = decoding, .uniter = &scratch->uniter};
     bool ok = art_file_open(bytes, decoding->upload->policy->limits.inflated_bytes, &file, error);
     if (ok) {
         ok = file.is_text ? decode_text(&art, file.bytes, error)

@@ -27,18 +27,29 @@ bool store_ask_destinations(struct tx *tx, const struct upload_record *upload, s
         arena, error);
 }
 
-bool upload_record_prepare(struct upload_record *upload, struct destinations destinations,
-                           struct error *error)
+const struct destination *destinations_find(struct destinations destinations,
+                                            const struct upload_record *upload)
 {
     assert(upload->kind);
     for (size_t i = 0; i < destinations.count; i++) {
         const struct destination *destination = &destinations.at[i];
         if (strcmp(destination->kind, upload->kind) == 0 &&
             strcmp(destination->package, upload->stream_package) == 0) {
-            upload->stream = destination->stream;
-            upload->member = destination->member;
-            upload->revision = destination->revision;
+            return destination;
         }
+    }
+    return NULL;
+}
+
+bool upload_record_prepare(struct upload_record *upload, struct destinations destinations,
+                           struct error *error)
+{
+    const struct destination *destination = destinations_find(destinations, upload);
+
+    if (destination) {
+        upload->stream = destination->stream;
+        upload->member = destination->member;
+        upload->revision = destination->revision;
     }
     return slots_digest(upload, error);
 }
