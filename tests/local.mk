@@ -33,6 +33,15 @@ include tests/lib/simpleperf/local.mk
 include tests/lib/text/local.mk
 include tests/review/local.mk
 
+# CI spares these a second run under AddressSanitizer. They repeat the same code on many inputs.
+LONG_TESTS = tests/agent/rounds_test.py tests/contrib/%.py tests/daemon/tool/convert_test.py \
+	tests/e2e/apps_test.py tests/e2e/data_test.py tests/e2e/evidence_test.py \
+	tests/e2e/files_test.py tests/e2e/memory_test.py tests/e2e/platform_test.py \
+	tests/e2e/publishing_test.py tests/e2e/selection_test.py tests/e2e/soak_test.py \
+	tests/e2e/walkthrough_test.py tests/review/budgets_test.py tests/review/options_test.py \
+	tests/safety/fit_test.py tests/safety/outliers_test.py tests/safety/questions_test.py \
+	tests/safety/storage_test.py
+
 # Python's tests drive the built programs, which they find through FLEETPROF_BUILD_DIR.
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(PYTHON)

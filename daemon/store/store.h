@@ -65,18 +65,18 @@ enum tx_scope {
 struct write {
     store_work *work;
     void *context;
-    enum tx_scope scope;
-    const char *device; /* for SCOPE_OWN_ROWS: the one that it locks, if any */
+    const char *device; /* for SCOPE_OWN_ROWS: the one that the work locks, if any */
     /*
-     * In place of all those. It fails with ERROR_CONFLICT if the member changed since it was read,
+     * In place of the work. It fails with ERROR_CONFLICT if the member changed since it was read,
      * ERROR_QUOTA past the token's quota, and ERROR_TOO_LARGE past the device's limits. An agent
      * gets ERROR_FORBIDDEN if its upload is not wanted, and ERROR_NOT_FOUND if the store lacks its
      * base.
      */
     const struct upload_record *upload;
-    bool has_followers; /* many more are on their way, and may as well share its commit */
-
     void (*done)(struct write *write);
+    enum tx_scope scope; /* of the work */
+    bool has_followers;  /* many more are on their way, and may as well share its commit */
+
     bool ok; /* the change is durable. A write that fails changes nothing */
     struct error error;
     struct write *next;
