@@ -39,6 +39,7 @@ struct drafting {
     draft_handler *hand_over;
     struct preparation all[MAX_DRAFTS_AT_ONCE];
     size_t count;
+    size_t handed_over;
 
     /* Those that are decoded, and have yet to be united with their stored samples. */
     struct preparation *waiting[MAX_DRAFTS_AT_ONCE];
@@ -465,6 +466,7 @@ static void describe(const struct preparation *preparation, const struct upload 
 
 static void finish(struct preparation *preparation, bool ok)
 {
+    struct drafting *drafting = preparation->drafting;
     struct draft *draft = preparation->draft;
     struct upload *upload = draft->upload;
 
@@ -478,9 +480,11 @@ static void finish(struct preparation *preparation, bool ok)
     }
     cJSON_Delete(preparation->answer);
     if (!ok || draft->arena.total > LARGE_DRAFT_BYTES) {
-        give_scratch_back(preparation->drafting->worker);
+        give_scratch_back(drafting->worker);
     }
-    preparation->drafting->hand_over(draft, ok);
+    drafting->handed_over++;
+    draft->has_followers = drafting->handed_over < drafting->count;
+    drafting->hand_over(draft, ok);
 }
 
 static void fail(struct preparation *preparation, const struct error *error)

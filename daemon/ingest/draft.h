@@ -39,6 +39,7 @@ struct draft {
     struct upload *upload;
     struct upload_record record;
     struct arena arena; /* for all that the record does not borrow from the upload */
+    bool has_followers; /* its worker is about to hand over more */
 };
 
 /* If it has failed, the upload's error says why. The draft is then the handler's. */

@@ -206,7 +206,7 @@ static void drafted(struct draft *draft, bool ok)
     pending->write = (struct write){.upload = &draft->record,
                                     .done = committed,
                                     .context = pending,
-                                    .has_followers = has_followers};
+                                    .has_followers = has_followers || draft->has_followers};
     store_write_later(ingest->store, &pending->write);
 }
 

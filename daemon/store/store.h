@@ -75,7 +75,7 @@ struct write {
     const struct upload_record *upload;
     void (*done)(struct write *write);
     enum tx_scope scope; /* of the work */
-    bool has_followers;  /* many more are on their way, and may as well share its commit */
+    bool has_followers;  /* more are on their way, and may as well share its commit */
 
     bool ok; /* the change is durable. A write that fails changes nothing */
     struct error error;

@@ -11,15 +11,15 @@
 #include "store/writer.h"
 
 #include <assert.h>
-#include <time.h>
 #include <zlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/work_queue.h"
 #include "store/internal.h"
 
-/* A commit costs as much as a few small uploads, so under load it pays to wait for more of them. */
-static const struct timespec wait_for_followers = {.tv_nsec = 5000000};
+/* A commit costs as much as a few small uploads, so it pays to wait for those on their way. */
+#define WAIT_FOR_FOLLOWERS (SECOND / 200)
 
 enum {
     /* Others wait while a group holds its locks. Ingest limits the bytes of the uploads. */
@@ -41,6 +41,8 @@ struct writer {
     struct write *first;
     struct write **last;
     size_t waiting;
+    bool expects_more;            /* the last write said so */
+    pthread_cond_t complete;      /* it no longer does, or a whole group waits */
     bool is_queued;               /* `commit` is, or a thread is about to take a group */
     bool is_taken[DEVICE_HASHES]; /* by a group that is under way */
 };
@@ -122,7 +124,7 @@ static bool *taken_flag(struct writer *writer, const struct write *write)
     return &writer->is_taken[crc32_z(0, (const Bytef *)device, strlen(device)) % DEVICE_HASHES];
 }
 
-/* The mutex is held for this function and the next three. */
+/* The mutex is held for this function and the next five. */
 static bool must_wait(struct writer *writer, const struct write *write)
 {
     const bool *is_taken = taken_flag(writer, write);
@@ -173,16 +175,26 @@ static struct write *unlink_group(struct writer *writer)
     return group;
 }
 
+static bool is_worth_waiting(const struct writer *writer)
+{
+    return writer->expects_more && writer->waiting < MAX_GROUP_UPLOADS;
+}
+
+static void wait_for_followers(struct writer *writer)
+{
+    struct timespec end = steady_time_after(WAIT_FOR_FOLLOWERS);
+
+    while (is_worth_waiting(writer) &&
+           pthread_cond_timedwait(&writer->complete, &writer->mutex, &end) == 0) {
+    }
+}
+
 /* Returns NULL if there is nothing that this thread could do. */
 static struct write *take_group(struct writer *writer)
 {
     pthread_mutex_lock(&writer->mutex);
     assert(writer->first && writer->is_queued);
-    if (writer->first->has_followers && writer->waiting < MAX_GROUP_UPLOADS) {
-        pthread_mutex_unlock(&writer->mutex);
-        nanosleep(&wait_for_followers, NULL);
-        pthread_mutex_lock(&writer->mutex);
-    }
+    wait_for_followers(writer);
     struct write *group = unlink_group(writer);
     writer->is_queued = false;
     /* Otherwise the groups that are under way call one as they end. */
@@ -249,6 +261,10 @@ void writer_add(struct writer *writer, struct write *write)
     *writer->last = write;
     writer->last = &write->next;
     writer->waiting++;
+    writer->expects_more = write->has_followers;
+    if (!is_worth_waiting(writer)) {
+        pthread_cond_signal(&writer->complete);
+    }
     call_a_thread(writer);
     pthread_mutex_unlock(&writer->mutex);
 }
@@ -276,6 +292,7 @@ bool writer_start(struct database_location location, enum connect_mode mode,
     made->commit.run = commit_waiting;
     made->last = &made->first;
     pthread_mutex_init(&made->mutex, NULL);
+    steady_cond_init(&made->complete);
     pool_init(&made->pool, location.backend, location.address, mode, counts);
     bool ok = is_lane || pool_try(&made->pool, error);
     if (!ok || !work_queue_start(&made->threads, "writer", is_lane ? LANES : 1, error)) {
@@ -292,6 +309,7 @@ void writer_stop(struct writer *writer)
         return;
     }
     work_queue_stop(writer->threads);
+    pthread_cond_destroy(&writer->complete);
     pthread_mutex_destroy(&writer->mutex);
     pool_fini(&writer->pool);
     free(writer);

@@ -24,6 +24,28 @@ int64_t clock_steady(void)
     return now.tv_sec * SECOND + now.tv_nsec / 1000000;
 }
 
+void steady_cond_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t steady;
+
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &steady);
+    pthread_condattr_destroy(&steady);
+}
+
+struct timespec steady_time_after(int64_t duration)
+{
+    const int64_t billion = 1000000000;
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    int64_t nanoseconds = time.tv_nsec + duration * (billion / SECOND);
+    time.tv_sec += (time_t)(nanoseconds / billion);
+    time.tv_nsec = (long)(nanoseconds % billion);
+    return time;
+}
+
 bool duration_parse(const char *text, int64_t *duration, struct error *error)
 {
     static const char letters[] = "smhd";

@@ -8,7 +8,8 @@
 #include "store/postgresql/postgresql.h"
 
 #include <pthread.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define CLAIM "(hashtext(current_schema()), hashtext($1))"
 /* The server ends a session that is silent for this long, and so its claim. It is new in 14. */
@@ -16,10 +17,7 @@
     "SELECT set_config('idle_session_timeout', $1, false)"                                         \
     " WHERE current_setting('idle_session_timeout', true) IS NOT NULL"
 #define CLAIM_LIFETIME "10s"
-
-enum {
-    RENEW_CLAIM_SECONDS = 2
-};
+#define RENEW_CLAIM_EVERY (2 * SECOND)
 
 static bool check_schema(struct tx *tx, struct error *error)
 {
@@ -90,12 +88,10 @@ static void *renew_claim(void *argument)
 {
     struct renewal *renewal = argument;
     struct error ignored; /* a claim that is lost only lets another daemon repeat the work */
-    struct timespec next;
 
     pthread_mutex_lock(&renewal->mutex);
     while (!renewal->is_over) {
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        next.tv_sec += RENEW_CLAIM_SECONDS;
+        struct timespec next = steady_time_after(RENEW_CLAIM_EVERY);
         if (pthread_cond_timedwait(&renewal->ending, &renewal->mutex, &next) != 0) {
             tx_run_now(renewal->tx, SQL("SELECT 1"), &ignored);
         }
@@ -107,14 +103,10 @@ static void *renew_claim(void *argument)
 static bool do_while_renewing(struct tx *tx, store_chore *chore, void *context, struct error *error)
 {
     struct renewal renewal = {.tx = tx, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t steady;
     pthread_t thread;
     bool ok;
 
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&renewal.ending, &steady);
-    pthread_condattr_destroy(&steady);
+    steady_cond_init(&renewal.ending);
     if (pthread_create(&thread, NULL, renew_claim, &renewal) != 0) {
         ok = error_no_memory(error);
     } else {
