@@ -51,7 +51,8 @@ class Relay:
             while self.held and self.held[0][0] <= time.monotonic():
                 pass_on(*self.held.popleft()[1:])
             wait = max(0, self.held[0][0] - time.monotonic()) if self.held else None
-            for descriptor, _ in self.poller.poll(wait):
+            select.select([self.poller], [], [], wait)  # epoll's own waits are whole milliseconds
+            for descriptor, _ in self.poller.poll(0):
                 if descriptor == self.listener.fileno():
                     self.accept()
                 else:

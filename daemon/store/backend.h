@@ -85,6 +85,10 @@ struct backend {
     const char *share_build;
     const char *lock_build;     /* those who ask to share it later wait behind this */
     const char *try_lock_build; /* gives 1 or 0 */
+    /* These give an id for a new row, and are NULL where waiting for the row's own costs nothing.
+     */
+    const char *reserve_member;
+    const char *reserve_device; /* unless there is one of the name $1 */
     const char *get_last_id;    /* of the table $1 */
     const char *set_last_id;    /* to $2, while the table is empty */
 

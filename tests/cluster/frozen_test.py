@@ -20,7 +20,7 @@ class FrozenDaemonTest(ClusterTest):
         self.send(other, 0, "held")
         self.send(other, 0, "free")
         self.assertEqual(self.merge(other)[0], 2)
-        with self.gate("members", "NEW.device = 1") as wait_for_stall:
+        with self.gate("streams") as wait_for_stall:
             cut_off = self.pool.submit(frozen.upload, self.profiles[1], "held", "other build")
             wait_for_stall()
             self.freeze(frozen)

@@ -48,12 +48,12 @@ static long fold(void)
 TEST(a_batch_of_uploads)
 {
     rig_init(&rig);
-    ck_assert_int_eq(upload_together("first", MANY, false), 1 + 6);
-    ck_assert_int_eq(upload_together("new", MANY, false), 1 + 3);
+    ck_assert_int_eq(upload_together("first", MANY, false), 1 + 5);
+    ck_assert_int_eq(upload_together("new", MANY, false), 1 + 2);
     ck_assert_int_eq(upload_together("new", MANY, false), 2 + 3); /* whose journal is detached */
     fold();
     ck_assert_int_eq(upload_together("new", MANY, false), 2 + 2);
-    ck_assert_int_eq(upload_together("own", MANY, true), 1 + 6);
+    ck_assert_int_eq(upload_together("own", MANY, true), 1 + 5);
     rig_fini(&rig);
 }
 

@@ -36,6 +36,7 @@ static enum error_code code_of(const char *state)
         {"53100", ERROR_NO_SPACE},  {"53200", ERROR_NO_MEMORY}, {"53300", ERROR_BUSY},
         {"55P03", ERROR_BUSY},      {"40", ERROR_CONFLICT}, /* a deadlock */
         {"23503", ERROR_CONFLICT}, /* another writer has deleted the row that this one refers to */
+        {"23505", ERROR_CONFLICT}, /* or has made this very row */
         {"54000", ERROR_TOO_LARGE}, {"XX001", ERROR_CORRUPT},   {"XX002", ERROR_CORRUPT},
     };
 

@@ -4,7 +4,7 @@
  *
  * 1. look_up.c locks the devices, and reads all that the uploads depend on.
  * 2. verdict.c accepts or refuses each upload, in memory. So a refusal has nothing to undo.
- * 3. rows.c makes the rows that are new, and waits for their ids.
+ * 3. rows.c makes the rows that are new. It waits only for builds, streams and slots.
  * 4. commit.c sends the rest along with the commit.
  *
  * A row that is not there yet cannot be locked. If another writer makes it first, the batch fails
@@ -41,10 +41,12 @@ struct batch_stream {
 struct batch_device {
     const char *name;
     int64_t id;
+    int64_t reserved_id; /* for a new one, or 0 */
     bool is_used;
     bool is_new;
     int64_t last_upload;
     int64_t total_items;
+    bool may_be_new; /* an upload of it has found no member */
     bool has_labels; /* an upload brings some, so the next two are read */
     struct stored_labels old_labels;
     struct stored_labels labels;
@@ -99,6 +101,7 @@ struct batch_upload {
         struct span roster; /* these two are only read if there are changes */
         struct span sizes;
     } member;
+    int64_t reserved_member; /* the id for a new one, or 0 */
     struct pointing_rows pointing_rows;
     struct batch_change *changes;
     size_t change_count;

@@ -6,6 +6,7 @@
  */
 #include <assert.h>
 
+#include "store/backend.h"
 #include "store/uploads/batch.h"
 
 #define DEVICE_NAMED(name) "(SELECT id FROM devices WHERE name = " name ")"
@@ -103,6 +104,7 @@ static void link_upload(struct upload_batch *batch, struct batch_upload *upload)
 
     upload->visit = take_visit(batch, record);
     upload->visit->device->has_labels |= record->labels.count > 0;
+    upload->visit->device->may_be_new |= record->member == 0;
     if (record->agent.id) {
         upload->visit->most_devices = record->agent.policy->devices_per_build;
     }
@@ -216,6 +218,13 @@ static bool ask_locks(struct upload_batch *batch, struct error *error)
 
 static bool ask_device(struct upload_batch *batch, struct batch_device *device, struct error *error)
 {
+    const char *reserve = batch->tx->backend->reserve_device;
+
+    if (reserve && device->may_be_new &&
+        !sql_ask(batch->tx, SQL(reserve, TEXT(device->name)), INTO_VALUE(&device->reserved_id),
+                 NULL, error)) {
+        return false;
+    }
     if (device->has_labels &&
         !labels_ask(batch->tx, device->name, &batch->arena, &device->old_labels, error)) {
         return false;
@@ -268,6 +277,17 @@ static bool ask_agent(struct upload_batch *batch, struct batch_upload *upload, s
                    INTO_VALUE(&upload->agent_is_active), NULL, error);
 }
 
+static bool ask_member_id(struct upload_batch *batch, struct batch_upload *upload,
+                          struct error *error)
+{
+    const char *reserve = batch->tx->backend->reserve_member;
+
+    if (!reserve || upload->record->member) {
+        return true;
+    }
+    return sql_ask(batch->tx, SQL(reserve), INTO_VALUE(&upload->reserved_member), NULL, error);
+}
+
 #define MEMBER_IS " FROM members WHERE stream = $1 AND device = " DEVICE_NAMED("$2")
 
 /* Asks for the upload's member and its slots, in that stream. */
@@ -304,7 +324,8 @@ static bool ask_uploads(struct upload_batch *batch, struct error *error)
         struct batch_upload *upload = &batch->uploads.at[i];
         ok = ask_agent(batch, upload, error);
         if (ok && upload->stream) {
-            ok = ask_places(batch, upload, upload->record->stream, error);
+            ok = ask_member_id(batch, upload, error) &&
+                 ask_places(batch, upload, upload->record->stream, error);
         }
     }
     return ok && sql_await(batch->tx, error);

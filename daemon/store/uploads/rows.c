@@ -1,4 +1,5 @@
 /* Makes the builds, streams, slots and devices that a batch's accepted uploads are the first of. */
+#include "store/backend.h"
 #include "store/uploads/batch.h"
 
 static bool lost_race(const char *what, struct error *error)
@@ -102,17 +103,32 @@ static bool make_slots(struct upload_batch *batch, struct error *error)
     return ok;
 }
 
-static bool ask_device(struct upload_batch *batch, struct batch_device *device, struct error *error)
+/* Gives the id of the row that was just inserted. Without a reserved one, SQLite has chosen it. */
+static bool take_id(struct tx *tx, int64_t reserved, int64_t *id, struct error *error)
+{
+    *id = reserved;
+    return reserved || sql_integer(tx, SQL("SELECT last_insert_rowid()"), id, error);
+}
+
+/* Nobody waits for this. If another writer makes the row first, the commit fails. */
+static bool make_device(struct upload_batch *batch, struct batch_device *device,
+                        struct error *error)
 {
     device->is_new = device->is_used && !device->id;
     if (!device->is_new) {
         return true;
     }
-    return sql_ask(batch->tx,
-                   SQL("INSERT INTO devices (name, first_seen, last_upload) VALUES ($1, $2, $2)"
-                       " ON CONFLICT DO NOTHING RETURNING id",
-                       TEXT(device->name), INT(device->last_upload)),
-                   INTO_VALUE(&device->id), NULL, error);
+    if (!device->reserved_id && batch->tx->backend->reserve_device) {
+        return lost_race("device", error);
+    }
+    if (!sql_run(batch->tx,
+                 SQL("INSERT INTO devices (id, name, first_seen, last_upload)"
+                     " VALUES (nullif($1, 0), $2, $3, $3)",
+                     INT(device->reserved_id), TEXT(device->name), INT(device->last_upload)),
+                 error)) {
+        return false;
+    }
+    return take_id(batch->tx, device->reserved_id, &device->id, error);
 }
 
 static int compare_slots(const void *left, const void *right)
@@ -159,6 +175,23 @@ static void merge_roster(const struct batch_upload *upload, struct buffer *slots
     }
 }
 
+static bool insert_member(struct tx *tx, struct batch_upload *upload, struct roster roster,
+                          struct error *error)
+{
+    const struct upload_record *record = upload->record;
+
+    if (!sql_run(tx,
+                 SQL("INSERT INTO members (id, stream, device, revision, version, last_upload,"
+                     " roster, sizes) VALUES (nullif($1, 0), $2, $3, 1, $4, $5, $6, $7)",
+                     INT(upload->reserved_member), INT(upload->stream->row.id),
+                     INT(upload->visit->device->id), INT(record->version), INT(record->time),
+                     BLOB(roster.slots), BLOB(roster.sizes)),
+                 error)) {
+        return false;
+    }
+    return take_id(tx, upload->reserved_member, &upload->member.id, error);
+}
+
 static bool put_member(struct upload_batch *batch, struct batch_upload *upload,
                        struct roster roster, struct error *error)
 {
@@ -166,13 +199,7 @@ static bool put_member(struct upload_batch *batch, struct batch_upload *upload,
     int64_t version = MAX(upload->member.version, record->version);
 
     if (!upload->member.id) {
-        return sql_ask(batch->tx,
-                       SQL("INSERT INTO members (stream, device, revision, version, last_upload,"
-                           " roster, sizes) SELECT $1, id, 1, $3, $4, $5, $6 FROM devices"
-                           " WHERE name = $2 ON CONFLICT DO NOTHING RETURNING id",
-                           INT(upload->stream->row.id), TEXT(record->device), INT(version),
-                           INT(record->time), BLOB(roster.slots), BLOB(roster.sizes)),
-                       INTO_VALUE(&upload->member.id), NULL, error);
+        return insert_member(batch->tx, upload, roster, error);
     }
     if (upload->change_count == 0) {
         return sql_run(batch->tx,
@@ -190,7 +217,8 @@ static bool put_member(struct upload_batch *batch, struct batch_upload *upload,
                    error);
 }
 
-static bool ask_member(struct upload_batch *batch, struct batch_upload *upload, struct error *error)
+static bool write_member(struct upload_batch *batch, struct batch_upload *upload,
+                         struct error *error)
 {
     struct buffer slots = {0};
     struct buffer sizes = {0};
@@ -207,36 +235,21 @@ static bool ask_member(struct upload_batch *batch, struct batch_upload *upload, 
     return ok;
 }
 
-static bool check_devices_and_members(const struct upload_batch *batch, struct error *error)
-{
-    for (size_t i = 0; i < batch->uploads.count; i++) {
-        const struct batch_upload *upload = &batch->uploads.at[i];
-        bool lacks_member = upload->stream && !upload->member.id;
-        if (upload->is_accepted && (!upload->visit->device->id || lacks_member)) {
-            return lost_race("device", error);
-        }
-    }
-    return true;
-}
-
 /* The members that exist are brought up to date here too. */
 static bool make_devices_and_members(struct upload_batch *batch, struct error *error)
 {
     bool ok = true;
 
     for (size_t i = 0; ok && i < batch->devices.count; i++) {
-        ok = ask_device(batch, &batch->devices.at[i], error);
+        ok = make_device(batch, &batch->devices.at[i], error);
     }
     for (size_t i = 0; ok && i < batch->uploads.count; i++) {
         struct batch_upload *upload = &batch->uploads.at[i];
         if (upload->is_accepted && upload->stream) {
-            ok = ask_member(batch, upload, error);
+            ok = write_member(batch, upload, error);
         }
     }
-    if (!ok || !sql_await(batch->tx, error)) {
-        return false;
-    }
-    return check_devices_and_members(batch, error);
+    return ok;
 }
 
 bool batch_make_rows(struct upload_batch *batch, struct error *error)
