@@ -25,6 +25,11 @@ class FrozenDaemonTest(ClusterTest):
             wait_for_stall()
             self.freeze(frozen)
         waiting = self.pool.submit(self.send, other, 2, "held")
+        # Or else the next upload could share its batch, and so its wait.
+        blocked = (
+            "SELECT 1 FROM pg_locks WHERE locktype = 'tuple' AND relation = 'devices'::regclass"
+        )
+        wait_for(lambda: database.execute(other, blocked), "the wait for the device")
         self.send(other, 0, "new")
         self.send(other, 3, "free")
         self.assertFalse(waiting.done())
