@@ -1,5 +1,6 @@
 /* fleetprofd: reads its command line, and checks the configuration or serves. */
 #include <getopt.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "base/json.h"
@@ -102,6 +103,21 @@ static int act(enum action action, const struct config_source *source)
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/*
+ * By itself, glibc raises both limits to fit the largest block that was ever freed. Each thread
+ * then keeps up to 64 MB that it no longer uses, and which malloc_trim() does not reach.
+ */
+static void bound_idle_memory(void)
+{
+    enum {
+        LARGEST_HEAP_BLOCK = 8 << 20, /* an ordinary snapshot, inflated, is reused from the heap */
+        MOST_IDLE_BYTES = 16 << 20
+    };
+
+    mallopt(M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, MOST_IDLE_BYTES);
+}
+
 int main(int argc, char **argv)
 {
     struct config_source source = {0};
@@ -110,6 +126,7 @@ int main(int argc, char **argv)
         log_error("out of memory");
         return EXIT_FAILURE;
     }
+    bound_idle_memory();
     json_use_budgets();
     int status = act(read_arguments(argc, argv, &source), &source);
     vec_free(&source.listen);

@@ -535,6 +535,7 @@ static void decode_and_pass_on(struct preparation *preparation)
 static bool start_record(struct draft *draft, struct error *error)
 {
     const struct upload *upload = draft->upload;
+    struct digest digest;
 
     draft->record = (struct upload_record){
         .build = upload->build,
@@ -551,7 +552,11 @@ static bool start_record(struct draft *draft, struct error *error)
     if (upload->boot) {
         return true;
     }
-    draft->record.digest = arena_text(&draft->arena, digest_of(upload->body).hex);
+    /* A forged match could only hide the device's own upload, from one who may send as it. */
+    if (!digest_quickly(upload->body, &digest)) {
+        return error_no_memory(error);
+    }
+    draft->record.digest = arena_text(&draft->arena, digest.hex);
     return draft->record.digest ? true : error_no_memory(error);
 }
 

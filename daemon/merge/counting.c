@@ -184,25 +184,28 @@ done:
     return ok;
 }
 
-bool counting_add_tally(const struct counting *counting, size_t column, struct span tally,
-                        int64_t samples, struct scratch *scratch, struct error *error)
+/* Leaves `more` without bytes, so that a merge never has all of its tallies in memory twice. */
+static bool add_to_column(const struct counting *counting, size_t column, struct batch_tally *more,
+                          struct scratch *scratch, struct error *error)
 {
     assert(column < counting->counts->columns.count);
 
     struct column *to = &counting->counts->columns.at[column];
-    struct term terms[] = {{TERM_ADD_TALLY, buffer_span(&to->tally)}, {TERM_ADD_TALLY, tally}};
+    struct term terms[] = {{TERM_ADD_TALLY, buffer_span(&to->tally)},
+                           {TERM_ADD_TALLY, buffer_span(&more->tally)}};
     struct buffer sum = {0};
-    bool ok;
+    bool ok = true;
 
     if (to->samples == 0) {
-        buffer_append(&sum, tally.data, tally.size);
-        ok = buffer_check(&sum, error);
+        sum = more->tally;
+        more->tally = (struct buffer){0};
     } else {
         ok = counting->inputs->kind->fold(scratch, terms, COUNT_OF(terms), &sum, error);
+        buffer_fini(&more->tally);
     }
     buffer_fini(&to->tally);
     to->tally = sum;
-    to->samples += samples;
+    to->samples += more->samples;
     return ok;
 }
 
@@ -256,10 +259,9 @@ static bool read_tallies_of(struct counting *counting, size_t source, struct err
     bool ok = counting_load_tallies(counting, source, &stored, error);
 
     for (size_t i = 0; ok && i < map->count; i++) {
-        const struct batch_tally *found = tally_batch_find(&stored, i);
-        if (found && map->at[i].column != NOWHERE) {
-            ok = counting_add_tally(counting, map->at[i].column, buffer_span(&found->tally),
-                                    found->samples, &stored.scratch, error);
+        if (tally_batch_find(&stored, i) && map->at[i].column != NOWHERE) {
+            ok = add_to_column(counting, map->at[i].column, &stored.tallies.at[i], &stored.scratch,
+                               error);
         }
     }
     tally_batch_fini(&stored);
@@ -378,12 +380,9 @@ static bool recount_voters(struct counting *counting, struct recount *recount, v
     }
     for (size_t column = 0; column < batch->tallies.count; column++) {
         struct batch_tally *sum = &batch->tallies.at[column];
-        if (sum->samples > 0 && !counting_add_tally(counting, column, buffer_span(&sum->tally),
-                                                    sum->samples, &batch->scratch, error)) {
+        if (sum->samples > 0 && !add_to_column(counting, column, sum, &batch->scratch, error)) {
             return false;
         }
-        /* At once, so that the tallies are never all in memory twice. */
-        buffer_fini(&sum->tally);
     }
     return true;
 }

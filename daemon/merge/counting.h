@@ -115,8 +115,6 @@ bool counting_read_tallies(struct counting *counting, struct error *error);
 /* For a kind that changes them on the way: fills the empty batch with the source's that count. */
 bool counting_load_tallies(const struct counting *counting, size_t source,
                            struct tally_batch *batch, struct error *error);
-bool counting_add_tally(const struct counting *counting, size_t column, struct span tally,
-                        int64_t samples, struct scratch *scratch, struct error *error);
 
 /* ...or from the samples. All that a device has for a column is united first, to vote once. */
 struct recount;

@@ -214,6 +214,7 @@ static bool fold_step(struct folding *folding, struct backlog_rows shards, struc
         }
     }
     if (takes_turn) {
+        scratch_fini(&folding->scratch); /* or each fold that waits would hold on to its own */
         turns_end(&large_steps);
     }
     /* What still waits is then left to the folds that have won so often. */

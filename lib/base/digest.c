@@ -36,6 +36,32 @@ uint64_t digest_number(uint64_t seed, struct span bytes)
     return number;
 }
 
+/* This is GMAC, for which processors have instructions. Its key and nonce are all zeros. */
+bool digest_quickly(struct span bytes, struct digest *digest)
+{
+    enum {
+        BLOCK_BYTES = 16,
+        NONCE_BYTES = 12
+    };
+    uint8_t zeros[BLOCK_BYTES] = {0};
+    gnutls_datum_t key = {zeros, sizeof zeros};
+    gnutls_aead_cipher_hd_t cipher;
+    uint8_t tag[BLOCK_BYTES];
+    size_t tag_size = sizeof tag;
+
+    if (gnutls_aead_cipher_init(&cipher, GNUTLS_CIPHER_AES_128_GCM, &key) < 0) {
+        return false;
+    }
+    int status = gnutls_aead_cipher_encrypt(cipher, zeros, NONCE_BYTES, bytes.data, bytes.size,
+                                            sizeof tag, zeros, 0, tag, &tag_size);
+    gnutls_aead_cipher_deinit(cipher);
+    if (status < 0) {
+        return false;
+    }
+    hex_write(tag, sizeof tag, digest->hex);
+    return true;
+}
+
 void hex_write(const uint8_t *bytes, size_t size, char *out)
 {
     static const char digits[] = "0123456789abcdef";

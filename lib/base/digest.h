@@ -1,4 +1,4 @@
-/* SHA-256. Any thread. */
+/* SHA-256, and a quicker checksum. Any thread. */
 #ifndef FLEETPROF_BASE_DIGEST_H
 #define FLEETPROF_BASE_DIGEST_H
 
@@ -16,6 +16,12 @@ struct digest digest_of(struct span bytes);
 void digest_bytes(struct span bytes, uint8_t hash[DIGEST_BYTES]);
 /* A hash of the seed and the bytes, in 64 bits. It is the same on every machine. */
 uint64_t digest_number(uint64_t seed, struct span bytes);
+
+/*
+ * A checksum of 128 bits, in a quarter of the time or less. No two inputs have the same one by
+ * chance, but anyone can make two that do. Returns false if memory runs out.
+ */
+bool digest_quickly(struct span bytes, struct digest *digest);
 
 /* Writes 2 * `size` digits and a NUL. */
 void hex_write(const uint8_t *bytes, size_t size, char *out);
