@@ -36,8 +36,8 @@ bool overview_list_schedules(struct api_call *call, struct schedule_states *sche
                 schedule->error = text_or_null(rows.at[j].error);
             }
         }
-        schedule->is_overdue =
-            schedule_is_overdue(schedule->next_run, jobs.at[i].watched, clock_now());
+        int64_t watched = clock_steady() - jobs.at[i].since;
+        schedule->is_overdue = schedule_is_overdue(schedule->next_run, watched, clock_now());
     }
     return true;
 }

@@ -33,6 +33,13 @@ struct preparation {
     bool is_united;
 };
 
+/* Drafts that are decoded, and share one read to be united with their stored samples. */
+struct stored_read {
+    struct preparation *preparations[MAX_DRAFTS_AT_ONCE];
+    size_t count;
+    size_t bytes; /* that they take in all */
+};
+
 struct drafting {
     struct store *store;
     struct worker_scratch *worker;
@@ -40,11 +47,7 @@ struct drafting {
     struct preparation all[MAX_DRAFTS_AT_ONCE];
     size_t count;
     size_t handed_over;
-
-    /* Those that are decoded, and have yet to be united with their stored samples. */
-    struct preparation *waiting[MAX_DRAFTS_AT_ONCE];
-    size_t waiting_count;
-    size_t waiting_bytes;
+    struct stored_read waiting;
 };
 
 void worker_scratch_fini(struct worker_scratch *worker)
@@ -103,24 +106,28 @@ bool decode_check_package(const char *package, struct error *error)
     return true;
 }
 
-bool decode_add_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+static bool add_change(struct draft *draft, const char *key, struct sample_change change,
                        struct error *error)
 {
-    struct draft *draft = decoding->draft;
-    struct sample_change change = {.key = arena_text(&draft->arena, key),
-                                   .dex = dex,
-                                   .is_new = true,
-                                   .whole = buffer_span(&decoding->worker->sample)};
-
     assert(draft->record.kind);
-    if (!arena_keep(&draft->arena, &change.whole, error)) {
-        return false;
-    }
-    decoding->worker->sample.size = 0;
+    change.key = arena_text(&draft->arena, key);
+    change.is_new = true;
     if (!change.key || !vec_push(&draft->record.changes, change)) {
         return error_no_memory(error);
     }
     return true;
+}
+
+bool decode_add_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
+                       struct error *error)
+{
+    struct sample_change change = {.dex = dex, .whole = buffer_span(&decoding->worker->sample)};
+
+    if (!arena_keep(&decoding->draft->arena, &change.whole, error)) {
+        return false;
+    }
+    decoding->worker->sample.size = 0;
+    return add_change(decoding->draft, key, change, error);
 }
 
 bool decode_has_member(const struct decoding *decoding)
@@ -134,14 +141,9 @@ bool decode_has_member(const struct decoding *decoding)
 bool decode_promise_sample(const struct decoding *decoding, const char *key, struct dex_id dex,
                            size_t number, struct error *error)
 {
-    struct draft *draft = decoding->draft;
-    struct sample_change change = {
-        .key = arena_text(&draft->arena, key), .dex = dex, .promised = number, .is_new = true};
+    struct sample_change change = {.dex = dex, .promised = number};
 
-    if (!change.key || !vec_push(&draft->record.changes, change)) {
-        return error_no_memory(error);
-    }
-    return true;
+    return add_change(decoding->draft, key, change, error);
 }
 
 void decode_note_dropped(const struct decoding *decoding, size_t samples)
@@ -214,13 +216,15 @@ static bool notice_repeat(struct preparation *preparation)
     return record->is_repeat;
 }
 
-/* Makes `change` the union of `old` and itself. It has no bytes if that adds nothing to `old`. */
+/*
+ * Makes `change` the union of `old` and itself. It has no bytes if that adds nothing to `old`.
+ * `held` is the memory of this draft, and of any that share its read.
+ */
 static bool unite_with_old(struct preparation *preparation, struct sample_change *change,
-                           struct span old, struct error *error)
+                           struct span old, size_t held, struct error *error)
 {
     struct worker_scratch *worker = preparation->drafting->worker;
     struct arena *arena = &preparation->draft->arena;
-    size_t held = MAX(arena->total, preparation->drafting->waiting_bytes);
     bool is_light = old.size <= LIGHT_SAMPLE_BYTES && held <= LIGHT_DRAFT_BYTES;
 
     if (!worker_check_weight(worker, is_light, error)) {
@@ -255,7 +259,8 @@ static bool unite_twins(struct preparation *preparation, struct error *error)
         struct sample_change change = record->changes.at[i];
         if (kept > 0 && sample_changes_compare(&record->changes.at[kept - 1], &change) == 0) {
             struct span twin = record->changes.at[--kept].whole;
-            if (!unite_with_old(preparation, &change, twin, error)) {
+            if (!unite_with_old(preparation, &change, twin, preparation->draft->arena.total,
+                                error)) {
                 return false;
             }
             change.whole = change.whole.size ? change.whole : twin;
@@ -279,20 +284,23 @@ static void give_scratch_back(struct worker_scratch *worker)
 static void unite_with_stored(void *context, size_t number, struct sample_change *change,
                               struct span old)
 {
-    struct drafting *drafting = context;
-    struct preparation *preparation = drafting->waiting[number];
+    struct stored_read *read = context;
+    struct preparation *preparation = read->preparations[number];
     struct draft *draft = preparation->draft;
     size_t bytes_before = draft->arena.total;
 
     if (preparation->failed) {
         return;
     }
-    if (!unite_with_old(preparation, change, old, &draft->upload->error)) {
+    if (!unite_with_old(preparation, change, old, read->bytes, &draft->upload->error)) {
         preparation->failed = true;
-        give_scratch_back(drafting->worker);
+        /* The others need it fresh. A source still uses it, and its read has no others. */
+        if (!preparation->source) {
+            give_scratch_back(preparation->drafting->worker);
+        }
         return;
     }
-    drafting->waiting_bytes += draft->arena.total - bytes_before;
+    read->bytes += draft->arena.total - bytes_before;
     if (change->whole.size > 0) {
         change->old_size = stream_kind_measure(preparation->kind, old);
     }
@@ -300,38 +308,13 @@ static void unite_with_stored(void *context, size_t number, struct sample_change
 
 static bool read_old_samples(struct tx *tx, void *context, struct error *error)
 {
-    struct drafting *drafting = context;
+    struct stored_read *read = context;
     struct upload_record *records[MAX_DRAFTS_AT_ONCE];
 
-    for (size_t i = 0; i < drafting->waiting_count; i++) {
-        records[i] = &drafting->waiting[i]->draft->record;
+    for (size_t i = 0; i < read->count; i++) {
+        records[i] = &read->preparations[i]->draft->record;
     }
-    return store_read_old_samples(tx, records, drafting->waiting_count, unite_with_stored, drafting,
-                                  error);
-}
-
-static void unite_promised(void *context, size_t number, struct sample_change *change,
-                           struct span old)
-{
-    struct preparation *preparation = context;
-
-    (void)number;
-    if (preparation->failed) {
-        return;
-    }
-    preparation->failed =
-        !unite_with_old(preparation, change, old, &preparation->draft->upload->error);
-    if (!preparation->failed && change->whole.size > 0) {
-        change->old_size = stream_kind_measure(preparation->kind, old);
-    }
-}
-
-static bool read_for_promises(struct tx *tx, void *context, struct error *error)
-{
-    struct preparation *preparation = context;
-    struct upload_record *record = &preparation->draft->record;
-
-    return store_read_old_samples(tx, &record, 1, unite_promised, preparation, error);
+    return store_read_old_samples(tx, records, read->count, unite_with_stored, read, error);
 }
 
 static bool encode_new_samples(const struct decoding *decoding, const struct sample_source *source,
@@ -371,7 +354,8 @@ bool decode_keep_promises(const struct decoding *decoding, const struct sample_s
         return false;
     }
     preparation->source = source;
-    bool ok = store_glance(decoding->store, read_for_promises, preparation, error);
+    struct stored_read read = {{preparation}, 1, draft_bytes(decoding->draft)};
+    bool ok = store_glance(decoding->store, read_old_samples, &read, error);
     preparation->source = NULL;
     if (!ok) {
         return false;
@@ -496,18 +480,17 @@ static void fail(struct preparation *preparation, const struct error *error)
 static void unite_waiting(struct drafting *drafting)
 {
     struct error error;
-    bool ok = store_glance(drafting->store, read_old_samples, drafting, &error);
+    bool ok = store_glance(drafting->store, read_old_samples, &drafting->waiting, &error);
 
-    for (size_t i = 0; i < drafting->waiting_count; i++) {
-        struct preparation *preparation = drafting->waiting[i];
+    for (size_t i = 0; i < drafting->waiting.count; i++) {
+        struct preparation *preparation = drafting->waiting.preparations[i];
         if (ok) {
             finish(preparation, !preparation->failed);
         } else {
             fail(preparation, &error);
         }
     }
-    drafting->waiting_count = 0;
-    drafting->waiting_bytes = 0;
+    drafting->waiting = (struct stored_read){0};
 }
 
 static void decode_and_pass_on(struct preparation *preparation)
@@ -525,9 +508,9 @@ static void decode_and_pass_on(struct preparation *preparation)
         finish(preparation, ok);
         return;
     }
-    drafting->waiting[drafting->waiting_count++] = preparation;
-    drafting->waiting_bytes += draft_bytes(draft);
-    if (drafting->waiting_bytes >= MAX_WAITING_BYTES) {
+    drafting->waiting.preparations[drafting->waiting.count++] = preparation;
+    drafting->waiting.bytes += draft_bytes(draft);
+    if (drafting->waiting.bytes >= MAX_WAITING_BYTES) {
         unite_waiting(drafting);
     }
 }
@@ -596,7 +579,7 @@ void drafts_prepare(struct draft *const *drafts, size_t count, struct store *sto
             fail(&drafting.all[i], &error);
         }
     }
-    if (drafting.waiting_count > 0) {
+    if (drafting.waiting.count > 0) {
         unite_waiting(&drafting);
     }
 }

@@ -27,7 +27,7 @@ enum {
     /* A worker takes further uploads up to this size in all, and leaves the rest to the others. */
     BATCH_BYTES = 512 << 10,
     /* With this many uploads still being prepared, the writer waits a moment to commit them too. */
-    MANY_FOLLOWERS = 16,
+    MANY_FOLLOWERS = 1,
 };
 
 /* An upload in hand. Of those that may change the same samples, the rest queue behind the first. */
@@ -200,7 +200,8 @@ static void drafted(struct draft *draft, bool ok)
     ingest->unwritten++;
     ingest->unwritten_bytes += draft_bytes(&pending->draft);
     assert(ingest->unwritten <= ingest->queues);
-    bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
+    /* While uploads wait for a worker, a pause of the writer leaves no core idle. */
+    bool has_followers = ingest->ready || ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
     pthread_mutex_unlock(&ingest->mutex);
 
     pending->write = (struct write){.upload = &draft->record,

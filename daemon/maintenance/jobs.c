@@ -27,11 +27,6 @@ struct chore {
     int64_t next; /* by the steady clock */
 };
 
-/* When each scheduled job was first configured, in their order and by the steady clock. */
-struct first_times {
-    VEC_FIELDS(int64_t);
-};
-
 struct jobs {
     struct store *store;
     atomic_bool stopping;
@@ -41,7 +36,7 @@ struct jobs {
 
     pthread_mutex_t mutex; /* for the rest */
     cJSON *scheduled;
-    struct first_times first_times;
+    struct scheduled_jobs timetable; /* the same jobs, and borrows their names */
     struct retention retention;
     int64_t min_package_devices;
     struct chore schedule_chore;
@@ -155,37 +150,58 @@ void jobs_tick(struct jobs *jobs)
     pthread_mutex_unlock(&jobs->mutex);
 }
 
-static int64_t first_time_of(const struct jobs *jobs, const char *name)
+/* It borrows the names, and the caller frees `at` even after a failure. */
+static bool make_timetable(const cJSON *scheduled, struct scheduled_jobs *timetable,
+                           struct error *error)
 {
     const cJSON *job;
-    size_t number = 0;
 
-    cJSON_ArrayForEach (job, jobs->scheduled) {
-        if (strcmp(json_member_text(job, "name"), name) == 0) {
-            return jobs->first_times.at[number];
-        }
-        number++;
+    timetable->at = calloc((size_t)cJSON_GetArraySize(scheduled) + 1, sizeof *timetable->at);
+    if (!timetable->at) {
+        return error_no_memory(error);
     }
-    return clock_steady();
+    cJSON_ArrayForEach (job, scheduled) {
+        struct scheduled_job *entry = &timetable->at[timetable->count++];
+        const cJSON *every = cJSON_GetObjectItemCaseSensitive(job, "every");
+
+        entry->name = json_member_text(job, "name");
+        assert(entry->name); /* jobs_check() has seen to it */
+        entry->since = clock_steady();
+        if (!field_duration.read(NULL, every, NULL, &entry->every, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void keep_since(struct scheduled_job *job, struct scheduled_jobs earlier)
+{
+    for (size_t i = 0; i < earlier.count; i++) {
+        if (strcmp(earlier.at[i].name, job->name) == 0) {
+            job->since = earlier.at[i].since;
+        }
+    }
 }
 
 bool jobs_configure(struct jobs *jobs, const struct jobs_settings *settings, struct error *error)
 {
     cJSON *scheduled = cJSON_Duplicate(settings->scheduled, true);
-    size_t count = (size_t)cJSON_GetArraySize(scheduled);
-    struct first_times first_times = {0};
+    struct scheduled_jobs timetable = {0};
 
-    if ((settings->scheduled && !scheduled) || !vec_zeroed(&first_times, count)) {
-        cJSON_Delete(scheduled);
+    if (settings->scheduled && !scheduled) {
         return error_no_memory(error);
     }
-    pthread_mutex_lock(&jobs->mutex);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = json_member_text(cJSON_GetArrayItem(scheduled, (int)i), "name");
-        first_times.at[i] = first_time_of(jobs, name);
+    if (!make_timetable(scheduled, &timetable, error)) {
+        free(timetable.at);
+        cJSON_Delete(scheduled);
+        return false;
     }
-    vec_free(&jobs->first_times);
-    jobs->first_times = first_times;
+    pthread_mutex_lock(&jobs->mutex);
+    for (size_t i = 0; i < timetable.count; i++) {
+        keep_since(&timetable.at[i], jobs->timetable);
+    }
+    free(jobs->timetable.at);
+    jobs->timetable = timetable;
     cJSON_Delete(jobs->scheduled);
     jobs->scheduled = scheduled;
     jobs->retention = settings->retention;
@@ -367,29 +383,18 @@ bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester reques
     return ok;
 }
 
-static bool copy_scheduled(const struct jobs *jobs, struct arena *arena,
-                           struct scheduled_jobs *copies, struct error *error)
+static bool copy_timetable(struct scheduled_jobs timetable, struct arena *arena,
+                           struct scheduled_jobs *copy, struct error *error)
 {
-    size_t count = (size_t)cJSON_GetArraySize(jobs->scheduled);
-    const cJSON *job;
-
-    *copies = (struct scheduled_jobs){arena_array(arena, count, sizeof *copies->at), 0};
-    if (!copies->at) {
+    copy->count = timetable.count;
+    copy->at = arena_copy(arena, timetable.at, timetable.count * sizeof *timetable.at);
+    if (!copy->at) {
         return error_no_memory(error);
     }
-    cJSON_ArrayForEach (job, jobs->scheduled) {
-        struct scheduled_job *copy = &copies->at[copies->count++];
-        const cJSON *every = cJSON_GetObjectItemCaseSensitive(job, "every");
-        const char *name = json_member_text(job, "name");
-
-        assert(name); /* jobs_check() has seen to it */
-        copy->watched = clock_steady() - first_time_of(jobs, name);
-        copy->name = arena_text(arena, name);
-        if (!copy->name) {
+    for (size_t i = 0; i < copy->count; i++) {
+        copy->at[i].name = arena_text(arena, timetable.at[i].name);
+        if (!copy->at[i].name) {
             return error_no_memory(error);
-        }
-        if (!field_duration.read(NULL, every, arena, &copy->every, error)) {
-            return false;
         }
     }
     return true;
@@ -399,7 +404,7 @@ bool jobs_list_scheduled(struct jobs *jobs, struct arena *arena, struct schedule
                          struct error *error)
 {
     pthread_mutex_lock(&jobs->mutex);
-    bool ok = copy_scheduled(jobs, arena, scheduled, error);
+    bool ok = copy_timetable(jobs->timetable, arena, scheduled, error);
     pthread_mutex_unlock(&jobs->mutex);
     return ok;
 }
@@ -450,7 +455,7 @@ void jobs_stop(struct jobs *jobs)
     work_queue_stop(jobs->schedule_chore.queue);
     work_queue_stop(jobs->upkeep_chore.queue);
     cJSON_Delete(jobs->scheduled);
-    vec_free(&jobs->first_times);
+    free(jobs->timetable.at);
     pthread_mutex_destroy(&jobs->mutex);
     turns_fini(&jobs->merging);
     free(jobs);

@@ -52,7 +52,7 @@ bool jobs_merge(struct jobs *jobs, const cJSON *options, struct requester reques
 struct scheduled_job {
     const char *name;
     int64_t every;
-    int64_t watched; /* for how long this daemon has been running with a job of the name */
+    int64_t since; /* by the steady clock: when this daemon first had a job of the name */
 };
 ROWS_OF(scheduled_jobs, struct scheduled_job);
 

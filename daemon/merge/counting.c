@@ -240,7 +240,7 @@ bool counting_load_tallies(const struct counting *counting, size_t source,
     const struct slot_map *map = &counting->slots.at[source];
     struct buffer wanted = {0};
 
-    assert(!counting->counts->recounted);
+    assert(!counting->voters.filtered);
     for (size_t i = 0; i < map->count; i++) {
         buffer_u8(&wanted, map->at[i].package != NOWHERE && map->at[i].devices > 0);
     }

@@ -15,11 +15,10 @@
 bool store_list_builds(struct tx *tx, struct arena *arena, struct build_rows *builds,
                        struct error *error)
 {
-    return sql_rows(tx,
-                    SQL("SELECT id, name, created, last_active,"
-                        " (SELECT count(*) FROM jars WHERE build = builds.id)"
-                        " FROM builds WHERE name IS NOT NULL ORDER BY name"),
-                    INTO_LIST(builds, id, name, created, last_active, jars), arena, error);
+    return sql_rows(
+        tx,
+        SQL("SELECT " BUILD_COLUMNS " FROM builds AS chosen WHERE name IS NOT NULL ORDER BY name"),
+        INTO_LIST(builds, BUILD_MEMBERS), arena, error);
 }
 
 static bool look_up_build(struct tx *tx, const char *name, int64_t *build, struct error *error)

@@ -38,22 +38,6 @@ bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
     return true;
 }
 
-#define PLATFORM_FILES                                                                             \
-    " FROM jars JOIN dex_files ON jar = id WHERE package = '' AND role <> '" ROLE_APP "'"
-
-bool code_must_borrow(struct tx *tx, int64_t stream, int64_t build, int64_t other_build, bool *must,
-                      struct error *error)
-{
-    return sql_exists(tx,
-                      SQL("SELECT 1 FROM (SELECT checksum AS wanted FROM slots WHERE stream = $1"
-                          " EXCEPT SELECT checksum" PLATFORM_FILES " AND build IN ($2, $3)"
-                          " EXCEPT SELECT other_checksum" PLATFORM_FILES " AND build IN ($2, $3))"
-                          " AS lacking WHERE EXISTS (SELECT 1" PLATFORM_FILES
-                          " AND (checksum = wanted OR other_checksum = wanted)) LIMIT 1",
-                          INT(stream), INT(build), INT(other_build)),
-                      must, error);
-}
-
 bool code_has_checksum(struct dex_file_rows files, int64_t checksum)
 {
     for (size_t i = 0; i < files.count; i++) {

@@ -22,12 +22,6 @@ void code_fini(struct code *code);
 /* The build's jars, without the APKs that name no package. */
 bool code_list_platform(struct tx *tx, int64_t build, struct arena *arena,
                         struct dex_file_rows *files, struct error *error);
-/*
- * Whether store_list_borrowed_jars() would list any. It mostly would not, and this finds that out
- * without going through every build that has a copy of some jar.
- */
-bool code_must_borrow(struct tx *tx, int64_t stream, int64_t build, int64_t other_build, bool *must,
-                      struct error *error);
 /* Whether any of the files has it, as either of its two checksums. */
 bool code_has_checksum(struct dex_file_rows files, int64_t checksum);
 /* Inflates one dex entry into `arena`. */

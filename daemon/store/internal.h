@@ -49,6 +49,11 @@ static inline int64_t slot_id(int64_t owner, int64_t slot)
     entry, header_offset, checksum, other_checksum, position, jar, role, is_update, jar_digest,    \
         mapping
 
+/* A struct build_row, of builds that the statement calls `chosen`. */
+#define BUILD_COLUMNS                                                                              \
+    "id, name, created, last_active, (SELECT count(*) FROM jars WHERE build = chosen.id)"
+#define BUILD_MEMBERS id, name, created, last_active, jars
+
 /* A struct job_row. */
 #define NEWEST_RESULT " (SELECT max(id) FROM results WHERE job = jobs.id)"
 #define JOB_COLUMNS                                                                                \

@@ -121,9 +121,6 @@ bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
                     INTO_LIST(hours, hour, accepted, refused), arena, error);
 }
 
-#define BUILD_COLUMNS                                                                              \
-    "id, name, created, last_active, (SELECT count(*) FROM jars WHERE build = chosen.id)"
-#define BUILD_MEMBERS id, name, created, last_active, jars
 #define LIVE_BUILDS " FROM builds WHERE name IS NOT NULL"
 
 bool store_count_builds(struct tx *tx, struct build_counts *counts, struct error *error)

@@ -39,9 +39,35 @@ bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, str
                     INTO_VALUE_LIST(packages), arena, error);
 }
 
+#define PLATFORM_FILES                                                                             \
+    " FROM jars JOIN dex_files ON jar = id WHERE package = '' AND role <> '" ROLE_APP "'"
+
+/* There mostly are none, and this finds that out without visiting every copy of each jar. */
+static bool find_any_to_borrow(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,
+                               bool *must, struct error *error)
+{
+    return sql_exists(tx,
+                      SQL("SELECT 1 FROM (SELECT checksum AS wanted FROM slots WHERE stream = $1"
+                          " EXCEPT SELECT checksum" PLATFORM_FILES " AND build IN ($2, $3)"
+                          " EXCEPT SELECT other_checksum" PLATFORM_FILES " AND build IN ($2, $3))"
+                          " AS lacking WHERE EXISTS (SELECT 1" PLATFORM_FILES
+                          " AND (checksum = wanted OR other_checksum = wanted)) LIMIT 1",
+                          INT(stream), INT(build), INT(other_build)),
+                      must, error);
+}
+
 bool store_list_borrowed_jars(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,
                               struct arena *arena, struct dex_file_rows *files, struct error *error)
 {
+    bool has_any;
+
+    *files = (struct dex_file_rows){0};
+    if (!find_any_to_borrow(tx, stream, build, other_build, &has_any, error)) {
+        return false;
+    }
+    if (!has_any) {
+        return true;
+    }
     return sql_rows(
         tx,
         SQL("SELECT entry, header_offset, checksum, other_checksum, position, name, role, 1,"

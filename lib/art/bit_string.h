@@ -79,6 +79,11 @@ static inline uint64_t word_scatter(uint64_t word, uint64_t mask, bool natively)
     return scattered;
 }
 
+static inline void bit_set(uint64_t *words, size_t position)
+{
+    words[position / WORD_BITS] |= UINT64_C(1) << position % WORD_BITS;
+}
+
 /* The 64 bits from `position` on, which is at most the string's size. */
 static inline uint64_t bits_at(const uint64_t *words, size_t position)
 {

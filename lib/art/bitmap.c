@@ -85,7 +85,7 @@ static void mark_hot(const struct method *methods, size_t count, struct hot_bitm
     vec_zero(hot->words, hot->blocks * BLOCK_WORDS, sizeof *hot->words);
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        hot->words[methods[i].index / WORD_BITS] |= UINT64_C(1) << methods[i].index % WORD_BITS;
+        bit_set(hot->words, methods[i].index);
     }
 }
 

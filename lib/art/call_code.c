@@ -152,11 +152,6 @@ static struct call_bounds split_calls(const struct facts *calls, uint32_t names,
     return bounds;
 }
 
-static void set_bit(uint64_t *words, uint32_t bit)
-{
-    words[bit / WORD_BITS] |= UINT64_C(1) << bit % WORD_BITS;
-}
-
 /* Marks the symbols that are used, and lists the callers. */
 static bool survey_calls(struct call_coder *coder, size_t count, struct call_bounds bounds)
 {
@@ -173,8 +168,8 @@ static bool survey_calls(struct call_coder *coder, size_t count, struct call_bou
 #pragma GCC unroll 16
         for (size_t i = 0; i < here; i++) {
             uint32_t step = batch->steps[i];
-            set_bit(steps, step);
-            set_bit(receivers, batch->receivers[i]);
+            bit_set(steps, step);
+            bit_set(receivers, batch->receivers[i]);
             *caller = batch->methods[i];
             caller += step & 1;
         }
@@ -254,7 +249,7 @@ static bool locate_callers(struct call_coder *coder, const struct method_bits *m
     }
     uint64_t *is_caller = coder->is_caller.words.at;
     for (size_t i = 0; i < callers.count; i++) {
-        set_bit(is_caller, MIN(callers.at[i], highest));
+        bit_set(is_caller, MIN(callers.at[i], highest));
     }
     if (!index_set_locate(&methods->indexes, &coder->is_caller, &coder->among_methods)) {
         return false;
@@ -356,7 +351,7 @@ static bool alphabet_get(struct alphabet *alphabet, size_t limit, struct cursor 
     return true;
 }
 
-/* False if the calls do not use up the callers. */
+/* False if the calls are out of order, or do not use up the callers. */
 static bool join_calls(const struct call_coder *coder, uint64_t *calls, size_t count)
 {
     const uint8_t *records = (const uint8_t *)coder->records.words.at;
@@ -369,6 +364,8 @@ static bool join_calls(const struct call_coder *coder, uint64_t *calls, size_t c
     size_t width = step_width + coder->receivers.width;
     uint64_t site = 0;
     size_t position = 0;
+    uint64_t last = 0;
+    size_t falls = 0;
 
 #pragma GCC unroll 2
     for (uint64_t *call = calls; call < calls + count; call++, position += width) {
@@ -380,8 +377,10 @@ static bool join_calls(const struct call_coder *coder, uint64_t *calls, size_t c
         site = (step & 1 ? caller : site) + (step >> 1);
         next_caller += step & 1;
         *call = site << 32 | receivers[record >> step_width & receiver_mask];
+        falls += *call < last;
+        last = *call;
     }
-    return next_caller == coder->callers.at + coder->callers.count;
+    return falls == 0 && next_caller == coder->callers.at + coder->callers.count;
 }
 
 static bool get_calls(struct call_coder *coder, struct facts *calls, size_t count,

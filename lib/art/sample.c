@@ -391,16 +391,11 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
     return sample_unite_more(uniter, old, united, added, error);
 }
 
-bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *united,
-                       struct buffer *added, struct error *error)
+/* Fills `united` and `added` from `old` and `more`. */
+static bool unite_samples(struct uniter *uniter, struct error *error)
 {
-    struct cursor in = cursor_over(old);
-
     items_clear(&uniter->united.items);
     items_clear(&uniter->added.items);
-    if (!sample_get(&in, &uniter->old, error)) {
-        return false;
-    }
     if (!unite_names(uniter, error)) {
         return false;
     }
@@ -409,8 +404,19 @@ bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *un
     for (int list = 0; ok && list < FACT_LIST_COUNT; list++) {
         ok = unite_facts(uniter, list);
     }
-    if (!ok) {
-        return error_no_memory(error);
+    return ok ? true : error_no_memory(error);
+}
+
+bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *united,
+                       struct buffer *added, struct error *error)
+{
+    struct cursor in = cursor_over(old);
+
+    if (!sample_get(&in, &uniter->old, error)) {
+        return false;
+    }
+    if (!unite_samples(uniter, error)) {
+        return false;
     }
     if (uniter->added.methods.indexes.size == 0 && items_are_empty(&uniter->added.items)) {
         return true;
@@ -419,4 +425,33 @@ bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *un
         return false;
     }
     return sample_put(&uniter->added, added, error);
+}
+
+bool uniter_start(struct uniter *uniter, struct span blob, struct error *error)
+{
+    struct cursor in = cursor_over(blob);
+
+    return sample_get(&in, &uniter->united, error);
+}
+
+bool uniter_add(struct uniter *uniter, struct span blob, struct error *error)
+{
+    struct cursor in = cursor_over(blob);
+    struct sample so_far = uniter->united;
+
+    uniter->united = uniter->old;
+    uniter->old = so_far;
+    if (!sample_get(&in, &uniter->more, error)) {
+        return false;
+    }
+    return unite_samples(uniter, error);
+}
+
+bool uniter_finish(struct uniter *uniter, const struct items **items, struct error *error)
+{
+    *items = &uniter->united.items;
+    if (!method_bits_to_items(&uniter->united.methods, &uniter->united.items)) {
+        return error_no_memory(error);
+    }
+    return true;
 }

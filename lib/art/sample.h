@@ -63,6 +63,14 @@ bool sample_unite(struct uniter *uniter, struct span old, struct span more, stru
 bool sample_unite_more(struct uniter *uniter, struct span old, struct buffer *united,
                        struct buffer *added, struct error *error);
 
+/*
+ * To decode the union of several blobs: start with one, add the others, and finish. The items last
+ * until the uniter's next use, and their names point into the blobs.
+ */
+bool uniter_start(struct uniter *uniter, struct span blob, struct error *error);
+bool uniter_add(struct uniter *uniter, struct span blob, struct error *error);
+bool uniter_finish(struct uniter *uniter, const struct items **items, struct error *error);
+
 /* Renumbers named types for `names`, a sorted superset of the items' own. Keeps the order. */
 bool items_use_names(struct items *items, const struct strings *names, struct error *error);
 

@@ -119,6 +119,23 @@ class MemoryTest(DaemonTest):
         tool("verify", daemon.place)
 
     @slow
+    def test_small_uploads_to_large_samples_share_one_limit(self):
+        """A worker takes them together, and each union is as large as the stored sample."""
+        daemon = self.start(workers=1)
+        devices = [f"d{number}" for number in range(32)]
+        stored = profile(200, 9, first_classes(65535))
+        for device in devices:
+            self.assertEqual(daemon.upload(stored, device).status, 200)
+        daemon.stop()
+        daemon.start()
+        more = profile(200, 9, methods(STARTUP, b"\1\0"))
+        with concurrent.futures.ThreadPoolExecutor(len(devices)) as pool:
+            answers = pool.map(lambda device: daemon.upload(more, device).json, devices)
+            self.assertEqual({answer["changed_samples"] for answer in answers}, {200})
+        if not daemon.is_sanitized():
+            self.assertLess(daemon.peak_megabytes(), MOST_MB)
+
+    @slow
     def test_full_bitmaps(self):
         self.assertLess(self.peak_through_all_steps(full_bitmaps()), MOST_MB)
 

@@ -58,6 +58,22 @@ static void use_as_stored(struct scratch *scratch, struct span a, struct span b)
     buffer_fini(&other);
 }
 
+/* Decoding blobs as one gives their union, and a repeat adds nothing. */
+static void check_decoded_union(struct span old, struct span more, struct span united)
+{
+    struct uniter uniter = {0};
+    struct buffer encoded = {0};
+    const struct items *items;
+    struct error error;
+
+    REQUIRE(uniter_start(&uniter, old, &error) && uniter_add(&uniter, more, &error));
+    REQUIRE(uniter_add(&uniter, old, &error) && uniter_finish(&uniter, &items, &error));
+    REQUIRE(sample_encode(items, &encoded, &error));
+    REQUIRE(span_equal(buffer_span(&encoded), united));
+    buffer_fini(&encoded);
+    uniter_fini(&uniter);
+}
+
 /* The old sample and what was added to it must count as the union does. */
 static void check_union(struct scratch *scratch, struct span old, struct span more)
 {
@@ -68,6 +84,7 @@ static void check_union(struct scratch *scratch, struct span old, struct span mo
     struct error error;
 
     REQUIRE(stream_kind_find("boot")->unite(scratch, old, more, &united, &added, &error));
+    check_decoded_union(old, more, united.size > 0 ? buffer_span(&united) : old);
     if (united.size > 0) {
         const struct term steps[] = {{TERM_ADD_SAMPLE, old},
                                      {TERM_ADD_SAMPLE, buffer_span(&added)}};

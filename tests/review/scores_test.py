@@ -220,6 +220,15 @@ class Boot(ScoreTest):
                 self.assertEqual([votes[row["name"]] for row in rows], most)
         self.assertEqual(len(seen), 4)
 
+    def test_labels_gain_and_lose_the_same_when_pooled(self):
+        self.add_build("next", self.jars)
+        names = sorted(self.code.jar_of)
+        files = self.lines_file(names[::2]), self.lines_file(names[::3])
+        own = self.evaluate(*files)["comparison"]["labels"]
+        pooled = self.evaluate(*files, build="next", also_build="b")["comparison"]["labels"]
+        self.assertGreater(own["losing"], 0)
+        self.assertEqual(pooled, own)
+
     def test_holding_out(self):
         options = {"budget_methods": 200, "special_package_share": ["android:100"]}
         one = self.check_hold_out(self.elect, self.boot, BOOT, 0.1, {"method_threshold": 33.3})

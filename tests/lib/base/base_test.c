@@ -87,6 +87,26 @@ TEST(digests_are_sha256)
                      "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
+TEST(a_quick_digest_notices_each_bit_and_the_length)
+{
+    uint8_t bytes[100] = {0};
+    struct digest zeros;
+    struct digest other;
+
+    /* The first test case of GCM's specification. */
+    ck_assert(digest_quickly((struct span){bytes, 0}, &other));
+    ck_assert_str_eq(other.hex, "58e2fccefa7e3061367f1d57a4e7455a");
+    ck_assert(digest_quickly((struct span){bytes, sizeof bytes}, &zeros));
+    ck_assert(digest_quickly((struct span){bytes, sizeof bytes - 1}, &other));
+    ck_assert_str_ne(other.hex, zeros.hex);
+    for (size_t bit = 0; bit < 8 * sizeof bytes; bit++) {
+        bytes[bit / 8] = (uint8_t)(1U << bit % 8);
+        ck_assert(digest_quickly((struct span){bytes, sizeof bytes}, &other));
+        ck_assert_str_ne(other.hex, zeros.hex);
+        bytes[bit / 8] = 0;
+    }
+}
+
 TEST(globs_cross_slashes_and_match_themselves)
 {
     ck_assert(pattern_matches("acme/*:user", "acme/phone/x:14/1:user"));

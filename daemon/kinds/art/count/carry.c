@@ -27,6 +27,7 @@ struct route {
 static const struct route no_route = {ROUTE_DROPPED, 0};
 
 struct call_route {
+    bool is_known;
     bool dropped;
     uint32_t receiver;
     const char *descriptor; /* the receiver's raw name, if the dex file has no index for it */
@@ -57,6 +58,7 @@ void carrier_fini(struct carrier *carrier)
     vec_free(&carrier->dropped_methods);
     vec_free(&carrier->dropped_classes);
     vec_free(&carrier->routes);
+    vec_free(&carrier->call_numbers);
     buffer_fini(&carrier->name);
     buffer_fini(&carrier->other_name);
     arena_fini(&carrier->arena);
@@ -359,19 +361,43 @@ static void route_receiver(const struct carrier *carrier, const struct dex *from
     }
 }
 
-/* Needs room for one more call in the table. */
+/* In a loop of their own, the look-ups wait for memory side by side, and not one after another. */
+static bool number_calls(struct carrier *carrier, struct route_table *table,
+                         const struct facts *calls)
+{
+    size_t had = table->call_routes.count;
+
+    if (!numbering_reserve(&table->calls, calls->count) ||
+        !vec_reserve(&table->call_routes, had + calls->count) ||
+        !vec_reserve(&carrier->call_numbers, calls->count)) {
+        return false;
+    }
+    for (size_t i = 0; i < calls->count; i++) {
+        uint64_t fact = calls->at[i];
+        uint64_t key = type_is_named(fact_type(fact)) ? fact_with_type(fact, TYPE_NAMED) : fact;
+        size_t number = numbering_get(&table->calls, key);
+
+        carrier->call_numbers.at[i] = (uint32_t)number;
+        __builtin_prefetch(&table->call_routes.at[number]);
+    }
+    table->call_routes.count += vec_zero(table->call_routes.at + had, table->calls.keys.count - had,
+                                         sizeof(struct call_route));
+    return true;
+}
+
+/* Takes the call at `at` among the items, once those are numbered. */
 static struct call_route route_call(struct carrier *carrier, struct route_table *table,
-                                    const struct items *items, uint64_t fact, struct route method)
+                                    const struct items *items, size_t at, struct route method)
 {
     const struct dex *to = dex_at(carrier, method);
+    uint64_t fact = items->facts[FACTS_CALLS].at[at];
     bool named = type_is_named(fact_type(fact));
-    size_t number = numbering_get(&table->calls, named ? fact_with_type(fact, TYPE_NAMED) : fact);
-    struct call_route *known = &table->call_routes.at[number];
+    struct call_route *known = &table->call_routes.at[carrier->call_numbers.at[at]];
 
-    if (number == table->call_routes.count) {
-        table->call_routes.count++;
-        *known = (struct call_route){!is_same_call(carrier, table->from, to, fact, method.index),
-                                     fact_type(fact), NULL};
+    if (!known->is_known) {
+        known->is_known = true;
+        known->dropped = !is_same_call(carrier, table->from, to, fact, method.index);
+        known->receiver = fact_type(fact);
         if (fact_type(fact) < TYPE_NAMED) {
             route_receiver(carrier, table->from, to, items, known);
         }
@@ -390,8 +416,7 @@ static bool carry_calls(struct carrier *carrier, struct route_table *table,
     const struct facts *calls = &items->facts[FACTS_CALLS];
     struct error no_memory;
 
-    if (!numbering_reserve(&table->calls, calls->count) ||
-        !vec_reserve(&table->call_routes, table->call_routes.count + calls->count)) {
+    if (calls->count > 0 && !number_calls(carrier, table, calls)) {
         return false;
     }
     for (size_t i = 0; i < calls->count; i++) {
@@ -403,7 +428,7 @@ static bool carry_calls(struct carrier *carrier, struct route_table *table,
         if (method.place < ROUTE_FIRST || method.index >= HOT_METHOD_LIMIT) {
             continue;
         }
-        struct call_route route = route_call(carrier, table, items, fact, method);
+        struct call_route route = route_call(carrier, table, items, i, method);
         if (route.dropped) {
             continue;
         }

@@ -21,6 +21,7 @@ struct carrier {
 
     VEC(struct route_table) routes; /* by place in `others` */
     struct tally *latest;           /* the one of `carried` that was last added to, or NULL */
+    VEC(uint32_t) call_numbers;
     struct buffer name;
     struct buffer other_name;
     struct arena arena;

@@ -135,7 +135,7 @@ struct sample_carrier {
 
     VEC(struct foreign_sample) foreign;
     struct arena foreign_bytes;
-    struct items items;
+    struct uniter uniter;
     struct buffer encoded;
 };
 
@@ -200,23 +200,40 @@ static int compare_foreign(const void *left, const void *right)
     return a->package != b->package ? COMPARE(a->package, b->package) : COMPARE(a->from, b->from);
 }
 
+/* Takes samples of one dex file, which several builds share. Uniting costs less than carrying. */
+static bool carry_union(struct sample_carrier *carrier, const struct foreign_sample *samples,
+                        size_t count, struct error *error)
+{
+    const struct items *items;
+    bool ok = uniter_start(&carrier->uniter, samples->blob, error);
+
+    for (size_t i = 1; ok && i < count; i++) {
+        ok = uniter_add(&carrier->uniter, samples[i].blob, error);
+    }
+    if (!ok || !uniter_finish(&carrier->uniter, &items, error)) {
+        return false;
+    }
+    return carry_sample(&carrier->samples.art->carrier, samples->from, items, error);
+}
+
 /* Classes move between a jar's dex files, so a package's samples are best carried together. */
 static bool carry_foreign_samples(struct sample_carrier *carrier, struct error *error)
 {
+    const struct foreign_sample *samples = carrier->foreign.at;
     size_t count = carrier->foreign.count;
 
     vec_sort(&carrier->foreign, compare_foreign);
-    for (size_t i = 0; i < count; i++) {
-        const struct foreign_sample *sample = &carrier->foreign.at[i];
-        bool ends_package = i + 1 == count || sample[1].package != sample->package;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        size_t package = samples[first].package;
 
-        if (!sample_decode(sample->blob, &carrier->items, error)) {
+        while (end < count && compare_foreign(&samples[first], &samples[end]) == 0) {
+            end++;
+        }
+        if (!carry_union(carrier, samples + first, end - first, error)) {
             return false;
         }
-        if (!carry_sample(&carrier->samples.art->carrier, sample->from, &carrier->items, error)) {
-            return false;
-        }
-        if (ends_package && !add_carried_samples(carrier, sample->package, error)) {
+        bool ends_package = end == count || samples[end].package != package;
+        if (ends_package && !add_carried_samples(carrier, package, error)) {
             return false;
         }
     }
@@ -249,7 +266,7 @@ static bool recount_samples(struct art_counting *art, bool skips_lone_voters, st
     voter_samples_fini(&carrier.samples);
     vec_free(&carrier.foreign);
     arena_fini(&carrier.foreign_bytes);
-    items_fini(&carrier.items);
+    uniter_fini(&carrier.uniter);
     buffer_fini(&carrier.encoded);
     return ok;
 }
@@ -269,6 +286,7 @@ struct tally_carrier {
     /* The current source's. */
     size_t source;
     struct tally_batch tallies;         /* of its lone voters, by slot */
+    bool subtracts;                     /* the other voters' samples from those */
     VEC(struct package_origin) origins; /* those that count, by package */
 
     struct tally tally;
@@ -319,7 +337,7 @@ static bool has_dex_file_twice(const struct package_origin *origins, size_t coun
     return false;
 }
 
-static bool count_lone_sample(void *context, const struct blob_row *sample, struct error *error)
+static bool change_tally(void *context, const struct blob_row *sample, struct error *error)
 {
     struct tally_carrier *carrier = context;
     const struct counted_slot *slot;
@@ -331,26 +349,42 @@ static bool count_lone_sample(void *context, const struct blob_row *sample, stru
     if (!slot) {
         return true;
     }
-    return tally_batch_change(&carrier->tallies, (size_t)sample->slot, 1, sample->blob, error);
+    return tally_batch_change(&carrier->tallies, (size_t)sample->slot, carrier->subtracts ? -1 : 1,
+                              sample->blob, error);
 }
 
+/* The stored tallies are the sum of all the source's voters, unless the options have chosen few. */
+static bool can_subtract(const struct counting *counting, size_t source)
+{
+    size_t alone = 0;
+    size_t others = 0;
+
+    for (size_t i = 0; i < counting->voters.count; i++) {
+        const struct voter *voter = &counting->voters.at[i];
+        alone += voter->source == source && voter->is_alone;
+        others += voter->source == source && !voter->is_alone;
+    }
+    return others < alone && !counting->voters.filtered &&
+           source_has_tallies(&counting->inputs->sources.at[source]);
+}
+
+/* Adds up the lone voters, or takes the others out of the stored tallies if those are fewer. */
 static bool count_lone_voters(struct tally_carrier *carrier, struct error *error)
 {
     const struct counting *counting = &carrier->samples.art->counting;
-    const struct source *source = &counting->inputs->sources.at[carrier->source];
 
-    /* Without a recount, every voter is alone, and the stored tallies are their sum. */
-    if (!counting->counts->recounted) {
-        return source_has_tallies(source)
-                   ? counting_load_tallies(counting, carrier->source, &carrier->tallies, error)
-                   : true;
+    carrier->subtracts = can_subtract(counting, carrier->source);
+    if (carrier->subtracts &&
+        !counting_load_tallies(counting, carrier->source, &carrier->tallies, error)) {
+        return false;
     }
     for (size_t i = 0; i < counting->voters.count; i++) {
         const struct voter *voter = &counting->voters.at[i];
-        if (voter->source != carrier->source || !voter->is_alone) {
+        bool is_wanted = carrier->subtracts ? !voter->is_alone : voter->is_alone;
+        if (voter->source != carrier->source || !is_wanted) {
             continue;
         }
-        if (!each_sample_of(&carrier->samples, voter, count_lone_sample, carrier, error)) {
+        if (!each_sample_of(&carrier->samples, voter, change_tally, carrier, error)) {
             return false;
         }
     }
@@ -531,13 +565,14 @@ static bool carry_tallies(struct art_counting *art, bool *exact, struct error *e
 bool art_fill_columns(struct art_counting *art, struct error *error)
 {
     struct merge_counts *counts = art->counting.counts;
-    bool exact;
+    bool exact = false;
 
     if (!art->plan.pooled) {
         return counts->recounted ? recount_samples(art, false, error)
                                  : counting_read_tallies(&art->counting, error);
     }
-    if (!carry_tallies(art, &exact, error)) {
+    /* A watcher must see each device's samples. */
+    if (!art->counting.inputs->watcher && !carry_tallies(art, &exact, error)) {
         return false;
     }
     if (!exact) {

@@ -52,17 +52,13 @@ static bool borrow_jars(struct inputs *inputs, struct tx *tx, int64_t build, str
 {
     struct dex_file_rows own = source->files;
     struct dex_file_rows borrowed;
-    bool must_borrow;
 
-    if (!code_must_borrow(tx, source->stream.id, build, inputs->build, &must_borrow, error)) {
-        return false;
-    }
-    if (!must_borrow) {
-        return true;
-    }
     if (!store_list_borrowed_jars(tx, source->stream.id, build, inputs->build, &inputs->arena,
                                   &borrowed, error)) {
         return false;
+    }
+    if (borrowed.count == 0) {
+        return true;
     }
     source->files.count = own.count + borrowed.count;
     source->files.at = arena_array(&inputs->arena, source->files.count, sizeof *own.at);
