@@ -2,13 +2,18 @@
 
 import contextlib
 import re
+import select
 import socket
+import socketserver
+import ssl
 import subprocess
+import threading
+import time
 import unittest
 
 from bench import postgresql
 from cluster.daemons import ClusterTest
-from e2e import database
+from e2e import crafted, database
 from e2e.harness import DAEMON, SOURCE, new_store, run, tool, wait_for
 
 PGBOUNCER = "/usr/sbin/pgbouncer"
@@ -17,6 +22,28 @@ PGBOUNCER = "/usr/sbin/pgbouncer"
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class TlsProxy(socketserver.BaseRequestHandler):
+    """Sends the server's answers in the largest records. The server's own are half that size."""
+
+    def handle(self):
+        self.request.recv(8)  # the request for TLS
+        self.request.sendall(b"S")
+        with (
+            contextlib.suppress(OSError),
+            self.server.context.wrap_socket(self.request, server_side=True) as client,
+            socket.create_connection(("127.0.0.1", self.server.target)) as server,
+        ):
+            for end in client, server:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while True:
+                source = select.select([client, server], [], [])[0][0]
+                if source is server:
+                    time.sleep(0.001)  # for the rest of a long answer
+                if not (data := source.recv(1 << 20)):
+                    return
+                (client if source is server else server).sendall(data)
 
 
 class OutageTest(ClusterTest):
@@ -186,12 +213,34 @@ class OutageTest(ClusterTest):
             self.assertEqual(self.merge(self.daemon)[0], 1)
             self.daemon.stop()
 
-    def test_the_manuals_url_starts_a_daemon(self):
+    def make_certificate(self):
         folder = self.server.folder / "data"
         subject = "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"
         key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"
         files = "-keyout", "server.key", "-out", "server.crt"
         run("openssl", "req", "-x509", *key, *subject, *files, cwd=folder, user=postgresql.ACCOUNT)
+        return folder
+
+    def test_an_answer_may_end_anywhere_in_a_long_tls_record(self):
+        folder = self.make_certificate()
+        proxy = self.enterContext(socketserver.ThreadingTCPServer(("127.0.0.1", 0), TlsProxy))
+        proxy.daemon_threads, proxy.target = True, self.server.port
+        proxy.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        proxy.context.load_cert_chain(folder / "server.crt", folder / "server.key")
+        threading.Thread(target=proxy.serve_forever, args=[0.01]).start()
+        self.addCleanup(proxy.shutdown)
+        port = proxy.server_address[1]
+        self.daemon.url = self.daemon.url.replace(f":{self.server.port}/", f":{port}/")
+        daemon = self.daemon.start(env={"PGSSLMODE": "require"})
+        for size in range(5000, 8000, 500):
+            # The second upload reads the first one's samples, which have a byte for each class.
+            keys = [b"a.jar:p%d" % number for number in range(4 + size % 3)]
+            for classes in size, size + 1:
+                body = crafted.profile(keys, 9, crafted.first_classes(classes))
+                self.assertEqual(daemon.upload(body, f"d{size}").json["changed_samples"], len(keys))
+
+    def test_the_manuals_url_starts_a_daemon(self):
+        folder = self.make_certificate()
         self.server.stop("fast")
         self.server.start("ssl=on")
         [url] = re.findall(r'"database": "(.*)"', (SOURCE / "docs/postgresql.md").read_text())
