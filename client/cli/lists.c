@@ -1,6 +1,11 @@
 /* The commands that list what the daemon holds: builds, devices, jobs and what has gone wrong. */
 #include "command.h"
 
+enum {
+    MAX_PROBLEMS = 20,
+    BUILD_COLUMNS = 2 /* with which the next table starts */
+};
+
 static const struct table_column stream_columns[] = {
     {"BUILD", "name", COLUMN_TEXT},
     {"JARS", "jars", COLUMN_NUMBER},
@@ -56,6 +61,22 @@ static cJSON *stream_rows(const cJSON *builds)
     return rows;
 }
 
+/* The daemon's own come first, and the rest are about jobs. */
+static void say_problems(const cJSON *problems)
+{
+    const cJSON *problem = problems ? problems->child : NULL;
+
+    if (problem) {
+        say_blank_line();
+    }
+    for (int said = 0; problem && said < MAX_PROBLEMS; said++, problem = problem->next) {
+        say("Problem: %s", json_show(problem));
+    }
+    if (problem) {
+        say("Not shown: more problems; 'fleetprof jobs --held' and '--failed' list them.");
+    }
+}
+
 static void say_left_out(const cJSON *status, const char *key, const char *command)
 {
     size_t left_out = json_count(json_get(status, "left_out"), key, 0);
@@ -79,20 +100,21 @@ static void status_show(const cJSON *status)
     }
     say_section(stream_rows(builds), stream_columns);
     say_left_out(status, "builds", "builds");
-    say_left_out(status, "streams", "builds");
+    say_left_out(status, "streams", "streams --build B");
     say_section(json_get(status, "schedules"), schedule_columns);
     say_section(json_get(status, "jobs"), job_columns);
     say_left_out(status, "jobs", "jobs");
-
-    const cJSON *problems = json_get(status, "problems");
-    if (cJSON_GetArraySize(problems)) {
-        say_blank_line();
-    }
-    say_each("Problem: ", problems);
+    say_problems(json_get(status, "problems"));
 }
 
 static const struct cli_option builds_options[] = {
     {"match", "TEXT", OPTION_TEXT, 0, "only builds whose names contain this"},
+    {0},
+};
+
+static const struct cli_option streams_options[] = {
+    {"build", "B", OPTION_TEXT, OPTION_REQUIRED, "the build whose streams to list"},
+    {"match", "TEXT", OPTION_TEXT, 0, "only streams whose packages contain this"},
     {0},
 };
 
@@ -127,6 +149,11 @@ static void builds_show(const cJSON *answer)
 {
     say_page(answer, "builds", stream_rows(json_get(answer, "builds")), stream_columns,
              "There are no such builds; 'fleetprof submit' or 'fleetprof build add' makes one.");
+}
+
+static void streams_show(const cJSON *answer)
+{
+    say_page(answer, "streams", NULL, stream_columns + BUILD_COLUMNS, "There are no such streams.");
 }
 
 static void jobs_show(const cJSON *answer)
@@ -300,6 +327,15 @@ const struct cli_command list_commands[] = {
         .paged = true,
         .route = "/v1/builds",
         .show = builds_show,
+    },
+    {
+        .name = "streams",
+        .summary = "List one build's streams, a page at a time",
+        .examples = {"--build B --match com.example"},
+        .options = streams_options,
+        .paged = true,
+        .route = "/v1/streams",
+        .show = streams_show,
     },
     {
         .name = "devices",

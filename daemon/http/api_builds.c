@@ -1,4 +1,4 @@
-/* Registers and removes code, and lists and removes builds. */
+/* Registers and removes code, removes builds, and lists them and their streams. */
 #include "http/route.h"
 #include "ingest/register.h"
 
@@ -97,6 +97,21 @@ static bool api_list_builds(struct api_call *call, struct error *error)
     return true;
 }
 
+static bool api_list_streams(struct api_call *call, struct error *error)
+{
+    struct page page = call_page(call);
+    int64_t build;
+
+    if (!store_find_build(call->tx, query_text(&call->query, "build"), &build, error)) {
+        return false;
+    }
+    if (!describe_streams(call, build, call_filter(call, "match"), &page, call->json, error)) {
+        return false;
+    }
+    page_describe(&page, call->json);
+    return true;
+}
+
 /* clang-format off */
 const struct api_route builds_routes[] = {
     {"POST", "/v1/builds/jars", ACCESS_PUBLISH, RUN_SLOW, .handler = api_add_jars,
@@ -113,6 +128,8 @@ const struct api_route builds_routes[] = {
      .parameters = {NEEDS(NAME, "build")}},
     {"GET", "/v1/builds", ACCESS_READ, RUN_READ, .handler = api_list_builds,
      .parameters = {TAKES(TEXT, "match"), PAGED}},
+    {"GET", "/v1/streams", ACCESS_READ, RUN_READ, .handler = api_list_streams,
+     .parameters = {NEEDS(NAME, "build"), TAKES(TEXT, "match"), PAGED}},
     {0},
 };
 /* clang-format on */

@@ -163,20 +163,17 @@ struct job_filter call_job_filter(const struct api_call *call, enum job_sort sor
         .sort = sort, .match = "", .build = "", .package_needs_result = hides};
 }
 
-bool describe_build(struct api_call *call, const struct build_row *build, struct page *page,
-                    cJSON *entry, struct error *error)
+bool describe_streams(struct api_call *call, int64_t build, const char *match, struct page *page,
+                      cJSON *entry, struct error *error)
 {
     struct arena arena = {0};
     struct stream_rows streams;
-    bool ok = store_list_streams(call->tx, build->id, &arena, &streams, error);
-
-    json_text(entry, "name", build->name);
-    json_time(entry, "created", build->created);
-    json_time(entry, "last_active", build->last_active);
-    json_integer(entry, "jars", build->jars);
+    bool ok = store_list_streams(call->tx, build, &arena, &streams, error);
     cJSON *list = json_array(entry, "streams");
+
     for (size_t i = 0; ok && i < streams.count; i++) {
-        if (stream_is_hidden(&streams.at[i], call_min_package_devices(call)) || !page_takes(page)) {
+        bool is_hidden = stream_is_hidden(&streams.at[i], call_min_package_devices(call));
+        if (is_hidden || !strcasestr(streams.at[i].package, match) || !page_takes(page)) {
             continue;
         }
         cJSON *stream = json_object(list, NULL);
@@ -187,6 +184,16 @@ bool describe_build(struct api_call *call, const struct build_row *build, struct
     }
     arena_fini(&arena);
     return ok;
+}
+
+bool describe_build(struct api_call *call, const struct build_row *build, struct page *page,
+                    cJSON *entry, struct error *error)
+{
+    json_text(entry, "name", build->name);
+    json_time(entry, "created", build->created);
+    json_time(entry, "last_active", build->last_active);
+    json_integer(entry, "jars", build->jars);
+    return describe_streams(call, build->id, "", page, entry, error);
 }
 
 void describe_job_key(const struct job_key *key, cJSON *entry)

@@ -145,6 +145,9 @@ bool call_audit(struct api_call *call, const char *action, const char *subject,
 /* Entries that the answers of several files have in common. `page` is of the build's streams. */
 bool describe_build(struct api_call *call, const struct build_row *build, struct page *page,
                     cJSON *entry, struct error *error);
+/* Only those whose packages contain `match`, in any case. */
+bool describe_streams(struct api_call *call, int64_t build, const char *match, struct page *page,
+                      cJSON *entry, struct error *error);
 void describe_labels(struct label_rows labels, cJSON *entry);
 void describe_job_key(const struct job_key *key, cJSON *entry);
 /* The options by which a command names the job, each after a blank; NULL if memory runs out. */

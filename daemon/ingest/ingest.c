@@ -200,8 +200,7 @@ static void drafted(struct draft *draft, bool ok)
     ingest->unwritten++;
     ingest->unwritten_bytes += draft_bytes(&pending->draft);
     assert(ingest->unwritten <= ingest->queues);
-    /* While uploads wait for a worker, a pause of the writer leaves no core idle. */
-    bool has_followers = ingest->ready || ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
+    bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
     pthread_mutex_unlock(&ingest->mutex);
 
     pending->write = (struct write){.upload = &draft->record,

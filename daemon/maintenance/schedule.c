@@ -109,7 +109,7 @@ static bool find_kills(struct job_round *round, struct error *error)
     if (!kills_are_uncounted(&round->kills, schedule->runner)) {
         return true;
     }
-    log_warning("job %s: a daemon died during one of its merges", round->row.job);
+    log_warning("job %s: a daemon died or froze during one of its merges", round->row.job);
     return store_write(schedule->store, count_kills, round, error);
 }
 

@@ -1,6 +1,7 @@
 """A server that goes away, turns read-only, or is reached in a way that cannot work."""
 
 import contextlib
+import os
 import re
 import select
 import socket
@@ -98,6 +99,14 @@ class OutageTest(ClusterTest):
         wait_for(lambda: daemon.upload(self.profiles[0]).status == 200, "the repeat")
         self.assertEqual(self.merge(daemon), self.merge_in_sqlite([(0, "d")]))
 
+    @unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes 35 seconds")
+    def test_an_upload_that_waits_for_a_standby_says_so(self):
+        daemon = self.start()
+        self.server.stop("fast")
+        self.server.start("synchronous_standby_names=nobody")
+        answer = wait_for(lambda: self.upload_unless_away(self.profiles[0]), "an upload")
+        self.assert_refused(answer, 503, "unavailable", "wait for a standby")
+
     def upload_unless_away(self, profile):
         return self.readiness().status == 200 and self.daemon.upload(profile)
 
@@ -114,6 +123,11 @@ class OutageTest(ClusterTest):
             for message in self.refusal_to_start(url), tool("verify", url, status=1).stderr:
                 self.assertRegex(message, "authentication failed|URL is malformed")
                 self.assertNotIn("s3cret", message)
+
+    def test_a_wrong_parameter_is_told_from_a_wrong_address(self):
+        message = self.refusal_to_start(f"{self.server.url}?sslmod=s3cret")
+        self.assertIn("malformed after its ?", message)
+        self.assertNotIn("s3cret", message)
 
     def refusal_to_start(self, url):
         listen = "--listen", f"unix:{self.daemon.socket}"

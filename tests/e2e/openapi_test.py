@@ -233,6 +233,7 @@ class Answers(MergeTest):
         self.run_jobs({"jobs": [{"name": "nightly", "every": "1h", "build": "b"}]})
         for what in "builds", "devices", "refusals", "jobs", "tokens", "files":
             self.assertTrue(self.call(f"GET /v1/{what}")[what])
+        self.assertTrue(self.call("GET /v1/streams", build="b")["streams"])
         for path in "/v1/activity", "/v1/audit", "/v1/status", "/v1/whoami", "/metrics":
             self.call(f"GET {path}")
         for path in "/healthz", "/readyz", "/", "/web/{file}":

@@ -44,6 +44,8 @@ class OverviewTest(MergeTest):
         names = [job["job"] for job in status["jobs"]]
         self.assertEqual((len(names), names, len(status["problems"])), (500, sorted(names), 250))
         self.assertFalse({"totals", "left_out"} & status.keys())
+        shown = self.daemon.client("status").stdout
+        self.assertEqual((shown.count("Problem: "), shown.count("more problems")), (20, 1))
         self.assertEqual(self.counts("jobs"), [500, 0, 250])
         self.assertEqual(self.counts("jobs_left_out"), [0, 0, 0])
 
@@ -139,6 +141,22 @@ class OverviewTest(MergeTest):
         self.assertEqual(len(new["streams"]), 51)
         page = self.get("/v1/builds", match="old", offset=98)
         self.assertEqual((page["total"], page["builds"][0]["name"]), (99, "old98"))
+
+    def test_a_builds_streams_come_in_pages(self):
+        for number in range(12):
+            self.send(PROFILE, package=f"app{number}", build="new")
+        self.send(PROFILE, package="app11", build="new", device="second")
+        [new] = self.get("/v1/builds", match="new")["builds"]
+        page = self.get("/v1/streams", build="new", offset=3, limit=4)
+        self.assertEqual((page["total"], page["streams"]), (12, new["streams"][3:7]))
+        shown = self.daemon.client("streams", "--build=new", "--match=APP1").stdout.splitlines()
+        self.assertEqual([line.split()[1] for line in shown], ["PACKAGE", "app1", "app10", "app11"])
+        self.assert_refused(self.daemon.request("GET", "/v1/streams", build="x"), 404, "not_found")
+
+        self.daemon.reload({"packages": {"min_devices": 2}})
+        with self.daemon.connect_tcp(self.daemon.token("reader", "read")) as reader:
+            page = reader.request("GET", "/v1/streams", build="new").json
+        self.assertEqual((page["total"], page["streams"][0]["package"]), (1, "app11"))
 
 
 if __name__ == "__main__":

@@ -70,8 +70,7 @@ bool pg_check_writable(struct tx *tx, struct error *error)
         return error_set(error, ERROR_UNAVAILABLE, "the database is unavailable: it is read-only");
     }
     if (server.lacks_standby) {
-        return error_set(error, ERROR_UNAVAILABLE,
-                         "the database is unavailable: its commits wait for a standby server");
+        return error_set(error, ERROR_UNAVAILABLE, "the database is unavailable: " NO_STANDBY);
     }
     return true;
 }

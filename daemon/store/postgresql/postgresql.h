@@ -16,6 +16,8 @@
 #define LACKS_STANDBY(time)                                                                        \
     "(wait_event IS NOT DISTINCT FROM 'SyncRep' AND state_change < now() - interval '" time "')"
 
+#define NO_STANDBY "its commits wait for a standby server"
+
 struct pg_statement {
     const char *text;
     bool prepared; /* or about to be */
@@ -50,6 +52,7 @@ struct pg {
     struct error failure; /* the first since the last pg_settle() */
     bool out_of_step;     /* results no longer match commands, so all that follows fails */
     bool gave_up;         /* on a server that stayed silent */
+    bool lacks_standby;   /* which is why it did */
     bool is_spent;        /* it is not to be used for another transaction */
 };
 

@@ -11,6 +11,7 @@
 #include <stdio.h>
 
 #define READ_ONLY "25006"
+#define LOCK_TIMEOUT "55P03"
 
 enum {
     MAX_UNREAD_COMMANDS = 8192,
@@ -34,7 +35,7 @@ static enum error_code code_of(const char *state)
     } codes[] = {
         {"08", ERROR_UNAVAILABLE},  {"57P", ERROR_UNAVAILABLE}, {READ_ONLY, ERROR_UNAVAILABLE},
         {"53100", ERROR_NO_SPACE},  {"53200", ERROR_NO_MEMORY}, {"53300", ERROR_BUSY},
-        {"55P03", ERROR_BUSY},      {"40", ERROR_CONFLICT}, /* a deadlock */
+        {LOCK_TIMEOUT, ERROR_BUSY}, {"40", ERROR_CONFLICT}, /* a deadlock */
         {"23503", ERROR_CONFLICT}, /* another writer has deleted the row that this one refers to */
         {"23505", ERROR_CONFLICT}, /* or has made this very row */
         {"54000", ERROR_TOO_LARGE}, {"XX001", ERROR_CORRUPT},   {"XX002", ERROR_CORRUPT},
@@ -63,7 +64,8 @@ static void join_lines(const char *message, char *joined, size_t size)
     *joined = '\0';
     while (*message && used < size) {
         int length = (int)strcspn(message, "\n");
-        if (*message != '\t') {
+        /* It may have tried a host twice, with TLS and without. */
+        if (*message != '\t' && !memmem(joined, used, message, (size_t)length)) {
             used += (size_t)snprintf(joined + used, size - used, "%s%.*s", used ? "; " : "", length,
                                      message);
         }
@@ -86,8 +88,14 @@ bool pg_failed(struct pg *pg, const PGresult *result, struct error *error)
     if (state && strcmp(state, READ_ONLY) == 0) {
         pg->is_spent = true;
     }
+    if (state && strcmp(state, LOCK_TIMEOUT) == 0) {
+        message = "another write has held a lock for 20 s; /readyz says if the server is the cause";
+    }
+    if (!message && pg->gave_up) {
+        message = pg->lacks_standby ? NO_STANDBY : "the server does not answer";
+    }
     if (!message) {
-        message = pg->gave_up ? "the server does not answer" : PQerrorMessage(pg->connection);
+        message = PQerrorMessage(pg->connection);
     }
     join_lines(message, joined, sizeof joined);
     return error_set(error, code, "%s: %s",

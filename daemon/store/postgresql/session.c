@@ -31,6 +31,18 @@ static bool has_numeric_ports(const PQconninfoOption *option)
     return !option->val || !option->val[strspn(option->val, "0123456789,")];
 }
 
+/* Whether libpq can read the first `size` bytes of the URL. */
+static bool is_readable(const char *url, size_t size)
+{
+    char *start = strndup(url, size);
+    PQconninfoOption *options = start ? PQconninfoParse(start, NULL) : NULL;
+    bool readable = options && has_numeric_ports(options);
+
+    PQconninfoFree(options);
+    free(start);
+    return readable;
+}
+
 /* libpq's messages quote a URL that it cannot parse, and a password that lands in another part. */
 static bool check_url(const char *url, struct error *error)
 {
@@ -39,15 +51,18 @@ static bool check_url(const char *url, struct error *error)
     /* Either means that a password has an @ or a / that is not percent-encoded. */
     bool ambiguous =
         at && (strchr(at + 1, '@') || memchr(authority, '/', (size_t)(at - authority)));
-    PQconninfoOption *options = PQconninfoParse(url, NULL);
-    bool parses = options && has_numeric_ports(options);
 
-    PQconninfoFree(options);
-    if (!parses || ambiguous) {
+    if (ambiguous || !is_readable(url, strcspn(url, "?"))) {
         return error_set(error, ERROR_INVALID,
                          "the database's URL is malformed; it has the form "
                          "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or %% within a "
                          "part percent-encoded");
+    }
+    if (!is_readable(url, strlen(url))) {
+        return error_set(
+            error, ERROR_INVALID,
+            "the database's URL is malformed after its ?; each parameter there must be "
+            "NAME=VALUE, with a name that libpq knows, such as sslmode");
     }
     return true;
 }

@@ -36,7 +36,10 @@ enum {
     " AND state_change < now() - interval '8s' AND pid IN (SELECT pid FROM pg_locks"               \
     "  WHERE locktype = 'advisory' AND classid = " SESSION_LOCKS "::oid)"
 
-#define INQUIRY "SELECT (" IS_AT_WORK "), (" END_FROZEN_SESSIONS ")"
+#define WAITS_FOR_STANDBY                                                                          \
+    "SELECT count(*) FROM pg_stat_activity WHERE pid = %1$d AND " LACKS_STANDBY("5s")
+
+#define INQUIRY "SELECT (" IS_AT_WORK "), (" END_FROZEN_SESSIONS "), (" WAITS_FOR_STANDBY ")"
 /* clang-format on */
 
 static bool is_ready(const struct pg *pg, short events, int64_t patience)
@@ -69,7 +72,7 @@ static PGconn *connect_beside(const struct pg *pg)
 /* Returns NULL if the server does not answer at once. */
 static PGresult *inquire(const struct pg *pg, struct pg *second)
 {
-    char inquiry[sizeof INQUIRY + 32];
+    char inquiry[sizeof INQUIRY + 3 * sizeof "-2147483648"];
 
     (void)snprintf(inquiry, sizeof inquiry, INQUIRY, pg->process);
     if (!PQsendQuery(second->connection, inquiry)) {
@@ -83,13 +86,15 @@ static PGresult *inquire(const struct pg *pg, struct pg *second)
     return PQgetResult(second->connection);
 }
 
-static bool session_is_working(const struct pg *pg)
+static bool session_is_working(struct pg *pg)
 {
     struct pg second = {.connection = connect_beside(pg)};
     PGresult *answer = inquire(pg, &second);
     bool is_working = false;
 
+    pg->lacks_standby = false;
     if (PQresultStatus(answer) == PGRES_TUPLES_OK) {
+        pg->lacks_standby = strcmp(PQgetvalue(answer, 0, 2), "0") != 0;
         is_working = strcmp(PQgetvalue(answer, 0, 0), "0") != 0;
         if (strcmp(PQgetvalue(answer, 0, 1), "0") != 0) {
             log_warning("ended the session of a daemon that had stalled in mid-write");
