@@ -26,8 +26,6 @@ enum {
     MAX_UNWRITTEN_BYTES = 16 << 20,
     /* A worker takes further uploads up to this size in all, and leaves the rest to the others. */
     BATCH_BYTES = 512 << 10,
-    /* With this many uploads still being prepared, the writer waits a moment to commit them too. */
-    MANY_FOLLOWERS = 1,
 };
 
 /* An upload in hand. Of those that may change the same samples, the rest queue behind the first. */
@@ -200,13 +198,14 @@ static void drafted(struct draft *draft, bool ok)
     ingest->unwritten++;
     ingest->unwritten_bytes += draft_bytes(&pending->draft);
     assert(ingest->unwritten <= ingest->queues);
-    bool has_followers = ingest->queues - ingest->unwritten >= MANY_FOLLOWERS;
+    size_t being_prepared = ingest->queues - ingest->unwritten;
     pthread_mutex_unlock(&ingest->mutex);
 
     pending->write = (struct write){.upload = &draft->record,
                                     .done = committed,
                                     .context = pending,
-                                    .has_followers = has_followers || draft->has_followers};
+                                    .has_followers = draft->has_followers,
+                                    .being_prepared = being_prepared};
     store_write_later(ingest->store, &pending->write);
 }
 

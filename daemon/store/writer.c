@@ -25,6 +25,7 @@ enum {
     /* Others wait while a group holds its locks. Ingest limits the bytes of the uploads. */
     MAX_GROUP_UPLOADS = 128,
     MAX_GROUP_WORKS = 64,
+    MANY_UPLOADS = 16,
     /* More would wait less for the server, but make smaller groups and need more connections. */
     LANES = 4,
     /* Devices are told apart by a hash, so one now and then waits for a stranger. */
@@ -253,6 +254,15 @@ static void commit_waiting(struct task *task, size_t thread)
     pool_give_back(&writer->pool, tx);
 }
 
+/* A commit of SQLite writes a dozen whole pages. A server's costs less, and its lanes would idle.
+ */
+static bool has_company(const struct writer *writer, const struct write *write)
+{
+    size_t least = writer->pool.backend->is_server ? MANY_UPLOADS : 1;
+
+    return write->has_followers || write->being_prepared >= least;
+}
+
 void writer_add(struct writer *writer, struct write *write)
 {
     write->ok = true;
@@ -261,7 +271,7 @@ void writer_add(struct writer *writer, struct write *write)
     *writer->last = write;
     writer->last = &write->next;
     writer->waiting++;
-    writer->expects_more = write->has_followers;
+    writer->expects_more = has_company(writer, write);
     if (!is_worth_waiting(writer)) {
         pthread_cond_signal(&writer->complete);
     }
