@@ -27,15 +27,16 @@ APPS = 20
 
 @dataclass(frozen=True)
 class Limits:
-    """What uploads must cost at most, and the aim, as multiples of the floor."""
+    """What the work may cost at most, and the aim, as multiples of the floor."""
 
     first_day: tuple[float, float]
     second_day: tuple[float, float]
+    pooling_twice: tuple[float, float]
 
 
 # A given fleet's limits are set for profiles with a fifth of the simulator's inline caches.
-SIMULATED_FLEET = Limits(first_day=(4, 2.5), second_day=(4.5, 3))
-GIVEN_FLEET = Limits(first_day=(2.6, 2), second_day=(3.2, 2))
+SIMULATED_FLEET = Limits(first_day=(4, 2.5), second_day=(4.5, 3), pooling_twice=(2.5, 1.5))
+GIVEN_FLEET = Limits(first_day=(2.6, 2), second_day=(3.2, 2), pooling_twice=(1.5, 0.7))
 
 
 def fleet(profiles: Sequence[bytes], devices: range, more: str = "") -> Iterator[Upload]:
@@ -150,7 +151,7 @@ def recounts(daemon: Daemon, inputs: Inputs, floor: float, table: Table) -> None
         table.add("… with one device on two builds", cost.cpu / floor, FLOOR, 1.5, 0.7)
 
 
-def pooling_twice(programs: Programs, inputs: Inputs, table: Table) -> None:
+def pooling_twice(programs: Programs, inputs: Inputs, limits: Limits, table: Table) -> None:
     """The dearest recount: each device's samples are carried one by one, and united."""
     if not inputs.next_day or not inputs.next_jars:
         return
@@ -164,7 +165,9 @@ def pooling_twice(programs: Programs, inputs: Inputs, table: Table) -> None:
             ingest(daemon, uploads)
         cpu = cost_of(daemon, *BOOT_JOB, "--also-build", "old-*").cpu
     floor = floor_seconds([*days["old-1"], *days["old-2"]])
-    table.add("pooling with every device on two old builds", cpu / floor, FLOOR, 1.5, 0.7)
+    table.add(
+        "pooling with every device on two old builds", cpu / floor, FLOOR, *limits.pooling_twice
+    )
 
 
 def one_fleet(programs: Programs, inputs: Inputs, limits: Limits, table: Table) -> None:
@@ -270,7 +273,7 @@ def many_connections(programs: Programs, inputs: Inputs, table: Table) -> None:
 def run_once(programs: Programs, inputs: Inputs, limits: Limits, table: Table) -> None:
     end_to_end(programs, inputs, table)
     one_fleet(programs, inputs, limits, table)
-    pooling_twice(programs, inputs, table)
+    pooling_twice(programs, inputs, limits, table)
     if inputs.rich:
         rich_profile(programs, inputs.rich.read_bytes(), table)
     many_connections(programs, inputs, table)
