@@ -73,7 +73,7 @@ static void say_problems(const cJSON *problems)
         say("Problem: %s", json_show(problem));
     }
     if (problem) {
-        say("Not shown: more problems; 'fleetprof jobs --held' and '--failed' list them.");
+        say("Not shown: more problems; 'fleetprof status --json' and 'fleetprof jobs' list them.");
     }
 }
 

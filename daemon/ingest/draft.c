@@ -196,6 +196,26 @@ static bool decode_upload(const struct decoding *decoding, struct error *error)
     return ok;
 }
 
+static bool take_digest(struct preparation *preparation, struct error *error)
+{
+    struct draft *draft = preparation->draft;
+    const char *earlier = NULL;
+    struct digest digest;
+
+    /* With --boot, the same bytes may be meant for another stream than last time. */
+    if (draft->upload->boot) {
+        return true;
+    }
+    for (size_t i = 0; i < preparation->destinations.count && !digest_is_quick(earlier); i++) {
+        earlier = preparation->destinations.at[i].receipt;
+    }
+    if (!digest_quickly(draft->upload->body, earlier, &digest)) {
+        return error_no_memory(error);
+    }
+    draft->record.digest = arena_text(&draft->arena, digest.hex);
+    return draft->record.digest ? true : error_no_memory(error);
+}
+
 /* Samples only grow, so bytes that were stored whole once have nothing to add. */
 static bool notice_repeat(struct preparation *preparation)
 {
@@ -203,7 +223,7 @@ static bool notice_repeat(struct preparation *preparation)
 
     for (size_t i = 0; i < preparation->destinations.count; i++) {
         const struct destination *last = &preparation->destinations.at[i];
-        if (last->is_repeat) {
+        if (record->digest && strcmp(last->receipt, record->digest) == 0) {
             record->is_repeat = true;
             record->stream = last->stream;
             record->member = last->member;
@@ -499,11 +519,12 @@ static void decode_and_pass_on(struct preparation *preparation)
     struct draft *draft = preparation->draft;
 
     preparation->answer = json_new();
-    if (notice_repeat(preparation)) {
-        finish(preparation, true);
+    bool ok = take_digest(preparation, &draft->upload->error);
+    if (!ok || notice_repeat(preparation)) {
+        finish(preparation, ok);
         return;
     }
-    bool ok = work_out_changes(preparation, &draft->upload->error);
+    ok = work_out_changes(preparation, &draft->upload->error);
     if (!ok || !draft->record.member || preparation->is_united) {
         finish(preparation, ok);
         return;
@@ -515,10 +536,9 @@ static void decode_and_pass_on(struct preparation *preparation)
     }
 }
 
-static bool start_record(struct draft *draft, struct error *error)
+static void start_record(struct draft *draft)
 {
     const struct upload *upload = draft->upload;
-    struct digest digest;
 
     draft->record = (struct upload_record){
         .build = upload->build,
@@ -531,16 +551,6 @@ static bool start_record(struct draft *draft, struct error *error)
         .quota = upload->policy->quota,
         .device_limits = upload->policy->device_limits,
     };
-    /* With --boot, the same bytes may be meant for another stream than last time. */
-    if (upload->boot) {
-        return true;
-    }
-    /* A forged match could only hide the device's own upload, from one who may send as it. */
-    if (!digest_quickly(upload->body, &digest)) {
-        return error_no_memory(error);
-    }
-    draft->record.digest = arena_text(&draft->arena, digest.hex);
-    return draft->record.digest ? true : error_no_memory(error);
 }
 
 static bool read_destinations(struct tx *tx, void *context, struct error *error)
@@ -563,15 +573,14 @@ void drafts_prepare(struct draft *const *drafts, size_t count, struct store *sto
     struct drafting drafting = {
         .store = store, .worker = worker, .hand_over = hand_over, .count = count};
     struct error error;
-    bool ok = true;
 
     assert(count <= MAX_DRAFTS_AT_ONCE);
     json_forget();
     for (size_t i = 0; i < count; i++) {
         drafting.all[i] = (struct preparation){.draft = drafts[i], .drafting = &drafting};
-        ok = ok && start_record(drafts[i], &error);
+        start_record(drafts[i]);
     }
-    ok = ok && store_glance(store, read_destinations, &drafting, &error);
+    bool ok = store_glance(store, read_destinations, &drafting, &error);
     for (size_t i = 0; i < count; i++) {
         if (ok) {
             decode_and_pass_on(&drafting.all[i]);

@@ -56,6 +56,7 @@ struct ingest {
     void *firsts; /* a tsearch() tree of each queue's first upload */
     size_t in_hand;
     size_t queues;
+    size_t heavy; /* uploads that the heavy worker has, or has yet to take */
     size_t unwritten;
     size_t unwritten_bytes;
 };
@@ -150,6 +151,13 @@ static void committed(struct write *write)
     conclude(pending);
 }
 
+static void count_heavy(struct ingest *ingest, int change)
+{
+    pthread_mutex_lock(&ingest->mutex);
+    ingest->heavy += (size_t)change;
+    pthread_mutex_unlock(&ingest->mutex);
+}
+
 static void note_heavy_draft(struct draft *draft, bool ok)
 {
     struct write *write = &CONTAINER_OF(draft, struct pending_upload, draft)->write;
@@ -173,6 +181,7 @@ static void prepare_heavy(struct task *task, size_t thread)
     if (write->ok) {
         write->ok = store_write_now(store, write, &write->error);
     }
+    count_heavy(pending->ingest, -1);
     conclude(pending);
     malloc_trim(0);
 }
@@ -184,6 +193,7 @@ static void drafted(struct draft *draft, bool ok)
 
     if (!ok && draft->upload->error.code == ERROR_TOO_LARGE) {
         draft_fini(draft);
+        count_heavy(ingest, 1);
         work_queue_push(ingest->heavy_worker, &pending->heavy_task);
         return;
     }
@@ -197,8 +207,8 @@ static void drafted(struct draft *draft, bool ok)
     }
     ingest->unwritten++;
     ingest->unwritten_bytes += draft_bytes(&pending->draft);
-    assert(ingest->unwritten <= ingest->queues);
-    size_t being_prepared = ingest->queues - ingest->unwritten;
+    assert(ingest->unwritten + ingest->heavy <= ingest->queues);
+    size_t being_prepared = ingest->queues - ingest->unwritten - ingest->heavy;
     pthread_mutex_unlock(&ingest->mutex);
 
     pending->write = (struct write){.upload = &draft->record,

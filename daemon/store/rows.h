@@ -285,8 +285,8 @@ struct destination {
     const char *package;
     int64_t member; /* the device's, or 0 */
     int64_t revision;
-    /* Whether the member's last upload for the package had the same digest, and what it held. */
-    int64_t is_repeat;
+    /* The digest of the member's last upload for the package, or "", and what that held. */
+    const char *receipt;
     int64_t version;
     int64_t samples;
 };

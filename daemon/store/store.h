@@ -76,7 +76,7 @@ struct write {
     void (*done)(struct write *write);
     enum tx_scope scope;   /* of the work */
     bool has_followers;    /* more are on their way, and may as well share its commit */
-    size_t being_prepared; /* other uploads, which will be written sooner or later */
+    size_t being_prepared; /* other uploads, which may soon follow */
 
     bool ok; /* the change is durable. A write that fails changes nothing */
     struct error error;

@@ -254,7 +254,9 @@ static void commit_waiting(struct task *task, size_t thread)
     pool_give_back(&writer->pool, tx);
 }
 
-/* A commit of SQLite writes a dozen whole pages. A server's costs less, and its lanes would idle.
+/*
+ * Whether the write should wait for others. Even a small commit writes a dozen of SQLite's pages,
+ * so any company is worth it. A server's commits cost less, and run side by side.
  */
 static bool has_company(const struct writer *writer, const struct write *write)
 {

@@ -36,29 +36,52 @@ uint64_t digest_number(uint64_t seed, struct span bytes)
     return number;
 }
 
-/* This is GMAC, for which processors have instructions. Its key and nonce are all zeros. */
-bool digest_quickly(struct span bytes, struct digest *digest)
+/* A quick digest's text is the mark and the key's digits, which are the key, and then the tag. */
+enum {
+    QUICK_MARK = 'k',
+    KEY_BYTES = 32,
+    TAG_BYTES = 16,
+    NONCE_BYTES = 12
+};
+
+bool digest_is_quick(const char *text)
 {
-    enum {
-        BLOCK_BYTES = 16,
-        NONCE_BYTES = 12
-    };
-    uint8_t zeros[BLOCK_BYTES] = {0};
-    gnutls_datum_t key = {zeros, sizeof zeros};
+    return text && text[0] == QUICK_MARK && strlen(text) == KEY_BYTES + 2 * TAG_BYTES;
+}
+
+static void choose_key(const char *earlier, struct digest *digest)
+{
+    uint8_t random[KEY_BYTES / 2];
+
+    if (digest_is_quick(earlier)) {
+        memcpy(digest->hex, earlier, KEY_BYTES);
+        return;
+    }
+    arc4random_buf(random, sizeof random);
+    hex_write(random, sizeof random, digest->hex);
+    digest->hex[0] = QUICK_MARK;
+}
+
+/* This is GMAC, for which processors have instructions. As no tag is shown, one nonce will do. */
+bool digest_quickly(struct span bytes, const char *earlier, struct digest *digest)
+{
+    static const uint8_t nonce[NONCE_BYTES];
+    gnutls_datum_t key = {(uint8_t *)digest->hex, KEY_BYTES};
     gnutls_aead_cipher_hd_t cipher;
-    uint8_t tag[BLOCK_BYTES];
+    uint8_t tag[TAG_BYTES];
     size_t tag_size = sizeof tag;
 
-    if (gnutls_aead_cipher_init(&cipher, GNUTLS_CIPHER_AES_128_GCM, &key) < 0) {
+    choose_key(earlier, digest);
+    if (gnutls_aead_cipher_init(&cipher, GNUTLS_CIPHER_AES_256_GCM, &key) < 0) {
         return false;
     }
-    int status = gnutls_aead_cipher_encrypt(cipher, zeros, NONCE_BYTES, bytes.data, bytes.size,
-                                            sizeof tag, zeros, 0, tag, &tag_size);
+    int status = gnutls_aead_cipher_encrypt(cipher, nonce, sizeof nonce, bytes.data, bytes.size,
+                                            sizeof tag, "", 0, tag, &tag_size);
     gnutls_aead_cipher_deinit(cipher);
     if (status < 0) {
         return false;
     }
-    hex_write(tag, sizeof tag, digest->hex);
+    hex_write(tag, sizeof tag, digest->hex + KEY_BYTES);
     return true;
 }
 

@@ -18,10 +18,14 @@ void digest_bytes(struct span bytes, uint8_t hash[DIGEST_BYTES]);
 uint64_t digest_number(uint64_t seed, struct span bytes);
 
 /*
- * A checksum of 128 bits, in a quarter of the time or less. No two inputs have the same one by
- * chance, but anyone can make two that do. Returns false if memory runs out.
+ * A quick digest takes a quarter of the time or less. Its text is a random key and a checksum under
+ * that key, and nobody who has not seen it can make other bytes that match.
+ *
+ * It takes the key of `earlier` if that is a quick digest, so that the two can be compared. Returns
+ * false if memory runs out.
  */
-bool digest_quickly(struct span bytes, struct digest *digest);
+bool digest_quickly(struct span bytes, const char *earlier, struct digest *digest);
+bool digest_is_quick(const char *text);
 
 /* Writes 2 * `size` digits and a NUL. */
 void hex_write(const uint8_t *bytes, size_t size, char *out);

@@ -101,7 +101,7 @@ class OutageTest(ClusterTest):
 
     @unittest.skipUnless("FLEETPROF_FULL" in os.environ, "takes 35 seconds")
     def test_an_upload_that_waits_for_a_standby_says_so(self):
-        daemon = self.start()
+        self.start()
         self.server.stop("fast")
         self.server.start("synchronous_standby_names=nobody")
         answer = wait_for(lambda: self.upload_unless_away(self.profiles[0]), "an upload")
@@ -127,6 +127,8 @@ class OutageTest(ClusterTest):
     def test_a_wrong_parameter_is_told_from_a_wrong_address(self):
         message = self.refusal_to_start(f"{self.server.url}?sslmod=s3cret")
         self.assertIn("malformed after its ?", message)
+        message += self.refusal_to_start(self.server.url.replace(self.server.password, "s3cret?x"))
+        self.assertEqual(message.count("authentication failed"), 1)
         self.assertNotIn("s3cret", message)
 
     def refusal_to_start(self, url):

@@ -109,6 +109,14 @@ class MemoryTest(DaemonTest):
             self.assertEqual((answer["samples"], answer["changed_samples"]), (groups, changed))
         tool("verify", daemon.place)
 
+    def test_a_repeat_is_not_decoded_even_after_a_restart(self):
+        body = classes(2 * 65535)
+        self.assertEqual(self.start().upload(body).status, 200)
+        self.daemon.stop()
+        daemon = self.start(limits={"items": 70000})
+        self.assertEqual(daemon.upload(body).json["samples"], 2)
+        self.assert_refused(daemon.upload(body, "other"), 413, "too_large")
+
     def test_a_light_upload_is_united_with_a_heavy_sample(self):
         daemon = self.start()
         self.assertEqual(

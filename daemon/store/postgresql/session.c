@@ -52,19 +52,18 @@ static bool check_url(const char *url, struct error *error)
     bool ambiguous =
         at && (strchr(at + 1, '@') || memchr(authority, '/', (size_t)(at - authority)));
 
-    if (ambiguous || !is_readable(url, strcspn(url, "?"))) {
+    if (!ambiguous && is_readable(url, strlen(url))) {
+        return true;
+    }
+    if (!ambiguous && is_readable(url, strcspn(url, "?"))) {
         return error_set(error, ERROR_INVALID,
-                         "the database's URL is malformed; it has the form "
-                         "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or %% within a "
-                         "part percent-encoded");
+                         "the database's URL is malformed after its ?; each parameter there must "
+                         "be NAME=VALUE, with a name that libpq knows, such as sslmode");
     }
-    if (!is_readable(url, strlen(url))) {
-        return error_set(
-            error, ERROR_INVALID,
-            "the database's URL is malformed after its ?; each parameter there must be "
-            "NAME=VALUE, with a name that libpq knows, such as sslmode");
-    }
-    return true;
+    return error_set(error, ERROR_INVALID,
+                     "the database's URL is malformed; it has the form "
+                     "postgresql://USER:PASSWORD@HOST:PORT/NAME, with any @, / or %% within a "
+                     "part percent-encoded");
 }
 
 /* Returns the last statement's result, or that of the one that failed. For before the pipeline. */

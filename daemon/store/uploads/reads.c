@@ -13,17 +13,15 @@ bool store_ask_destinations(struct tx *tx, const struct upload_record *upload, s
 {
     return sql_ask_rows(
         tx,
-        SQL("SELECT streams.id, kind, streams.package, members.id, revision, member,"
+        SQL("SELECT streams.id, kind, streams.package, members.id, revision, coalesce(digest, ''),"
             " receipts.version, samples FROM streams"
             " LEFT JOIN members ON stream = streams.id"
             "  AND device = (SELECT id FROM devices WHERE name = $2)"
-            " LEFT JOIN receipts ON member = members.id AND receipts.package = $3 AND digest = $4"
+            " LEFT JOIN receipts ON member = members.id AND receipts.package = $3"
             " WHERE build = (SELECT id FROM builds WHERE name = $1)"
             " AND streams.package IN ('', $3)",
-            TEXT(upload->build), TEXT(upload->device), TEXT(upload->package),
-            TEXT(upload->digest ? upload->digest : "")),
-        INTO_LIST(destinations, stream, kind, package, member, revision, is_repeat, version,
-                  samples),
+            TEXT(upload->build), TEXT(upload->device), TEXT(upload->package)),
+        INTO_LIST(destinations, stream, kind, package, member, revision, receipt, version, samples),
         arena, error);
 }
 

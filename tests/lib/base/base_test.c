@@ -87,24 +87,40 @@ TEST(digests_are_sha256)
                      "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
+static struct digest quick_digest(const uint8_t *bytes, size_t size, const char *earlier)
+{
+    struct digest digest;
+
+    ck_assert(digest_quickly((struct span){bytes, size}, earlier, &digest));
+    return digest;
+}
+
 TEST(a_quick_digest_notices_each_bit_and_the_length)
 {
     uint8_t bytes[100] = {0};
-    struct digest zeros;
-    struct digest other;
+    struct digest zeros = quick_digest(bytes, sizeof bytes, NULL);
+    struct digest other = quick_digest(bytes, sizeof bytes, zeros.hex);
 
-    /* The first test case of GCM's specification. */
-    ck_assert(digest_quickly((struct span){bytes, 0}, &other));
-    ck_assert_str_eq(other.hex, "58e2fccefa7e3061367f1d57a4e7455a");
-    ck_assert(digest_quickly((struct span){bytes, sizeof bytes}, &zeros));
-    ck_assert(digest_quickly((struct span){bytes, sizeof bytes - 1}, &other));
+    ck_assert_str_eq(other.hex, zeros.hex);
+    other = quick_digest(bytes, sizeof bytes - 1, zeros.hex);
     ck_assert_str_ne(other.hex, zeros.hex);
     for (size_t bit = 0; bit < 8 * sizeof bytes; bit++) {
         bytes[bit / 8] = (uint8_t)(1U << bit % 8);
-        ck_assert(digest_quickly((struct span){bytes, sizeof bytes}, &other));
+        other = quick_digest(bytes, sizeof bytes, zeros.hex);
         ck_assert_str_ne(other.hex, zeros.hex);
         bytes[bit / 8] = 0;
     }
+}
+
+/* A sender may know the SHA-256 that an earlier release has stored. */
+TEST(a_quick_digest_takes_no_key_from_another_sort)
+{
+    const uint8_t byte = 0;
+    struct digest known = digest_of((struct span){&byte, 1});
+    struct digest one = quick_digest(&byte, 1, known.hex);
+    struct digest other = quick_digest(&byte, 1, known.hex);
+
+    ck_assert_str_ne(one.hex + DIGEST_BYTES, other.hex + DIGEST_BYTES);
 }
 
 TEST(globs_cross_slashes_and_match_themselves)

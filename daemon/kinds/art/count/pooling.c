@@ -353,7 +353,7 @@ static bool change_tally(void *context, const struct blob_row *sample, struct er
                               sample->blob, error);
 }
 
-/* The stored tallies are the sum of all the source's voters, unless the options have chosen few. */
+/* The stored tallies give the sum of the voters, unless the options leave out half or more. */
 static bool can_subtract(const struct counting *counting, size_t source)
 {
     size_t alone = 0;
