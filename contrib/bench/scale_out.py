@@ -91,9 +91,13 @@ def run_once(programs: Programs, table: Table) -> None:
             table.add(f"… the median time to acknowledge: {name}", 1e3 * wait, "ms")
             return each_second
 
+        # A connection waits for each answer, so fewer would measure the wait and not the capacity.
+        near = rate("128 connections, no delay", server.port, 1, 128)
+        far = rate("128 connections, 5 ms", far_port, 1, 128)
+        table.add("5 ms against no delay", far / near, "×", 0.6, 0.9)
         near = rate("64 connections, no delay", server.port, 1, 64)
         far = rate("64 connections, 5 ms", far_port, 1, 64)
-        table.add("5 ms against no delay", far / near, "×", 0.6, 0.9)
+        table.add("… with 64 connections", far / near, "×")
         one = rate("one daemon with 16 connections, 5 ms", far_port, 1, 16)
         three = rate("three daemons with 16 each, 5 ms", far_port, 3, 16)
         table.add("three daemons against one", three / one, "×", 2, 2.7)
