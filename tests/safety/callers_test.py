@@ -132,9 +132,13 @@ class MemoryTest(CallersTest):
             with contextlib.suppress(http.client.HTTPException, ConnectionError):
                 return daemon.request("GET", "/v1/audit", limit=limit).status
 
+        def has_stalled():
+            """Its first answers fit into the socket, and each refuses others for a moment."""
+            return all(listing(700) == 503 for _ in range(30))
+
         for end in lambda: listing(300), lambda: daemon.client("token", "revoke", "slow"):
             self.begin_download(slow, 650)
-            wait_for(lambda: listing(700) == listing(700) == 503, "the download to stall")
+            wait_for(has_stalled, "the download to stall")
             self.assertNotIn(end(), (503, None))
             wait_for(lambda: daemon.metrics()["connections"] == 1, "the download to be cut")
             self.assertEqual(listing(700), 200)
