@@ -3,8 +3,8 @@
  * the stored files. With the count of deletions, no state ever comes back. That matters because a
  * merge reads later than its target was surveyed, and may see something that is then deleted.
  *
- * The hash of a set is the sum of its members' hashes, so that the pooled builds
- * are added up once, and not once for each target.
+ * The hash of a set is the sum of its members' hashes, so that the pooled builds are added up once,
+ * and not once for each target.
  *
  * If the job has one target on a build, the build's part covers just what that merge would read.
  * With a glob of apps that would take as long as the stamps do. So the part then covers the streams

@@ -44,7 +44,7 @@ bool store_list_registered_apps(struct tx *tx, int64_t build, bool also_own, str
 
 /* There mostly are none, and this finds that out without visiting every copy of each jar. */
 static bool find_any_to_borrow(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,
-                               bool *must, struct error *error)
+                               bool *found, struct error *error)
 {
     return sql_exists(tx,
                       SQL("SELECT 1 FROM (SELECT checksum AS wanted FROM slots WHERE stream = $1"
@@ -53,7 +53,7 @@ static bool find_any_to_borrow(struct tx *tx, int64_t stream, int64_t build, int
                           " AS lacking WHERE EXISTS (SELECT 1" PLATFORM_FILES
                           " AND (checksum = wanted OR other_checksum = wanted)) LIMIT 1",
                           INT(stream), INT(build), INT(other_build)),
-                      must, error);
+                      found, error);
 }
 
 bool store_list_borrowed_jars(struct tx *tx, int64_t stream, int64_t build, int64_t other_build,

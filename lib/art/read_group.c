@@ -94,7 +94,7 @@ static inline uint32_t type_of_index(struct group_load *load, uint32_t index)
         return index;
     }
     uint32_t rank = load->reader->rank_of[index - load->own_types];
-    load->reader->used_ranks[rank / 64] |= UINT64_C(1) << rank % 64;
+    bit_set(load->reader->used_ranks, rank);
     load->has_codes = true;
     return TYPE_NAMED + rank;
 }

@@ -353,19 +353,26 @@ static bool change_tally(void *context, const struct blob_row *sample, struct er
                               sample->blob, error);
 }
 
-/* The stored tallies give the sum of the voters, unless the options leave out half or more. */
-static bool can_subtract(const struct counting *counting, size_t source)
+static bool are_mostly_alone(const struct device_set *voters, size_t source)
 {
     size_t alone = 0;
     size_t others = 0;
 
-    for (size_t i = 0; i < counting->voters.count; i++) {
-        const struct voter *voter = &counting->voters.at[i];
+    for (size_t i = 0; i < voters->count; i++) {
+        const struct voter *voter = &voters->at[i];
         alone += voter->source == source && voter->is_alone;
         others += voter->source == source && !voter->is_alone;
     }
-    return others < alone && !counting->voters.filtered &&
-           source_has_tallies(&counting->inputs->sources.at[source]);
+    return others < alone;
+}
+
+/* The stored tallies give the sum of the voters, unless the options leave out half or more. */
+static bool can_subtract(const struct counting *counting, size_t source)
+{
+    if (counting->voters.filtered || !source_has_tallies(&counting->inputs->sources.at[source])) {
+        return false;
+    }
+    return !counting->voters.overlaps || are_mostly_alone(&counting->voters, source);
 }
 
 /* Adds up the lone voters, or takes the others out of the stored tallies if those are fewer. */
@@ -377,6 +384,9 @@ static bool count_lone_voters(struct tally_carrier *carrier, struct error *error
     if (carrier->subtracts &&
         !counting_load_tallies(counting, carrier->source, &carrier->tallies, error)) {
         return false;
+    }
+    if (carrier->subtracts && !counting->voters.overlaps) {
+        return true;
     }
     for (size_t i = 0; i < counting->voters.count; i++) {
         const struct voter *voter = &counting->voters.at[i];

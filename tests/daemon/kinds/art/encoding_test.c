@@ -317,6 +317,22 @@ TEST_EACH(bitmaps_of_any_size_give_their_methods, SEEDS)
     items_fini(&items);
 }
 
+TEST(calls_out_of_order_are_damage)
+{
+    for (uint32_t second = 1; second <= 3; second += 2) {
+        uint64_t calls[] = {call_fact(0, 0, 2), call_fact(0, 0, second)};
+        struct items items = {.facts[FACTS_CALLS] = {.at = calls, .count = COUNT_OF(calls)}};
+        struct items decoded = {0};
+        struct buffer blob = {0};
+
+        ASSERT_OK(sample_encode(&items, &blob, &error));
+        bool ok = sample_decode(buffer_span(&blob), &decoded, &error);
+        ck_assert(second > 2 ? ok : !ok && error.code == ERROR_CORRUPT);
+        items_fini(&decoded);
+        buffer_fini(&blob);
+    }
+}
+
 TEST_EACH(a_sample_with_any_bit_flipped_is_refused_or_safe_to_use, 12)
 {
     const struct stream_kind *kind = stream_kind_find("boot");
