@@ -119,7 +119,9 @@ class MergeTest(DaemonTest):
             self.send(profile, device=profile.stem, **query)
 
     def schedules(self):
-        return self.daemon.request("GET", "/v1/status").json["schedules"]
+        answer = self.daemon.request("GET", "/v1/status")
+        self.assertEqual(answer.status, 200, answer.body)
+        return answer.json["schedules"]
 
     def jobs(self, name):
         jobs = self.daemon.request("GET", "/v1/status").json["jobs"]

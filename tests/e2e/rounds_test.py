@@ -184,13 +184,20 @@ class OverdueTest(HeldRoundTest):
         clock = {"FAKETIME_TIMESTAMP_FILE": str(self.folder / "clock"), "FAKETIME_NO_CACHE": "1"}
         self.daemon.start(env={"LD_PRELOAD": str(FAKETIME), **clock})
 
+    # A jump of the clock times out any connection that libpq is making, and requests may then get
+    # a 503 for a moment. So these ask through the client, which tries again.
+    def schedules(self):
+        return self.daemon.json("status")["schedules"]
+
     def signs(self):
         status = self.daemon.json("status")
+        gauge = 'schedule_overdue{name="job"}'
+        metrics = wait_for(lambda: gauge in (found := self.daemon.metrics()) and found, "metrics")
         return [
             status["schedules"][0]["overdue"],
             any("job job is overdue" in problem for problem in status["problems"]),
             "job_overdue" in [item["kind"] for item in self.daemon.json("attention")["items"]],
-            self.daemon.metrics()['schedule_overdue{name="job"}'] == 1,
+            metrics[gauge] == 1,
         ]
 
     def test_a_job_that_never_ends_is_overdue_after_an_hour(self):
