@@ -261,6 +261,8 @@ static enum exit_status fetch_run(const struct cli_call *call)
 }
 
 static const struct cli_option merge_own_options[] = {
+    {"result", "ID", OPTION_WHOLE, 0,
+     "select again from this result's votes and code, starting from its options"},
     {"out", "DIR", OPTION_TEXT, OPTION_LOCAL,
      "afterwards, fetch the job's result into this folder, unless the merge is held or empty"},
     {0},
@@ -409,7 +411,8 @@ static enum exit_status finish_apps(const cJSON *options, const cJSON *answer, c
 static enum exit_status merge_run(const struct cli_call *call)
 {
     /* Not repeatable: a second run would report a skip where the first one published. */
-    struct client_request request = {.method = "POST", .route = "/v1/merges", .takes_long = true};
+    struct client_request request = {
+        .method = "POST", .route = "/v1/merges", .query = call->parameters, .takes_long = true};
     request.body = span_of_text(cJSON_PrintUnformatted(call->body));
     const cJSON *report = http_ask(request);
     const char *folder = json_string(call->settings, "out", NULL);
@@ -438,7 +441,15 @@ static enum exit_status merge_run(const struct cli_call *call)
 
 static void show_released(const cJSON *answer)
 {
-    say("Published result %zu.", json_count(answer, "id", 0));
+    size_t id = json_count(answer, "id", 0);
+    size_t current = json_count(answer, "current_result", id);
+
+    if (current == id) {
+        say("Published result %zu.", id);
+    } else {
+        say("Released result %zu, but fetch gets the pinned one until `fleetprof unpin %zu`.", id,
+            current);
+    }
     say_table(json_get(answer, "files"), result_file_columns);
 }
 
@@ -483,7 +494,7 @@ static void pin_show(const cJSON *answer)
 
 static const char *state_of(const cJSON *result)
 {
-    static const char *const states[] = {"held", "pinned", "current"};
+    static const char *const states[] = {"held", "pinned", "current", "released"};
 
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         if (json_flag(result, states[i])) {

@@ -58,6 +58,12 @@ static void say_sweep(const cJSON *answer, const cJSON *sweep)
 {
     static const struct table_column columns[] = {
         {"FROM %", "value", COLUMN_NUMBER}, AMOUNT_COLUMNS, {0}};
+    static const struct table_column budget_columns[] = {
+        {"BUDGET", "value", COLUMN_NUMBER},
+        AMOUNT_COLUMNS,
+        {"COVERAGE %", "coverage_percent", COLUMN_NUMBER},
+        {0}};
+    const char *option = json_string(sweep, "option", "?");
     cJSON *steps = cJSON_CreateArray();
     const cJSON *previous = NULL;
     const cJSON *point = NULL;
@@ -69,13 +75,13 @@ static void say_sweep(const cJSON *answer, const cJSON *sweep)
         previous = point;
     }
     say_blank_line();
-    say("Over %s:", json_string(sweep, "option", "?"));
-    say_table(steps, columns);
+    say("Over %s:", option);
+    say_table(steps, same(option, "budget_methods") ? budget_columns : columns);
 }
 
 static const struct cli_option what_if_options[] = {
     {"sweep", "OPTION", OPTION_NAME, 0,
-     "also give the curve over this threshold, such as method-threshold"},
+     "also give the curve over a threshold, such as method-threshold, or over budget-methods"},
     {0},
 };
 

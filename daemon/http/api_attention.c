@@ -1,4 +1,4 @@
-/* Lists what someone should look at, each with the command to do so. */
+/* Lists what someone should look at, each with the command to do so, and how the agents fare. */
 #include "base/clock.h"
 #include "base/shell.h"
 #include "http/overview.h"
@@ -229,7 +229,11 @@ static bool add_devices(struct attention_list *list, struct error *error)
 {
     struct api_call *call = list->call;
     int64_t now = clock_now();
-    struct device_filter filter = {"", "", {"", ""}, now - QUIET_DAYS * DAY, false, ""};
+    struct device_filter filter = {.match = "",
+                                   .build = "",
+                                   .label = {"", ""},
+                                   .silent_since = now - QUIET_DAYS * DAY,
+                                   .token = ""};
     struct page quiet = {0};
     struct device_rows none;
     struct activity_rows hours;
@@ -279,21 +283,26 @@ static bool add_troubles(struct attention_list *list, struct error *error)
     return true;
 }
 
+static bool is_spent(const struct api_call *call, const struct token_row *token)
+{
+    int64_t quota = call->config->agents.devices_per_token;
+
+    return quota && access_is_enrol_token(token) && token->devices_made >= quota;
+}
+
 static bool add_spent_tokens(struct attention_list *list, struct error *error)
 {
     struct api_call *call = list->call;
-    int64_t quota = call->config->agents.devices_per_token;
-    struct token_rows tokens = {0};
+    struct token_rows tokens;
     size_t listed = 0;
 
-    if (quota && !store_list_tokens(call->tx, &call->arena, &tokens, error)) {
+    if (!store_list_tokens(call->tx, &call->arena, &tokens, error)) {
         return false;
     }
     for (size_t i = 0; i < tokens.count && listed < MAX_ITEMS_OF_A_KIND; i++) {
         const struct token_row *token = &tokens.at[i];
-        bool is_spent = access_is_enrol_token(token) && token->devices_made >= quota;
         struct error lapse;
-        if (!is_spent || !access_check_holds(token, &lapse)) {
+        if (!is_spent(call, token) || !access_check_holds(token, &lapse)) {
             continue;
         }
         listed++;
@@ -406,9 +415,65 @@ static bool api_attention(struct api_call *call, struct error *error)
     return ok;
 }
 
+static const char *enrolment_state(const struct api_call *call, const struct token_row *token)
+{
+    struct error lapse;
+
+    if (!access_check_holds(token, &lapse)) {
+        return token->revoked ? "revoked" : "expired";
+    }
+    return is_spent(call, token) ? "spent" : "open";
+}
+
+static bool describe_enrolment(struct api_call *call, const struct token_row *token, cJSON *entry,
+                               struct error *error)
+{
+    struct agent_health health;
+
+    if (!store_survey_agents(call->tx, token->id, clock_now() - QUIET_DAYS * DAY, &health, error)) {
+        return false;
+    }
+    json_text(entry, "token", token->name);
+    json_text(entry, "state", enrolment_state(call, token));
+    json_time(entry, "expires", token->expires);
+    json_integer(entry, "agents", health.agents);
+    json_integer(entry, "troubled", health.troubled);
+    json_integer(entry, "quiet", health.silent);
+    return true;
+}
+
+static bool api_agents(struct api_call *call, struct error *error)
+{
+    struct token_rows tokens;
+    struct trouble_rows troubles;
+    cJSON *enrolments = json_array(call->json, "enrolments");
+    cJSON *list = json_array(call->json, "troubles");
+
+    if (!store_list_tokens(call->tx, &call->arena, &tokens, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < tokens.count; i++) {
+        if (access_is_enrol_token(&tokens.at[i]) &&
+            !describe_enrolment(call, &tokens.at[i], json_object(enrolments, NULL), error)) {
+            return false;
+        }
+    }
+    if (!store_list_troubles(call->tx, MAX_ITEMS_OF_A_KIND, &call->arena, &troubles, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < troubles.count; i++) {
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "trouble", troubles.at[i].trouble);
+        json_text(entry, "build", troubles.at[i].build);
+        json_integer(entry, "agents", troubles.at[i].agents);
+    }
+    return true;
+}
+
 /* clang-format off */
 const struct api_route attention_routes[] = {
     {"GET", "/v1/attention", ACCESS_READ, RUN_READ, .handler = api_attention},
+    {"GET", "/v1/agents", ACCESS_READ, RUN_READ, .handler = api_agents},
     {0},
 };
 /* clang-format on */

@@ -39,6 +39,11 @@ static bool describe_samples(struct device_lister *lister, int64_t device, cJSON
     return true;
 }
 
+static const char *standing_of(const struct aside_row *device)
+{
+    return device->by_admin ? "set-aside" : "outlier";
+}
+
 static bool describe_standing(struct device_lister *lister, int64_t device, cJSON *entry,
                               struct error *error)
 {
@@ -49,7 +54,7 @@ static bool describe_standing(struct device_lister *lister, int64_t device, cJSO
         return false;
     }
     if (aside.device) {
-        standing = aside.by_admin ? "set-aside" : "outlier";
+        standing = standing_of(&aside);
     } else if (vec_find(&lister->overrides, &device, ids_compare)) {
         standing = "admitted";
     }
@@ -94,6 +99,7 @@ static bool describe_device(struct device_lister *lister, const struct device_ro
     json_time(entry, "first_seen", device->first_seen);
     json_time(entry, "last_upload", device->last_upload);
     json_integer(entry, "refusals", device->refusals);
+    json_time(entry, "last_refusal", device->last_refusal);
     cJSON *list = json_array(entry, "builds");
     for (size_t i = 0; i < builds.count; i++) {
         json_text(list, NULL, builds.at[i]);
@@ -132,6 +138,7 @@ static bool api_list_devices(struct api_call *call, struct error *error)
         .silent_since = quiet ? MAX(clock_now() - quiet, 1) : 0,
         .only_troubled = query_switch(&call->query, "troubled"),
         .token = call_filter(call, "enrolled_by"),
+        .with_refused = query_switch(&call->query, "with_refused"),
     };
     struct page page = call_page(call);
     struct device_rows devices;
@@ -150,10 +157,32 @@ static bool api_list_devices(struct api_call *call, struct error *error)
     return describe_devices(call, devices, list, error);
 }
 
+static bool api_list_set_aside(struct api_call *call, struct error *error)
+{
+    struct page page = call_page(call);
+    struct aside_rows devices;
+    cJSON *list = json_array(call->json, "devices");
+
+    if (!store_list_set_aside(call->tx, &page, &call->arena, &devices, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < devices.count; i++) {
+        const struct aside_row *device = &devices.at[i];
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "name", device->name);
+        json_text(entry, "standing", standing_of(device));
+        json_text(entry, "reason", text_or_null(device->reason));
+        json_text(entry, "build", text_or_null(device->build));
+    }
+    page_describe(&page, call->json);
+    return true;
+}
+
 static bool api_list_refusals(struct api_call *call, struct error *error)
 {
-    struct device_filter filter = {.match = call_filter(call, "match"),
-                                   .build = call_filter(call, "build")};
+    struct refusal_filter filter = {.match = call_filter(call, "match"),
+                                    .device = call_filter(call, "device"),
+                                    .build = call_filter(call, "build")};
     struct page page = call_page(call);
     struct refusal_rows refusals;
     cJSON *list = json_array(call->json, "refusals");
@@ -286,9 +315,11 @@ const struct api_route devices_routes[] = {
     {"GET", "/v1/devices", ACCESS_READ, RUN_READ, .handler = api_list_devices,
      .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), TAKES(LABELS, "label"),
                     TAKES(DURATION, "quiet"), TAKES(SWITCH, "troubled"),
-                    TAKES(NAME, "enrolled_by"), PAGED}},
+                    TAKES(NAME, "enrolled_by"), TAKES(SWITCH, "with_refused"), PAGED}},
+    {"GET", "/v1/devices/set-aside", ACCESS_READ, RUN_READ, .handler = api_list_set_aside,
+     .parameters = {PAGED}},
     {"GET", "/v1/refusals", ACCESS_READ, RUN_READ, .handler = api_list_refusals,
-     .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "build"), PAGED}},
+     .parameters = {TAKES(TEXT, "match"), TAKES(NAME, "device"), TAKES(NAME, "build"), PAGED}},
     {"GET", "/v1/activity", ACCESS_READ, RUN_READ, .handler = api_activity,
      .parameters = {TAKES_UP_TO(MAX_ACTIVITY_HOURS, "hours")}},
     {0},

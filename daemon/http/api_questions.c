@@ -135,6 +135,12 @@ static bool api_diff(struct api_call *call, struct error *error)
     if (format && !request.markdown && strcmp(format, "json") != 0) {
         return error_set(error, ERROR_INVALID, "parameter \"format\": must be json or markdown");
     }
+    /* A page of Markdown is a file to keep, and may have every line. */
+    if (!request.markdown && question.page.limit > MAX_PAGE_ROWS) {
+        return error_set(error, ERROR_INVALID,
+                         "parameter \"limit\": must be at most %d, except for Markdown",
+                         MAX_PAGE_ROWS);
+    }
     if (query_number(&call->query, "from", 1) == 0 || query_number(&call->query, "to", 1) == 0) {
         return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
     }
@@ -194,7 +200,8 @@ const struct api_route questions_routes[] = {
      .body = BODY_REQUEST,
      .parameters = {TAKES(NUMBER, "from"), TAKES(NUMBER, "to"), TAKES(TEXT, "file"),
                     TAKES(TEXT, "name"), TAKES(NAME, "build"), TAKES(NAME, "package"),
-                    TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"), TAKES(NAME, "format"), PAGED}},
+                    TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"), TAKES(NAME, "format"),
+                    TAKES(NUMBER, "limit"), TAKES(NUMBER, "offset")}},
     {"GET", "/v1/devices/profile", ACCESS_ADMIN, RUN_QUESTION, .handler = api_device_profile,
      .content_type = "application/octet-stream",
      .parameters = {NEEDS(NAME, "build"), TAKES(NAME, "package"), TAKES(SWITCH, "boot_image_merge"),

@@ -14,9 +14,13 @@ static bool is_publisher(const struct api_call *call)
 
 static bool api_merge(struct api_call *call, struct error *error)
 {
-    const struct requester requester = {call->caller.actor, is_publisher(call)};
+    const struct requester requester = {call->caller.actor, is_publisher(call),
+                                        query_number(&call->query, "result", 0)};
     cJSON *options;
 
+    if (query_number(&call->query, "result", 1) == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
+    }
     if (!json_parse(buffer_span(&call->body), &options, error)) {
         return error_wrap(error, "the merge's options");
     }
@@ -215,17 +219,40 @@ static bool audit_job(struct api_call *call, const char *action, struct job_key 
     return call_audit(call, action, show_key(call, &key), error);
 }
 
+/* A later merge may have replaced the held result that an admin has looked at. */
+static bool check_reviewed(const struct api_call *call, int64_t held, struct error *error)
+{
+    long long reviewed = query_number(&call->query, "id", held);
+
+    if (reviewed == held) {
+        return true;
+    }
+    if (!held) {
+        return error_set(error, ERROR_CONFLICT, "result %lld is no longer held", reviewed);
+    }
+    return error_set(error, ERROR_CONFLICT, "result %lld is now the held one; review that instead",
+                     (long long)held);
+}
+
 static bool api_release(struct api_call *call, struct error *error)
 {
     struct job_key key = key_of(&call->query);
     struct result_row result;
+    struct result_row current;
 
     if (!find_result(call, &key, true, &result, error)) {
+        return false;
+    }
+    if (!check_reviewed(call, result.id, error)) {
         return false;
     }
     if (!store_release_result(call->tx, result.id, error)) {
         return false;
     }
+    if (!store_find_current_result(call->tx, &key, &call->arena, &current, error)) {
+        return false;
+    }
+    json_id(call->json, "current_result", current.id);
     result.held = false;
     if (!audit_job(call, "release", key, error)) {
         return false;
@@ -251,13 +278,17 @@ static bool api_reject(struct api_call *call, struct error *error)
     if (!job.id || !job_is_held(&job)) {
         return explain_absence(call, &key, true, error);
     }
+    int64_t result = *job.result_hold ? job.newest_result : 0;
+    if (!check_reviewed(call, result, error)) {
+        return false;
+    }
     if (!store_reject_hold(call->tx, &job, error)) {
         return false;
     }
     if (!purge_contents(call, error)) {
         return false;
     }
-    json_id(call->json, "result", *job.result_hold ? job.newest_result : 0);
+    json_id(call->json, "result", result);
     json_text(call->json, "reason", *job.result_hold ? job.result_hold : job.bare_hold);
     return audit_job(call, "reject", key, error);
 }
@@ -354,18 +385,48 @@ static bool api_result_file(struct api_call *call, struct error *error)
     return nearest_suggest(&nearest, error);
 }
 
-static void describe_result(const struct listed_result *result, cJSON *entry)
+static void move_member(cJSON *from, const char *key, cJSON *to)
+{
+    cJSON *member = cJSON_DetachItemFromObjectCaseSensitive(from, key);
+    json_add(to, key, member ? member : cJSON_CreateNull());
+}
+
+/* A job goes by one package, so only the options say which others a result has merged. */
+static bool describe_other_packages(struct api_call *call, const struct listed_result *result,
+                                    cJSON *entry, struct error *error)
+{
+    const struct stream_kind *kind = stream_kind_find(result->key.kind);
+    struct result_file_rows files;
+    cJSON *options = NULL;
+
+    if (!kind || !fields_find(kind->option_fields, "also_package")) {
+        return true;
+    }
+    if (!result_snapshot_load_setting(call->tx, result->id, &call->arena, &options, &files,
+                                      error)) {
+        return false;
+    }
+    move_member(options, "also_package", entry);
+    cJSON_Delete(options);
+    return true;
+}
+
+static bool describe_result(struct api_call *call, const struct listed_result *result, cJSON *entry,
+                            struct error *error)
 {
     json_integer(entry, "id", result->id);
     json_time(entry, "created", result->created);
     describe_job_key(&result->key, entry);
     json_bool(entry, "held", result->held);
+    json_bool(entry, "released", result->released);
     json_bool(entry, "pinned", result->pinned);
-    json_bool(entry, "current", result->current);
+    json_bool(entry, "current", result->id == result->current_result);
+    json_id(entry, "current_result", result->current_result);
     json_integer(entry, "devices", result->devices);
     json_text(entry, "file", result->main_file);
     json_integer(entry, "methods", result->methods);
     json_integer(entry, "classes", result->classes);
+    return describe_other_packages(call, result, entry, error);
 }
 
 static bool api_list_results(struct api_call *call, struct error *error)
@@ -385,16 +446,12 @@ static bool api_list_results(struct api_call *call, struct error *error)
         return false;
     }
     for (size_t i = 0; i < results.count; i++) {
-        describe_result(&results.at[i], json_object(list, NULL));
+        if (!describe_result(call, &results.at[i], json_object(list, NULL), error)) {
+            return false;
+        }
     }
     page_describe(&page, call->json);
     return true;
-}
-
-static void move_member(cJSON *from, const char *key, cJSON *to)
-{
-    cJSON *member = cJSON_DetachItemFromObjectCaseSensitive(from, key);
-    json_add(to, key, member ? member : cJSON_CreateNull());
 }
 
 static bool quote_report(struct api_call *call, int64_t result, struct error *error)
@@ -407,6 +464,7 @@ static bool quote_report(struct api_call *call, int64_t result, struct error *er
         ok = json_parse_trusted(buffer_span(&text), &report, error);
     }
     move_member(report, "reason", call->json);
+    move_member(report, "gate_file", call->json);
     move_member(report, "options", call->json);
     move_member(report, "warnings", call->json);
     move_member(cJSON_GetArrayItem(cJSON_GetObjectItem(report, "builds"), 0), "jars", call->json);
@@ -478,7 +536,9 @@ static bool api_result_detail(struct api_call *call, struct error *error)
     if (!find_result_by_id(call, &result, error)) {
         return false;
     }
-    describe_result(&result, call->json);
+    if (!describe_result(call, &result, call->json, error)) {
+        return false;
+    }
     if (!describe_result_files(call, result.id, error)) {
         return false;
     }
@@ -534,16 +594,16 @@ static bool api_unpin(struct api_call *call, struct error *error)
 
 const struct api_route results_routes[] = {
     {"POST", "/v1/merges", ACCESS_PUBLISH, RUN_MERGE, .handler = api_merge, .body = BODY_REQUEST,
-     .content_type = "application/json"},
+     .content_type = "application/json", .parameters = {TAKES(NUMBER, "result")}},
     {"GET", "/v1/result", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_result,
      .parameters = {NAMES_JOB, TAKES(SWITCH, "held")}},
     {"GET", "/v1/result/file", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_result_file,
      .content_type = "application/octet-stream",
      .parameters = {NEEDS(NUMBER, "id"), NEEDS(TEXT, "name")}},
     {"POST", "/v1/result/release", ACCESS_ADMIN, RUN_WRITE, .handler = api_release,
-     .parameters = {NAMES_JOB, TAKES(SWITCH, "held")}},
+     .parameters = {NAMES_JOB, TAKES(SWITCH, "held"), TAKES(NUMBER, "id")}},
     {"POST", "/v1/result/reject", ACCESS_ADMIN, RUN_WRITE, .handler = api_reject,
-     .parameters = {NAMES_JOB}},
+     .parameters = {NAMES_JOB, TAKES(NUMBER, "id")}},
     {"DELETE", "/v1/jobs", ACCESS_ADMIN, RUN_WRITE, .handler = api_remove_job,
      .parameters = {NAMES_JOB}},
     {"GET", "/v1/results", ACCESS_READ_OR_PUBLISH, RUN_READ, .handler = api_list_results,

@@ -173,7 +173,7 @@ bool describe_streams(struct api_call *call, int64_t build, const char *match, s
 
     for (size_t i = 0; ok && i < streams.count; i++) {
         bool is_hidden = stream_is_hidden(&streams.at[i], call_min_package_devices(call));
-        if (is_hidden || !strcasestr(streams.at[i].package, match) || !page_takes(page)) {
+        if (is_hidden || !name_contains(streams.at[i].package, match) || !page_takes(page)) {
             continue;
         }
         cJSON *stream = json_object(list, NULL);

@@ -223,7 +223,8 @@ static int64_t min_package_devices(struct jobs *jobs)
 static bool merge_one(struct jobs *jobs, const struct start *start, const char *package,
                       struct requester requester, struct buffer *report, struct error *error)
 {
-    struct merge_request request = {.actor = requester.actor,
+    struct merge_request request = {.result = requester.result,
+                                    .actor = requester.actor,
                                     .by_publisher = requester.is_publisher};
     bool ok = options_read(&request.options, start->document, start->asked, error);
 
@@ -312,7 +313,7 @@ static bool merge_apps(struct jobs *jobs, const struct start *start, struct targ
 {
     const char *package = apps->options->package;
 
-    if (!options_take_many_apps(apps->options)) {
+    if (requester.result || !options_take_many_apps(apps->options)) {
         return merge_one(jobs, start, package, requester, report, error);
     }
     if (!store_read(jobs->store, targets_list_apps, apps, error)) {
@@ -337,17 +338,34 @@ static bool check_unscheduled(const cJSON *scheduled, const char *name, struct e
     return true;
 }
 
-static bool read_start(struct tx *tx, void *start, struct error *error)
+struct start_reader {
+    struct start *start;
+    int64_t result;
+};
+
+static bool read_start(struct tx *tx, void *context, struct error *error)
 {
-    return start_merge(start, tx, error);
+    const struct start_reader *reader = context;
+
+    if (reader->result) {
+        return start_merge_of_result(reader->start, reader->result, tx, error);
+    }
+    return start_merge(reader->start, tx, error);
 }
 
 static bool start_and_merge(struct jobs *jobs, struct start *start, struct requester requester,
                             struct buffer *report, struct error *error)
 {
+    struct start_reader reader = {start, requester.result};
     struct merge_options *read;
 
-    if (!store_read(jobs->store, read_start, start, error)) {
+    /* That would take a held result past the gates that looked at its samples. */
+    if (requester.result && requester.is_publisher) {
+        return error_set(
+            error, ERROR_FORBIDDEN,
+            "only an admin may merge from a result's votes; --from-result takes just its options");
+    }
+    if (!store_read(jobs->store, read_start, &reader, error)) {
         return false;
     }
     bool ok = options_read(&read, start->document, start->asked, error);

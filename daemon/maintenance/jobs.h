@@ -39,6 +39,7 @@ void jobs_tick(struct jobs *jobs);
 struct requester {
     const char *actor; /* for the audit trail */
     bool is_publisher; /* it has only the role publish */
+    int64_t result;    /* whose votes it wants selected from; 0 for the live samples */
 };
 
 /*

@@ -167,6 +167,7 @@ bool decide_on_files(struct merge *merge, struct error *error)
     }
     if (merge->objection.gate) {
         json_text(merge->details, "gate", merge->objection.gate);
+        json_text(merge->details, "gate_file", merge->objection.file);
         return merge_conclude(merge, OUTCOME_HELD, error, "%s", merge->objection.reason);
     }
     return gate_sizes(merge, error);

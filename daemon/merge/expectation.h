@@ -12,7 +12,7 @@ struct expectation {
     char text[64];
 };
 
-/* Of prepared inputs. It is the same whether they are live, or as a result has kept them. */
+/* Of prepared inputs. */
 struct expectation expectation_of(const struct inputs *inputs, const struct merge_counts *counts);
 
 /* Warns of each way in which a counted merge differs from its --expect, if it has one. */

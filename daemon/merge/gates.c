@@ -73,6 +73,7 @@ static bool gate_size(struct size_check *check, const char *file, int64_t before
         snprintf(share, sizeof share, ", by %.2f%%", percent(change, before));
     }
     json_text(merge->details, "gate", grew ? "max_growth" : "max_shrinkage");
+    json_text(merge->details, "gate_file", file);
     return merge_conclude(merge, OUTCOME_HELD, error,
                           "%s %s from %lld to %lld methods and classes%s, and --max-%s is %g. It "
                           "was compared with %s.",

@@ -49,6 +49,11 @@ const struct result_file_row *inputs_last_file(const struct inputs *inputs, cons
     return find_file(inputs->last_files, name);
 }
 
+const struct result_file_row *inputs_kept_file(const struct inputs *inputs, const char *name)
+{
+    return inputs_are_from_result(inputs) ? find_file(inputs->inherited, name) : NULL;
+}
+
 static bool find_earlier(struct inputs *inputs, struct tx *tx, const char *job, const char *file,
                          enum reach reach, struct earlier_result *earlier, struct error *error)
 {
@@ -112,7 +117,6 @@ static bool read_inherited_files(struct inputs *inputs, struct tx *tx, struct er
     cJSON *options = NULL;
 
     if (inputs_are_from_result(inputs)) {
-        inputs->inherited = inputs->last_files;
         return true;
     }
     /* The result may have gone while the merge waited for its turn. */
@@ -370,6 +374,23 @@ static bool take_digests(struct inputs *inputs, int64_t min_package_devices, str
     return ok;
 }
 
+bool inputs_read_job(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
+                     struct error *error)
+{
+    struct arena *arena = &inputs->arena;
+
+    if (!store_find_job(tx, &inputs->key, arena, &inputs->job, error)) {
+        return false;
+    }
+    if (!store_find_result(tx, &inputs->key, false, arena, &inputs->last, error)) {
+        return false;
+    }
+    if (!store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error)) {
+        return false;
+    }
+    return take_digests(inputs, min_package_devices, error);
+}
+
 bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
                  struct error *error)
 {
@@ -385,16 +406,7 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
     if (!inputs_settle(inputs, tx, error)) {
         return false;
     }
-    if (!store_find_job(tx, &inputs->key, arena, &inputs->job, error)) {
-        return false;
-    }
-    if (!store_find_result(tx, &inputs->key, false, arena, &inputs->last, error)) {
-        return false;
-    }
-    if (!store_list_result_files(tx, inputs->last.id, arena, &inputs->last_files, error)) {
-        return false;
-    }
-    return take_digests(inputs, min_package_devices, error);
+    return inputs_read_job(inputs, tx, min_package_devices, error);
 }
 
 bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error)

@@ -107,6 +107,9 @@ bool inputs_read(struct inputs *inputs, struct tx *tx, int64_t min_package_devic
                  struct error *error);
 /* Just the first part of that, which finds the streams. */
 bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error);
+/* Just the last part, which reads the job and takes the digests. */
+bool inputs_read_job(struct inputs *inputs, struct tx *tx, int64_t min_package_devices,
+                     struct error *error);
 /* Adds the streams of one more build. `name` must outlive the inputs. */
 bool inputs_add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
                       struct error *error);
@@ -120,6 +123,8 @@ bool inputs_check_verdicts(const struct inputs *inputs, struct error *error);
 const char *inputs_stream_package(const struct inputs *inputs);
 /* Returns NULL if the last result has no such file. */
 const struct result_file_row *inputs_last_file(const struct inputs *inputs, const char *name);
+/* Returns NULL unless the inputs are from a result that has kept such a file. */
+const struct result_file_row *inputs_kept_file(const struct inputs *inputs, const char *name);
 
 /* How far to look for an earlier result, if the job has none for its own build. */
 enum reach {

@@ -7,6 +7,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/gates.c \
 	daemon/merge/inherited_files.c daemon/merge/inherited_files.h \
 	daemon/merge/inputs.c daemon/merge/inputs.h \
+	daemon/merge/kept_result.c daemon/merge/kept_result.h \
 	daemon/merge/merge.c daemon/merge/merge.h \
 	daemon/merge/merge_counts.c daemon/merge/merge_counts.h \
 	daemon/merge/options.c daemon/merge/options.h \

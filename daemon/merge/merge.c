@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "merge/counting.h"
 #include "merge/expectation.h"
+#include "merge/kept_result.h"
 #include "merge/result_snapshot.h"
 #include "store/schedules.h"
 #include "tally/fold.h"
@@ -77,8 +78,8 @@ bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *err
     return merge->reason ? true : error_no_memory(error);
 }
 
-bool merge_object(struct merge *merge, const char *gate, struct error *error, const char *format,
-                  ...)
+bool merge_object(struct merge *merge, const char *gate, const char *file, struct error *error,
+                  const char *format, ...)
 {
     va_list arguments;
 
@@ -86,6 +87,7 @@ bool merge_object(struct merge *merge, const char *gate, struct error *error, co
         return true;
     }
     merge->objection.gate = gate;
+    merge->objection.file = file;
     va_start(arguments, format);
     merge->objection.reason = arena_vprintf(&merge->arena, format, arguments);
     va_end(arguments);
@@ -105,6 +107,7 @@ static void merge_fini(struct merge *merge)
     }
     vec_free(&merge->files);
     cJSON_Delete(merge->details);
+    cJSON_Delete(merge->kept_report);
     merge_counts_fini(&merge->counts);
     inputs_fini(&merge->inputs);
     arena_fini(&merge->arena);
@@ -180,8 +183,12 @@ static bool look_ahead(struct tx *tx, void *context, struct error *error)
 
 static bool read_and_count(struct tx *tx, void *context, struct error *error)
 {
-    struct merge *merge = context;
+    struct merge_attempt *attempt = context;
+    struct merge *merge = &attempt->merge;
 
+    if (attempt->request->result) {
+        return kept_result_feed(merge, tx, attempt->request->result, error);
+    }
     if (!inputs_read(&merge->inputs, tx, merge->min_package_devices, error)) {
         return false;
     }
@@ -309,8 +316,8 @@ static bool write_record(struct tx *tx, void *context, struct error *error)
     if (!attempt->leaves_no_job && !store_commit_run(tx, &attempt->record, &result, error)) {
         return false;
     }
-    /* A run that failed has found out nothing about the devices. */
-    bool has_counted = *attempt->record.stamp;
+    /* A run that failed, or took a result's votes, has found out nothing about the devices. */
+    bool has_counted = *attempt->record.stamp && !attempt->request->result;
     if (has_counted && !store_put_outliers(tx, key, &attempt->merge.counts.set_aside, error)) {
         return false;
     }
@@ -339,7 +346,8 @@ static bool record_outcome(struct merge_attempt *attempt, struct span report, st
     record->message = record->held ? merge->reason : "";
     record->inconclusive = merge->outcome == OUTCOME_EMPTY;
     record->witness = merge->counts.voters.count > 0 ? *vec_last(&merge->counts.voters) : 0;
-    record->pools = merge->inputs.builds > 1;
+    record->pools = attempt->request->result ? merge->inputs.options->also_builds.count > 0
+                                             : merge->inputs.builds > 1;
     record->by_publisher = attempt->request->by_publisher;
     record->build = merge->inputs.build;
     record->newest_result = merge->inputs.job.newest_result;
@@ -364,7 +372,7 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
 {
     struct merge *merge = &attempt->merge;
 
-    if (!store_read(merge->store, look_ahead, attempt, error)) {
+    if (!attempt->request->result && !store_read(merge->store, look_ahead, attempt, error)) {
         return false;
     }
     if (attempt->unchanged) {
@@ -382,7 +390,7 @@ static bool merge_and_record(struct merge_attempt *attempt, struct buffer *repor
     }
     merge->details = json_new();
     merge->warnings = json_array(merge->details, "warnings");
-    if (!store_read(merge->store, read_and_count, merge, error)) {
+    if (!store_read(merge->store, read_and_count, attempt, error)) {
         return false;
     }
     if (hides_rare_packages(attempt->request)) {

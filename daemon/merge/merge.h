@@ -11,6 +11,7 @@
 
 struct merge_request {
     struct merge_options *options; /* the run settles their defaults */
+    int64_t result;                /* whose votes and code it selects from; 0 for the live ones */
     int64_t min_package_devices;
     const char *actor; /* for the audit trail; NULL for a scheduled run */
     /*
@@ -104,9 +105,11 @@ struct merge {
     VEC(struct result_file) files;
     cJSON *details; /* members for the report */
     cJSON *warnings;
+    cJSON *kept_report; /* of the result that the votes are from, or NULL */
     /* The first fault that the kind has found in its files. It holds them, as a gate does. */
     struct {
         const char *gate;
+        const char *file; /* may be NULL */
         const char *reason;
     } objection;
     enum outcome outcome;
@@ -124,8 +127,8 @@ bool merge_conclude(struct merge *merge, enum outcome outcome, struct error *err
                     const char *format, ...) PRINTF_LIKE(4);
 
 /* Notes an objection, unless there is one already. Fails only if memory runs out. */
-bool merge_object(struct merge *merge, const char *gate, struct error *error, const char *format,
-                  ...) PRINTF_LIKE(4);
+bool merge_object(struct merge *merge, const char *gate, const char *file, struct error *error,
+                  const char *format, ...) PRINTF_LIKE(5);
 
 #define merge_warn(merge, ...) json_printf((merge)->warnings, NULL, __VA_ARGS__)
 

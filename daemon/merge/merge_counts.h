@@ -46,17 +46,20 @@ static inline const char *package_of_key(const char *key)
 /* The name of a package with few devices could give their owners away. */
 static inline bool package_is_rare(const struct package *package, int64_t min_devices)
 {
-    return *package->name && package->devices < min_devices;
+    bool is_withheld = strcmp(package->name, PACKAGE_WITHHELD) == 0;
+
+    return is_withheld || (*package->name && package->devices < min_devices);
 }
 
 struct merge_counts {
     VEC(struct column) columns;   /* by key, each once */
     VEC(struct package) packages; /* by name; some may have no devices */
     int version;                  /* the format that most of the devices have */
+    bool only_build_tools;        /* apps' builds made all samples, so that is no device's format */
     int64_t devices;              /* that take part */
 
     /* A result keeps only what is above, and the voters. */
-    VEC(int64_t) voters;         /* the devices' numbers in the store, rising */
+    struct ids voters;           /* the devices' numbers in the store, rising */
     int64_t devices_seen;        /* also those whose samples were all left out */
     bool recounted;              /* from the samples, as the stored tallies could not answer */
     struct aside_rows set_aside; /* by name */

@@ -137,6 +137,22 @@ static void drop_repeats(cJSON *warnings)
     }
 }
 
+/* A result's counts do not say where they came from, or what was left out. Its report does. */
+static void copy_origins(const cJSON *kept_report, cJSON *report)
+{
+    static const char *const keys[] = {
+        "recounted",        "dropped_names",        "set_aside", "left_out", "unregistered",
+        "samples_left_out", "checksums_not_listed", "builds"};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const cJSON *kept = json_member(kept_report, keys[i]);
+        if (kept) {
+            cJSON_DeleteItemFromObjectCaseSensitive(report, keys[i]);
+            json_add(report, keys[i], cJSON_Duplicate(kept, true));
+        }
+    }
+}
+
 static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
 {
     const struct merge_options *options = merge->inputs.options;
@@ -162,6 +178,7 @@ static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
     json_bool(in_force, "force_merge", options->force_merge);
     options_write(options, in_force);
     describe_sources(merge, report);
+    copy_origins(merge->kept_report, report);
     drop_repeats(merge->warnings);
     while (merge->details && merge->details->child) {
         cJSON *detail = merge->details->child;

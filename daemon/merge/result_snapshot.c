@@ -4,7 +4,9 @@
  *   voters   each device's number, less the one before
  *   setting  deflated: the options as a blob of JSON; then each kept file's name and blob
  *   counts   version, devices, packages; each package's name, devices and samples; the columns
- *   column   key, checksum, method ids + 1, type ids + 1, place + 1, package, samples, tally blob
+ *   version  the format's number, plus ONLY_BUILD_TOOLS if that applies
+ *   column   key without its package, checksum, method ids + 1, type ids + 1, place + 1, package,
+ *            samples, tally blob
  *
  * Tallies are dense, and deflating them would add a fifth to a job.
  */
@@ -15,6 +17,10 @@
 #include "archive/compress.h"
 #include "base/cursor.h"
 #include "store/contents.h"
+
+enum {
+    ONLY_BUILD_TOOLS = 1 << 16
+};
 
 static void put_text(struct buffer *out, const char *text, size_t size)
 {
@@ -43,7 +49,8 @@ static void pack_counts(const struct merge *merge, struct buffer *out)
 {
     const struct merge_counts *counts = &merge->counts;
 
-    buffer_varint(out, (uint64_t)counts->version);
+    buffer_varint(out,
+                  (uint64_t)counts->version + (counts->only_build_tools ? ONLY_BUILD_TOOLS : 0));
     buffer_varint(out, (uint64_t)counts->devices);
     buffer_varint(out, counts->packages.count);
     for (size_t i = 0; i < counts->packages.count; i++) {
@@ -89,7 +96,11 @@ static bool read_column(struct cursor *in, size_t dex_files, struct merge_counts
     if (in->overrun || column.package >= counts->packages.count || !has_place) {
         return damaged(error);
     }
-    if (!vec_push(&counts->columns, column)) {
+    const char *package = counts->packages.at[column.package].name;
+    if (*package) {
+        column.key = arena_printf(&counts->arena, "%s:%s", column.key, package);
+    }
+    if (!column.key || !vec_push(&counts->columns, column)) {
         return error_no_memory(error);
     }
     buffer_append(&vec_last(&counts->columns)->tally, tally.data, tally.size);
@@ -100,8 +111,10 @@ bool result_snapshot_read_counts(const struct snapshot_row *snapshot, size_t dex
                                  struct merge_counts *counts, struct error *error)
 {
     struct cursor in = cursor_over(snapshot->counts);
+    uint64_t version = cursor_varint(&in);
 
-    counts->version = (int)cursor_varint(&in);
+    counts->version = (int)(version % ONLY_BUILD_TOOLS);
+    counts->only_build_tools = version & ONLY_BUILD_TOOLS;
     counts->devices = (int64_t)cursor_varint(&in);
     for (uint64_t left = cursor_varint(&in); left > 0 && !in.overrun; left--) {
         struct package package = {.name = cursor_string(&in)};

@@ -430,6 +430,24 @@ bool start_within_result(struct start *start, int64_t result, cJSON *kept, struc
     return true;
 }
 
+bool start_merge_of_result(struct start *start, int64_t result, struct tx *tx, struct error *error)
+{
+    struct arena arena = {0};
+    struct listed_result listed;
+    struct result_file_rows files;
+    cJSON *kept = NULL;
+    bool ok = store_get_result(tx, result, &arena, &listed, error);
+
+    if (ok) {
+        ok = result_snapshot_load_setting(tx, result, &arena, &kept, &files, error);
+    }
+    if (ok) {
+        ok = start_within_result(start, result, kept, error);
+    }
+    arena_fini(&arena);
+    return ok ? json_check(error) : false;
+}
+
 bool start_withhold_package(const struct start *start, struct error *error)
 {
     bool is_secret =

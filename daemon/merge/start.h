@@ -34,6 +34,8 @@ bool start_merge(struct start *start, struct tx *tx, struct error *error);
 bool start_question(struct start *start, struct tx *tx, struct error *error);
 /* For a question about the result itself. Takes over `kept`, which are that result's options. */
 bool start_within_result(struct start *start, int64_t result, cJSON *kept, struct error *error);
+/* The same for a merge that selects again from the result's votes. */
+bool start_merge_of_result(struct start *start, int64_t result, struct tx *tx, struct error *error);
 
 /*
  * The configuration may name a rare package, and so may an error about that job's samples. For a

@@ -203,13 +203,21 @@ static bool write_command(const struct subject *subject, cJSON *warnings, struct
     cJSON *options = json_new();
 
     copy_member(start->document, "from_job", options);
-    copy_member(start->document, "from_result", options);
+    if (subject->question->result) {
+        json_integer(options, "result", subject->question->result);
+    } else {
+        copy_member(start->document, "from_result", options);
+    }
     add_merge(&invocation, start_inherits(start) ? start->asked : start->document, options);
     copy_member(start->document, "job", options);
     /* Whoever has looked at the figures wants them, however little they differ from the last. */
     cJSON_DeleteItemFromObjectCaseSensitive(options, "force_merge");
     json_bool(options, "force_merge", true);
-    json_text(options, "expect", expectation_of(&subject->inputs, &subject->counts).text);
+    /* A result's inputs cannot change. */
+    if (!subject->question->result) {
+        json_text(options, "expect", expectation_of(&subject->inputs, &subject->counts).text);
+    }
+    json_text(subject->question->answer, "expect", json_member_text(options, "expect"));
 
     buffer_text(&command, "fleetprof merge");
     bool ok = append_options(&command, options, error);

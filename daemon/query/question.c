@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/nearest.h"
+#include "store/any_case.h"
 
 void amount_add(struct amount *sum, struct amount more)
 {
@@ -48,7 +49,7 @@ void json_percent(cJSON *parent, const char *key, int64_t part, int64_t whole)
 
 bool name_contains(const char *name, const char *part)
 {
-    return !part || strcasestr(name, part);
+    return !part || any_case_find(name, part);
 }
 
 bool check_only(const struct question *question, struct error *error)

@@ -3,8 +3,7 @@
 #include "base/budget.h"
 #include "base/nearest.h"
 #include "base/shell.h"
-#include "merge/result_snapshot.h"
-#include "store/contents.h"
+#include "merge/kept_result.h"
 
 static void set_text(cJSON *document, const char *key, const char *text)
 {
@@ -203,27 +202,6 @@ static bool count_live(struct subject *subject, struct error *error)
     return may_learn_names ? false : start_withhold_package(&subject->start, error);
 }
 
-/* A result as it is stored. It lives in the question's arena. */
-struct kept_result {
-    struct listed_result listed;
-    struct snapshot_row snapshot;
-    struct result_file_rows files;
-};
-
-static bool read_kept(const struct question *question, struct kept_result *result, cJSON **options,
-                      struct error *error)
-{
-    struct arena *arena = question->arena;
-
-    if (!store_get_result(question->tx, question->result, arena, &result->listed, error)) {
-        return false;
-    }
-    if (!store_read_snapshot(question->tx, question->result, arena, &result->snapshot, error)) {
-        return false;
-    }
-    return result_snapshot_read_setting(&result->snapshot, arena, options, &result->files, error);
-}
-
 static bool read_kept_options(struct subject *subject, struct kept_result *result,
                               struct error *error)
 {
@@ -232,7 +210,8 @@ static bool read_kept_options(struct subject *subject, struct kept_result *resul
     cJSON *kept = NULL;
 
     budget_begin_exempt();
-    bool ok = read_kept(question, result, &kept, error);
+    bool ok =
+        kept_result_read(result, question->tx, question->result, question->arena, &kept, error);
     budget_end_exempt();
     if (!ok) {
         return false;
@@ -250,34 +229,9 @@ static bool read_kept_options(struct subject *subject, struct kept_result *resul
 static bool count_kept(struct subject *subject, const struct kept_result *result,
                        struct error *error)
 {
-    struct inputs *inputs = &subject->inputs;
-    struct tx *tx = subject->question->tx;
-
-    if (strcmp(inputs->kind->name, result->listed.key.kind) != 0) {
-        return error_set(error, ERROR_INVALID, "format: the result is a %s one",
-                         result->listed.key.kind);
-    }
-    if (!store_list_result_code(tx, result->listed.id, &inputs->arena, &inputs->code.files,
-                                error)) {
-        return false;
-    }
-    inputs->key = result->listed.key;
-    inputs->own_files = inputs->code.files.count;
-    inputs->last_files = result->files;
-    if (!inputs_settle(inputs, tx, error)) {
-        return false;
-    }
-    if (!inputs_prepare(inputs, tx, error)) {
-        return false;
-    }
-    budget_begin_exempt();
-    bool ok = code_open(tx, &inputs->code, error);
-    if (ok) {
-        ok = result_snapshot_read_counts(&result->snapshot, inputs->own_files, &subject->counts,
-                                         error);
-    }
-    budget_end_exempt();
-    return ok;
+    subject->inputs.key = result->listed.key;
+    return kept_result_count(result, subject->question->tx, &subject->inputs, &subject->counts,
+                             error);
 }
 
 static bool text_file_at(const struct subject *subject, size_t number, struct text_file *file)
@@ -399,8 +353,7 @@ bool subject_ask(struct question *question, const char *topic, struct error *err
 
 bool subject_hides(const struct subject *subject, const struct package *package)
 {
-    return strcmp(package->name, PACKAGE_WITHHELD) == 0 ||
-           package_is_rare(package, subject->question->min_package_devices);
+    return package_is_rare(package, subject->question->min_package_devices);
 }
 
 const char *subject_package_name(const struct subject *subject, const struct package *package)

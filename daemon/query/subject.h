@@ -52,8 +52,9 @@ const char *subject_package_name(const struct subject *subject, const struct pac
 bool subject_lists(const struct subject *subject, const struct package *package);
 
 /*
- * Adds to the answer the merge that would publish this selection: `command`, for a shell, and
- * `job`, for the configuration. Defaults are left out. It may add to the answer's `warnings`.
+ * Adds to the answer the merge that would publish this selection: `command`, for a shell, with
+ * its `expect`, and `job`, for the configuration. Defaults are left out. It may add to the answer's
+ * `warnings`.
  */
 bool subject_write_invocation(const struct subject *subject, struct error *error);
 

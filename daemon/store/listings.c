@@ -1,46 +1,90 @@
 /* Lists devices, builds, jobs, and the record of uploads and refusals. */
 #include "store/listings.h"
 
+#include "store/agents.h"
+#include "store/any_case.h"
 #include "store/internal.h"
 
-/*
- * Whether the column contains $1, in any ASCII case. LIKE would see wildcards in it. The empty
- * piece of the column lends $1 its collation, by which PostgreSQL would otherwise fold more
- * letters.
- */
-#define CONTAINS_FIRST(column)                                                                     \
-    "($1 = '' OR replace(lower(" column "), lower(substr(" column ", 1, 0) || $1), '')"            \
-    " <> lower(" column "))"
-
+/* Whether the column has what $1 finds, which is from any_case_regex(). */
+#define CONTAINS_FIRST(column) "($1 = '' OR regexp_match(" column ", $1) IS NOT NULL)"
 #define NAME_MATCHES CONTAINS_FIRST("name")
-#define DEVICES                                                                                    \
-    " FROM devices WHERE " NAME_MATCHES " AND ($2 = '' OR EXISTS (SELECT 1 FROM members"           \
+
+/* clang-format off */
+/* A device whose uploads are refused is in trouble, but it is not silent. */
+#define SILENT_SINCE(time)                                                                         \
+    "(last_upload < " time " AND NOT EXISTS (SELECT 1 FROM refusals"                               \
+    " WHERE refusals.device = devices.name AND last_time >= " time "))"
+
+#define WITH_REFUSED                                                                               \
+    "(SELECT id, name, first_seen, last_upload FROM devices UNION ALL"                             \
+    " SELECT 0, device, 0, 0 FROM refusals WHERE device <> ''"                                     \
+    " AND NOT EXISTS (SELECT 1 FROM devices WHERE name = device) GROUP BY device) AS devices"
+
+#define FILTERED_DEVICES(source)                                                                   \
+    " FROM " source " WHERE " NAME_MATCHES " AND ($2 = '' OR EXISTS (SELECT 1 FROM members"        \
     " JOIN streams ON stream = streams.id JOIN builds ON build = builds.id"                        \
     " WHERE device = devices.id AND builds.name = $2)"                                             \
-    " OR name IN (SELECT device FROM agents WHERE build = $2 AND trouble <> ''))"                  \
+    " OR name IN (SELECT device FROM agents WHERE build = $2 AND trouble <> '')"                   \
+    " OR (id = 0 AND name IN (SELECT device FROM refusals WHERE build = $2)))"                     \
     " AND ($3 = '' OR EXISTS (SELECT 1 FROM labels WHERE device = devices.id"                      \
-    " AND labels.name = $3 AND value = $4)) AND ($5 = 0 OR last_upload < $5)"                      \
+    " AND labels.name = $3 AND value = $4)) AND ($5 = 0 OR " SILENT_SINCE("$5") ")"                \
     " AND ($6 = 0 OR name IN (SELECT device FROM agents WHERE trouble <> ''))"                     \
     " AND ($7 = '' OR name IN (SELECT agents.device FROM agents JOIN tokens ON token = tokens.id"  \
     " WHERE tokens.name = $7))"
-#define DEVICE_FILTER(filter)                                                                      \
-    TEXT((filter)->match), TEXT((filter)->build), TEXT((filter)->label.name),                      \
-        TEXT((filter)->label.value), INT((filter)->silent_since), INT((filter)->only_troubled),    \
-        TEXT((filter)->token)
+
+#define COUNT_DEVICES(source) "SELECT count(*)" FILTERED_DEVICES(source)
+#define PAGE_DEVICES(source)                                                                       \
+    "SELECT id, name, first_seen, last_upload,"                                                    \
+    " (SELECT sum(times) FROM refusals WHERE device = chosen.name),"                               \
+    " (SELECT max(last_time) FROM refusals WHERE device = chosen.name)"                            \
+    " FROM (SELECT id, name, first_seen, last_upload" FILTERED_DEVICES(source)                     \
+    " ORDER BY name LIMIT $8 OFFSET $9) AS chosen ORDER BY name"
+/* clang-format on */
+
+#define DEVICE_FILTER(regex, filter)                                                               \
+    TEXT(regex), TEXT((filter)->build), TEXT((filter)->label.name), TEXT((filter)->label.value),   \
+        INT((filter)->silent_since), INT((filter)->only_troubled), TEXT((filter)->token)
 
 bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
                         struct arena *arena, struct device_rows *devices, struct error *error)
 {
-    if (!sql_integer(tx, SQL("SELECT count(*)" DEVICES, DEVICE_FILTER(filter)), &page->total,
-                     error)) {
+    const char *count =
+        filter->with_refused ? COUNT_DEVICES(WITH_REFUSED) : COUNT_DEVICES("devices");
+    const char *select =
+        filter->with_refused ? PAGE_DEVICES(WITH_REFUSED) : PAGE_DEVICES("devices");
+    const char *regex = any_case_regex(arena, filter->match);
+
+    if (!regex) {
+        return error_no_memory(error);
+    }
+    if (!sql_integer(tx, SQL(count, DEVICE_FILTER(regex, filter)), &page->total, error)) {
         return false;
     }
     return sql_rows(tx,
-                    SQL("SELECT id, name, first_seen, last_upload,"
-                        " (SELECT sum(times) FROM refusals WHERE device = devices.name)" DEVICES
-                        " ORDER BY name LIMIT $8 OFFSET $9",
-                        DEVICE_FILTER(filter), INT(page->limit), INT(page->offset)),
-                    INTO_LIST(devices, id, name, first_seen, last_upload, refusals), arena, error);
+                    SQL(select, DEVICE_FILTER(regex, filter), INT(page->limit), INT(page->offset)),
+                    INTO_LIST(devices, id, name, first_seen, last_upload, refusals, last_refusal),
+                    arena, error);
+}
+
+bool store_survey_agents(struct tx *tx, int64_t token, int64_t silent_since,
+                         struct agent_health *health, struct error *error)
+{
+    /* clang-format off */
+    static const char statement[] =
+        "SELECT count(*), count(*) FILTER (WHERE trouble <> ''),"
+        " count(*) FILTER (WHERE " SILENT_SINCE("$3") ")"
+        " FROM agents JOIN devices ON name = agents.device WHERE token = $1 AND state = $2";
+    /* clang-format on */
+
+    return sql_row(tx, SQL(statement, INT(token), INT(AGENT_ACTIVE), INT(silent_since)),
+                   INTO(health, agents, troubled, silent), NULL, error);
+}
+
+bool store_list_device_ids(struct tx *tx, struct arena *arena, struct id_rows *devices,
+                           struct error *error)
+{
+    return sql_rows(tx, SQL("SELECT id FROM devices ORDER BY id"), INTO_VALUE_LIST(devices), arena,
+                    error);
 }
 
 bool store_count_devices(struct tx *tx, int64_t *count, struct error *error)
@@ -94,19 +138,30 @@ bool store_each_named_member(struct tx *tx, int64_t stream, named_member_visitor
     return sql_close(&query);
 }
 
-#define REFUSALS " FROM refusals WHERE " CONTAINS_FIRST("device") " AND ($2 = '' OR build = $2)"
+/* clang-format off */
+#define REFUSALS                                                                                   \
+    " FROM refusals WHERE " CONTAINS_FIRST("device") " AND ($2 = '' OR build = $2)"                \
+    " AND ($3 = '' OR device = $3)"
+/* clang-format on */
 
-bool store_list_refusals(struct tx *tx, const struct device_filter *filter, struct page *page,
+bool store_list_refusals(struct tx *tx, const struct refusal_filter *filter, struct page *page,
                          struct arena *arena, struct refusal_rows *refusals, struct error *error)
 {
-    if (!sql_integer(tx, SQL("SELECT count(*)" REFUSALS, TEXT(filter->match), TEXT(filter->build)),
-                     &page->total, error)) {
+    const char *regex = any_case_regex(arena, filter->match);
+
+    if (!regex) {
+        return error_no_memory(error);
+    }
+    if (!sql_integer(
+            tx,
+            SQL("SELECT count(*)" REFUSALS, TEXT(regex), TEXT(filter->build), TEXT(filter->device)),
+            &page->total, error)) {
         return false;
     }
     return sql_rows(tx,
                     SQL("SELECT device, build, code, message, times, last_time" REFUSALS
-                        " ORDER BY " NEWEST_REFUSAL_FIRST " LIMIT $3 OFFSET $4",
-                        TEXT(filter->match), TEXT(filter->build), INT(page->limit),
+                        " ORDER BY " NEWEST_REFUSAL_FIRST " LIMIT $4 OFFSET $5",
+                        TEXT(regex), TEXT(filter->build), TEXT(filter->device), INT(page->limit),
                         INT(page->offset)),
                     INTO_LIST(refusals, device, build, code, message, count, last), arena, error);
 }
@@ -136,14 +191,19 @@ bool store_count_builds(struct tx *tx, struct build_counts *counts, struct error
 bool store_page_builds(struct tx *tx, const char *match, struct page *page, struct arena *arena,
                        struct build_rows *builds, struct error *error)
 {
-    if (!sql_integer(tx, SQL("SELECT count(*)" LIVE_BUILDS " AND " NAME_MATCHES, TEXT(match)),
+    const char *regex = any_case_regex(arena, match);
+
+    if (!regex) {
+        return error_no_memory(error);
+    }
+    if (!sql_integer(tx, SQL("SELECT count(*)" LIVE_BUILDS " AND " NAME_MATCHES, TEXT(regex)),
                      &page->total, error)) {
         return false;
     }
     return sql_rows(tx,
                     SQL("SELECT " BUILD_COLUMNS " FROM (SELECT *" LIVE_BUILDS " AND " NAME_MATCHES
                         " ORDER BY name LIMIT $2 OFFSET $3) AS chosen ORDER BY name",
-                        TEXT(match), INT(page->limit), INT(page->offset)),
+                        TEXT(regex), INT(page->limit), INT(page->offset)),
                     INTO_LIST(builds, BUILD_MEMBERS), arena, error);
 }
 
@@ -201,19 +261,24 @@ static const struct {
     [JOBS_WITHOUT_PACKAGE] = SORT_STATEMENTS("package = ''"),
 };
 
-#define JOB_FILTER(filter)                                                                         \
-    TEXT((filter)->match), TEXT((filter)->build), INT((filter)->package_needs_result)
+#define JOB_FILTER(regex, filter)                                                                  \
+    TEXT(regex), TEXT((filter)->build), INT((filter)->package_needs_result)
 
 bool store_page_jobs(struct tx *tx, const struct job_filter *filter, struct page *page,
                      struct arena *arena, struct job_rows *jobs, struct error *error)
 {
-    if (!sql_integer(tx, SQL(job_statements[filter->sort].count, JOB_FILTER(filter)), &page->total,
-                     error)) {
+    const char *regex = any_case_regex(arena, filter->match);
+
+    if (!regex) {
+        return error_no_memory(error);
+    }
+    if (!sql_integer(tx, SQL(job_statements[filter->sort].count, JOB_FILTER(regex, filter)),
+                     &page->total, error)) {
         return false;
     }
     return sql_rows(tx,
-                    SQL(job_statements[filter->sort].page, JOB_FILTER(filter), INT(page->limit),
-                        INT(page->offset)),
+                    SQL(job_statements[filter->sort].page, JOB_FILTER(regex, filter),
+                        INT(page->limit), INT(page->offset)),
                     INTO_LIST(jobs, JOB_MEMBERS), arena, error);
 }
 

@@ -29,9 +29,11 @@ struct device_filter {
     const char *match; /* part of a name, in any case */
     const char *build;
     struct label label;
-    int64_t silent_since;
+    int64_t silent_since; /* it has sent nothing, accepted or not */
     bool only_troubled;
     const char *token; /* that enrolled it */
+    bool
+        with_refused; /* adds the names that only refusals have, with zeroes for the id and dates */
 };
 
 struct device_row {
@@ -40,6 +42,7 @@ struct device_row {
     int64_t first_seen;
     int64_t last_upload;
     int64_t refusals;
+    int64_t last_refusal;
 };
 ROWS_OF(device_rows, struct device_row);
 ROWS_OF(text_rows, const char *);
@@ -48,10 +51,23 @@ ROWS_OF(label_rows, struct label);
 /* Sorted by name. */
 bool store_list_devices(struct tx *tx, const struct device_filter *filter, struct page *page,
                         struct arena *arena, struct device_rows *devices, struct error *error);
+/* All of them, rising. */
+bool store_list_device_ids(struct tx *tx, struct arena *arena, struct id_rows *devices,
+                           struct error *error);
 /* Gives the builds that the device has samples of, and its labels. */
 bool store_describe_device(struct tx *tx, int64_t device, struct arena *arena,
                            struct text_rows *builds, struct label_rows *labels,
                            struct error *error);
+
+struct agent_health {
+    int64_t agents; /* the active ones */
+    int64_t troubled;
+    int64_t silent;
+};
+
+/* Of those that have last enrolled with the token. */
+bool store_survey_agents(struct tx *tx, int64_t token, int64_t silent_since,
+                         struct agent_health *health, struct error *error);
 
 struct named_member {
     const char *device;
@@ -118,8 +134,15 @@ bool store_add_arrivals(struct tx *tx, struct activity_row activity,
                         struct refusal_records refusals, struct error *error);
 /* Deletes a slice of the record that is too old, and says whether there is more. */
 bool store_forget_arrivals(struct tx *tx, bool *more, struct error *error);
-/* The newest first. It heeds the filter's `match` and `build`. */
-bool store_list_refusals(struct tx *tx, const struct device_filter *filter, struct page *page,
+
+struct refusal_filter {
+    const char *match; /* part of a device's name, in any case */
+    const char *device;
+    const char *build;
+};
+
+/* The newest first. */
+bool store_list_refusals(struct tx *tx, const struct refusal_filter *filter, struct page *page,
                          struct arena *arena, struct refusal_rows *refusals, struct error *error);
 /* The hours from `since` on that had uploads, in order. */
 bool store_list_activity(struct tx *tx, int64_t since, struct arena *arena,
@@ -184,7 +207,8 @@ struct listed_result {
     struct job_key key;
     int64_t held;
     int64_t pinned;
-    int64_t current; /* it is the one that a fetch gets */
+    int64_t released;       /* an admin has let it past a gate */
+    int64_t current_result; /* the one that a fetch from its job gets; 0 if there is none */
     int64_t devices;
     const char *main_file;
     int64_t methods; /* in the main file, as are the classes */

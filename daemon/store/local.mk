@@ -2,6 +2,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/store/admin.c \
 	daemon/store/ages.c daemon/store/ages.h \
 	daemon/store/agents.c daemon/store/agents.h \
+	daemon/store/any_case.c daemon/store/any_case.h \
 	daemon/store/arrivals.c \
 	daemon/store/backend.c daemon/store/backend.h \
 	daemon/store/backup.c \

@@ -6,8 +6,9 @@
  * is not held.
  *
  * Holds outlast the last run. A held result waits until it is released, rejected, or replaced by
- * the job's next result. A hold without a result lasts until it is rejected, or a run gets as far
- * as making files. A job can have both at once, and the end of one leaves the other.
+ * the job's next result. One that is released keeps its hold's reason, and is known by that. A hold
+ * without a result lasts until it is rejected, or a run gets as far as making files. A job can have
+ * both at once, and the end of one leaves the other.
  */
 #include "store/contents.h"
 #include "store/internal.h"
@@ -212,10 +213,9 @@ bool store_release_result(struct tx *tx, int64_t result, struct error *error)
 {
     int64_t job;
 
-    if (!sql_integer(
-            tx,
-            SQL("UPDATE results SET held = 0, hold = '' WHERE id = $1 RETURNING job", INT(result)),
-            &job, error)) {
+    if (!sql_integer(tx,
+                     SQL("UPDATE results SET held = 0 WHERE id = $1 RETURNING job", INT(result)),
+                     &job, error)) {
         return false;
     }
     /* A later run that was skipped had compared itself with the result before this one. */
@@ -267,9 +267,9 @@ bool store_remove_old_results(struct tx *tx, int64_t keep, struct error *error)
 #define COUNT_RESULTS(sort) "SELECT count(*)" RESULTS FILTERED(sort)
 #define PAGE_RESULTS(sort)                                                                         \
     "SELECT results.id, results.created, jobs.name, builds.name, kind, package, held, pinned,"     \
-    " CASE WHEN results.id = (SELECT id FROM results AS other"                                     \
-    " WHERE other.job = jobs.id AND other.held = 0"                                                \
-    " ORDER BY other.pinned DESC, id DESC LIMIT 1) THEN 1 ELSE 0 END,"                             \
+    " CASE WHEN held = 0 AND results.hold <> '' THEN 1 ELSE 0 END,"                                \
+    " (SELECT id FROM results AS other WHERE other.job = jobs.id AND other.held = 0"               \
+    " ORDER BY other.pinned DESC, id DESC LIMIT 1),"                                               \
     " devices, main_file, methods, classes" RESULTS " LEFT JOIN result_files"                      \
     " ON result = results.id AND in_snapshot = 0 AND result_files.name = main_file" FILTERED(sort) \
     " ORDER BY results.id DESC LIMIT $6 OFFSET $7"
@@ -289,7 +289,8 @@ bool store_page_results(struct tx *tx, const struct result_filter *filter, struc
     }
     return sql_rows(tx, SQL(select, FILTER(filter), INT(page->limit), INT(page->offset)),
                     INTO_LIST(results, id, created, key.name, key.build, key.kind, key.package,
-                              held, pinned, current, devices, main_file, methods, classes),
+                              held, pinned, released, current_result, devices, main_file, methods,
+                              classes),
                     arena, error);
 }
 

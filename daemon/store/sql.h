@@ -102,8 +102,8 @@ struct sql_question {
 #define SQL_VALUE_SHAPE(value) \
     {sizeof *(value), 1, (const struct sql_column[]){{SQL_TYPE_AT(value), 0}}}
 #define SQL_SHAPE(row, ...) \
-    SQL_SHAPE_OF(SQL_COUNT(__VA_ARGS__, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), row, __VA_ARGS__)
-#define SQL_COUNT(a, b, c, d, e, f, g, h, i, j, k, l, m, count, ...) count
+    SQL_SHAPE_OF(SQL_COUNT(__VA_ARGS__, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), row, __VA_ARGS__)
+#define SQL_COUNT(a, b, c, d, e, f, g, h, i, j, k, l, m, n, count, ...) count
 #define SQL_SHAPE_OF(count, row, ...) \
     {sizeof *(row), count, (const struct sql_column[]){SQL_COLUMNS(count)(row, __VA_ARGS__)}}
 #define SQL_COLUMNS(count) SQL_##count
@@ -120,6 +120,7 @@ struct sql_question {
 #define SQL_11(row, member, ...) SQL_1(row, member), SQL_10(row, __VA_ARGS__)
 #define SQL_12(row, member, ...) SQL_1(row, member), SQL_11(row, __VA_ARGS__)
 #define SQL_13(row, member, ...) SQL_1(row, member), SQL_12(row, __VA_ARGS__)
+#define SQL_14(row, member, ...) SQL_1(row, member), SQL_13(row, __VA_ARGS__)
 /* clang-format on */
 
 /* Statements without rows */

@@ -1,9 +1,11 @@
 // Shows the view that the URL names, once the user has signed in.
-import { Api, session } from "./lib/api.js";
+import { Api } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { name } from "./lib/format.js";
 import { href, Page } from "./lib/page.js";
 import { empty, panel } from "./lib/panel.js";
+import { notePlace, returnToPlace } from "./lib/place.js";
+import { session } from "./lib/session.js";
 import { heading, link, menu } from "./lib/widgets.js";
 import { TABS, VIEWS } from "./views.js";
 import { build } from "./views/build.js";
@@ -45,7 +47,8 @@ function showHeader(page) {
     h("div", { class: "account" },
       caller && h("span", { class: "hint" }, name(caller.actor), ` · ${caller.role}`),
       themeButton(),
-      session.token && h("button", { class: "quiet", onclick: () => session.end() }, "Sign out")));
+      session.token &&
+        h("button", { class: "quiet", onclick: () => session.signOut() }, "Sign out")));
 }
 
 /** @param {Page} page */
@@ -66,6 +69,7 @@ function render(page) {
 
 /** @param {string} [notice] why the user must sign in again */
 function show(notice) {
+  notePlace();
   visit.abort();
   visit = new AbortController();
   const page = new Page(visit.signal);
@@ -86,7 +90,7 @@ function show(notice) {
   // A screen reader starts on the new view, and so does Tab.
   const start = main.querySelector("[autofocus]");
   (start instanceof HTMLElement ? start : main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  returnToPlace(page.signal);
 }
 
 /** @param {KeyboardEvent} event */

@@ -7,7 +7,7 @@ type Content = Node | string | number | null | undefined | false | Content[];
 
 interface Caller { actor: string; role: string }
 interface Paged { total: number; offset: number }
-interface StreamKey { kind: string; package: string | null }
+interface StreamKey { kind: string; package: string | null; also_package?: string[] }
 interface Stream extends StreamKey { devices: number; last_upload: string | null }
 interface Build { name: string; last_active: string; jars: number; streams: Stream[] }
 interface Hour { hour: string; accepted: number; refused: number }
@@ -23,8 +23,14 @@ interface Job extends StreamKey {
 }
 
 interface Device {
-  name: string; last_upload: string; builds: string[]; labels: Record<string, string>;
-  refusals: number; trouble: string | null;
+  name: string; last_upload: string | null; builds: string[]; labels: Record<string, string>;
+  refusals: number; last_refusal: string | null; standing: string;
+  enrolled_by: string | null; trouble: string | null;
+}
+
+interface Enrolment {
+  token: string; state: string; expires: string | null;
+  agents: number; troubled: number; quiet: number;
 }
 
 interface Refusal {
@@ -39,15 +45,20 @@ interface Mismatch {
 
 interface Result extends StreamKey {
   id: number; created: string; job: string; build: string;
-  held: boolean; pinned: boolean; current: boolean;
+  held: boolean; released: boolean; pinned: boolean;
+  current: boolean; current_result: number | null;
   devices: number; file: string; methods: number; classes: number;
 }
 
 interface ResultDetail extends Result, Paged {
   files: Array<{ name: string; size: number; sha256: string; methods?: number; classes?: number }>;
-  reason: string; options: Record<string, unknown>; warnings: string[];
+  reason: string; gate_file: string | null; options: Record<string, unknown>; warnings: string[];
   jars: Array<{ name: string; role: string; checksums: string[] }>;
   device_names: string[];
+}
+
+interface MergeReport extends StreamKey {
+  build: string; job: string; created: string; reason: string; files: unknown[];
 }
 
 interface Measured {
@@ -69,12 +80,17 @@ interface Lists {
   activity: { hours: Hour[] };
   builds: Paged & { builds: Build[] };
   devices: Paged & { devices: Device[] };
+  "devices/set-aside": Paged & {
+    devices: Array<{ name: string; standing: string; reason: string | null; build: string | null }>;
+  };
+  agents: {
+    enrolments: Enrolment[]; troubles: Array<{ trouble: string; build: string; agents: number }>;
+  };
   refusals: Paged & { refusals: Refusal[] };
   unmatched: Paged & { devices: Mismatch[] };
   jobs: Paged & {
     jobs: Job[]; schedules: Array<{ job: string; every_seconds: number; next_run: string }>;
   };
-  result: { id: number };
   results: Paged & { results: Result[] };
   "results/detail": ResultDetail;
   top: Paged & Measured & {
@@ -94,9 +110,12 @@ interface Diff extends Paged {
   }>;
 }
 
-interface Answer { file: string; files: string[] }
-interface Totals { methods: number; classes: number; preloaded_classes: number; code_bytes: number }
-interface Sweep { value: number; points: Array<Totals & { value: number }> }
+interface Answer { file: string; files: string[]; devices: number }
+interface Totals {
+  methods: number; classes: number; preloaded_classes: number; code_bytes: number;
+  coverage_percent?: number;
+}
+interface Sweep { points: Array<Totals & { value: number }> }
 interface Amount { methods: number; classes: number; code_bytes: number }
 interface Branch extends Amount { name: string; inside?: Level }
 interface Level extends Amount, Paged { level: string; children: Branch[] }
@@ -119,9 +138,29 @@ interface Subset {
   recall: number; precision: number; coverage: number | null;
 }
 
+type Score = Record<
+  "methods" | "classes" | "preloaded_classes" | "code_bytes" | "unknown_lines" |
+  "coverage_percent" | "startup_coverage_percent" | "class_coverage_percent" |
+  "preloaded_coverage_percent" | "measured_percent", number | null>;
+
+interface Gain { name: string | null; from_percent: number; to_percent: number }
+interface Gains { total: number; gaining: number; losing: number; gain: Gain[]; lose: Gain[] }
+
+interface Comparison {
+  from: string; to: string; packages: Gains; labels: Gains | null; dropped_lines: number;
+  dropped: Array<{ kind: string; java_name: string; votes: number }>;
+}
+
 /** By route, after POST /v1/query/. Each is also an Answer. */
 interface Questions {
-  "what-if": Totals & { command: string; job: object | null; warnings: string[]; sweep: Sweep };
+  "what-if": Totals & {
+    command: string; expect: string | null; job: object | null; warnings: string[];
+    sweepable: Record<string, number | null>; sweep: Sweep;
+  };
+  evaluate: {
+    scored_devices: number; warnings: string[]; comparison: Comparison | null;
+    profiles: Array<Score & { name: string }>;
+  };
   tree: Level;
   search: Paged & {
     items: Item[]; unvoted: { total: number; items: Item[] }; nearest: string[];
@@ -137,3 +176,6 @@ interface Questions {
   };
   convergence: { summary: string; points: Subset[] };
 }
+
+// Browsers have this, but the checker's library does not.
+interface AbortSignal { throwIfAborted(): void }

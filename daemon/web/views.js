@@ -23,9 +23,10 @@ import { why } from "./views/why.js";
  */
 /**
  * A tab of a build, for streams of these `kinds`. The first that fits is the build's front page.
- * With `beside`, the build must also have a stream of that kind.
+ * It `needs` the live samples, the build's own stream of them, or recordings that go with them.
  * @typedef {(page: Page, scope: import("./lib/scope.js").Scope) => Content} RenderTab
- * @typedef {Entry & {kinds: string[], beside?: string, render: RenderTab}} Tab
+ * @typedef {"samples" | "stream" | "recordings"} Need
+ * @typedef {Entry & {kinds: string[], needs?: Need, render: RenderTab}} Tab
  */
 
 /** @type {View[]} */
@@ -48,8 +49,8 @@ export const TABS = [
   { path: "search", title: "Search", kinds: VOTED, render: search },
   { path: "why", title: "Why", under: "search", kinds: VOTED, render: why },
   { path: "packages", title: "Packages", kinds: ["boot"], render: packages },
-  { path: "convergence", title: "Convergence", kinds: ART, render: convergence },
-  { path: "coverage", title: "Time", kinds: ART, beside: "simpleperf", render: coverage },
-  { path: "mismatches", title: "Mismatches", kinds: ART, render: mismatches },
+  { path: "convergence", title: "Convergence", kinds: ART, needs: "samples", render: convergence },
+  { path: "coverage", title: "Time", kinds: ART, needs: "recordings", render: coverage },
+  { path: "mismatches", title: "Mismatches", kinds: ART, needs: "stream", render: mismatches },
   { path: "top", title: "Top methods", kinds: ["simpleperf"], render: top },
 ];

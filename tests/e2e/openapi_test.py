@@ -82,7 +82,7 @@ class Tables(unittest.TestCase):
 
     def test_merge_options(self):
         options = re.findall(r"(?m)^  --([a-z-]+)", run(CLIENT, "merge", "--help").stdout)
-        keys = {option.replace("-", "_") for option in options} - {"out"}
+        keys = {option.replace("-", "_") for option in options} - {"out", "result"}
         self.assertEqual({*self.schemas["MergeOptions"]["properties"]}, keys - {"unset"})
 
     def test_error_codes(self):
@@ -165,10 +165,11 @@ class Answers(MergeTest):
         self.call("POST /v1/merges", boot | {"job": "gated", "min_devices": 9})
         self.ask_about_art(tuned, "class_threshold")
         self.ask_about_art({}, "method_threshold", result=3)
+        self.call("POST /v1/merges", {"job": "again"}, result=3)
         self.call("POST /v1/query/convergence", boot)
         sized = boot | {"budget_methods": 50, "budget_preloaded": 5, "max_coverage_loss": 100}
         self.call("POST /v1/merges", sized)
-        self.ask_about_art(sized, "method_threshold")
+        self.ask_about_art(sized, "budget_methods")
         scored = {"profiles": [{"result": 1}, {"files": [sent_file("a.B")]}], "hold_out": 1}
         self.assertTrue(
             self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"]
@@ -241,6 +242,7 @@ class Answers(MergeTest):
         self.call("DELETE /v1/tokens", name="t")
         self.call("DELETE /v1/files", name="denylist")
         self.call("POST /v1/devices/set-aside", device="d", reason="why")
+        self.assertTrue(self.call("GET /v1/devices/set-aside")["devices"])
         self.call("POST /v1/devices/admit", device="d")
         self.call("POST /v1/devices/reset", device="d")
         self.call("DELETE /v1/devices", device="d")
@@ -254,7 +256,7 @@ class Answers(MergeTest):
         self.call("GET /v1/agent/plan", **agent)
         self.call("POST /v1/agent/credential", **agent)
         self.call("POST /v1/agent/report", trouble="something", **agent)
-        for what in "devices", "tokens", "attention":
+        for what in "devices", "tokens", "attention", "agents":
             self.call(f"GET /v1/{what}")
         self.call("DELETE /v1/tokens/with-devices", name="e")
 

@@ -40,7 +40,7 @@ static bool sweep(const struct mono_votes *votes, const struct mono_options *giv
                          "min_package_share");
     }
     json_text(answer, "option", option);
-    json_number(answer, "value", (double)*share / (double)SHARE_PERCENT);
+    json_number(answer, "value", share_percent(*share));
     cJSON *points = json_array(answer, "points");
     for (*share = 0; *share <= SHARE_WHOLE; *share += SHARE_PERCENT) {
         cJSON *point = json_object(points, NULL);
@@ -57,6 +57,11 @@ static bool describe_what_if(const struct subject *subject, const struct mono_vo
     const struct mono_options *options = mono_options_of(&subject->inputs);
 
     describe_selection(votes, options, question->answer);
+    cJSON *sweepable = json_object(question->answer, "sweepable");
+    json_number(sweepable, "min_device_share", share_percent(options->min_device_share));
+    if (options->merge.also_packages.count > 0) {
+        json_number(sweepable, "min_package_share", share_percent(options->min_package_share));
+    }
     cJSON *warnings = json_array(question->answer, "warnings");
     for (enum mono_option option = 0; option < MONO_OPTION_COUNT; option++) {
         if (votes->idle[option]) {
@@ -137,9 +142,10 @@ static void append_bare_name(struct span key, struct buffer *out)
 
 static bool has_text(struct method_finder *finder, struct span key)
 {
-    return strcasestr(fold(spell(finder, mono_append_line, key), &finder->folded),
-                      finder->wanted) ||
-           strcasestr(fold(spell(finder, append_bare_name, key), &finder->folded), finder->wanted);
+    return name_contains(fold(spell(finder, mono_append_line, key), &finder->folded),
+                         finder->wanted) ||
+           name_contains(fold(spell(finder, append_bare_name, key), &finder->folded),
+                         finder->wanted);
 }
 
 static bool has_name(struct method_finder *finder, struct span key)

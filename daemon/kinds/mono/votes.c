@@ -142,8 +142,7 @@ bool mono_votes_count(struct mono_votes *votes, const struct merge_counts *count
     for (size_t i = counts->columns.count; ok && i-- > 0;) {
         const struct column *column = &counts->columns.at[i];
         const struct package *package = &counts->packages.at[column->package];
-        bool is_withheld = strcmp(package->name, PACKAGE_WITHHELD) == 0;
-        if (!is_withheld && !package_is_rare(package, min_package_devices)) {
+        if (!package_is_rare(package, min_package_devices)) {
             ok = count_column(votes, package, buffer_span(&column->tally), error);
         }
     }

@@ -1,18 +1,20 @@
 // Buttons that change or fetch something.
-import { Api } from "./api.js";
+import { Api, isUnanswered } from "./api.js";
 import { h } from "./dom.js";
+import { name } from "./format.js";
 import { failure } from "./panel.js";
 
 /**
- * Shows a dialog, whose first button has the focus. Escape closes it.
- * @param {string} title
+ * Shows a dialog, whose first control has the focus. Escape closes it.
+ * @param {Content} title
  * @param {Content} content
  * @param {string} [verb] of the button that agrees
  * @returns {Promise<boolean>} whether the user agreed
  */
 export function dialog(title, content, verb) {
   /** @type {HTMLDialogElement} */
-  const box = h("dialog", { "aria-label": title }, h("h2", {}, title), content,
+  const box = h("dialog", { "aria-labelledby": "dialog-title" },
+    h("h2", { id: "dialog-title" }, title), content,
     h("div", { class: "toolbar" },
       h("button", { onclick: () => box.close() }, verb ? "Cancel" : "Close"),
       verb && h("button", { class: "primary", onclick: () => box.close(verb) }, verb)));
@@ -24,6 +26,12 @@ export function dialog(title, content, verb) {
     resolve(box.returnValue === verb);
   }));
 }
+
+/**
+ * @param {string} verb
+ * @param {unknown} error
+ */
+const titleOf = (verb, error) => `${verb}: ${isUnanswered(error) ? "no answer" : "failed"}`;
 
 /**
  * A button that ignores clicks while `work` runs, and reports its failure.
@@ -38,10 +46,43 @@ export function action(label, work, attributes = {}) {
     if (!button.hasAttribute("aria-disabled")) {
       button.setAttribute("aria-disabled", "true");
       await work(new Api(null)).catch(
-        (error) => button.isConnected && dialog(`${label}: failed`, failure(error)));
+        (error) => button.isConnected && dialog(titleOf(label, error), failure(error)));
       button.removeAttribute("aria-disabled");
     }
   });
+  return button;
+}
+
+/**
+ * A button that asks first, changes something, and then shows how things stand. It does that after
+ * a failure too, since the change may have been made, or someone else's.
+ * @param {string} verb
+ * @param {string} subject
+ * @param {object} steps
+ * @param {(api: Api) => Promise<string>} steps.effect says what will happen
+ * @param {(api: Api) => Promise<unknown>} steps.work
+ * @param {() => Promise<unknown>} steps.reload
+ * @param {import("./dom.js").Attributes} attributes
+ */
+export function change(verb, subject, { effect, work, reload }, attributes = {}) {
+  const button = action(verb, async (api) => {
+    let isSent = false;
+    try {
+      if (!await dialog([verb, " ", name(subject), "?"], h("p", {}, await effect(api)), verb)) {
+        return;
+      }
+      isSent = true;
+      await work(api);
+    } catch (error) {
+      if (!button.isConnected) {
+        return;
+      }
+      reload();
+      await dialog(titleOf(verb, error), [failure(error),
+        isSent && isUnanswered(error) && h("p", {}, "It may have taken effect all the same.")]);
+    }
+    await reload();
+  }, attributes);
   return button;
 }
 

@@ -1,13 +1,18 @@
 // Talks to the daemon. Paths are relative, so that a proxy may serve the page under a prefix.
+import { session } from "./session.js";
 
 /** @typedef {Record<string, import("./dom.js").Value>} Query */
 
-const TOKEN_KEY = "fleetprof-token";
 const BUSY_RETRIES = 3;
+const SILENCE_MS = 4000;
+const PROBE_MS = 6000;
+// A list comes at once, but a question or a merge may have to wait for others.
+const LONGEST_READ_MS = 60e3;
+const LONGEST_WORK_MS = 30 * 60e3;
 
 export class ApiError extends Error {
   /**
-   * @param {string} code one of the API's, or `unreachable` or `bad_answer`
+   * @param {string} code one of the API's, or `unreachable`, `silent` or `bad_answer`
    * @param {string} message
    */
   constructor(code, message) {
@@ -16,39 +21,12 @@ export class ApiError extends Error {
   }
 }
 
-/** Sends "end", with a reason or none as its `detail`, when the token has gone. */
-class Session extends EventTarget {
-  constructor() {
-    super();
-    this.token = sessionStorage.getItem(TOKEN_KEY) || localStorage.getItem(TOKEN_KEY);
-    /** @type {Caller | null} */
-    this.caller = null;
-  }
-
-  get isAdmin() {
-    return this.caller !== null && this.caller.role === "admin";
-  }
-
-  /**
-   * @param {string} token
-   * @param {boolean} lasting whether it outlives the tab
-   */
-  async begin(token, lasting) {
-    this.caller = await new Api(null, token).get("whoami");
-    this.token = token;
-    (lasting ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
-  }
-
-  /** @param {string} [reason] */
-  end(reason) {
-    this.token = this.caller = null;
-    sessionStorage.removeItem(TOKEN_KEY);
-    localStorage.removeItem(TOKEN_KEY);
-    this.dispatchEvent(new CustomEvent("end", { detail: reason }));
-  }
-}
-
-export const session = new Session();
+/**
+ * Whether the daemon may have done what was asked, despite the error.
+ * @param {unknown} error
+ */
+export const isUnanswered = (error) => error instanceof ApiError &&
+  ["unreachable", "silent", "bad_answer", "unavailable"].includes(error.code);
 
 /**
  * Such as "?a=1". It leaves out what is null, undefined or false.
@@ -67,6 +45,54 @@ async function errorOf(response) {
     return new ApiError(error.code, error.message);
   } catch (error) {
     return new ApiError("bad_answer", `the server answered with status ${response.status}`);
+  }
+}
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/**
+ * Ends a request if the daemon hangs. One that is only at work still answers a second request.
+ * @param {AbortController} request
+ * @param {() => boolean} isOverdue
+ */
+async function watch(request, isOverdue) {
+  await pause(SILENCE_MS);
+  while (!request.signal.aborted) {
+    const probe = new AbortController();
+    pause(PROBE_MS).then(() => probe.abort());
+    const isAlive = await fetch("healthz", { signal: probe.signal, cache: "no-store" })
+      .then(() => true, () => false);
+    if (!isAlive || isOverdue()) {
+      request.abort();
+    }
+    await pause(SILENCE_MS);
+  }
+}
+
+/**
+ * As fetch(), but the answer has arrived whole.
+ * @param {string} url
+ * @param {RequestInit} options
+ */
+async function exchange(url, options) {
+  const request = new AbortController();
+  const stop = () => request.abort();
+  let deadline = Date.now() + (options.method === "GET" ? LONGEST_READ_MS : LONGEST_WORK_MS);
+
+  options.signal?.throwIfAborted();
+  options.signal?.addEventListener("abort", stop);
+  watch(request, () => Date.now() > deadline);
+  try {
+    const response = await fetch(url, { ...options, signal: request.signal });
+    deadline = Date.now() + LONGEST_WORK_MS; // a download may be slow
+    return new Response(await response.arrayBuffer(), response);
+  } catch (error) {
+    throw request.signal.aborted ? new ApiError("silent", "the daemon has stopped answering")
+      : new ApiError("unreachable", "the daemon did not answer");
+  } finally {
+    options.signal?.removeEventListener("abort", stop);
+    stop();
   }
 }
 
@@ -92,9 +118,7 @@ export class Api {
     const request = { method, headers, body, signal: this.signal };
 
     for (let retries = 0; ; retries++) {
-      const response = await fetch(`v1/${route}${queryString(query)}`, request).catch(() => {
-        throw new ApiError("unreachable", "the daemon did not answer");
-      });
+      const response = await exchange(`v1/${route}${queryString(query)}`, request);
       if (response.ok) {
         return response;
       }
@@ -106,7 +130,7 @@ export class Api {
         throw error;
       }
       const seconds = Number(response.headers.get("Retry-After")) || 1;
-      await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+      await pause(1000 * seconds);
     }
   }
 

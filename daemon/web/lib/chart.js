@@ -4,6 +4,7 @@ import { compact } from "./format.js";
 
 /** @typedef {(value: number) => number} Scale */
 /** @typedef {{name: string, points: Array<[number, number]>}} Series */
+/** @typedef {{name: string, note: string, at: [number, number]}} Pin a point of note */
 /**
  * @typedef {object} Axes
  * @property {string} label
@@ -18,6 +19,8 @@ import { compact } from "./format.js";
 const MARGIN = { left: 46, right: 20, top: 10, bottom: 24 };
 const LETTER_PIXELS = 7;
 const GRID_LINES = 4;
+// A diamond and a square, around the point. charts.css has the same for the legend.
+const PIN_SHAPES = ["m0,-9l9,9l-9,9l-9,-9z", "m-6,-6h12v12h-12z"];
 
 /**
  * Round whole values from 0 to at least `top`.
@@ -62,7 +65,7 @@ function chart({ label, x: [first, last], ticks, top, bottom = 0, unit = compact
 }
 
 /**
- * @param {Array<[number, number]>} points
+ * @param {number[][]} points
  * @param {Scale} x
  * @param {Scale} y
  */
@@ -86,29 +89,36 @@ export function lineChart(axes, series) {
 }
 
 /**
- * A filled curve, with a marker that `mark` moves to one of its points.
+ * A filled curve, with a marker that `mark` moves or hides.
  * @param {Axes} axes
  * @param {Array<[number, number]>} points
+ * @param {Pin[]} pins
  */
-export function markedCurve(axes, points) {
+export function markedCurve(axes, points, pins) {
   const marker = svg("g", { class: "marker" });
-  let marked = points[0];
+  /** @type {[number, number] | null} */
+  let marked = null;
   let place = () => {};
-  const element = chart(axes, (x, y) => {
-    place = () => fill(marker,
+  const plot = chart(axes, (x, y) => {
+    place = () => fill(marker, marked && [
       svg("line", { x1: x(marked[0]), x2: x(marked[0]), y1: MARGIN.top, y2: y(0) }),
-      svg("circle", { cx: x(marked[0]), cy: y(marked[1]), r: 4.5 }));
+      svg("circle", { cx: x(marked[0]), cy: y(marked[1]), r: 4.5 })]);
     place();
-    const outline = trace([[axes.x[0], 0], ...points, [axes.x[1], 0]], x, y);
+    const outline = [[points[0][0], 0], ...points, [points[points.length - 1][0], 0]];
     return svg("g", { class: "series-0" },
-      svg("polygon", { class: "area", points: outline }),
-      svg("polyline", { class: "line", points: trace(points, x, y) }), marker);
+      svg("polygon", { class: "area", points: trace(outline, x, y) }),
+      svg("polyline", { class: "line", points: trace(points, x, y) }),
+      pins.map(({ name, at }, i) => svg("path",
+        { class: `pin pin-${i}`, d: `M${x(at[0])},${y(at[1])}${PIN_SHAPES[i]}` },
+        svg("title", {}, name))),
+      marker);
   });
-  const mark = (/** @type {[number, number]} */ point) => {
+  const mark = (/** @type {typeof marked} */ point) => {
     marked = point;
     place();
   };
-  return { element, mark };
+  const key = legend(pins.map(({ name, note }, i) => [`${name}: ${note}`, `pin pin-${i}`]));
+  return { element: [pins.length > 0 && key, plot], mark };
 }
 
 /**

@@ -15,6 +15,18 @@ export const count = (value) => (typeof value === "number" ? value.toLocaleStrin
 /** @param {number | null} value */
 export const percent = (value) => (value === null ? NONE : `${value.toFixed(1)}%`);
 
+/**
+ * A share of the votes. It is rounded down, to as many decimals as the threshold has, so that it
+ * looks below the threshold only if it is, and always then.
+ * @param {{votes: number, top_votes: number}} item
+ * @param {number} threshold
+ */
+export function voteShare({ votes, top_votes: top }, threshold = 0) {
+  const decimals = Math.max((String(threshold).split(".")[1] || "").length, 1);
+  const scale = 10 ** decimals;
+  return `${(Math.floor((100 * scale * votes) / (top || 1)) / scale).toFixed(decimals)}%`;
+}
+
 /** @param {number} value */
 export const compact = (value) =>
   value.toLocaleString(LOCALE, { notation: "compact", maximumFractionDigits: 1 });

@@ -28,7 +28,7 @@ const KINDS = {
     figures: ["methods", "classes", "code_bytes"],
   },
   mono: {
-    label: (app) => `Mono: ${app || "unnamed app"}`,
+    label: (app) => (app ? `Mono: ${app}` : "Mono"),
     format: "aprof",
     figures: ["methods"],
     unit: "Assembly",
@@ -49,7 +49,24 @@ export function kindOf(name) {
 }
 
 /** @param {StreamKey} stream */
-export const streamName = (stream) => kindOf(stream.kind).label(stream.package);
+export function streamName({ kind, package: app, also_package: others = [] }) {
+  return kindOf(kind).label([...new Set([app, ...others])].filter(Boolean).join(", "));
+}
+
+/**
+ * Whether a result has lists of names to explore and compare. Without code, ART's have none.
+ * @param {Result} result
+ */
+export const hasNames = (result) =>
+  Boolean(kindOf(result.kind).unit) && !result.file.endsWith(".prof");
+
+/**
+ * The file by which questions know the selection that a result's file comes from.
+ * @param {string} file
+ */
+export const selectingFile = (file) => file
+  .replace(/(^|\/)(art\.)?(preloaded-classes|boot-image-profile\.txt)$/, "$1boot-image-profile.txt")
+  .replace(/(^|\/)startup-prof\.txt$/, "$1baseline-prof.txt");
 
 /** @param {StreamKey} stream */
 export const hasClasses = (stream) => kindOf(stream.kind).figures.includes("classes");

@@ -10,15 +10,21 @@ import { visible } from "./dom.js";
  */
 export const href = (path, query = {}) => `#/${path}${queryString(query)}`;
 
+/** @param {string} hash */
+function parse(hash) {
+  const [path, ...rest] = hash.replace(/^#\/?/, "").split("?");
+  return { path, query: Object.fromEntries(new URLSearchParams(rest.join("?"))) };
+}
+
 /** One visit to a view. Sends "change" after set(). */
 export class Page extends EventTarget {
   /** @param {AbortSignal} signal aborts when the user leaves */
   constructor(signal) {
     super();
-    const [path, ...rest] = location.hash.replace(/^#\/?/, "").split("?");
+    const { path, query } = parse(location.hash);
     this.path = path;
     /** @type {Record<string, string | undefined>} */
-    this.query = Object.fromEntries(new URLSearchParams(rest.join("?")));
+    this.query = query;
     this.signal = signal;
   }
 
@@ -36,8 +42,9 @@ export class Page extends EventTarget {
    */
   set(changes) {
     if (!this.signal.aborted) {
-      history.replaceState(null, "", this.link(changes));
-      this.query = new Page(this.signal).query;
+      const target = this.link(changes);
+      history.replaceState(history.state, "", target);
+      this.query = parse(target).query;
       this.dispatchEvent(new Event("change"));
     }
   }

@@ -2,14 +2,16 @@
 import { Api, ApiError } from "./api.js";
 import { fill, h } from "./dom.js";
 import { message } from "./format.js";
-import { command } from "./widgets.js";
+import { href } from "./page.js";
+import { command, link } from "./widgets.js";
 
 /** @type {Record<string, string>} */
 const CURES = {
   unreachable: "Check that fleetprofd is running and that this machine can reach it.",
+  silent: "Check that fleetprofd and its machine are not frozen or overloaded.",
   bad_answer: "Check any proxy between this machine and the daemon.",
   forbidden: "Sign out, and sign in with a token that has this role.",
-  not_found: "Check the address, or start again from the overview.",
+  not_found: "Check the address.",
   invalid: "Check what you entered, and the address.",
   bad_file: "Choose another file.",
   busy: "Wait a moment, then try again.",
@@ -32,7 +34,8 @@ export function failure(error, retry) {
   return h("div", { class: "notice bad", role: "alert" },
     h("p", {}, h("strong", {}, message(text))),
     !namesCure && h("p", {}, cure || "The daemon's log may say more."),
-    retry && !final && h("button", { onclick: retry, "data-key": "retry" }, "Try again"));
+    retry && !final && h("button", { onclick: retry, "data-key": "retry" }, "Try again"),
+    retry && final && h("p", {}, link(href(""), "Go to the overview")));
 }
 
 /**
@@ -48,12 +51,12 @@ export function empty(what, cure, commandLine) {
 export class Panel {
   /**
    * @param {import("./page.js").Page} page
-   * @param {string} waiting shown until the first answer
+   * @param {string} waiting shown until the first answer, unless it is empty
    * @param {(api: Api) => Promise<Content>} produce
    */
   constructor(page, waiting, produce) {
     this.element = h("div", { class: "panel" },
-      h("p", { class: "loading", role: "status" }, waiting));
+      waiting && h("p", { class: "loading", role: "status" }, waiting));
     this.produce = produce;
     this.request = new AbortController();
     page.signal.addEventListener("abort", () => this.request.abort());

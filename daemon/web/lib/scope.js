@@ -1,27 +1,9 @@
-// What a build's views ask about: a stream or a result, a file, and any thresholds being tried.
+// What a build's views ask about: a stream or a result, a file, and any options being tried.
 import { kindOf, streamOptions } from "./kinds.js";
 import { href } from "./page.js";
+import { parseSetting, SETTINGS } from "./settings.js";
 
 /** @typedef {import("./api.js").Query} Query */
-/** @typedef {{option: string, label: string, figure: keyof Totals}} Threshold */
-
-/** @type {Threshold[]} */
-const FOR_APPS = [{ option: "min_device_share", label: "Minimum device share", figure: "methods" }];
-/** @type {Record<string, Threshold[]>} */
-const THRESHOLDS = {
-  boot: [
-    { option: "method_threshold", label: "Method threshold", figure: "methods" },
-    { option: "class_threshold", label: "Class threshold", figure: "classes" },
-    { option: "clean_class_threshold", label: "Clean class threshold", figure: "classes" },
-    {
-      option: "preloaded_class_threshold",
-      label: "Preloaded class threshold",
-      figure: "preloaded_classes",
-    },
-  ],
-  regular: FOR_APPS,
-  mono: FOR_APPS,
-};
 
 /**
  * The parameters by which a URL names a stream.
@@ -35,30 +17,37 @@ export const streamQuery = (build, stream) =>
  * The parameters by which a URL names the figures of a result.
  * @param {Result} result
  */
-export const resultQuery = (result) =>
-  ({ ...streamQuery(result.build, result), result: result.id });
+export const resultQuery = (result) => ({ build: result.build, result: result.id });
 
 export class Scope {
   /**
    * @param {import("./page.js").Page} page
    * @param {Build} build
    * @param {StreamKey} stream
+   * @param {ResultDetail} [origin] whose options apply
    */
-  constructor(page, build, stream) {
+  constructor(page, build, stream, origin) {
     this.page = page;
     this.build = build;
     this.stream = stream;
+    this.origin = origin;
+    /** Whether the votes are the origin's too, and not the live samples'. */
+    this.isKept = Boolean(page.query.result);
     this.kind = kindOf(stream.kind);
-    this.thresholds = THRESHOLDS[stream.kind] || [];
+    this.settings = SETTINGS.filter(({ kinds }) => kinds.includes(stream.kind));
     /** The build's frame offers the files that an answer names. */
     this.noteFiles = (/** @type {Answer} */ _answer) => {};
   }
 
-  /** The thresholds that the URL sets. */
+  /** The settings that the URL has. */
+  get tried() {
+    return this.settings.filter(({ option }) => this.page.query[option] !== undefined);
+  }
+
+  /** Their values. One that is no value is undefined. */
   get trial() {
-    const { query } = this.page;
-    return Object.fromEntries(this.thresholds.filter(({ option }) => query[option] !== undefined)
-      .map(({ option }) => [option, Number(query[option])]));
+    return Object.fromEntries(this.tried.map((setting) =>
+      [setting.option, parseSetting(setting, this.page.query[setting.option] || "")]));
   }
 
   /** A question's parameters. */
@@ -66,10 +55,20 @@ export class Scope {
     return { result: this.page.query.result, file: this.page.query.file };
   }
 
+  /**
+   * A question's body, with no setting tried.
+   * @returns {Query}
+   */
+  get start() {
+    if (!this.origin) {
+      return streamOptions(this.build.name, this.stream);
+    }
+    return this.isKept ? {} : { from_result: this.origin.id };
+  }
+
   /** A question's body. */
   get options() {
-    const stream = this.page.query.result ? {} : streamOptions(this.build.name, this.stream);
-    return { ...stream, ...this.trial };
+    return { ...this.start, ...this.trial };
   }
 
   /**
@@ -77,7 +76,7 @@ export class Scope {
    * @param {import("./api.js").Api} api
    * @param {T} question
    * @param {Query} query
-   * @param {Query} options in place of the scope's
+   * @param {object} options in place of the scope's
    * @returns {Promise<Questions[T] & Answer>}
    */
   async ask(api, question, query = {}, options = this.options) {
@@ -90,7 +89,7 @@ export class Scope {
    * @param {import("./api.js").Api} api
    * @param {string} question
    * @param {Query} query
-   * @param {Query} options
+   * @param {object} options
    */
   send(api, question, query, options = this.options) {
     return api.send("POST", `query/${question}`, { ...this.query, ...query },
@@ -103,7 +102,11 @@ export class Scope {
    * @param {Query} query
    */
   link(path, query = {}) {
-    const stream = streamQuery(this.build.name, this.stream);
-    return href(path, { ...stream, ...this.query, ...this.trial, ...query });
+    const { name: build } = this.build;
+    const given = this.page.query;
+    const subject = this.origin ? { build, from_result: given.from_result }
+      : streamQuery(build, this.stream);
+    const tried = Object.fromEntries(this.tried.map(({ option }) => [option, given[option]]));
+    return href(path, { ...subject, ...this.query, ...tried, ...query });
   }
 }

@@ -8,7 +8,7 @@ import { searchBox, toolbar } from "./widgets.js";
 /**
  * A "number" is set flush right. A "minor" column is left out of a narrow window.
  * @template T
- * @typedef {[title: string, cell: (row: T) => Content, classes?: string]} Column
+ * @typedef {[title: Content, cell: (row: T) => Content, classes?: string]} Column
  */
 /** @typedef {{limit: number, offset: number, match: string | undefined}} Slice */
 
@@ -94,8 +94,7 @@ export class List {
    * @param {Content[]} controls
    */
   filtered(label, ...controls) {
-    const key = `${this.key}_match`;
-    const box = searchBox(label, this.page.query[key], (text) => this.update({ [key]: text }));
+    const box = searchBox(label, this.page, `${this.key}_match`, () => this.update({}));
     return [toolbar(box, ...controls), this.element];
   }
 }

@@ -85,29 +85,35 @@ export function command(text) {
  * @param {(value: string) => unknown} choose
  */
 export function choice(label, options, chosen, choose) {
+  // A URL may hold any value, and the menu must not pass it off as its first.
+  const isListed = options.some(([value]) => value === chosen);
+  const all = isListed ? options : [...options, [chosen, chosen]];
   /** @type {HTMLSelectElement} */
   const select = h("select", { "data-key": label, onchange: () => choose(select.value) },
-    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+    all.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
   return h("label", { class: "field" }, h("span", {}, label), select);
 }
 
 /**
- * Calls `changed` on Enter, and when the user stops typing.
+ * Keeps its text in the URL, and calls `changed` on Enter and when the user stops typing.
  * @param {string} label
- * @param {string | undefined} value
- * @param {(text: string | null) => unknown} changed
+ * @param {import("./page.js").Page} page
+ * @param {string} key
+ * @param {() => unknown} changed
  */
-export function searchBox(label, value, changed) {
+export function searchBox(label, page, key, changed) {
   const input = h("input", {
-    type: "search", value, placeholder: label, "aria-label": label, spellcheck: "false",
+    type: "search", value: page.query[key], placeholder: label, "aria-label": label,
+    spellcheck: "false",
   });
   let timer = 0;
   const report = () => {
     clearTimeout(timer);
-    changed(input.value.trim() || null);
+    changed();
   };
 
   input.addEventListener("input", () => {
+    page.set({ [key]: input.value.trim() || null });
     clearTimeout(timer);
     timer = setTimeout(() => input.isConnected && report(), TYPING_PAUSE_MS);
   });

@@ -5,37 +5,73 @@ import { streamName } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty, panel } from "../lib/panel.js";
 import { Scope, streamQuery } from "../lib/scope.js";
+import { describeSetting, whatFits } from "../lib/settings.js";
 import { choice, heading, hint, link, menu, toolbar } from "../lib/widgets.js";
+import { states } from "./results.js";
 
+/** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/page.js").Page} Page */
 /** @typedef {import("../views.js").Tab} Tab */
 
 const MOST_BUILDS = 1000;
 
 /**
- * The stream that the URL names, or else the boot stream, or else the first.
+ * The stream that the URL names, or else the first that has the URL's tab. Boot streams come first.
  * @param {Page} page
  * @param {Build} found
- * @returns {Stream | undefined}
+ * @param {Tab | undefined} tab
  */
-function streamOf({ query }, { streams }) {
-  const alike = streams.filter(({ kind }) => kind === (query.kind || "boot"));
-  // A stream that spans packages has none of its own, and a result may pool several streams.
-  const named = alike.find((stream) => stream.package === (query.package || null)) ||
-    alike.find((stream) => !stream.package || query.result);
-  return query.kind ? named : named || streams[0];
+function streamOf({ query }, { streams }, tab) {
+  const alike = streams.filter(({ kind }) =>
+    (query.kind ? kind === query.kind : !tab || tab.kinds.includes(kind)));
+
+  // A stream that spans packages has none of its own.
+  return alike.find((stream) => query.package && stream.package === query.package) ||
+    alike.find((stream) => !stream.package || !(query.package || query.kind));
+}
+
+/**
+ * Whether the build has recordings that go with the stream.
+ * @param {Api} api
+ * @param {Scope} scope
+ */
+async function hasRecordings(api, { build, stream }) {
+  if (!build.streams.some(({ kind }) => kind === "simpleperf")) {
+    return false;
+  }
+  const top = api.get("top", { build: build.name, package: stream.package, limit: 1 });
+  return top.then(() => true, (error) => error.code !== "not_found");
+}
+
+/**
+ * Those that have something to show.
+ * @param {Api} api
+ * @param {Scope} scope
+ * @param {Tab[]} tabs
+ */
+async function tabsFor(api, scope, tabs) {
+  const fitting = tabs.filter(({ kinds }) => kinds.includes(scope.stream.kind));
+  const has = {
+    samples: !scope.isKept,
+    stream: !scope.isKept && scope.build.streams.some((stream) =>
+      stream.kind === scope.stream.kind && stream.package === scope.stream.package),
+    recordings: fitting.some(({ needs }) => needs === "recordings") &&
+      await hasRecordings(api, scope),
+  };
+  return fitting.filter(({ needs }) => !needs || has[needs]);
 }
 
 /** @param {Scope} scope */
-function streamChoice({ page, build: { name: build, streams }, stream }) {
+function streamChoice({ page, build: { name: build, streams }, stream, origin }) {
   /** @type {Array<[string, string]>} */
   const options = streams.map((entry, i) => [String(i), streamName(entry)]);
 
-  return streams.length > 1 && !page.query.result &&
+  return streams.length > 1 && !origin &&
     choice("Stream", options, String(streams.findIndex((entry) => entry === stream)), (i) => {
       const next = streams[Number(i)];
-      const path = next.kind === stream.kind ? page.path : "build";
-      location.hash = href(path, streamQuery(build, next));
+      // Another app may have no recordings.
+      const keepsTab = next.kind === stream.kind && page.path !== "coverage" && page.path !== "why";
+      location.hash = href(keepsTab ? page.path : "build", streamQuery(build, next));
     });
 }
 
@@ -59,21 +95,26 @@ function fileChoice(scope) {
 }
 
 /** @param {Scope} scope */
+function resetLink({ page, tried }) {
+  const cleared = Object.fromEntries(tried.map(({ option }) => [option, null]));
+  return link(page.link(cleared), "Reset thresholds");
+}
+
+/** @param {Scope} scope */
 function basis(scope) {
-  const { page, trial } = scope;
-  const { result } = page.query;
-  const tried = scope.thresholds.filter(({ option }) => option in trial);
-  const reset = page.link(Object.fromEntries(tried.map(({ option }) => [option, null])));
+  const { page, origin, isKept, trial } = scope;
+  const changes = scope.tried.map((setting) =>
+    describeSetting(setting, trial[setting.option] ?? null));
+  const source = origin && [link(href("result", { id: origin.id }), `result ${origin.id}`),
+    states(origin).map((state) => [" ", state])];
 
   return hint(
-    result
-      ? ["The figures and options of ", link(href("result", { id: result }), `result ${result}`)]
-      : "All samples so far, with default options",
-    tried.length > 0 && [" but for ",
-      h("strong", {},
-        tried.map(({ option, label }) => `${label.toLowerCase()} ${trial[option]}%`).join(", "))],
-    ". ", tried.length > 0 && [link(reset, "Reset thresholds"), " "],
-    result && link(page.link({ result: null }), "Use the live samples"));
+    isKept ? ["The votes and options of ", source]
+      : ["All samples so far, with ", source ? ["the options of ", source] : "default options"],
+    changes.length > 0 && [" but for ", h("strong", {}, changes.join(", "))],
+    ". ", changes.length > 0 && [resetLink(scope), " "],
+    origin && isKept &&
+      link(page.link({ result: null, from_result: origin.id }), "Use the live samples"));
 }
 
 /**
@@ -82,7 +123,7 @@ function basis(scope) {
  */
 function navigation(scope, tabs) {
   const [bar, note] = [h("div", { class: "tabs" }), h("div")];
-  // The links carry the thresholds that a view changes in place.
+  // The links carry the settings that a view changes in place.
   const update = () => {
     fill(bar, menu("Build", tabs, scope.page.path, (path) => scope.link(path)));
     fill(note, basis(scope));
@@ -90,49 +131,78 @@ function navigation(scope, tabs) {
 
   scope.page.addEventListener("change", update);
   update();
-  return [bar, scope.thresholds.length > 0 && note];
+  return [bar, scope.settings.length > 0 && note];
 }
 
 /** @param {Scope} scope */
-function noCode({ build: { name: build } }) {
-  return empty("No code is registered for this build.", "Its jars give the methods their names:",
-    `fleetprof build add ${shellOperand(build)} boot.zip`);
+function caption(scope) {
+  const { build: { name: build, streams }, origin } = scope;
+  const live = origin ? undefined : streams.find((stream) => stream === scope.stream);
+
+  return h("div", { class: "toolbar spread" },
+    hint(name(streamName(scope.stream)), " · ",
+      live && [link(href("devices", { build }), counted(live.devices, "device")),
+        " · last upload ", when(live.last_upload), " · "],
+      origin && scope.isKept && `${counted(origin.devices, "device")} · `,
+      link(href("results", { build }), "results")),
+    toolbar(streamChoice(scope), fileChoice(scope)));
 }
 
 /**
- * @param {Page} page
- * @param {Build} found
- * @param {Tab[]} allTabs
+ * What stands in for the tabs, if something does.
+ * @param {Scope} scope
  */
-function frame(page, found, allTabs) {
-  const build = found.name;
-  const stream = streamOf(page, found);
-  if (!stream) {
-    return found.streams.length > 0
-      ? empty("This build has no such stream.", link(href("build", { build }), "Open the build"))
-      : empty("No device has uploaded for this build.", "Send a first profile:",
-        `fleetprof submit ${shellOption("--build", build)} --device DEVICE PROFILE`);
+function obstacle(scope) {
+  const { page, build, stream, trial } = scope;
+  const bad = scope.tried.find(({ option }) => trial[option] === undefined);
+
+  if (bad) {
+    return empty(`The address has “${page.query[bad.option]}” for the ${bad.label.toLowerCase()}.`,
+      [`That must be ${whatFits(bad)}. `, resetLink(scope)]);
   }
-  const tabs = allTabs.filter(({ kinds, beside }) => kinds.includes(stream.kind) &&
-    (!beside || found.streams.some(({ kind }) => kind === beside)));
-  const tab = tabs.find(({ path }) => path === page.path) || tabs[0];
-  const scope = new Scope(page, found, stream);
   // An app's code may be registered on another build, so only the daemon can say that it has none.
-  const lacksCode = stream.kind === "boot" && found.jars === 0 && !page.query.result;
+  return stream.kind === "boot" && build.jars === 0 && !scope.isKept &&
+    empty("No code is registered for this build.", "Its jars give the methods their names:",
+      `fleetprof build add ${shellOperand(build.name)} boot.zip`);
+}
+
+/**
+ * @param {Api} api
+ * @param {Build} found
+ * @param {Tab | undefined} tab
+ */
+async function noStream(api, { name: build, streams }, tab) {
+  if (streams.length > 0) {
+    return empty(tab ? `This build has no such stream for “${tab.title}”.`
+      : "This build has no such stream.", link(href("build", { build }), "Open the build"));
+  }
+  const { total } = await api.get("results", { build, limit: 1 });
+  return empty("No device has uploaded for this build.", [
+    total > 0 && ["It has ", link(href("results", { build }), counted(total, "result")), ". "],
+    "Send a first profile:",
+  ], `fleetprof submit ${shellOption("--build", build)} --device DEVICE PROFILE`);
+}
+
+/**
+ * @param {Api} api
+ * @param {Scope} scope
+ * @param {Tab[]} allTabs
+ * @param {Tab | undefined} wanted
+ */
+async function frame(api, scope, allTabs, wanted) {
+  const { page } = scope;
+  const blocked = obstacle(scope);
+  if (blocked) {
+    return [caption(scope), blocked];
+  }
+  const tabs = await tabsFor(api, scope, allTabs);
+  const tab = wanted || tabs[0];
 
   page.path = tab.path;
   page.set({});
-  page.title(tab.title, build);
-  return [
-    h("div", { class: "toolbar spread" },
-      hint(name(streamName(stream)), " · ",
-        link(href("devices", { build }), counted(stream.devices, "device")),
-        " · last upload ", when(stream.last_upload), " · ",
-        link(href("results", { build }), "results")),
-      toolbar(streamChoice(scope), fileChoice(scope))),
-    navigation(scope, tabs),
-    lacksCode ? noCode(scope) : tab.render(page, scope),
-  ];
+  page.title(tab.title, scope.build.name);
+  return [caption(scope), navigation(scope, tabs), tabs.includes(tab) ? tab.render(page, scope)
+    : empty(`“${tab.title}” has nothing to show here.`, "Choose one of the tabs above.")];
 }
 
 /**
@@ -140,16 +210,27 @@ function frame(page, found, allTabs) {
  * @param {Tab[]} tabs
  */
 export function build(page, tabs) {
-  const wanted = page.query.build;
+  const id = page.query.result || page.query.from_result;
+  const title = heading(name(page.query.build || "Build"));
   const overview = ["Choose one from the ", link(href(""), "overview"), "."];
+  const tab = tabs.find(({ path }) => path === page.path);
 
-  page.title(wanted || "Build");
-  if (!wanted) {
-    return [heading("Build"), empty("This address names no build.", overview)];
+  page.title(page.query.build || "Build");
+  if (!page.query.build && !id) {
+    return [title, empty("This address names no build.", overview)];
   }
-  return [heading(name(wanted)), panel(page, "Loading the build…", async (api) => {
+  return [title, panel(page, "Loading the build…", async (api) => {
+    // A result says what it is of, even if that has no stream of its own.
+    const origin = id ? await api.get("results/detail", { id, limit: 1 }) : undefined;
+    const wanted = origin ? origin.build : page.query.build;
     const { builds } = await api.get("builds", { match: wanted, limit: MOST_BUILDS });
     const found = builds.find((entry) => entry.name === wanted);
-    return found ? frame(page, found, tabs) : empty("There is no such build.", overview);
+    if (!found) {
+      return empty("There is no such build.", overview);
+    }
+    const stream = origin || streamOf(page, found, tab);
+    fill(title, name(found.name));
+    return stream ? frame(api, new Scope(page, found, stream, origin), tabs, tab)
+      : noStream(api, found, tab);
   })];
 }

@@ -1,22 +1,28 @@
-// What came and went between two results, or between a local file and a result.
+// How a result differs from another, or from a local file: their scores, and their lines.
 import { download } from "../lib/actions.js";
+import { ApiError } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { code, count, name } from "../lib/format.js";
-import { hasClasses, kindOf } from "../lib/kinds.js";
+import { code, count, message, name } from "../lib/format.js";
+import { hasClasses, hasNames, kindOf, selectingFile } from "../lib/kinds.js";
+import { filePicker, localFile } from "../lib/local_file.js";
 import { href } from "../lib/page.js";
 import { empty, panel } from "../lib/panel.js";
 import { resultQuery } from "../lib/scope.js";
 import { List, table } from "../lib/table.js";
 import { badge, card, choice, figures, heading, hint, link, toolbar } from "../lib/widgets.js";
+import { resultTitle, states } from "./results.js";
+import { fileProfile, scores } from "./scores.js";
 
 /** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/api.js").Query} Query */
+/** @typedef {import("../lib/local_file.js").LocalFile} LocalFile */
 /** @typedef {import("../lib/page.js").Page} Page */
 /** @typedef {(api: Api, query: Query) => Promise<Response>} Compare */
 
 const MOST_CANDIDATES = 200;
 const GROUPS_SHOWN = 10;
-const TEXT_FILE = /(\.txt|art-profile|preloaded-classes)$/;
+const BINARY_FILE = /\.(prof|dm|json|aotprofile)$/;
+const PARTIAL_FILE = /(^|\/)(art\.[^/]*|startup-prof\.txt)$/;
 /** @type {Record<string, "good" | "bad" | "warn">} */
 const TONES = { added: "good", removed: "bad", changed: "warn" };
 
@@ -67,7 +73,7 @@ function lines(page, to, compare) {
     const { jar, java_package } = page.query;
     /** @type {Diff} */
     const answer = await (await compare(api, { jar, java_package, offset, limit })).json();
-    const { file } = answer;
+    const file = selectingFile(answer.to_file);
     const all = () => list.update({ jar: null, java_package: null });
 
     return [answer.total, [
@@ -77,8 +83,9 @@ function lines(page, to, compare) {
       table(answer.changes, [
         ["Change", ({ change }) => badge(change, TONES[change])],
         ["Line", (row) => [
-          link(href("why", { ...resultQuery(to), file, name: row.name }),
-            code(row.after || row.before)),
+          row.jar === null ? code(row.after || row.before)
+            : link(href("why", { ...resultQuery(to), file, name: row.name }),
+              code(row.after || row.before)),
           row.change === "changed" && hint("was ", code(row.before))]],
         [kindOf(to.kind).unit || "", (row) => name(row.jar), "minor whole"],
       ])]];
@@ -87,24 +94,61 @@ function lines(page, to, compare) {
 }
 
 /**
+ * Both sides, scored on the later one's votes.
+ * @param {Page} page
+ * @param {Result} to
+ * @param {Diff} compared
+ * @param {LocalFile | undefined} local
+ */
+function sideBySide(page, to, compared, local) {
+  // A score is of a result's whole selection, which a part cannot stand beside.
+  if (!kindOf(to.kind).code || (local && PARTIAL_FILE.test(compared.to_file))) {
+    return null;
+  }
+  return card("Side by side", panel(page, "Scoring…", async (api) => {
+    const from = local ? await fileProfile(local) : { result: compared.from };
+    const query = { result: to.id, file: selectingFile(compared.to_file) };
+    try {
+      const body = JSON.stringify({ profiles: [from, { result: to.id }] });
+      return scores(await (await api.send("POST", "query/evaluate", query, body)).json());
+    } catch (error) {
+      if (error instanceof ApiError && ["invalid", "not_found"].includes(error.code)) {
+        return hint("These two have no common score. ", message(error.message));
+      }
+      throw error;
+    }
+  }));
+}
+
+/**
  * @param {Page} page
  * @param {Result} to
  * @param {Compare} compare
+ * @param {LocalFile | undefined} local
  */
-function comparison(page, to, compare) {
+function comparison(page, to, compare, local) {
   return panel(page, "Comparing…", async (api) => {
     /** @type {Diff} */
     const answer = await (await compare(api, { limit: 1 })).json();
+    const sides = hint("From ", name(answer.from_file),
+      answer.from !== null && ` of result ${answer.from}`,
+      " to ", name(answer.to_file), ` of result ${to.id}.`);
     if (answer.total === 0) {
-      return empty(["Nothing differs in ", name(answer.file), "."],
-        "Choose another result or file to compare.");
+      return [sides, empty(["Nothing differs in ", name(answer.file), "."],
+        "Choose another result or file to compare.")];
     }
     const list = lines(page, to, compare);
-    const changes = card("Lines", list.element);
+    const save = download("Save as Markdown", `diff-${to.id}.md`, (saving) => {
+      const { jar, java_package } = page.query;
+      return compare(saving, { jar, java_package, format: "markdown", limit: answer.total });
+    });
+    const changes = card(null, h("div", { class: "toolbar spread" }, h("h2", {}, "Lines"), save),
+      list.element);
+
     return [
-      hint("From ", name(answer.from_file), answer.from !== null && ` of result ${answer.from}`,
-        " to ", name(answer.to_file), ` of result ${to.id}.`),
+      sides,
       figures(tally("Methods", answer.methods), hasClasses(to) && tally("Classes", answer.classes)),
+      sideBySide(page, to, answer, local),
       groupTable(to, answer.groups, async (group) => {
         await list.update(group);
         changes.scrollIntoView();
@@ -115,47 +159,82 @@ function comparison(page, to, compare) {
 }
 
 /**
+ * What people fetch. If that is this result, or they get none: the job's one before, for this build
+ * or else for another.
+ * @param {Result} to
+ * @param {Result[]} others newest first
+ */
+function usualPartner(to, others) {
+  const earlier = others.filter(({ id, job, held }) => id < to.id && job === to.job && !held);
+
+  return others.find(({ id }) => id === to.current_result) ||
+    earlier.find(({ build }) => build === to.build) ||
+    earlier.find(({ current }) => current);
+}
+
+/**
  * @param {Page} page
  * @param {ResultDetail} to
  * @param {Result[]} others newest first
  */
 function chooser(page, to, others) {
-  const previous = others.find(({ id, job, build }) =>
-    id < to.id && job === to.job && build === to.build);
-  const texts = to.files.map((file) => file.name).filter((text) => TEXT_FILE.test(text));
+  const partner = usualPartner(to, others);
+  const texts = to.files.map((file) => file.name).filter((text) => !BINARY_FILE.test(text));
   /** @type {Array<[string, string]>} */
   const fileChoices = ["", ...texts].map((text) => [text, text || "the one that fits"]);
-  const local = h("input", { type: "file", onchange: () => update({ from: "" }) });
+  const gated = texts.find((text) => text === to.gate_file);
+  const picker = filePicker("Choose a file…", to, () => update({ file: null }));
   const [controls, outcome] = [toolbar(), h("div")];
   /** @type {Array<[string, string]>} */
-  const candidates = others
-    .map(({ id, job, build }) => [String(id), `result ${id}: ${job}, ${build}`]);
+  const candidates = others.map((other) => [String(other.id), resultTitle(other)]);
+
+  function show() {
+    const { from = partner ? String(partner.id) : "" } = page.query;
+    const file = page.query.file ?? (from && gated) ?? "";
+    const local = from ? undefined : localFile(to);
+    /** @type {Compare} */
+    const compare = (api, query) => api.send("POST", "diff",
+      { from: from || null, to: to.id, file: file || null, name: local?.name, ...query },
+      local?.content);
+
+    fill(controls,
+      choice("Compare with", [...candidates, ["", "a file of mine"]], from,
+        (id) => update({ from: id, file: id && from ? page.query.file : null })),
+      texts.length > 1 && choice("File", fileChoices, file, (text) => update({ file: text })),
+      !from && picker);
+    fill(outcome, from || local ? comparison(page, to, compare, local)
+      : empty(partner ? "No file is chosen." : "Its job has no earlier result to compare with.",
+        "Choose another result, or a profile or preloaded-classes from your source tree."));
+  }
 
   /** @param {Query} changes */
   function update(changes) {
     page.set({ jar: null, java_package: null, changes_offset: null, ...changes });
-    const { from = previous ? String(previous.id) : "", file } = page.query;
-    const body = from ? undefined : (local.files || [])[0];
-    /** @type {Compare} */
-    const compare = (api, query) => api.send("POST", "diff",
-      { from: from || null, to: to.id, file, name: body && body.name, ...query }, body);
-
-    fill(controls,
-      choice("Compare with", [...candidates, ["", "a file of mine"]], from,
-        (id) => update({ from: id })),
-      !from && h("label", { class: "field" }, h("span", {}, "Local file"), local),
-      texts.length > 1 && choice("File", fileChoices, file || "",
-        (text) => update({ file: text || null })),
-      (from || body) && download("Save as Markdown", `diff-${to.id}.md`,
-        (api) => compare(api, { format: "markdown" })));
-    fill(outcome, from || body ? comparison(page, to, compare)
-      : empty(previous ? "No file is chosen." : "This is its job's first result.",
-        "Choose another result, or the text profile in your source tree, to compare with."));
+    show();
   }
 
-  local.dataset.key = "local";
-  update(page.query);
+  show();
   return [controls, outcome];
+}
+
+/**
+ * The results that this one can be compared with, newest first.
+ * @param {Api} api
+ * @param {Result} to
+ */
+async function comparable(api, to) {
+  const near = { package: to.package, limit: MOST_CANDIDATES };
+  // The job's own results may be older than all of the newest, and a pinned one older still.
+  const lists = await Promise.all([near, { ...near, build: to.build, job: to.job }]
+    .map((query) => api.get("results", query)));
+  const all = lists.flatMap(({ results }) => results);
+  if (to.current_result !== null && !all.some(({ id }) => id === to.current_result)) {
+    all.push(await api.get("results/detail", { id: to.current_result, limit: 1 }));
+  }
+  return [...new Map(all.map((other) => [other.id, other])).values()]
+    .filter((other) => other.id !== to.id && hasNames(other) &&
+      other.kind === to.kind && other.package === to.package)
+    .sort((a, b) => b.id - a.id);
 }
 
 /** @param {Page} page */
@@ -165,20 +244,16 @@ export function diff(page) {
     return [heading("Diff"),
       empty("This address names no result.", link(href("results"), "List the results"))];
   }
+  const marks = h("span");
+
   return [
-    heading("Changes in ", link(href("result", { id }), "result ", name(id))),
+    heading("Changes in ", link(href("result", { id }), "result ", name(id)), " ", marks),
     panel(page, "Loading the results…", async (api) => {
       const to = await api.get("results/detail", { id, limit: 1 });
-      const near = { package: to.package, limit: MOST_CANDIDATES };
-      // The job's own results may be older than all of the newest.
-      const lists = await Promise.all([near, { ...near, build: to.build, job: to.job }]
-        .map((query) => api.get("results", query)));
-      const byId = new Map(lists.flatMap(({ results }) => results)
-        .map((other) => [other.id, other]));
-      const others = [...byId.values()].sort((a, b) => b.id - a.id)
-        .filter((other) =>
-          other.id !== to.id && other.kind === to.kind && other.package === to.package);
-      return chooser(page, to, others);
+      fill(marks, states(to));
+      return hasNames(to) ? chooser(page, to, await comparable(api, to))
+        : empty("This result has no list of names to compare.",
+          link(href("result", { id }), "See its files"));
     }),
   ];
 }

@@ -7,6 +7,7 @@ import { empty, Panel, panel } from "../lib/panel.js";
 import { streamQuery } from "../lib/scope.js";
 import { List, table } from "../lib/table.js";
 import { badge, card, choice, command, figures, heading, hint, link } from "../lib/widgets.js";
+import { jobLink } from "./results.js";
 
 /** @typedef {import("../lib/page.js").Page} Page */
 
@@ -17,6 +18,10 @@ const STREAMS_SHOWN = 4;
 const PERIODS = [["48", "48 hours"], ["168", "7 days"], ["720", "30 days"], ["2160", "90 days"]];
 /** @type {Record<string, "good" | "warn" | "bad">} */
 const TONES = { published: "good", held: "warn", failed: "bad", job_failed: "bad", daemon: "bad" };
+/** @type {Record<string, import("../lib/api.js").Query>} */
+const DEVICE_FILTERS = {
+  quiet_devices: { quiet: "7d" }, agent_trouble: { troubled: 1 }, set_aside: {}, token_spent: {},
+};
 
 /** @param {Concern} concern */
 function placeOf({ kind, result, build, job }) {
@@ -26,11 +31,11 @@ function placeOf({ kind, result, build, job }) {
   if (kind === "refusals") {
     return link(href("refusals"), "Open refusals");
   }
-  if (kind === "quiet_devices") {
-    return link(href("devices", { quiet: "7d" }), "Open devices");
+  if (kind in DEVICE_FILTERS) {
+    return link(href("devices", DEVICE_FILTERS[kind]), "Open devices");
   }
   return build &&
-    link(href(job ? "results" : "build", { build, job }), job ? "Open results" : "Open build");
+    link(href(job ? "results" : "build", { build, job }), job ? "Open the job" : "Open build");
 }
 
 /** @param {Concern} concern */
@@ -115,7 +120,7 @@ function streamLinks(build) {
   return h("ul", {}, build.streams.slice(0, STREAMS_SHOWN).map((stream) => h("li", {},
     link(href("build", streamQuery(build.name, stream)), name(streamName(stream))), " ",
     h("span", { class: "hint whole" }, `(${counted(stream.devices, "device")})`))),
-  more > 0 && h("li", { class: "hint" }, `and ${count(more)} more`),
+  more > 0 && h("li", { class: "hint" }, `and ${count(more)} more, in its Stream menu`),
   build.streams.length === 0 && h("li", { class: "hint" }, "no uploads yet"));
 }
 
@@ -146,7 +151,7 @@ function jobs(page) {
       ? empty("No job has run yet.", "Add one to “jobs” in the configuration, or merge by hand:",
         "fleetprof merge --build BUILD --boot-image-merge")
       : table(answer.jobs, [
-        ["Job", (job) => link(href("results", { build: job.build, job: job.job }), name(job.job))],
+        ["Job", (job) => link(jobLink(job), name(job.job))],
         ["Build", (job) => name(job.build)],
         ["Stream", (job) => name(streamName(job)), "minor"],
         ["Outcome", (job) =>

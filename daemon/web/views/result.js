@@ -1,82 +1,29 @@
 // One result: its files, what made it, and the admin's say over it.
-import { action, dialog, download } from "../lib/actions.js";
-import { ApiError, session } from "../lib/api.js";
+import { download } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
 import { bytes, code, count, message, name, when } from "../lib/format.js";
-import { hasClasses, kindOf, streamName, streamOptions } from "../lib/kinds.js";
+import { hasClasses, hasNames, streamName } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { empty, Panel } from "../lib/panel.js";
-import { resultQuery, streamQuery } from "../lib/scope.js";
+import { resultQuery } from "../lib/scope.js";
 import { List, table } from "../lib/table.js";
 import { card, facts, figures, heading, hint, link, toolbar } from "../lib/widgets.js";
-import { states } from "./results.js";
+import { decisions } from "./decisions.js";
+import { jobLink, states } from "./results.js";
 
-/** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/page.js").Page} Page */
 
 const DEVICES_SHOWN = 48;
 const UNSET = ["null", "false", "0", "[]", "{}"];
 
 /**
- * @param {Api} api
- * @param {Result} held
- * @param {"release" | "reject"} decision
- */
-async function decide(api, held, decision) {
-  const key = { ...streamOptions(held.build, held), job: held.job };
-  // The route takes whichever result is held, and a later merge may have replaced this one.
-  const waiting = await api.get("result", { ...key, held: true });
-  if (waiting.id !== held.id) {
-    throw new ApiError("conflict", `result ${waiting.id} is now the held one; review that instead`);
-  }
-  await api.send("POST", `result/${decision}`, key);
-}
-
-/**
+ * Says what people get instead, unless they get this.
  * @param {Result} shown
- * @returns {[verb: string, effect: string, work: (api: Api) => Promise<unknown>]}
  */
-function changeFor(shown) {
-  const { id } = shown;
-  if (shown.held) {
-    return ["Release", "It is published despite its gate, for all who fetch this job's result.",
-      (api) => decide(api, shown, "release")];
-  }
-  return shown.pinned
-    ? ["Unpin", "The job's newest result becomes its current one again.",
-      (api) => api.send("DELETE", "results/pin", { id })]
-    : ["Pin", "All who fetch this job's result get this one, and it is kept, until it is unpinned.",
-      (api) => api.send("POST", "results/pin", { id })];
-}
-
-/**
- * @param {Result} shown
- * @param {() => Promise<void>} changed
- */
-function control(shown, changed) {
-  const [verb, effect, work] = changeFor(shown);
-
-  if (!session.isAdmin) {
-    return h("span", { class: "hint" },
-      `To ${verb.toLowerCase()} it, sign in with an admin's token.`);
-  }
-  return action(verb, async (api) => {
-    if (await dialog(`${verb} result ${shown.id}?`, h("p", {}, effect), verb)) {
-      await work(api);
-      await changed();
-    }
-  }, { class: shown.held && "primary", "data-key": "control" });
-}
-
-/** @param {Result} shown */
-function rejection(shown) {
-  return action("Reject", async (api) => {
-    const effect = h("p", {}, "It is deleted, and the job's current result stays as it is.");
-    if (await dialog(`Reject result ${shown.id}?`, effect, "Reject")) {
-      await decide(api, shown, "reject");
-      location.hash = href("results", { build: shown.build, job: shown.job });
-    }
-  });
+function whatIsFetched({ current, current_result: id }) {
+  return !current && hint(id === null ? "Those who fetch this job's result get none yet."
+    : ["Those who fetch this job's result get ", link(href("result", { id }), `result ${id}`),
+      "."]);
 }
 
 /** @param {ResultDetail} shown */
@@ -144,19 +91,20 @@ export function result(page) {
     const shown = await api.get("results/detail", { id, limit: 1 });
     const { build, job } = shown;
     return [
-      hint(states(shown), " Job ", link(href("results", { build, job }), name(job)), " · ",
-        link(href("build", streamQuery(build, shown)), name(build)), " · ", name(streamName(shown)),
+      hint(states(shown), " Job ", link(jobLink(shown), name(job)), " · ",
+        link(href("build", { build }), name(build)), " · ", name(streamName(shown)),
         " · ", when(shown.created)),
-      h("p", { class: shown.held ? "notice warn" : "summary" }, message(shown.reason)),
+      h("p", { class: shown.held ? "notice warn" : "summary" },
+        shown.released && "An admin released it. It had been held: ", message(shown.reason)),
+      whatIsFetched(shown),
       shown.warnings.map((warning) => h("p", { class: "notice warn" }, message(warning))),
       toolbar(
-        kindOf(shown.kind).unit && [
+        hasNames(shown) && [
           h("a", { class: "button", href: href("diff", { to: id }) }, "See what changed"),
           h("a", { class: "button", href: href("build", resultQuery(shown)) },
             "Explore its selection"),
         ],
-        control(shown, () => body.load()),
-        shown.held && session.isAdmin && rejection(shown)),
+        decisions(page, shown, () => body.load())),
       figures(["Devices", count(shown.devices)], ["Methods", count(shown.methods)],
         hasClasses(shown) && ["Classes", count(shown.classes)]),
       card("Files", files(shown)),

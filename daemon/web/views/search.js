@@ -1,6 +1,6 @@
 import { download } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
-import { code, count, name, percent, words } from "../lib/format.js";
+import { code, count, name, voteShare, words } from "../lib/format.js";
 import { empty } from "../lib/panel.js";
 import { List, table } from "../lib/table.js";
 import { badge, card, choice, link, meter, searchBox, toolbar } from "../lib/widgets.js";
@@ -35,18 +35,18 @@ export function search(page, scope) {
     return [total, total === 0 ? nothing(scope, answer.nearest)
       : table([...answer.items, ...answer.unvoted.items], [
         ["Name", (item) =>
-          link(scope.link("why", { name: item.name, text }), code(item.java_name))],
+          link(scope.link("why", { name: item.name, text, only }), code(item.java_name))],
         [scope.kind.unit || "", (item) => name(item.jar), "minor whole"],
         ["Votes", (item) => count(item.votes), "number minor"],
-        ["Share", (item) => meter(item.percent / 100, percent(item.percent)), "number"],
+        ["Share", (item) => meter(item.percent / 100, voteShare(item)), "number"],
         isBoot && ["Packages", (item) => count(item.packages), "number minor"],
         ["Verdict", (item) => [verdict(item), " ",
           h("span", { class: "hint minor" }, item.selected ? item.flags : words(item.rule))],
         "whole"],
       ])];
   });
-  const box = searchBox(`Part of a name, such as ${scope.kind.example}`, page.query.text,
-    (text) => list.update({ text }));
+  const box = searchBox(`Part of a name, such as ${scope.kind.example}`, page, "text",
+    () => list.update({}));
 
   // The build's frame arrives after the page has placed the focus.
   requestAnimationFrame(() =>

@@ -17,6 +17,9 @@ const NOUNS = { jar: "Jar", java_package: "Java package", class: "Class", method
 /** @type {Array<[keyof Amount, string]>} */
 const MEASURES = [["code_bytes", "dex code"], ["methods", "methods"], ["classes", "classes"]];
 
+/** @param {import("../lib/page.js").Page} page */
+const measureOf = (page) => (MEASURES.find(([key]) => key === page.query.by) || MEASURES[0])[0];
+
 /**
  * A name without what the levels above it already say.
  * @param {string} level
@@ -70,7 +73,7 @@ function trail(scope) {
  * @param {Level} tree
  */
 function map(scope, tree) {
-  const [measure] = MEASURES.find(([key]) => key === scope.page.query.by) || MEASURES[0];
+  const measure = measureOf(scope.page);
   const show = (/** @type {number} */ size) => (measure === "code_bytes" ? bytes(size)
     : counted(size, measure === "methods" ? "method" : "class"));
   /** @type {(level: Level, above: Record<string, string>) => Tile[]} */
@@ -135,7 +138,7 @@ export function selection(page, scope) {
   return card(null,
     toolbar(trail(scope),
       place.class && link(scope.link("why", { name: place.class }), "Explain this class"),
-      choice("Size by", MEASURES, page.query.by || "", (by) => {
+      choice("Size by", MEASURES, measureOf(page), (by) => {
         page.set({ by });
         draw();
         list.panel.load();

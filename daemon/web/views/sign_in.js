@@ -1,6 +1,7 @@
-import { ApiError, session } from "../lib/api.js";
+import { Api, ApiError } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
+import { session } from "../lib/session.js";
 import { command, heading, hint } from "../lib/widgets.js";
 
 /** @param {unknown} error */
@@ -26,12 +27,13 @@ export function signIn(page, notice, done) {
 
   const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
+    const text = token.value.trim();
     try {
       // Anything else could not be sent as a header.
-      if (!/^[!-~]+$/.test(token.value.trim())) {
+      if (!/^[!-~]+$/.test(text)) {
         throw new Error("that is not a token; one starts with fp_");
       }
-      await session.begin(token.value.trim(), lasting.checked);
+      session.begin(text, await new Api(null, text).get("whoami"), lasting.checked);
       done();
     } catch (error) {
       fill(problem, explain(error));
@@ -47,7 +49,7 @@ export function signIn(page, notice, done) {
       problem,
       h("label", {}, lasting, " Stay signed in on this browser"),
       h("button", { class: "primary" }, "Sign in")),
-    hint("To make a token, run this where the daemon runs. With the role admin, it can also pin " +
-      "and release results."),
+    hint("To make a token, run this where the daemon runs. With the role admin, it can also " +
+      "publish, release and pin results, and admit devices."),
     command("fleetprof token add web --role read"));
 }

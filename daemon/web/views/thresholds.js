@@ -1,159 +1,213 @@
-// A slider under each threshold's curve. The curve gives the figures while the slider moves, and
-// the daemon is asked again once it rests, since the other curves may have changed.
-import { markedCurve } from "../lib/chart.js";
+// How large the selection should be: a budget and the thresholds, each on its curve. A curve gives
+// the figures while its slider moves. The daemon is asked once that rests, and until it has
+// answered, nothing from before is left to be taken for the present.
 import { fill, h } from "../lib/dom.js";
-import { bytes, count, message, words } from "../lib/format.js";
+import { bytes, count, message, percent } from "../lib/format.js";
+import { filePicker, localFile } from "../lib/local_file.js";
 import { Panel } from "../lib/panel.js";
-import { card, command, figures, hint } from "../lib/widgets.js";
+import { BUDGET, spellSetting } from "../lib/settings.js";
+import { Slider } from "../lib/slider.js";
+import { card, figures, hint } from "../lib/widgets.js";
+import { publishing } from "./publishing.js";
+import { fetchedResult, fileProfile, scores } from "./scores.js";
 
+/** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/scope.js").Scope} Scope */
-/** @typedef {import("../lib/scope.js").Threshold} Threshold */
+/** @typedef {Questions["what-if"] & Answer} Counted */
 
 const REST_MS = 200;
-/** @type {Array<[number, string]>} */
-const TICKS = [0, 25, 50, 75, 100].map((value) => [value, `${value}%`]);
 /** @type {Array<[keyof Totals, string, (value: number) => string]>} */
 const FIGURES = [["methods", "Methods", count], ["classes", "Classes", count],
   ["preloaded_classes", "Preloaded classes", count], ["code_bytes", "Dex code", bytes]];
 
-class Slider {
-  /**
-   * @param {Scope} scope
-   * @param {Threshold} threshold
-   * @param {(value: number, totals: Totals) => void} moved
-   */
-  constructor(scope, threshold, moved) {
-    this.threshold = threshold;
-    /** @type {Array<Totals & {value: number}>} */
-    this.points = [];
-    /** The other options, as they were for `points`. */
-    this.basis = "";
-    this.mark = (/** @type {[number, number]} */ _point) => {};
-    this.readout = h("span", { class: "readout" });
-    this.plot = h("div", {},
-      h("div", { class: "chart" }, h("p", { class: "loading" }, "Sweeping…")));
-    this.input = h("input", {
-      type: "range", min: 0, max: 100, disabled: true, name: threshold.option,
-      value: scope.trial[threshold.option] || 0, "aria-label": threshold.label,
-    });
-    this.input.addEventListener("input", () => moved(this.input.valueAsNumber, this.show()));
-    this.element = h("section", { class: "card slider" },
-      h("div", { class: "toolbar spread" }, h("h2", {}, threshold.label), this.readout),
-      this.plot, this.input);
-  }
-
-  /**
-   * @param {Sweep} sweep
-   * @param {string} basis
-   */
-  take(sweep, basis) {
-    const { figure, label } = this.threshold;
-    const top = Math.max(...sweep.points.map((point) => point[figure]));
-    const curve = markedCurve(
-      { label: `${words(figure)} by ${label.toLowerCase()}`, x: [0, 100], ticks: TICKS, top },
-      sweep.points.map((point) => [point.value, point[figure]]));
-
-    if (this.input.disabled) {
-      this.input.valueAsNumber = sweep.value;
-      this.input.disabled = false;
-    }
-    this.points = sweep.points;
-    this.basis = basis;
-    this.mark = curve.mark;
-    fill(this.plot, curve.element);
-    this.show();
-  }
-
-  /** Marks the slider's point on the curve, and returns it. */
-  show() {
-    const { figure } = this.threshold;
-    const point = this.points[this.input.valueAsNumber];
-    const amount = `${count(point[figure])} ${words(figure)}`;
-
-    this.mark([point.value, point[figure]]);
-    fill(this.readout, h("strong", {}, `${point.value}%`), ` · ${amount}`);
-    this.input.setAttribute("aria-valuetext", `${point.value}%: ${amount}`);
-    return point;
-  }
-}
-
 /**
  * @param {Scope} scope
- * @param {Totals} totals
+ * @param {Totals | undefined} totals
  * @param {Totals | undefined} start
  */
 function summary(scope, totals, start) {
   const shown = FIGURES.filter(([key]) => scope.kind.figures.includes(key));
 
   return figures(...shown.map(([key, label, show]) => {
-    const change = start ? totals[key] - start[key] : 0;
-    const note = change === 0 ? "unchanged"
-      : `${change > 0 ? "+" : "−"}${show(Math.abs(change))}`;
-    return /** @type {[string, string, string]} */ ([label, show(totals[key]), note]);
+    const value = totals?.[key];
+    if (value === undefined) {
+      return /** @type {[string, string]} */ ([label, "…"]);
+    }
+    const change = value - (start?.[key] ?? value);
+    const note = change === 0 ? "unchanged" : `${change > 0 ? "+" : "−"}${show(Math.abs(change))}`;
+    return /** @type {[string, string, string]} */ ([label, show(value), note]);
   }));
 }
 
-/** @param {Questions["what-if"]} answer */
-function recipe(answer) {
-  const warnings = answer.warnings.map((text) => h("p", { class: "notice warn" }, message(text)));
+class Tuner {
+  /** @param {Scope} scope */
+  constructor(scope) {
+    const { page } = scope;
 
-  return [warnings, h("div", { class: "columns" },
-    card("Publish this once", command(answer.command),
-      hint("Moving a slider publishes nothing.")),
-    answer.job && card("Publish it on a schedule", command(JSON.stringify(answer.job, null, 2)),
-      hint("Add this to “jobs” in the configuration, and reload the daemon.")))];
+    this.scope = scope;
+    /** @type {Counted | undefined} while it is about the present settings */
+    this.answer = undefined;
+    /** @type {Totals | undefined} the figures with no setting tried */
+    this.start = undefined;
+    /** @type {Slider[]} */
+    this.sliders = [];
+    /** @type {Map<Slider, string>} the other settings, as they were for its curve */
+    this.bases = new Map();
+    /** @type {Record<string, string | null>} changes that the URL does not have yet */
+    this.moves = {};
+    this.timer = 0;
+
+    this.totals = h("div", { class: "totals", "aria-live": "polite" });
+    this.controls = h("div", { class: "stack" });
+    this.curves = new Panel(page, "", (api) => this.sweep(api));
+    this.scores = new Panel(page, "", (api) => this.score(api));
+    this.outcome = new Panel(page, "Counting…", (api) => this.count(api).finally(() => {
+      if (!api.signal?.aborted) {
+        this.curves.load();
+        this.scores.load();
+      }
+    }));
+    [this.outcome, this.scores].forEach(({ element }) => element.classList.add("perishable"));
+  }
+
+  /** @param {Slider} slider */
+  basisOf(slider) {
+    const { query } = this.scope.page;
+    const values = { ...query, ...this.moves };
+    return JSON.stringify(this.sliders.map((other) =>
+      (other === slider ? null : values[other.setting.option] ?? null)));
+  }
+
+  /** @param {Counted} answer */
+  makeSliders(answer) {
+    const { scope } = this;
+
+    this.sliders = scope.settings.filter(({ option }) => option in answer.sweepable)
+      .map((setting) => {
+        /** @type {Slider} */
+        const slider = new Slider(setting, (value) => this.move(slider, value), () => this.rest());
+        return slider;
+      });
+    const budget = this.sliders.find(({ setting }) => setting === BUDGET);
+    budget?.element.classList.add("budget");
+    budget?.element.append(
+      filePicker("Mark your tree's file…", scope.stream, () => this.scores.load()));
+    fill(this.controls, budget?.element, h("div", { class: "columns" },
+      this.sliders.map((slider) => slider !== budget && slider.element)));
+  }
+
+  /**
+   * @param {Slider} slider
+   * @param {number | null} value
+   */
+  move(slider, value) {
+    const isCurrent = this.bases.get(slider) === this.basisOf(slider);
+    const totals = isCurrent ? slider.points.find((point) => point.value === value) : undefined;
+
+    // As on the command line, a first budget takes the place of the threshold.
+    if (slider.setting === BUDGET && slider.value === null && value !== null) {
+      this.moves.method_threshold = null;
+    }
+    this.moves[slider.setting.option] = spellSetting(value);
+    this.answer = undefined;
+    this.sliders.forEach((each) => each.show(each === slider ? value : each.value, totals));
+    fill(this.totals, summary(this.scope, totals, this.start));
+    [this.outcome, this.curves, this.scores].forEach((each) => each.cancel());
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.rest(), REST_MS);
+  }
+
+  /** The URL changes only now, since browsers limit how often it may. */
+  rest() {
+    const { page } = this.scope;
+
+    clearTimeout(this.timer);
+    if (Object.keys(this.moves).length > 0 && !page.signal.aborted) {
+      page.set(this.moves);
+      this.moves = {};
+      this.outcome.load();
+    }
+  }
+
+  /** @param {Api} api */
+  async count(api) {
+    const { scope } = this;
+    const isTrial = scope.tried.length > 0;
+
+    if (isTrial && !this.start) {
+      this.start = await scope.ask(api, "what-if", {}, scope.start);
+    }
+    const answer = await scope.ask(api, "what-if");
+    api.signal?.throwIfAborted();
+    this.start = this.start || answer;
+    this.answer = answer;
+    if (this.sliders.length === 0) {
+      this.makeSliders(answer);
+    }
+    this.sliders.forEach((slider) => slider.show(answer.sweepable[slider.setting.option], answer));
+    fill(this.totals, summary(scope, answer, this.start));
+    return [answer.warnings.map((text) => h("p", { class: "notice warn" }, message(text))),
+      publishing(scope, answer)];
+  }
+
+  /**
+   * Redraws the curves that another setting has changed.
+   * @param {Api} api
+   */
+  async sweep(api) {
+    for (const slider of this.answer ? this.sliders : []) {
+      const { option } = slider.setting;
+      const basis = this.basisOf(slider);
+      /** @type {import("../lib/api.js").Query} */
+      const options = this.scope.options;
+      if (slider.setting === BUDGET && slider.value === null) {
+        delete options.method_threshold;
+      }
+      if (this.bases.get(slider) !== basis) {
+        const { sweep } = await this.scope.ask(api, "what-if", { sweep: option }, options);
+        api.signal?.throwIfAborted();
+        this.bases.set(slider, basis);
+        slider.draw(sweep.points);
+      }
+    }
+    return null;
+  }
+
+  /**
+   * Sets the selection beside the user's file and the last result, and marks those on the curve.
+   * @param {Api} api
+   */
+  async score(api) {
+    const { scope, answer } = this;
+    const budget = this.sliders.find(({ setting }) => setting === BUDGET);
+    if (!answer || !budget) {
+      return null;
+    }
+    const file = localFile(scope.stream);
+    const last = await fetchedResult(api, scope, answer.file);
+    const profiles = [...(file ? [await fileProfile(file)] : []), ...(last ? [last] : [])];
+
+    budget.draw(undefined, budget.pins.filter((pin) =>
+      profiles.some((profile) => profile.name === pin.name)));
+    if (profiles.length === 0) {
+      return null;
+    }
+    const scored = await scope.ask(api, "evaluate", {},
+      { ...scope.options, profiles, hold_out: 0 });
+    api.signal?.throwIfAborted();
+    budget.draw(undefined, scored.profiles.slice(0, -1).flatMap((profile) => {
+      const { name, methods, coverage_percent: coverage } = profile;
+      return methods === null || coverage === null ? []
+        : [{ name, at: [methods, coverage], note: `${count(methods)}, ${percent(coverage)}` }];
+    }));
+    return card("Side by side", scores(scored),
+      hint("The selection is scored on the devices that it is made from."));
+  }
 }
 
 /** @type {import("../views.js").RenderTab} */
-export function thresholds(page, scope) {
-  const totals = h("div", { class: "totals", "aria-live": "polite" });
-  /** @type {Totals | undefined} the figures with no threshold moved */
-  let start;
-  let timer = 0;
+export function thresholds(_page, scope) {
+  const { totals, controls, curves, outcome, scores: scored } = new Tuner(scope);
 
-  const sliders = scope.thresholds.map((threshold) =>
-    new Slider(scope, threshold, (value, point) => {
-      fill(totals, summary(scope, point, start));
-      outcome.cancel();
-      clearTimeout(timer);
-      timer = setTimeout(() => page.signal.aborted || outcome.load(), REST_MS);
-      page.set({ [threshold.option]: value });
-    }));
-
-  const grid = h("div", { class: "columns" }, sliders.map(({ element }) => element));
-
-  /** @param {import("../lib/api.js").Api} api */
-  async function refresh(api) {
-    const { options, trial } = scope;
-    /** @type {Questions["what-if"] | undefined} */
-    let answer;
-
-    // Some files have no sweeps, so this may be the only answer that names the others.
-    if (!start && (Object.keys(trial).length > 0 || scope.query.file)) {
-      const untried = Object.entries(options).filter(([key]) => !(key in trial));
-      start = await scope.ask(api, "what-if", {}, Object.fromEntries(untried));
-    }
-    for (const slider of sliders) {
-      const { option } = slider.threshold;
-      const basis = JSON.stringify({ ...trial, [option]: undefined });
-      if (slider.basis !== basis) {
-        const swept = await scope.ask(api, "what-if", { sweep: option }, options);
-        answer = swept;
-        start = start || swept;
-        slider.take(swept.sweep, basis);
-        fill(totals, summary(scope, swept, start));
-      }
-    }
-    return recipe(answer || await scope.ask(api, "what-if", {}, options));
-  }
-
-  const outcome = new Panel(page, "Counting…", (api) => {
-    totals.hidden = grid.hidden = false;
-    return refresh(api).catch((error) => {
-      totals.hidden = grid.hidden = sliders[0].points.length === 0;
-      throw error;
-    });
-  });
-
-  return [totals, grid, outcome.element];
+  return [totals, controls, curves.element, outcome.element, scored.element];
 }

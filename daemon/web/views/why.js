@@ -1,7 +1,7 @@
 // The evidence for one method or class.
 import { h } from "../lib/dom.js";
 import {
-  bytes, capital, code, count, counted, name, percent, weight, words,
+  bytes, capital, code, count, counted, message, name, percent, voteShare, weight, words,
 } from "../lib/format.js";
 import { empty, panel } from "../lib/panel.js";
 import { table } from "../lib/table.js";
@@ -25,7 +25,9 @@ function gauge(item, needed) {
   return [
     h("div", { class: `gauge ${item.selected ? "good" : ""}`, style, "aria-hidden": "true" }),
     hint(h("strong", {}, `${count(item.votes)} of ${counted(item.top_votes, "vote")}`),
-      ` (${percent(item.percent)}). The mark is the threshold of ${item.threshold_percent}%.`),
+      ` (${voteShare(item, item.threshold_percent)}).`,
+      ` The threshold is ${item.threshold_percent}%, and the mark is at the `,
+      `${counted(needed, "vote")} that it needs.`),
   ];
 }
 
@@ -109,13 +111,23 @@ function evidence(item, kind, measured) {
 
 /** @type {import("../views.js").RenderTab} */
 export function why(page, scope) {
-  const back = link(scope.link("search", { text: page.query.text }), "← Search");
+  const { text, only } = page.query;
+  const back = link(scope.link("search", { text, only }), "← Search");
 
   if (!page.query.name) {
     return empty("This address names no method or class.", back);
   }
   return [h("p", {}, back), panel(page, "Gathering the evidence…", async (api) => {
-    const { items, omitted, measured } = await scope.ask(api, "why", { name: page.query.name });
+    const answer = await scope.ask(api, "why", { name: page.query.name }).catch((error) => {
+      if (error.code !== "not_found") {
+        throw error;
+      }
+      return empty(message(error.message), "Search for a part of the name, or in another file.");
+    });
+    if (answer instanceof Element) {
+      return answer;
+    }
+    const { items, omitted, measured } = answer;
     return [items.map((item) => evidence(item, scope.kind, measured)),
       omitted > 0 && hint(`Not shown: ${counted(omitted, "more name")}. Search to see all.`)];
   })];

@@ -131,7 +131,7 @@ static const struct {
 static bool store_and_find(struct tx *tx, void *context, struct error *failure)
 {
     struct refusal_rows *rows = context;
-    struct device_filter filter = {.match = "", .build = rows->at[0].build};
+    struct refusal_filter filter = {.match = "", .device = "", .build = rows->at[0].build};
     struct refusal_records records = {&(struct refusal_record){1, "d", 1, rows->at[0]}, 1};
 
     if (!store_add_arrivals(tx, (struct activity_row){0}, records, failure)) {

@@ -391,6 +391,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     }
     count_samples(art);
     plan->counts->version = version_votes_winner(&devices->versions);
+    plan->counts->only_build_tools = !plan->matching->has_device_keys;
     plan->counts->recounted |= plan->pooled && art->counting.voters.overlaps;
     return true;
 }

@@ -11,10 +11,6 @@ bool subject_needs_code(const struct subject *subject, struct error *error)
     if (subject_choice(subject)) {
         return true;
     }
-    if (subject->question->result) {
-        return error_set(error, ERROR_INVALID,
-                         "the result was made without registered code, so its items have no names");
-    }
     return art_lack_code(&subject->inputs, subject->options->build, "this question", error);
 }
 
@@ -172,6 +168,19 @@ struct amount catalog_measure_all(struct catalog *catalog)
         amount_add(&amount, catalog_measure(catalog, &catalog->lines.at[i]));
     }
     return amount;
+}
+
+struct covered catalog_cover(struct catalog *catalog)
+{
+    struct covered covered = {0};
+
+    for (size_t i = 0; i < catalog->lines.count; i++) {
+        const struct named_line *line = &catalog->lines.at[i];
+        int64_t votes = line->kind == ITEM_METHOD ? line_votes(&catalog->totals, line) : 0;
+        covered.whole += votes;
+        covered.part += catalog_selects(catalog, line, ITEM_METHOD) ? votes : 0;
+    }
+    return covered;
 }
 
 void finding_describe(struct catalog *catalog, const struct finding *finding, cJSON *object)

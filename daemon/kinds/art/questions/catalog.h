@@ -7,6 +7,7 @@
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_CATALOG_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_CATALOG_H
 
+#include "kinds/art/select/marks.h"
 #include "kinds/art/select/ranking.h"
 #include "query/subject.h"
 
@@ -74,6 +75,8 @@ struct amount catalog_weigh(const struct catalog *catalog, const struct named_li
 struct amount catalog_measure(struct catalog *catalog, const struct named_line *line);
 /* The size of the whole selection. */
 struct amount catalog_measure_all(struct catalog *catalog);
+/* The votes for its methods, and for all methods. */
+struct covered catalog_cover(struct catalog *catalog);
 
 /* Adds the members that search, why and coverage share. It uses `spare`. */
 void finding_describe(struct catalog *catalog, const struct finding *finding, cJSON *object);

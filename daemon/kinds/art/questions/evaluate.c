@@ -242,26 +242,16 @@ static bool describe_candidate(struct catalog *catalog, const struct candidate *
 }
 
 /* What the selection covers on the devices that it is made from, which shows the flattery. */
-static bool describe_hold_out(struct evaluation *evaluation, cJSON *answer, struct error *error)
+static void describe_hold_out(struct evaluation *evaluation, cJSON *answer)
 {
-    struct catalog *selecting = &evaluation->selecting;
-    struct marks marks;
-
     json_integer(answer, "scored_devices", evaluation->scoring.totals.counts->devices);
     if (evaluation->hold_out <= 0) {
         json_text(answer, "hold_out", NULL);
-        return true;
+        return;
     }
-    bool ok = marks_init(&marks, &selecting->totals, &selecting->lines, selecting->choice->in_scope,
-                         error);
-    if (ok) {
-        cJSON *object = json_object(answer, "hold_out");
-        marks_add_selection(&marks, &selecting->judge, ITEM_METHOD);
-        json_integer(object, "selecting_devices", evaluation->other_counts.devices);
-        add_coverage(object, "own_coverage_percent", true, marks_cover(&marks, ITEM_METHOD));
-    }
-    marks_fini(&marks);
-    return ok;
+    cJSON *object = json_object(answer, "hold_out");
+    json_integer(object, "selecting_devices", evaluation->other_counts.devices);
+    add_coverage(object, "own_coverage_percent", true, catalog_cover(&evaluation->selecting));
 }
 
 /* Without a hold-out nothing is selected, and the options only choose the votes and the jars. */
@@ -362,9 +352,7 @@ static bool evaluate(struct evaluation *evaluation, struct error *error)
     if (!read_candidates(evaluation, error)) {
         return false;
     }
-    if (!describe_hold_out(evaluation, answer, error)) {
-        return false;
-    }
+    describe_hold_out(evaluation, answer);
     cJSON *profiles = json_array(answer, "profiles");
     for (size_t i = 0; i < evaluation->count; i++) {
         if (!describe_candidate(&evaluation->scoring, &evaluation->candidates[i],

@@ -14,6 +14,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/kinds/art/questions/questions.h \
 	daemon/kinds/art/questions/reason.c daemon/kinds/art/questions/reason.h \
 	daemon/kinds/art/questions/search.c daemon/kinds/art/questions/search.h \
+	daemon/kinds/art/questions/sweep.c daemon/kinds/art/questions/sweep.h \
 	daemon/kinds/art/questions/tree.c \
 	daemon/kinds/art/questions/unvoted.c daemon/kinds/art/questions/unvoted.h \
 	daemon/kinds/art/questions/what_if.c \

@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "dex/dex_names.h"
+#include "store/any_case.h"
 
 static const char *text_or_empty(struct buffer *out)
 {
@@ -162,13 +163,13 @@ bool name_pattern_within(void *context, const char *name)
     struct name_pattern *pattern = context;
 
     return strcasestr(name, pattern->word) &&
-           (strcasestr(fold_name(pattern, name), pattern->text) ||
-            strcasestr(fold_java(pattern, name), pattern->text));
+           (any_case_find(fold_name(pattern, name), pattern->text) ||
+            any_case_find(fold_java(pattern, name), pattern->text));
 }
 
 static bool starts_before_signature(const struct name_pattern *pattern, const char *spelling)
 {
-    const char *found = strcasestr(spelling, pattern->text);
+    const char *found = any_case_find(spelling, pattern->text);
     return found && found < strchrnul(spelling, '(');
 }
 

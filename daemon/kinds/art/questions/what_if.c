@@ -1,113 +1,17 @@
-/* Measures a selection, and how it changes with one threshold or with more devices. */
+/* Measures a selection, and how it changes with more devices. */
 #include "base/budget.h"
 #include "base/nearest.h"
 #include "kinds/art/questions/catalog.h"
 #include "kinds/art/questions/questions.h"
+#include "kinds/art/questions/sweep.h"
 #include "kinds/art/select/files.h"
 #include "kinds/art/select/objections.h"
 
 enum {
-    POINTS = 101, /* of a sweep, from 0% to 100% */
     MAX_SUBSET = 1024,
     MAX_SUBSETS = 8,
     SETTLED_PERCENT = 95
 };
-
-static bool check_swept_option(const struct criteria *criteria, const char *name,
-                               struct error *error)
-{
-    static const char *boot_options[] = {"method_threshold", "class_threshold",
-                                         "clean_class_threshold", "preloaded_class_threshold"};
-    const struct strings for_boot = {boot_options, COUNT_OF(boot_options), 0};
-
-    if (criteria->for_app && strcmp(name, "min_device_share") != 0) {
-        return error_set(error, ERROR_INVALID, "sweep: an app has only min_device_share");
-    }
-    if (!criteria->for_app && !strings_contain(&for_boot, name)) {
-        return error_set(error, ERROR_INVALID,
-                         "sweep: must be method_threshold, class_threshold, clean_class_threshold "
-                         "or preloaded_class_threshold");
-    }
-    return true;
-}
-
-/* At how many points the line is selected. A lower threshold never drops a line, so bisect. */
-static size_t count_points_in(struct catalog *catalog, int64_t *threshold,
-                              const struct named_line *line, enum item_kind kind)
-{
-    size_t in = 0;
-    size_t out = POINTS;
-
-    while (in < out) {
-        size_t middle = (in + out) / 2;
-        *threshold = (int64_t)middle * SHARE_PERCENT;
-        if (catalog_selects(catalog, line, kind)) {
-            in = middle + 1;
-        } else {
-            out = middle;
-        }
-    }
-    return in;
-}
-
-/* Adds, at each point, the lines of a kind that has no budget. */
-static void sweep_lines(struct catalog *catalog, int64_t *threshold, enum item_kind kind,
-                        struct amount points[POINTS])
-{
-    struct amount lasting[POINTS + 1] = {0}; /* the lines, by the first point that lacks them */
-    struct amount sum = {0};
-
-    for (size_t i = 0; i < catalog->lines.count; i++) {
-        const struct named_line *line = &catalog->lines.at[i];
-        size_t in = count_points_in(catalog, threshold, line, kind);
-        if (in > 0) {
-            amount_add(&lasting[in], catalog_weigh(catalog, line, kind));
-        }
-    }
-    /* A point has all the lines that drop out after it. */
-    for (size_t i = POINTS; i > 0; i--) {
-        amount_add(&sum, lasting[i]);
-        amount_add(&points[i - 1], sum);
-    }
-}
-
-/* A line that drops out makes room for another, so the budgets are filled anew at each point. */
-static void sweep_budgets(struct catalog *catalog, int64_t *threshold, struct amount points[POINTS])
-{
-    for (int64_t i = 0; i < POINTS; i++) {
-        *threshold = i * SHARE_PERCENT;
-        ranking_refill(&catalog->ranking, &catalog->judge);
-        for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-            points[i].items[kind] += catalog->ranking.contests[kind].taken.lines;
-            points[i].code_bytes += catalog->ranking.contests[kind].taken.bytes;
-        }
-    }
-}
-
-static bool sweep(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
-{
-    struct amount points[POINTS] = {0};
-
-    if (!check_swept_option(&catalog->criteria, name, error)) {
-        return false;
-    }
-    int64_t *threshold = catalog_threshold(catalog, name);
-    json_text(answer, "option", name);
-    json_number(answer, "value", share_percent(*threshold));
-    sweep_budgets(catalog, threshold, points);
-    for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++) {
-        if (!output_budgets(&catalog->criteria.options, kind)) {
-            sweep_lines(catalog, threshold, kind, points);
-        }
-    }
-    cJSON *list = json_array(answer, "points");
-    for (int64_t value = 0; value < POINTS; value++) {
-        cJSON *point = json_object(list, NULL);
-        json_integer(point, "value", value);
-        amount_describe(points[value], point);
-    }
-    return true;
-}
 
 static void warn_if_absent(const struct subject *subject, const char *name, cJSON *warnings)
 {
@@ -170,16 +74,10 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
 {
     const struct subject *subject = catalog->subject;
     const struct question *question = subject->question;
-    const struct choice *choice = catalog->choice;
 
-    if (question->sweep && !catalog_takes_options(catalog)) {
-        return error_set(
-            error, ERROR_INVALID,
-            "beside the boot jars, no threshold applies to %s; select only its jar, as "
-            "with `--jars services.jar`",
-            choice->text_file);
-    }
     amount_describe(catalog_measure_all(catalog), question->answer);
+    json_number(question->answer, "coverage_percent", covered_percent(catalog_cover(catalog)));
+    sweep_list_options(catalog, json_object(question->answer, "sweepable"));
     warn(catalog, json_array(question->answer, "warnings"));
     if (!subject_write_invocation(subject, error)) {
         return false;
@@ -187,7 +85,7 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     if (!question->sweep) {
         return true;
     }
-    return sweep(catalog, question->sweep, json_object(question->answer, "sweep"), error);
+    return sweep_option(catalog, question->sweep, json_object(question->answer, "sweep"), error);
 }
 
 bool art_what_if(struct subject *subject, struct error *error)

@@ -15,7 +15,7 @@ enum {
 static int dm_version(const struct merge *merge)
 {
     return dm_choose_version(art_options_of(&merge->inputs)->version, merge->counts.version,
-                             art_matching(&merge->counts)->has_device_keys);
+                             !merge->counts.only_build_tools);
 }
 
 static int choose_version(struct merge *merge, const struct profile *profile)

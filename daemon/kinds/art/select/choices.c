@@ -302,7 +302,7 @@ struct measure_request weights_request(const struct inputs *inputs)
 bool choices_measure(const struct inputs *inputs, struct tx *tx, struct error *error)
 {
     struct choices *choices = choices_of(inputs);
-    const struct result_file_row *kept = inputs_last_file(inputs, KEPT_WEIGHTS);
+    const struct result_file_row *kept = inputs_kept_file(inputs, KEPT_WEIGHTS);
     struct measure_request request = weights_request(inputs);
 
     if (choices->measured) {

@@ -30,7 +30,7 @@ static bool object_to_overflow(struct merge *merge, const struct budget_contest 
         option = kind == ITEM_METHOD ? "budget_methods" : "budget_preloaded";
         unit = kind == ITEM_METHOD ? "methods" : "classes";
     }
-    return merge_object(merge, option, error,
+    return merge_object(merge, option, file, error,
                         "Rules and special packages force %lld %s into %s, and %s is %lld.",
                         (long long)(by_lines ? contest->forced.lines : contest->forced.bytes), unit,
                         file, option_name_of(option).text,
@@ -123,14 +123,14 @@ static bool compare_coverage(const struct standard *standard, struct covered bef
     /* An empty or a wrong file would let any result pass. */
     if (standard->is_given && before.part == 0 && before.whole > 0) {
         return merge_object(
-            merge, "max_coverage_loss", error,
+            merge, "max_coverage_loss", standard->file, error,
             "Of the votes for %s, %s covers none, so --max-coverage-loss cannot judge by it.",
             standard->file, standard->name);
     }
     if ((before.part - after.part) * SHARE_WHOLE <= most * after.whole) {
         return true;
     }
-    return merge_object(merge, "max_coverage_loss", error,
+    return merge_object(merge, "max_coverage_loss", standard->file, error,
                         "%s covers %g%% of the votes, where %s covers %g%%, and "
                         "--max-coverage-loss is %g.",
                         standard->file, percent_after, standard->name, percent_before,
@@ -210,7 +210,7 @@ bool object_to_restrictions(struct merge *merge, struct error *error)
     if (!name) {
         return true;
     }
-    return merge_object(merge, "restrict", error,
+    return merge_object(merge, "restrict", NULL, error,
                         "--restrict keeps nothing, as no line of %s names an item with votes.",
                         name);
 }

@@ -440,6 +440,10 @@ bool art_settle(struct inputs *inputs, struct tx *tx, struct error *error)
 
     /* A result has kept its code, and the denylist that applied to it. */
     bool is_live = !inputs_are_from_result(inputs);
+    if (!is_live && inputs->own_files == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "the result was made without registered code, so its items have no names");
+    }
     if (is_live && !art_list_code(inputs, error)) {
         return false;
     }

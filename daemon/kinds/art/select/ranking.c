@@ -20,10 +20,10 @@ static int64_t limit_from(int64_t option)
 static struct load limit_of(const struct output_options *options, enum item_kind kind)
 {
     if (kind == ITEM_METHOD) {
-        return (struct load){limit_from(options->budget_methods),
-                             limit_from(options->budget_bytes)};
+        return (struct load){.lines = limit_from(options->budget_methods),
+                             .bytes = limit_from(options->budget_bytes)};
     }
-    return (struct load){limit_from(options->budget_preloaded), INT64_MAX};
+    return (struct load){.lines = limit_from(options->budget_preloaded), .bytes = INT64_MAX};
 }
 
 /*
@@ -114,6 +114,7 @@ static void add_to(struct load *load, const struct contender *contender)
 {
     load->lines++;
     load->bytes += contender->bytes;
+    load->votes += contender->votes;
 }
 
 static void set_rank(struct ranks *ranks, const struct contender *contender, enum item_kind kind)
@@ -155,6 +156,27 @@ static void take_the_best(struct budget_contest *contest)
         add_to(&contest->taken, contender);
         contest->least_votes = contender->votes;
     }
+}
+
+static void retake(struct budget_contest *contest, int64_t lines)
+{
+    for (size_t i = 0; i < contest->count; i++) {
+        if (contest->at[i].entry == ENTRY_TAKEN) {
+            contest->at[i].entry = ENTRY_COMPETES;
+        }
+    }
+    contest->limit.lines = lines;
+    take_the_best(contest);
+}
+
+struct load contest_try(struct budget_contest *contest, int64_t lines)
+{
+    int64_t own = contest->limit.lines;
+
+    retake(contest, lines);
+    struct load taken = contest->taken;
+    retake(contest, own);
+    return taken;
 }
 
 /* The forced lines come before the first rank, and those that were taken before the rest. */

@@ -10,10 +10,11 @@
 
 #include "kinds/art/select/lines.h"
 
-/* Lines of one kind, and the dex code of those that are methods. */
+/* Lines of one kind, the dex code of those that are methods, and their votes. */
 struct load {
     int64_t lines;
     int64_t bytes;
+    int64_t votes; /* no limit has these */
 };
 
 enum entry {
@@ -71,6 +72,9 @@ bool ranking_make(struct ranking *ranking, struct judge *judge, const struct nam
 /* Enough after a threshold has changed, since that keeps the order. */
 void ranking_refill(struct ranking *ranking, struct judge *judge);
 void ranking_fini(struct ranking *ranking);
+
+/* What a budget of so many lines would take in place of the present one. It changes no rank. */
+struct load contest_try(struct budget_contest *contest, int64_t lines);
 
 bool ranking_overflows(const struct ranking *ranking);
 /* A budget that has room for this line, which competes, and for all that come before it. */

@@ -1,0 +1,13 @@
+/* How a selection changes with one threshold, or with its budget of methods. One thread at a time.
+ */
+#ifndef FLEETPROF_KINDS_ART_QUESTIONS_SWEEP_H
+#define FLEETPROF_KINDS_ART_QUESTIONS_SWEEP_H
+
+#include "kinds/art/questions/catalog.h"
+
+/* Adds each option that has a say in the catalog's file and can be swept, with its value. */
+void sweep_list_options(struct catalog *catalog, cJSON *object);
+/* Fills the answer with that option's curve. Afterwards the catalog has other criteria. */
+bool sweep_option(struct catalog *catalog, const char *name, cJSON *answer, struct error *error);
+
+#endif

@@ -1,0 +1,117 @@
+#include "merge/kept_result.h"
+
+#include "base/budget.h"
+#include "merge/result_snapshot.h"
+#include "store/contents.h"
+
+bool kept_result_read(struct kept_result *result, struct tx *tx, int64_t id, struct arena *arena,
+                      cJSON **options, struct error *error)
+{
+    if (!store_get_result(tx, id, arena, &result->listed, error)) {
+        return false;
+    }
+    if (!store_read_snapshot(tx, id, arena, &result->snapshot, error)) {
+        return false;
+    }
+    return result_snapshot_read_setting(&result->snapshot, arena, options, &result->files, error);
+}
+
+bool kept_result_count(const struct kept_result *result, struct tx *tx, struct inputs *inputs,
+                       struct merge_counts *counts, struct error *error)
+{
+    if (strcmp(inputs->kind->name, result->listed.key.kind) != 0) {
+        return error_set(error, ERROR_INVALID, "format: the result is a %s one",
+                         result->listed.key.kind);
+    }
+    if (!store_list_result_code(tx, result->listed.id, &inputs->arena, &inputs->code.files,
+                                error)) {
+        return false;
+    }
+    inputs->own_files = inputs->code.files.count;
+    inputs->inherited = result->files;
+    if (!inputs_settle(inputs, tx, error)) {
+        return false;
+    }
+    if (!inputs_prepare(inputs, tx, error)) {
+        return false;
+    }
+    budget_begin_exempt();
+    bool ok = code_open(tx, &inputs->code, error);
+    if (ok) {
+        ok = result_snapshot_read_counts(&result->snapshot, inputs->own_files, counts, error);
+    }
+    budget_end_exempt();
+    return ok;
+}
+
+/* A removed device's votes end with the results that have them, and must not reach a new one. */
+static bool check_voters(struct tx *tx, const struct ids *voters, int64_t result,
+                         struct arena *arena, struct error *error)
+{
+    struct id_rows devices;
+
+    if (!store_list_device_ids(tx, arena, &devices, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < voters->count; i++) {
+        if (!vec_find(&devices, &voters->at[i], ids_compare)) {
+            return error_set(error, ERROR_INVALID,
+                             "result %1$lld counts a device that has since been removed, so no new "
+                             "result may have its votes; use the live samples, as with "
+                             "--from-result %1$lld",
+                             (long long)result);
+        }
+    }
+    return true;
+}
+
+static bool take_voters(struct merge *merge, struct tx *tx, const struct kept_result *result,
+                        struct error *error)
+{
+    struct merge_counts *counts = &merge->counts;
+
+    if (!result_snapshot_read_voters(&result->snapshot, &counts->voters, error)) {
+        return false;
+    }
+    counts->devices_seen = counts->devices;
+    return check_voters(tx, &counts->voters, result->listed.id, &merge->arena, error);
+}
+
+static bool take_report(struct merge *merge, struct tx *tx, int64_t id, struct error *error)
+{
+    struct buffer text = {0};
+    bool ok = store_read_result_file(tx, id, REPORT_FILE, &text, error);
+
+    if (ok) {
+        ok = json_parse_trusted(buffer_span(&text), &merge->kept_report, error);
+    }
+    buffer_fini(&text);
+    return ok;
+}
+
+bool kept_result_feed(struct merge *merge, struct tx *tx, int64_t id, struct error *error)
+{
+    struct inputs *inputs = &merge->inputs;
+    struct kept_result result;
+    cJSON *options = NULL;
+    bool ok = kept_result_read(&result, tx, id, &merge->arena, &options, error);
+
+    cJSON_Delete(options); /* the request's have started from them */
+    if (!ok) {
+        return false;
+    }
+    if (!kept_result_count(&result, tx, inputs, &merge->counts, error)) {
+        return false;
+    }
+    if (!take_voters(merge, tx, &result, error)) {
+        return false;
+    }
+    if (!store_find_build(tx, inputs->key.build, &inputs->build, error)) {
+        return false;
+    }
+    if (!inputs_read_job(inputs, tx, merge->min_package_devices, error)) {
+        return false;
+    }
+    json_integer(merge->details, "votes_of_result", id);
+    return take_report(merge, tx, id, error);
+}

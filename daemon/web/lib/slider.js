@@ -1,0 +1,136 @@
+// One setting: its curve, a slider under that, and a box for an exact value.
+import { markedCurve } from "./chart.js";
+import { fill, h } from "./dom.js";
+import { compact, count, percent, words } from "./format.js";
+import { BUDGET, parseSetting, whatFits } from "./settings.js";
+
+/** @typedef {import("./settings.js").Setting} Setting */
+/** @typedef {import("./chart.js").Pin} Pin */
+
+const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
+
+export class Slider {
+  /**
+   * @param {Setting} setting
+   * @param {(value: number | null) => void} moved
+   * @param {() => void} released the user has let go of it, or entered a value
+   */
+  constructor(setting, moved, released) {
+    const { option, label } = setting;
+
+    this.setting = setting;
+    /** @type {Sweep["points"]} */
+    this.points = [];
+    /** @type {Pin[]} */
+    this.pins = [];
+    /** @type {number | null} */
+    this.value = null;
+    /** @type {Totals | undefined} */
+    this.totals = undefined;
+    this.mark = (/** @type {[number, number] | null} */ _point) => {};
+
+    this.readout = h("span", { class: "readout" });
+    this.plot = h("div", {},
+      h("div", { class: "chart" }, h("p", { class: "loading" }, "Sweeping…")));
+    /** @type {HTMLInputElement} */
+    this.range = h("input", {
+      type: "range", disabled: true, name: option, "aria-label": label,
+      oninput: () => moved(this.range.valueAsNumber), onpointerup: released,
+    });
+    /** @type {HTMLInputElement} */
+    this.box = h("input", {
+      class: "exact", inputmode: "decimal", "aria-label": `Exact ${label.toLowerCase()}`,
+      placeholder: setting === BUDGET && "none",
+      oninput: () => this.box.setCustomValidity(""),
+      onchange: () => this.enter(moved, released),
+    });
+    this.element = h("section", { class: "card slider" },
+      h("div", { class: "toolbar spread" },
+        h("div", { class: "field" }, h("h2", {}, label), this.box,
+          h("span", {}, setting === BUDGET ? "methods" : "%")),
+        this.readout),
+      this.plot, this.range);
+  }
+
+  /**
+   * @param {(value: number | null) => void} moved
+   * @param {() => void} released
+   */
+  enter(moved, released) {
+    const text = this.box.value.trim();
+    // A comma parts the thousands of a count, and in many countries the decimals of a share.
+    const plain = this.setting === BUDGET ? text.replace(/[,\s]/g, "") || "none"
+      : text.replace(",", ".").replace(/\s*%$/, "");
+    const value = parseSetting(this.setting, plain);
+
+    if (value === undefined) {
+      this.box.setCustomValidity(`Enter ${whatFits(this.setting)}.`);
+      this.box.reportValidity();
+      return;
+    }
+    moved(value);
+    released();
+  }
+
+  /**
+   * @param {Sweep["points"]} points
+   * @param {Pin[]} pins other profiles, to mark beside the curve
+   */
+  draw(points = this.points, pins = this.pins) {
+    this.points = points;
+    this.pins = pins;
+    if (points.length === 0) {
+      return;
+    }
+    const { figure, label } = this.setting;
+    const isBudget = this.setting === BUDGET;
+    const step = points.length > 1 ? points[1].value : 1;
+    const widest = Math.max(points[points.length - 1].value, ...pins.map(({ at }) => at[0]));
+    const end = step * Math.ceil(widest / step);
+    /** @type {Array<[number, number]>} */
+    const curve = points.map((point) =>
+      [isBudget ? point.methods : point.value, point[figure] ?? 0]);
+    const drawn = markedCurve({
+      label: isBudget ? "Share of the votes covered, by number of methods"
+        : `${words(figure)} by ${label.toLowerCase()}`,
+      x: [0, end],
+      ticks: QUARTERS.map((part) => Math.round(part * end))
+        .map((at) => [at, isBudget ? compact(at) : `${at}%`]),
+      top: isBudget ? 100 : Math.max(...curve.map(([, height]) => height)),
+      unit: isBudget ? (value) => `${value}%` : compact,
+    }, curve, pins);
+
+    Object.assign(this.range, { max: end, step, disabled: false });
+    this.mark = drawn.mark;
+    fill(this.plot, drawn.element);
+    this.show(this.value, this.totals);
+  }
+
+  /**
+   * @param {number | null} value
+   * @param {Totals | undefined} totals of the present selection, if they are known yet
+   */
+  show(value, totals) {
+    const { figure } = this.setting;
+    const isBudget = this.setting === BUDGET;
+    const height = totals?.[figure];
+    const across = isBudget ? totals?.methods : value;
+    let amount = "…";
+
+    if (totals && height !== undefined) {
+      amount = isBudget ? `${count(totals.methods)} methods cover ${percent(height)} of the votes`
+        : `${count(height)} ${words(figure)}`;
+    }
+    // An answer must not wipe out what the user is typing.
+    if (value !== this.value || document.activeElement !== this.box) {
+      this.box.value = String(value ?? "");
+      this.box.setCustomValidity("");
+    }
+    this.value = value;
+    this.totals = totals;
+    this.range.valueAsNumber = value ?? across ?? this.range.valueAsNumber;
+    this.range.setAttribute("aria-valuetext", `${value ?? "none"}: ${amount}`);
+    this.mark(typeof across === "number" && height !== undefined ? [across, height] : null);
+    fill(this.readout, amount);
+  }
+}

@@ -1,0 +1,97 @@
+// Three ways to publish a selection: a button, a command and a scheduled job.
+import { action, dialog } from "../lib/actions.js";
+import { ApiError, isUnanswered } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { counted, message, name } from "../lib/format.js";
+import { hasClasses } from "../lib/kinds.js";
+import { href } from "../lib/page.js";
+import { session } from "../lib/session.js";
+import { card, command, hint, toolbar } from "../lib/widgets.js";
+
+/** @typedef {import("../lib/api.js").Api} Api */
+/** @typedef {import("../lib/scope.js").Scope} Scope */
+/** @typedef {Questions["what-if"] & Answer} Counted */
+
+const USUAL_JOB = "manual";
+
+/**
+ * @param {Scope} scope
+ * @param {Counted} shown
+ * @param {Counted} fresh
+ * @returns {Promise<string | null>} the job to publish as, if the user agrees
+ */
+async function askForJob(scope, shown, fresh) {
+  const job = h("input", { value: USUAL_JOB, list: "jobs", spellcheck: "false" });
+  const jobs = new Set([USUAL_JOB, scope.origin?.job ?? USUAL_JOB]);
+  const amounts = [counted(fresh.methods, "method"),
+    ...(hasClasses(scope.stream) ? [counted(fresh.classes, "class")] : [])];
+
+  const agreed = await dialog("Publish this selection?", [
+    fresh.expect !== shown.expect && h("p", { class: "notice warn" },
+      "The samples or the code have changed since the page counted. These are the new figures."),
+    h("p", {}, name(fresh.file), ` gets ${amounts.join(" and ")}, from `,
+      counted(fresh.devices, "device"), "."),
+    h("label", { class: "field" }, h("span", {}, "Job"), job,
+      h("datalist", { id: "jobs" }, [...jobs].map((value) => h("option", { value })))),
+    hint("Those who fetch that job's result get this one, unless a gate holds it or another is " +
+      "pinned. It replaces any result that the job has held."),
+  ], "Publish");
+  return agreed ? job.value.trim() || USUAL_JOB : null;
+}
+
+/**
+ * Opens the result that a merge has made.
+ * @param {Api} api
+ * @param {Scope} scope
+ * @param {MergeReport} report
+ */
+async function showOutcome(api, scope, report) {
+  const { build, job, package: app } = report;
+  const { results } = await api.get("results", { build, job, package: app });
+  const made = report.files.length > 0 && results.find((result) =>
+    result.kind === report.kind && result.package === app && result.created === report.created);
+
+  if (!made) {
+    await dialog("Nothing was published", h("p", {}, message(report.reason)));
+  } else if (!scope.page.signal.aborted) {
+    location.hash = href("result", { id: made.id });
+  }
+}
+
+/**
+ * @param {Api} api
+ * @param {Scope} scope
+ * @param {Counted} shown
+ */
+async function publish(api, scope, shown) {
+  const { options } = scope;
+  const fresh = scope.isKept ? shown : await scope.ask(api, "what-if", {}, options);
+  const job = await askForJob(scope, shown, fresh);
+  if (job === null) {
+    return;
+  }
+  const merge = { ...options, job, force_merge: true, expect: fresh.expect ?? undefined };
+  const answer = await api.send("POST", "merges", { result: scope.query.result },
+    JSON.stringify(merge)).catch((error) => {
+    throw isUnanswered(error) ? new ApiError(error.code,
+      `${error.message}, so the merge may or may not run; look under Results`) : error;
+  });
+  await showOutcome(api, scope, await answer.json());
+}
+
+/**
+ * @param {Scope} scope
+ * @param {Counted} answer
+ */
+export function publishing(scope, answer) {
+  const button = session.isAdmin
+    ? action("Publish", (api) => publish(api, scope, answer), { class: "primary" })
+    : hint("To publish from here, sign in with an admin's token.");
+
+  return h("div", { class: "columns" },
+    card("Publish this once", toolbar(button), command(answer.command),
+      hint(scope.isKept ? "Both use the result's own votes, whatever has been uploaded since."
+        : "Both use the samples as they are then, and warn if those have changed.")),
+    answer.job && card("Publish it on a schedule", command(JSON.stringify(answer.job, null, 2)),
+      hint("Add this to “jobs” in the configuration, and reload the daemon.")));
+}
