@@ -16,6 +16,7 @@
 #include "archive/compress.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/shell.h"
 #include "merge/counting.h"
 #include "merge/expectation.h"
 #include "merge/kept_result.h"
@@ -439,11 +440,21 @@ bool merge_failure_passes(const struct error *error)
 }
 
 /*
- * A message may quote a key, which ends in ":PACKAGE". Any reader sees a job's message, and it may
- * outlive the package's devices, so the name is cut out. A port or "stored:NAME" is no package.
+ * Any reader sees a job's message, and it may outlive a package's devices, so the names are cut
+ * out. A message may advise a command with the job's `package`, or quote a key, which ends in
+ * ":PACKAGE". A port or "stored:NAME" is no package.
  */
-static void cut_packages(char *message)
+static void cut_packages(struct error *cause, const char *package)
 {
+    char *message = cause->message;
+    struct shell_words option = shell_option("--package", package);
+    const struct error uncut = *cause;
+    const char *advised = *option.text ? strstr(uncut.message, option.text) : NULL;
+
+    if (advised) {
+        error_format(cause, uncut.code, "%.*s --package APP%s", (int)(advised - uncut.message),
+                     uncut.message, advised + strlen(option.text));
+    }
     for (char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
         struct span before = {(const uint8_t *)message, (size_t)(colon - message)};
         if ((isalpha((unsigned char)colon[1]) || colon[1] == '_') &&
@@ -458,7 +469,7 @@ static void record_failure(struct merge_attempt *attempt, struct error cause)
 {
     struct error ignored; /* the cause is logged, and matters more */
 
-    cut_packages(cause.message);
+    cut_packages(&cause, attempt->record.key.package);
     log_warning("job %s, build %s: failed: %s", attempt->record.key.name, attempt->record.key.build,
                 cause.message);
     attempt->record = (struct run_record){

@@ -223,6 +223,21 @@ class RemovalTest(JobTest):
         [failed] = self.jobs("manual")
         self.assertIn("of a.jar: is damaged", failed["message"])
 
+    def test_a_failure_is_stored_and_logged_without_the_package_in_its_advice(self):
+        packages = RARE, f"{RARE}:remote", f"-{RARE}", f"it's {RARE}", "p"
+        for package in packages:
+            self.fill(200, package=package)
+        job = {"name": "nightly", "every": "1h", "build": "b", "package": "*", "margin": 1}
+        self.run_jobs({"jobs": [job]})
+        message = (
+            'build "b" has no registered jars, which a margin needs; '
+            "run `fleetprof build add --package APP b JAR...`"
+        )
+        messages = [failed["message"] for failed in self.jobs("nightly")]
+        self.assertEqual(messages, [message] * len(packages))
+        self.assertEqual(self.daemon.log.count(message), len(packages))
+        self.assertNotIn(RARE, self.daemon.log)
+
 
 if __name__ == "__main__":
     unittest.main()
