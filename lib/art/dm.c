@@ -245,15 +245,10 @@ bool dm_write(const struct dm_part *part, int version, const struct dex_set *cod
                      part->apk);
         goto done;
     }
-    ok = profile_write_dm(buffer_span(&profile), out, error);
+    /* The entry is not deflated, since a profile is compressed already. */
+    struct zip_item entry = {"primary.prof", buffer_span(&profile), .stored = true};
+    ok = zip_write(&entry, 1, out, error);
 done:
     buffer_fini(&profile);
     return ok;
-}
-
-/* The entry is not deflated, since a profile is compressed already. */
-bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error)
-{
-    return zip_write(&(struct zip_item){"primary.prof", profile_file, .stored = true}, 1, out,
-                     error);
 }

@@ -39,7 +39,4 @@ int dm_choose_version(int asked, int of_samples, bool samples_are_from_devices);
 bool dm_write(const struct dm_part *part, int version, const struct dex_set *code,
               struct buffer *out, struct write_summary *summary, struct error *error);
 
-/* Appends a .dm archive that holds `profile_file` as primary.prof. */
-bool profile_write_dm(struct span profile_file, struct buffer *out, struct error *error);
-
 #endif

@@ -4,7 +4,6 @@
 
 #include "archive/unwrap.h"
 #include "art/art_file.h"
-#include "art/dm.h"
 #include "lib/art/profile_kit.h"
 
 enum {
@@ -75,14 +74,11 @@ static void check_refused(struct span file, enum error_code code, const char *wo
 TEST(a_profile_comes_out_of_each_wrapper)
 {
     struct span profile = some_profile();
-    struct buffer out = {0};
-    struct error error;
-
-    ASSERT_OK(profile_write_dm(profile, &out, &error));
-    struct span dm = kept(&out);
+    struct span dm = ZIP({"primary.prof", profile, .stored = true});
     struct span apk =
         ZIP(ENTRY("classes.dex", BYTES(0)), ENTRY("assets/dexopt/baseline.prof", profile));
     const struct span files[] = {profile, dm, apk};
+
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         check_holds(files[i], BINARY, profile);
         check_holds(gzipped(files[i]), BINARY, profile);
