@@ -67,7 +67,8 @@ struct cli_parser {
     struct cli_call call;
 };
 
-char *option_key(const char *name)
+/* An option's name as a key in JSON, with underscores for dashes. */
+static char *option_key(const char *name)
 {
     return replaced(name, '-', '_');
 }

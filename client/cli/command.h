@@ -128,7 +128,4 @@ void show_removed(const cJSON *answer);
 /* Options as they are written for a shell, each after a blank. Only texts and switches. */
 const char *command_words(const cJSON *options);
 
-/* An option's name as a key in JSON, with underscores for dashes. */
-char *option_key(const char *name);
-
 #endif

@@ -14,7 +14,6 @@ enum mono_section {
     MONO_TYPES,
     MONO_METHODS,
     MONO_SUMMARY,
-    MONO_SECTION_COUNT
 };
 
 /* For getopt_long(). The values follow enum mono_option and enum mono_section. */
