@@ -6,22 +6,15 @@ from collections import Counter
 
 from e2e import model
 from e2e.harness import wait_for
-from e2e.merging import MergeTest, bare_profile
+from e2e.merging import FilledTest, bare_profile
 
 BOOT = "boot-image-profile.txt"
 JOB = "--build=b", "--boot-image-merge"
 
 
-class HistoryTest(MergeTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.jars, cls.profiles = cls.simulate()
-
+class HistoryTest(FilledTest):
     def setUp(self):
         super().setUp()
-        self.start()
-        self.register(*self.jars)
-        self.send_all(self.profiles)
         self.devices = [path.stem for path in self.profiles]
 
     def names(self, command, *words):

@@ -140,3 +140,17 @@ class MergeTest(DaemonTest):
             extra, lacking = {*actual[name]} - {*lines}, {*lines} - {*actual[name]}
             summary = f"{name} has {sorted(extra)[:3]} and lacks {sorted(lacking)[:3]}; {context}"
             self.assertTrue(actual[name] == lines, summary)
+
+
+class FilledTest(MergeTest):
+    """The daemon runs, and its build "b" has a simulated fleet's `jars` and `profiles`."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.jars, cls.profiles = cls.simulate()
+
+    def setUp(self):
+        super().setUp()
+        self.start()
+        self.register(*self.jars)
+        self.send_all(self.profiles)

@@ -7,23 +7,17 @@ import unittest
 
 from e2e import model
 from e2e.harness import CLIENT
-from e2e.merging import MergeTest
+from e2e.merging import FilledTest
 
 BOOT = "boot-image-profile.txt"
 QUESTIONS = [("what-if",), ("tree",), ("search", "a"), ("packages",), ("convergence",), ("export",)]
 
 
-class QuestionTest(MergeTest):
+class QuestionTest(FilledTest):
     @classmethod
     def setUpClass(cls):
-        cls.jars, cls.profiles = cls.simulate()
+        super().setUpClass()
         cls.code = model.read_code(cls.jars)
-
-    def setUp(self):
-        super().setUp()
-        self.start()
-        self.register(*self.jars)
-        self.send_all(self.profiles)
 
     def ask(self, *words):
         return self.daemon.json(*words, "--build=b")

@@ -4,7 +4,7 @@ import re
 import unittest
 
 from e2e import model
-from e2e.merging import MergeTest
+from e2e.merging import FilledTest, MergeTest
 from e2e.tiny_dex import dex, jar
 
 BOOT, PRELOADED = "boot-image-profile.txt", "preloaded-classes"
@@ -21,17 +21,7 @@ class DiffTest(MergeTest):
         return self.daemon.client("diff", *words, status=1).stderr
 
 
-class Platform(DiffTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.jars, cls.profiles = cls.simulate()
-
-    def setUp(self):
-        super().setUp()
-        self.start()
-        self.register(*self.jars)
-        self.send_all(self.profiles)
-
+class Platform(DiffTest, FilledTest):
     def test_a_file_meets_its_counterpart_whatever_its_name_and_threshold(self):
         self.boot(method_threshold=30)
         strict = self.boot(method_threshold=70, class_threshold=70, preloaded_class_threshold=70)
