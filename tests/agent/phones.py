@@ -220,8 +220,7 @@ class AgentTest(MergeTest):
         return [item["message"] for item in items if item["kind"] == kind]
 
     def call(self, token, *words, **query):
-        with self.daemon.connect_tcp(token) as connection:
-            return connection.request(*words, **query)
+        return self.daemon.request_as(token, *words, **query)
 
     def assert_stored(self, phone, *uploads):
         """The phone has what whole uploads give. Each is a profile, or that and its parameters."""

@@ -27,8 +27,7 @@ def documented_routes():
 
 class AccessTest(DaemonTest):
     def upload(self, token, device="d"):
-        with self.daemon.connect_tcp(token) as connection:
-            return connection.request("POST", "/v1/uploads", b"", build="b", device=device)
+        return self.daemon.request_as(token, "POST", "/v1/uploads", b"", build="b", device=device)
 
     def test_the_manual_lists_the_route_table(self):
         rows = json.loads(run(BUILD / "tests/print-api").stdout)["routes"]

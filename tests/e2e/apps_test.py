@@ -245,8 +245,7 @@ class BootFormatTest(AppCase):
         for package in "rare", "absent":
             self.register(f"--package={package}", apk.path)
             body = json.dumps({"build": "b", "package": package}).encode()
-            with self.daemon.connect_tcp(token) as connection:
-                answer = connection.request("POST", "/v1/query/what-if", body)
+            answer = self.daemon.request_as(token, "POST", "/v1/query/what-if", body)
             messages.add(answer.message.replace(package, "P"))
         self.assertEqual(len(messages), 1, messages)
 

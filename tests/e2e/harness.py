@@ -248,6 +248,11 @@ class Daemon:
         with self.connect() as connection:
             return connection.request(*words, **options)
 
+    def request_as(self, token, *words, **options):
+        """One request over TCP, as a stranger if `token` is None."""
+        with self.connect_tcp(token) as connection:
+            return connection.request(*words, **options)
+
     def upload(self, body, device="d", build="b", **query):
         return self.request("POST", "/v1/uploads", body, build=build, device=device, **query)
 

@@ -116,9 +116,8 @@ class Kinds(DaemonTest):
         token = self.daemon.token("t", "submit", device="d0")
         for body in uploads(5):
             for device, status in ("d0", 200), ("d1", 403):
-                with self.daemon.connect_tcp(token) as connection:
-                    query = {"build": "b", "device": device, "package": "p"}
-                    answer = connection.request("POST", "/v1/uploads", body, **query)
+                query = {"build": "b", "device": device, "package": "p"}
+                answer = self.daemon.request_as(token, "POST", "/v1/uploads", body, **query)
                 self.assertEqual(answer.status, status)
 
 

@@ -45,12 +45,10 @@ class CallersTest(DaemonTest):
     def wait_until_held(self, size):
         wait_for(lambda: self.held() == size, f"{size} bytes to be held")
 
-    def request(self, token, *words, **query):
-        with self.daemon.connect_tcp(token) as connection:
-            return connection.request(*words, **query)
-
     def upload(self, token):
-        return self.request(token, "POST", "/v1/uploads", self.profile, build="b", device="honest")
+        return self.daemon.request_as(
+            token, "POST", "/v1/uploads", self.profile, build="b", device="honest"
+        )
 
     def begin_download(self, token, limit):
         """It stalls, since its socket takes little."""
@@ -151,7 +149,7 @@ class ConnectionsTest(CallersTest):
             with contextlib.suppress(OSError):
                 self.enterContext(daemon.connect_tcp()).send(b"GET /healthz HTTP/1.1\r\nX: ")
         self.assertEqual(self.upload(self.fleet).status, 200)
-        self.assertEqual(self.request(None, "GET", "/readyz").status, 200)
+        self.assertEqual(self.daemon.request_as(None, "GET", "/readyz").status, 200)
 
     def test_slow_uploads_cannot_take_every_connection(self):
         daemon = self.start(connections=32)
@@ -164,7 +162,7 @@ class ConnectionsTest(CallersTest):
                 connection.begin("POST", "/v1/uploads", headers, build="b", device=name)
                 self.assertRegex(connection.socket.recv(100), b" (100|503) ")
             self.assertEqual(self.upload(self.fleet).status, 200)
-            self.assertEqual(self.request(None, "GET", "/readyz").status, 200)
+            self.assertEqual(self.daemon.request_as(None, "GET", "/readyz").status, 200)
         under_way.send(self.profile)
         self.assertEqual(under_way.answer().status, 200)
 
@@ -249,7 +247,7 @@ class BlockedReadsTest(CallersTest):
     def test_readyz_does_not_wait_behind_them(self):
         self.start()
         self.block_reads()
-        self.assertEqual(self.request(None, "GET", "/readyz").status, 200)
+        self.assertEqual(self.daemon.request_as(None, "GET", "/readyz").status, 200)
 
     def test_a_read_whose_caller_has_left_is_not_started(self):
         daemon = self.start()
@@ -258,8 +256,8 @@ class BlockedReadsTest(CallersTest):
         for _ in range(2):
             with daemon.connect() as leaving:
                 leaving.begin("GET", "/v1/audit")
-                self.assertEqual(self.request(None, "GET", "/healthz").status, 200)
-        self.assertEqual(self.request(None, "GET", "/healthz").status, 200)
+                self.assertEqual(self.daemon.request_as(None, "GET", "/healthz").status, 200)
+        self.assertEqual(self.daemon.request_as(None, "GET", "/healthz").status, 200)
         holder.close()
         self.assertEqual([connection.answer().status for connection in waiting], [200, 200])
         # If they had started, they would be blocking both of the threads for reads.
