@@ -7,6 +7,7 @@ EXTRA_DIST += $(CLUSTER_TESTS) tests/cluster/daemons.py
 
 # What CI runs on PostgreSQL. Between them these use each statement of the store.
 DATABASE_TESTS = tests/safety/retention_test.py $(CLUSTER_TESTS) tests/wire-tests \
+	tests/daemon/web/serving_test.py \
 	tests/agent/enrolment_test.py tests/agent/faults_test.py \
 	tests/e2e/access_test.py tests/e2e/apps_test.py tests/e2e/data_test.py \
 	tests/e2e/history_test.py tests/e2e/kill_test.py tests/e2e/kinds_test.py \

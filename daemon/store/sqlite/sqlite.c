@@ -314,9 +314,6 @@ static bool migrate(struct tx *tx, int64_t version, struct error *error)
 {
     char mark[96];
 
-    if (functions_register(sqlite_of(tx)->db) != SQLITE_OK) {
-        return sqlite_failed(tx, error);
-    }
     if (!run_script(tx, "BEGIN IMMEDIATE", error)) {
         return false;
     }
@@ -362,6 +359,9 @@ static bool set_up(struct sqlite *sqlite, enum connect_mode mode, struct error *
     struct tx *tx = &sqlite->tx;
     int64_t version;
 
+    if (functions_register(sqlite->db) != SQLITE_OK) {
+        return sqlite_failed(tx, error);
+    }
     sqlite3_busy_timeout(sqlite->db, BUSY_MILLISECONDS);
     /* Or else a statement is compiled again for each value that a partial index might fit. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);

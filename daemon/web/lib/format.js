@@ -117,7 +117,11 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
  * The daemon's messages have neither a capital nor a full stop.
  * @param {string} text
  */
-export const sentence = (text) => capital(text) + (/[.?!]$/.test(text) ? "" : ".");
+export function sentence(text) {
+  // A file's name keeps its case.
+  const startsWithWord = /^[a-z']+[ ,]/.test(text);
+  return (startsWithWord ? capital(text) : text) + (/[.?!]$/.test(text) ? "" : ".");
+}
 
 /**
  * One of those, with its `commands` set as code.

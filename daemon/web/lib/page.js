@@ -16,7 +16,7 @@ function parse(hash) {
   return { path, query: Object.fromEntries(new URLSearchParams(rest.join("?"))) };
 }
 
-/** One visit to a view. Sends "change" after set(). */
+/** One visit to a view. Sends "change" after set(), and "retry" when the user asks for that. */
 export class Page extends EventTarget {
   /** @param {AbortSignal} signal aborts when the user leaves */
   constructor(signal) {

@@ -19,6 +19,13 @@ const CURES = {
 const FINAL = ["forbidden", "not_found", "invalid", "bad_file"];
 
 /**
+ * Whether asking again would get the same refusal.
+ * @param {unknown} error
+ * @returns {error is ApiError}
+ */
+export const isFinal = (error) => error instanceof ApiError && FINAL.includes(error.code);
+
+/**
  * @param {unknown} error
  * @param {() => unknown} [retry]
  */
@@ -28,14 +35,14 @@ export function failure(error, retry) {
   }
   const text = error instanceof Error ? error.message : String(error);
   const cure = error instanceof ApiError ? CURES[error.code] : "Reload the page.";
-  const final = error instanceof ApiError && FINAL.includes(error.code);
   const namesCure = /`fleetprof |\?$/.test(text);
 
   return h("div", { class: "notice bad", role: "alert" },
     h("p", {}, h("strong", {}, message(text))),
     !namesCure && h("p", {}, cure || "The daemon's log may say more."),
-    retry && !final && h("button", { onclick: retry, "data-key": "retry" }, "Try again"),
-    retry && final && h("p", {}, link(href(""), "Go to the overview")));
+    retry && !isFinal(error) && h("button", { onclick: retry, "data-key": "retry" }, "Try again"),
+    retry && isFinal(error) && error.code !== "bad_file" &&
+      h("p", {}, link(href(""), "Go to the overview")));
 }
 
 /**
@@ -59,6 +66,10 @@ export class Panel {
       waiting && h("p", { class: "loading", role: "status" }, waiting));
     this.produce = produce;
     this.request = new AbortController();
+    this.hasFailed = false;
+    // What one part of a view has failed for, the others mostly have too.
+    this.retry = () => page.dispatchEvent(new Event("retry"));
+    page.addEventListener("retry", () => this.hasFailed && this.element.isConnected && this.load());
     page.signal.addEventListener("abort", () => this.request.abort());
     // Later, so that `produce` may refer to this panel.
     queueMicrotask(() => page.signal.aborted || this.load());
@@ -75,8 +86,14 @@ export class Panel {
     this.request = new AbortController();
     const { signal } = this.request;
 
-    const content = await this.produce(new Api(signal)).catch(
-      (error) => !signal.aborted && failure(error, () => this.load()));
+    this.hasFailed = false;
+    const content = await this.produce(new Api(signal)).catch((error) => {
+      if (signal.aborted) {
+        return null;
+      }
+      this.hasFailed = true;
+      return failure(error, this.retry);
+    });
     if (!signal.aborted) {
       fill(this.element, content);
       this.element.removeAttribute("aria-busy");

@@ -1,7 +1,7 @@
 // One setting: its curve, a slider under that, and a box for an exact value.
 import { markedCurve } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { compact, count, percent, words } from "./format.js";
+import { compact, count, counted, percent, words } from "./format.js";
 import { BUDGET, parseSetting, whatFits } from "./settings.js";
 
 /** @typedef {import("./settings.js").Setting} Setting */
@@ -119,7 +119,7 @@ export class Slider {
 
     if (totals && height !== undefined) {
       amount = isBudget ? `${count(totals.methods)} methods cover ${percent(height)} of the votes`
-        : `${count(height)} ${words(figure)}`;
+        : counted(height, figure === "methods" ? "method" : "class");
     }
     // An answer must not wipe out what the user is typing.
     if (value !== this.value || document.activeElement !== this.box) {

@@ -1,12 +1,11 @@
 // How a result differs from another, or from a local file: their scores, and their lines.
 import { download } from "../lib/actions.js";
-import { ApiError } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { code, count, message, name } from "../lib/format.js";
 import { hasClasses, hasNames, kindOf, selectingFile } from "../lib/kinds.js";
 import { filePicker, localFile } from "../lib/local_file.js";
 import { href } from "../lib/page.js";
-import { empty, panel } from "../lib/panel.js";
+import { empty, isFinal, panel } from "../lib/panel.js";
 import { resultQuery } from "../lib/scope.js";
 import { List, table } from "../lib/table.js";
 import { badge, card, choice, figures, heading, hint, link, toolbar } from "../lib/widgets.js";
@@ -112,7 +111,7 @@ function sideBySide(page, to, compared, local) {
       const body = JSON.stringify({ profiles: [from, { result: to.id }] });
       return scores(await (await api.send("POST", "query/evaluate", query, body)).json());
     } catch (error) {
-      if (error instanceof ApiError && ["invalid", "not_found"].includes(error.code)) {
+      if (isFinal(error)) {
         return hint("These two have no common score. ", message(error.message));
       }
       throw error;

@@ -41,13 +41,20 @@ function files(shown) {
 }
 
 /**
+ * An option's value as JSON. A named output has every option, and most of them are not set.
+ * @param {unknown} value
+ */
+const spell = (value) => JSON.stringify(value, (key, member) =>
+  (key && (member === null || member.length === 0) ? undefined : member));
+
+/**
  * Those that are empty, zero or off come last, folded away.
  * @param {ResultDetail} shown
  */
 function options(shown) {
   /** @type {Array<[string, string]>} */
   const all = Object.entries(shown.options).filter(([key]) => key !== "build")
-    .map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]);
+    .map(([key, value]) => [key, typeof value === "string" ? value : spell(value)]);
   const unset = all.filter(([, text]) => UNSET.includes(text));
   const show = (/** @type {typeof all} */ rows) =>
     facts(...rows.map(([key, text]) => /** @type {[string, Node]} */ ([key, code(text)])));

@@ -108,7 +108,8 @@ export function scores({ profiles, comparison, warnings, scored_devices: devices
   return [
     warnings.map((text) => h("p", { class: "notice warn" }, message(text))),
     table(rows, [["", ([, label]) => label], ...columns,
-      ["Last less first", ([key, , show]) => change(first[key], last[key], show), "number minor"]]),
+      [profiles.length > 2 ? "Against the first" : "Change",
+        ([key, , show]) => change(first[key], last[key], show), "number minor"]]),
     comparison && details(comparison),
     hint(`The votes are those of ${counted(devices, "device")}. They say what ran, and not for ` +
       "how long, so measure the winner on a device."),

@@ -4,7 +4,7 @@
 import { fill, h } from "../lib/dom.js";
 import { bytes, count, message, percent } from "../lib/format.js";
 import { filePicker, localFile } from "../lib/local_file.js";
-import { Panel } from "../lib/panel.js";
+import { isFinal, Panel } from "../lib/panel.js";
 import { BUDGET, spellSetting } from "../lib/settings.js";
 import { Slider } from "../lib/slider.js";
 import { card, figures, hint } from "../lib/widgets.js";
@@ -56,11 +56,22 @@ class Tuner {
     /** @type {Record<string, string | null>} changes that the URL does not have yet */
     this.moves = {};
     this.timer = 0;
+    /** @type {import("../lib/local_file.js").LocalFile | undefined} */
+    this.marked = undefined;
 
     this.totals = h("div", { class: "totals", "aria-live": "polite" });
     this.controls = h("div", { class: "stack" });
+    /** Why nothing is marked on the budget's curve. */
+    this.problem = h("div");
     this.curves = new Panel(page, "", (api) => this.sweep(api));
-    this.scores = new Panel(page, "", (api) => this.score(api));
+    this.scores = new Panel(page, "", (api) => this.score(api).catch((error) => {
+      if (!isFinal(error)) {
+        throw error;
+      }
+      fill(this.problem,
+        h("p", { class: "notice warn" }, "Nothing is marked. ", message(error.message)));
+      return null;
+    }));
     this.outcome = new Panel(page, "Counting…", (api) => this.count(api).finally(() => {
       if (!api.signal?.aborted) {
         this.curves.load();
@@ -91,7 +102,7 @@ class Tuner {
     const budget = this.sliders.find(({ setting }) => setting === BUDGET);
     budget?.element.classList.add("budget");
     budget?.element.append(
-      filePicker("Mark your tree's file…", scope.stream, () => this.scores.load()));
+      filePicker("Mark your tree's file…", scope.stream, () => this.scores.load()), this.problem);
     fill(this.controls, budget?.element, h("div", { class: "columns" },
       this.sliders.map((slider) => slider !== budget && slider.element)));
   }
@@ -187,8 +198,12 @@ class Tuner {
     const last = await fetchedResult(api, scope, answer.file);
     const profiles = [...(file ? [await fileProfile(file)] : []), ...(last ? [last] : [])];
 
-    budget.draw(undefined, budget.pins.filter((pin) =>
-      profiles.some((profile) => profile.name === pin.name)));
+    // The marks stay while a slider moves, but not once they are of other profiles.
+    if (file !== this.marked) {
+      budget.draw(undefined, []);
+    }
+    this.marked = file;
+    fill(this.problem);
     if (profiles.length === 0) {
       return null;
     }
@@ -197,8 +212,8 @@ class Tuner {
     api.signal?.throwIfAborted();
     budget.draw(undefined, scored.profiles.slice(0, -1).flatMap((profile) => {
       const { name, methods, coverage_percent: coverage } = profile;
-      return methods === null || coverage === null ? []
-        : [{ name, at: [methods, coverage], note: `${count(methods)}, ${percent(coverage)}` }];
+      const note = `${count(methods)} methods, ${percent(coverage)}`;
+      return methods === null || coverage === null ? [] : [{ name, at: [methods, coverage], note }];
     }));
     return card("Side by side", scores(scored),
       hint("The selection is scored on the devices that it is made from."));

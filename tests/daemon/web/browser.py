@@ -101,6 +101,10 @@ class Browser:
         self.driver.refresh()
         self.settle()
 
+    def back(self):
+        self.driver.back()
+        self.settle()
+
     def find(self, selector):
         return self.driver.find_element(By.CSS_SELECTOR, selector)
 
@@ -108,11 +112,16 @@ class Browser:
         source = "return [...document.querySelectorAll(arguments[0])].map((e) => e.innerText)"
         return self.script(source, selector)
 
+    def values(self, selector):
+        source = "return [...document.querySelectorAll(arguments[0])].map((e) => e.value)"
+        return self.script(source, selector)
+
     def text(self, selector="main"):
         return "\n".join(self.texts(selector))
 
     def rows(self, within="main"):
-        return [row.split("\t") for row in self.texts(f"{within} tbody tr")]
+        rows = self.texts(f"{within} tbody tr")
+        return [[cell.strip() for cell in row.split("\t")] for row in rows]
 
     def figures(self):
         return dict(zip(self.texts(".figures dt"), self.texts(".figures dt + dd"), strict=True))
@@ -144,6 +153,15 @@ class Browser:
         """Pastes it, which is much quicker than typing, and presses Enter."""
         self.devtools("Input.insertText", text=text)
         self.press(Keys.ENTER)
+
+    def fill(self, label, text):
+        """Replaces the text in the box of this name."""
+        self.find(f'[aria-label="{label}"]').send_keys(Keys.CONTROL, "a")
+        self.enter(text)
+
+    def pick(self, path):
+        self.find("[type=file]").send_keys(str(path))
+        self.expect(f"{path.name}, as it was")
 
     def saved(self, name):
         """Takes a download's content."""

@@ -4,22 +4,28 @@ import hashlib
 import json
 import shlex
 import struct
-import tempfile
 import unittest
-import urllib.parse
 import zipfile
 import zlib
-from pathlib import Path
 
-from daemon.web.browser import NARROW, WIDE, Browser
+from daemon.web.browser import NARROW, WIDE
+from daemon.web.page import (
+    BUILD,
+    HOSTILE_METHOD,
+    OVERFLOWING,
+    TEXT_FILE,
+    PageTest,
+    browser,
+    folder,
+    jars,
+    number,
+    profiles,
+)
 from e2e import aot, recordings
-from e2e.harness import Daemon, simulate
+from e2e.harness import simulate
 from selenium.webdriver.common.keys import Keys
 
-BUILD = "demo/one:14"
 HOSTILE = "<img src=x onerror=alert(1)>\"'&#?%41 </script>$(x)"
-HOSTILE_METHOD = "<img/src=x>"
-TEXT_FILE = "boot-image-profile.txt"
 
 
 def with_hostile_method(jar, name):
@@ -29,83 +35,6 @@ def with_hostile_method(jar, name):
     rest = dex[32:].replace(f"{name}\0".encode(), f"{renamed}\0".encode())
     signed = hashlib.sha1(rest).digest() + rest
     return dex[:8] + struct.pack("<I", zlib.adler32(signed)) + signed
-
-
-def number(text):
-    return int(text.replace(",", ""))
-
-
-def setUpModule():
-    global browser, folder, jars, profiles
-    folder = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
-    jars, profiles = simulate(folder / "fleet", "--devices=8", "--packages=6", "--methods=6000")
-    browser = Browser(folder)
-    unittest.addModuleCleanup(browser.quit)
-
-
-class PageTest(unittest.TestCase):
-    """Each class has its own daemon. A test starts signed in as a reader, and must log no error."""
-
-    @classmethod
-    def setUpClass(cls):
-        cls.daemon = Daemon(folder / cls.__name__).start()
-        cls.addClassCleanup(cls.daemon.stop)
-        cls.tokens = {role: cls.daemon.token(role, role) for role in ("read", "admin", "submit")}
-        cls.origin = f"http://127.0.0.1:{cls.daemon.port}"
-
-    def setUp(self):
-        browser.emulate()
-        self.visit("")
-        if "token read · read" not in browser.text("header"):
-            self.sign_in(self.tokens["read"])
-
-    def tearDown(self):
-        self.assertEqual(browser.complaints(), [])
-
-    @classmethod
-    def add_fleet(cls):
-        cls.daemon.client("build", "add", BUILD, *jars)
-        cls.daemon.client("submit", "--build", BUILD, "--device-from-name", *profiles)
-
-    @classmethod
-    def merge(cls, **options):
-        options = {"build": BUILD, "boot_image_merge": True, "force_merge": True} | options
-        body = json.dumps({key: value for key, value in options.items() if value is not None})
-        answer = cls.daemon.request("POST", "/v1/merges", body.encode())
-        assert answer.status == 200, answer.body
-        return cls.daemon.request("GET", "/v1/results").json["results"][0]["id"]
-
-    def file_of(self, result, name=TEXT_FILE):
-        return self.daemon.request("GET", "/v1/result/file", id=result, name=name).body
-
-    def lines_of(self, result):
-        return self.file_of(result).decode().splitlines()
-
-    def visit(self, view, **query):
-        browser.open(f"{self.origin}/#/{view}?{urllib.parse.urlencode(query)}")
-
-    def sign_in(self, token, expected="Sign out"):
-        if "Sign out" in browser.text("header"):
-            browser.click("Sign out")
-        browser.enter(token)
-        browser.expect(expected, "body")
-
-    def assert_shown_as_text(self, text=HOSTILE_METHOD):
-        self.assertIn(text, browser.text())
-        self.assertEqual(browser.texts("main :is(img, script, .notice.bad)"), [])
-        self.assertEqual(browser.script(OVERFLOWING), [])
-
-    def confirm(self, verb, outcome):
-        browser.click(verb)
-        browser.click(verb, "dialog")
-        browser.expect(outcome, "body")
-
-    def tab_to(self, label):
-        for _ in range(40):
-            browser.press(Keys.TAB)
-            if browser.focused.accessible_name.startswith(label):
-                return
-        self.fail(f"Tab does not reach {label}")
 
 
 class EmptyDaemon(PageTest):
@@ -213,9 +142,6 @@ class Fleet(PageTest):
         cls.usual = cls.merge()
         cls.strict = cls.merge(method_threshold=30)
 
-    def methods_in(self, result):
-        return [line for line in self.lines_of(result) if "->" in line]
-
     def test_the_overview_counts_what_has_arrived(self):
         self.assertEqual(browser.figures()["Devices"], "8")
         browser.wait(lambda: browser.reload() or "8 accepted" in browser.text(), "the uploads")
@@ -251,7 +177,7 @@ class Fleet(PageTest):
 
     def test_a_slider_gives_the_figures_command_and_job_of_its_threshold(self):
         self.visit("thresholds", build=BUILD)
-        self.assertEqual(browser.texts(".readout strong"), ["10%", "10%", "5%", "10%"])
+        self.assertEqual(browser.values(".exact"), ["", "10", "10", "5", "10"])
         self.tab_to("Method threshold")
         browser.press(*[Keys.ARROW_RIGHT] * 20)
         expected = len(self.methods_in(self.strict))
@@ -272,7 +198,7 @@ class Fleet(PageTest):
     def test_a_file_that_no_threshold_moves_has_no_sliders(self):
         self.visit("thresholds", build=BUILD)
         browser.choose("File", "art-profile")
-        self.assertIn("--jars services.jar", browser.text("[role=alert]"))
+        self.assertIn("--jars services.jar", browser.text(".notice.warn"))
         self.assertNotIn("Method threshold", browser.text())
         browser.choose("File", TEXT_FILE)
         self.assertIn("Method threshold", browser.text())
@@ -286,10 +212,8 @@ class Fleet(PageTest):
         browser.press(Keys.TAB, Keys.TAB, Keys.ENTER)
         self.assertIn(descriptor, browser.saved("votes.csv").decode())
         browser.press(Keys.TAB, Keys.ENTER)
-        self.assertIn("threshold of 30%", browser.text())
+        self.assertIn("The threshold is 30%", browser.text())
         self.assertEqual(browser.text("h2 .badge"), "out")
-        browser.click("Use the live samples")
-        self.assertEqual(browser.text("h2 .badge"), "in")
 
         browser.click("← Search")
         browser.press(Keys.END, "x", Keys.ENTER)
@@ -328,7 +252,7 @@ class Fleet(PageTest):
         browser.click("See what changed")
         removed = len(self.methods_in(self.usual)) - len(self.methods_in(self.strict))
         self.assertEqual(browser.figures()["Methods"], f"+0 −{removed:,}")
-        package = browser.rows()[0][0]
+        package = browser.texts("td button")[0]
         browser.click(package)
         for line in browser.texts("td a code"):
             self.assertIn(line, self.lines_of(self.usual))
@@ -358,9 +282,6 @@ class Fleet(PageTest):
 
 
 CONTROL_ROLES = {"button", "combobox", "image", "link", "searchbox", "slider"}
-OVERFLOWING = """
-    return [...document.querySelectorAll("html, .table")]
-        .filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText.slice(0, 60))"""
 
 
 def all_views(build, result, name):
@@ -379,10 +300,6 @@ class Admin(PageTest):
     def setUpClass(cls):
         super().setUpClass()
         cls.add_fleet()
-
-    def current(self, job):
-        query = {"build": BUILD, "boot_image_merge": 1, "job": job}
-        return self.daemon.request("GET", "/v1/result", **query).json.get("id")
 
     def test_only_an_admin_releases_a_held_result(self):
         held = self.merge(job="gated", min_devices=99)
@@ -413,10 +330,14 @@ class Admin(PageTest):
     def test_a_result_that_replaced_the_reviewed_one_is_not_released(self):
         self.sign_in(self.tokens["admin"])
         self.visit("result", id=self.merge(job="raced", min_devices=99))
+        browser.click("Release")
+        agree = browser.control("Release", "dialog")
         self.merge(job="raced", min_devices=99, method_threshold=50)
-        self.confirm("Release", "is now the held one")
+        agree.click()
+        browser.expect("is now the held one", "dialog")
         self.assertIsNone(self.current("raced"))
         browser.click("Close")
+        browser.expect("There is no result")
 
     def test_a_pin_makes_an_older_result_current(self):
         older, newer = self.merge(), self.merge(method_threshold=50)
@@ -437,7 +358,7 @@ class Admin(PageTest):
         browser.reload()
         browser.choose("Stream", "p")
         browser.click("Thresholds")
-        browser.find("[type=range]").send_keys(Keys.END)
+        browser.find("[name=min_device_share]").send_keys(Keys.END)
         browser.expect("--package p --min-device-share 100")
 
 
@@ -460,7 +381,7 @@ class OtherKinds(PageTest):
         browser.reload()
         browser.click("Mono: app")
         self.assertEqual(browser.figures(), {"Methods": "6"})
-        browser.find("[type=range]").send_keys(Keys.END)
+        browser.find("[name=min_device_share]").send_keys(Keys.END)
         browser.expect("--min-device-share 100")
         self.assertEqual(browser.figures(), {"Methods": "5"})
         browser.click("Search")
@@ -477,9 +398,10 @@ class OtherKinds(PageTest):
         self.assertEqual(browser.figures(), {"Methods": "+0 −1"})
         browser.click(browser.texts("td a code")[0])
         self.assert_shown_as_text()
-        self.assertIn("1 of 2 votes (50.0%). The mark is the threshold of 60%", browser.text())
+        self.assertIn("1 of 2 votes (50.0%). The threshold is 60%", browser.text())
         browser.click("Thresholds")
-        self.assertEqual(browser.text(".readout"), "60% · 5 methods")
+        self.assertEqual(browser.text(".readout"), "5 methods")
+        self.assertEqual(browser.values(".exact"), ["60"])
 
     def test_recordings_are_ranked_and_set_beside_the_selection(self):
         self.add_fleet()
