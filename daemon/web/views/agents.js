@@ -1,6 +1,6 @@
 // Which tokens phones enrol with, and how their agents fare.
 import { h } from "../lib/dom.js";
-import { count, counted, message, name, when } from "../lib/format.js";
+import { count, message, name, when } from "../lib/format.js";
 import { empty, panel } from "../lib/panel.js";
 import { table } from "../lib/table.js";
 import { badge, card } from "../lib/widgets.js";
@@ -21,9 +21,9 @@ function state({ state: word, expires }) {
  * @param {ShowDevices} show
  */
 export function agents(page, show) {
-  /** @type {(amount: number, filter: import("../lib/api.js").Query, text?: string) => Content} */
-  const those = (amount, filter, text = count(amount)) =>
-    (amount > 0 ? h("button", { class: "link", onclick: () => show(filter) }, text) : text);
+  /** @type {(amount: number, filter: import("../lib/api.js").Query) => Content} */
+  const those = (amount, filter) =>
+    amount && h("button", { class: "link", onclick: () => show(filter) }, count(amount));
 
   return card("Agents", panel(page, "Loading the agents…", async (api) => {
     const { enrolments, troubles } = await api.get("agents");
@@ -44,9 +44,7 @@ export function agents(page, show) {
       troubles.length > 0 && table(troubles, [
         ["Trouble", (row) => message(row.trouble)],
         ["Build", (row) => name(row.build), "minor"],
-        ["Reported by", (row) =>
-          those(row.agents, { build: row.build, troubled: 1 }, counted(row.agents, "agent")),
-        "number"],
+        ["Agents", (row) => count(row.agents), "number"],
       ]),
     ];
   }));

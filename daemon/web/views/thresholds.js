@@ -215,6 +215,9 @@ class Tuner {
       const note = `${count(methods)} methods, ${percent(coverage)}`;
       return methods === null || coverage === null ? [] : [{ name, at: [methods, coverage], note }];
     }));
+    if (file && scored.profiles[0].methods === null) {
+      fill(this.problem, hint("It lists only classes, so it has a score below, but no mark."));
+    }
     return card("Side by side", scores(scored),
       hint("The selection is scored on the devices that it is made from."));
   }

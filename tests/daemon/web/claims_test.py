@@ -211,10 +211,10 @@ class Agents(PageTest):
             [
                 ["dogfood", "revoked", "3", "1", "2"],
                 ["spare", "open", "0", "0", "0"],
-                ["The disk is full.", "b", "1 agent"],
+                ["The disk is full.", "b", "1"],
             ],
         )
-        browser.click("1 agent")
+        browser.click("1")
         [row] = browser.rows("main > .card")
         self.assertEqual(row[0], re.search("device (.*)", plan)[1])
         self.assertEqual(row[-3:-1], ["The disk is full.", "never"])

@@ -153,7 +153,7 @@ class Figures(PageTest):
         self.assertIn(f"cover {sized['coverage_percent']:.1f}%", moved)
         row = next(row for row in browser.rows() if row[0] == "Method votes covered")
         self.assertEqual(row[1:4], [f"{s['coverage_percent']:.2f}%" for s in (*scores, sized)])
-        mine.write_text("not a profile")
+        mine.write_text("HSPLa/B;->broken(")
         browser.pick(mine)
         browser.expect("tree.txt: line 1", ".budget")
         self.assertEqual(browser.texts(".chart .pin"), [])
