@@ -56,6 +56,10 @@ class Quickstart(unittest.TestCase):
         self.login = re.search(r"(http://\S+)/ and sign in with (\S+)", self.printed).groups()
         return self.login
 
+    def crash_after(self, command):
+        (self.tmp / "crash").write_text(command)
+        self.quickstart(status=-signal.SIGKILL)
+
     def client(self, *words, token=None):
         url, admin = self.login
         env = {"FLEETPROF_SERVER": url, "FLEETPROF_TOKEN": token or admin}
@@ -78,8 +82,14 @@ class Quickstart(unittest.TestCase):
 
         wait_for(gone, "the daemon's exit")
 
-    def test_keeps_the_data_until_its_folder_is_deleted(self):
+    def test_finishes_a_cut_off_run_and_keeps_its_data_until_deleted(self):
+        # One test, since each first run takes seconds.
+        for command in "token add quickstart", "token add simulated", "merge":
+            self.crash_after(command)
         login = self.start()
+        self.assertEqual(len(self.client("devices")["devices"]), 40)
+        self.assertIn("->", (self.demo / "result/boot-image-profile.txt").read_text())
+
         token = self.client("token", "add", "mine", "--role=read")["token"]
         self.client("submit", "--build=mine", "--device=mine", next(self.demo.glob("fleet/up*/*")))
         self.client("device", "remove", self.client("devices")["devices"][-1]["name"])
@@ -113,8 +123,14 @@ class Quickstart(unittest.TestCase):
                 self.assertEqual((self.demo / "env").read_text(), shell)
         self.assertEqual(self.follow_next_steps(), 4)
 
+        with self.subTest("built in the source tree"):
+            (self.source / "config.status").touch()
+            for name in "Makefile", "daemon", "client":
+                (self.source / name).symlink_to(self.build / name)
+            self.assertEqual(self.start(), login)
+
         with self.subTest("port taken and token revoked"):
-            self.client("token", "revoke", "quickstart")
+            self.client("token", "revoke", "quickstart-2")  # the first was lost in a crash
             self.quickstart("stop")
             with socket.create_server(("127.0.0.1", int(login[0].split(":")[-1]))):
                 url, admin = self.start()
@@ -130,23 +146,12 @@ class Quickstart(unittest.TestCase):
         with self.subTest("folder deleted"):
             pid = self.pid()
             shutil.rmtree(self.demo)
-            (self.tmp / "crash").write_text("token add quickstart")
-            self.quickstart(status=-signal.SIGKILL)
+            self.crash_after("token add quickstart")
             self.wait_for_exit(pid)
-            listed = run("sh", "-c", ". ./env; fleetprof devices --json", **self.in_demo())
+            listed = run(
+                "sh", "-c", ". ./env; fleetprof devices --json", cwd=self.demo, env=self.environment
+            )
             self.assertEqual(json.loads(listed.stdout)["devices"], [])
-
-    def in_demo(self):
-        return {"cwd": self.demo, "env": self.environment}
-
-    def test_finishes_a_first_run_that_was_cut_off(self):
-        for command in "token add quickstart", "token add fleet", "merge":
-            (self.tmp / "crash").write_text(command)
-            self.quickstart(status=-signal.SIGKILL)
-        self.start()
-        self.assertEqual(len(self.client("devices")["devices"]), 40)
-        self.assertIn("->", (self.demo / "result/boot-image-profile.txt").read_text())
-        self.assertEqual(self.follow_next_steps(), 4)
 
 
 if __name__ == "__main__":
