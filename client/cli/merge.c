@@ -442,13 +442,13 @@ static enum exit_status merge_run(const struct cli_call *call)
 static void show_released(const cJSON *answer)
 {
     size_t id = json_count(answer, "id", 0);
-    size_t current = json_count(answer, "current_result", id);
+    size_t pinned = json_count(answer, "pinned_result", 0);
 
-    if (current == id) {
-        say("Published result %zu.", id);
-    } else {
+    if (pinned) {
         say("Released result %zu, but fetch gets the pinned one until `fleetprof unpin %zu`.", id,
-            current);
+            pinned);
+    } else {
+        say("Published result %zu.", id);
     }
     say_table(json_get(answer, "files"), result_file_columns);
 }

@@ -252,7 +252,9 @@ static bool api_release(struct api_call *call, struct error *error)
     if (!store_find_current_result(call->tx, &key, &call->arena, &current, error)) {
         return false;
     }
-    json_id(call->json, "current_result", current.id);
+    if (current.pinned) {
+        json_integer(call->json, "pinned_result", current.id);
+    }
     result.held = false;
     if (!audit_job(call, "release", key, error)) {
         return false;

@@ -12,34 +12,45 @@
 enum {
     FIRST_BEYOND_ASCII = 0x80,
     LAST_WITH_CASE = 0x1ffff,
-    MAX_LETTERS = 4096,   /* Unicode 15 has fewer than 3,000 with a case */
+    MAX_FOLDINGS = 2048,  /* Unicode 15 has fewer than 1,500 */
     ILL_FORMED = 0x110000 /* plus the byte */
 };
 
-struct cased_letter {
-    uint32_t letter;
-    uint32_t folded; /* the same for all of its cases */
+struct letter {
+    uint32_t code;
     char text[sizeof "1234"];
 };
 
-static struct cased_letter letters[MAX_LETTERS]; /* rising */
-static size_t letter_count;
-static pthread_once_t letters_once = PTHREAD_ONCE_INIT;
+/* One case of a letter stands for all. Each of the others has a folding. */
+struct folding {
+    struct letter from;
+    struct letter to;
+};
 
-static void list_letters(void)
+static struct folding foldings[MAX_FOLDINGS]; /* by `from` */
+static size_t folding_count;
+static pthread_once_t foldings_once = PTHREAD_ONCE_INIT;
+
+/* In the thread's locale. */
+static struct letter letter_of(uint32_t code)
+{
+    struct letter letter = {.code = code};
+
+    (void)snprintf(letter.text, sizeof letter.text, "%lc", (wint_t)code);
+    return letter;
+}
+
+static void list_foldings(void)
 {
     locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     locale_t before = uselocale(unicode);
 
-    for (uint32_t letter = 0; letter <= LAST_WITH_CASE && letter_count < MAX_LETTERS; letter++) {
-        uint32_t folded = towlower(towupper(letter));
-        bool has_case = folded != letter || towupper(letter) != letter;
+    for (uint32_t code = 0; code <= LAST_WITH_CASE && folding_count < MAX_FOLDINGS; code++) {
+        uint32_t folded = towlower(towupper(code));
         /* As for strcasestr(), the Kelvin sign is no K. */
-        bool crosses_into_ascii = letter >= FIRST_BEYOND_ASCII && folded < FIRST_BEYOND_ASCII;
-        if (has_case && !crosses_into_ascii) {
-            struct cased_letter *entry = &letters[letter_count++];
-            *entry = (struct cased_letter){letter, folded, ""};
-            (void)snprintf(entry->text, sizeof entry->text, "%lc", (wint_t)letter);
+        bool crosses_into_ascii = code >= FIRST_BEYOND_ASCII && folded < FIRST_BEYOND_ASCII;
+        if (folded != code && !crosses_into_ascii) {
+            foldings[folding_count++] = (struct folding){letter_of(code), letter_of(folded)};
         }
     }
     uselocale(before);
@@ -48,33 +59,32 @@ static void list_letters(void)
     }
 }
 
-static int compare_letters(const void *letter, const void *entry)
+static int compare_with_folding(const void *code, const void *folding)
 {
-    return COMPARE(*(const uint32_t *)letter, ((const struct cased_letter *)entry)->letter);
+    return COMPARE(*(const uint32_t *)code, ((const struct folding *)folding)->from.code);
 }
 
 /* Steps over one character. */
-static uint32_t take_folded(const char **text)
+static struct letter take_folded(const char **text)
 {
-    uint32_t letter;
-    size_t size = utf8_decode(*text, &letter);
+    struct letter letter = {0};
+    size_t size = utf8_decode(*text, &letter.code);
 
     if (size == 0) {
-        letter = ILL_FORMED + (uint8_t) * *text;
+        letter.code = ILL_FORMED + (uint8_t) * *text;
+        size = 1;
     }
-    *text += MAX(size, 1);
-    if (letter < FIRST_BEYOND_ASCII) {
-        return (uint32_t)tolower((int)letter);
-    }
-    const struct cased_letter *found =
-        bsearch(&letter, letters, letter_count, sizeof *letters, compare_letters);
-    return found ? found->folded : letter;
+    memcpy(letter.text, *text, size);
+    *text += size;
+    const struct folding *found =
+        bsearch(&letter.code, foldings, folding_count, sizeof *foldings, compare_with_folding);
+    return found ? found->to : letter;
 }
 
 static bool starts_with(const char *text, const char *part)
 {
     while (*part) {
-        if (!*text || take_folded(&text) != take_folded(&part)) {
+        if (!*text || take_folded(&text).code != take_folded(&part).code) {
             return false;
         }
     }
@@ -95,7 +105,7 @@ const char *any_case_find(const char *text, const char *part)
     if (is_ascii(part)) {
         return strcasestr(text, part);
     }
-    pthread_once(&letters_once, list_letters);
+    pthread_once(&foldings_once, list_foldings);
     for (; *text; take_folded(&text)) {
         if (starts_with(text, part)) {
             return text;
@@ -105,22 +115,13 @@ const char *any_case_find(const char *text, const char *part)
 }
 
 /* Alternatives, since a class of characters is one of bytes where the encoding is SQL_ASCII. */
-static void append_cases(struct buffer *regex, const char **part)
+static void append_cases(struct buffer *regex, struct letter folded)
 {
-    const char *start = *part;
-    uint32_t folded = take_folded(part);
-    size_t cases = 0;
-
-    buffer_text(regex, "(?:");
-    for (size_t i = 0; i < letter_count; i++) {
-        if (letters[i].folded == folded) {
-            buffer_printf(regex, "%s%s", cases > 0 ? "|" : "", letters[i].text);
-            cases++;
+    buffer_printf(regex, "(?:%s%s", ispunct((uint8_t)*folded.text) ? "\\" : "", folded.text);
+    for (size_t i = 0; i < folding_count; i++) {
+        if (foldings[i].to.code == folded.code) {
+            buffer_printf(regex, "|%s", foldings[i].from.text);
         }
-    }
-    if (cases == 0) {
-        buffer_text(regex, ispunct((uint8_t)*start) ? "\\" : "");
-        buffer_append(regex, start, (size_t)(*part - start));
     }
     buffer_u8(regex, ')');
 }
@@ -129,10 +130,10 @@ const char *any_case_regex(struct arena *arena, const char *part)
 {
     struct buffer regex = {0};
 
-    pthread_once(&letters_once, list_letters);
+    pthread_once(&foldings_once, list_foldings);
     /* What is longer than any name finds none, however it goes on. */
     for (size_t size = 0; *part && size <= LABEL_MAX_BYTES; size++) {
-        append_cases(&regex, &part);
+        append_cases(&regex, take_folded(&part));
     }
     const char *text = buffer_string(&regex);
     text = text ? arena_text(arena, text) : NULL;

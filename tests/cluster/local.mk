@@ -15,5 +15,5 @@ DATABASE_TESTS = tests/safety/retention_test.py $(CLUSTER_TESTS) tests/wire-test
 	tests/e2e/publishing_test.py tests/e2e/rounds_test.py tests/e2e/schedule_test.py \
 	tests/e2e/verify_test.py tests/review/choosing_test.py tests/review/publisher_test.py \
 	tests/safety/contents_test.py tests/safety/gates_test.py tests/safety/jobs_test.py \
-	tests/safety/refusals_test.py \
+	tests/review/again_test.py tests/safety/refusals_test.py \
 	tests/ingest-tests tests/merge-run-tests tests/query-tests tests/store-tests tests/tally-tests

@@ -318,6 +318,8 @@ class InstallerTest(AppCase):
         self.assertIn("There is no base.dm: ", self.app(dm=True).warnings)
         self.register("--package=app", apk.path)
         self.assertEqual((version(), version(format="010")), ("015", "010"))
+        kept = self.daemon.json("results")["results"][1]["id"]
+        self.assertEqual(version(result=kept), "015")
         self.send(self.convert(apk, "010", apk.group("base.apk", [2])), package="app", device="11")
         self.assertEqual(version(), "010")
 

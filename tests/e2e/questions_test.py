@@ -140,7 +140,7 @@ class Options(QuestionTest):
         then = self.ask("what-if", *kept, "--method-threshold=40")
         self.send(self.profiles[0], device="later")
         now = self.daemon.json("what-if", "--result=1", "--method-threshold=40")
-        self.assertEqual(now, then | {"result": 1, "command": now["command"]})
+        self.assertEqual(now, then | {"result": 1, "command": now["command"], "expect": None})
         self.assertIn("fixed", self.refusal("what-if", "--result=1", "--since=1d"))
         self.assertIn("ask about its build", self.refusal("convergence", "--result=1"))
 

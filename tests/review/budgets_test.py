@@ -232,6 +232,19 @@ class Boot(BudgetTest):
             lines = sorted(item["flags"] + item["name"] for item in found)
             self.assert_same_files({file: lines}, {file: sorted(election.lines())}, seed)
 
+    def test_each_point_of_a_budgets_sweep_is_what_that_budget_selects(self):
+        for seed in SEEDS[::4]:
+            options, file, _ = self.draw(seed)
+            if seed % 8:  # the sweep must then do what a first budget does
+                options = {key: v for key, v in options.items() if not key.startswith("budget")}
+            points = self.ask("what-if", **options, sweep="budget-methods")["sweep"]["points"]
+            self.assertLessEqual(len(points), 101)
+            for point in points[0], random.Random(seed).choice(points), points[-1]:
+                sized = options | {"budget_methods": point["value"]}
+                self.assert_counts(point, self.counts(self.elect(sized)[file], file), seed)
+                [score] = self.ask("evaluate", **sized, hold_out=0)["profiles"]
+                self.assertEqual(point["coverage_percent"], score["coverage_percent"] or 0, seed)
+
     def test_a_package_costs_what_is_out_without_it(self):
         for seed in SEEDS[::4]:
             options, file, elections = self.draw(seed)

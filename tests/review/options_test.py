@@ -155,7 +155,7 @@ class Starting(BootTest):
     def test_a_stored_file_is_read_at_its_newest_version(self):
         self.daemon.client("file", "put", "mine", self.lines_file(self.classes[:1]))
         self.boot(job="ci", preloaded_classes_denylist="stored:mine")
-        before = self.what_if("--result=1")
+        before = self.what_if("--from-result=1")
         self.daemon.client("file", "put", "mine", self.deny)
         newest = self.amount("--build=b", f"--preloaded-classes-denylist={self.deny}")
         self.assertEqual([self.amount("--job=ci"), self.amount("--from-result=1")], [newest] * 2)
@@ -245,8 +245,9 @@ class Printed(BootTest):
             after(lambda: self.register(self.file("x.jar", jar(dex(["Lx/X;->x()V"])))))[-1],
             "The registered code has",
         )
+        command = self.what_if("--from-result=1")["command"]
         self.send_all(self.profiles[4:])
-        report = self.shell(self.what_if("--result=1")["command"])
+        report = self.shell(command)
         self.assertIn("the number of devices was 4, and is 6.", report["warnings"][0])
         self.assertIn(
             "as `fleetprof what-if`", self.refusal("merge", "--from-job=ci", "--expect=4-")
@@ -366,7 +367,7 @@ class Apps(OptionsTest):
             self.assertEqual((answer["methods"], self.changes(answer)), (count, []), words)
         self.assert_jobs_give_figures([answer])
         self.send(aot.profile(methods), device="d0", build=ODD, package="app")
-        self.assertEqual(self.changes(answer), ["The samples have"])
+        self.assertEqual(self.changes(answer), [])
 
     def test_a_job_over_many_apps(self):
         self.start()
@@ -402,7 +403,7 @@ class Apps(OptionsTest):
         kept = self.what_if("--result=1")
         self.assertEqual(self.changes(kept), [])
         self.send(recording({"a.B.a": 9}), device="other")
-        self.assertEqual(self.changes(kept), ["The samples have"])
+        self.assertEqual([self.changes(kept), self.changes(live)], [[], ["The samples have"]])
 
         large = self.what_if("--build=b", f"--exclude={self.lines_file(['#'] * 20000)}")
         self.assertEqual((large["job"], self.changes(large)), (None, []))

@@ -175,5 +175,24 @@ class PlatformTest(MergeTest):
         self.assertIn("boot.prof grew from 1 ", self.boot(max_growth=10, status=1).report["reason"])
 
 
+class PinTest(MergeTest):
+    def test_a_release_under_a_pin_says_what_fetch_gets(self):
+        self.start()
+        self.send(bare_profile("016", [("a.jar", 1, range(9), [])]))
+        self.boot()
+        self.daemon.client("pin", 1)
+        self.boot(min_devices=2, status=1)
+        job = {"build": "b", "boot_image_merge": 1}
+        for route in "release", "reject":
+            answer = self.daemon.request("POST", f"/v1/result/{route}", **job, id=1)
+            self.assert_refused(answer, 409, "conflict", "result 2 is now the held one")
+        said = self.daemon.client("release", "--build=b", "--boot-image-merge").stdout
+        self.assertIn("fetch gets the pinned one until `fleetprof unpin 1`", said)
+        listed = self.daemon.json("results")["results"]
+        self.assertEqual(
+            [(r["released"], r["current_result"]) for r in listed], [(True, 1), (False, 1)]
+        )
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -1,8 +1,9 @@
 """Each device's latest refusal for each cause is kept, and no caller displaces another's."""
 
+import random
 import unittest
 
-from e2e import crafted, database
+from e2e import aot, crafted, database
 from e2e.harness import DaemonTest, wait_for
 
 PROFILE = crafted.profile([b"a.jar:app"], 9, crafted.first_classes(3))
@@ -19,6 +20,41 @@ class RefusalsTest(DaemonTest):
 
     def listed(self, **query):
         return self.daemon.request("GET", "/v1/refusals", limit=1000, **query).json
+
+    def test_a_filter_finds_names_in_any_case_and_has_no_wildcards(self):
+        rng = random.Random(1)
+        letters = "aAтТσΣςéÉßẞ𐐀𐐨.*\\(|%_ 1"
+        names = {"".join(rng.choices(letters, k=6)) for _ in range(60)}
+        self.start()
+        for name in names:
+            self.daemon.upload(b"junk", name)
+            self.daemon.upload(aot.profile(aot.numbered([1])), name, package=name)
+        self.daemon.restart()
+
+        def fold(text):
+            return text.lower().replace("ς", "σ")
+
+        for part in *("".join(rng.choices(letters, k=2)) for _ in range(60)), "т" * 2000:
+            found = {name for name in names if fold(part) in fold(name)}
+            self.assertEqual({row["device"] for row in self.listed(match=part)["refusals"]}, found)
+            listed = self.daemon.request("GET", "/v1/streams", build="b", match=part).json
+            self.assertEqual({stream["package"] for stream in listed["streams"]}, found)
+
+    def test_devices_can_include_those_that_were_only_refused(self):
+        self.start().upload(PROFILE, "both")
+        for device, build in ("both", "b"), ("only", "b"), ("only", "c"), ("other", "c"):
+            self.daemon.upload(b"junk", device, build)
+        self.daemon.restart()
+
+        def devices(**query):
+            rows = self.daemon.request("GET", "/v1/devices", **query).json["devices"]
+            return [(row["name"], row["refusals"], bool(row["last_upload"])) for row in rows]
+
+        both, only = ("both", 1, True), ("only", 2, False)
+        self.assertEqual(devices(), [both])
+        self.assertEqual(devices(with_refused=1, build="b"), [both, only])
+        self.assertEqual(devices(with_refused=1, offset=1, limit=1), [only])
+        self.assertEqual(self.listed(device="o")["total"], 0)
 
     def test_a_burst_is_kept_whole_over_a_stop(self):
         token = self.start().token("fleet", "submit")

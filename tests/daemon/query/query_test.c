@@ -46,7 +46,7 @@ static const char *show(int64_t result, const char *options, int64_t min_devices
 static const char *command_of(int64_t result, const char *options)
 {
     const char *command = show(result, options, 1, "command");
-    const char *end = strstr(command, " --force-merge --expect ");
+    const char *end = strstr(command, " --force-merge");
 
     ck_assert_msg(end, "%s", command);
     return TEXT("%.*s", (int)(end - command), command);
@@ -99,9 +99,9 @@ TEST(a_result_keeps_its_samples_and_the_options_that_chose_them)
     toy_send("b", "e", "p", "app k:p b");
     ck_assert_str_eq(show(0, APP, 1, "result devices columns"), "null|2|k:p(2) a=1 b=1; ");
     ck_assert_str_eq(show(1, APP, 1, "result devices columns"), "1|1|k:p(1) a=1; ");
-    ck_assert_str_eq(command_of(1, ""), "fleetprof merge --from-result 1 --build b --package p");
+    ck_assert_str_eq(command_of(1, ""), "fleetprof merge --result 1 --build b --package p");
     ck_assert_str_eq(command_of(1, "'min_votes': 1"),
-                     "fleetprof merge --from-result 1 --build b --package p --min-votes 1");
+                     "fleetprof merge --result 1 --build b --package p --min-votes 1");
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         ck_assert_str_eq(show(1, TEXT("'%s': %s", fixed[i][0], fixed[i][1]), 1, "kind"),
                          TEXT("a result's samples are fixed, so its \"%s\" cannot change; leave "

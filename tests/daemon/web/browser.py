@@ -34,6 +34,7 @@ class Browser:
             options.add_argument("--no-sandbox")  # Chromium has none for root
         options.add_argument("--disable-dev-shm-usage")
         options.add_argument("--disable-gpu")
+        options.add_argument("--disable-ipc-flooding-protection")  # or it ignores rapid links
         options.add_argument(f"--user-data-dir={folder / 'profile'}")
         # Chromium's own services stay off the network.
         for service in "background-networking", "component-update", "sync", "quic":

@@ -132,7 +132,7 @@ class Names(PageTest):
         self.assertIn("Minimum package share", browser.text())
 
     def test_filters_ignore_case_in_any_script(self):
-        method = aot.Method(aot.Type("App", "Окно"), "Показать")
+        method = aot.Method(aot.Type("App", "App.Окно"), "Показать")
         self.daemon.upload(aot.profile([method]), "Телефон-1", "Сборка", package="app")
         self.daemon.upload(b"pro\0", "Телефон-2", "Сборка")
         wait_for(lambda: self.daemon.request("GET", "/v1/refusals").json["total"], "the refusal")
@@ -140,7 +140,7 @@ class Names(PageTest):
             ("devices", {"devices_match": "телефон"}, ["Телефон-1", "Телефон-2"]),
             ("refusals", {"refusals_match": "ТЕЛЕФОН"}, ["Телефон-2"]),
             ("", {"builds_match": "сборка"}, ["Сборка"]),
-            ("search", {"build": "Сборка", "text": "окно:показать"}, ["Окно:Показать"]),
+            ("search", {"build": "Сборка", "text": "окно:показать"}, ["App.Окно:Показать"]),
         ):
             self.visit(view, **query)
             rows = browser.rows(".card:has([type=search])")
@@ -149,7 +149,7 @@ class Names(PageTest):
 
 class Devices(PageTest):
     def rows(self):
-        return {row[0]: row for row in browser.rows("main > .card")}
+        return {row[0]: row for row in browser.rows(".card:has([type=search])")}
 
     def test_a_refused_device_is_listed_and_is_not_silent(self):
         for device in "pixel-1", "asleep":
@@ -165,7 +165,7 @@ class Devices(PageTest):
         self.assertEqual([*self.rows()], ["asleep"])
         browser.choose("Show", "all devices")
         self.assertEqual(self.rows()["pixel-11"][-2:], ["never", "1, last just now"])
-        browser.click("1", "main > .card")
+        browser.click("1", ".card:has([type=search])")
         self.assertEqual([row[0] for row in browser.rows()], ["pixel-1"])
 
     def test_an_admin_admits_a_device_that_was_set_aside(self):
@@ -182,10 +182,10 @@ class Devices(PageTest):
         self.confirm("Admit", "No device is set aside")
         self.merge()
         self.assertEqual(self.newest()["devices"], len(profiles))
-        self.assertEqual(browser.texts("main > .card .badge"), ["admitted"])
+        self.assertEqual(browser.texts(".card:has([type=search]) .badge"), ["admitted"])
         browser.click("Reset")
         browser.click("Reset", "dialog")
-        browser.wait(lambda: not browser.texts("main > .card .badge"), "the reset")
+        browser.wait(lambda: not browser.texts(".card:has([type=search]) .badge"), "the reset")
 
 
 class Agents(PageTest):
@@ -215,7 +215,7 @@ class Agents(PageTest):
             ],
         )
         browser.click("1")
-        [row] = browser.rows("main > .card")
+        [row] = browser.rows(".card:has([type=search])")
         self.assertEqual(row[0], re.search("device (.*)", plan)[1])
         self.assertEqual(row[-3:-1], ["The disk is full.", "never"])
 

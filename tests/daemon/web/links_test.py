@@ -184,7 +184,7 @@ class Everything(PageTest):
         browser.expect("Result 1")
         browser.back()
         browser.expect("device-0003")
-        self.assertEqual(len(browser.rows("main > .card")), 1)
+        self.assertEqual(len(browser.rows(".card:has([type=search])")), 1)
 
 
 PLACE = """return [scrollY, document.querySelector("main").innerText.replace(/as it was.*/, "")]"""
