@@ -74,6 +74,9 @@ static bool parse_options(struct api_call *call, cJSON **options, struct error *
 static bool ask(struct api_call *call, struct question *question, const cJSON *options,
                 struct error *error)
 {
+    if (!call_check_result(call, "result", error)) {
+        return false;
+    }
     question->options = options;
     question->result = query_number(&call->query, "result", 0);
     return subject_ask(question, call->route->path + strlen(QUESTION_PATH), error);
@@ -141,8 +144,8 @@ static bool api_diff(struct api_call *call, struct error *error)
                          "parameter \"limit\": must be at most %d, except for Markdown",
                          MAX_PAGE_ROWS);
     }
-    if (query_number(&call->query, "from", 1) == 0 || query_number(&call->query, "to", 1) == 0) {
-        return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
+    if (!call_check_result(call, "from", error) || !call_check_result(call, "to", error)) {
+        return false;
     }
     call->content_type = request.markdown ? "text/markdown; charset=utf-8" : NULL;
     if (request.results[SIDE_FROM] || request.results[SIDE_TO]) {

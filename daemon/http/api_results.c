@@ -18,8 +18,8 @@ static bool api_merge(struct api_call *call, struct error *error)
                                         query_number(&call->query, "result", 0)};
     cJSON *options;
 
-    if (query_number(&call->query, "result", 1) == 0) {
-        return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
+    if (!call_check_result(call, "result", error)) {
+        return false;
     }
     if (!json_parse(buffer_span(&call->body), &options, error)) {
         return error_wrap(error, "the merge's options");

@@ -138,6 +138,14 @@ const char *call_filter(const struct api_call *call, const char *name)
     return text ? text : "";
 }
 
+bool call_check_result(const struct api_call *call, const char *name, struct error *error)
+{
+    if (query_number(&call->query, name, 1) == 0) {
+        return error_set(error, ERROR_NOT_FOUND, "there is no result 0");
+    }
+    return true;
+}
+
 bool call_check_build(struct api_call *call, struct error *error)
 {
     const char *name = query_text(&call->query, "build");

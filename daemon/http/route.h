@@ -126,6 +126,8 @@ struct page call_page(const struct api_call *call);
 const char *call_filter(const struct api_call *call, const char *name);
 /* Fails, and suggests similar names, if the parameter `build` is given and there is no such. */
 bool call_check_build(struct api_call *call, struct error *error);
+/* Fails if this parameter names result 0, which the code beneath takes for none. */
+bool call_check_result(const struct api_call *call, const char *name, struct error *error);
 
 /* The caller must not learn the name of a package that fewer devices have. */
 int64_t call_min_package_devices(const struct api_call *call);

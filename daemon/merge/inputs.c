@@ -241,6 +241,21 @@ bool inputs_add_build(struct inputs *inputs, struct tx *tx, int64_t build, const
     return add_other_packages(inputs, tx, build, name, error);
 }
 
+bool inputs_add_pooled_builds(struct inputs *inputs, struct tx *tx, struct merge_options *merge,
+                              struct error *error)
+{
+    if (!pooled_builds_list(tx, merge, &inputs->arena, &inputs->pooled, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < inputs->pooled.rows.count; i++) {
+        const struct build_row *build = &inputs->pooled.rows.at[i];
+        if (!inputs_add_build(inputs, tx, build->id, build->name, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool pattern_matches_a_build(const char *pattern, struct build_rows builds)
 {
     for (size_t i = 0; i < builds.count; i++) {
@@ -268,16 +283,7 @@ static bool add_other_builds(struct inputs *inputs, struct tx *tx, struct error 
                              patterns->at[i]);
         }
     }
-    if (!pooled_builds_list(tx, inputs->options, &inputs->arena, &inputs->pooled, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < inputs->pooled.rows.count; i++) {
-        const struct build_row *build = &inputs->pooled.rows.at[i];
-        if (!inputs_add_build(inputs, tx, build->id, build->name, error)) {
-            return false;
-        }
-    }
-    return true;
+    return inputs_add_pooled_builds(inputs, tx, inputs->options, error);
 }
 
 bool inputs_read_sources(struct inputs *inputs, struct tx *tx, struct error *error)

@@ -113,6 +113,9 @@ bool inputs_read_job(struct inputs *inputs, struct tx *tx, int64_t min_package_d
 /* Adds the streams of one more build. `name` must outlive the inputs. */
 bool inputs_add_build(struct inputs *inputs, struct tx *tx, int64_t build, const char *name,
                       struct error *error);
+/* Adds the streams of the builds that a merge with these options pools. */
+bool inputs_add_pooled_builds(struct inputs *inputs, struct tx *tx, struct merge_options *merge,
+                              struct error *error);
 
 /* These call the kind's functions of the same names, where it has them. */
 bool inputs_settle(struct inputs *inputs, struct tx *tx, struct error *error);

@@ -65,6 +65,26 @@ static bool check_voters(struct tx *tx, const struct ids *voters, int64_t result
     return true;
 }
 
+static bool warn_of_set_aside(struct merge *merge, struct tx *tx, struct error *error)
+{
+    struct override_rows overrides;
+    size_t count = 0;
+
+    if (!store_list_overrides(tx, &merge->arena, &overrides, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < overrides.count; i++) {
+        const struct override_row *row = &overrides.at[i];
+        count += row->set_aside && vec_find(&merge->counts.voters, &row->device, ids_compare);
+    }
+    if (count > 0) {
+        merge_warn(merge,
+                   "These votes include those of devices that have since been set aside (%zu).",
+                   count);
+    }
+    return true;
+}
+
 static bool take_voters(struct merge *merge, struct tx *tx, const struct kept_result *result,
                         struct error *error)
 {
@@ -74,16 +94,40 @@ static bool take_voters(struct merge *merge, struct tx *tx, const struct kept_re
         return false;
     }
     counts->devices_seen = counts->devices;
-    return check_voters(tx, &counts->voters, result->listed.id, &merge->arena, error);
+    if (!check_voters(tx, &counts->voters, result->listed.id, &merge->arena, error)) {
+        return false;
+    }
+    return warn_of_set_aside(merge, tx, error);
 }
 
-static bool take_report(struct merge *merge, struct tx *tx, int64_t id, struct error *error)
+/* What was wrong with the samples then is wrong with them still. */
+static void take_faults(struct merge *merge, const struct listed_result *result)
+{
+    const cJSON *report = merge->kept_report;
+    const char *gate = json_member_text(report, "gate");
+    double left_out = json_number_value(json_member(report, "samples_left_out"));
+
+    if (result->held && gate && strcmp(gate, "dropped_names") == 0) {
+        merge->counts.why_pooling_failed = json_member_text(report, "reason");
+    }
+    if (left_out > 0) {
+        merge_warn(merge,
+                   "%.0f samples were left out of these votes. The report lists their checksums.",
+                   left_out);
+    }
+}
+
+static bool take_report(struct merge *merge, struct tx *tx, const struct listed_result *result,
+                        struct error *error)
 {
     struct buffer text = {0};
-    bool ok = store_read_result_file(tx, id, REPORT_FILE, &text, error);
+    bool ok = store_read_result_file(tx, result->id, REPORT_FILE, &text, error);
 
     if (ok) {
         ok = json_parse_trusted(buffer_span(&text), &merge->kept_report, error);
+    }
+    if (ok) {
+        take_faults(merge, result);
     }
     buffer_fini(&text);
     return ok;
@@ -113,5 +157,5 @@ bool kept_result_feed(struct merge *merge, struct tx *tx, int64_t id, struct err
         return false;
     }
     json_integer(merge->details, "votes_of_result", id);
-    return take_report(merge, tx, id, error);
+    return take_report(merge, tx, &result.listed, error);
 }

@@ -137,18 +137,44 @@ static void drop_repeats(cJSON *warnings)
     }
 }
 
+static bool is_of_few_devices(const struct merge *merge, const cJSON *entry)
+{
+    return json_number_value(json_member(entry, "devices")) < (double)merge->min_package_devices;
+}
+
+static void drop_rare_dex_files(const struct merge *merge, cJSON *list)
+{
+    for (cJSON *next = list ? list->child : NULL; next;) {
+        cJSON *entry = next;
+        next = entry->next;
+        if (is_of_few_devices(merge, entry)) {
+            cJSON_Delete(cJSON_DetachItemViaPointer(list, entry));
+        }
+    }
+}
+
 /* A result's counts do not say where they came from, or what was left out. Its report does. */
-static void copy_origins(const cJSON *kept_report, cJSON *report)
+static void copy_origins(const struct merge *merge, cJSON *report)
 {
     static const char *const keys[] = {
         "recounted",        "dropped_names",        "set_aside", "left_out", "unregistered",
         "samples_left_out", "checksums_not_listed", "builds"};
+    cJSON *source;
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const cJSON *kept = json_member(kept_report, keys[i]);
+        const cJSON *kept = json_member(merge->kept_report, keys[i]);
         if (kept) {
             cJSON_DeleteItemFromObjectCaseSensitive(report, keys[i]);
             json_add(report, keys[i], cJSON_Duplicate(kept, true));
+        }
+    }
+    /* packages.min_devices may have risen since. */
+    drop_rare_dex_files(merge, json_member(report, "left_out"));
+    drop_rare_dex_files(merge, json_member(report, "unregistered"));
+    cJSON_ArrayForEach (source, json_member(report, "builds")) {
+        if (json_member(source, "package") && is_of_few_devices(merge, source)) {
+            cJSON_DeleteItemFromObjectCaseSensitive(source, "package");
+            json_text(source, "package", NULL);
         }
     }
 }
@@ -178,7 +204,9 @@ static bool fill_report(struct merge *merge, cJSON *report, struct error *error)
     json_bool(in_force, "force_merge", options->force_merge);
     options_write(options, in_force);
     describe_sources(merge, report);
-    copy_origins(merge->kept_report, report);
+    if (merge->kept_report) {
+        copy_origins(merge, report);
+    }
     drop_repeats(merge->warnings);
     while (merge->details && merge->details->child) {
         cJSON *detail = merge->details->child;

@@ -22,12 +22,12 @@ struct letter {
 };
 
 /* One case of a letter stands for all. Each of the others has a folding. */
-struct folding {
+struct case_folding {
     struct letter from;
     struct letter to;
 };
 
-static struct folding foldings[MAX_FOLDINGS]; /* by `from` */
+static struct case_folding foldings[MAX_FOLDINGS]; /* by `from` */
 static size_t folding_count;
 static pthread_once_t foldings_once = PTHREAD_ONCE_INIT;
 
@@ -50,7 +50,7 @@ static void list_foldings(void)
         /* As for strcasestr(), the Kelvin sign is no K. */
         bool crosses_into_ascii = code >= FIRST_BEYOND_ASCII && folded < FIRST_BEYOND_ASCII;
         if (folded != code && !crosses_into_ascii) {
-            foldings[folding_count++] = (struct folding){letter_of(code), letter_of(folded)};
+            foldings[folding_count++] = (struct case_folding){letter_of(code), letter_of(folded)};
         }
     }
     uselocale(before);
@@ -61,7 +61,7 @@ static void list_foldings(void)
 
 static int compare_with_folding(const void *code, const void *folding)
 {
-    return COMPARE(*(const uint32_t *)code, ((const struct folding *)folding)->from.code);
+    return COMPARE(*(const uint32_t *)code, ((const struct case_folding *)folding)->from.code);
 }
 
 /* Steps over one character. */
@@ -76,7 +76,7 @@ static struct letter take_folded(const char **text)
     }
     memcpy(letter.text, *text, size);
     *text += size;
-    const struct folding *found =
+    const struct case_folding *found =
         bsearch(&letter.code, foldings, folding_count, sizeof *foldings, compare_with_folding);
     return found ? found->to : letter;
 }

@@ -32,8 +32,8 @@ struct device_filter {
     int64_t silent_since; /* it has sent nothing, accepted or not */
     bool only_troubled;
     const char *token; /* that enrolled it */
-    bool
-        with_refused; /* adds the names that only refusals have, with zeroes for the id and dates */
+    /* Adds the names that only refusals have, with zeroes for the id and the dates. */
+    bool with_refused;
 };
 
 struct device_row {

@@ -5,7 +5,8 @@ import unittest
 from e2e import aot
 from e2e.harness import simulate
 from e2e.measured_test import recording
-from e2e.merging import MergeTest, Result
+from e2e.merging import MergeTest, Result, bare_profile
+from e2e.tiny_dex import dex, jar
 
 
 def files_of(result):
@@ -85,6 +86,26 @@ class Boot(AgainTest):
         held = self.again(1, method_threshold=90, status=1).report
         self.assertEqual((held["outcome"], held["gate_file"]), ("held", "boot-image-profile.txt"))
 
+    def test_a_hold_for_lost_names_lasts_until_it_is_released(self):
+        self.register(self.file("core-oj.jar", jar(dex(["Lx/X;->x()V"]))), build="next")
+        self.send(b"HSPLx/X;->x()V", build="next", boot=1)
+        self.assertEqual(
+            self.boot(build="next", also_build="b", status=1).report["gate"], "dropped_names"
+        )
+        self.assertEqual(self.again(1, status=1).report["gate"], "dropped_names")
+        self.daemon.client("release", "--build=next", "--boot-image-merge")
+        self.assertEqual(self.again(2).outcome, "published")
+
+    def test_it_warns_of_samples_left_out_and_of_devices_set_aside_since(self):
+        self.send(bare_profile("016", [("odd.jar", 7, [1], [])]), device=self.profiles[0].stem)
+        self.assertTrue(self.boot().report["left_out"])
+        self.daemon.client("device", "set-aside", self.profiles[1].stem)
+        self.daemon.reload({"packages": {"min_devices": 2}})
+        made = self.again(1)
+        self.assertIn("1 samples were left out", made.warnings)
+        self.assertIn("since been set aside (1)", made.warnings)
+        self.assertNotIn("odd.jar", str(made.report))
+
     def test_a_removed_devices_votes_reach_no_new_result(self):
         self.boot()
         self.daemon.client("device", "remove", self.profiles[0].stem)
@@ -101,6 +122,7 @@ class Boot(AgainTest):
             (2, {}, "without registered code"),
             (1, {"label": "a=b"}, "samples are fixed"),
             (1, {"build": "no jars"}, "samples are fixed"),
+            (1, {"min_matched_percent": 100}, "cannot rise"),
             (1, {"from_job": "manual"}, "do not go with it"),
         ):
             self.assertIn(words, self.again(result, 1, **options).report["error"]["message"])
@@ -128,6 +150,14 @@ class OtherKinds(AgainTest):
             {"package": "a", "format": "aprof", "also_package": ["*"]},
             {"min_package_share": 100},
         )
+
+    def test_a_package_that_has_become_rare_is_not_named(self):
+        for device, app in ("one", "a"), ("two", "a"), ("two", "com.rare"):
+            self.send(aot.profile(aot.numbered(range(3))), device=device, package=app)
+        options = {"package": "a", "format": "aprof", "also_package": ["*"], "force_merge": True}
+        self.assertIn("com.rare", str(self.merge(**options).report))
+        self.daemon.reload({"packages": {"min_devices": 2}})
+        self.assertNotIn("com.rare", str(self.again(1).report))
 
     def test_recordings(self):
         self.send(recording({"a.B.c": 5}))

@@ -4,22 +4,6 @@
 #include "merge/counting.h"
 #include "query/question.h"
 
-/* They are chosen by the merge's own samples, and not by which of them have recordings. */
-static bool add_pooled_builds(struct inputs *inputs, struct tx *tx, struct merge_options *merge,
-                              struct error *error)
-{
-    if (!pooled_builds_list(tx, merge, &inputs->arena, &inputs->pooled, error)) {
-        return false;
-    }
-    for (size_t i = 0; i < inputs->pooled.rows.count; i++) {
-        const struct build_row *build = &inputs->pooled.rows.at[i];
-        if (!inputs_add_build(inputs, tx, build->id, build->name, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Counts as a merge of the recordings would. */
 static bool count_recordings(struct merge_counts *counts, struct tx *tx, struct inputs *inputs,
                              const struct measure_request *request, struct error *error)
@@ -27,7 +11,8 @@ static bool count_recordings(struct merge_counts *counts, struct tx *tx, struct 
     if (!inputs_read_sources(inputs, tx, error)) {
         return false;
     }
-    if (request->pooled_as && !add_pooled_builds(inputs, tx, request->pooled_as, error)) {
+    /* They are chosen by the merge's own samples, and not by which of them have recordings. */
+    if (request->pooled_as && !inputs_add_pooled_builds(inputs, tx, request->pooled_as, error)) {
         return false;
     }
     budget_begin_exempt();

@@ -3,6 +3,7 @@ import { Api, isUnanswered } from "./api.js";
 import { h } from "./dom.js";
 import { name } from "./format.js";
 import { failure } from "./panel.js";
+import { session } from "./session.js";
 
 /**
  * Shows a dialog, whose first control has the focus. Escape closes it.
@@ -34,7 +35,8 @@ export function dialog(title, content, verb) {
 const titleOf = (verb, error) => `${verb}: ${isUnanswered(error) ? "no answer" : "failed"}`;
 
 /**
- * A button that ignores clicks while `work` runs, and reports its failure.
+ * A button that ignores clicks while `work` runs, and reports its failure wherever the user is by
+ * then, unless they are signed out.
  * @param {string} label
  * @param {(api: Api) => Promise<unknown>} work
  * @param {import("./dom.js").Attributes} attributes
@@ -46,7 +48,7 @@ export function action(label, work, attributes = {}) {
     if (!button.hasAttribute("aria-disabled")) {
       button.setAttribute("aria-disabled", "true");
       await work(new Api(null)).catch(
-        (error) => button.isConnected && dialog(titleOf(label, error), failure(error)));
+        (error) => session.token !== null && dialog(titleOf(label, error), failure(error)));
       button.removeAttribute("aria-disabled");
     }
   });
@@ -65,7 +67,7 @@ export function action(label, work, attributes = {}) {
  * @param {import("./dom.js").Attributes} attributes
  */
 export function change(verb, subject, { effect, work, reload }, attributes = {}) {
-  const button = action(verb, async (api) => {
+  return action(verb, async (api) => {
     let isSent = false;
     try {
       if (!await dialog([verb, " ", name(subject), "?"], h("p", {}, await effect(api)), verb)) {
@@ -74,7 +76,7 @@ export function change(verb, subject, { effect, work, reload }, attributes = {})
       isSent = true;
       await work(api);
     } catch (error) {
-      if (!button.isConnected) {
+      if (!session.token) {
         return;
       }
       reload();
@@ -83,7 +85,6 @@ export function change(verb, subject, { effect, work, reload }, attributes = {})
     }
     await reload();
   }, attributes);
-  return button;
 }
 
 /**

@@ -2,6 +2,10 @@
 
 // A proxy may serve several daemons under one origin, and none may be sent another's token.
 const TOKEN_KEY = `fleetprof-token${location.pathname.slice(0, -1)}`;
+// Each sign-out changes its value, which tells even a tab that was asleep or elsewhere meanwhile.
+const SIGN_OUT_KEY = `${TOKEN_KEY} sign-out`;
+
+const lastSignOut = () => localStorage.getItem(SIGN_OUT_KEY) || "";
 
 /** Sends "end", with a reason or none as its `detail`, when the token has gone. */
 class Session extends EventTarget {
@@ -10,9 +14,13 @@ class Session extends EventTarget {
     this.token = sessionStorage.getItem(TOKEN_KEY) || localStorage.getItem(TOKEN_KEY);
     /** @type {Caller | null} */
     this.caller = null;
-    this.otherTabs = new BroadcastChannel(TOKEN_KEY);
-    this.otherTabs.addEventListener("message",
-      () => this.token && this.end("that was done in another tab"));
+    this.signOutBefore = sessionStorage.getItem(SIGN_OUT_KEY) ?? lastSignOut();
+
+    const check = () => this.token && this.signOutBefore !== lastSignOut() &&
+      this.end("that was done in another tab");
+    addEventListener("storage", check);
+    addEventListener("pageshow", check);
+    check();
   }
 
   get isAdmin() {
@@ -27,7 +35,13 @@ class Session extends EventTarget {
   begin(token, caller, lasting) {
     this.token = token;
     this.caller = caller;
-    (lasting ? localStorage : sessionStorage).setItem(TOKEN_KEY, token);
+    this.signOutBefore = lastSignOut();
+    if (lasting) {
+      localStorage.setItem(TOKEN_KEY, token);
+    } else {
+      sessionStorage.setItem(TOKEN_KEY, token);
+      sessionStorage.setItem(SIGN_OUT_KEY, this.signOutBefore);
+    }
   }
 
   /**
@@ -36,6 +50,7 @@ class Session extends EventTarget {
    */
   end(reason) {
     sessionStorage.removeItem(TOKEN_KEY);
+    sessionStorage.removeItem(SIGN_OUT_KEY);
     if (localStorage.getItem(TOKEN_KEY) === this.token) {
       localStorage.removeItem(TOKEN_KEY);
     }
@@ -45,7 +60,7 @@ class Session extends EventTarget {
 
   signOut() {
     localStorage.removeItem(TOKEN_KEY);
-    this.otherTabs.postMessage(null);
+    localStorage.setItem(SIGN_OUT_KEY, String(Math.random()));
     this.end();
   }
 }

@@ -16,6 +16,8 @@ import { fetchedResult, fileProfile, scores } from "./scores.js";
 /** @typedef {Questions["what-if"] & Answer} Counted */
 
 const REST_MS = 200;
+// As on the command line, a first budget takes the place of the threshold.
+const FIRST_BUDGET = { method_threshold: undefined };
 /** @type {Array<[keyof Totals, string, (value: number) => string]>} */
 const FIGURES = [["methods", "Methods", count], ["classes", "Classes", count],
   ["preloaded_classes", "Preloaded classes", count], ["code_bytes", "Dex code", bytes]];
@@ -53,7 +55,7 @@ class Tuner {
     this.sliders = [];
     /** @type {Map<Slider, string>} the other settings, as they were for its curve */
     this.bases = new Map();
-    /** @type {Record<string, string | null>} changes that the URL does not have yet */
+    /** @type {Record<string, number | null | undefined>} changes that the URL does not have yet */
     this.moves = {};
     this.timer = 0;
     /** @type {import("../lib/local_file.js").LocalFile | undefined} */
@@ -81,12 +83,14 @@ class Tuner {
     [this.outcome, this.scores].forEach(({ element }) => element.classList.add("perishable"));
   }
 
-  /** @param {Slider} slider */
-  basisOf(slider) {
-    const { query } = this.scope.page;
-    const values = { ...query, ...this.moves };
-    return JSON.stringify(this.sliders.map((other) =>
-      (other === slider ? null : values[other.setting.option] ?? null)));
+  /**
+   * The other settings, as they would be once this slider has moved.
+   * @param {Slider} slider
+   * @returns {import("../lib/api.js").Query}
+   */
+  othersThan({ setting, value }) {
+    const others = { ...this.scope.trial, ...this.moves, [setting.option]: undefined };
+    return setting === BUDGET && value === null ? { ...others, ...FIRST_BUDGET } : others;
   }
 
   /** @param {Counted} answer */
@@ -112,14 +116,13 @@ class Tuner {
    * @param {number | null} value
    */
   move(slider, value) {
-    const isCurrent = this.bases.get(slider) === this.basisOf(slider);
+    const isCurrent = this.bases.get(slider) === JSON.stringify(this.othersThan(slider));
     const totals = isCurrent ? slider.points.find((point) => point.value === value) : undefined;
 
-    // As on the command line, a first budget takes the place of the threshold.
     if (slider.setting === BUDGET && slider.value === null && value !== null) {
-      this.moves.method_threshold = null;
+      Object.assign(this.moves, FIRST_BUDGET);
     }
-    this.moves[slider.setting.option] = spellSetting(value);
+    this.moves[slider.setting.option] = value;
     this.answer = undefined;
     this.sliders.forEach((each) => each.show(each === slider ? value : each.value, totals));
     fill(this.totals, summary(this.scope, totals, this.start));
@@ -134,7 +137,8 @@ class Tuner {
 
     clearTimeout(this.timer);
     if (Object.keys(this.moves).length > 0 && !page.signal.aborted) {
-      page.set(this.moves);
+      page.set(Object.fromEntries(Object.entries(this.moves)
+        .map(([option, value]) => [option, value !== undefined && spellSetting(value)])));
       this.moves = {};
       this.outcome.load();
     }
@@ -167,15 +171,11 @@ class Tuner {
    */
   async sweep(api) {
     for (const slider of this.answer ? this.sliders : []) {
-      const { option } = slider.setting;
-      const basis = this.basisOf(slider);
-      /** @type {import("../lib/api.js").Query} */
-      const options = this.scope.options;
-      if (slider.setting === BUDGET && slider.value === null) {
-        delete options.method_threshold;
-      }
+      const others = this.othersThan(slider);
+      const basis = JSON.stringify(others);
       if (this.bases.get(slider) !== basis) {
-        const { sweep } = await this.scope.ask(api, "what-if", { sweep: option }, options);
+        const { sweep } = await this.scope.ask(api, "what-if", { sweep: slider.setting.option },
+          { ...this.scope.start, ...others });
         api.signal?.throwIfAborted();
         this.bases.set(slider, basis);
         slider.draw(sweep.points);

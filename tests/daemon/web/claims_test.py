@@ -37,6 +37,18 @@ class Tabs(PageTest):
         browser.reload()
         self.assertEqual(browser.text("h1"), "Sign in")
 
+    def test_signing_out_ends_a_tab_that_is_elsewhere_meanwhile(self):
+        first = browser.driver.current_window_handle
+        browser.driver.get(f"{self.origin}/healthz")
+        browser.driver.switch_to.new_window("tab")
+        self.visit("")
+        self.sign_in(self.tokens["admin"])
+        browser.click("Sign out")
+        browser.driver.close()
+        browser.driver.switch_to.window(first)
+        browser.back()
+        browser.expect("Sign in", "h1")
+
 
 class Decisions(PageTest):
     @classmethod

@@ -159,6 +159,18 @@ class Figures(PageTest):
         browser.click("Forget it")
         self.assertEqual(len(browser.texts(".chart .pin")), 1)
 
+    def test_the_budgets_curve_follows_the_threshold_only_while_both_hold(self):
+        def reach():
+            return int(browser.find("[name=budget_methods]").get_attribute("max"))
+
+        self.visit("thresholds", build=BUILD)
+        whole = reach()
+        browser.fill("Exact budget", "1000")
+        browser.fill("Exact method threshold", "60")
+        self.assertLess(reach(), whole)
+        browser.fill("Exact budget", " ")
+        self.assertEqual((reach(), counts_on_page()), (whole, self.what_if(method_threshold=60)))
+
     def test_markdown_has_every_line_that_passes_the_filter(self):
         def saved_lines():
             browser.click("Save as Markdown")

@@ -159,10 +159,24 @@ static bool check_unused_jars(struct merge *merge, struct error *error)
                           use.unused_essential);
 }
 
+/* A result's counts do not say how well its devices matched, only that they passed its own test. */
+static bool asks_for_better_match(const struct merge *merge)
+{
+    const cJSON *passed =
+        json_member(json_member(merge->kept_report, "options"), "min_matched_percent");
+
+    return (double)art_options_of(&merge->inputs)->min_matched_percent > json_number_value(passed);
+}
+
 bool art_check_counts(struct merge *merge, struct error *error)
 {
     if (!merge->inputs.options->boot_image_merge || merge->inputs.code.own.count == 0) {
         return true;
+    }
+    if (merge->kept_report && asks_for_better_match(merge)) {
+        return error_set(error, ERROR_INVALID,
+                         "a result's samples are fixed, so its --min-matched-percent cannot rise; "
+                         "give --from-result in place of --result");
     }
     if (art_matches_too_few(&merge->inputs, &merge->counts)) {
         return hold_for_misfits(merge, error);
