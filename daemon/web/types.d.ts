@@ -155,11 +155,12 @@ interface Comparison {
 interface Questions {
   "what-if": Totals & {
     command: string; expect: string | null; job: object | null; warnings: string[];
-    sweepable: Record<string, number | null>; sweep: Sweep;
+    sweepable: Record<string, number | null>; other_budgets?: Record<string, number>;
+    sweep: Sweep;
   };
   evaluate: {
     scored_devices: number; warnings: string[]; comparison: Comparison | null;
-    profiles: Array<Score & { name: string }>;
+    profiles: Array<Score & { name: string; result: number | null }>;
   };
   tree: Level;
   search: Paged & {

@@ -230,7 +230,7 @@ class RemovalTest(JobTest):
         job = {"name": "nightly", "every": "1h", "build": "b", "package": "*", "margin": 1}
         self.run_jobs({"jobs": [job]})
         message = (
-            'build "b" has no registered jars, which a margin needs; '
+            'build "b" has no registered jars of this app, which a margin needs; '
             "run `fleetprof build add --package APP b JAR...`"
         )
         messages = [failed["message"] for failed in self.jobs("nightly")]

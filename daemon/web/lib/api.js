@@ -29,6 +29,17 @@ export const isUnanswered = (error) => error instanceof ApiError &&
   ["unreachable", "silent", "bad_answer", "unavailable"].includes(error.code);
 
 /**
+ * For a promise's catch().
+ * @param {unknown} error
+ */
+export function nullIfAbsent(error) {
+  if (error instanceof ApiError && error.code === "not_found") {
+    return null;
+  }
+  throw error;
+}
+
+/**
  * Such as "?a=1". It leaves out what is null, undefined or false.
  * @param {Query} query
  */

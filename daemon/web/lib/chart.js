@@ -4,7 +4,7 @@ import { compact } from "./format.js";
 
 /** @typedef {(value: number) => number} Scale */
 /** @typedef {{name: string, points: Array<[number, number]>}} Series */
-/** @typedef {{name: string, note: string, at: [number, number]}} Pin a point of note */
+/** @typedef {{name: string, note: string, at: [number, number], shape: number}} Pin */
 /**
  * @typedef {object} Axes
  * @property {string} label
@@ -108,8 +108,8 @@ export function markedCurve(axes, points, pins) {
     return svg("g", { class: "series-0" },
       svg("polygon", { class: "area", points: trace(outline, x, y) }),
       svg("polyline", { class: "line", points: trace(points, x, y) }),
-      pins.map(({ name, at }, i) => svg("path",
-        { class: `pin pin-${i}`, d: `M${x(at[0])},${y(at[1])}${PIN_SHAPES[i]}` },
+      pins.map(({ name, at, shape }) => svg("path",
+        { class: `pin pin-${shape}`, d: `M${x(at[0])},${y(at[1])}${PIN_SHAPES[shape]}` },
         svg("title", {}, name))),
       marker);
   });
@@ -117,7 +117,7 @@ export function markedCurve(axes, points, pins) {
     marked = point;
     place();
   };
-  const key = legend(pins.map(({ name, note }, i) => [`${name}: ${note}`, `pin pin-${i}`]));
+  const key = legend(pins.map((pin) => [`${pin.name}: ${pin.note}`, `pin pin-${pin.shape}`]));
   return { element: [pins.length > 0 && key, plot], mark };
 }
 

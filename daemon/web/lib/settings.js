@@ -1,5 +1,5 @@
 // The options of a merge that the page can change. A URL has each under the option's own name.
-import { count } from "./format.js";
+import { bytes, counted } from "./format.js";
 
 /**
  * @typedef {object} Setting
@@ -7,20 +7,30 @@ import { count } from "./format.js";
  * @property {string} label
  * @property {keyof Totals} figure what its curve shows
  * @property {string[]} kinds of stream that have it
+ * @property {(value: number) => string} [amount] of a budget, in words; a threshold has none
  */
 
 const BOOT = ["boot"];
+const ART = ["boot", "regular"];
 const NO_BUDGET = "none";
 
 /** @type {Setting} */
 export const BUDGET = {
   option: "budget_methods", label: "Budget", figure: "coverage_percent",
-  kinds: ["boot", "regular"],
+  kinds: ART, amount: (value) => counted(value, "method"),
 };
 
 /** @type {Setting[]} */
 export const SETTINGS = [
   BUDGET,
+  {
+    option: "budget_bytes", label: "Budget of dex code", figure: "code_bytes", kinds: ART,
+    amount: (value) => `${bytes(value)} of dex code`,
+  },
+  {
+    option: "budget_preloaded", label: "Budget of preloaded classes", figure: "preloaded_classes",
+    kinds: BOOT, amount: (value) => counted(value, "preloaded class"),
+  },
   { option: "method_threshold", label: "Method threshold", figure: "methods", kinds: BOOT },
   { option: "class_threshold", label: "Class threshold", figure: "classes", kinds: BOOT },
   {
@@ -47,7 +57,7 @@ export const SETTINGS = [
  * @returns {number | null | undefined} null for no budget, and undefined if the text is no value
  */
 export function parseSetting(setting, text) {
-  if (setting === BUDGET) {
+  if (setting.amount) {
     if (text === NO_BUDGET) {
       return null;
     }
@@ -63,7 +73,7 @@ export function parseSetting(setting, text) {
 export const spellSetting = (value) => String(value ?? NO_BUDGET);
 
 /** @param {Setting} setting */
-export const whatFits = (setting) => (setting === BUDGET ? "a whole number of methods"
+export const whatFits = (setting) => (setting.amount ? "a whole number"
   : "a percentage from 0 to 100, with up to four decimals");
 
 /**
@@ -72,8 +82,10 @@ export const whatFits = (setting) => (setting === BUDGET ? "a whole number of me
  * @param {number | null} value
  */
 export function describeSetting(setting, value) {
-  if (setting !== BUDGET) {
-    return `${setting.label.toLowerCase()} ${value}%`;
+  const label = setting.label.toLowerCase();
+
+  if (!setting.amount) {
+    return `${label} ${value}%`;
   }
-  return value === null ? "no budget" : `a budget of ${count(value)} methods`;
+  return value === null ? `no ${label}` : `a budget of ${setting.amount(value)}`;
 }

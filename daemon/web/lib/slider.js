@@ -2,7 +2,7 @@
 import { markedCurve } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { compact, count, counted, percent, words } from "./format.js";
-import { BUDGET, parseSetting, whatFits } from "./settings.js";
+import { BUDGET, parseSetting, spellSetting, whatFits } from "./settings.js";
 
 /** @typedef {import("./settings.js").Setting} Setting */
 /** @typedef {import("./chart.js").Pin} Pin */
@@ -41,7 +41,7 @@ export class Slider {
     this.box = h("input", {
       class: "exact", inputmode: "decimal", "aria-label": `Exact ${label.toLowerCase()}`,
       placeholder: setting === BUDGET && "none",
-      oninput: () => this.box.setCustomValidity(""),
+      oninput: () => this.type(moved),
       onchange: () => this.enter(moved, released),
     });
     this.element = h("section", { class: "card slider" },
@@ -52,23 +52,39 @@ export class Slider {
       this.plot, this.range);
   }
 
+  /** The value in the box, or undefined if it has none. */
+  get typed() {
+    const text = this.box.value.trim();
+    // A comma parts the thousands of a count, and in many countries the decimals of a share.
+    const plain = this.setting === BUDGET ? text.replace(/[,\s]/g, "") || spellSetting(null)
+      : text.replace(",", ".").replace(/\s*%$/, "");
+    return parseSetting(this.setting, plain);
+  }
+
+  /**
+   * An empty box may only be on its way to another value.
+   * @param {(value: number | null) => void} moved
+   */
+  type(moved) {
+    this.box.setCustomValidity("");
+    if (typeof this.typed === "number" && this.typed !== this.value) {
+      moved(this.typed);
+    }
+  }
+
   /**
    * @param {(value: number | null) => void} moved
    * @param {() => void} released
    */
   enter(moved, released) {
-    const text = this.box.value.trim();
-    // A comma parts the thousands of a count, and in many countries the decimals of a share.
-    const plain = this.setting === BUDGET ? text.replace(/[,\s]/g, "") || "none"
-      : text.replace(",", ".").replace(/\s*%$/, "");
-    const value = parseSetting(this.setting, plain);
-
-    if (value === undefined) {
+    if (this.typed === undefined) {
       this.box.setCustomValidity(`Enter ${whatFits(this.setting)}.`);
       this.box.reportValidity();
       return;
     }
-    moved(value);
+    if (this.typed !== this.value) {
+      moved(this.typed);
+    }
     released();
   }
 
@@ -122,7 +138,7 @@ export class Slider {
         : counted(height, figure === "methods" ? "method" : "class");
     }
     // An answer must not wipe out what the user is typing.
-    if (value !== this.value || document.activeElement !== this.box) {
+    if (document.activeElement !== this.box || (value !== this.value && value !== this.typed)) {
       this.box.value = String(value ?? "");
       this.box.setCustomValidity("");
     }

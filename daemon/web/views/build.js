@@ -149,10 +149,27 @@ function caption(scope) {
 }
 
 /**
- * What stands in for the tabs, if something does.
+ * An app's code may be registered on another build, so only the daemon can say that it has none.
+ * @param {Api} api
  * @param {Scope} scope
  */
-function obstacle(scope) {
+async function lacksCode(api, scope) {
+  if (scope.isKept || !scope.kind.code) {
+    return false;
+  }
+  if (scope.stream.kind === "boot") {
+    return scope.build.jars === 0;
+  }
+  return scope.send(api, "tree", { limit: 1, file: null }, scope.start)
+    .then(() => false, (error) => error.message.includes("`fleetprof build add"));
+}
+
+/**
+ * What stands in for the tabs, if something does.
+ * @param {Api} api
+ * @param {Scope} scope
+ */
+async function obstacle(api, scope) {
   const { page, build, stream, trial } = scope;
   const bad = scope.tried.find(({ option }) => trial[option] === undefined);
 
@@ -160,10 +177,14 @@ function obstacle(scope) {
     return empty(`The address has “${page.query[bad.option]}” for the ${bad.label.toLowerCase()}.`,
       [`That must be ${whatFits(bad)}. `, resetLink(scope)]);
   }
-  // An app's code may be registered on another build, so only the daemon can say that it has none.
-  return stream.kind === "boot" && build.jars === 0 && !scope.isKept &&
-    empty("No code is registered for this build.", "Its jars give the methods their names:",
-      `fleetprof build add ${shellOperand(build.name)} boot.zip`);
+  if (!await lacksCode(api, scope)) {
+    return null;
+  }
+  const isBoot = stream.kind === "boot";
+  const app = !isBoot && stream.package ? `${shellOption("--package", stream.package)} ` : "";
+  return empty(`No code is registered for this ${isBoot ? "build" : "app"}.`,
+    `Its ${isBoot ? "jars give" : "APK gives"} the methods their names:`,
+    `fleetprof build add ${app}${shellOperand(build.name)} ${isBoot ? "boot.zip" : "base.apk"}`);
 }
 
 /**
@@ -191,7 +212,7 @@ async function noStream(api, { name: build, streams }, tab) {
  */
 async function frame(api, scope, allTabs, wanted) {
   const { page } = scope;
-  const blocked = obstacle(scope);
+  const blocked = await obstacle(api, scope);
   if (blocked) {
     return [caption(scope), blocked];
   }

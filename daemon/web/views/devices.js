@@ -78,7 +78,7 @@ export function devices(page) {
       : empty("No devices yet.", "A device appears with its first upload:",
         "fleetprof submit --build BUILD --device DEVICE PROFILE")];
   });
-  const [filters, rows] = list.filtered("Filter devices", menu);
+  const [filters, rows] = list.filtered("Filter devices by name", menu);
   const each = card(null, filters, note, rows);
 
   const show = async (/** @type {Query} */ filter) => {

@@ -1,7 +1,7 @@
 // Three ways to publish a selection: a button, a command and a scheduled job.
 import { action, dialog } from "../lib/actions.js";
 import { ApiError, isUnanswered } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { counted, message, name } from "../lib/format.js";
 import { hasClasses } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
@@ -16,16 +16,33 @@ const USUAL_JOB = "manual";
 
 /**
  * @param {Scope} scope
+ * @param {string} job
+ */
+function scheduleNote({ origin }, job) {
+  return origin?.job === job
+    ? h("p", { class: "notice warn" }, "The job's next scheduled run goes by the configuration.")
+    : h("p", { class: "notice bad" }, "That job runs on a schedule, and this merge has none of ",
+      "its options, outputs or gates. To keep them, explore one of its results instead.");
+}
+
+/**
+ * @param {Scope} scope
  * @param {Counted} shown
  * @param {Counted} fresh
+ * @param {string[]} scheduled the configured jobs
  * @returns {Promise<string | null>} the job to publish as, if the user agrees
  */
-async function askForJob(scope, shown, fresh) {
-  const job = h("input", { value: USUAL_JOB, list: "jobs", spellcheck: "false" });
+async function askForJob(scope, shown, fresh, scheduled) {
+  const job = h("input", { placeholder: USUAL_JOB, list: "jobs", spellcheck: "false" });
+  const chosen = () => job.value.trim() || USUAL_JOB;
+  const caution = h("div", { role: "status" });
+  const warn = () => fill(caution, scheduled.includes(chosen()) && scheduleNote(scope, chosen()));
   const jobs = new Set([USUAL_JOB, scope.origin?.job ?? USUAL_JOB]);
   const amounts = [counted(fresh.methods, "method"),
     ...(hasClasses(scope.stream) ? [counted(fresh.classes, "class")] : [])];
 
+  job.addEventListener("input", warn);
+  warn();
   const agreed = await dialog("Publish this selection?", [
     fresh.expect !== shown.expect && h("p", { class: "notice warn" },
       "The samples or the code have changed since the page counted. These are the new figures."),
@@ -33,10 +50,11 @@ async function askForJob(scope, shown, fresh) {
       counted(fresh.devices, "device"), "."),
     h("label", { class: "field" }, h("span", {}, "Job"), job,
       h("datalist", { id: "jobs" }, [...jobs].map((value) => h("option", { value })))),
-    hint("Those who fetch that job's result get this one, unless a gate holds it or another is " +
-      "pinned. It replaces any result that the job has held."),
+    caution,
+    hint("Those who fetch that job's result get this one, unless another is pinned, or a gate " +
+      "among these options holds it. It replaces any result that the job has held."),
   ], "Publish");
-  return agreed ? job.value.trim() || USUAL_JOB : null;
+  return agreed ? chosen() : null;
 }
 
 /**
@@ -66,7 +84,8 @@ async function showOutcome(api, scope, report) {
 async function publish(api, scope, shown) {
   const { options } = scope;
   const fresh = scope.isKept ? shown : await scope.ask(api, "what-if", {}, options);
-  const job = await askForJob(scope, shown, fresh);
+  const { schedules } = await api.get("jobs", { limit: 1 });
+  const job = await askForJob(scope, shown, fresh, schedules.map((schedule) => schedule.job));
   if (job === null) {
     return;
   }

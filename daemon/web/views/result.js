@@ -1,5 +1,6 @@
 // One result: its files, what made it, and the admin's say over it.
 import { download } from "../lib/actions.js";
+import { nullIfAbsent } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { bytes, code, count, message, name, when } from "../lib/format.js";
 import { hasClasses, hasNames, streamName } from "../lib/kinds.js";
@@ -93,10 +94,16 @@ export function result(page) {
     return [heading("Result"),
       empty("This address names no result.", link(href("results"), "List the results"))];
   }
+  let elsewhere = link(href("results"), "List the results");
   /** @type {Panel} */
   const body = new Panel(page, "Loading the result…", async (api) => {
-    const shown = await api.get("results/detail", { id, limit: 1 });
+    const shown = await api.get("results/detail", { id, limit: 1 }).catch(nullIfAbsent);
+    if (!shown) {
+      return empty(`There is no result ${id}.`,
+        ["A held result goes when it is rejected, or its job makes another. ", elsewhere]);
+    }
     const { build, job } = shown;
+    elsewhere = link(jobLink(shown), "See the job's results");
     return [
       hint(states(shown), " Job ", link(jobLink(shown), name(job)), " · ",
         link(href("build", { build }), name(build)), " · ", name(streamName(shown)),

@@ -29,7 +29,7 @@ export const fileProfile = async (file) => ({ name: file.name, files: [await emb
 
 /**
  * The result that people fetch, as a profile to score: that of the scope's job, or else the
- * stream's newest. There is none if that lacks the file.
+ * stream's newest. There is none if that has no such file in any output.
  * @param {Api} api
  * @param {import("../lib/scope.js").Scope} scope
  * @param {string} file
@@ -44,7 +44,8 @@ export async function fetchedResult(api, { build, stream, origin }, file) {
       result.current && result.kind === stream.kind && result.package === stream.package)?.id;
   }
   const found = id ? await api.get("results/detail", { id, limit: 1 }) : undefined;
-  if (!found?.files.some((each) => each.name === file)) {
+  const base = (/** @type {string} */ path) => path.split("/").pop();
+  if (!found?.files.some((each) => base(each.name) === base(file))) {
     return undefined;
   }
   return { name: `result ${found.id} (${found.job})`, result: found.id };
@@ -82,9 +83,10 @@ function gainTable(title, { gain, lose }) {
 /** @param {Comparison} comparison */
 function details({ from, to, packages, labels, dropped, dropped_lines: droppedLines }) {
   return h("details", { class: "stack" },
-    h("summary", {}, "Against ", name(from), ", ", name(to), ` gains in ${count(packages.gaining)}`,
-      ` and loses in ${count(packages.losing)} of ${counted(packages.total, "package")}, and drops`,
-      ` ${counted(droppedLines, "line")} with votes`),
+    h("summary", {}, "Against ", name(from), ", ", name(to),
+      packages.total > 0 && ` gains in ${count(packages.gaining)} and loses in ` +
+        `${count(packages.losing)} of ${counted(packages.total, "package")}, and`,
+      ` drops ${counted(droppedLines, "line")} with votes`),
     gainTable("Package", packages),
     labels && gainTable("Label", labels),
     dropped.length > 0 && table(dropped, [

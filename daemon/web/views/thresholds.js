@@ -5,9 +5,9 @@ import { fill, h } from "../lib/dom.js";
 import { bytes, count, message, percent } from "../lib/format.js";
 import { filePicker, localFile } from "../lib/local_file.js";
 import { isFinal, Panel } from "../lib/panel.js";
-import { BUDGET, spellSetting } from "../lib/settings.js";
+import { BUDGET, describeSetting, spellSetting } from "../lib/settings.js";
 import { Slider } from "../lib/slider.js";
-import { card, figures, hint } from "../lib/widgets.js";
+import { card, figures, hint, link } from "../lib/widgets.js";
 import { publishing } from "./publishing.js";
 import { fetchedResult, fileProfile, scores } from "./scores.js";
 
@@ -41,6 +41,18 @@ function summary(scope, totals, start) {
   }));
 }
 
+/**
+ * The budgets that have no slider, and would otherwise hold the figures down unseen.
+ * @param {Scope} scope
+ * @param {Counted} answer
+ */
+function otherBudgets(scope, { other_budgets: budgets = {} }) {
+  return scope.settings.filter(({ option }) => option in budgets).map((setting) =>
+    h("p", { class: "notice plain" },
+      `These options also have ${describeSetting(setting, budgets[setting.option])}. `,
+      link(scope.page.link({ [setting.option]: spellSetting(null) }), "Remove it")));
+}
+
 class Tuner {
   /** @param {Scope} scope */
   constructor(scope) {
@@ -62,18 +74,12 @@ class Tuner {
     this.marked = undefined;
 
     this.totals = h("div", { class: "totals", "aria-live": "polite" });
+    this.limits = h("div", { class: "stack" });
     this.controls = h("div", { class: "stack" });
-    /** Why nothing is marked on the budget's curve. */
+    /** Why a mark is missing from the budget's curve. */
     this.problem = h("div");
     this.curves = new Panel(page, "", (api) => this.sweep(api));
-    this.scores = new Panel(page, "", (api) => this.score(api).catch((error) => {
-      if (!isFinal(error)) {
-        throw error;
-      }
-      fill(this.problem,
-        h("p", { class: "notice warn" }, "Nothing is marked. ", message(error.message)));
-      return null;
-    }));
+    this.scores = new Panel(page, "", (api) => this.score(api));
     this.outcome = new Panel(page, "Counting…", (api) => this.count(api).finally(() => {
       if (!api.signal?.aborted) {
         this.curves.load();
@@ -161,6 +167,7 @@ class Tuner {
     }
     this.sliders.forEach((slider) => slider.show(answer.sweepable[slider.setting.option], answer));
     fill(this.totals, summary(scope, answer, this.start));
+    fill(this.limits, otherBudgets(scope, answer));
     return [answer.warnings.map((text) => h("p", { class: "notice warn" }, message(text))),
       publishing(scope, answer)];
   }
@@ -185,6 +192,29 @@ class Tuner {
   }
 
   /**
+   * Scores them and the selection, or else says why it cannot.
+   * @param {Api} api
+   * @param {object[]} profiles
+   */
+  async evaluate(api, profiles) {
+    const { scope } = this;
+
+    try {
+      const options = { ...scope.options, profiles, hold_out: 0 };
+      const scored = await scope.ask(api, "evaluate", {}, options);
+      api.signal?.throwIfAborted();
+      return scored;
+    } catch (error) {
+      if (!isFinal(error)) {
+        throw error;
+      }
+      fill(this.problem,
+        h("p", { class: "notice warn" }, "A mark is missing. ", message(error.message)));
+      return undefined;
+    }
+  }
+
+  /**
    * Sets the selection beside the user's file and the last result, and marks those on the curve.
    * @param {Api} api
    */
@@ -196,24 +226,25 @@ class Tuner {
     }
     const file = localFile(scope.stream);
     const last = await fetchedResult(api, scope, answer.file);
-    const profiles = [...(file ? [await fileProfile(file)] : []), ...(last ? [last] : [])];
+    const mine = file ? [await fileProfile(file)] : [];
 
-    // The marks stay while a slider moves, but not once they are of other profiles.
+    // The marks stay while a slider moves, but not once they are of another file.
     if (file !== this.marked) {
       budget.draw(undefined, []);
     }
     this.marked = file;
     fill(this.problem);
-    if (profiles.length === 0) {
+    const scored = (last && await this.evaluate(api, [...mine, last])) ||
+      (file && await this.evaluate(api, mine));
+    if (!scored) {
       return null;
     }
-    const scored = await scope.ask(api, "evaluate", {},
-      { ...scope.options, profiles, hold_out: 0 });
-    api.signal?.throwIfAborted();
     budget.draw(undefined, scored.profiles.slice(0, -1).flatMap((profile) => {
       const { name, methods, coverage_percent: coverage } = profile;
       const note = `${count(methods)} methods, ${percent(coverage)}`;
-      return methods === null || coverage === null ? [] : [{ name, at: [methods, coverage], note }];
+      const shape = profile.result === null ? 0 : 1;
+      return methods === null || coverage === null ? []
+        : [{ name, at: [methods, coverage], note, shape }];
     }));
     if (file && scored.profiles[0].methods === null) {
       fill(this.problem, hint("It lists only classes, so it has a score below, but no mark."));
@@ -225,7 +256,7 @@ class Tuner {
 
 /** @type {import("../views.js").RenderTab} */
 export function thresholds(_page, scope) {
-  const { totals, controls, curves, outcome, scores: scored } = new Tuner(scope);
+  const { totals, limits, controls, curves, outcome, scores: scored } = new Tuner(scope);
 
-  return [totals, controls, curves.element, outcome.element, scored.element];
+  return [totals, limits, controls, curves.element, outcome.element, scored.element];
 }

@@ -58,7 +58,11 @@ export function top(page, scope) {
       answer.events.length > 1 && choice("Event", optionsOf(answer.events), answer.event,
         (chosen) => list.update({ event: chosen })),
       choice("Rank by", ORDERS, answer.by, (chosen) => list.update({ by: chosen })));
-    return [answer.total, answer.total > 0 ? [measuredBasis(answer), ranking(answer)]
+    if (answer.total > 0) {
+      return [answer.total, [measuredBasis(answer), ranking(answer)]];
+    }
+    return [0, answer.java_samples > 0
+      ? empty("Each method is hidden for having few devices.", "An admin's token shows them.")
       : empty("No sample has a Java frame.", "Record with call stacks, and submit again:",
         "simpleperf record -g --app PACKAGE")];
   });

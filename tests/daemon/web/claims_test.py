@@ -6,7 +6,7 @@ import unittest
 from contextlib import contextmanager
 
 from daemon.web.page import BUILD, PageTest, browser, profiles
-from e2e import aot, database
+from e2e import aot, database, recordings
 from e2e.harness import wait_for
 from selenium.webdriver.common.keys import Keys
 
@@ -142,6 +142,13 @@ class Names(PageTest):
             self.visit(view, **query)
             self.assertIn("Mono: shop, bank", browser.text())
         self.assertIn("Minimum package share", browser.text())
+
+    def test_methods_that_are_hidden_are_not_called_absent(self):
+        self.daemon.upload(recordings.report([recordings.Sample(("a.B.c",))], "app"), "d", "timed")
+        self.daemon.reload({"packages": {"min_devices": 2}})
+        self.addCleanup(self.daemon.reload, {})
+        self.visit("top", build="timed")
+        self.assertIn("hidden for having few devices", browser.text(".empty"))
 
     def test_filters_ignore_case_in_any_script(self):
         method = aot.Method(aot.Type("App", "App.Окно"), "Показать")

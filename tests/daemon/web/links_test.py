@@ -60,6 +60,7 @@ class Everything(PageTest):
         for app in "timed", "untimed":
             cls.daemon.client("build", "add", "apps", "--package", app, *apks)
             cls.submit("apps", uploads, "--package", app)
+        cls.submit("no jars", uploads, "--package=unregistered")
         found = cls.daemon.json("search", "--build=apps", "--package=timed", "--limit=1000", "(")
         cls.rare = found["items"][-1]["java_name"].split("(")[0]
         report = recordings.report([recordings.Sample((cls.rare,), 10**6)], "timed")

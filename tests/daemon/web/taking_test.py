@@ -8,7 +8,6 @@ import unittest
 
 from daemon.web.page import BUILD, TEXT_FILE, PageTest, browser, folder, number, profiles
 from e2e import aot
-from selenium.webdriver.common.keys import Keys
 
 MOVE = """
     for (const [option, value] of arguments[0]) {
@@ -78,13 +77,37 @@ class Publishing(PageTest):
         shown = counts_on_page()
         browser.click("Publish")
         browser.expect("1,500 methods", "dialog")
-        browser.press(Keys.END, Keys.BACKSPACE * len("manual"), "tuned")
+        browser.press("tuned")
         browser.click("Publish", "dialog")
         browser.expect("See what changed")
         made = self.newest()
         self.assertEqual(browser.text("h1"), f"Result {made['id']}")
         self.assertEqual((made["job"], made["current"], made["devices"]), ("tuned", True, 5))
         self.assertEqual([made["methods"], made["classes"]], shown[:2])
+
+    def test_publishing_to_a_scheduled_job_says_that_its_gates_do_not_apply(self):
+        self.add_fleet("gated", profiles[:2])
+        job = {"name": "nightly", "every": "24h", "build": "gated", "boot_image_merge": True}
+        self.daemon.reload({"jobs": [job]})
+        self.addCleanup(self.daemon.reload, {})
+        self.sign_in(self.tokens["admin"])
+        self.visit("thresholds", build="gated")
+        browser.click("Publish")
+        browser.control("Cancel")
+        self.assertEqual(browser.texts("dialog .notice"), [])
+        browser.press("nightly")
+        self.assertIn("none of its options, outputs or gates", browser.text("dialog .notice"))
+        browser.click("Cancel")
+
+    def test_a_results_other_budgets_show_and_can_be_removed(self):
+        self.tuned_result("bytes", "--budget-bytes=40kB")
+        browser.fill("Exact budget", "1500")
+        browser.fill("Exact method threshold", "0")
+        self.assertLess(counts_on_page()[0], 1500)
+        self.assertIn("a budget of 40.0\u00a0kB of dex code", browser.text(".notice.plain"))
+        browser.click("Remove it")
+        self.assertEqual(counts_on_page()[0], 1500)
+        self.assertEqual(counts_in(self.run_the_command()), counts_on_page())
 
     def test_publishing_the_live_samples_counts_them_again_first(self):
         self.add_fleet("moving", profiles[:5])

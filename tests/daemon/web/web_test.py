@@ -337,7 +337,8 @@ class Admin(PageTest):
         browser.expect("is now the held one", "dialog")
         self.assertIsNone(self.current("raced"))
         browser.click("Close")
-        browser.expect("There is no result")
+        browser.click("See the job's results")
+        self.assertEqual([row[1] for row in browser.rows()], ["held"])
 
     def test_a_pin_makes_an_older_result_current(self):
         older, newer = self.merge(), self.merge(method_threshold=50)
@@ -352,7 +353,8 @@ class Admin(PageTest):
         apks, uploads = simulate(folder / "app", "--app")
         self.daemon.client("submit", "--build=a", "--package=p", "--device-from-name", *uploads)
         self.visit("thresholds", build="a")
-        self.assertIn("fleetprof build add --package p a", browser.text(".notice.bad"))
+        self.assertIn("fleetprof build add --package p a", browser.text(".empty"))
+        self.assertEqual(browser.texts(".tabs a"), [])
         self.daemon.client("build", "add", "elsewhere", "--package=p", *apks)
         self.daemon.upload(profiles[0].read_bytes(), build="a")
         browser.reload()

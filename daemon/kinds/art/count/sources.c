@@ -8,10 +8,10 @@ bool art_lack_code(const struct inputs *inputs, const char *build, const char *n
 {
     const char *package = inputs_stream_package(inputs);
     return error_set(error, ERROR_INVALID,
-                     "build \"%s\" has no registered jars, which %s needs; run `fleetprof build "
+                     "build \"%s\" has no registered jars%s, which %s needs; run `fleetprof build "
                      "add%s%s JAR...`",
-                     build, need, shell_option("--package", package).text,
-                     shell_operand(build).text);
+                     build, *package ? " of this app" : "", need,
+                     shell_option("--package", package).text, shell_operand(build).text);
 }
 
 const char *option_needing_code(const struct art_options *options,

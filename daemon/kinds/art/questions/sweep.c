@@ -36,6 +36,18 @@ void sweep_list_options(struct catalog *catalog, cJSON *object)
     }
 }
 
+void sweep_list_other_budgets(const struct catalog *catalog, cJSON *object)
+{
+    const struct output_options *options = &catalog->criteria.options;
+
+    if (options->budget_bytes != NOT_SET) {
+        json_integer(object, "budget_bytes", options->budget_bytes);
+    }
+    if (options->budget_preloaded != NOT_SET && catalog->choice->preloaded_file) {
+        json_integer(object, "budget_preloaded", options->budget_preloaded);
+    }
+}
+
 /* At how many points the line is selected. A lower threshold never drops a line, so bisect. */
 static size_t count_points_in(struct catalog *catalog, int64_t *threshold,
                               const struct named_line *line, enum item_kind kind)

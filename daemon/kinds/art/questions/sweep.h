@@ -7,6 +7,8 @@
 
 /* Adds each option that has a say in the catalog's file and can be swept, with its value. */
 void sweep_list_options(struct catalog *catalog, cJSON *object);
+/* Adds the budgets that cannot be swept, and that bound the curves, if they are in force. */
+void sweep_list_other_budgets(const struct catalog *catalog, cJSON *object);
 /* Fills the answer with that option's curve. Afterwards the catalog has other criteria. */
 bool sweep_option(struct catalog *catalog, const char *name, cJSON *answer, struct error *error);
 

@@ -78,6 +78,7 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     amount_describe(catalog_measure_all(catalog), question->answer);
     json_number(question->answer, "coverage_percent", covered_percent(catalog_cover(catalog)));
     sweep_list_options(catalog, json_object(question->answer, "sweepable"));
+    sweep_list_other_budgets(catalog, json_object(question->answer, "other_budgets"));
     warn(catalog, json_array(question->answer, "warnings"));
     if (!subject_write_invocation(subject, error)) {
         return false;
