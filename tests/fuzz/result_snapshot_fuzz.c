@@ -17,8 +17,9 @@ static void try_as_counts(const struct snapshot_row *snapshot)
     for (size_t i = 0; ok && i < counts.columns.count; i++) {
         const struct column *column = &counts.columns.at[i];
         REQUIRE(column->place < DEX_FILES && column->package < counts.packages.count);
-        REQUIRE(strlen(column->key) + strlen(counts.packages.at[column->package].name) <
-                snapshot->counts.size);
+        REQUIRE(strlen(column->key) < snapshot->counts.size);
+        const char *package = counts.packages.at[column->package].name;
+        REQUIRE(span_has_suffix(span_of_text(column->key), package));
     }
     merge_counts_fini(&counts);
 }

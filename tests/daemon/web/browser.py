@@ -8,6 +8,7 @@ from e2e.harness import ENVIRONMENT, PATIENCE
 from selenium import webdriver
 from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common import utils
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
@@ -19,6 +20,17 @@ SETTLED = """
     requestAnimationFrame(() => requestAnimationFrame(() => done(
         !!document.querySelector("main > *") && !document.querySelector("[aria-busy]"))));
 """
+
+
+class LoopbackService(Service):
+    """Selenium's own asks for "localhost", which a bare root cannot resolve."""
+
+    @property
+    def service_url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def is_connectable(self):
+        return utils.is_connectable(self.port, "127.0.0.1")
 
 
 class Browser:
@@ -46,7 +58,7 @@ class Browser:
         for name in os.environ.keys() - ENVIRONMENT.keys():
             if name.lower().endswith("_proxy"):
                 del os.environ[name]  # Selenium stops its driver through urllib
-        self.driver = webdriver.Chrome(options=options, service=Service(driver))
+        self.driver = webdriver.Chrome(options=options, service=LoopbackService(driver))
         self.driver.set_script_timeout(PATIENCE)
         self.downloads = folder / "downloads"
         self.devtools(
