@@ -44,6 +44,7 @@ class Browser:
         options.add_argument("--headless")
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")  # Chromium has none for root
+        options.add_argument("--remote-debugging-pipe")  # the port would be on "localhost"
         options.add_argument("--disable-dev-shm-usage")
         options.add_argument("--disable-gpu")
         options.add_argument("--disable-ipc-flooding-protection")  # or it ignores rapid links
