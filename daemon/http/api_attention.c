@@ -296,6 +296,9 @@ static bool add_spent_tokens(struct attention_list *list, struct error *error)
     struct token_rows tokens;
     size_t listed = 0;
 
+    if (!call->config->agents.devices_per_token) {
+        return true;
+    }
     if (!store_list_tokens(call->tx, &call->arena, &tokens, error)) {
         return false;
     }

@@ -71,7 +71,7 @@ static struct letter take_folded(const char **text)
     size_t size = utf8_decode(*text, &letter.code);
 
     if (size == 0) {
-        letter.code = ILL_FORMED + (uint8_t) * *text;
+        letter.code = ILL_FORMED + (uint8_t)(*text)[0];
         size = 1;
     }
     memcpy(letter.text, *text, size);

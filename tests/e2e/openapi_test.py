@@ -169,7 +169,8 @@ class Answers(MergeTest):
         self.call("POST /v1/query/convergence", boot)
         sized = boot | {"budget_methods": 50, "budget_preloaded": 5, "max_coverage_loss": 100}
         self.call("POST /v1/merges", sized)
-        self.ask_about_art(sized, "budget_methods")
+        self.ask_about_art(sized, "method_threshold")
+        self.call("POST /v1/query/what-if", sized, sweep="budget_methods")
         scored = {"profiles": [{"result": 1}, {"files": [sent_file("a.B")]}], "hold_out": 1}
         self.assertTrue(
             self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"]

@@ -322,7 +322,7 @@ static void count_fate(void *context, const struct voter *voter, const struct co
     int version = is_boot_format ? profile_regular_version(voter->version) : voter->version;
     bool is_device_key = !key_is_build_tools(variant->first->key);
     version_votes_add(&devices->versions, voter->device, version, is_device_key);
-    plan->matching->has_device_keys |= is_device_key;
+    plan->counts->only_build_tools &= !is_device_key;
     /* A boot tally has votes for flags that an app's profile cannot hold. */
     plan->counts->recounted |= is_boot_format;
 }
@@ -383,6 +383,7 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     if (!vec_zeroed(&devices->unmatched, plan->matching->unmatched_count)) {
         return error_no_memory(error);
     }
+    plan->counts->only_build_tools = true; /* until count_fate() meets a device's key */
     if (!counting_count_devices(&art->counting, count_fate, devices, error)) {
         return false;
     }
@@ -391,7 +392,6 @@ static bool plan_columns(struct art_counting *art, struct plan_devices *devices,
     }
     count_samples(art);
     plan->counts->version = version_votes_winner(&devices->versions);
-    plan->counts->only_build_tools = !plan->matching->has_device_keys;
     plan->counts->recounted |= plan->pooled && art->counting.voters.overlaps;
     return true;
 }

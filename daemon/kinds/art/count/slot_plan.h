@@ -48,7 +48,6 @@ struct matching {
     struct unmatched_dex *unmatched;
     size_t unmatched_count;
     int64_t unmatched_samples[FATE_COUNT];
-    bool has_device_keys; /* not all of the samples were made by an app's build */
     /* By place, in a boot merge. The first leaves out the pooled builds that have no jars. */
     struct dex_fit *registered_fit;
     struct dex_fit *overall_fit;

@@ -160,11 +160,11 @@ static bool sweep_budget(struct catalog *catalog, cJSON *answer, struct error *e
     if (!give_budget(catalog, error)) {
         return false;
     }
-    int64_t most = contest_try(contest, INT64_MAX).lines;
+    int64_t most = contest_retake(contest, INT64_MAX).lines;
     int64_t step = round_step(most);
     cJSON *list = json_array(answer, "points");
     for (int64_t value = 0; value < most + step; value += step) {
-        struct load load = contest_try(contest, value);
+        struct load load = contest_retake(contest, value);
         cJSON *point = json_object(list, NULL);
         amount.items[ITEM_METHOD] = load.lines;
         amount.code_bytes = load.bytes;

@@ -1,5 +1,4 @@
-/* How a selection changes with one threshold, or with its budget of methods. One thread at a time.
- */
+/* How a selection changes with a threshold, or with its budget. One thread at a time. */
 #ifndef FLEETPROF_KINDS_ART_QUESTIONS_SWEEP_H
 #define FLEETPROF_KINDS_ART_QUESTIONS_SWEEP_H
 
@@ -9,7 +8,7 @@
 void sweep_list_options(struct catalog *catalog, cJSON *object);
 /* Adds the budgets that cannot be swept, and that bound the curves, if they are in force. */
 void sweep_list_other_budgets(const struct catalog *catalog, cJSON *object);
-/* Fills the answer with that option's curve. Afterwards the catalog has other criteria. */
+/* Fills the answer with that option's curve. Afterwards the catalog is good only for closing. */
 bool sweep_option(struct catalog *catalog, const char *name, cJSON *answer, struct error *error);
 
 #endif

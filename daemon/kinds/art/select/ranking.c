@@ -158,7 +158,7 @@ static void take_the_best(struct budget_contest *contest)
     }
 }
 
-static void retake(struct budget_contest *contest, int64_t lines)
+struct load contest_retake(struct budget_contest *contest, int64_t lines)
 {
     for (size_t i = 0; i < contest->count; i++) {
         if (contest->at[i].entry == ENTRY_TAKEN) {
@@ -167,16 +167,7 @@ static void retake(struct budget_contest *contest, int64_t lines)
     }
     contest->limit.lines = lines;
     take_the_best(contest);
-}
-
-struct load contest_try(struct budget_contest *contest, int64_t lines)
-{
-    int64_t own = contest->limit.lines;
-
-    retake(contest, lines);
-    struct load taken = contest->taken;
-    retake(contest, own);
-    return taken;
+    return contest->taken;
 }
 
 /* The forced lines come before the first rank, and those that were taken before the rest. */

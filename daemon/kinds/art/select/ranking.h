@@ -73,8 +73,8 @@ bool ranking_make(struct ranking *ranking, struct judge *judge, const struct nam
 void ranking_refill(struct ranking *ranking, struct judge *judge);
 void ranking_fini(struct ranking *ranking);
 
-/* What a budget of so many lines would take in place of the present one. It changes no rank. */
-struct load contest_try(struct budget_contest *contest, int64_t lines);
+/* Fills it again up to so many lines. The judge's ranks are stale until ranking_refill(). */
+struct load contest_retake(struct budget_contest *contest, int64_t lines);
 
 bool ranking_overflows(const struct ranking *ranking);
 /* A budget that has room for this line, which competes, and for all that come before it. */
