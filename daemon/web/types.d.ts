@@ -178,5 +178,7 @@ interface Questions {
   convergence: { summary: string; points: Subset[] };
 }
 
+type Counted = Questions["what-if"] & Answer;
+
 // Browsers have this, but the checker's library does not.
 interface AbortSignal { throwIfAborted(): void }

@@ -126,8 +126,8 @@ class Boot(AgainTest):
             (1, {"from_job": "manual"}, "do not go with it"),
         ):
             self.assertIn(words, self.again(result, 1, **options).report["error"]["message"])
-        with self.daemon.connect_tcp(self.daemon.token("ci", "publish")) as publisher:
-            answer = publisher.request("POST", "/v1/merges", b"{}", result=1)
+        token = self.daemon.token("ci", "publish")
+        answer = self.daemon.request_as(token, "POST", "/v1/merges", b"{}", result=1)
         self.assert_refused(answer, 403, "forbidden", "only an admin")
 
 

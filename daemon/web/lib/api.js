@@ -154,4 +154,12 @@ export class Api {
   async get(route, query = {}) {
     return (await this.send("GET", route, query)).json();
   }
+
+  /**
+   * One result, without the list of its devices.
+   * @param {number | string} id
+   */
+  result(id) {
+    return this.get("results/detail", { id, limit: 1 });
+  }
 }

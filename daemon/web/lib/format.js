@@ -27,6 +27,16 @@ export function voteShare({ votes, top_votes: top }, threshold = 0) {
   return `${(Math.floor((100 * scale * votes) / (top || 1)) / scale).toFixed(decimals)}%`;
 }
 
+/**
+ * A change, with its sign unless it is zero.
+ * @param {number} change
+ * @param {(size: number) => string} show
+ */
+export function signed(change, show) {
+  const sign = change > 0 ? "+" : "−";
+  return (change === 0 ? "" : sign) + show(Math.abs(change));
+}
+
 /** @param {number} value */
 export const compact = (value) =>
   value.toLocaleString(LOCALE, { notation: "compact", maximumFractionDigits: 1 });

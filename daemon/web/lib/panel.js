@@ -45,6 +45,10 @@ export function failure(error, retry) {
       h("p", {}, link(href(""), "Go to the overview")));
 }
 
+/** @param {string[]} texts the daemon's */
+export const warnings = (texts) =>
+  texts.map((text) => h("p", { class: "notice warn" }, message(text)));
+
 /**
  * @param {Content} what is missing
  * @param {Content} cure

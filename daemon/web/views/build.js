@@ -242,7 +242,7 @@ export function build(page, tabs) {
   }
   return [title, panel(page, "Loading the build…", async (api) => {
     // A result says what it is of, even if that has no stream of its own.
-    const origin = id ? await api.get("results/detail", { id, limit: 1 }) : undefined;
+    const origin = id ? await api.result(id) : undefined;
     const wanted = origin ? origin.build : page.query.build;
     const { builds } = await api.get("builds", { match: wanted, limit: MOST_BUILDS });
     const found = builds.find((entry) => entry.name === wanted);

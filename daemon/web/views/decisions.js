@@ -16,8 +16,8 @@ const heldQuery = (held) => ({ ...streamOptions(held.build, held), job: held.job
  * @param {Result} held
  */
 async function effectOfRelease(api, held) {
-  const { current_result: id } = await api.get("results/detail", { id: held.id, limit: 1 });
-  const isPinned = id !== null && (await api.get("results/detail", { id, limit: 1 })).pinned;
+  const { current_result: id } = await api.result(held.id);
+  const isPinned = id !== null && (await api.result(id)).pinned;
 
   return isPinned
     ? "It passes its gate, but those who fetch this job's result still get the pinned " +

@@ -228,7 +228,7 @@ async function comparable(api, to) {
     .map((query) => api.get("results", query)));
   const all = lists.flatMap(({ results }) => results);
   if (to.current_result !== null && !all.some(({ id }) => id === to.current_result)) {
-    all.push(await api.get("results/detail", { id: to.current_result, limit: 1 }));
+    all.push(await api.result(to.current_result));
   }
   return [...new Map(all.map((other) => [other.id, other])).values()]
     .filter((other) => other.id !== to.id && hasNames(other) &&
@@ -248,7 +248,7 @@ export function diff(page) {
   return [
     heading("Changes in ", link(href("result", { id }), "result ", name(id)), " ", marks),
     panel(page, "Loading the results…", async (api) => {
-      const to = await api.get("results/detail", { id, limit: 1 });
+      const to = await api.result(id);
       fill(marks, states(to));
       return hasNames(to) ? chooser(page, to, await comparable(api, to))
         : empty("This result has no list of names to compare.",

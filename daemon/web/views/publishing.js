@@ -10,7 +10,6 @@ import { card, command, hint, toolbar } from "../lib/widgets.js";
 
 /** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/scope.js").Scope} Scope */
-/** @typedef {Questions["what-if"] & Answer} Counted */
 
 const USUAL_JOB = "manual";
 

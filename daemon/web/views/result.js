@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { bytes, code, count, message, name, when } from "../lib/format.js";
 import { hasClasses, hasNames, streamName } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
-import { empty, Panel } from "../lib/panel.js";
+import { empty, Panel, warnings } from "../lib/panel.js";
 import { resultQuery } from "../lib/scope.js";
 import { List, table } from "../lib/table.js";
 import { card, facts, figures, heading, hint, link, toolbar } from "../lib/widgets.js";
@@ -97,7 +97,7 @@ export function result(page) {
   let elsewhere = link(href("results"), "List the results");
   /** @type {Panel} */
   const body = new Panel(page, "Loading the result…", async (api) => {
-    const shown = await api.get("results/detail", { id, limit: 1 }).catch(nullIfAbsent);
+    const shown = await api.result(id).catch(nullIfAbsent);
     if (!shown) {
       return empty(`There is no result ${id}.`,
         ["A held result goes when it is rejected, or its job makes another. ", elsewhere]);
@@ -111,7 +111,7 @@ export function result(page) {
       h("p", { class: shown.held ? "notice warn" : "summary" },
         shown.released && "An admin released it. It had been held: ", message(shown.reason)),
       whatIsFetched(shown),
-      shown.warnings.map((warning) => h("p", { class: "notice warn" }, message(warning))),
+      warnings(shown.warnings),
       toolbar(
         hasNames(shown) && [
           h("a", { class: "button", href: href("diff", { to: id }) }, "See what changed"),

@@ -1,7 +1,8 @@
 // Profiles side by side, as `fleetprof evaluate` scores them.
 import { h } from "../lib/dom.js";
-import { bytes, code, count, counted, message, name, NONE } from "../lib/format.js";
+import { bytes, code, count, counted, name, NONE, signed } from "../lib/format.js";
 import { embedded } from "../lib/local_file.js";
+import { warnings } from "../lib/panel.js";
 import { table } from "../lib/table.js";
 import { hint } from "../lib/widgets.js";
 
@@ -43,7 +44,7 @@ export async function fetchedResult(api, { build, stream, origin }, file) {
     id = results.find((result) =>
       result.current && result.kind === stream.kind && result.package === stream.package)?.id;
   }
-  const found = id ? await api.get("results/detail", { id, limit: 1 }) : undefined;
+  const found = id ? await api.result(id) : undefined;
   const base = (/** @type {string} */ path) => path.split("/").pop();
   if (!found?.files.some((each) => base(each.name) === base(file))) {
     return undefined;
@@ -61,8 +62,7 @@ function change(before, after, show) {
     return NONE;
   }
   // A change of a percentage is in points.
-  const size = show(Math.abs(after - before)).replace("%", "");
-  return `${after === before ? "" : after > before ? "+" : "−"}${size}`;
+  return signed(after - before, show).replace("%", "");
 }
 
 /**
@@ -97,7 +97,8 @@ function details({ from, to, packages, labels, dropped, dropped_lines: droppedLi
 }
 
 /** @param {Questions["evaluate"]} answer */
-export function scores({ profiles, comparison, warnings, scored_devices: devices }) {
+export function scores(answer) {
+  const { profiles, comparison, scored_devices: devices } = answer;
   const [first, last] = [profiles[0], profiles[profiles.length - 1]];
   const rows = ROWS.filter(([key]) =>
     profiles.some((profile) => (key === "unknown_lines" ? profile[key] : profile[key] !== null)));
@@ -108,7 +109,7 @@ export function scores({ profiles, comparison, warnings, scored_devices: devices
   }, "number"]);
 
   return [
-    warnings.map((text) => h("p", { class: "notice warn" }, message(text))),
+    warnings(answer.warnings),
     table(rows, [["", ([, label]) => label], ...columns,
       [profiles.length > 2 ? "Against the first" : "Change",
         ([key, , show]) => change(first[key], last[key], show), "number minor"]]),

@@ -2,9 +2,9 @@
 // the figures while its slider moves. The daemon is asked once that rests, and until it has
 // answered, nothing from before is left to be taken for the present.
 import { fill, h } from "../lib/dom.js";
-import { bytes, count, message, percent } from "../lib/format.js";
+import { bytes, count, message, percent, signed } from "../lib/format.js";
 import { filePicker, localFile } from "../lib/local_file.js";
-import { isFinal, Panel } from "../lib/panel.js";
+import { isFinal, Panel, warnings } from "../lib/panel.js";
 import { BUDGET, describeSetting, spellSetting } from "../lib/settings.js";
 import { Slider } from "../lib/slider.js";
 import { card, figures, hint, link } from "../lib/widgets.js";
@@ -13,7 +13,6 @@ import { fetchedResult, fileProfile, scores } from "./scores.js";
 
 /** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/scope.js").Scope} Scope */
-/** @typedef {Questions["what-if"] & Answer} Counted */
 
 const REST_MS = 200;
 // As on the command line, a first budget takes the place of the threshold.
@@ -36,7 +35,7 @@ function summary(scope, totals, start) {
       return /** @type {[string, string]} */ ([label, "…"]);
     }
     const change = value - (start?.[key] ?? value);
-    const note = change === 0 ? "unchanged" : `${change > 0 ? "+" : "−"}${show(Math.abs(change))}`;
+    const note = change === 0 ? "unchanged" : signed(change, show);
     return /** @type {[string, string, string]} */ ([label, show(value), note]);
   }));
 }
@@ -168,8 +167,7 @@ class Tuner {
     this.sliders.forEach((slider) => slider.show(answer.sweepable[slider.setting.option], answer));
     fill(this.totals, summary(scope, answer, this.start));
     fill(this.limits, otherBudgets(scope, answer));
-    return [answer.warnings.map((text) => h("p", { class: "notice warn" }, message(text))),
-      publishing(scope, answer)];
+    return [warnings(answer.warnings), publishing(scope, answer)];
   }
 
   /**

@@ -214,14 +214,13 @@ class Agents(PageTest):
         token = self.daemon.token("dogfood", "enrol")
         self.daemon.token("spare", "enrol")
         for identity in "012":
-            with self.daemon.connect_tcp(token) as phone:
-                body = identity.encode() * 64
-                plan = phone.request("POST", "/v1/agent/enrolment", body, build="b").body.decode()
+            body = identity.encode() * 64
+            answer = self.daemon.request_as(token, "POST", "/v1/agent/enrolment", body, build="b")
+        plan = answer.body.decode()
         database.execute(self.daemon, LONG_AGO)
-        with self.daemon.connect_tcp(re.search("credential (.*)", plan)[1]) as phone:
-            phone.request(
-                "POST", "/v1/agent/report", build="b", trouble="the disk is full", current=1
-            )
+        credential = re.search("credential (.*)", plan)[1]
+        report = {"build": "b", "trouble": "the disk is full", "current": 1}
+        self.daemon.request_as(credential, "POST", "/v1/agent/report", **report)
         self.daemon.client("token", "revoke", "dogfood")
 
         browser.reload()
