@@ -1,6 +1,6 @@
 lib_libfleetprof_a_SOURCES += \
-	lib/text/class_list.c lib/text/class_list.h \
 	lib/text/denylist.c lib/text/denylist.h \
+	lib/text/form.c lib/text/form.h \
 	lib/text/rule.h \
 	lib/text/rule_index.c lib/text/rule_index.h \
 	lib/text/rules.c lib/text/rules.h \

@@ -83,6 +83,8 @@ class Platform(DiffTest, FilledTest):
             ((files[0], new.folder / "boot.prof"), "boot.prof: the file is binary"),
             ((1, new.folder / "boot.prof"), "boot.prof: the file is binary"),
             ((files[0], new.folder / PRELOADED), "is a list of classes"),
+            ((1, new.folder / "report.json"), "report.json: this is neither a text profile"),
+            ((new.folder / "report.json", files[0]), "report.json: this is neither a text profile"),
             ((0, 1), "no result 0"),
             ((old.folder, 1), "is a folder"),
             ((*files, "--build=c"), 'no build "c"'),

@@ -1,6 +1,7 @@
 check_PROGRAMS += tests/text-tests
 TESTS += tests/text-tests
 tests_text_tests_SOURCES = \
+	tests/lib/text/form_test.c \
 	tests/lib/text/resolve_test.c \
 	tests/lib/text/rules_test.c \
 	tests/lib/text/text_support.c \

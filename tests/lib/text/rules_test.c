@@ -1,6 +1,5 @@
 #include "support/random.h"
 #include "support/suite.h"
-#include "text/class_list.h"
 #include "text/rule_index.h"
 #include "text/rules.h"
 
@@ -211,30 +210,4 @@ TEST_EACH(the_index_finds_what_a_naive_matcher_does, 200)
     }
     rules_free(rules);
     buffer_fini(&text);
-}
-
-static const struct {
-    const char *text;
-    bool is_class_list;
-} forms[] = {
-    {"java.lang.String\njava.util.Map$Entry\n", true},
-    {"\xef\xbb\xbf# See a/b.txt\r\n\r\n  java.lang.String  # as in La/B;->c()V\r\n", true},
-    {"[B\n[[I\n[Ljava.lang.String;", true},
-    {"Main\n", true},
-    {"a.B\nLa/C;\na.D\n", true},
-    {"[B\n[[I\n[Ljava/lang/String;", false},
-    {"# preloaded.classes\r\nLjava/lang/String; // java.lang.String\r\n", false},
-    {"A title.\nHSPLa/B;->c()V\nLa/B;\n", false},
-    {"{com.app}LMain;\n", false},
-    {"LMain;\n", false},
-    {"HSPLMain;->run()V\n", false},
-    {"**\n", false},
-    {"# Only a comment.\n", false},
-    {"", false},
-    {"a.B\n\x01", false},
-};
-
-TEST_EACH(a_class_list_is_known_by_its_content, COUNT_OF(forms))
-{
-    ck_assert_int_eq(text_is_class_list(span_of_text(forms[_i].text)), forms[_i].is_class_list);
 }

@@ -8,7 +8,7 @@
 
 #include "base/budget.h"
 #include "base/lines.h"
-#include "text/class_list.h"
+#include "text/form.h"
 #include "text/rule.h"
 
 enum {
@@ -85,31 +85,40 @@ static enum file_form form_of_name(const char *path)
     return strcmp(name, "startup-prof.txt") == 0 ? FORM_STARTUP : FORM_PROFILE;
 }
 
-static bool find_form(struct diff_file file, enum file_form *form, struct error *error)
+static bool has_only_startup_methods(struct span text)
 {
-    const char *name = file.name ? file_base_name(file.name) : "";
     struct lines lines;
-    bool is_empty = true;
-    bool only_startup = true;
+    struct error checked_already;
 
-    if (!lines_init(&lines, file.content, error)) {
+    if (!lines_init(&lines, text, &checked_already)) {
         return false;
     }
     for (struct span line; lines_next(&lines, &line);) {
-        is_empty = false;
-        if (is_method_line(line_without_comment(line))) {
-            only_startup &= memchr(line.data, 'S', count_letters(line)) != NULL;
+        bool is_method = is_method_line(line_without_comment(line));
+        if (is_method && !memchr(line.data, 'S', count_letters(line))) {
+            return false;
         }
     }
-    if (is_empty) {
+    return true;
+}
+
+static bool find_form(struct diff_file file, enum file_form *form, struct error *error)
+{
+    const char *name = file.name ? file_base_name(file.name) : "";
+    enum text_form by_content;
+
+    if (!text_find_form(file.content, &by_content, error)) {
+        return false;
+    }
+    if (by_content == TEXT_EITHER) {
         *form = form_of_name(name);
-    } else if (text_is_class_list(file.content)) {
+    } else if (by_content == TEXT_CLASS_LIST) {
         *form = FORM_CLASS_LIST;
     } else if (strcasestr(name, "startup") || strcasestr(name, "baseline")) {
         /* The letters can mislead: some baseline profiles have S on every line. */
         *form = strcasestr(name, "startup") ? FORM_STARTUP : FORM_PROFILE;
     } else {
-        *form = only_startup ? FORM_STARTUP : FORM_PROFILE;
+        *form = has_only_startup_methods(file.content) ? FORM_STARTUP : FORM_PROFILE;
     }
     return true;
 }

@@ -2,11 +2,10 @@
 #include "kinds/art/questions/diff.h"
 
 #include "base/budget.h"
-#include "base/lines.h"
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
-#include "text/class_list.h"
+#include "text/form.h"
 
 struct line_collector {
     struct diff *diff;
@@ -141,23 +140,15 @@ static bool find_all_jars(struct diff *diff, struct buffer *spare, struct error 
 /* A class list has no line in common with a text profile, so comparing them would say nothing. */
 static bool check_forms(const struct diff *diff, struct error *error)
 {
-    bool is_list[SIDE_COUNT];
-    bool is_profile[SIDE_COUNT];
+    enum text_form forms[SIDE_COUNT];
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        struct lines lines;
-        if (!lines_init(&lines, diff->files[side].content, error)) {
+        if (!text_find_form(diff->files[side].content, &forms[side], error)) {
             return diff_blame(diff, side, error);
-        }
-        is_list[side] = text_is_class_list(diff->files[side].content);
-        /* A file that is empty, or has only arrays of primitives, may be either. */
-        is_profile[side] = false;
-        for (struct span line; !is_list[side] && !is_profile[side] && lines_next(&lines, &line);) {
-            is_profile[side] = span_contains(line, ";");
         }
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        if (is_list[side] && is_profile[!side]) {
+        if (forms[side] == TEXT_CLASS_LIST && forms[!side] == TEXT_PROFILE) {
             return error_set(error, ERROR_INVALID,
                              "%.255s is a list of classes, and cannot be compared with %.255s, "
                              "which is a text profile",

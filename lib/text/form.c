@@ -1,0 +1,75 @@
+#include "text/form.h"
+
+#include "base/lines.h"
+
+enum {
+    ENOUGH_LINES = 4096
+};
+
+static bool has_any(struct span line, const char *bytes)
+{
+    for (; *bytes; bytes++) {
+        if (memchr(line.data, *bytes, line.size)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A method's name may have a blank, and its inline caches a comma, but its class then ends in ';'.
+ */
+static bool is_foreign(struct span line)
+{
+    return has_any(line, "\"") || (has_any(line, " \t,:=") && !has_any(line, ";"));
+}
+
+static enum text_form form_of_line(struct span line)
+{
+    bool ends_as_descriptor = span_has_suffix(line, ";");
+
+    /* Both forms write an array of a primitive type alike. */
+    if (span_has_prefix(line, "[") && !ends_as_descriptor) {
+        return TEXT_EITHER;
+    }
+    if (has_any(line, "/>") || (ends_as_descriptor && !has_any(line, "."))) {
+        return TEXT_PROFILE;
+    }
+    if (span_has_prefix(line, "{")) {
+        return ends_as_descriptor ? TEXT_PROFILE : TEXT_EITHER;
+    }
+    return has_any(line, "*}]") ? TEXT_EITHER : TEXT_CLASS_LIST;
+}
+
+bool text_find_form(struct span text, enum text_form *form, struct error *error)
+{
+    struct lines lines;
+    struct span line;
+    size_t of_form[TEXT_CLASS_LIST + 1] = {0};
+    size_t foreign = 0;
+    size_t first_foreign = 0;
+
+    if (!lines_init(&lines, text, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < ENOUGH_LINES && lines_next(&lines, &line); i++) {
+        struct span name = line_without_comment(line);
+        if (!is_foreign(name)) {
+            of_form[form_of_line(name)]++;
+        } else if (foreign++ == 0) {
+            first_foreign = lines.number;
+        }
+    }
+    size_t telling = of_form[TEXT_PROFILE] + of_form[TEXT_CLASS_LIST];
+    if (foreign > telling) {
+        return error_set(error, ERROR_BAD_FILE,
+                         "this is neither a text profile nor a list of classes: most of its lines, "
+                         "such as line %zu, name no class or method",
+                         first_foreign);
+    }
+    if (telling == 0) {
+        *form = TEXT_EITHER;
+    } else {
+        *form = of_form[TEXT_CLASS_LIST] > of_form[TEXT_PROFILE] ? TEXT_CLASS_LIST : TEXT_PROFILE;
+    }
+    return true;
+}
