@@ -1,4 +1,5 @@
 daemon_libdaemon_a_SOURCES += \
+	daemon/merge/attempt.h \
 	daemon/merge/counting.c daemon/merge/counting.h \
 	daemon/merge/decide.c \
 	daemon/merge/device_packages.c daemon/merge/device_packages.h \
@@ -13,7 +14,9 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/merge/options.c daemon/merge/options.h \
 	daemon/merge/outliers.c daemon/merge/outliers.h \
 	daemon/merge/pooled_builds.c daemon/merge/pooled_builds.h \
+	daemon/merge/record.c \
 	daemon/merge/report.c \
 	daemon/merge/result_snapshot.c daemon/merge/result_snapshot.h \
 	daemon/merge/ruling.c daemon/merge/ruling.h \
+	daemon/merge/run.c \
 	daemon/merge/start.c daemon/merge/start.h

@@ -1,7 +1,7 @@
 /* Any bytes are refused, or make a profile whose text makes the same profile again. */
 #include "fuzz/require.h"
-#include "text/form.h"
 #include "text/rules.h"
+#include "text/syntax.h"
 #include "text/text_write.h"
 #include "tool/dex_build.h"
 
@@ -53,16 +53,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct buffer with_caches = {0};
     struct buffer without = {0};
     struct buffer again = {0};
-    enum text_form form;
+    enum text_syntax syntax;
     struct error error;
 
-    text_find_form((struct span){data, size}, &form, &error);
+    text_find_syntax((struct span){data, size}, &syntax, &error);
     /* The comparison leaves caches out, since a united list may read back as megamorphic. */
     if (rewrite((struct span){data, size}, true, &with_caches)) {
         REQUIRE(rewrite((struct span){data, size}, false, &without));
         REQUIRE(rewrite(buffer_span(&with_caches), false, &again));
         REQUIRE(span_equal(buffer_span(&without), buffer_span(&again)));
-        REQUIRE(!text_find_form(buffer_span(&without), &form, &error) || form != TEXT_CLASS_LIST);
+        REQUIRE(!text_find_syntax(buffer_span(&without), &syntax, &error) ||
+                syntax != SYNTAX_CLASS_LIST);
     }
     buffer_fini(&with_caches);
     buffer_fini(&without);

@@ -3,7 +3,7 @@
 #include "base/budget.h"
 #include "merge/result_snapshot.h"
 #include "store/contents.h"
-#include "text/form.h"
+#include "text/syntax.h"
 
 enum {
     MAX_SENT_FILES = 8
@@ -50,11 +50,11 @@ static bool read_sent(struct candidate *candidate, const struct catalog *scoring
         if (file->source != FILE_SENT) {
             return error_set(error, ERROR_INVALID, "send the content of \"%.255s\"", file->name);
         }
-        enum text_form form;
-        if (!text_find_form(file->content, &form, error)) {
+        enum text_syntax syntax;
+        if (!text_find_syntax(file->content, &syntax, error)) {
             return error_wrap(error, "%.255s", file->name);
         }
-        bool preloaded = form == TEXT_CLASS_LIST;
+        bool preloaded = syntax == SYNTAX_CLASS_LIST;
         if (preloaded && !scoring->choice->preloaded_file) {
             return error_set(error, ERROR_INVALID,
                              "%.255s lists classes to preload, but the question is about %s",

@@ -8,8 +8,8 @@
 
 #include "base/budget.h"
 #include "base/lines.h"
-#include "text/form.h"
 #include "text/rule.h"
+#include "text/syntax.h"
 
 enum {
     /* A few stray lines of other jars must not make ART's file pass for the whole platform's. */
@@ -105,14 +105,14 @@ static bool has_only_startup_methods(struct span text)
 static bool find_form(struct diff_file file, enum file_form *form, struct error *error)
 {
     const char *name = file.name ? file_base_name(file.name) : "";
-    enum text_form by_content;
+    enum text_syntax syntax;
 
-    if (!text_find_form(file.content, &by_content, error)) {
+    if (!text_find_syntax(file.content, &syntax, error)) {
         return false;
     }
-    if (by_content == TEXT_EITHER) {
+    if (syntax == SYNTAX_EITHER) {
         *form = form_of_name(name);
-    } else if (by_content == TEXT_CLASS_LIST) {
+    } else if (syntax == SYNTAX_CLASS_LIST) {
         *form = FORM_CLASS_LIST;
     } else if (strcasestr(name, "startup") || strcasestr(name, "baseline")) {
         /* The letters can mislead: some baseline profiles have S on every line. */

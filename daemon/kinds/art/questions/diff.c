@@ -5,7 +5,7 @@
 #include "kinds/art/count/app_code.h"
 #include "kinds/art/questions/names.h"
 #include "kinds/art/select/difference.h"
-#include "text/form.h"
+#include "text/syntax.h"
 
 struct line_collector {
     struct diff *diff;
@@ -138,17 +138,17 @@ static bool find_all_jars(struct diff *diff, struct buffer *spare, struct error 
 }
 
 /* A class list has no line in common with a text profile, so comparing them would say nothing. */
-static bool check_forms(const struct diff *diff, struct error *error)
+static bool check_syntaxes(const struct diff *diff, struct error *error)
 {
-    enum text_form forms[SIDE_COUNT];
+    enum text_syntax syntaxes[SIDE_COUNT];
 
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        if (!text_find_form(diff->files[side].content, &forms[side], error)) {
+        if (!text_find_syntax(diff->files[side].content, &syntaxes[side], error)) {
             return diff_blame(diff, side, error);
         }
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        if (forms[side] == TEXT_CLASS_LIST && forms[!side] == TEXT_PROFILE) {
+        if (syntaxes[side] == SYNTAX_CLASS_LIST && syntaxes[!side] == SYNTAX_PROFILE) {
             return error_set(error, ERROR_INVALID,
                              "%.255s is a list of classes, and cannot be compared with %.255s, "
                              "which is a text profile",
@@ -162,7 +162,7 @@ bool art_compare(struct diff *diff, struct error *error)
 {
     struct line_collector collector = {.diff = diff};
 
-    if (!check_forms(diff, error)) {
+    if (!check_syntaxes(diff, error)) {
         return false;
     }
     bool ok = text_difference(diff->files[SIDE_FROM].content, diff->files[SIDE_TO].content, collect,

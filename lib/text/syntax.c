@@ -1,4 +1,4 @@
-#include "text/form.h"
+#include "text/syntax.h"
 
 #include "base/lines.h"
 
@@ -23,28 +23,28 @@ static bool is_foreign(struct span line)
     return has_any(line, "\"") || (has_any(line, " \t,:=") && !has_any(line, ";"));
 }
 
-static enum text_form form_of_line(struct span line)
+static enum text_syntax syntax_of_line(struct span line)
 {
     bool ends_as_descriptor = span_has_suffix(line, ";");
 
-    /* Both forms write an array of a primitive type alike. */
+    /* An array of a primitive type is written alike in both. */
     if (span_has_prefix(line, "[") && !ends_as_descriptor) {
-        return TEXT_EITHER;
+        return SYNTAX_EITHER;
     }
     if (has_any(line, "/>") || (ends_as_descriptor && !has_any(line, "."))) {
-        return TEXT_PROFILE;
+        return SYNTAX_PROFILE;
     }
     if (span_has_prefix(line, "{")) {
-        return ends_as_descriptor ? TEXT_PROFILE : TEXT_EITHER;
+        return ends_as_descriptor ? SYNTAX_PROFILE : SYNTAX_EITHER;
     }
-    return has_any(line, "*}]") ? TEXT_EITHER : TEXT_CLASS_LIST;
+    return has_any(line, "*}]") ? SYNTAX_EITHER : SYNTAX_CLASS_LIST;
 }
 
-bool text_find_form(struct span text, enum text_form *form, struct error *error)
+bool text_find_syntax(struct span text, enum text_syntax *syntax, struct error *error)
 {
     struct lines lines;
     struct span line;
-    size_t of_form[TEXT_CLASS_LIST + 1] = {0};
+    size_t of_syntax[SYNTAX_CLASS_LIST + 1] = {0};
     size_t foreign = 0;
     size_t first_foreign = 0;
 
@@ -54,12 +54,12 @@ bool text_find_form(struct span text, enum text_form *form, struct error *error)
     for (size_t i = 0; i < ENOUGH_LINES && lines_next(&lines, &line); i++) {
         struct span name = line_without_comment(line);
         if (!is_foreign(name)) {
-            of_form[form_of_line(name)]++;
+            of_syntax[syntax_of_line(name)]++;
         } else if (foreign++ == 0) {
             first_foreign = lines.number;
         }
     }
-    size_t telling = of_form[TEXT_PROFILE] + of_form[TEXT_CLASS_LIST];
+    size_t telling = of_syntax[SYNTAX_PROFILE] + of_syntax[SYNTAX_CLASS_LIST];
     if (foreign > telling) {
         return error_set(error, ERROR_BAD_FILE,
                          "this is neither a text profile nor a list of classes: most of its lines, "
@@ -67,9 +67,10 @@ bool text_find_form(struct span text, enum text_form *form, struct error *error)
                          first_foreign);
     }
     if (telling == 0) {
-        *form = TEXT_EITHER;
+        *syntax = SYNTAX_EITHER;
     } else {
-        *form = of_form[TEXT_CLASS_LIST] > of_form[TEXT_PROFILE] ? TEXT_CLASS_LIST : TEXT_PROFILE;
+        *syntax = of_syntax[SYNTAX_CLASS_LIST] > of_syntax[SYNTAX_PROFILE] ? SYNTAX_CLASS_LIST
+                                                                           : SYNTAX_PROFILE;
     }
     return true;
 }
