@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([fleetprof], [0.1.0])
+AC_INIT([fleetprof], [0.2.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_SRCDIR([lib/base/error.h])
 AC_CONFIG_HEADERS([config.h])
