@@ -556,6 +556,10 @@ static void say_detail(const cJSON *result)
             say("  %-32s %s", member->string, json_show(member));
         }
     }
+    /* A publish token gets no names. */
+    if (json_count(result, "total", 0) == 0) {
+        return;
+    }
     say_blank_line();
     say("Devices:");
     say_each("  ", json_get(result, "device_names"));

@@ -278,7 +278,11 @@ static void note_needs(struct placement *placement, const char *tree, const stru
 {
     static const char half[] = "art/preloaded-classes";
 
-    if (!placement->path || !starts_with(placement->path, "frameworks/base/")) {
+    if (!placement->path) {
+        return;
+    }
+    if (!starts_with(placement->path, "frameworks/base/")) {
+        placement->needs_core = starts_with(placement->path, "art/build/boot/");
         return;
     }
     if (ends_with(placement->path, "/preloaded-classes")) {

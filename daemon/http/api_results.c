@@ -342,7 +342,9 @@ static bool api_remove_job(struct api_call *call, struct error *error)
         return false;
     }
     if (jobs.count == 0) {
-        return error_set(error, ERROR_NOT_FOUND, "there is no %s; `fleetprof jobs` lists them",
+        return error_set(error, ERROR_NOT_FOUND,
+                         "there is no %s; check --boot-image-merge, --package and --format against "
+                         "`fleetprof jobs`",
                          shown);
     }
     for (size_t i = 0; i < jobs.count; i++) {

@@ -16,8 +16,7 @@ static bool has_any(struct span line, const char *bytes)
     return false;
 }
 
-/* A method's name may have a blank, and its inline caches a comma, but its class then ends in ';'.
- */
+/* A method's line may have a blank or a comma, but it also has a class that ends in ';'. */
 static bool is_foreign(struct span line)
 {
     return has_any(line, "\"") || (has_any(line, " \t,:=") && !has_any(line, ";"));

@@ -107,6 +107,14 @@ class Place(ClientTest):
         self.write("tree/art/build/boot/Android.bp")
         self.assertIn(PROFILE, self.places())
 
+    def test_an_output_named_art_must_have_arts_jars(self):
+        path = "art/build/boot/boot-image-profile.txt"
+        self.write(f"tree/{path}", "HSLjava/Old;->f()V\n")
+        self.write("result/art/boot-image-profile.txt", "HLandroid/icu/New;->f()V\n")
+        self.assertNotIn(path, self.places(status=1))
+        self.write("result/art/boot-image-profile.txt", "HLjava/New;->f()V\n")
+        self.assertIn(path, self.places())
+
     def test_files_of_an_earlier_result_stay_out(self):
         self.write("result/framework/boot-image-profile.txt", "Lstale;\n")
         self.write(

@@ -36,10 +36,13 @@ class PublisherTest(MergeTest):
         for profile in self.profiles:
             self.send(profile, device=profile.stem, label=f"serial={profile.stem}")
 
-    def ci(self, *words, status=0):
+    def ci_text(self, *words, status=0):
         server = f"http://127.0.0.1:{self.daemon.port}"
         env = {"FLEETPROF_SERVER": server, "FLEETPROF_TOKEN": self.token}
-        return json.loads(run(CLIENT, *words, "--json", status=status, env=env).stdout)
+        return run(CLIENT, *words, status=status, env=env).stdout
+
+    def ci(self, *words, status=0):
+        return json.loads(self.ci_text(*words, "--json", status=status))
 
     def refusal(self, *words):
         return self.ci(*words, status=1)["error"]["message"]
@@ -118,6 +121,7 @@ class PublisherTest(MergeTest):
             hashlib.sha256(text).hexdigest(), [file["sha256"] for file in detail["files"]]
         )
         self.assertNotRegex(json.dumps([report, detail]), r"device-\d|Kim")
+        self.assertNotRegex(self.ci_text("results", 1), r"device-\d|(?m:^Devices:$)")
         stored = self.daemon.request("GET", "/v1/result/file", id=1, name="report.json")
         self.assertEqual(stored.json["set_aside"][0]["device"], self.profiles[0].stem)
 

@@ -159,7 +159,8 @@ class RemovalTest(JobTest):
         removed = self.daemon.json("job", "remove", "--build=*", "--package=*")["removed"]
         self.assertEqual([job["package"] for job in removed], ["app2", "zoo"])
         self.assertEqual((self.alarms(), self.results()), ([], [4]))
-        self.assertIn("there is no", self.daemon.client("job", "remove", *JOB, status=1).stderr)
+        refusal = self.daemon.client("job", "remove", *JOB, status=1).stderr
+        self.assertRegex(refusal, "there is no .* check --boot-image-merge")
         newest = self.daemon.json("audit")["actions"][0]
         self.assertEqual(newest["action"], "job remove")
         self.assertNotIn("zoo", newest["subject"])
