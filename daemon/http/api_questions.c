@@ -55,6 +55,7 @@ static struct question question_of(struct api_call *call)
         .class_name = text_of(query, "class"),
         .cost = switch_of(query, "cost"),
         .nested = switch_of(query, "nested"),
+        .other_files = switch_of(query, "other_files"),
 
         .answer = call->json,
         .out = &call->answer,
@@ -185,7 +186,8 @@ static bool api_device_profile(struct api_call *call, struct error *error)
 #define SUBJECT TAKES(NUMBER, "result"), TAKES(TEXT, "file")
 
 const struct api_route questions_routes[] = {
-    {QUESTION("what-if"), .parameters = {SUBJECT, TAKES(NAME, "sweep")}},
+    {QUESTION("what-if"), .parameters = {SUBJECT, TAKES(NAME, "sweep"),
+                                         TAKES(SWITCH, "other_files")}},
     {QUESTION("tree"), .parameters = {SUBJECT, TAKES(TEXT, "jar"), TAKES(TEXT, "java_package"),
                                       TAKES(TEXT, "class"), TAKES(SWITCH, "nested"), PAGED}},
     {QUESTION("search"), .parameters = {SUBJECT, TAKES(TEXT, "text"), TAKES(NAME, "only"), PAGED}},

@@ -53,6 +53,17 @@ bool merge_counts_have(const struct merge_counts *counts, const char *package)
     return false;
 }
 
+void merge_counts_list_set_aside(const struct merge_counts *counts, cJSON *list)
+{
+    for (size_t i = 0; i < counts->set_aside.count; i++) {
+        const struct aside_row *device = &counts->set_aside.at[i];
+        cJSON *entry = json_object(list, NULL);
+        json_text(entry, "device", device->name);
+        json_text(entry, "by", device->by_admin ? "admin" : "merge");
+        json_text(entry, "reason", device->reason);
+    }
+}
+
 const char *merge_counts_why_empty(const struct merge_counts *counts,
                                    const struct merge_options *options)
 {

@@ -87,6 +87,8 @@ void merge_counts_finish(struct merge_counts *counts);
 void merge_counts_withhold(struct merge_counts *counts, int64_t min_devices);
 /* Whether some device has the package. */
 bool merge_counts_have(const struct merge_counts *counts, const char *package);
+/* Adds each device that is set aside to the array, with who decided so and why. */
+void merge_counts_list_set_aside(const struct merge_counts *counts, cJSON *list);
 /* For counts without columns. Returns a sentence, or NULL if there simply are no samples. */
 const char *merge_counts_why_empty(const struct merge_counts *counts,
                                    const struct merge_options *options);

@@ -91,14 +91,10 @@ static void describe_counts(const struct merge *merge, cJSON *report)
 static void describe_set_aside(struct merge *merge, cJSON *report)
 {
     const struct aside_rows *devices = &merge->counts.set_aside;
-    cJSON *list = json_array(report, "set_aside");
 
+    merge_counts_list_set_aside(&merge->counts, json_array(report, "set_aside"));
     for (size_t i = 0; i < devices->count; i++) {
         const struct aside_row *device = &devices->at[i];
-        cJSON *entry = json_object(list, NULL);
-        json_text(entry, "device", device->name);
-        json_text(entry, "by", device->by_admin ? "admin" : "merge");
-        json_text(entry, "reason", device->reason);
         if (!device->by_admin) {
             merge_warn(merge, ASIDE_START "%s" ASIDE_MIDDLE "%s", device->name, device->reason);
         }

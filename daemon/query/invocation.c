@@ -236,20 +236,42 @@ static bool write_command(const struct subject *subject, cJSON *warnings, struct
     return ok;
 }
 
-/* The job that was asked about, or else a name that the configuration has free. */
-static const char *name_job(const struct subject *subject)
+/* `*name` stays as it is, unless the options are those of a configured job's result. */
+static bool find_job_of_result(const struct subject *subject, const char **name,
+                               struct error *error)
 {
     const struct question *question = subject->question;
-    const char *name = json_member_text(subject->start.document, "job");
+    struct listed_result result;
 
-    if (name) {
-        return name;
+    if (!subject->start.result) {
+        return true;
     }
-    name = "nightly";
-    for (int number = 2; name && find_scheduled_job(question->scheduled, name); number++) {
-        name = arena_printf(question->arena, "nightly-%d", number);
+    if (!store_get_result(question->tx, subject->start.result, question->arena, &result, error)) {
+        return false;
     }
-    return name;
+    if (find_scheduled_job(question->scheduled, result.key.name)) {
+        *name = result.key.name;
+    }
+    return true;
+}
+
+/* The job that was asked about or that is being tuned, or else a name that is free. */
+static bool name_job(const struct subject *subject, const char **name, struct error *error)
+{
+    const struct question *question = subject->question;
+
+    *name = json_member_text(subject->start.document, "job");
+    if (!*name && !find_job_of_result(subject, name, error)) {
+        return false;
+    }
+    if (*name) {
+        return true;
+    }
+    *name = "nightly";
+    for (int number = 2; *name && find_scheduled_job(question->scheduled, *name); number++) {
+        *name = arena_printf(question->arena, "nightly-%d", number);
+    }
+    return *name ? true : error_no_memory(error);
 }
 
 /* A job that takes the place of a configured one runs as often, and on the same streams. */
@@ -274,10 +296,10 @@ static bool write_job(const struct subject *subject, cJSON *warnings, struct err
     const struct merge_options *options = subject->options;
     struct invocation invocation = {.subject = subject, .is_job = true};
     cJSON *answer = subject->question->answer;
-    const char *name = name_job(subject);
+    const char *name;
 
-    if (!name) {
-        return error_no_memory(error);
+    if (!name_job(subject, &name, error)) {
+        return false;
     }
     cJSON *job = json_object(answer, "job");
     add_schedule(subject, name, job);

@@ -31,6 +31,7 @@ struct question {
     const char *class_name;
     bool cost;
     bool nested;
+    bool other_files;
     const cJSON *evaluation; /* what the body of `evaluate` has beside the options */
 
     cJSON *answer;

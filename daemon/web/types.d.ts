@@ -110,11 +110,12 @@ interface Diff extends Paged {
   }>;
 }
 
-interface Answer { file: string; files: string[]; devices: number }
+interface Answer { kind: string; file: string; files: string[]; devices: number }
 interface Totals {
   methods: number; classes: number; preloaded_classes: number; code_bytes: number;
   coverage_percent?: number;
 }
+interface FileTotals extends Totals { file: string }
 interface Sweep { points: Array<Totals & { value: number }> }
 interface Amount { methods: number; classes: number; code_bytes: number }
 interface Branch extends Amount { name: string; inside?: Level }
@@ -154,8 +155,10 @@ interface Comparison {
 /** By route, after POST /v1/query/. Each is also an Answer. */
 interface Questions {
   "what-if": Totals & {
-    command: string; expect: string | null; job: object | null; warnings: string[];
+    command: string; expect: string | null; job: { name: string } | null; warnings: string[];
     sweepable: Record<string, number | null>; other_budgets?: Record<string, number>;
+    other_files?: FileTotals[];
+    set_aside: Array<{ device: string; by: string; reason: string }>;
     sweep: Sweep;
   };
   evaluate: {

@@ -171,6 +171,8 @@ class Answers(MergeTest):
         self.call("POST /v1/merges", sized)
         self.ask_about_art(sized, "method_threshold")
         self.call("POST /v1/query/what-if", sized, sweep="budget_methods")
+        split = boot | {"outputs": [{"name": "a"}, {"name": "b"}]}
+        self.assertTrue(self.call("POST /v1/query/what-if", split, other_files=1)["other_files"])
         scored = {"profiles": [{"result": 1}, {"files": [sent_file("a.B")]}], "hold_out": 1}
         self.assertTrue(
             self.call("POST /v1/query/evaluate", sized | scored)["comparison"]["dropped"]

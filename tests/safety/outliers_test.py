@@ -42,7 +42,8 @@ class OutlierTest(FleetTest):
         metrics = self.daemon.metrics()
         self.assertEqual(metrics["devices_set_aside"], 1)
         self.assertTrue(any('device="odd"' in m and "1500 packages" in m for m in metrics))
-        self.assertEqual(self.daemon.json("what-if", "--build=b")["devices"], 10)
+        asked = self.daemon.json("what-if", "--build=b")
+        self.assertEqual((asked["devices"], asked["set_aside"]), (10, result.report["set_aside"]))
 
     def test_packages_that_come_over_days_or_with_honest_samples(self):
         self.send(self.profiles[0], device="odd")

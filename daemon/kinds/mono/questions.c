@@ -62,6 +62,7 @@ static bool describe_what_if(const struct subject *subject, const struct mono_vo
     if (options->merge.also_packages.count > 0) {
         json_number(sweepable, "min_package_share", share_percent(options->min_package_share));
     }
+    merge_counts_list_set_aside(&subject->counts, json_array(question->answer, "set_aside"));
     cJSON *warnings = json_array(question->answer, "warnings");
     for (enum mono_option option = 0; option < MONO_OPTION_COUNT; option++) {
         if (votes->idle[option]) {

@@ -26,6 +26,11 @@ export class Page extends EventTarget {
     /** @type {Record<string, string | undefined>} */
     this.query = query;
     this.signal = signal;
+    /**
+     * Where to go on from a refusal that asking again would not change.
+     * @type {(refusal: string) => [url: string, label: string]}
+     */
+    this.wayOut = () => [href(""), "Go to the overview"];
   }
 
   /**

@@ -2,7 +2,6 @@
 import { Api, ApiError } from "./api.js";
 import { fill, h } from "./dom.js";
 import { message } from "./format.js";
-import { href } from "./page.js";
 import { command, link } from "./widgets.js";
 
 /** @type {Record<string, string>} */
@@ -28,8 +27,9 @@ export const isFinal = (error) => error instanceof ApiError && FINAL.includes(er
 /**
  * @param {unknown} error
  * @param {() => unknown} [retry]
+ * @param {import("./page.js").Page} [page]
  */
-export function failure(error, retry) {
+export function failure(error, retry, page) {
   if (!(error instanceof ApiError)) {
     console.error(error);
   }
@@ -41,8 +41,7 @@ export function failure(error, retry) {
     h("p", {}, h("strong", {}, message(text))),
     !namesCure && h("p", {}, cure || "The daemon's log may say more."),
     retry && !isFinal(error) && h("button", { onclick: retry, "data-key": "retry" }, "Try again"),
-    retry && isFinal(error) && error.code !== "bad_file" &&
-      h("p", {}, link(href(""), "Go to the overview")));
+    page && isFinal(error) && error.code !== "bad_file" && h("p", {}, link(...page.wayOut(text))));
 }
 
 /** @param {string[]} texts the daemon's */
@@ -68,6 +67,7 @@ export class Panel {
   constructor(page, waiting, produce) {
     this.element = h("div", { class: "panel" },
       waiting && h("p", { class: "loading", role: "status" }, waiting));
+    this.page = page;
     this.produce = produce;
     this.request = new AbortController();
     this.hasFailed = false;
@@ -96,7 +96,7 @@ export class Panel {
         return null;
       }
       this.hasFailed = true;
-      return failure(error, this.retry);
+      return failure(error, this.retry, this.page);
     });
     if (!signal.aborted) {
       fill(this.element, content);

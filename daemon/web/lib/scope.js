@@ -86,6 +86,15 @@ export class Scope {
   }
 
   /**
+   * The size of every file that the options have a say in.
+   * @param {import("./api.js").Api} api
+   * @param {object} options in place of the scope's
+   */
+  count(api, options = this.options) {
+    return this.ask(api, "what-if", { other_files: 1 }, options);
+  }
+
+  /**
    * @param {import("./api.js").Api} api
    * @param {string} question
    * @param {Query} query

@@ -9,6 +9,13 @@ import { BUDGET, parseSetting, spellSetting, whatFits } from "./settings.js";
 
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 
+/**
+ * Countries part a count's thousands with commas, dots or blanks. Anywhere else, they are no count.
+ * @param {string} text
+ */
+const withoutGrouping = (text) =>
+  (/^\d{1,3}([,.\s]\d{3})+$/.test(text) ? text.replace(/\D/g, "") : text);
+
 export class Slider {
   /**
    * @param {Setting} setting
@@ -27,9 +34,12 @@ export class Slider {
     this.value = null;
     /** @type {Totals | undefined} */
     this.totals = undefined;
+    /** @type {number | null} the value before the user began to type */
+    this.untyped = null;
     this.mark = (/** @type {[number, number] | null} */ _point) => {};
 
     this.readout = h("span", { class: "readout" });
+    this.complaint = h("div", { role: "alert" });
     this.plot = h("div", {},
       h("div", { class: "chart" }, h("p", { class: "loading" }, "Sweeping…")));
     /** @type {HTMLInputElement} */
@@ -41,6 +51,7 @@ export class Slider {
     this.box = h("input", {
       class: "exact", inputmode: "decimal", "aria-label": `Exact ${label.toLowerCase()}`,
       placeholder: setting === BUDGET && "none",
+      onfocus: () => this.beginTyping(),
       oninput: () => this.type(moved),
       onchange: () => this.enter(moved, released),
     });
@@ -49,16 +60,19 @@ export class Slider {
         h("div", { class: "field" }, h("h2", {}, label), this.box,
           h("span", {}, setting === BUDGET ? "methods" : "%")),
         this.readout),
-      this.plot, this.range);
+      this.complaint, this.plot, this.range);
   }
 
   /** The value in the box, or undefined if it has none. */
   get typed() {
     const text = this.box.value.trim();
-    // A comma parts the thousands of a count, and in many countries the decimals of a share.
-    const plain = this.setting === BUDGET ? text.replace(/[,\s]/g, "") || spellSetting(null)
+    const plain = this.setting === BUDGET ? withoutGrouping(text) || spellSetting(null)
       : text.replace(",", ".").replace(/\s*%$/, "");
     return parseSetting(this.setting, plain);
+  }
+
+  beginTyping() {
+    this.untyped = this.value;
   }
 
   /**
@@ -66,25 +80,31 @@ export class Slider {
    * @param {(value: number | null) => void} moved
    */
   type(moved) {
-    this.box.setCustomValidity("");
+    fill(this.complaint);
     if (typeof this.typed === "number" && this.typed !== this.value) {
       moved(this.typed);
     }
   }
 
   /**
+   * The start of a wrong entry, such as the 15 of 150, has been in force, and must not stay so.
    * @param {(value: number | null) => void} moved
    * @param {() => void} released
    */
   enter(moved, released) {
-    if (this.typed === undefined) {
-      this.box.setCustomValidity(`Enter ${whatFits(this.setting)}.`);
-      this.box.reportValidity();
-      return;
+    const { typed } = this;
+    const text = this.box.value;
+    const value = typed === undefined ? this.untyped : typed;
+
+    if (value !== this.value) {
+      moved(value);
     }
-    if (this.typed !== this.value) {
-      moved(this.typed);
+    if (typed === undefined) {
+      this.box.value = String(value ?? "");
+      fill(this.complaint, h("p", { class: "notice warn" },
+        `“${text}” is not ${whatFits(this.setting)}, so the value is as before.`));
     }
+    this.beginTyping();
     released();
   }
 
@@ -140,7 +160,9 @@ export class Slider {
     // An answer must not wipe out what the user is typing.
     if (document.activeElement !== this.box || (value !== this.value && value !== this.typed)) {
       this.box.value = String(value ?? "");
-      this.box.setCustomValidity("");
+    }
+    if (value !== this.value) {
+      fill(this.complaint);
     }
     this.value = value;
     this.totals = totals;

@@ -218,7 +218,10 @@ async function frame(api, scope, allTabs, wanted) {
   }
   const tabs = await tabsFor(api, scope, allTabs);
   const tab = wanted || tabs[0];
+  const { wayOut } = page;
 
+  page.wayOut = (refusal) => (refusal.includes("`fleetprof devices --unmatched")
+    ? [scope.link("mismatches"), "See the mismatches"] : wayOut(refusal));
   page.path = tab.path;
   page.set({});
   page.title(tab.title, scope.build.name);

@@ -2,11 +2,12 @@
 import { action, dialog } from "../lib/actions.js";
 import { ApiError, isUnanswered } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { counted, message, name } from "../lib/format.js";
+import { code, counted, message, name, shellOption } from "../lib/format.js";
 import { hasClasses } from "../lib/kinds.js";
 import { href } from "../lib/page.js";
 import { session } from "../lib/session.js";
 import { card, command, hint, toolbar } from "../lib/widgets.js";
+import { otherFiles } from "./other_files.js";
 
 /** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/scope.js").Scope} Scope */
@@ -26,12 +27,11 @@ function scheduleNote({ origin }, job) {
 
 /**
  * @param {Scope} scope
- * @param {Counted} shown
- * @param {Counted} fresh
+ * @param {{start: Counted, shown: Counted, fresh: Counted}} figures
  * @param {string[]} scheduled the configured jobs
  * @returns {Promise<string | null>} the job to publish as, if the user agrees
  */
-async function askForJob(scope, shown, fresh, scheduled) {
+async function askForJob(scope, { start, shown, fresh }, scheduled) {
   const job = h("input", { placeholder: USUAL_JOB, list: "jobs", spellcheck: "false" });
   const chosen = () => job.value.trim() || USUAL_JOB;
   const caution = h("div", { role: "status" });
@@ -47,6 +47,7 @@ async function askForJob(scope, shown, fresh, scheduled) {
       "The samples or the code have changed since the page counted. These are the new figures."),
     h("p", {}, name(fresh.file), ` gets ${amounts.join(" and ")}, from `,
       counted(fresh.devices, "device"), "."),
+    otherFiles(fresh, start),
     h("label", { class: "field" }, h("span", {}, "Job"), job,
       h("datalist", { id: "jobs" }, [...jobs].map((value) => h("option", { value })))),
     caution,
@@ -79,12 +80,14 @@ async function showOutcome(api, scope, report) {
  * @param {Api} api
  * @param {Scope} scope
  * @param {Counted} shown
+ * @param {Counted} start
  */
-async function publish(api, scope, shown) {
+async function publish(api, scope, shown, start) {
   const { options } = scope;
-  const fresh = scope.isKept ? shown : await scope.ask(api, "what-if", {}, options);
+  const fresh = scope.isKept ? shown : await scope.count(api, options);
   const { schedules } = await api.get("jobs", { limit: 1 });
-  const job = await askForJob(scope, shown, fresh, schedules.map((schedule) => schedule.job));
+  const scheduled = schedules.map((each) => each.job);
+  const job = await askForJob(scope, { start, shown, fresh }, scheduled);
   if (job === null) {
     return;
   }
@@ -97,19 +100,39 @@ async function publish(api, scope, shown) {
   await showOutcome(api, scope, await answer.json());
 }
 
+/** @param {Scope} scope */
+function destination({ origin }) {
+  return ["The command publishes as the job ", name(USUAL_JOB), ".",
+    origin && origin.job !== USUAL_JOB && [" For the result's own job, add ",
+      code(shellOption("--job", origin.job)), "."]];
+}
+
+/**
+ * @param {Scope} scope
+ * @param {{name: string}} job
+ */
+function schedule({ origin }, job) {
+  const where = job.name === origin?.job ? ["Put this in the place of the job ", name(job.name)]
+    : "Add this to “jobs”";
+
+  return card("Publish it on a schedule", command(JSON.stringify(job, null, 2)),
+    hint(where, " in the configuration, and reload the daemon."));
+}
+
 /**
  * @param {Scope} scope
  * @param {Counted} answer
+ * @param {Counted} start the figures with no setting tried
  */
-export function publishing(scope, answer) {
+export function publishing(scope, answer, start) {
   const button = session.isAdmin
-    ? action("Publish", (api) => publish(api, scope, answer), { class: "primary" })
+    ? action("Publish", (api) => publish(api, scope, answer, start), { class: "primary" })
     : hint("To publish from here, sign in with an admin's token.");
 
   return h("div", { class: "columns" },
     card("Publish this once", toolbar(button), command(answer.command),
-      hint(scope.isKept ? "Both use the result's own votes, whatever has been uploaded since."
-        : "Both use the samples as they are then, and warn if those have changed.")),
-    answer.job && card("Publish it on a schedule", command(JSON.stringify(answer.job, null, 2)),
-      hint("Add this to “jobs” in the configuration, and reload the daemon.")));
+      hint(scope.isKept ? "Both use the result's own votes, whatever has been uploaded since. "
+        : "Both use the samples as they are then, and warn if those have changed. ",
+      destination(scope))),
+    answer.job && schedule(scope, answer.job));
 }

@@ -38,13 +38,14 @@ export const jobLink = (of) =>
  */
 async function lastRuns(api, { build, job, package: app }, hasResults) {
   const { jobs } = await api.get("jobs", { build, match: job, limit: MOST_JOBS });
-  const runs = jobs.filter((run) => run.job === job && (!app || run.package === app) &&
+  const runs = jobs.filter((run) => (!job || run.job === job) && (!app || run.package === app) &&
     (!hasResults || run.outcome === "failed" || run.held));
   const more = runs.length - JOBS_SHOWN;
 
   return runs.length > 0 && [
     runs.slice(0, JOBS_SHOWN).map((run) => h("p", { class: "notice warn" },
-      "The last run for ", name(streamName(run)), !build && [" of ", name(run.build)], ", ",
+      "The last run", !job && [" of the job ", link(jobLink(run), name(run.job))],
+      " for ", name(streamName(run)), !build && [" of ", name(run.build)], ", ",
       when(run.last_run), ", ended as ", h("strong", {}, words(run.outcome)), ". ",
       run.message && message(run.message))),
     more > 0 && hint(`Not shown: ${counted(more, "more run")}.`)];
@@ -58,10 +59,10 @@ export function results(page) {
     link(page.link({ [key]: text, results_offset: null }), name(text));
   const list = new List(page, "results", async (api, { offset, limit }) => {
     const answer = await api.get("results", { ...filter, offset, limit });
-    const runs = job && await lastRuns(api, filter, answer.total > 0);
+    const runs = (job || answer.total === 0) && await lastRuns(api, filter, answer.total > 0);
 
     if (answer.total === 0) {
-      return [0, runs ? [runs, hint("The job has no result.")]
+      return [0, runs ? [runs, hint(job ? "The job has no result." : "There is no result yet.")]
         : empty("No results yet.", "A merge publishes one:",
           `fleetprof merge ${shellOption("--build", build || "BUILD")} --boot-image-merge`)];
     }

@@ -1,7 +1,7 @@
 // The devices that take no part in merges, and an admin's say over that.
 import { change } from "../lib/actions.js";
 import { h } from "../lib/dom.js";
-import { message, name } from "../lib/format.js";
+import { count, message, name } from "../lib/format.js";
 import { session } from "../lib/session.js";
 import { List, table } from "../lib/table.js";
 import { badge, card, hint } from "../lib/widgets.js";
@@ -31,6 +31,21 @@ export function overrule(device, reload) {
 }
 
 /**
+ * The outliers that a selection's figures leave out. No merge may have found them yet.
+ * @param {Counted} answer
+ * @param {() => Promise<unknown>} reload
+ */
+export function outliers({ set_aside: all }, reload) {
+  const found = all.filter(({ by }) => by === "merge");
+
+  return [
+    found.slice(0, LIST_ROWS).map(({ device, reason }) => h("p", { class: "notice warn" },
+      "These figures leave out the device ", name(device), ". ", message(reason), " ",
+      overrule({ name: device, standing: "outlier" }, reload))),
+    found.length > LIST_ROWS && hint(`They leave out ${count(found.length - LIST_ROWS)} more.`)];
+}
+
+/**
  * @param {import("../lib/page.js").Page} page
  * @param {() => Promise<unknown>} reload all that shows a device's standing
  */
@@ -38,7 +53,10 @@ export function setAside(page, reload) {
   const list = new List(page, "outliers", async (api, { offset, limit }) => {
     const { total, devices } = await api.get("devices/set-aside", { offset, limit });
 
-    return [total, total === 0 ? hint("No device is set aside.") : [
+    if (total === 0) {
+      return [0, hint("No device is set aside so far. Each merge looks for outliers.")];
+    }
+    return [total, [
       table(devices, [
         ["Device", (device) => [name(device.name), h("br"), standing(device)]],
         ["Reason", (device) => [message(device.reason || "an admin gave none"),

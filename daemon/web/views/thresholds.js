@@ -8,8 +8,10 @@ import { isFinal, Panel, warnings } from "../lib/panel.js";
 import { BUDGET, describeSetting, spellSetting } from "../lib/settings.js";
 import { Slider } from "../lib/slider.js";
 import { card, figures, hint, link } from "../lib/widgets.js";
+import { otherFiles } from "./other_files.js";
 import { publishing } from "./publishing.js";
 import { fetchedResult, fileProfile, scores } from "./scores.js";
+import { outliers } from "./set_aside.js";
 
 /** @typedef {import("../lib/api.js").Api} Api */
 /** @typedef {import("../lib/scope.js").Scope} Scope */
@@ -60,7 +62,7 @@ class Tuner {
     this.scope = scope;
     /** @type {Counted | undefined} while it is about the present settings */
     this.answer = undefined;
-    /** @type {Totals | undefined} the figures with no setting tried */
+    /** @type {Counted | undefined} the figures with no setting tried */
     this.start = undefined;
     /** @type {Slider[]} */
     this.sliders = [];
@@ -155,9 +157,9 @@ class Tuner {
     const isTrial = scope.tried.length > 0;
 
     if (isTrial && !this.start) {
-      this.start = await scope.ask(api, "what-if", {}, scope.start);
+      this.start = await scope.count(api, scope.start);
     }
-    const answer = await scope.ask(api, "what-if");
+    const answer = await scope.count(api);
     api.signal?.throwIfAborted();
     this.start = this.start || answer;
     this.answer = answer;
@@ -167,7 +169,23 @@ class Tuner {
     this.sliders.forEach((slider) => slider.show(answer.sweepable[slider.setting.option], answer));
     fill(this.totals, summary(scope, answer, this.start));
     fill(this.limits, otherBudgets(scope, answer));
-    return [warnings(answer.warnings), publishing(scope, answer)];
+    const others = otherFiles(answer, this.start);
+    return [
+      warnings(answer.warnings),
+      outliers(answer, () => this.recount()),
+      others && card("These settings apply to the other files too", others),
+      publishing(scope, answer, this.start),
+    ];
+  }
+
+  /**
+   * For when the votes themselves have changed.
+   * @returns {Promise<void>}
+   */
+  recount() {
+    this.start = undefined;
+    this.bases.clear();
+    return this.outcome.load();
   }
 
   /**

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from daemon.web.page import BUILD, PageTest, browser, profiles
 from e2e import aot, database, recordings
 from e2e.harness import wait_for
+from safety.fleets import dex_files, made_up
 from selenium.webdriver.common.keys import Keys
 
 LONG_AGO = "UPDATE devices SET last_upload = 1"
@@ -205,6 +206,23 @@ class Devices(PageTest):
         browser.click("Reset")
         browser.click("Reset", "dialog")
         browser.wait(lambda: not browser.texts(".card:has([type=search]) .badge"), "the reset")
+
+
+class Outliers(PageTest):
+    def test_the_figures_name_one_that_no_merge_has_found_yet(self):
+        self.add_fleet()
+        crowd = dex_files(profiles[0])["okhttp.jar"].profile(made_up(1500), [1], [1])
+        self.daemon.upload(crowd, "odd", BUILD)
+        self.sign_in(self.tokens["admin"])
+        self.visit("thresholds", build=BUILD)
+        self.assertRegex(browser.text(".notice"), "the device odd. It has 1500 packages")
+        without = browser.figures()
+        browser.click("Admit")
+        browser.click("Admit", "dialog")
+        browser.wait(lambda: "leave out" not in browser.text(), "the recount")
+        browser.settle()
+        self.assertNotEqual(browser.figures(), without)
+        self.assertEqual(self.run_the_command()["devices"], len(profiles) + 1)
 
 
 class Agents(PageTest):

@@ -7,6 +7,7 @@ import urllib.parse
 from daemon.web.page import BUILD, TEXT_FILE, PageTest, browser, folder, jars, profiles
 from e2e import aot, recordings
 from e2e.harness import simulate, wait_for
+from e2e.merging import bare_profile
 
 DEAD_END = re.compile(
     r"nothing to show|no such|No results yet|no common|NaN|undefined|\bnull\b|\[object"
@@ -194,6 +195,18 @@ TYPE_AND_LEAVE = """
     box.value = arguments[0];
     box.dispatchEvent(new Event("input"));
     location.hash = "#/results";"""
+
+
+class Mismatched(PageTest):
+    def test_a_build_whose_samples_match_no_jar_leads_to_them_and_to_its_hold(self):
+        self.daemon.client("build", "add", BUILD, *jars)
+        self.daemon.upload(bare_profile("016", [("okhttp.jar:android", 1, [1], [])]), "d", BUILD)
+        self.daemon.client("merge", "--build", BUILD, "--boot-image-merge", status=1)
+        self.visit("thresholds", build=BUILD)
+        browser.click("See the mismatches")
+        self.assertEqual(len(browser.rows()), 1)
+        browser.click("results")
+        self.assertRegex(browser.text(".notice"), "the job manual .* ended as held")
 
 
 if __name__ == "__main__":

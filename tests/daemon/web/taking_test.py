@@ -8,6 +8,8 @@ import unittest
 
 from daemon.web.page import BUILD, TEXT_FILE, PageTest, browser, folder, number, profiles
 from e2e import aot
+from e2e.harness import wait_for
+from selenium.webdriver.common.keys import Keys
 
 MOVE = """
     for (const [option, value] of arguments[0]) {
@@ -99,6 +101,41 @@ class Publishing(PageTest):
         self.assertIn("none of its options, outputs or gates", browser.text("dialog .notice"))
         browser.click("Cancel")
 
+    def test_every_file_that_publishing_changes_is_shown_first(self):
+        outputs = [{"name": "core", "jars": ["core-*"]}, {"name": "rest", "skip_jars": ["core-*"]}]
+        self.add_fleet("split", profiles[:3])
+        self.sign_in(self.tokens["admin"])
+        for options, shown, other in [
+            ({"outputs": outputs}, f"core/{TEXT_FILE}", f"rest/{TEXT_FILE}"),
+            ({}, "art-profile", TEXT_FILE),
+        ]:
+            with self.subTest(shown):
+                result = self.merge(build="split", job="split", **options)
+                before = self.file_of(result, other).count(b"->")
+                self.visit("thresholds", result=result, file=shown, budget_methods=100)
+                [row] = browser.rows(".perishable:has(.command)")
+                self.assertEqual(row[:2], [other, f"100 (−{before - 100:,})"])
+                browser.click("Publish")
+                browser.control("Cancel")
+                self.assertEqual(browser.rows("dialog"), [row])
+                browser.click("Publish", "dialog")
+                browser.expect("See what changed")
+                self.assertEqual(self.file_of(self.newest()["id"], other).count(b"->"), 100)
+
+    def test_tuning_a_scheduled_jobs_result_offers_that_jobs_replacement(self):
+        self.add_fleet("daily-1", profiles[:2])
+        job = {"name": "daily", "every": "12h", "build": "daily-*", "boot_image_merge": True}
+        job["max_shrinkage"] = 10
+        self.daemon.reload({"jobs": [job]})
+        self.addCleanup(self.daemon.reload, {})
+        wait_for(lambda: self.daemon.json("results", "--job=daily")["total"], "the job")
+        for source in "result", "from_result":
+            self.visit("thresholds", **{source: self.newest()["id"]}, method_threshold=11)
+            offered = json.loads(browser.texts(".command code")[1])
+            self.assertEqual(offered, offered | job | {"method_threshold": 11})
+            self.assertIn("in the place of the job daily", browser.text())
+            self.assertRegex(browser.text(), "as the job manual. For .* add --job daily")
+
     def test_a_results_other_budgets_show_and_can_be_removed(self):
         self.tuned_result("bytes", "--budget-bytes=40kB")
         browser.fill("Exact budget", "1500")
@@ -152,6 +189,29 @@ class Figures(PageTest):
             both = self.what_if(method_threshold=30, class_threshold=60)
             self.assertEqual(counts_on_page(), both)
             self.assertIn("--class-threshold 60", browser.text(".command"))
+
+    def test_no_part_of_a_wrong_entry_stays_in_force(self):
+        def type_in(label, text):
+            """Key by key, so that each beginning of it takes effect."""
+            browser.find(f'[aria-label="{label}"]').send_keys(Keys.CONTROL, "a")
+            browser.press(text)
+            self.assertNotEqual(counts_on_page(), before)
+            browser.press(Keys.ENTER)
+
+        self.visit("thresholds", build=BUILD, method_threshold=20)
+        before = counts_on_page()
+        type_in("Exact method threshold", "150")
+        self.assertIn("“150” is not a percentage", browser.text("[role=alert]"))
+        self.assertEqual(counts_on_page(), before)
+        self.assertIn("--method-threshold 20 ", browser.text(".command"))
+        browser.fill("Exact budget", "1.200")
+        before = counts_on_page()
+        for wrong in "12k", "1,5":
+            type_in("Exact budget", wrong)
+            self.assertIn(f"“{wrong}” is not a whole number", browser.text(".budget"))
+            self.assertEqual(counts_on_page()[0], 1200)
+        browser.fill("Exact budget", "900")
+        self.assertEqual((counts_on_page()[0], browser.texts(".budget .notice")), (900, []))
 
     def test_a_budget_and_other_profiles_stand_on_the_curve(self):
         mine = folder / "tree.txt"

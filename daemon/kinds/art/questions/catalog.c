@@ -121,13 +121,11 @@ int64_t *catalog_threshold(struct catalog *catalog, const char *option)
     return (int64_t *)((char *)&catalog->criteria.options + field->offset);
 }
 
-bool catalog_takes_options(const struct catalog *catalog)
+bool choice_takes_options(const struct subject *subject, const struct choice *choice)
 {
-    const struct choice *choice = catalog->choice;
     bool is_server_jar = !choice->criteria.for_app && !choice->preloaded_file;
 
-    return !is_server_jar ||
-           !output_covers_role(&catalog->subject->inputs, choice->output, ROLE_BOOT);
+    return !is_server_jar || !output_covers_role(&subject->inputs, choice->output, ROLE_BOOT);
 }
 
 bool catalog_selects(struct catalog *catalog, const struct named_line *line, enum item_kind kind)

@@ -21,6 +21,8 @@ static inline const struct choice *subject_choice(const struct subject *subject)
 bool subject_needs_code(const struct subject *subject, struct error *error);
 /* Reads the simpleperf recordings that go with the subject, and adds `measured` to its answer. */
 bool subject_measure(struct subject *subject, struct error *error);
+/* Whether the options have a say in the file. Beside boot jars, system server's have their own. */
+bool choice_takes_options(const struct subject *subject, const struct choice *choice);
 
 struct catalog {
     struct subject *subject;
@@ -64,8 +66,6 @@ static inline const char *catalog_name(struct catalog *catalog, const struct ite
 
 /* Where the criteria keep the threshold of this option, which must be one. */
 int64_t *catalog_threshold(struct catalog *catalog, const char *option);
-/* Whether the options have a say in the file. Beside boot jars, system server's have their own. */
-bool catalog_takes_options(const struct catalog *catalog);
 /* Whether the line can be, and is, selected as an item of this kind. */
 bool catalog_selects(struct catalog *catalog, const struct named_line *line, enum item_kind kind);
 /* What the line adds to a selection that has it. */

@@ -82,7 +82,8 @@ static struct admission find_admission(struct catalog *catalog, const struct fin
     if (finding->verdict.ruling == RULING_OVER_BUDGET) {
         add_budgets(catalog, item, &admission);
     }
-    if (!lacks_votes(finding->verdict.ruling) || !catalog_takes_options(catalog)) {
+    if (!lacks_votes(finding->verdict.ruling) ||
+        !choice_takes_options(catalog->subject, catalog->choice)) {
         return admission;
     }
     const char *option = threshold_option(&catalog->criteria, item);

@@ -20,7 +20,7 @@ static void describe_threshold(struct catalog *catalog, const char *name, cJSON 
 
 void sweep_list_options(struct catalog *catalog, cJSON *object)
 {
-    if (!catalog_takes_options(catalog)) {
+    if (!choice_takes_options(catalog->subject, catalog->choice)) {
         return;
     }
     describe_budget(catalog, object, BUDGET);
@@ -183,7 +183,7 @@ static bool check_option(const struct catalog *catalog, const char *name, struct
     const struct strings for_boot = {boot_options, COUNT_OF(boot_options), 0};
     bool for_app = catalog->criteria.for_app;
 
-    if (!catalog_takes_options(catalog)) {
+    if (!choice_takes_options(catalog->subject, catalog->choice)) {
         return error_set(
             error, ERROR_INVALID,
             "beside the boot jars, no threshold applies to %s; select only its jar, as "

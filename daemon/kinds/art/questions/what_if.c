@@ -52,7 +52,7 @@ static void warn(const struct catalog *catalog, cJSON *warnings)
     if (criteria->restrictions.count > 0 && !restrictions_keep_any(criteria->restrictions)) {
         json_printf(warnings, NULL, "--restrict keeps nothing of %s", catalog->choice->text_file);
     }
-    if (!catalog_takes_options(catalog)) {
+    if (!choice_takes_options(subject, catalog->choice)) {
         json_printf(
             warnings, NULL,
             "thresholds and budgets are for the boot jars, and not for %s, unless you select "
@@ -79,6 +79,7 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     json_number(question->answer, "coverage_percent", covered_percent(catalog_cover(catalog)));
     sweep_list_options(catalog, json_object(question->answer, "sweepable"));
     sweep_list_other_budgets(catalog, json_object(question->answer, "other_budgets"));
+    merge_counts_list_set_aside(&subject->counts, json_array(question->answer, "set_aside"));
     warn(catalog, json_array(question->answer, "warnings"));
     if (!subject_write_invocation(subject, error)) {
         return false;
@@ -89,9 +90,43 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     return sweep_option(catalog, question->sweep, json_object(question->answer, "sweep"), error);
 }
 
+static bool describe_file(struct subject *subject, const struct choice *choice, cJSON *entry,
+                          struct error *error)
+{
+    struct catalog catalog;
+    bool ok = catalog_open(&catalog, subject, choice, &subject->counts, error);
+
+    if (ok) {
+        json_text(entry, "file", choice->text_file);
+        amount_describe(catalog_measure_all(&catalog), entry);
+    }
+    return catalog_close(&catalog, ok, error);
+}
+
+/* A merge writes all of its files, so whoever tries options on one should see the rest change. */
+static bool list_other_files(struct subject *subject, struct error *error)
+{
+    const struct choices *choices = choices_of(&subject->inputs);
+    cJSON *list = json_array(subject->question->answer, "other_files");
+
+    for (size_t i = 0; i < choices->count; i++) {
+        const struct choice *choice = &choices->at[i];
+        if (choice == subject_choice(subject) || !choice_takes_options(subject, choice)) {
+            continue;
+        }
+        if (!describe_file(subject, choice, json_object(list, NULL), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool art_what_if(struct subject *subject, struct error *error)
 {
-    return catalog_answer(subject, answer_what_if, error);
+    if (!catalog_answer(subject, answer_what_if, error)) {
+        return false;
+    }
+    return subject->question->other_files ? list_other_files(subject, error) : true;
 }
 
 struct subset_point {
