@@ -26,8 +26,8 @@ static enum text_syntax syntax_of_line(struct span line)
 {
     bool ends_as_descriptor = span_has_suffix(line, ";");
 
-    /* An array of a primitive type is written alike in both. */
-    if (span_has_prefix(line, "[") && !ends_as_descriptor) {
+    /* An array of a primitive type is written alike in both, and "I" may be an int or a class. */
+    if (!ends_as_descriptor && (span_has_prefix(line, "[") || line.size == 1)) {
         return SYNTAX_EITHER;
     }
     if (has_any(line, "/>") || (ends_as_descriptor && !has_any(line, "."))) {

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 import unittest
+from contextlib import suppress
 from pathlib import Path
 
 from bench import postgresql
@@ -70,7 +71,8 @@ class FrozenServerTest(ClusterTest):
         first = int((server.folder / "data/postmaster.pid").read_text().split()[0])
         os.kill(first, number)
         for child in Path(f"/proc/{first}/task/{first}/children").read_text().split():
-            os.kill(int(child), number)
+            with suppress(ProcessLookupError):  # the server may have reaped it meanwhile
+                os.kill(int(child), number)
 
     def test_requests_fail_and_the_daemon_recovers(self):
         server = self.enterContext(postgresql.server("fsync=off"))

@@ -24,6 +24,7 @@ static const struct {
     {"HSPLa/**->**(**)**\n", SYNTAX_PROFILE},
     {"**\n", SYNTAX_EITHER},
     {"[B\n[[I\n", SYNTAX_EITHER},
+    {"B\nD\nLa/B;\n", SYNTAX_PROFILE},
     {"# Only a comment.\n", SYNTAX_EITHER},
     {"", SYNTAX_EITHER},
 };
