@@ -23,8 +23,7 @@ struct merge_attempt {
     bool has_begun; /* the request's begin() has let it */
 };
 
-/* Stores a concluded merge. ERROR_CONFLICT if another daemon has given the job a result meanwhile.
- */
+/* Stores a concluded merge. ERROR_CONFLICT if another daemon has run the job meanwhile. */
 bool attempt_record_outcome(struct merge_attempt *attempt, struct span report, struct error *error);
 /* Logs the cause, and stores it with the job if it can. */
 void attempt_record_failure(struct merge_attempt *attempt, struct error cause);

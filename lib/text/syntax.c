@@ -19,7 +19,7 @@ static bool has_any(struct span line, const char *bytes)
 /* A method's line may have a blank or a comma, but it also has a class that ends in ';'. */
 static bool is_foreign(struct span line)
 {
-    return has_any(line, "\"") || (has_any(line, " \t,:=") && !has_any(line, ";"));
+    return span_contains(line, "\"") || (has_any(line, " \t,:=") && !span_contains(line, ";"));
 }
 
 static enum text_syntax syntax_of_line(struct span line)
@@ -30,7 +30,7 @@ static enum text_syntax syntax_of_line(struct span line)
     if (!ends_as_descriptor && (span_has_prefix(line, "[") || line.size == 1)) {
         return SYNTAX_EITHER;
     }
-    if (has_any(line, "/>") || (ends_as_descriptor && !has_any(line, "."))) {
+    if (has_any(line, "/>") || (ends_as_descriptor && !span_contains(line, "."))) {
         return SYNTAX_PROFILE;
     }
     if (span_has_prefix(line, "{")) {

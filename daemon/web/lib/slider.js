@@ -10,7 +10,7 @@ import { BUDGET, parseSetting, spellSetting, whatFits } from "./settings.js";
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 
 /**
- * Countries part a count's thousands with commas, dots or blanks. Anywhere else, they are no count.
+ * People group thousands with commas, dots or blanks. "1,5" is not grouped, and must not become 15.
  * @param {string} text
  */
 const withoutGrouping = (text) =>
@@ -66,6 +66,7 @@ export class Slider {
   /** The value in the box, or undefined if it has none. */
   get typed() {
     const text = this.box.value.trim();
+    // In many countries a share has a decimal comma.
     const plain = this.setting === BUDGET ? withoutGrouping(text) || spellSetting(null)
       : text.replace(",", ".").replace(/\s*%$/, "");
     return parseSetting(this.setting, plain);

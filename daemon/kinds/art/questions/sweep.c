@@ -150,11 +150,10 @@ static bool give_budget(struct catalog *catalog, struct error *error)
     return ranking_make(&catalog->ranking, &catalog->judge, &catalog->lines, error);
 }
 
-static bool sweep_budget(struct catalog *catalog, cJSON *answer, struct error *error)
+static bool sweep_budget(struct catalog *catalog, struct amount amount, int64_t all_votes,
+                         cJSON *answer, struct error *error)
 {
     struct budget_contest *contest = &catalog->ranking.contests[ITEM_METHOD];
-    struct amount amount = catalog_measure_all(catalog);
-    int64_t all_votes = catalog_cover(catalog).whole;
 
     describe_budget(catalog, answer, "value");
     if (!give_budget(catalog, error)) {
@@ -205,14 +204,15 @@ static bool check_option(const struct catalog *catalog, const char *name, struct
     return true;
 }
 
-bool sweep_option(struct catalog *catalog, const char *name, cJSON *answer, struct error *error)
+bool sweep_option(struct catalog *catalog, const char *name, struct amount amount,
+                  struct covered covered, cJSON *answer, struct error *error)
 {
     if (!check_option(catalog, name, error)) {
         return false;
     }
     json_text(answer, "option", name);
     if (strcmp(name, BUDGET) == 0) {
-        return sweep_budget(catalog, answer, error);
+        return sweep_budget(catalog, amount, covered.whole, answer, error);
     }
     sweep_threshold(catalog, name, answer);
     return true;

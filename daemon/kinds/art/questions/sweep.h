@@ -8,7 +8,11 @@
 void sweep_list_options(struct catalog *catalog, cJSON *object);
 /* Adds the budgets that cannot be swept, and that bound the curves, if they are in force. */
 void sweep_list_other_budgets(const struct catalog *catalog, cJSON *object);
-/* Fills the answer with that option's curve. Afterwards the catalog is good only for closing. */
-bool sweep_option(struct catalog *catalog, const char *name, cJSON *answer, struct error *error);
+/*
+ * Fills the answer with that option's curve. `amount` and `covered` are those of the present
+ * selection. Afterwards the catalog is good only for closing.
+ */
+bool sweep_option(struct catalog *catalog, const char *name, struct amount amount,
+                  struct covered covered, cJSON *answer, struct error *error);
 
 #endif

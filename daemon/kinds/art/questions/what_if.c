@@ -74,9 +74,11 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
 {
     const struct subject *subject = catalog->subject;
     const struct question *question = subject->question;
+    struct amount amount = catalog_measure_all(catalog);
+    struct covered covered = catalog_cover(catalog);
 
-    amount_describe(catalog_measure_all(catalog), question->answer);
-    json_number(question->answer, "coverage_percent", covered_percent(catalog_cover(catalog)));
+    amount_describe(amount, question->answer);
+    json_number(question->answer, "coverage_percent", covered_percent(covered));
     sweep_list_options(catalog, json_object(question->answer, "sweepable"));
     sweep_list_other_budgets(catalog, json_object(question->answer, "other_budgets"));
     merge_counts_list_set_aside(&subject->counts, json_array(question->answer, "set_aside"));
@@ -87,7 +89,8 @@ static bool answer_what_if(struct catalog *catalog, struct error *error)
     if (!question->sweep) {
         return true;
     }
-    return sweep_option(catalog, question->sweep, json_object(question->answer, "sweep"), error);
+    cJSON *sweep = json_object(question->answer, "sweep");
+    return sweep_option(catalog, question->sweep, amount, covered, sweep, error);
 }
 
 static bool describe_file(struct subject *subject, const struct choice *choice, cJSON *entry,
